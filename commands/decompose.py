@@ -1,0 +1,48 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from .options import READING, SEED, Files, Json
+from .shell import command, print_json
+
+
+@command(SEED, READING)
+def run(
+    files: Files,
+    out: Annotated[
+        Path, typer.Option("--out", metavar="DIR", help="The folder for low_rank.csv and sparse.csv.")
+    ],
+    exact: Annotated[
+        bool, typer.Option("--exact", help="Allow no noise: the two tables add up to the input.")
+    ] = False,
+    sparsity: Annotated[
+        float | None, typer.Option(help="The weight of the sparse part. Default 1/sqrt(max(n, p)).")
+    ] = None,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Split a table into a low-rank and a sparse table.
+
+    Example: robpca decompose data.csv --out parts
+    """
+    from robpca import Analysis
+    from robpca.decomposition import decompose, split_paths, write_split
+    from robpca.plain import document
+    from robpca.tables.write import protect
+
+    protect(files, *split_paths(out))
+    analysis = Analysis.of(files, **options)
+    split = decompose(analysis, exact, sparsity)
+    write_split(analysis, split, out)
+    if json:
+        figures = {
+            name: getattr(split, name)
+            for name in ("rank", "sparse_cells", "sparse_share", "converged", "steps")
+        }
+        return print_json(document(table=analysis.table.summary(), decomposition=figures))
+    from .views import outputs as view
+
+    view.show_split(analysis, split, split_paths(out))

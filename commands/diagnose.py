@@ -1,0 +1,41 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .options import CLUSTER, FITTING, READING, SEGMENTS, STABILITY, TAGS, TOLERANCE, Files, Json, Out, Report
+from .shell import command, print_json
+
+if TYPE_CHECKING:
+    from robpca import Diagnosis
+
+
+@command(FITTING, SEGMENTS, TAGS, READING, TOLERANCE, STABILITY, CLUSTER)
+def run(files: Files, json: Json = False, report: Report = None, out: Out = None, **options: Any) -> None:
+    """What is wrong, the components, and how far to trust them.
+
+    Example: robpca diagnose data.csv --report report.html
+    """
+    from robpca import diagnose
+    from robpca.tables.write import protect
+
+    protect(files, report)
+    if out is not None:
+        from robpca.report.folder import table_paths
+
+        protect(files, *table_paths(out))
+    present(diagnose(files, **options), json, report, out)
+
+
+def present(diagnosis: Diagnosis, json: bool, report: Path | None, out: Path | None) -> None:
+    from robpca.tables.write import write_text
+
+    if report is not None:
+        write_text(report, diagnosis.to_html())
+    if out is not None:
+        diagnosis.save(out)
+    if json:
+        return print_json(diagnosis.to_dict())
+    from .views import diagnosis as view
+
+    view.show(diagnosis, report, out)

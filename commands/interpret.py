@@ -1,0 +1,30 @@
+from __future__ import annotations
+
+from typing import Any
+
+from .options import CLUSTER, FITTING, READING, SEGMENTS, TAGS, Files, Json
+from .shell import command, print_json
+
+
+@command(TAGS, SEGMENTS, FITTING, READING, CLUSTER)
+def run(files: Files, json: Json = False, **options: Any) -> None:
+    """What each component says, in the table's units.
+
+    Example: robpca interpret data.csv --tags tags.csv --label fault
+    """
+    from robpca import Analysis
+    from robpca.checks.components import pseudo_dominance
+    from robpca.plain import document
+
+    analysis = Analysis.of(files, **options)
+    findings = tuple(pseudo_dominance(analysis))
+    if json:
+        sections = {
+            "components": analysis.components,
+            "interpretation": analysis.interpretation,
+            "segments": analysis.segments,
+        }
+        return print_json(document(table=analysis.summary, findings=findings, **sections))
+    from .views import meaning as view
+
+    view.show(analysis, findings)

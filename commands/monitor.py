@@ -1,0 +1,68 @@
+from __future__ import annotations
+
+import sys
+from json import dumps
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from .options import CLUSTER, READING, Files, Json, Model, Out, Report
+from .shell import before_output, command, print_json
+
+
+@command(READING, CLUSTER)
+def run(
+    files: Files,
+    model: Model,
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", help="Write every row's statistics and alarm.")
+    ] = None,
+    json: Json = False,
+    report: Report = None,
+    out: Out = None,
+    **options: Any,
+) -> None:
+    """Alarms against a baseline, with the columns to blame.
+
+    With - it answers each row of a pipe at once, as a line of JSON.
+
+    Example: robpca monitor today.csv --model plant.model
+    """
+    from robpca import InputError
+    from robpca.modelling import monitor_table, read_for
+    from robpca.monitoring.live import follow
+    from robpca.storage import load_model
+    from robpca.tables.options import ReadOptions
+    from robpca.tables.write import protect, write_frames, write_text
+
+    protect([*files, model], output, report)
+    protect((), output, tables=True)
+    saved = load_model(model)
+    if files == ["-"]:
+        if output or report or out:
+            raise InputError(
+                "a live stream has no end, so it only answers on standard output. Redirect that."
+            )
+        before_output()
+        for answers in follow(sys.stdin.buffer, saved, ReadOptions(**options)):
+            typer.echo("\n".join(map(dumps, answers)))
+        return
+
+    table = read_for(files, saved, **options)
+    result = monitor_table(table, saved)
+    if output is not None:
+        write_frames(output, map(result.to_frame, table.row_blocks()))
+    if report is not None:
+        from robpca.report.pages import monitoring_page
+
+        write_text(report, monitoring_page(result))
+    if out is not None:
+        from robpca.report.folder import save_monitoring
+
+        save_monitoring(result, out)
+    if json:
+        return print_json(result.to_dict())
+    from .views import alarms as view
+
+    view.show_monitoring(table, result, output, report, out)

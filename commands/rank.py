@@ -1,0 +1,25 @@
+from __future__ import annotations
+
+from typing import Any
+
+from .options import CLUSTER, FITTING, READING, TOLERANCE, Files, Json
+from .shell import command, print_json
+
+
+@command(TOLERANCE, FITTING, READING, CLUSTER)
+def run(files: Files, json: Json = False, **options: Any) -> None:
+    """Rank, redundant columns, and the error against k.
+
+    Example: robpca rank data.csv --tolerance 1e-6
+    """
+    from robpca import Analysis
+    from robpca.plain import document
+
+    analysis = Analysis.of(files, **options)
+    if json:
+        choice = {"count": analysis.k, "reason": analysis.choice[1], "columns": analysis.fitted.columns}
+        sections = {"rank": analysis.rank, "components": choice, "reconstruction": analysis.reconstruction}
+        return print_json(document(table=analysis.summary, **sections))
+    from .views import rank as view
+
+    view.show(analysis)

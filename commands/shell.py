@@ -1,0 +1,140 @@
+"""What surrounds every command: shared options, progress, clusters, and errors as short messages."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import os
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import wraps
+from typing import Any
+
+import typer
+
+from robpca.errors import InputError
+from robpca.wording import printable
+
+from .options import CLUSTER, PARSERS
+
+CANNOT = 2
+QUIET_SECONDS = 1.0  # work shorter than this shows no progress
+
+_on_output: list[Callable[[], None]] = []
+
+
+def command(*groups: tuple[inspect.Parameter, ...]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Add shared options to a command. Those that the user gives arrive in its `**options`."""
+    shared = [option for group in groups for option in group]
+
+    def decorate(function: Callable[..., None]) -> Callable[..., None]:
+        @wraps(function)
+        def run(**given: Any) -> None:
+            unset = {option.name for option in shared if given[option.name] is None}
+            given = {
+                name: PARSERS[name](v) if name in PARSERS else v
+                for name, v in given.items()
+                if name not in unset
+            }
+            workers, scheduler = (given.pop(option.name, None) for option in CLUSTER)
+            with _tidy_endings(), _progress(), _cluster(workers, scheduler):
+                function(**given)
+
+        own = [
+            p
+            for p in inspect.signature(function, eval_str=True).parameters.values()
+            if p.kind != p.VAR_KEYWORD
+        ]
+        run.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *shared)}
+        return run
+
+    return decorate
+
+
+def before_output() -> None:
+    """Take the progress line off the screen."""
+    while _on_output:
+        _on_output.pop()()
+
+
+def print_json(document: Any) -> None:
+    before_output()
+    typer.echo(json.dumps(document, allow_nan=False))
+
+
+def complain(message: object) -> None:
+    before_output()
+    typer.echo(f"robpca: {printable(str(message))}", err=True)
+
+
+@contextmanager
+def _tidy_endings() -> Iterator[None]:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    if (
+        threading.current_thread() is threading.main_thread()
+    ):  # so that a kill, too, removes unfinished output
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
+        try:
+            yield
+            return
+        except (typer.Exit, typer.BadParameter, BrokenPipeError):
+            raise
+        except InputError as error:
+            complain(error)
+        except MemoryError:
+            complain("there is not enough memory. Use fewer columns (--columns), or the robust method.")
+        except Exception as error:  # status 1 would read as a failed gate
+            if os.environ.get("ROBPCA_DEBUG"):
+                raise
+            complain(
+                f"failed unexpectedly ({error!r}). Set ROBPCA_DEBUG=1 to see where, and please report it."
+            )
+        raise typer.Exit(CANNOT)
+
+
+@contextmanager
+def _progress() -> Iterator[None]:
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+
+    from robpca.runtime import listening
+
+    status = Console(stderr=True).status("Starting")
+    timer = threading.Timer(QUIET_SECONDS, status.start)
+
+    def show(stage: str, done: int, total: int | None) -> None:
+        status.update(stage + (f" {done / total:.0%}" if total else f" {done:,} rows" if done else ""))
+
+    def stop() -> None:
+        timer.cancel()
+        timer.join()
+        status.stop()
+
+    timer.start()
+    _on_output.append(stop)
+    try:
+        with listening(show):
+            yield
+    finally:
+        before_output()
+
+
+@contextmanager
+def _cluster(workers: int | None, scheduler: str | None) -> Iterator[None]:
+    with ExitStack() as stack:
+        if workers is not None or scheduler is not None:
+            from robpca.cluster import on_cluster
+
+            stack.enter_context(on_cluster(workers, scheduler))
+        yield

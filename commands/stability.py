@@ -1,0 +1,25 @@
+from __future__ import annotations
+
+from typing import Any
+
+from .options import CLUSTER, FITTING, READING, STABILITY, Files, Json
+from .shell import command, print_json
+
+
+@command(STABILITY, FITTING, READING, CLUSTER)
+def run(files: Files, json: Json = False, **options: Any) -> None:
+    """How far the loadings move under noise, spikes and resampling.
+
+    Example: robpca stability data.csv -k 3 --levels 0.05,0.1,0.3
+    """
+    from robpca import Analysis
+    from robpca.plain import document
+
+    analysis = Analysis.of(files, **options)
+    if json:
+        return print_json(
+            document(table=analysis.summary, components=analysis.components, stability=analysis.stability)
+        )
+    from .views import stability as view
+
+    view.show(analysis)

@@ -1,0 +1,1 @@
+"""Terminal views. They format results, and compute nothing."""

@@ -1,0 +1,43 @@
+"""`outliers`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from robpca.diagnosis.outliers import Outliers
+from robpca.wording import amount, percent
+
+from .screen import Screen
+
+
+def show(found: Outliers, top: int, *written: Path | None) -> None:
+    screen, table = Screen(), found.table
+    screen.title(found.summary)
+    screen.say(f"{found.method}: {found.rule}.")
+    rows, cells = found.worst_rows(top), found.worst_cells(top)
+    lead = list(rows.columns[: rows.columns.get_loc("score")])
+    align = "rw"[: len(lead)]
+
+    screen.heading("Rows", f"{found.row_flags.sum():,} flagged ({percent(found.row_flags.mean())})")
+    if len(rows):
+        screen.table(
+            [*lead, "score"],
+            [[*map(str, row[: len(lead)]), amount(row.score)] for row in rows.itertuples(index=False)],
+            align,
+        )
+    if found.method != "isolation-forest":
+        total = len(found.scored.cell_row)
+        screen.heading("Cells", f"{total:,} flagged ({percent(total / (table.rows * len(table.columns)))})")
+    if len(cells):
+        listed = [
+            [
+                *map(str, c[: len(lead)]),
+                c.column,
+                f"{c.value:.8g}",
+                amount(c.expected, step=(c.value - c.expected) / 10),
+                f"{c.score:+.1f}",
+            ]
+            for c in cells.itertuples(index=False)
+        ]
+        screen.table([*lead, "column", "value", "expected", "score"], listed, f"{align}w")
+    screen.footer(found.summary, *written)

@@ -1,0 +1,87 @@
+"""Commands whose result is a file: what they did, in a few lines."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from robpca.wording import amount, count, listing, percent
+
+from .screen import Screen
+
+if TYPE_CHECKING:
+    from robpca import Analysis, Table
+    from robpca.cleaning.clean import Cleaning
+    from robpca.datasets import Dataset
+    from robpca.decomposition import Split
+    from robpca.storage import Saved
+
+
+def show_cleaning(result: Cleaning, *written: Path) -> None:
+    from robpca.cleaning.plan import REASONS
+
+    screen = Screen()
+    screen.title(result.analysis.summary)
+    screen.heading("Changed", count(sum(result.changed.values()), "cell"))
+    screen.table(["", ""], [(f"{cells:,}", why) for why, cells in result.changed.items()], "rl")
+    trial = ", ".join(f"{name} {error:.2f}" for name, error in result.trial_errors.items())
+    screen.say(
+        f"Filled by {result.filler}." + (f" Error on hidden cells, in deviations: {trial}." if trial else ""),
+        indent=2,
+    )
+    if result.left:
+        screen.heading("Left as they are", "these may be real events")
+        hints = {
+            why: f"--include {REASONS[why]}" if REASONS[why] else "leave out --only-gaps"
+            for why in result.left
+        }
+        screen.table(
+            ["cells", "", "to change them"],
+            [(f"{cells:,}", why, hints[why]) for why, cells in result.left.items()],
+            "rll",
+        )
+    screen.footer(result.analysis.summary, *written)
+
+
+def show_split(analysis: Analysis, split: Split, written: list[Path]) -> None:
+    screen = Screen()
+    screen.title(analysis.table.summary())
+    screen.say(f"Low-rank part: rank {split.rank}, after centring.")
+    screen.say(f"Sparse part: {count(split.sparse_cells, 'nonzero cell')} ({percent(split.sparse_share)}).")
+    screen.say(
+        f"Pursuit {'converged' if split.converged else 'did not converge'} in {count(split.steps, 'step')}."
+    )
+    screen.footer(analysis.table.summary(), *written)
+
+
+def show_model(analysis: Analysis, model: Saved, path: Path) -> None:
+    screen, components, verdicts = Screen(), model.projection.components, analysis.survey.verdicts
+    screen.title(analysis.summary)
+    screen.say(
+        f"{count(len(components), f'{analysis.settings.method} component')} ({analysis.choice[1]}), "
+        f"with {percent(components.ratios.sum())} of the variance."
+    )
+    if watch := model.watch:
+        screen.say(
+            f"Alarm limit {amount(watch.limit)}, for {percent(watch.alpha)} false alarms. The baseline leaves out "
+            f"{count(verdicts.row_flags.sum(), 'outlying row')} and {count(len(verdicts.cells), 'bad cell')}."
+        )
+    if dead := [name for name, live in zip(analysis.table.columns, analysis.live, strict=True) if not live]:
+        screen.say(f"Not in the model, being constant or empty: {listing(dead)}.")
+    screen.footer(analysis.summary, path)
+
+
+def show_written(table: Table, path: Path) -> None:
+    screen = Screen()
+    screen.title(table.summary())
+    screen.footer(table.summary(), path)
+
+
+def show_planted(data: Dataset, path: Path) -> None:
+    screen = Screen()
+    planted = [
+        entry.description + (f" ({listing(entry.columns)})" if entry.columns else "")
+        for entry in data.planted
+    ]
+    screen.heading(f"{data.description}, written to {path}.", f"Planted: {'; '.join(planted) or 'nothing'}.")
+    screen.console.print()

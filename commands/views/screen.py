@@ -1,0 +1,82 @@
+"""Paragraphs and tables on the terminal. Nothing in a user's text is ever markup or a control code."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from robpca.findings import Finding, grouped
+from robpca.tables.table import TableSummary
+from robpca.wording import count, printable
+
+from ..shell import before_output
+
+WIDEST = 120
+STYLES = {"error": "bold red", "warning": "bold yellow", "info": "cyan", "ok": "bold green"}
+
+
+def text(*parts: str | tuple[str, str]) -> Text:
+    return Text.assemble(
+        *((printable(p), "") if isinstance(p, str) else (printable(p[0]), p[1]) for p in parts)
+    )
+
+
+class Screen:
+    def __init__(self) -> None:
+        before_output()
+        self.console = Console(markup=False, emoji=False, highlight=False)
+        self.console.width = min(self.console.width, WIDEST)
+
+    def _print(self, content: Text | Table | Padding) -> None:
+        """Rich pads cells to the full width, which would leave trailing spaces in a file."""
+        for line in self.console.render_lines(content, pad=False):
+            joined = Text.assemble(*((segment.text, segment.style or "") for segment in line))
+            joined.rstrip()
+            self.console.print(joined, soft_wrap=True)
+
+    def say(self, *parts: str | tuple[str, str], indent: int = 0) -> None:
+        self._print(Padding(text(*parts), (0, 0, 0, indent), expand=False))
+
+    def heading(self, title: str, remark: str = "") -> None:
+        self.console.print()
+        self.say((title, "bold"), f"  {remark}")
+
+    def table(self, header: Sequence[str], rows: Iterable[Sequence[str | Text]], align: str = "") -> None:
+        """`align` has a letter for each column: l, r, or w for the columns that may wrap."""
+        grid = Table(box=None, show_header=any(header), header_style="dim", padding=(0, 0, 0, 2))
+        for title, how in zip(header, align.ljust(len(header), "r"), strict=True):
+            grid.add_column(
+                text(title), justify="right" if how == "r" else "left", no_wrap=how != "w", overflow="fold"
+            )
+        for row in rows:
+            grid.add_row(*(cell if isinstance(cell, Text) else text(cell) for cell in row))
+        self._print(grid)
+
+    def title(self, table: TableSummary, verdict: str = "", style: str = "") -> None:
+        size = f"{count(table.rows, 'row')}, {count(len(table.columns), 'column')}"
+        self.say(
+            (table.name, "bold"), ": ", (verdict, STYLES.get(style, "")), f" ({size})" if verdict else size
+        )
+
+    def findings(self, findings: Iterable[Finding]) -> None:
+        rows = [
+            (
+                text((f.severity, STYLES[f.severity])),
+                text((f"{f.code}: ", "bold"), f.message, (f" {f.advice}", "dim")),
+            )
+            for f in grouped(findings)
+        ]
+        self.table(["", ""], rows, "lw")
+
+    def footer(self, table: TableSummary, *written: Path | None) -> None:
+        if table.remarks or any(written):
+            self.console.print()
+        if table.remarks:
+            self.say((f"Read: {'; '.join(table.remarks)}.", "dim"))
+        if any(written):
+            self.say("Wrote ", ", ".join(str(path) for path in written if path))

@@ -1,0 +1,82 @@
+"""Robust PCA and data diagnostics for tables of measurements.
+
+Names load on first use, so that a command pays only for the libraries that it needs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from robpca import datasets, plots
+    from robpca.classic.pursuit import low_rank_plus_sparse
+    from robpca.cleaning.clean import clean
+    from robpca.diagnosis.analysis import Analysis, diagnose, find_outliers
+    from robpca.diagnosis.result import Diagnosis
+    from robpca.errors import ConvergenceWarning, InputError, MajorityWarning
+    from robpca.estimators.imputer import KNNImputer
+    from robpca.estimators.loading import load
+    from robpca.estimators.monitor import Monitor
+    from robpca.estimators.pca import PursuitPCA, RobustPCA, StandardPCA
+    from robpca.estimators.streaming import StreamingPCA
+    from robpca.findings import Finding
+    from robpca.gate.check import check
+    from robpca.gate.rules import Rules
+    from robpca.tables.read import read_table
+    from robpca.tables.table import Table
+
+_HOMES = {
+    "classic.pursuit": ["low_rank_plus_sparse"],
+    "cleaning.clean": ["clean"],
+    "diagnosis.analysis": ["Analysis", "diagnose", "find_outliers"],
+    "diagnosis.result": ["Diagnosis"],
+    "errors": ["ConvergenceWarning", "InputError", "MajorityWarning"],
+    "estimators.imputer": ["KNNImputer"],
+    "estimators.loading": ["load"],
+    "estimators.monitor": ["Monitor"],
+    "estimators.pca": ["PursuitPCA", "RobustPCA", "StandardPCA"],
+    "estimators.streaming": ["StreamingPCA"],
+    "findings": ["Finding"],
+    "gate.check": ["check"],
+    "gate.rules": ["Rules"],
+    "tables.read": ["read_table"],
+    "tables.table": ["Table"],
+}
+
+__all__ = [
+    "Analysis",
+    "ConvergenceWarning",
+    "Diagnosis",
+    "Finding",
+    "InputError",
+    "KNNImputer",
+    "MajorityWarning",
+    "Monitor",
+    "PursuitPCA",
+    "RobustPCA",
+    "Rules",
+    "StandardPCA",
+    "StreamingPCA",
+    "Table",
+    "check",
+    "clean",
+    "datasets",
+    "diagnose",
+    "find_outliers",
+    "load",
+    "low_rank_plus_sparse",
+    "plots",
+    "read_table",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'robpca' has no attribute {name!r}")
+    home = next((module for module, names in _HOMES.items() if name in names), None)
+    return getattr(import_module(f"robpca.{home}"), name) if home else import_module(f"robpca.{name}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

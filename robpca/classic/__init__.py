@@ -1,0 +1,1 @@
+"""The classic methods: principal component pursuit, nearest neighbours and simple detectors."""

@@ -1,0 +1,74 @@
+"""Which cells to change. Whatever may be a real event stays, unless it is asked for."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from robpca.checks.cells import spike_cells
+from robpca.core.arrays import Ints
+from robpca.core.spans import lengths, spans_of, within
+from robpca.diagnosis.analysis import Analysis
+from robpca.diagnosis.health import excursions
+
+OUTAGE_ROWS = 12  # more gaps in a row than this are an outage
+CLEAR_Z, CLEAR_MARGIN, CLEAR_MISS = 4.5, 1.15, 0.3  # deviations; times the limit; column spreads
+
+# Why a cell may be changed, and the name under which the doubtful kinds are asked for.
+REASONS = {"gap": None, "spike": None, "doubtful": "doubtful", "excursion": "excursions"}
+REASONS |= {"outlying row": "rows", "outage": "outages", "empty row": "outages"}
+OPTIONAL = ("doubtful", "excursions", "rows", "outages")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The cells to change, in row order. Columns are the fitted ones."""
+
+    row: Ints
+    column: Ints
+    reason: Ints  # positions in REASONS
+    left: dict[str, int]  # cells that stay as they are, by reason
+
+
+def plan_changes(analysis: Analysis, include: Collection[str], only_gaps: bool) -> Plan:
+    chosen, left = [np.zeros((3, 0), np.int32)], Counter[str]()
+    for reason, column, rows, blank in _candidates(analysis):
+        if (REASONS[reason] is None or REASONS[reason] in include) and (blank or not only_gaps):
+            chosen.append(np.array(np.broadcast_arrays(rows, column, list(REASONS).index(reason)), np.int32))
+        elif len(rows):
+            left[reason] += len(rows)
+    row, columns, reasons = np.hstack(chosen)
+    order = np.lexsort((columns, row))
+    return Plan(row[order], columns[order], reasons[order], dict(left))
+
+
+def _candidates(analysis: Analysis) -> Iterator[tuple[str, int, Ints, bool]]:
+    """(reason, column, rows, whether they are gaps). No cell comes twice."""
+    verdicts, health, total = analysis.survey.verdicts, analysis.health, analysis.table.rows
+    outlying, kept, spikes = np.flatnonzero(verdicts.row_flags), verdicts.kept, spike_cells(analysis)
+    ill = {*health.stuck.column.tolist(), *(drift.column for drift in health.drifts)}
+    for j in range(len(analysis.fitted.columns)):
+        gaps = analysis.gaps_in(j)
+        yield "outlying row", j, outlying[~gaps[outlying]], False
+        if len(blank := np.flatnonzero(gaps)):
+            spans = spans_of(blank)
+            outage = within(blank, spans[lengths(spans) > OUTAGE_ROWS])
+            yield "outlying row", j, blank[verdicts.row_flags[blank]], True
+            yield "empty row", j, blank[verdicts.empty[blank]], True
+            yield "outage", j, blank[kept[blank] & outage], True
+            yield "gap", j, blank[kept[blank] & ~outage], True
+        if j in ill:
+            yield "excursion", j, np.flatnonzero(health.explains(j, np.arange(total)) & kept & ~gaps), False
+        if own := spikes.get(j):
+            rows = own.row.astype(int)
+            sustained = within(rows, excursions(rows, total))
+            limit = analysis.model.tails.limit[(own.z > 0).astype(int), j]
+            clear = (np.abs(own.z) >= np.maximum(CLEAR_Z, CLEAR_MARGIN * limit)) & (
+                np.abs(own.miss) >= CLEAR_MISS
+            )
+            yield "excursion", j, rows[sustained], False
+            yield "spike", j, rows[clear & ~sustained], False
+            yield "doubtful", j, rows[~clear & ~sustained], False

@@ -1,0 +1,1 @@
+"""Arithmetic that every method shares, as plain functions on float64 arrays."""

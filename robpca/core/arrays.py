@@ -1,0 +1,117 @@
+"""Array types, and statistics of columns that have gaps."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.floating[Any]]
+Bools = NDArray[np.bool_]
+Ints = NDArray[np.integer[Any]]
+
+MAD_TO_SD = 1.4826
+BLOCK_CELLS = 1 << 18  # large enough to hide Python's overhead, small enough to stay in cache
+
+
+def blocks(rows: int, width: int, cells: int = BLOCK_CELLS) -> Iterator[slice]:
+    """Slices that cut `rows` rows into blocks of about `cells` cells."""
+    step = max(1, cells // max(width, 1))
+    return (slice(first, min(first + step, rows)) for first in range(0, rows, step))
+
+
+def quantiles(X: Floats, levels: ArrayLike) -> Floats:
+    """`np.nanquantile` down the columns from one sort, many times faster. An empty column gives NaN."""
+    ordered = np.sort(X, axis=0)
+    last = np.maximum((~np.isnan(X)).sum(axis=0) - 1, 0)
+    position = np.multiply.outer(levels, last)
+    below, above = np.floor(position).astype(int), np.ceil(position).astype(int)
+    columns = np.arange(X.shape[1])
+    low, high = ordered[below, columns], ordered[above, columns]
+    return low + (position - below) * (high - low)
+
+
+def extremes(X: Floats) -> tuple[Floats, Floats]:
+    """Least and greatest value of each column; NaN for an empty one."""
+    return np.fmin.reduce(X, initial=np.nan), np.fmax.reduce(X, initial=np.nan)
+
+
+def varies(low: Floats, high: Floats) -> Bools:
+    """Whether a range is more than the rounding error of a float."""
+    return high - low > 4 * np.finfo(float).eps * np.maximum(np.abs(low), np.abs(high))
+
+
+def norms(X: Floats) -> Floats:
+    """Length of each column, without overflow for values such as 1e200."""
+    largest = np.abs(X).max(axis=0, initial=0.0)
+    unit = X / np.where(largest > 0, largest, 1.0)
+    return largest * np.sqrt(np.einsum("ij,ij->j", unit, unit))
+
+
+def zero_gaps(X: Floats) -> Floats:
+    return np.where(np.isnan(X), 0.0, X)
+
+
+def mean_and_deviation(X: Floats) -> tuple[Floats, Floats]:
+    """Mean and population deviation of the cells that are there. With no spread the deviation is 1."""
+    count = np.maximum((~np.isnan(X)).sum(axis=0), 1)
+    mean = np.nansum(X, axis=0) / count
+    deviation = norms(zero_gaps(X - mean)) / np.sqrt(count)
+    return mean, np.where(varies(*extremes(X)), deviation, 1.0)
+
+
+def median_and_spread(X: Floats) -> tuple[Floats, Floats]:
+    """Median, and the MAD in units of a standard deviation. The spread is always positive.
+
+    Ties shrink the MAD, to zero once half of a column is equal. There the spread comes from the
+    cells that differ from the median.
+    """
+    median = zero_gaps(quantiles(X, 0.5))
+    distance = np.abs(X - median)
+    third, half = quantiles(distance, [1 / 3, 0.5])
+    spread = MAD_TO_SD * half
+    if (tied := ~varies(median, median + third)).any():
+        distance = distance[:, tied]
+        differs = varies(median[tied], median[tied] + distance)
+        share = differs.sum(axis=0) / np.maximum((~np.isnan(distance)).sum(axis=0), 1)
+        spread[tied] = quantiles(np.where(differs, distance, np.nan), 0.5) * np.sqrt(share)
+    return median, np.where(spread > 0, spread, 1.0)
+
+
+def row_sums(X: NDArray[Any]) -> Floats:
+    """`X.sum(axis=1)` through BLAS, which is several times faster on short rows."""
+    return X @ np.ones(X.shape[1])
+
+
+def row_hashes(X: Floats) -> NDArray[np.uint64]:
+    """A 64-bit hash of each row. Gaps equal each other, and -0 equals 0."""
+    bits = np.where(np.isnan(X), np.inf, X + 0.0).view(np.uint64)
+    bits ^= bits >> np.uint64(32)  # whole numbers have no low bits, which multiplying would waste
+    keys = np.random.default_rng(0).integers(2**63, size=X.shape[1], dtype=np.uint64)
+    bits *= 2 * keys + 1
+    bits ^= bits >> np.uint64(29)
+    return bits.sum(axis=1, dtype=np.uint64)
+
+
+def spread_sample(rows: int, size: int, seed: int) -> Ints:
+    """Sorted positions of `size` rows, one drawn from each equal stretch; all, if there are no more."""
+    if rows <= size:
+        return np.arange(rows)
+    edges = np.arange(size + 1) * rows // size
+    return np.random.default_rng(seed).integers(edges[:-1], edges[1:])
+
+
+def leading_axes(X: Floats, count: int) -> tuple[Floats, Floats]:
+    """All squared singular values, and up to `count` right singular vectors as rows.
+
+    Uses the smaller Gram matrix: fast and never p x p for a wide table, but only half the digits.
+    """
+    wide = len(X) < X.shape[1]
+    values, vectors = np.linalg.eigh(X @ X.T if wide else X.T @ X)
+    values, vectors = np.maximum(values[::-1], 0.0), vectors[:, ::-1][:, :count].T
+    if wide:
+        vectors = vectors @ X
+        vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-150)
+    return values, vectors

@@ -1,0 +1,92 @@
+"""Sample, scan, merge: the one shape in which small tables, big files and Dask are all processed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from robpca.core.arrays import BLOCK_CELLS, Floats, Ints, blocks, spread_sample
+from robpca.runtime import ordered_map
+
+R = TypeVar("R")
+SAMPLE_ROWS, SAMPLE_CELLS, LEAST_SAMPLE_ROWS = 10_000, 2_000_000, 500
+
+
+class Chunked(Protocol):
+    """Rows of measurements, wherever they are."""
+
+    @property
+    def rows(self) -> int: ...
+
+    def take(self, rows: Ints) -> Floats: ...
+
+    def map(self, function: Callable[[int, Floats], R], chunk_rows: int | None = None) -> Iterator[R]: ...
+
+
+@dataclass(frozen=True)
+class InMemory:
+    values: Floats
+
+    @property
+    def rows(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: Ints) -> Floats:
+        return self.values[rows]
+
+    def map(self, function: Callable[[int, Floats], R], chunk_rows: int | None = None) -> Iterator[R]:
+        parts = blocks(self.rows, 1, chunk_rows or rows_per_chunk(self.values.shape[1]))
+        return ordered_map(lambda part: function(part.start, np.ascontiguousarray(self.values[part])), parts)
+
+
+@dataclass(frozen=True)
+class Sample:
+    rows: Ints  # positions in the table, sorted
+    values: Floats
+    whole: bool  # it is the whole table
+
+    @classmethod
+    def of(cls, source: Chunked, width: int, seed: int) -> Sample:
+        size = min(SAMPLE_ROWS, max(SAMPLE_CELLS // width, LEAST_SAMPLE_ROWS))
+        rows = spread_sample(source.rows, size, seed)
+        return cls(rows, source.take(rows), len(rows) == source.rows)
+
+
+def rows_per_chunk(width: int) -> int:
+    """A chunk with fewer rows than columns does not compress, so a fairly wide table gets tall chunks."""
+    return max(BLOCK_CELLS // width, 2 * width if width <= 1500 else 1, 1)
+
+
+def sampled_in(sample_rows: Ints, first: int, count: int) -> Ints:
+    """The sample's rows that fall in a chunk, as positions in that chunk."""
+    return sample_rows[slice(*np.searchsorted(sample_rows, [first, first + count]))] - first
+
+
+def merge(summaries: Iterable[R]) -> R:
+    """One summary from those of successive chunks: arrays are joined end to end, anything else is added."""
+    total = None
+    for summary in summaries:
+        total = _absorb(total, summary)
+    return _finish(total)
+
+
+def _absorb(total: Any, part: Any) -> Any:
+    if isinstance(part, np.ndarray):
+        return [*(total or []), part]
+    if is_dataclass(part) and not hasattr(part, "__add__"):
+        parts = {f.name: _absorb(total and total[1][f.name], getattr(part, f.name)) for f in fields(part)}
+        return type(part), parts
+    return part if total is None else total + part
+
+
+def _finish(total: Any) -> Any:
+    if isinstance(total, list):
+        joined = np.concatenate(total)
+        total.clear()  # frees the pieces before the next field is joined
+        return joined
+    if isinstance(total, tuple):
+        return total[0](**{name: _finish(value) for name, value in total[1].items()})
+    return total

@@ -1,0 +1,144 @@
+"""What the numbers of each component say, in plain words and the table's units."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from robpca.core.arrays import Floats, Ints, spread_sample
+from robpca.diagnosis.examination import Examination
+from robpca.diagnosis.tags import Tag
+from robpca.wording import amount, listing
+
+DOMINANT = 0.7  # of the largest loading
+MOST_NAMED = 5
+MOST_CLASSES = 30
+SILHOUETTE_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class Meaning:
+    relative_loadings: Floats  # divided by the largest
+    dominant: tuple[str, ...]  # strongest first
+    together: tuple[str, ...]  # the dominant columns that rise with the component
+    against: tuple[str, ...]
+    effects: Floats  # of one deviation of the score, in each column's units
+    summary: str
+    label_correlation: float | None  # with a numeric or two-class label
+    class_separation: float | None  # share of the score's variance that lies between the classes
+
+
+@dataclass(frozen=True)
+class Contribution:
+    column: str
+    description: str
+    share: float  # of the variance that the components explain
+
+
+@dataclass(frozen=True)
+class Distance:
+    between: tuple[str, str]
+    distance: float  # of the centres, in the space of the scores
+
+
+@dataclass(frozen=True)
+class Classes:
+    label: str
+    counts: dict[str, int]
+    centre_distances: tuple[Distance, ...]
+    silhouette: float | None  # 1 for classes far apart, 0 for classes that overlap
+
+
+@dataclass(frozen=True)
+class Interpretation:
+    components: tuple[Meaning, ...]
+    top_columns: tuple[Contribution, ...]
+    classes: Classes | None
+
+
+def interpret(exam: Examination) -> Interpretation:
+    components, names = exam.chosen.components.top(exam.k), exam.fitted.columns
+    correlations, separations, classes = _against_label(exam)
+    meanings = []
+    for i, axis in enumerate(components.axes):
+        relative = axis / np.abs(axis).max()
+        order = np.argsort(-np.abs(relative).round(9), kind="stable")
+        dominant = order[np.abs(relative[order]) > DOMINANT]
+        effects = axis * np.sqrt(components.variances[i]) * components.scale
+        up, down = (tuple(names[j] for j in dominant if sign * axis[j] > 0) for sign in (1, -1))
+        summary = _summary(exam, dominant, effects)
+        strongest = tuple(names[j] for j in dominant)
+        meanings.append(
+            Meaning(relative, strongest, up, down, effects, summary, correlations[i], separations[i])
+        )
+    shares = components.variances @ components.axes**2 / components.variances.sum()
+    top = (
+        Contribution(names[j], exam.tags.get(names[j], Tag()).description, float(shares[j]))
+        for j in np.argsort(-shares.round(9), kind="stable")[:MOST_NAMED]
+    )
+    return Interpretation(tuple(meanings), tuple(top), classes)
+
+
+def _summary(exam: Examination, dominant: Ints, effects: Floats) -> str:
+    names, units = exam.fitted.columns, exam.fitted.units
+    up, down = dominant[effects[dominant] > 0], dominant[effects[dominant] < 0]
+
+    def described(columns: Ints) -> str:
+        tags = ((names[j], exam.tags.get(names[j], Tag()).description) for j in columns)
+        return listing([f"{name} ({text})" if text else name for name, text in tags], 3 if exam.tags else 4)
+
+    if len(down):
+        sentence = f"{described(up)} {'rise' if len(up) > 1 else 'rises'} as {described(down)} fall{'s' * (len(down) == 1)}"
+    else:
+        sentence = f"{described(up)} move together" if len(up) > 1 else f"Mostly {described(up)}"
+    shown = [*up[: MOST_NAMED - 1 - min(len(down), 2)], *down][: MOST_NAMED - 1]
+    sizes = ", ".join(f"{names[j]} {amount(effects[j], units[j], signed=True)}" for j in shown)
+    return f"{sentence}. One deviation up: {sizes}."
+
+
+def sample_scores(exam: Examination) -> Floats:
+    """Scores of every row of the sample, outlying ones too: a label may be about just those."""
+    scores = exam.chosen.components.top(exam.k).scores(exam.chosen.sample)
+    scores[exam.survey.verdicts.empty[exam.sample.rows]] = np.nan
+    return scores
+
+
+def _against_label(exam: Examination) -> tuple[list[float | None], list[float | None], Classes | None]:
+    nothing: list[float | None] = [None] * exam.k
+    if exam.table.label is None:
+        return nothing, nothing, None
+    labels, scores = pd.Series(exam.table.label.take(exam.sample.rows)), sample_scores(exam)
+    numbers = pd.to_numeric(labels.str.replace(",", "."), errors="coerce").to_numpy(float)
+    numeric = np.isfinite(numbers).sum() > 0.9 * (labels != "").sum()
+    known = (np.isfinite(numbers) if numeric else (labels != "").to_numpy()) & ~np.isnan(scores[:, 0])
+    codes, kinds = pd.factorize(labels[known], sort=True)
+    if len(kinds) < 2:
+        return nothing, nothing, None
+    scores = scores[known] - scores[known].mean(axis=0)
+    squares = np.maximum((scores**2).sum(axis=0), 1e-300)
+
+    correlations = nothing
+    if numeric or len(kinds) == 2:
+        y = numbers[known] if numeric else codes.astype(float)
+        correlations = ((y - y.mean()) @ scores / np.sqrt(squares * max(y.var() * len(y), 1e-300))).tolist()
+    if len(kinds) > min(MOST_CLASSES, len(codes) / 2):
+        return correlations, nothing, None
+    counts = np.bincount(codes)
+    centres = np.array([scores[codes == code].mean(axis=0) for code in range(len(kinds))])
+    pairs = combinations(range(len(kinds)), 2)
+    distances = (
+        Distance((kinds[a], kinds[b]), float(np.linalg.norm(centres[a] - centres[b]))) for a, b in pairs
+    )
+    sizes = dict(zip(kinds, counts.tolist(), strict=True))
+    classes = Classes(exam.table.label.name, sizes, tuple(distances), _silhouette(scores, codes))
+    return correlations, (counts @ centres**2 / squares).tolist(), classes
+
+
+def _silhouette(scores: Floats, codes: Ints) -> float | None:
+    from sklearn.metrics import silhouette_score  # takes a second to import
+
+    some = spread_sample(len(codes), SILHOUETTE_ROWS, 0)
+    return float(silhouette_score(scores[some], codes[some])) if len(set(codes[some])) > 1 else None

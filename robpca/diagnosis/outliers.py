@@ -1,0 +1,202 @@
+"""A score and a flag for every row, and the flagged cells, by any of the detectors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from robpca.classic.detectors import MAD_LIMIT, Z_LIMIT, Forest
+from robpca.core.arrays import Bools, Floats, Ints, median_and_spread, row_sums, spread_sample
+from robpca.core.chunks import merge
+from robpca.diagnosis.examination import Examination
+from robpca.errors import InputError
+from robpca.methods import column_moments
+from robpca.robust.model import RobustModel
+from robpca.tables.table import Table, TableSummary
+
+DETECTORS = ("robust", "zscore", "mad", "isolation-forest")
+QUICK_TREES, COMPARED_ROWS = 40, 4000
+
+
+@dataclass(frozen=True)
+class Scored:
+    """What a detector makes of a chunk. Chunks merge."""
+
+    row_scores: Floats
+    row_flags: Bools
+    cell_row: Ints
+    cell_column: Ints
+    cell_value: Floats
+    cell_expected: Floats
+    cell_score: Floats
+
+    @classmethod
+    def of(
+        cls, first: int, X: Floats, scores: Floats, flags: Bools, cells: Bools, expected: Floats, z: Floats
+    ) -> Scored:
+        row, column = np.nonzero(cells)
+        return cls(
+            scores, flags, row + first, column, X[cells], np.broadcast_to(expected, X.shape)[cells], z[cells]
+        )
+
+
+@dataclass(frozen=True)
+class Outliers:
+    """Rows count from 0 in the arrays, and from 1 in the tables."""
+
+    method: str
+    rule: str
+    summary: TableSummary = field(repr=False)
+    table: Table = field(repr=False)
+    scored: Scored = field(repr=False)
+
+    @property
+    def row_scores(self) -> Floats:
+        """Higher is more outlying. NaN for a row with no value."""
+        return self.scored.row_scores
+
+    @property
+    def row_flags(self) -> Bools:
+        return self.scored.row_flags
+
+    @property
+    def cell_flags(self) -> Bools:
+        """Over `table.columns`, which are the columns that vary."""
+        flags = np.zeros((self.table.rows, len(self.table.columns)), bool)
+        flags[self.scored.cell_row, self.scored.cell_column] = True
+        return flags
+
+    def rows(self, rows: Ints | None = None) -> pd.DataFrame:
+        """These rows, or all, with their score, flag and number of flagged cells."""
+        rows = np.arange(self.table.rows) if rows is None else rows
+        cells = np.searchsorted(self.scored.cell_row, rows, "right") - np.searchsorted(
+            self.scored.cell_row, rows
+        )
+        return self.table.row_frame(rows).assign(
+            score=self.row_scores[rows], flag=self.row_flags[rows], flagged_cells=cells
+        )
+
+    def worst_rows(self, most: int | None = None) -> pd.DataFrame:
+        flagged = np.flatnonzero(self.row_flags)
+        return self.rows(flagged[np.argsort(-self.row_scores[flagged], kind="stable")[:most]])
+
+    def worst_cells(self, most: int | None = None) -> pd.DataFrame:
+        scored = self.scored
+        order = np.argsort(-np.abs(scored.cell_score), kind="stable")[:most]
+        return self.table.row_frame(scored.cell_row[order]).assign(
+            column=np.array(self.table.columns, object)[scored.cell_column[order]],
+            value=scored.cell_value[order],
+            expected=scored.cell_expected[order],
+            score=scored.cell_score[order],
+        )
+
+    def to_dict(self, most: int | None = 1000) -> dict[str, object]:
+        return {
+            "method": self.method,
+            "rule": self.rule,
+            "flagged_rows": int(self.row_flags.sum()),
+            "flagged_cells": len(self.scored.cell_row),
+            "rows": self.worst_rows(most).to_dict("records"),
+            "cells": self.worst_cells(most).to_dict("records"),
+        }
+
+
+def detect(
+    exam: Examination, method: str, threshold: float | None = None, contamination: float | None = None
+) -> Outliers:
+    if method not in DETECTORS:
+        raise InputError(f"the detector is {method!r}. Give one of {', '.join(DETECTORS)}.")
+    if threshold is not None and (method not in ("zscore", "mad") or not threshold > 0):
+        raise InputError("--threshold must be positive, and applies to --method zscore and mad.")
+    if contamination is not None and method != "isolation-forest":
+        raise InputError("--contamination applies to --method isolation-forest.")
+    detector, rule = _detector(exam, method, threshold, contamination)
+    return Outliers(
+        method,
+        rule,
+        exam.table.summary(),
+        exam.fitted,
+        merge(exam.fitted.map(detector, exam.settings.chunk_rows)),
+    )
+
+
+def _detector(
+    exam: Examination, method: str, threshold: float | None, contamination: float | None
+) -> tuple[Callable[[int, Floats], Scored], str]:
+    if method == "isolation-forest":
+        seen = exam.model.inspect(exam.sample.values)
+        forest = Forest.of(
+            exam.sample.values, seen.repaired[seen.kept], exam.settings.random_state, contamination
+        )
+        return partial(_isolation, forest), f"score over {forest.cut:.3f}"
+    if method == "robust":
+        return partial(
+            _robust, exam.model
+        ), "cells that the rest of their row does not predict, and rows that do not belong"
+    if method == "zscore":
+        limit = threshold or Z_LIMIT
+        return partial(_distance, *column_moments(exam.fitted, exam.sample), limit), f"|z| > {limit:g}"
+    limit = threshold or MAD_LIMIT
+    return partial(
+        _distance, *median_and_spread(exam.sample.values), limit
+    ), f"over {limit:g} scaled MADs from the median"
+
+
+def _robust(model: RobustModel, first: int, X: Floats) -> Scored:
+    seen = model.inspect(X)
+    return Scored.of(first, X, seen.surprise, seen.row_flags, seen.cell_flags, seen.expected, seen.cells.z)
+
+
+def _distance(centre: Floats, spread: Floats, limit: float, first: int, X: Floats) -> Scored:
+    z = (X - centre) / spread
+    cells = np.abs(z) > limit
+    return Scored.of(first, X, np.fmax.reduce(np.abs(z), axis=1), row_sums(cells) > 0, cells, centre, z)
+
+
+def _isolation(forest: Forest, first: int, X: Floats) -> Scored:
+    scores = forest.scores(X)
+    return Scored.of(first, X, scores, scores > forest.cut, np.zeros(X.shape, bool), X, X)
+
+
+@dataclass(frozen=True)
+class Opinion:
+    method: str
+    cells: int | None  # None for a detector of rows
+    rows: int  # flagged, or with a flagged cell
+    shared: int  # of those, the rows that the robust model also marks
+    alone: int
+    missed: int  # rows that only the robust model marks
+
+
+@dataclass(frozen=True)
+class Detectors:
+    rows: int  # that were compared
+    opinions: tuple[Opinion, ...]
+
+
+def compare_detectors(exam: Examination) -> Detectors:
+    """What each detector sees in the same rows."""
+    some = spread_sample(len(exam.sample.rows), COMPARED_ROWS, 0)
+    X, rows, verdicts = exam.sample.values[some], exam.sample.rows[some], exam.survey.verdicts
+    bad = np.searchsorted(verdicts.cells.row, rows, "right") - np.searchsorted(verdicts.cells.row, rows)
+    robust = verdicts.row_flags[rows] | (bad > 0)
+    forest = Forest.of(X, exam.robust.cleaned, exam.settings.random_state, trees=QUICK_TREES)
+    marks: dict[str, tuple[int | None, Bools]] = {"robust": (int(bad.sum()), robust)}
+    standard = exam.survey.standard.scatter
+    for method, scored in (
+        ("zscore", _distance(standard.mean, standard.deviation, Z_LIMIT, 0, X)),
+        ("mad", _distance(*median_and_spread(X), MAD_LIMIT, 0, X)),
+    ):
+        marks[method] = len(scored.cell_row), scored.row_flags
+    marks["isolation-forest"] = None, forest.scores(X) > forest.cut
+    opinions = (
+        Opinion(
+            method, cells, *(int(mask.sum()) for mask in (own, own & robust, own & ~robust, robust & ~own))
+        )
+        for method, (cells, own) in marks.items()
+    )
+    return Detectors(len(X), tuple(opinions))

@@ -1,0 +1,25 @@
+"""From a model file back to an estimator."""
+
+from __future__ import annotations
+
+from os import PathLike
+from typing import Any
+
+from robpca.estimators.monitor import Monitor
+from robpca.estimators.pca import PursuitPCA, RobustPCA, StandardPCA
+from robpca.storage import load_model
+
+_ESTIMATORS = {kind.__name__: kind for kind in (RobustPCA, PursuitPCA, Monitor)}
+
+
+def load(path: str | PathLike[str]) -> Any:
+    """The estimator that `save` or `robpca fit` wrote. Loading runs no code from the file.
+
+    A PCA from `robpca fit` also has `monitor_`, a fitted `Monitor`. A `StreamingPCA` comes back as the
+    `StandardPCA` of the rows that it had seen. Flags of the fitted table are not stored.
+    """
+    saved = load_model(path)
+    estimator = _ESTIMATORS.get(saved.estimator, StandardPCA)._restored(saved)
+    if saved.watch is not None and not isinstance(estimator, Monitor):
+        estimator.monitor_ = Monitor._restored(saved)
+    return estimator

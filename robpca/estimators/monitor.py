@@ -1,0 +1,132 @@
+"""Alarms on new rows, with limits that hold."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from robpca.core.arrays import Bools
+from robpca.core.chunks import InMemory
+from robpca.estimators.base import FittedPCA
+from robpca.methods import fit_method
+from robpca.monitoring.report import Alarm, Monitoring, monitor_rows
+from robpca.monitoring.watch import Watch, check_options, learn_watch
+from robpca.storage import Saved
+
+
+class Monitor(FittedPCA):
+    """Learn a baseline, which may itself be dirty, and raise alarms on rows that depart from it.
+
+    Parameters
+    ----------
+    n_components : int, float or None
+        For T² and Q. The alarm weighs every direction, and does not depend on it.
+    alpha : float
+        The share of healthy rows that may raise an alarm.
+    lags : int
+        Judge each row against what this many rows before it predict.
+    smoothing : float
+        The newest row's weight in a moving average of the statistic. Lower values catch slow, small faults.
+    window : int or None
+        Rows in each window of the loading alarm; by default a tenth of the baseline, from 30 to 300.
+    random_state : int
+
+    Attributes
+    ----------
+    limit_, t2_limit_, q_limit_ : float
+        Set on contiguous blocks of the baseline that the fit did not see.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(1100, 1)) + 0.1 * rng.normal(size=(1100, 6))
+    >>> X[1050:, 3] += 1
+    >>> episode = Monitor().fit(X[:1000]).episodes(X[1000:])[-1]
+    >>> episode.rows[1], episode.columns
+    (100, ('x3',))
+    """
+
+    def __init__(
+        self,
+        n_components: float | None = None,
+        *,
+        alpha: float = 0.01,
+        lags: int = 0,
+        smoothing: float = 1.0,
+        window: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.alpha = alpha
+        self.lags = lags
+        self.smoothing = smoothing
+        self.window = window
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """`X` has its rows in time order."""
+        options: dict[str, Any] = {
+            "alpha": self.alpha,
+            "lags": self.lags,
+            "smoothing": self.smoothing,
+            "window": self.window,
+        }
+        check_options(**options)
+        training = self._training(self._checked(X, reset=True, least_rows=2))
+        fit = fit_method("robust", training.source, training.sample, True, self._seed())
+        self._keep(fit, training)
+        assert fit.model is not None
+        self._watch = learn_watch(training.source, fit.model, self._projection.components, **options)
+        return self
+
+    @property
+    def watch_(self) -> Watch:
+        check_is_fitted(self, "_watch")
+        assert self._watch is not None
+        return self._watch
+
+    @property
+    def limit_(self) -> float:
+        return self.watch_.limit
+
+    @property
+    def t2_limit_(self) -> float:
+        return self.watch_.t2_limit
+
+    @property
+    def q_limit_(self) -> float:
+        return self.watch_.q_limit
+
+    def run(self, X: Any) -> Monitoring:
+        """Everything about these rows: statistics, episodes and sensor alarms."""
+        values, projection = np.asarray(self._checked(X, reset=False), float), self.projection_
+        names = getattr(self, "feature_names_in_", np.char.add("x", np.arange(values.shape[1]).astype(str)))
+        return monitor_rows(
+            InMemory(projection.narrowed(values)), self.watch_, projection, names[projection.live].tolist()
+        )
+
+    def alarms(self, X: Any) -> Bools:
+        """One bool a row. A row with no value raises none, and has NaN in `statistics`."""
+        return self.run(X).readings.alarm
+
+    def statistics(self, X: Any) -> pd.DataFrame:
+        """For each row: `statistic`, `t2`, `q`, `alarm`, and the first column that is `blamed`."""
+        frame = self.run(X).to_frame().drop(columns="row")
+        return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
+
+    def episodes(self, X: Any) -> tuple[Alarm, ...]:
+        """Runs of alarms, each with its rows (from 1) and the columns to blame."""
+        return self.run(X).episodes
+
+    def sensor_alarms(self, X: Any) -> tuple[Alarm, ...]:
+        """Sensors whose loadings stayed under their baseline limit for five windows in a row."""
+        return self.run(X).sensor_alarms
+
+    @classmethod
+    def _restored(cls, saved: Saved) -> Self:
+        monitor = super()._restored(saved)
+        watch = monitor.watch_
+        return monitor.set_params(alpha=watch.alpha, lags=watch.lags, smoothing=watch.smoothing)

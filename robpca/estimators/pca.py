@@ -1,0 +1,179 @@
+"""Standard, robust and pursuit PCA."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from robpca.core.arrays import Bools
+from robpca.errors import ConvergenceWarning, MajorityWarning
+from robpca.estimators.base import PCATransformer, by_rows
+from robpca.methods import fit_method, pursuit_fit
+from robpca.tables.read import is_dask
+
+
+class StandardPCA(PCATransformer):
+    """PCA of the centred, scaled table: scikit-learn's `StandardScaler` and `PCA` in one.
+
+    Parameters
+    ----------
+    n_components : int, float or None
+        A count, a share of the variance, or None to choose by held-out cells. Never above the rank.
+    scale : bool
+        Divide each column by its population standard deviation.
+    random_state : int
+        Seeds the sample that chooses k and fills gaps (from 5 neighbours) in a long table.
+
+    Examples
+    --------
+    >>> pca = StandardPCA(1).fit([[1.0, 2.0], [2.0, 4.0], [3.0, 6.0]])
+    >>> pca.components_.round(3), pca.explained_variance_.round(3)
+    (array([[0.707, 0.707]]), array([3.]))
+    """
+
+    def __init__(
+        self, n_components: float | None = None, *, scale: bool = True, random_state: Any = 0
+    ) -> None:
+        self.n_components = n_components
+        self.scale = scale
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        training = self._training(self._checked(X, reset=True, least_rows=2))
+        self._keep(
+            fit_method("standard", training.source, training.sample, self.scale, self._seed()), training
+        )
+        return self
+
+
+class RepairingPCA(PCATransformer):
+    """A PCA that judges cells and rows. `cell_flags_` and `row_flags_` are its verdicts on the fitted table."""
+
+    def flags(self, X: Any) -> tuple[Bools, Bools]:
+        """(n, p) bad cells and (n,) outlying rows of any table. Each row is judged on its own."""
+        return self._flags(self._checked(X, reset=False))
+
+    def _flags(self, X: Any) -> tuple[Bools, Bools]:
+        both = by_rows(self.projection_.flags, X, self.n_features_in_ + 1, bool)
+        return both[:, :-1], both[:, -1]
+
+    def repair(self, X: Any) -> Any:
+        """A copy with gaps filled and bad cells replaced. Nothing else changes, so a shutdown stays one."""
+        repaired = by_rows(self.projection_.repair, self._checked(X, reset=False), self.n_features_in_)
+        if not isinstance(X, pd.DataFrame):
+            return repaired
+        names = list(getattr(self, "feature_names_in_", X.columns))
+        copy = X.copy()
+        copy[names] = repaired
+        return copy
+
+
+class RobustPCA(RepairingPCA):
+    """PCA that stands up to bad cells, bad rows, gaps and noise together. docs/method.md derives it.
+
+    Parameters
+    ----------
+    n_components : int, float or None
+        A count, a share of the variance, or None to choose by held-out cells. It does not affect the flags.
+    scale : bool
+        Divide each column by the population standard deviation of its good cells.
+    random_state : int
+        Seeds the sample that a long table's model is fitted on.
+
+    Attributes
+    ----------
+    cell_flags_ : (n, p) bool
+    row_flags_ : (n,) bool
+    has_majority_ : bool
+        False, with a warning, if under 60% of the rows agree.
+    converged_, n_steps_ : bool, int
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(200, 1)) + 0.1 * rng.normal(size=(200, 6))
+    >>> X[5, 2] += 3
+    >>> np.argwhere(RobustPCA().fit(X).cell_flags_).tolist()
+    [[5, 2]]
+    """
+
+    def __init__(
+        self, n_components: float | None = None, *, scale: bool = True, random_state: Any = 0
+    ) -> None:
+        self.n_components = n_components
+        self.scale = scale
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        X = self._checked(X, reset=True, least_rows=2)
+        training = self._training(X)
+        fit = fit_method("robust", training.source, training.sample, self.scale, self._seed())
+        self._keep(fit, training)
+        verdicts, model = fit.verdicts, fit.model
+        assert verdicts is not None
+        assert model is not None
+        self.row_flags_, self.has_majority_ = verdicts.row_flags, verdicts.has_majority
+        self.converged_, self.n_steps_ = model.converged, model.steps
+        if is_dask(X):
+            self.cell_flags_ = self._flags(X)[0]
+        else:
+            self.cell_flags_ = np.zeros(X.shape, bool)
+            self.cell_flags_[verdicts.cells.row, np.flatnonzero(training.live)[verdicts.cells.column]] = True
+        if not self.has_majority_:
+            message = f"{verdicts.row_flags.mean():.0%} of the rows are outlying: there is no clear majority."
+            warnings.warn(f"{message} Fit a model for each mode.", MajorityWarning, stacklevel=2)
+        if not self.converged_:
+            warnings.warn(
+                f"the robust fit had not settled after {model.steps} steps.", ConvergenceWarning, stacklevel=2
+            )
+        return self
+
+
+class PursuitPCA(RepairingPCA):
+    """PCA after principal component pursuit. It holds against spikes, but not against a second regime.
+
+    The columns are centred and scaled robustly and the noise is estimated, so the sparse part holds only
+    real spikes. Outlying rows are flagged, but stay in the components.
+
+    Parameters
+    ----------
+    n_components, scale, random_state
+        As for `RobustPCA`.
+    sparsity : float, default ``1 / sqrt(max(n, p))``
+        The weight of the sparse part.
+
+    Attributes
+    ----------
+    low_rank_, sparse_ : (n, p)
+        In the table's units. What is left of the table is noise.
+    cell_flags_, row_flags_, converged_, n_steps_
+    """
+
+    def __init__(
+        self,
+        n_components: float | None = None,
+        *,
+        scale: bool = True,
+        sparsity: float | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.scale = scale
+        self.sparsity = sparsity
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        X = self._checked(X, reset=True, least_rows=2)
+        training = self._training(X)
+        fit = pursuit_fit(training.source, training.sample, self.scale, self.sparsity)
+        self._keep(fit, training)
+        assert fit.model is not None
+        self.converged_, self.n_steps_ = fit.model.converged, fit.model.steps
+        p = self.n_features_in_
+        parts = by_rows(self._projection.split, X, 2 * p + 1)
+        self.low_rank_, self.sparse_ = parts[:, :p], parts[:, p:-1]
+        self.cell_flags_, self.row_flags_ = self.sparse_ != 0, parts[:, -1] > 0
+        return self

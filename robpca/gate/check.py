@@ -1,0 +1,87 @@
+"""`check`: hold a table against rules, and perhaps a baseline."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator
+from os import PathLike
+from typing import Any
+
+from robpca.diagnosis.analysis import Analysis
+from robpca.errors import InputError
+from robpca.findings import SEVERITIES, Finding, grouped
+from robpca.gate.baseline import against_baseline
+from robpca.gate.outcome import GateResult, Outcome
+from robpca.gate.rules import Rules
+from robpca.storage import Saved, load_model
+from robpca.tables.sources import blamed_on
+from robpca.tables.table import Table
+
+
+def check(
+    source: Any,
+    rules: Rules | None = None,
+    *,
+    model: str | PathLike[str] | Saved | None = None,
+    **options: Any,
+) -> GateResult:
+    """Pass or fail a table. One that cannot be checked raises `InputError`: checking nothing never passes.
+
+    Parameters
+    ----------
+    rules : Rules, default: fail on any finding of severity "error"
+    model : path, optional
+        A baseline from `robpca fit` or `Monitor.save`.
+    **options
+        Those of `diagnose`.
+
+    Examples
+    --------
+    >>> from robpca.datasets import reactor
+    >>> check(reactor().frame).passed, check(reactor().frame, Rules(fail_on="warning")).passed
+    (True, False)
+    """
+    rules = rules or Rules()
+    saved = model if model is None or isinstance(model, Saved) else load_model(model)
+    if saved and saved.columns and not isinstance(source, Table):
+        options["keep"] = saved.columns
+    analysis = Analysis.of(source, shares=rules.shares, **options)
+    with blamed_on(analysis.table.name):
+        # Only a baseline knows how long a tag may rest, so it replaces the table's own judgement of that.
+        superseded = ("stuck", "constant_column") if saved else ()
+        findings = tuple(
+            f for f in analysis.findings if not rules.ignores(f.code, f.columns) and f.code not in superseded
+        )
+        outcomes = [*_on_findings(findings, rules), *_on_figures(analysis, rules)]
+        outcomes += against_baseline(analysis.table, saved, rules) if saved else ()
+        if not outcomes:
+            raise InputError("no rule is left to check. Give a rule, a model, or another fail_on than never.")
+    return GateResult(analysis.summary, tuple(outcomes), findings)
+
+
+def _on_findings(findings: tuple[Finding, ...], rules: Rules) -> Iterator[Outcome]:
+    if rules.fail_on != "never":
+        failing = [f for f in findings if SEVERITIES.index(f.severity) >= SEVERITIES.index(rules.fail_on)]
+        columns = tuple(dict.fromkeys(name for finding in failing for name in finding.columns))
+        message = "\n".join(f"{finding.code}: {finding.message}" for finding in grouped(failing))
+        yield Outcome(f"findings from {rules.fail_on}", len(failing), 0, not failing, columns, message)
+
+
+def _on_figures(analysis: Analysis, rules: Rules) -> Iterator[Outcome]:
+    table, verdicts = analysis.table, analysis.survey.verdicts
+    cells = table.rows * len(table.columns)
+    figures = {
+        "min_rows": lambda: int((~verdicts.empty).sum()),
+        "max_missing": lambda: table.gaps.sum() / cells,
+        "max_bad_cells": lambda: len(verdicts.cells) / cells,
+        "max_outlying_rows": lambda: verdicts.row_flags.mean(),
+        "min_rank": lambda: analysis.rank.largest_safe_k,
+        "max_angle": lambda: analysis.components.angle_degrees,
+        "max_loading_change": lambda: max(
+            max(c.noise_change, c.resampling_change) for c in analysis.stability.components
+        ),
+    }
+    for rule, measure in figures.items():
+        if (limit := getattr(rules, rule)) is not None:
+            value, holds = float(measure()), operator.ge if rule.startswith("min") else operator.le
+            yield Outcome(rule, value, limit, bool(holds(value, limit)))

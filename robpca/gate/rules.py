@@ -1,0 +1,114 @@
+"""The gate's rules, from keywords or a TOML file."""
+
+from __future__ import annotations
+
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from difflib import get_close_matches
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from robpca.checks import CHECKS
+from robpca.errors import InputError
+from robpca.findings import SEVERITIES, Shares
+from robpca.tables.sources import blamed_on
+
+BASELINE_CODES = ("gone", "blank", "frozen", "shifted", "rescaled", "swapped", "alarms")
+CODES = (*(check.__name__ for check in CHECKS), *BASELINE_CODES)
+_SHARES = (
+    "max_missing",
+    "max_bad_cells",
+    "max_outlying_rows",
+    "warning_share",
+    "error_share",
+    "column_error_share",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """What a table must meet. A rule that is None is not applied."""
+
+    fail_on: str = "error"  # the least severity of a finding that fails; or "never"
+    ignore: Sequence[str] = ()  # "code", or "code:column"
+    max_missing: float | None = None  # shares of the table
+    max_bad_cells: float | None = None
+    max_outlying_rows: float | None = None
+    min_rows: int | None = None
+    min_rank: int | None = None
+    max_angle: float | None = None  # degrees between standard and robust components
+    max_loading_change: float | None = None  # under added noise or resampling
+    warning_share: float = Shares.warning
+    error_share: float = Shares.error
+    column_error_share: float = Shares.column_error
+
+    def __post_init__(self) -> None:
+        if self.fail_on not in (*SEVERITIES, "never"):
+            raise InputError(f"fail_on is {self.fail_on!r}. Give one of {', '.join(SEVERITIES)} or never.")
+        if not isinstance(self.ignore, list | tuple) or not all(
+            isinstance(entry, str) for entry in self.ignore
+        ):
+            raise InputError('ignore must be a list such as ["time_gap", "stuck:TI105"].')
+        for entry in self.ignore:
+            _known(entry.partition(":")[0], CODES, "ignore names the finding")
+        for name, value in list(vars(self).items())[2:]:
+            if value is not None and (
+                isinstance(value, bool) or not isinstance(value, int | float) or not value >= 0
+            ):
+                raise InputError(f"{name} is {value!r}. Give a number from 0.")
+            if value is not None and name in _SHARES and value > 1:
+                raise InputError(f"{name} is {value}, but it is a share from 0 to 1. For 5%, give 0.05.")
+
+    @classmethod
+    def load(cls, path: str | PathLike[str] | None = None, **overrides: Any) -> Rules:
+        """Rules from `path`, or else from robpca.toml or pyproject.toml here. `overrides` win; ignores add up."""
+        found = path or next(filter(Path.is_file, map(Path, ("robpca.toml", "pyproject.toml"))), None)
+        stated: dict[str, Any] = {}
+        if found is not None:
+            with blamed_on(str(found)):
+                stated = _read(Path(found), must_have=path is not None)
+                cls(**stated)
+        ignore = [*stated.get("ignore", ()), *(overrides.pop("ignore", None) or ())]
+        return cls(
+            **stated
+            | {name: value for name, value in overrides.items() if value is not None}
+            | {"ignore": ignore}
+        )
+
+    @property
+    def shares(self) -> Shares:
+        return Shares(self.warning_share, self.error_share, self.column_error_share)
+
+    def ignores(self, code: str, columns: Sequence[str] = ()) -> bool:
+        """A finding of several columns is ignored only if each of them is."""
+        named = {
+            column.strip().casefold()
+            for own, _, column in (e.partition(":") for e in self.ignore)
+            if own == code
+        }
+        return "" in named or bool(columns and named >= {column.casefold() for column in columns})
+
+
+def _read(path: Path, must_have: bool) -> dict[str, Any]:
+    try:
+        content = tomllib.loads(path.read_text("utf-8-sig"))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"this is not valid TOML ({error}).") from None
+    if path.name == "pyproject.toml" or "tool" in content:
+        if must_have and "robpca" not in content.get("tool", {}):
+            raise InputError("it has no [tool.robpca] table. Add one, or name another file.")
+        content = content.get("tool", {}).get("robpca", {})
+    names = [field.name for field in fields(Rules)]
+    return {_known(key.replace("-", "_"), names, "there is no rule"): value for key, value in content.items()}
+
+
+def _known(name: str, names: Sequence[str], lead: str) -> str:
+    if name not in names:
+        near = get_close_matches(name, names, 1)
+        raise InputError(
+            f"{lead} {name!r}. "
+            + (f"Did you mean {near[0]!r}?" if near else f"Give any of {', '.join(names)}.")
+        )
+    return name

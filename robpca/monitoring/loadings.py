@@ -1,0 +1,36 @@
+"""The loading alarm: a sensor that no longer takes part in the leading components."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robpca.core.arrays import Floats, leading_axes, mean_and_deviation, zero_gaps
+
+COMPONENTS, DEVIATIONS, WINDOWS_IN_A_ROW = 3, 3.0, 5
+LEAST_WINDOW, LONGEST_WINDOW, LEAST_WINDOWS = 30, 300, 5
+
+
+def participation(X: Floats) -> Floats:
+    """Each column's sum of absolute loadings on the window's first components; NaN if it is mostly blank."""
+    mean, deviation = mean_and_deviation(X)
+    axes = leading_axes(zero_gaps((X - mean) / deviation), COMPONENTS)[1]
+    return np.where(np.isnan(X).mean(axis=0) > 0.5, np.nan, np.abs(axes).sum(axis=0))
+
+
+@dataclass(frozen=True)
+class LoadingLimits:
+    window: int  # rows
+    lower: Floats
+    upper: Floats
+
+    @classmethod
+    def of(cls, X: Floats, window: int | None) -> LoadingLimits | None:
+        """None if the baseline has too few windows, or too few columns to leave any out."""
+        window = window or int(np.clip(len(X) // 10, LEAST_WINDOW, LONGEST_WINDOW))
+        if len(X) < LEAST_WINDOWS * window or X.shape[1] <= COMPONENTS:
+            return None
+        starts = np.unique(np.linspace(0, len(X) - window, min(3 * len(X) // window, 60)).astype(int))
+        mean, deviation = mean_and_deviation(np.array([participation(X[i : i + window]) for i in starts]))
+        return cls(window, mean - DEVIATIONS * deviation, mean + DEVIATIONS * deviation)

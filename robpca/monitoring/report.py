@@ -1,0 +1,120 @@
+"""A whole table under a monitor, with its episodes named."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from robpca.core.arrays import Ints, blocks
+from robpca.core.chunks import Chunked, merge, rows_per_chunk
+from robpca.monitoring.stream import Follower, Readings, SensorAlarm, episodes_of
+from robpca.monitoring.watch import Watch
+from robpca.plain import document
+from robpca.projection import Projection
+from robpca.runtime import report
+from robpca.tables.table import Table
+
+MOST_EPISODES = 1000
+
+
+@dataclass(frozen=True)
+class Alarm:
+    """An episode of alarms, or a sensor alarm. Rows count from 1."""
+
+    rows: tuple[int, int]
+    start: str  # time stamp or label; empty if there is none
+    end: str
+    columns: tuple[str, ...]  # to blame, worst first
+    alarms: int | None = None
+    peak: float | None = None  # times the limit
+
+    @property
+    def span(self) -> str:
+        return "-".join(map(str, dict.fromkeys(self.rows)))
+
+    @property
+    def when(self) -> str:
+        return " to ".join(dict.fromkeys((self.start, self.end)))
+
+
+@dataclass(frozen=True, repr=False)
+class Monitoring:
+    columns: tuple[str, ...]  # the monitored ones
+    watch: Watch
+    readings: Readings
+    episodes: tuple[Alarm, ...]
+    sensor_alarms: tuple[Alarm, ...]
+    table: Table | None = field(default=None)
+
+    def __repr__(self) -> str:
+        return f"<Monitoring: {self.readings.alarm.sum()} alarms in {len(self.episodes)} episodes>"
+
+    def longest(self, most: int) -> list[Alarm]:
+        """The episodes with most alarms, in time order."""
+        return sorted(
+            sorted(self.episodes, key=lambda episode: -(episode.alarms or 0))[:most], key=lambda e: e.rows
+        )
+
+    def to_frame(self, rows: Ints | None = None) -> pd.DataFrame:
+        """The statistic, T², Q, the alarm and the first column to blame, for these rows or all."""
+        readings = self.readings
+        rows = np.arange(len(readings.alarm)) if rows is None else rows
+        frame = self.table.row_frame(rows) if self.table else pd.DataFrame({"row": rows + 1})
+        numbers = {name: getattr(readings, name)[rows] for name in ("statistic", "t2", "q", "alarm")}
+        return frame.assign(**numbers, blamed=np.array([*self.columns, ""], object)[readings.blamed[rows, 0]])
+
+    def to_dict(self) -> dict[str, Any]:
+        watch, alarm = self.watch, self.readings.alarm
+        return document(
+            table=self.table.summary() if self.table else None,
+            monitor={
+                "rows": len(alarm),
+                "unscored_rows": int(np.isnan(self.readings.statistic).sum()),
+                "alarms": int(alarm.sum()),
+                **{
+                    name: getattr(watch, name)
+                    for name in ("alpha", "lags", "smoothing", "limit", "t2_limit", "q_limit")
+                },
+                "episode_count": len(self.episodes),
+                "episodes": self.longest(MOST_EPISODES),
+                "sensor_alarms": self.sensor_alarms,
+            },
+        )
+
+
+def monitor_rows(source: Chunked, watch: Watch, projection: Projection, columns: Sequence[str]) -> Monitoring:
+    """`source` has the live columns, which `columns` names."""
+    follower = Follower(watch, projection)
+    sensors: dict[tuple[int, int], SensorAlarm] = {}
+
+    def readings() -> Iterator[Readings]:
+        for part in blocks(source.rows, 1, rows_per_chunk(len(columns))):
+            X = source.take(np.arange(part.start, part.stop))
+            sensors.update({(alarm.column, alarm.first): alarm for alarm in follower.push_window(X)})
+            report("Monitoring", part.stop, source.rows)
+            yield follower.push(X)
+
+    merged, table = merge(readings()), source if isinstance(source, Table) else None
+    found = episodes_of(merged, watch.limit)
+    edges = np.array([[span.first, span.last] for span in (*found, *sensors.values())], int).ravel()
+    names = iter(table.row_names(edges) if table else [""] * len(edges))
+    episodes = tuple(
+        Alarm(
+            (e.first + 1, e.last + 1),
+            next(names),
+            next(names),
+            tuple(columns[j] for j in e.columns),
+            e.alarms,
+            e.peak,
+        )
+        for e in found
+    )
+    lost = tuple(
+        Alarm((s.first + 1, s.last + 1), next(names), next(names), (columns[s.column],))
+        for s in sensors.values()
+    )
+    return Monitoring(tuple(columns), watch, merged, episodes, lost, table)

@@ -1,0 +1,115 @@
+"""Sentences that the terminal and the page share."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from robpca.wording import amount, component_names, count, listing, percent
+
+if TYPE_CHECKING:
+    from robpca.diagnosis.outliers import Detectors
+    from robpca.diagnosis.rank import Rank
+    from robpca.diagnosis.reconstruction import Reconstruction
+    from robpca.diagnosis.result import Diagnosis
+    from robpca.diagnosis.stability import ComponentStability, Stability
+    from robpca.monitoring.report import Monitoring
+
+TITLES = {
+    "outlying_rows": "rows that do not belong",
+    "stuck": "a frozen sensor",
+    "drift": "a drifting sensor",
+    "empty_column": "an empty column",
+    "spikes": "bad readings",
+    "sentinel": "codes in place of readings",
+    "non_numeric": "words in place of readings",
+    "missing": "missing readings",
+    "duplicate_rows": "repeated rows",
+    "time_order": "time stamps out of order",
+    "time_gap": "a hole in the record",
+    "distorted_components": "outliers that mislead standard PCA",
+    "dependent_columns": "a column computed from others",
+    "constant_column": "a column that never changes",
+    "trend": "a slow trend",
+    "pseudo_dominance": "a component made of one column",
+    "correlated_columns": "columns that are nearly one signal",
+    "unstable_loadings": "loadings that are not firm",
+    "poorly_explained": "columns that go their own way",
+}
+
+
+def overview(diagnosis: Diagnosis) -> list[str]:
+    """The diagnosis in a few plain sentences."""
+    kinds = {
+        severity: listing(
+            list(dict.fromkeys(TITLES[f.code] for f in diagnosis.findings if f.severity == severity)), 6
+        )
+        for severity in ("error", "warning")
+    }
+    sentences = [f"This table would mislead whoever uses it as it is. It has {kinds['error']}."] * bool(
+        kinds["error"]
+    )
+    if kinds["warning"]:
+        sentences.append(
+            f"Also worth a look: {kinds['warning']}."
+            if sentences
+            else f"The table is usable, but has {kinds['warning']}."
+        )
+    comparison = diagnosis.components
+    sentences = sentences or ["Nothing is wrong with this table."]
+    sentences.append(
+        f"{'With the faults set aside, ' * (diagnosis.verdict != 'ok')}{count(comparison.count, 'pattern')} "
+        f"account{'s' * (comparison.count == 1)} for {percent(comparison.robust.explained_variance_ratio.sum())} "
+        f"of how its {count(len(comparison.columns), 'measurement')} vary."
+    )
+    firm = sum(component.stable for component in diagnosis.stability.components)
+    share = {0: "None of them holds", comparison.count: "Each holds"}.get(
+        firm, f"{firm} of them hold{'s' * (firm == 1)}"
+    )
+    return [*sentences, f"{share} firm under added noise and another draw of the rows."]
+
+
+def rank_sentence(rank: Rank, columns: int) -> str:
+    condition = f"{rank.condition_number:.3g}" if np.isfinite(rank.condition_number) else "infinite"
+    return f"{rank.numerical:,} of {count(columns, 'varying column')}; condition number {condition}; largest safe k {rank.largest_safe_k:,}."
+
+
+def error_sentence(rebuilt: Reconstruction) -> str:
+    parts = f"{rebuilt.noise:.0%} noise, {rebuilt.structure:.0%} structure that more components would catch, and {rebuilt.bias:.0%} bias"
+    return f"The held-out error is {parts}. {rebuilt.advice}".strip()
+
+
+def detectors_sentence(detectors: Detectors) -> str:
+    robust, *others = detectors.opinions
+    opinions = (f"{o.method} {o.rows:,} (misses {o.missed:,}, adds {o.alone:,})" for o in others)
+    return f"robust marks {robust.rows:,}; {', '.join(opinions)}."
+
+
+def stability_word(component: ComponentStability) -> str:
+    if not component.subspace:
+        return "stable" if component.stable else "not stable"
+    group = listing([component_names(max(component.subspace))[i - 1] for i in component.subspace])
+    if component.cut:
+        return f"not stable: k cuts through {group}, of nearly equal variance"
+    return (
+        f"{'stable' if component.stable else 'not stable'} as a subspace of {group}, of nearly equal variance"
+    )
+
+
+def stability_rule(stability: Stability) -> str:
+    draws = f" in blocks of {stability.block_rows}" * (stability.block_rows > 1)
+    return (
+        f"Stable means under {percent(stability.noise_limit)} at noise of {percent(stability.noise_level)} of each column's "
+        f"spread, and under {percent(stability.resampling_limit)} when {stability.resampled_rows:,} rows are resampled{draws} "
+        f"({stability.repeats} refits each)."
+    )
+
+
+def alarms_sentence(result: Monitoring) -> str:
+    alarm, watch = result.readings.alarm, result.watch
+    unscored = int(np.isnan(result.readings.statistic).sum())
+    return (
+        f"{count(alarm.sum(), 'alarm')} ({percent(alarm.mean())} of the rows) in {count(len(result.episodes), 'episode')}. "
+        f"Healthy data gives about {percent(watch.alpha)} over the limit of {amount(watch.limit)}."
+    ) + f" {count(unscored, 'row has', 'rows have')} no value, and no verdict." * bool(unscored)

@@ -1,0 +1,1 @@
+"""The robust model: low rank + sparse cells + stray rows + noise. docs/method.md derives it."""

@@ -1,0 +1,132 @@
+"""Which cells of a row to trust: each is predicted from the other trusted cells."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from robpca.core.arrays import Bools, Floats, Ints, row_sums
+from robpca.robust.factors import Factors, infer
+from robpca.robust.tails import Tails
+
+SUSPECT = 4.5  # cells this many spreads out start as untrusted
+ROUNDS, BOLD_ROUNDS = 12, 4
+BLUNT_SUSPECT, BLUNT_NOISE, BLUNT_LIMIT = 1.5, 0.4, 2.0
+BAD_DENSITY = 0.05  # of a bad cell's value, for each column spread
+
+
+@dataclass(frozen=True)
+class Cells:
+    trusted: Bools  # (n, p)
+    z: Floats  # (n, p) each cell's miss, in its own standard deviations
+    blur: Floats  # (n, p) variance of the fitted value, in units of the column's noise
+    scores: Floats  # (n, k)
+    covariance: Floats  # (n, k * k)
+    misfit: Floats  # (n,) sum of the trusted cells' squared residuals, in units of noise
+    log_determinant: Floats  # (n,)
+
+    def _overwrite(self, rows: Ints, other: Cells, source: Bools | slice = slice(None)) -> None:
+        for name, values in vars(other).items():
+            getattr(self, name)[rows] = values[source]
+
+
+def first_trust(Z: Floats, seen: Bools) -> Bools:
+    return seen & (np.abs(Z) < SUSPECT)
+
+
+def judge_cells(
+    Z: Floats,
+    seen: Bools,
+    trusted: Bools,
+    factors: Factors,
+    tails: Tails,
+    rounds: int = ROUNDS,
+    bold_rounds: int = BOLD_ROUNDS,
+) -> Cells:
+    """Revise `trusted` until it holds just the cells within their limits. Only rows that change are redone.
+
+    A bold round changes many cells of a row; a later one changes one, so twins cannot flip together forever.
+    """
+    white = (Z - factors.mean) / np.sqrt(factors.noise)
+    cells = latest = _assess(white, trusted, factors)
+    rows = np.arange(len(Z))
+    for step in range(rounds - 1):
+        excess = _excess(latest, seen, factors, tails)
+        wrong = ((excess > 1) == trusted) & seen
+        again = np.flatnonzero(row_sums(wrong))
+        if not len(again):
+            break
+        rows, white, seen, trusted = rows[again], white[again], seen[again], trusted[again]
+        trusted ^= _to_change(excess[again], wrong[again], trusted, bold=step < bold_rounds)
+        latest = _assess(white, trusted, factors)
+        cells._overwrite(rows, latest)
+    return cells
+
+
+def judge_afresh(Z: Floats, seen: Bools, factors: Factors, tails: Tails) -> Cells:
+    """Judge rows with no earlier verdict to start from.
+
+    The search can settle on the wrong cells. So a row with a bad cell gets a second search, which begins
+    with a blunt model that no single cell can bend, and the likelier result stands.
+    """
+    cells = judge_cells(Z, seen, first_trust(Z, seen), factors, tails)
+    rows = np.flatnonzero(row_sums(seen & ~cells.trusted))
+    Z, seen, first = Z[rows], seen[rows], cost(cells, seen, factors, tails.rate)[rows]
+    blunt = replace(factors, noise=factors.noise + BLUNT_NOISE), Tails.plain(Z.shape[1], BLUNT_LIMIT)
+    size = np.abs(Z)
+    near = size < BLUNT_SUSPECT + row_sums(np.minimum(size, 4))[:, None] / Z.shape[1]
+    trusted = judge_cells(Z, seen, seen & near, *blunt, rounds=3).trusted
+    other = np.flatnonzero(row_sums(trusted != cells.trusted[rows]))
+    second = judge_cells(Z[other], seen[other], trusted[other], factors, tails)
+    better = cost(second, seen[other], factors, tails.rate) < first[other]
+    cells._overwrite(rows[other[better]], second, better)
+    return cells
+
+
+def cost(cells: Cells, seen: Bools, factors: Factors, rate: float) -> Floats:
+    """Twice the negative log-likelihood of each row, with its bad cells paid for."""
+    bad = -2 * np.log(max(rate, 1e-3) * BAD_DENSITY)
+    good = cells.trusted @ np.log(2 * np.pi * factors.noise) + cells.misfit + cells.log_determinant
+    return good + row_sums(cells.scores**2) + bad * row_sums(seen & ~cells.trusted)
+
+
+def _assess(white: Floats, trusted: Bools, factors: Factors) -> Cells:
+    weight = trusted.astype(float)
+    post = infer(white, weight, factors)
+    misfit = np.einsum("ij,ij,ij->i", post.residual, post.residual, weight)
+    # A trusted cell drew the fit towards itself (1 - blur); an untrusted one adds the fit's doubt (1 + blur).
+    variance = np.multiply(weight, -2.0, out=weight)
+    variance += 1.0
+    variance *= post.blur
+    variance += 1.0
+    # The loadings are estimates too, which matters in a short table.
+    doubt = 1 + np.minimum((1 + np.einsum("ij,ij->i", post.scores, post.scores)) / factors.rows, 1)
+    variance *= doubt[:, None]
+    z = np.divide(post.residual, np.sqrt(np.abs(variance, out=variance), out=variance), out=variance)
+    return Cells(trusted, z, post.blur, post.scores, post.covariance, misfit / doubt, post.log_determinant)
+
+
+def _excess(cells: Cells, seen: Bools, factors: Factors, tails: Tails) -> Floats:
+    """|z| over its limit, or 0 where it is within every limit.
+
+    A column's limit is for its usual miss. Where its twin is absent the miss is far wider, and mostly the
+    doubt about the scores, so the limit moves towards the table's plain one.
+    """
+    excess = np.zeros(seen.shape)
+    at = np.flatnonzero((np.abs(cells.z) > tails.lowest) & seen)
+    z, blur, column = cells.z.take(at), cells.blur.take(at), at % seen.shape[1]
+    variance = np.where(cells.trusted.take(at), 1 / (1 - blur), 1 + blur)
+    usual = np.minimum((factors.miss_variance / factors.noise)[column] / variance, 1)
+    limit = tails.limit[(z > 0).view(np.int8), column]
+    excess.ravel()[at] = np.abs(z) / (limit - (1 - usual) * np.maximum(limit - tails.plain_limit, 0))
+    return excess
+
+
+def _to_change(excess: Floats, wrong: Bools, trusted: Bools, bold: bool) -> Bools:
+    """One bad cell makes its neighbours miss too, so the worst go first."""
+    blame = excess * (wrong & trusted)
+    if bold:
+        return (wrong & ~trusted) | (blame > 0.7 * blame.max(axis=1, keepdims=True))
+    merit = np.where(trusted, blame, wrong / (1 + excess))
+    return np.arange(excess.shape[1]) == merit.argmax(axis=1)[:, None]

@@ -1,0 +1,106 @@
+"""Fit the robust model: alternate between judging cells and rows, and learning from what passed."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from robpca.core.arrays import Bools, Floats, row_hashes, row_sums, spread_sample
+from robpca.robust.cells import Cells, judge_cells
+from robpca.robust.factors import Factors, from_spectrum, regress
+from robpca.robust.levels import ordinary_ranges
+from robpca.robust.model import RobustModel, Scaling
+from robpca.robust.modes import find_mode, in_mode
+from robpca.robust.rows import judge_rows, learn_limits
+from robpca.robust.start import first_factors, larger_side, lopsided, majority
+from robpca.robust.tails import Tails, learn_tails
+from robpca.runtime import one_blas_thread
+
+FIT_ROWS = 2000  # enough to judge cells; the components then come from every row that passes
+FIRST_LIMITS = (3.0,)
+STRICT_LIMITS = (1.8, 2.3, 3.0)
+RANK_STEPS, TAIL_STEPS = (2, 4), (3, 5, 7, 9)
+MAX_STEPS = 40
+NOISE_TOLERANCE, ROW_TOLERANCE = 0.03, 0.005  # mean change of a log variance; share of rows that move
+LEAST_KEPT = 0.4
+LEAST_GROUP = 0.06
+
+
+@one_blas_thread()
+def fit_model(X: Floats, seed: int = 0) -> RobustModel:
+    """Fit on the rows of `X`, whose columns all vary. NaN is a gap."""
+    ordinary = ordinary_ranges(X)
+    X = _distinct(X[row_sums(~np.isnan(X)) > 0])
+    X = X[spread_sample(len(X), FIT_ROWS, seed)]
+    Z, seen, _ = Scaling.of(X, ordinary).apply(X)
+    smooth = np.isnan(ordinary[0])
+    start = majority(Z[:, smooth], seen[:, smooth])
+    model, cells, keep = _fit_from(X, start, ordinary)
+    if not _borne_out(start, keep):
+        model, cells, keep = _fit_from(X, np.ones(len(X), bool), ordinary)
+
+    # Spikes can hide a second mode from the start. A spare factor then takes it in, and shows the gap.
+    larger = larger_side(cells.scores[keep], model.factors.loadings * smooth[:, None])
+    if larger is None or larger.sum() < len(X) / 2 or larger.mean() > 1 - LEAST_GROUP:
+        return model
+    start = keep.copy()
+    start[keep] = larger
+    second, _, keep = _fit_from(X, start, ordinary)
+    return second if _borne_out(start, keep) else model
+
+
+def _borne_out(start: Bools, keep: Bools) -> bool:
+    """Whether the group that a start set aside stayed out. If not, it has biased the fit for nothing."""
+    return bool((~start & keep).sum() <= max((~start).sum() / 3, LEAST_GROUP * len(start)))
+
+
+def _fit_from(X: Floats, keep: Bools, ordinary: Floats) -> tuple[RobustModel, Cells, Bools]:
+    """Iterate from the rows in `keep`. Any other row comes back once the model explains it."""
+    scaling = Scaling.of(X[keep], ordinary)
+    Z, seen, liable = scaling.apply(X)
+    factors = first_factors(Z[keep], seen[keep])
+    first_limits = STRICT_LIMITS if lopsided(Z[keep]) else FIRST_LIMITS
+    trusted, settled = seen & (np.abs(Z) < first_limits[0]), False
+    for step in range(MAX_STEPS):
+        if step < len(first_limits):
+            tails = Tails.plain(Z.shape[1], first_limits[step])
+        bold = step <= TAIL_STEPS[0] + 1
+        cells = judge_cells(Z, seen, trusted, factors, tails, 3 if step == 0 else 2, 2 * bold)
+        trusted = cells.trusted
+        if step in TAIL_STEPS:
+            freedom = keep.sum() - factors.rank - 1
+            tails = learn_tails(cells.z, liable & keep[:, None], np.sqrt(factors.miss_variance), freedom)
+        limits = learn_limits(cells, keep, stretch=step > 1)
+        rows = judge_rows(cells, liable, limits, tails.rate)
+        mode = find_mode(Z, liable, cells, rows, factors, tails.rate)
+        if settled:
+            break
+        passed = ~(rows.far | rows.broken)
+        passed &= ~in_mode(Z, seen, cells, passed & rows.suspect, factors, tails, mode)
+        moved = (passed != keep).sum()
+        if passed.mean() >= LEAST_KEPT and passed.sum() >= 2:
+            keep = passed
+        else:
+            moved = 0
+        before, factors = factors, _relearn(Z, cells, keep, factors, rank_too=step in RANK_STEPS)
+        change = np.abs(np.log(factors.miss_variance / before.miss_variance)).mean()
+        # Verdicts on the edge may flip for ever, which matters less and less.
+        slack = 1 + max(step - TAIL_STEPS[-1], 0) / 2
+        settled = step > RANK_STEPS[-1] and change < slack * NOISE_TOLERANCE
+        settled &= moved <= slack * max(ROW_TOLERANCE * len(Z), 0.5)
+    return RobustModel(scaling, factors, tails, limits, mode, step + 1, bool(settled)), cells, keep
+
+
+def _relearn(Z: Floats, cells: Cells, keep: Bools, old: Factors, rank_too: bool) -> Factors:
+    Z, trusted, scores = Z[keep], cells.trusted[keep], cells.scores[keep]
+    new = regress(Z, trusted, scores, cells.covariance[keep])
+    if not rank_too:
+        return new
+    # Whiten by the miss, not the noise: a spare factor drives the noise of some column to zero.
+    ranked = from_spectrum(np.where(trusted, Z, old.mean + scores @ old.loadings.T), new.miss_variance, 1.0)
+    return new if ranked.rank == new.rank else ranked
+
+
+def _distinct(X: Floats) -> Floats:
+    """A row repeated a thousand times is no evidence of low noise."""
+    first = np.unique(row_hashes(X), return_index=True)[1]
+    return X[np.sort(first)] if len(first) >= 20 else X

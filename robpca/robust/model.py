@@ -1,0 +1,131 @@
+"""A fitted robust model, and what it makes of any rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from robpca.core.arrays import Bools, Floats, median_and_spread, quantiles, row_sums
+from robpca.core.scatter import Scatter
+from robpca.robust.cells import Cells, judge_afresh
+from robpca.robust.factors import Factors
+from robpca.robust.modes import Mode, in_mode
+from robpca.robust.rows import RowLimits, Rows, judge_rows
+from robpca.robust.tails import Tails
+
+DWARFS = 5.0  # times the 80th percentile of the row's misses
+FARTHEST = 1e6  # in column spreads; keeps squares finite, and no verdict depends on more
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """From the table's units to the model's."""
+
+    centre: Floats
+    spread: Floats
+    ordinary: Floats  # (2, p): see `levels.ordinary_ranges`
+
+    @classmethod
+    def of(cls, X: Floats, ordinary: Floats) -> Scaling:
+        """A column that is half at one level and half scattered has a tiny MAD, so look further out too."""
+        centre, spread = median_and_spread(X)
+        return cls(centre, np.fmax(spread, 0.6 * quantiles(np.abs(X - centre), 0.7)), ordinary)
+
+    def apply(self, X: Floats) -> tuple[Floats, Bools, Bools]:
+        """Standardised values with 0 for gaps, the cells that are there, and those that can be blamed."""
+        seen = ~np.isnan(X)
+        with np.errstate(over="ignore"):
+            Z = (X - self.centre) / self.spread
+        Z[~seen] = 0.0
+        liable = seen
+        if not np.isnan(self.ordinary).all():
+            liable = seen & ~((self.ordinary[0] <= X) & (self.ordinary[1] >= X))
+        return np.clip(Z, -FARTHEST, FARTHEST, out=Z), seen, liable
+
+
+@dataclass(frozen=True)
+class RobustModel:
+    scaling: Scaling
+    factors: Factors
+    tails: Tails
+    limits: RowLimits
+    mode: Mode | None
+    steps: int
+    converged: bool
+
+    def inspect(self, X: Floats) -> Inspection:
+        """Judge each row of `X` on its own: no verdict depends on the other rows."""
+        Z, seen, liable = self.scaling.apply(X)
+        cells = judge_afresh(Z, seen, self.factors, self.tails)
+        rows = judge_rows(cells, liable, self.limits, self.tails.rate)
+        second = in_mode(Z, seen, cells, rows.suspect, self.factors, self.tails, self.mode)
+        return Inspection(self, X, seen, liable, cells, rows, second)
+
+
+@dataclass(frozen=True)
+class Inspection:
+    model: RobustModel
+    values: Floats
+    seen: Bools
+    liable: Bools
+    cells: Cells
+    rows: Rows
+    in_mode: Bools
+
+    @cached_property
+    def row_flags(self) -> Bools:
+        return self.rows.far | self.rows.broken | self.in_mode
+
+    @cached_property
+    def empty(self) -> Bools:
+        """Rows with no value at all."""
+        return row_sums(self.seen) == 0
+
+    @cached_property
+    def cell_flags(self) -> Bools:
+        """Bad cells. In a row that is wrong as a whole, only a cell that dwarfs the other misses is one."""
+        flags = self.liable & ~self.cells.trusted
+        flags[self.in_mode] = False
+        broken = np.flatnonzero(self.rows.broken)
+        size = np.where(self.seen[broken], np.abs(self.cells.z[broken]), np.nan)
+        flags[broken] &= size > DWARFS * quantiles(size.T, 0.8)[:, None]
+        return flags
+
+    @cached_property
+    def expected(self) -> Floats:
+        """Each cell as the model sees it, in the table's units."""
+        factors, scaling, mode = self.model.factors, self.model.scaling, self.model.mode
+        fitted = self.cells.scores @ factors.loadings.T + factors.mean
+        if mode is not None:
+            fitted[self.in_mode] = factors.mean + mode.shift
+        return fitted * scaling.spread + scaling.centre
+
+    @cached_property
+    def lost(self) -> Bools:
+        """Gaps and bad cells."""
+        return ~self.seen | self.cell_flags
+
+    @cached_property
+    def repaired(self) -> Floats:
+        return np.where(self.lost, self.expected, self.values)
+
+    @cached_property
+    def kept(self) -> Bools:
+        """The rows that the components are made of."""
+        return ~(self.row_flags | self.empty)
+
+    @cached_property
+    def surprise(self) -> Floats:
+        """One score a row: its distance from the centre of the model, bad cells included. NaN if empty."""
+        bad = np.where(self.liable & ~self.cells.trusted, self.cells.z, 0.0)
+        squares = self.rows.score_distance**2 + self.cells.misfit + row_sums(bad * bad)
+        return np.sqrt(squares / np.where(self.empty, np.nan, row_sums(self.seen)))
+
+    @property
+    def scatter(self) -> Scatter:
+        """Of the kept rows. A repaired cell carries no noise, so its variance is added back."""
+        lost = self.lost & self.kept[:, None]
+        variance = np.einsum("ij,ij->j", lost, self.cells.blur + 1) * self.model.factors.noise
+        return Scatter.of(self.repaired[self.kept], np.sqrt(variance) * self.model.scaling.spread)

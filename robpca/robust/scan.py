@@ -1,0 +1,68 @@
+"""What a robust model makes of a chunk, in a form that merges with the next chunk's."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robpca.core.arrays import Bools, Floats, Ints
+from robpca.core.chunks import sampled_in
+from robpca.core.scatter import Scatter
+from robpca.robust.model import Inspection, RobustModel
+
+CLEAR_MAJORITY = 0.6
+
+
+@dataclass(frozen=True)
+class BadCells:
+    """Flagged cells in row order."""
+
+    row: Ints
+    column: Ints
+    z: Floats  # the miss, in its own standard deviations
+    miss: Floats  # value minus expected, in column spreads
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    def where(self, mask: Bools | Ints) -> BadCells:
+        return BadCells(self.row[mask], self.column[mask], self.z[mask], self.miss[mask])
+
+    def by_column(self) -> dict[int, BadCells]:
+        order = np.argsort(self.column, kind="stable")
+        columns, starts = np.unique(self.column[order], return_index=True)
+        return {
+            int(c): self.where(part) for c, part in zip(columns, np.split(order, starts[1:]), strict=False)
+        }
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    scatter: Scatter  # of the kept rows, repaired
+    cells: BadCells
+    row_flags: Bools
+    empty: Bools
+    repaired_sample: Floats
+
+    @classmethod
+    def of(cls, seen: Inspection, first: int, sample_rows: Ints) -> Verdicts:
+        row, column = np.divmod(np.flatnonzero(seen.cell_flags), seen.values.shape[1])
+        with np.errstate(over="ignore"):
+            miss = (seen.values[row, column] - seen.expected[row, column]) / seen.model.scaling.spread[column]
+        z, miss = (np.clip(a, -1e30, 1e30).astype(np.float32) for a in (seen.cells.z[row, column], miss))
+        cells = BadCells((row + first).astype(np.uint32), column.astype(np.int32), z, miss)
+        sample = seen.repaired[sampled_in(sample_rows, first, len(seen.values))]
+        return cls(seen.scatter, cells, seen.row_flags, seen.empty, sample)
+
+    @property
+    def kept(self) -> Bools:
+        return ~(self.row_flags | self.empty)
+
+    @property
+    def has_majority(self) -> bool:
+        return bool(self.scatter.count >= CLEAR_MAJORITY * (~self.empty).sum())
+
+
+def scan_chunk(model: RobustModel, sample_rows: Ints, first: int, X: Floats) -> Verdicts:
+    return Verdicts.of(model.inspect(X), first, sample_rows)

@@ -1,0 +1,84 @@
+"""Where chunks of work run, and who hears of their progress."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextvars import ContextVar
+from functools import cache
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+R = TypeVar("R")
+Listener = Callable[[str, int, int | None], None]
+
+MOST_THREADS = 8  # each holds a chunk in memory, and past this the reader cannot feed them
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_pool: ContextVar[tuple[Executor, int] | None] = ContextVar("pool", default=None)
+
+
+@contextmanager
+def _setting(variable: ContextVar[Any], value: Any) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
+
+
+def listening(listener: Listener) -> AbstractContextManager[None]:
+    """Within this block, long work calls `listener(stage, rows done, rows in all or None)`."""
+    return _setting(_listener, listener)
+
+
+def running_on(executor: Executor, workers: int) -> AbstractContextManager[None]:
+    """Within this block, chunks run on `executor` instead of on threads of this process."""
+    return _setting(_pool, (executor, workers))
+
+
+def report(stage: str, done: int = 0, total: int | None = None) -> None:
+    if listener := _listener.get():
+        listener(stage, done, total)
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS threads slow small products down, and would oversubscribe the cores beside ours."""
+    with _libraries().limit(limits=1, user_api="blas"):
+        yield
+
+
+def cores() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(usable or 1, MOST_THREADS)
+
+
+def ordered_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map` on all cores. Unlike `Executor.map` it reads only a few items ahead, which bounds memory."""
+    items = iter(items)
+    first = list(islice(items, 2))
+    if len(first) < 2:
+        yield from map(function, first)
+        return
+    with ExitStack() as stack:
+        stack.enter_context(one_blas_thread())
+        executor, workers = _pool.get() or (stack.enter_context(ThreadPoolExecutor(cores())), cores())
+        pending: deque[Future[R]] = deque()
+        for item in chain(first, items):
+            pending.append(executor.submit(function, item))
+            if len(pending) > workers + 1:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

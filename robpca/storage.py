@@ -1,0 +1,105 @@
+"""Models as files: a zip of JSON and .npy arrays. Loading runs no code. docs/models.md has the format."""
+
+from __future__ import annotations
+
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass, fields, is_dataclass
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from robpca.core.components import Components
+from robpca.errors import InputError
+from robpca.monitoring.gaussian import Gaussian
+from robpca.monitoring.loadings import LoadingLimits
+from robpca.monitoring.watch import Habits, Watch
+from robpca.projection import Projection
+from robpca.robust.factors import Factors
+from robpca.robust.model import RobustModel, Scaling
+from robpca.robust.modes import Mode
+from robpca.robust.rows import RowLimits
+from robpca.robust.tails import Tails
+from robpca.tables.write import atomic
+
+FORMAT, VERSION = "robpca model", 1
+INDEX = "model.json"
+
+
+@dataclass(frozen=True)
+class Saved:
+    estimator: str  # the class that `load` gives
+    parameters: dict[str, Any]
+    columns: list[str] | None  # None if it was fitted on an array
+    projection: Projection
+    watch: Watch | None = None
+
+
+# The names and fields of these classes are the format: changing one needs a new version and a migration.
+_TYPES = (Saved, Projection, Components, RobustModel, Scaling, Factors, Tails, RowLimits, Mode)
+_KNOWN = {kind.__name__: kind for kind in (*_TYPES, Watch, Gaussian, Habits, LoadingLimits)}
+
+
+def save_model(model: Saved, path: str | PathLike[str]) -> None:
+    with atomic(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+
+        def encode(value: Any, name: str) -> Any:
+            if isinstance(value, np.ndarray):
+                with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                    np.save(member, value, allow_pickle=False)
+                return {"array": f"{name}.npy"}
+            if is_dataclass(value):
+                parts = {f.name: encode(getattr(value, f.name), f"{name}.{f.name}") for f in fields(value)}
+                return {"type": type(value).__name__, **parts}
+            return value
+
+        index = {"format": FORMAT, "version": VERSION, "model": encode(model, "model")}
+        archive.writestr(
+            zipfile.ZipInfo(INDEX), json.dumps(index, indent=1, default=np.generic.item, allow_nan=False)
+        )
+
+
+def load_model(path: str | PathLike[str]) -> Saved:
+    try:
+        with zipfile.ZipFile(path) as archive:
+
+            def decode(value: Any) -> Any:
+                if isinstance(value, dict) and "array" in value:
+                    with archive.open(value["array"]) as member:
+                        array = np.lib.format.read_array(member, allow_pickle=False)
+                        member.read()  # the checksum is tested at the end of the member
+                        return array
+                if isinstance(value, dict) and "type" in value:
+                    return _KNOWN[value.pop("type")](**{name: decode(part) for name, part in value.items()})
+                return value
+
+            index = json.loads(archive.read(INDEX))
+            if index["format"] == FORMAT and index["version"] > VERSION:
+                raise InputError(
+                    f"the model has format version {index['version']}, and this robpca reads up to {VERSION}. "
+                    "Upgrade robpca.",
+                    str(path),
+                )
+            model = decode(index["model"])
+            model.projection.scores(model.projection.mean[None])  # parts that do not fit together fail here
+            return model
+    except FileNotFoundError:
+        raise InputError("there is no such model. Make one with `robpca fit`.", str(path)) from None
+    except InputError:
+        raise
+    except (
+        OSError,
+        EOFError,
+        zipfile.BadZipFile,
+        zlib.error,
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        RuntimeError,
+    ) as error:
+        raise InputError(
+            f"this is no robpca model, or it is damaged ({error}). Fit it again.", str(path)
+        ) from None

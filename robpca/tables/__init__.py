@@ -1,0 +1,1 @@
+"""Tables as people save them: find the layout once, then read in chunks."""

@@ -1,0 +1,50 @@
+"""What a caller can tell the reader. Each option overrides one guess."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from robpca.errors import InputError
+
+MAX_COLUMNS = 100_000
+MAX_LINE = 4_000_000  # characters
+SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "bar": "|"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    sep: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header: int | None = None  # line of the names, from 1; 0 for none
+    missing: Sequence[str | float] | None = None  # replaces the guessed sentinel codes
+    sheet: str | int | None = None  # a name, or a number from 1
+    time: str | None = None  # "none" for no time column
+    day_first: bool | None = None
+    label: str | None = None
+    by: str | None = None  # a column that names each row's segment
+    columns: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    keep: Sequence[str] = ()  # measurements whatever they look like, if they are there
+
+    def __post_init__(self) -> None:
+        if self.sep is not None:
+            object.__setattr__(self, "sep", sep := SEPARATOR_NAMES.get(self.sep, self.sep))
+            if len(sep.encode()) != 1 or sep in '"\r\n':
+                raise InputError(f"--sep is {sep!r}. Give one ASCII character, or 'tab' or 'space'.")
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"--decimal is {self.decimal!r}. Give '.' or ','.")
+        if self.header is not None and self.header < 0:
+            raise InputError("--header is the line of the column names, from 1, or 0 for none.")
+        for name in ("missing", "columns", "exclude"):
+            if isinstance(value := getattr(self, name), str | int | float):
+                object.__setattr__(self, name, [value])
+
+
+def refuse_width(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"the table has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "If each sample is a column, transpose it."
+        )
