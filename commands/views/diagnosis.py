@@ -5,11 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 
 from robpca import Diagnosis
-from robpca.report.sentences import detectors_sentence, rank_sentence
+from robpca.report.sentences import detectors_sentence, label_remark, rank_sentence
 from robpca.wording import count
 
 from .components import components_table, show_segments
-from .meaning import label_remark
 from .screen import Screen
 
 MOST_MEANINGS = 3

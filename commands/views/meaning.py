@@ -7,21 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from robpca import Analysis, Finding
-from robpca.diagnosis.interpretation import Meaning
+from robpca.report.sentences import label_remark
 from robpca.wording import amount, percent
 
 from .components import show_segments
 from .screen import Screen
 
 MOST_LOADINGS, MOST_DISTANCES = 8, 6
-
-
-def label_remark(meaning: Meaning) -> str:
-    if meaning.label_correlation is not None:
-        return f"Correlation with the label: {meaning.label_correlation:+.2f}."
-    if meaning.class_separation is not None:
-        return f"{percent(meaning.class_separation)} of its variance lies between the classes."
-    return ""
 
 
 def show(analysis: Analysis, findings: Sequence[Finding]) -> None:

@@ -121,11 +121,6 @@ class Examination:
     def gaps_in(self, column: int) -> Bools:
         return (self.survey.gaps[:, column // 8] & (128 >> column % 8)) > 0
 
-    def sample_positions(self, rows: Ints) -> Ints:
-        """Where each row is in the sample; -1 if it is not."""
-        at = np.minimum(np.searchsorted(self.sample.rows, rows), len(self.sample.rows) - 1)
-        return np.where(self.sample.rows[at] == rows, at, -1)
-
     @cached_property
     def direction(self) -> int:
         """1 if the rows run forward in time, -1 if backward, 0 if nothing says that they are in time order."""

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from robpca.core.arrays import Bools, Floats, Ints, extremes, varies, zero_gaps
+from robpca.core.arrays import Bools, Floats, Ints, extremes, varies
 from robpca.core.runs import Runs, frozen_after
-from robpca.core.spans import join, lengths, spans_of, within
+from robpca.core.spans import lengths, spans_of, within
 from robpca.diagnosis.examination import Examination
 from robpca.diagnosis.survey import bin_rows
 from robpca.robust.fit import fit_model
@@ -24,6 +24,7 @@ DRIFT_Z, LEAST_DRIFT, LEAST_DRIFT_SHARE = (
     0.75,
     0.1,
 )  # of the usual miss; in column spreads; of the history
+RELATED_STEPS = 0.5
 TREND_ALPHA, LEAST_TREND = 1e-3, 1.0
 
 
@@ -117,43 +118,46 @@ def _rows(exam: Examination, first_bin: int, last_bin: int, bins: int) -> tuple[
     width = bin_rows(exam.table.rows)
     if exam.direction < 0:
         first_bin, last_bin = bins - 1 - last_bin, bins - 1 - first_bin
-    return first_bin * width, min((last_bin + 1) * width, exam.table.rows) - 1
+    # The table's last bin may be too short to have been judged.
+    return first_bin * width, exam.table.rows - 1 if last_bin >= bins - 2 else (last_bin + 1) * width - 1
 
 
 def _drifts(exam: Examination, history: Floats) -> Iterator[Departure]:
     """Learn the tags' relation on the first part of the history, and see who leaves it."""
     known = np.flatnonzero(~np.isnan(history).all(axis=1))
     early = history[known[: int(BASELINE * len(known))]]
-    columns = (
-        np.flatnonzero(varies(*extremes(early)) & (np.isnan(early).mean(axis=0) < 0.3))
-        if len(early)
-        else known[:0]
-    )
-    if len(known) < LEAST_BINS or len(columns) < 3:
+    if len(known) < LEAST_BINS:
         return
-    model = fit_model(early[:, columns])
-    values = history[np.ix_(known, columns)]
-    seen = model.inspect(values)
-    z = np.where(seen.seen, seen.cells.z, np.nan)
-    miss = values - seen.expected
-    off = np.abs(zero_gaps(z)) > DRIFT_Z
+    columns = np.flatnonzero(varies(*extremes(early)) & (np.isnan(early).mean(axis=0) < 0.3))
+    if len(columns) < 3:
+        return
+    model, values = fit_model(early[:, columns]), history[np.ix_(known, columns)]
+    z = np.where(np.isnan(values), 0.0, model.inspect(values).cells.z)
+    off = np.abs(z) > DRIFT_Z
     smooth = np.isnan(exam.model.scaling.ordinary[0, columns])
-    for j in np.flatnonzero(
-        (model.factors.miss_variance < PREDICTED) & smooth & (off.mean(axis=0) > LEAST_DRIFT_SHARE / 2)
-    ):
-        there = np.flatnonzero(seen.seen[:, j])
-        sign = np.sign(np.nansum(z[off[:, j], j]))
-        spans = join(spans_of(np.flatnonzero(sign * z[there, j] > DRIFT_Z)), bridge=len(there) // 50)
+    suspects = smooth & (model.factors.miss_variance < PREDICTED) & (off.mean(axis=0) > LEAST_DRIFT_SHARE / 2)
+    for j in np.flatnonzero(suspects):
+        there = np.flatnonzero(~np.isnan(values[:, j]))
+        spans = spans_of(
+            np.flatnonzero(np.sign(z[off[:, j], j].sum()) * z[there, j] > DRIFT_Z), len(there) // 50
+        )
         first, last = spans[lengths(spans).argmax()]
         stretch = there[first : last + 1]
-        size = float(np.median(miss[stretch[-max(len(stretch) // 10, 3) :], j]))
-        # If many tags leave together, the process has changed, not a sensor.
-        company = (off[stretch].mean(axis=0) > 0.5).sum()
         lasting = len(stretch) >= LEAST_DRIFT_SHARE * len(there) and off[stretch, j].mean() > 0.8
-        steady = np.abs(miss[stretch, j]).max() < 4 * abs(size)
-        if lasting and steady and abs(size) >= LEAST_DRIFT and company <= max(1, len(columns) // 6):
-            onset = there[_onset(miss[there[: last + 1], j], first)]
-            rows = _rows(exam, known[onset], known[stretch[-1]], len(history))
+        # If many tags leave together, the process has changed, not a sensor.
+        if not lasting or (off[stretch].mean(axis=0) > 0.5).sum() > max(1, len(columns) // 6):
+            continue
+        others = values[there]
+        others[:, j] = np.nan
+        predicted = model.inspect(others).expected[:, j]
+        miss = values[there, j] - predicted
+        size = float(np.median(miss[max(first, last - max(len(stretch) // 10, 2)) : last + 1]))
+        # Two slow series can look related for a while by chance. Only a true relation shows in their steps.
+        related = np.corrcoef(np.diff(values[there, j]), np.diff(predicted))[0, 1] > RELATED_STEPS
+        if related and abs(size) >= max(LEAST_DRIFT, np.abs(miss[first : last + 1]).max() / 4):
+            rows = _rows(
+                exam, known[there[_onset(miss[: last + 1], first)]], known[stretch[-1]], len(history)
+            )
             yield Departure(int(columns[j]), *rows, size * exam.model.scaling.spread[columns[j]])
 
 

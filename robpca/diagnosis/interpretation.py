@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from robpca.core.arrays import Floats, Ints, spread_sample
+from robpca.core.spans import lengths, spans_of
 from robpca.diagnosis.examination import Examination
 from robpca.diagnosis.tags import Tag
 from robpca.wording import amount, listing
@@ -87,6 +88,10 @@ def _summary(exam: Examination, dominant: Ints, effects: Floats) -> str:
     up, down = dominant[effects[dominant] > 0], dominant[effects[dominant] < 0]
 
     def described(columns: Ints) -> str:
+        bands = spans_of(np.sort(columns))
+        if len(columns) >= 12 and len(bands) <= len(columns) / 6:  # stretches of a spectrum
+            bands = bands[np.argsort(-lengths(bands), kind="stable")]
+            return listing([" to ".join(dict.fromkeys((names[a], names[b]))) for a, b in bands], 3)
         tags = ((names[j], exam.tags.get(names[j], Tag()).description) for j in columns)
         return listing([f"{name} ({text})" if text else name for name, text in tags], 3 if exam.tags else 4)
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from robpca.findings import Finding, verdict_of
 from robpca.diagnosis.comparison import Comparison
-from robpca.diagnosis.examination import Examination
 from robpca.diagnosis.interpretation import Interpretation
 from robpca.diagnosis.outliers import Detectors
 from robpca.diagnosis.rank import Rank
@@ -21,6 +20,8 @@ from robpca.wording import count
 
 if TYPE_CHECKING:
     from pathlib import Path
+
+    from robpca.diagnosis.analysis import Analysis
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,7 +37,7 @@ class Diagnosis:
     interpretation: Interpretation
     detectors: Detectors
     segments: Segments | None
-    examination: Examination = field(compare=False)  # the rows and models that plots draw
+    analysis: Analysis = field(compare=False)  # the rows and models that plots draw
 
     @property
     def verdict(self) -> str:
@@ -50,7 +51,7 @@ class Diagnosis:
     def to_dict(self) -> dict[str, Any]:
         """Plain data, ready for strict JSON."""
         return document(
-            verdict=self.verdict, **{name: v for name, v in vars(self).items() if name != "examination"}
+            verdict=self.verdict, **{name: v for name, v in vars(self).items() if name != "analysis"}
         )
 
     def to_html(self) -> str:

@@ -142,12 +142,15 @@ class _Trial:
             )
 
     def _moved(self, reference: Floats, axes: Floats) -> tuple[Floats, Floats]:
-        """How far each reference axis is from its partner, or from its group's partners; and the partners."""
+        """How far each reference axis is from its partner, and the partners.
+
+        A tied group turns freely within itself, so its members all get the furthest move out of it.
+        """
         reference = reference[: self.k]
         aligned = match_axes(reference, axes)[1]
         together = self.groups[: self.k, None] == self.groups[: self.k]
         cosine = np.sqrt(((reference.astype(float) @ aligned.T) ** 2 * together).sum(axis=1))
-        return np.sqrt(np.maximum(2 - 2 * cosine, 0)), aligned
+        return (np.sqrt(np.maximum(2 - 2 * cosine, 0)) * together).max(axis=1), aligned
 
     def _noise_changes(self, levels: list[float]) -> Floats:
         """(repeats, levels, k), as if noise were added to every row of the table.

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from robpca.classic.neighbours import Donors
 from robpca.core.arrays import Floats, Ints, row_hashes, row_sums
-from robpca.core.chunks import sampled_in
 from robpca.core.runs import Repeats
 from robpca.core.scatter import Scatter
 from robpca.methods import Cleaned, filled
@@ -42,7 +41,6 @@ class Survey:
     hashes: NDArray[np.uint64]
     repeats: Repeats
     history: BinSums
-    distances: Floats  # (sample rows, 2): score distance and residual distance
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,6 @@ class Surveyor:
         seen = self.model.inspect(X)
         gaps = ~seen.seen
         whole = filled(self.donors, X)[0] if self.donors else np.where(gaps, seen.expected, X)
-        here = sampled_in(self.sample_rows, first, len(X))
 
         bins = (first + np.flatnonzero(seen.kept)) // self.bin_rows
         starts = np.flatnonzero(np.diff(bins, prepend=-1))
@@ -73,5 +70,4 @@ class Surveyor:
             hashes=row_hashes(X),
             repeats=Repeats.of(first, X),
             history=BinSums(bins[starts], counts.astype(float), sums / scaling.spread),
-            distances=np.column_stack([seen.rows.score_distance[here], seen.rows.residual_distance[here]]),
         )

@@ -21,6 +21,7 @@ from robpca.wording import amount, count, listing, percent
 
 BLANK = 0.5  # of the cells that the baseline had
 LEAST_SHIFT = 1.5  # of a column's usual miss
+NEW_LEVEL = 6.0
 RESCALED = 1.5
 COMPARED_ROWS = 2000
 MOST_MOVED = 10
@@ -52,20 +53,12 @@ def against_baseline(table: Table, model: Saved, rules: Rules) -> Iterator[Outco
         result = monitor_rows(
             _without(table, np.union1d(_columns(faults), quiet).astype(int)), watch, model.projection, names
         )
-        alarms, allowed = int(result.readings.alarm.sum()), allowed_alarms(watch, table.rows)
+        alarms, allowed = int(result.readings.alarm.sum()), watch.allowed_alarms(table.rows)
         worst = result.longest(1)[0] if alarms > allowed else None
         message = (
             f"the longest episode, rows {worst.span}, points to {listing(worst.columns)}" if worst else ""
         )
         yield Outcome("alarms", alarms, allowed, alarms <= allowed, worst.columns if worst else (), message)
-
-
-def allowed_alarms(watch: Watch, rows: int) -> int:
-    """Alarms come in bursts, so go by the worst held-out stretch of that length as well as by chance."""
-    counts = np.r_[0, np.cumsum(watch.held_out_alarms)]
-    length = min(rows, len(counts) - 1)
-    worst, expected = (counts[length:] - counts[:-length]).max() * rows / length, watch.alpha * rows
-    return int(min(max(1.5 * worst, 2 * expected + 4 * expected**0.5) + 3, rows / 2))
 
 
 def _columns(faults: list[Fault]) -> Ints:
@@ -104,18 +97,16 @@ def _moved(table: Table, watch: Watch, names: list[str]) -> Iterator[Fault]:
         return
     ends = lags + spread_sample(table.rows - lags, COMPARED_ROWS, 0)
     X = np.hstack([table.take(ends - lag) for lag in range(lags + 1)])
-    limit = np.maximum(2 * habits.wander, LEAST_SHIFT) * np.clip(
-        np.sqrt(habits.stretch / table.rows), 1, 3
-    ) + 3 / np.sqrt(len(X))
+    brevity = np.clip(np.sqrt(habits.stretch / table.rows), 1, 3)  # a short table wanders further
+    # A set point may move to a level that the baseline never saw.
+    limit = np.maximum(2 * habits.wander, LEAST_SHIFT + NEW_LEVEL * habits.stepped) * brevity + 3 / np.sqrt(
+        len(X)
+    )
 
     def misses(windows: Floats) -> Floats:
-        """Over the limit: a steady offset, or a scatter far wider than usual."""
+        """Of each column: its steady offset, or half its scatter if that is more."""
         z = np.where(np.isnan(windows[:, :p]), np.nan, watch.distances(windows)[1])
-        return (
-            zero_gaps(np.maximum(np.abs(quantiles(z, 0.5)), quantiles(np.abs(z), 0.5) / 2))
-            / limit
-            * ~habits.stepped
-        )
+        return zero_gaps(np.maximum(np.abs(quantiles(z, 0.5)), quantiles(np.abs(z), 0.5) / 2))
 
     def exchanged(a: int, b: int) -> Floats:
         order = np.arange(p)
@@ -123,13 +114,13 @@ def _moved(table: Table, watch: Watch, names: list[str]) -> Iterator[Fault]:
         return X[:200].reshape(-1, lags + 1, p)[:, :, order].reshape(-1, X.shape[1])
 
     for _ in range(MOST_MOVED):
-        excess = misses(X)
-        if excess[j := int(excess.argmax())] <= 1:
+        sizes = misses(X)
+        if not (sizes > limit).any():
             return
-        others = [int(i) for i in np.argsort(-excess)[:30] if i != j and excess[i] > 0]
-        if (
-            partner := next((i for i in others if misses(exchanged(i, j))[[i, j]].max() <= 1), None)
-        ) is not None:
+        j = int((sizes * (sizes > limit)).argmax())
+        others = [int(i) for i in np.argsort(-sizes)[:30] if i != j and sizes[i] > 0]
+        partner = next((i for i in others if (misses(exchanged(i, j)) <= limit)[[i, j]].all()), None)
+        if partner is not None:
             fault: Fault = "swapped", (j, partner), f"{names[j]} and {names[partner]} fit only when exchanged"
         else:
             fault = _shifted_or_rescaled(X, j, watch, names[j], table.units[j])

@@ -53,6 +53,12 @@ class Monitoring:
     def __repr__(self) -> str:
         return f"<Monitoring: {self.readings.alarm.sum()} alarms in {len(self.episodes)} episodes>"
 
+    @property
+    def usual(self) -> bool:
+        """No more alarms than a healthy stretch of this length gives, and no sensor alarm."""
+        alarm = self.readings.alarm
+        return bool(alarm.sum() <= self.watch.allowed_alarms(len(alarm)) and not self.sensor_alarms)
+
     def longest(self, most: int) -> list[Alarm]:
         """The episodes with most alarms, in time order."""
         return sorted(

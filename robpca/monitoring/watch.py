@@ -27,6 +27,7 @@ FOLDS = 5
 LEAST_ROWS = 20
 STRETCHES = 10  # a long baseline is sampled in this many runs of rows
 STEP_VARIANCE = 0.25  # added to a set point or a flag, whose every change would otherwise be an alarm
+HELD_ROWS = 5
 MOSTLY_COMPLETE = 0.6
 
 
@@ -56,6 +57,13 @@ class Watch:
     held_out_alarms: Bools
     habits: Habits
     loadings: LoadingLimits | None
+
+    def allowed_alarms(self, rows: int) -> int:
+        """Alarms come in bursts, so go by the worst held-out stretch of that length as well as by chance."""
+        counts = np.r_[0, np.cumsum(self.held_out_alarms)]
+        length = min(rows, len(counts) - 1)
+        worst, expected = (counts[length:] - counts[:-length]).max() * rows / length, self.alpha * rows
+        return int(min(max(1.5 * worst, 2 * expected + 4 * expected**0.5) + 3, rows / 2))
 
     def distances(self, windows: Floats) -> tuple[Floats, Floats]:
         return _distances(self.joint, self.past, windows)
@@ -127,7 +135,8 @@ def learn_watch(
             f"the baseline has {n} usable rows, too few to measure the residual and set a limit on it. "
             f"Give at least {LEAST_ROWS}, and better 200."
         )
-    stepped = ~np.isnan(model.scaling.ordinary[0])
+    blank, mean_run, longest_run = _runs(source)
+    stepped = ~np.isnan(model.scaling.ordinary[0]) & (mean_run >= HELD_ROWS)
     scale = np.tile(mean_and_deviation(repaired[:, :p])[1], lags + 1)
     complete = ~np.isnan(sound).any(axis=1)
     train = complete if complete.mean() >= MOSTLY_COMPLETE else np.ones(n, bool)
@@ -162,7 +171,7 @@ def learn_watch(
 
     stretches = np.array_split(miss, STRETCHES)
     wander = np.abs([stretch.mean(axis=0) for stretch in stretches]).max(axis=0)
-    habits = Habits(*_runs(source), wander, len(stretches[0]), stepped)
+    habits = Habits(blank, mean_run, longest_run, wander, len(stretches[0]), stepped)
     limits = limit, _limit(t2, alpha), _limit(q, alpha)
     loadings = LoadingLimits.of(sound[:, :p], window)
     return Watch(
@@ -178,7 +187,10 @@ def _baseline(source: Chunked, model: RobustModel, lags: int) -> tuple[Floats, F
     sound, repaired = [], []
     for start in starts:
         seen = model.inspect(source.take(np.arange(start, start + length)))
-        whole = lagged(seen.kept[:, None], min(lags, length)).all(axis=1)
+        # A row with one bad cell is often part of an event that has moved its other cells a little too.
+        spotless = seen.kept & ~seen.cell_flags.any(axis=1)
+        usable = spotless if spotless.mean() >= MOSTLY_COMPLETE else seen.kept
+        whole = lagged(usable[:, None], min(lags, length)).all(axis=1)
         sound.append(lagged(np.where(seen.lost, np.nan, seen.values), min(lags, length))[whole])
         repaired.append(lagged(seen.repaired, min(lags, length))[whole])
     return np.vstack(sound), np.vstack(repaired)

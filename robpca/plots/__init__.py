@@ -1,0 +1,28 @@
+"""Plots. Each takes a `Diagnosis` or an `Analysis` and optional axes, and returns the axes that it drew on.
+
+`control_chart` and `contributions` take the result of `Monitor.run`. None changes matplotlib's settings.
+"""
+
+from robpca.plots.alarms import contributions, control_chart
+from robpca.plots.components import biplot, compare_loadings, loadings, scores, scree
+from robpca.plots.faults import cell_map, low_rank_and_sparse, outlier_map, pair, reconstruction, time_steps
+from robpca.plots.trust import error_curve, noise_response, singular_values
+
+__all__ = [
+    "biplot",
+    "cell_map",
+    "compare_loadings",
+    "contributions",
+    "control_chart",
+    "error_curve",
+    "loadings",
+    "low_rank_and_sparse",
+    "noise_response",
+    "outlier_map",
+    "pair",
+    "reconstruction",
+    "scores",
+    "scree",
+    "singular_values",
+    "time_steps",
+]

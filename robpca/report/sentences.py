@@ -9,6 +9,7 @@ import numpy as np
 from robpca.wording import amount, component_names, count, listing, percent
 
 if TYPE_CHECKING:
+    from robpca.diagnosis.interpretation import Meaning
     from robpca.diagnosis.outliers import Detectors
     from robpca.diagnosis.rank import Rank
     from robpca.diagnosis.reconstruction import Reconstruction
@@ -68,6 +69,14 @@ def overview(diagnosis: Diagnosis) -> list[str]:
         firm, f"{firm} of them hold{'s' * (firm == 1)}"
     )
     return [*sentences, f"{share} firm under added noise and another draw of the rows."]
+
+
+def label_remark(meaning: Meaning) -> str:
+    if meaning.label_correlation is not None:
+        return f"Correlation with the label: {meaning.label_correlation:+.2f}."
+    if meaning.class_separation is not None:
+        return f"{percent(meaning.class_separation)} of its variance lies between the classes."
+    return ""
 
 
 def rank_sentence(rank: Rank, columns: int) -> str:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import PurePath
 from typing import TypeVar
 
 import numpy as np
@@ -73,6 +74,11 @@ class TableSummary:
     missing_cells: int
     ignored: tuple[Ignored, ...]
     notes: tuple[str, ...]
+
+    @property
+    def title(self) -> str:
+        """The name without its folders, for a page that may be forwarded."""
+        return PurePath(self.name).name or self.name
 
     @property
     def remarks(self) -> list[str]:

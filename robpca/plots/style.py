@@ -1,0 +1,201 @@
+"""One style for every plot: Okabe and Ito's colours, which colour-blind readers can tell apart."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from robpca.core.arrays import Floats, Ints
+from robpca.diagnosis.analysis import Analysis
+from robpca.diagnosis.result import Diagnosis
+from robpca.tables.table import Table
+from robpca.wording import amount, printable
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#D55E00",
+    "#CC79A7",
+    "#56B4E9",
+    "#F0E442",
+)
+INK, GREY, PALE = "#222222", "#8A8A8A", "#E4E4E4"
+SERIES = (BLUE, ORANGE, GREEN, PURPLE, SKY, RED, INK, YELLOW)
+MARKERS = "os^DvPX*"
+SIZE = (5.6, 3.3)
+MOST_POINTS = 1200
+CJK_FONTS = (
+    "Noto Sans CJK SC",
+    "Noto Sans CJK JP",
+    "Microsoft YaHei",
+    "PingFang SC",
+    "Hiragino Sans",
+    "WenQuanYi Zen Hei",
+    "SimHei",
+)
+
+
+@cache
+def settings() -> dict[Any, Any]:
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    return {
+        "font.family": ["DejaVu Sans", *[name for name in CJK_FONTS if name in installed][:1], "sans-serif"],
+        "font.size": 9,
+        "text.parse_math": False,  # a column may be named $a_$
+        "text.usetex": False,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.edgecolor": GREY,
+        "axes.titlesize": 10,
+        "axes.titlelocation": "left",
+        "axes.formatter.useoffset": False,
+        "legend.frameon": False,
+        "legend.fontsize": 8,
+        "lines.linewidth": 1.2,
+        "lines.markersize": 4,
+        "svg.fonttype": "none",
+        "svg.hashsalt": "robpca",
+    }
+
+
+def styled(draw: Callable[P, R]) -> Callable[P, R]:
+    @wraps(draw)
+    def plot(*args: P.args, **kwargs: P.kwargs) -> R:
+        with mpl.rc_context(settings()):
+            return draw(*args, **kwargs)
+
+    return plot
+
+
+def of_analysis(
+    draw: Callable[Concatenate[Analysis, P], R],
+) -> Callable[Concatenate[Analysis | Diagnosis, P], R]:
+    @wraps(draw)
+    def plot(source: Analysis | Diagnosis, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        if not isinstance(source, Analysis | Diagnosis):
+            raise TypeError("plots take the result of robpca.diagnose(table), or a robpca.Analysis.")
+        return styled(draw)(source.analysis if isinstance(source, Diagnosis) else source, *args, **kwargs)
+
+    return plot
+
+
+def axes(given: Any, rows: int = 1) -> Any:
+    """The caller's axes, or new ones that pyplot shows."""
+    if given is not None:
+        return given
+    from matplotlib import pyplot
+
+    return pyplot.subplots(
+        rows, figsize=(SIZE[0], SIZE[1] * (1 + 0.3 * (rows - 1))), layout="constrained", sharex=True
+    )[1]
+
+
+def short(name: str, most: int = 22) -> str:
+    name = printable(name)
+    return name if len(name) <= most else f"{name[: most - 8]}…{name[-7:]}"
+
+
+def legend(ax: Axes, handles: Sequence[Any] | None = None) -> None:
+    """Above the axes, where it hides nothing. Labels are passed as they are, even with a leading underscore."""
+    handles = handles or ax.get_legend_handles_labels()[0]
+    labels = [handle.get_label() for handle in handles]
+    lines = -(-sum(len(label) + 6 for label in labels) // 80)
+    columns = len(labels) if lines <= 1 else max(1, 76 // (max(map(len, labels)) + 6))
+    if handles:
+        ax.legend(
+            handles,
+            labels,
+            loc="lower left",
+            bbox_to_anchor=(0, 1),
+            ncols=columns,
+            borderaxespad=0.1,
+            columnspacing=1.2,
+            handlelength=1.4,
+            handletextpad=0.4,
+        )
+
+
+def name_ticks(axis: Axis, names: Sequence[str], most: int = 26) -> None:
+    step = -(-len(names) // most)
+    turn = {"rotation": 90} if axis.axis_name == "x" and sum(map(len, names[::step])) > 45 else {}  # type: ignore[attr-defined]
+    axis.set_ticks(
+        range(0, len(names), step), [short(name, 18) for name in names[::step]], fontsize=8, **turn
+    )
+
+
+def plain_ticks(axis: Axis) -> None:
+    axis.set_major_formatter(
+        FuncFormatter(lambda value, _: f"{value:,.10g}" if 1e-4 <= abs(value) < 1e9 else f"{value:.3g}")
+    )
+    axis.set_minor_formatter(FuncFormatter(lambda *_: ""))
+
+
+def row_axis(ax: Axes, table: Table | None, rows: int) -> None:
+    """Row numbers, as findings give them, with time stamps or labels under them."""
+    ax.set_xlim(0.5, rows + 0.5)
+    ticks = [int(t) for t in MaxNLocator(4, integer=True).tick_values(1, rows) if 1 <= t <= rows]
+    names = table.row_names(np.array(ticks, int) - 1) if table else [""] * len(ticks)
+    ax.set_xticks(
+        ticks,
+        [f"{tick:,}\n{short(name, 16)}".strip() for tick, name in zip(ticks, names, strict=True)],
+        fontsize=8,
+    )
+    ax.set_xlabel("" if any(names) else "row")
+
+
+def thinned(values: Floats) -> Ints:
+    """Positions that keep the lowest and the highest value of every stretch, so that no spike is lost."""
+    if len(values) <= MOST_POINTS:
+        return np.arange(len(values))
+    width = -(-len(values) // (MOST_POINTS // 2))
+    padded = np.pad(values, (0, -len(values) % width), constant_values=np.nan).reshape(-1, width)
+    gaps = np.isnan(padded)
+    ends = np.column_stack(
+        [np.where(gaps, np.inf, padded).argmin(axis=1), np.where(gaps, -np.inf, padded).argmax(axis=1)]
+    )
+    return np.unique(ends + width * np.arange(len(ends))[:, None])
+
+
+def view_range(values: Floats, bulk: Floats) -> tuple[float, float]:
+    """All of `values` if that leaves the bulk readable; otherwise the bulk, with room to spare."""
+    values, bulk = values[np.isfinite(values)], bulk[np.isfinite(bulk)]
+    if not len(values):
+        return 0.0, 1.0
+    low, high = np.quantile(bulk if len(bulk) else values, [0.002, 0.998])
+    span = (high - low) or np.ptp(values) or abs(high) or 1.0
+    if np.ptp(values) > 5 * span:
+        near = np.r_[low, high, values[(values > low - 1.5 * span) & (values < high + 1.5 * span)]]
+        low, high = near.min(), near.max()
+    else:
+        low, high = values.min(), values.max()
+    margin = 0.06 * ((high - low) or span)
+    return float(low - margin), float(high + margin)
+
+
+def limit_view(ax: Axes, x: Floats | Ints, y: Floats, bulk: Floats) -> tuple[float, float]:
+    """Fit the y axis to the bulk. Values beyond it become triangles on the edge, and the furthest is named."""
+    low, high = view_range(y, bulk)
+    ax.set_ylim(low, high)
+    for beyond, edge, marker, furthest in ((y > high, high, "^", np.max), (y < low, low, "v", np.min)):
+        if beyond.any():
+            ax.plot(
+                x[beyond],
+                np.full(beyond.sum(), edge),
+                marker,
+                color=INK,
+                clip_on=False,
+                label=f"off scale, to {amount(furthest(y[beyond]))}",
+            )
+    return low, high

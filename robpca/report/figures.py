@@ -1,0 +1,165 @@
+"""Which figures a result gets, each with a line on how to read it."""
+
+from __future__ import annotations
+
+import io
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from robpca import plots
+from robpca.diagnosis.analysis import Analysis
+from robpca.diagnosis.comparison import Comparison
+from robpca.findings import Finding
+from robpca.monitoring.report import Monitoring
+from robpca.plots.style import SIZE, styled
+
+MOST_COMPARED = 3
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str  # of its file
+    caption: str
+    draw: Callable[[Any], object]  # on the axes that it is given
+    panels: int = 1
+
+    @styled
+    def render(self, kind: str) -> bytes:
+        """The figure as "svg" or "png". It never touches pyplot."""
+        figure, output = (
+            Figure((SIZE[0], SIZE[1] * (1 + 0.3 * (self.panels - 1))), layout="constrained"),
+            io.BytesIO(),
+        )
+        self.draw(figure.subplots(self.panels, sharex=True))
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            figure.savefig(
+                output,
+                format=kind,
+                dpi=150,
+                metadata={"Date": None, "Creator": None} if kind == "svg" else None,
+            )
+        # In an SVG the reader's browser draws the text, with its own fonts.
+        if kind == "png" and any("missing from font" in str(warning.message) for warning in caught):
+            warnings.warn(
+                "no installed font has some of the characters in the plots. Install Noto Sans CJK.",
+                stacklevel=2,
+            )
+        return output.getvalue()
+
+
+_CAPTIONS = {
+    "scree": "Bars are each component's share of the variance, and lines the running total. Where standard and robust part, outliers are at work.",
+    "biplot": "Dots are rows. Columns whose arrows point the same way rise together; opposite arrows mean that one falls as the other rises.",
+    "loadings": "Red columns rise with a component and blue ones fall. Pale ones take no part in it.",
+    "scores": "Where each row lies along the first two components.",
+    "outlier_map": "Rows to the right are extreme but follow the usual pattern; rows high up break it.",
+    "cell_map": "The table, with a line for each column. Upright bands are events that touch every column; level streaks are one sensor's trouble.",
+    "error_curve": "Error on fitted cells always falls. Once error on held-out cells stops falling, further components only fit noise.",
+    "noise_response": "A component that stays under the limit does not depend on measurement noise. Dotted lines are standard PCA's.",
+    "singular_values": "A cliff at the end means that some columns repeat others.",
+}
+_SHOWN_BY = {
+    "missing": "cell_map",
+    "distorted_components": "scree",
+    "dependent_columns": "singular_values",
+    "unstable_loadings": "noise_response",
+}
+
+
+def general_pictures(analysis: Analysis) -> dict[str, Picture]:
+    return {
+        name: Picture(name, caption, partial(getattr(plots, name), analysis))
+        for name, caption in _CAPTIONS.items()
+    }
+
+
+def loading_pictures(analysis: Analysis, comparison: Comparison) -> list[Picture]:
+    caption = "Each column's loading on PC{}, with 95% intervals. Where the methods lie apart, they tell different stories."
+    return [
+        Picture(
+            f"loadings_pc{i}",
+            caption.format(i),
+            partial(plots.compare_loadings, analysis, component=i, comparison=comparison),
+        )
+        for i in range(1, min(comparison.count, MOST_COMPARED) + 1)
+    ]
+
+
+def column_picture(analysis: Analysis, column: str, finding: Finding | None = None) -> Picture:
+    shaded = finding is not None and finding.code not in (
+        "spikes",
+        "trend",
+        "pseudo_dominance",
+        "poorly_explained",
+    )
+    caption = "The measured column, and what the components rebuild. " + (
+        "The rows in question are shaded." if shaded else "Rings mark bad cells."
+    )
+    highlight = None if finding is None else finding.rows if shaded else ()
+    whole_range = finding is not None and finding.code == "outlying_rows"
+    draw = partial(plots.reconstruction, analysis, column, highlight=highlight, whole_range=whole_range)
+    return Picture(f"column_{analysis.table.columns.index(column) + 1}", caption, draw)
+
+
+def finding_picture(analysis: Analysis, finding: Finding, general: dict[str, Picture]) -> Picture | None:
+    """The picture that shows a finding, if one does."""
+    if name := _SHOWN_BY.get(finding.code):
+        return general[name]
+    if finding.code in ("time_gap", "time_order"):
+        caption = "The time from each row to the next. A regular record is a level line."
+        return Picture("time_steps", caption, partial(plots.time_steps, analysis))
+    if finding.code == "correlated_columns":
+        caption = (
+            "Two of the columns against each other. The thinner the cloud, the more one repeats the other."
+        )
+        return Picture("pair", caption, partial(plots.pair, analysis, *finding.columns[:2]))
+    fitted = [name for name in finding.columns[:20] if name in analysis.fitted.columns]
+    if finding.code == "duplicate_rows":
+        fitted = [analysis.fitted.columns[0]]
+    return column_picture(analysis, fitted[0], finding) if fitted else None
+
+
+def worst_columns(analysis: Analysis, most: int) -> list[str]:
+    """Those named in findings first, then the least explained."""
+    names = analysis.fitted.columns
+    named = [name for finding in analysis.findings for name in finding.columns[:1] if name in names]
+    return list(
+        dict.fromkeys([*named, *(names[j] for j in np.argsort(-analysis.reconstruction.column_unexplained))])
+    )[:most]
+
+
+def pursuit_picture(analysis: Analysis) -> Picture:
+    caption = "Above, the pattern that the columns share. Below, the isolated cells that break it."
+    return Picture("low_rank_and_sparse", caption, partial(plots.low_rank_and_sparse, analysis), panels=2)
+
+
+def monitoring_pictures(result: Monitoring) -> list[Picture]:
+    return [
+        Picture(
+            "control_chart",
+            "How far each row is from the baseline. Points over the limit are alarms.",
+            partial(plots.control_chart, result),
+        ),
+        Picture(
+            "contributions",
+            "The columns whose absence brings the alarmed rows back to normal.",
+            partial(plots.contributions, result),
+        ),
+        Picture(
+            "t2",
+            "T² rises when the process is in an unusual state of its usual pattern.",
+            partial(plots.control_chart, result, statistic="t2"),
+        ),
+        Picture(
+            "q",
+            "Q rises when the columns no longer agree with each other.",
+            partial(plots.control_chart, result, statistic="q"),
+        ),
+    ]
