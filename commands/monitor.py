@@ -47,7 +47,7 @@ def run(
         before_output()
         for answers in follow(sys.stdin.buffer, saved, ReadOptions(**options)):
             typer.echo("\n".join(map(dumps, answers)))
-        return
+        return None
 
     table = read_for(files, saved, **options)
     result = monitor_table(table, saved)

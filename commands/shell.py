@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import inspect
 import json
 import os
@@ -41,7 +43,7 @@ def command(*groups: tuple[inspect.Parameter, ...]) -> Callable[[Callable[..., N
                 if name not in unset
             }
             workers, scheduler = (given.pop(option.name, None) for option in CLUSTER)
-            with _tidy_endings(), _progress(), _cluster(workers, scheduler):
+            with _tidy_endings(), _rare_collections(), _progress(), _cluster(workers, scheduler):
                 function(**given)
 
         own = [
@@ -99,6 +101,18 @@ def _tidy_endings() -> Iterator[None]:
                 f"failed unexpectedly ({error!r}). Set ROBPCA_DEBUG=1 to see where, and please report it."
             )
         raise typer.Exit(CANNOT)
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Imports make objects that live to the end. Searching them for garbage takes a fifth of a short run."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 @contextmanager

@@ -12,12 +12,14 @@ from functools import cache
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 R = TypeVar("R")
 Listener = Callable[[str, int, int | None], None]
 
+REUSED_BYTES = 33_000_000
 MOST_THREADS = 8  # each holds a chunk in memory, and past this the reader cannot feed them
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
@@ -72,6 +74,9 @@ def ordered_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     if len(first) < 2:
         yield from map(function, first)
         return
+    # Once glibc has freed a block this large it keeps smaller ones for reuse, instead of handing each
+    # back to the kernel. Otherwise page faults on temporary arrays take two fifths of a scan.
+    np.empty(REUSED_BYTES, np.uint8)
     with ExitStack() as stack:
         stack.enter_context(one_blas_thread())
         executor, workers = _pool.get() or (stack.enter_context(ThreadPoolExecutor(cores())), cores())

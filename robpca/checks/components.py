@@ -94,7 +94,8 @@ def unstable_loadings(analysis: Analysis) -> Iterator[Finding]:
 
 def poorly_explained(analysis: Analysis) -> Iterator[Finding]:
     missed = analysis.reconstruction.column_unexplained
-    poor = [j for j in np.argsort(-missed) if missed[j] >= max(POORLY * np.median(missed), LEAST_UNEXPLAINED)]
+    limit = max(POORLY * np.median(missed), LEAST_UNEXPLAINED)
+    poor = [j for j in np.argsort(-missed) if missed[j] >= limit]
     if poor:
         names = tuple(analysis.fitted.columns[j] for j in poor)
         shares = [f"{name} ({percent(min(missed[j], 1))})" for name, j in zip(names, poor, strict=True)]

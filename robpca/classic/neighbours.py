@@ -85,7 +85,9 @@ def _nearest(
     with np.errstate(over="ignore"):
         padded[: len(pool), :p], padded[: len(pool), p : 2 * p] = ~np.isnan(pool), plain
         padded[:, 2 * p :] = padded[:, p : 2 * p] ** 2
-    parts = blocks(len(Z), min(len(pool), SEARCH_CELLS // LEAST_BLOCK_ROWS), SEARCH_CELLS)
+    parts = blocks(
+        len(Z), max(min(len(pool), SEARCH_CELLS // LEAST_BLOCK_ROWS), length * p // 8), SEARCH_CELLS
+    )
     found = ordered_map(partial(_search, Z, pool, padded.T, length, lacking), parts)
     near, distance, sure = map(np.concatenate, zip(*found, strict=True))
     return near, distance, sure

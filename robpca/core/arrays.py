@@ -82,17 +82,17 @@ def median_and_spread(X: Floats) -> tuple[Floats, Floats]:
 
 def row_sums(X: NDArray[Any]) -> Floats:
     """`X.sum(axis=1)` through BLAS, which is several times faster on short rows."""
+    if X.dtype == bool:  # counts are exact in float32, which is quicker to convert to
+        return (X.astype(np.float32) @ np.ones(X.shape[1], np.float32)).astype(float)
     return X @ np.ones(X.shape[1])
 
 
 def row_hashes(X: Floats) -> NDArray[np.uint64]:
-    """A 64-bit hash of each row. Gaps equal each other, and -0 equals 0."""
-    bits = np.where(np.isnan(X), np.inf, X + 0.0).view(np.uint64)
-    bits ^= bits >> np.uint64(32)  # whole numbers have no low bits, which multiplying would waste
-    keys = np.random.default_rng(0).integers(2**63, size=X.shape[1], dtype=np.uint64)
-    bits *= 2 * keys + 1
-    bits ^= bits >> np.uint64(29)
-    return bits.sum(axis=1, dtype=np.uint64)
+    """A 64-bit hash of each row."""
+    bits = X.byteswap().view(
+        np.uint64
+    )  # whole numbers differ only in their top bits, which multiplying would lose
+    return bits @ (2 * np.random.default_rng(0).integers(2**63, size=X.shape[1], dtype=np.uint64) + 1)
 
 
 def spread_sample(rows: int, size: int, seed: int) -> Ints:

@@ -8,10 +8,11 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from robpca.core.arrays import BLOCK_CELLS, Floats, Ints, blocks, spread_sample
+from robpca.core.arrays import Floats, Ints, blocks, spread_sample
 from robpca.runtime import ordered_map
 
 R = TypeVar("R")
+CHUNK_CELLS = 1 << 19  # threads that make many short NumPy calls spend their time waiting for each other
 SAMPLE_ROWS, SAMPLE_CELLS, LEAST_SAMPLE_ROWS = 10_000, 2_000_000, 500
 
 
@@ -57,7 +58,7 @@ class Sample:
 
 def rows_per_chunk(width: int) -> int:
     """A chunk with fewer rows than columns does not compress, so a fairly wide table gets tall chunks."""
-    return max(BLOCK_CELLS // width, 2 * width if width <= 1500 else 1, 1)
+    return max(CHUNK_CELLS // width, 2 * width if width <= 1500 else 1, 1)
 
 
 def sampled_in(sample_rows: Ints, first: int, count: int) -> Ints:

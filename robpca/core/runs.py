@@ -35,8 +35,10 @@ class Repeats:
 
     @classmethod
     def of(cls, first_row: int, X: Floats) -> Repeats:
-        seen = ~np.isnan(X.T)
-        values, readings = X.T[seen], np.count_nonzero(seen, axis=1)
+        by_column = np.ascontiguousarray(X.T)
+        seen = ~np.isnan(by_column)
+        values, gaps = by_column[seen], np.flatnonzero(~seen)
+        readings = len(X) - np.bincount(gaps // len(X), minlength=len(seen))
         ends = np.cumsum(readings)
         heads, tails = (ends - readings)[readings > 0], ends[readings > 0] - 1
         new = np.ones(len(values) + 1, bool)
@@ -49,11 +51,11 @@ class Repeats:
         start, stop = np.flatnonzero(wanted & new[:-1]), np.flatnonzero(wanted & new[1:])
         opens = np.isin(start, heads)
         keep = (stop - start + 1 >= LEAST_RUN) | opens | np.isin(stop, tails)
-        start, stop, place = start[keep], stop[keep], np.flatnonzero(seen)
-        column, first = np.divmod(place[start], len(X))
-        runs = Runs(
-            column, first + first_row, place[stop] % len(X) + first_row, stop - start + 1, values[start]
+        start, stop, before = start[keep], stop[keep], gaps - np.arange(len(gaps))
+        (column, first), (_, last) = (
+            np.divmod(i + np.searchsorted(before, i, "right"), len(X)) for i in (start, stop)
         )
+        runs = Runs(column, first + first_row, last + first_row, stop - start + 1, values[start])
         return cls(runs, opens[keep], np.array([[readings, readings - repeats]]))
 
     def joined(self) -> tuple[Runs, Ints, Ints]:

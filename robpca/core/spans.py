@@ -13,15 +13,16 @@ MOST_SPANS = 1000
 
 def spans_of(rows: Ints, bridge: int = 0) -> Ints:
     """(m, 2) spans of sorted rows. Holes of up to `bridge` rows do not end a span."""
-    return join(np.column_stack([rows, rows]), bridge)
+    return join(np.array([rows, rows]).T, bridge)
 
 
 def join(spans: Ints, bridge: int = 0) -> Ints:
     """Merge sorted spans that touch."""
     if not len(spans):
         return np.zeros((0, 2), int)
-    breaks = spans[1:, 0] - spans[:-1, 1] > 1 + bridge
-    return np.column_stack([spans[np.r_[True, breaks], 0], spans[np.r_[breaks, True], 1]])
+    breaks = np.ones(len(spans) + 1, bool)
+    breaks[1:-1] = spans[1:, 0] - spans[:-1, 1] > 1 + bridge
+    return np.array([spans[breaks[:-1], 0], spans[breaks[1:], 1]]).T
 
 
 def lengths(spans: Ints) -> Ints:

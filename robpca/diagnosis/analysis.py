@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any
 
 from robpca.checks import run_checks
-from robpca.findings import Finding
 from robpca.diagnosis.comparison import Comparison, compare_methods
 from robpca.diagnosis.examination import Examination
 from robpca.diagnosis.health import Health, assess_health
@@ -19,6 +18,7 @@ from robpca.diagnosis.result import Diagnosis
 from robpca.diagnosis.segments import Segments, fit_segments
 from robpca.diagnosis.settings import Settings
 from robpca.diagnosis.stability import Stability, measure_stability
+from robpca.findings import Finding
 from robpca.methods import check_method
 from robpca.tables.read import read_table
 from robpca.tables.sources import blamed_on

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.findings import Span, numbered, place
 from robpca.core.arrays import Floats, spread_sample
 from robpca.core.components import Components, match_axes, subspace_angle, tied_groups
 from robpca.core.spans import lengths, spans_of
 from robpca.diagnosis.examination import Examination
+from robpca.findings import Span, numbered, place
 from robpca.wording import amount, count
 
 MOST_CAUSES = 5

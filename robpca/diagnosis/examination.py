@@ -8,14 +8,14 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from robpca.core.arrays import Bools, Floats, Ints, varies
+from robpca.core.arrays import Bools, Floats, varies
 from robpca.core.choice import HeldOut, choose_count, held_out_errors
 from robpca.core.chunks import Sample, merge
 from robpca.diagnosis.settings import Settings
 from robpca.diagnosis.survey import Survey, Surveyor, bin_rows
 from robpca.diagnosis.tags import Tag, read_tags
 from robpca.errors import InputError
-from robpca.methods import Fit, donors_of, filled, fit_method, robust_fit
+from robpca.methods import Cleaner, Fit, donors_of, filled, fit_method, robust_fit
 from robpca.robust.fit import fit_model
 from robpca.robust.model import RobustModel
 from robpca.runtime import report
@@ -58,12 +58,14 @@ class Examination:
         return fit_model(self.sample.values, self.settings.random_state)
 
     @cached_property
+    def _fill(self) -> Cleaner:
+        return partial(filled, donors_of(self.sample.values, self.settings.random_state))
+
+    @cached_property
     def survey(self) -> Survey:
         table = self.fitted
-        donors = donors_of(self.sample.values, self.settings.random_state) if self.sample.whole else None
-        surveyor = Surveyor(
-            self.model, self.sample.rows, donors, bin_rows(table.rows), bool(table.gaps.any())
-        )
+        whole = self._fill(self.sample.values)[0] if self.sample.whole else None
+        surveyor = Surveyor(self.model, self.sample.rows, whole, bin_rows(table.rows), bool(table.gaps.any()))
 
         def scanned() -> Iterator[Survey]:
             done = 0
@@ -81,7 +83,7 @@ class Examination:
             if method == "robust":
                 fit = robust_fit(self.model, self.survey.verdicts, self.sample, scale)
             elif method == "standard":
-                fit = self.survey.standard.fit(partial(filled, donors_of(self.sample.values, seed)), scale)
+                fit = self.survey.standard.fit(self._fill, scale)
             else:
                 fit = fit_method(method, self.fitted, self.sample, scale, seed)
             self._fits[method] = fit

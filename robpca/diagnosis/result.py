@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from robpca.findings import Finding, verdict_of
 from robpca.diagnosis.comparison import Comparison
 from robpca.diagnosis.interpretation import Interpretation
 from robpca.diagnosis.outliers import Detectors
@@ -14,6 +13,7 @@ from robpca.diagnosis.rank import Rank
 from robpca.diagnosis.reconstruction import Reconstruction
 from robpca.diagnosis.segments import Segments
 from robpca.diagnosis.stability import Stability
+from robpca.findings import Finding, verdict_of
 from robpca.plain import document
 from robpca.tables.table import TableSummary
 from robpca.wording import count

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from robpca.findings import Shares
 from robpca.core.choice import check_request
 from robpca.core.components import RANK_TOLERANCE
 from robpca.errors import InputError
+from robpca.findings import Shares
 from robpca.methods import check_method
 
 

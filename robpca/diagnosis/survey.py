@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from robpca.classic.neighbours import Donors
 from robpca.core.arrays import Floats, Ints, row_hashes, row_sums
 from robpca.core.runs import Repeats
 from robpca.core.scatter import Scatter
-from robpca.methods import Cleaned, filled
-from robpca.robust.model import RobustModel
+from robpca.methods import Cleaned
+from robpca.robust.model import Inspection, RobustModel
 from robpca.robust.scan import Verdicts
 
 MOST_BINS, LEAST_BIN_ROWS = 480, 4
@@ -30,6 +29,16 @@ class BinSums:
     bin: Ints
     count: Floats
     total: Floats  # (bins, p), in the model's units
+
+    @classmethod
+    def of(cls, seen: Inspection, first: int, width: int) -> BinSums:
+        bins, counts = np.unique((first + np.flatnonzero(seen.kept)) // width, return_counts=True)
+        parts = np.split(seen.sound, np.cumsum(counts))[:-1]
+        sums = np.array([np.ones(len(part)) @ part for part in parts]).reshape(
+            len(bins), seen.values.shape[1]
+        )
+        scaling = seen.model.scaling
+        return cls(bins, counts.astype(float), (sums - np.outer(counts, scaling.centre)) / scaling.spread)
 
 
 @dataclass(frozen=True)
@@ -49,19 +58,19 @@ class Surveyor:
 
     model: RobustModel
     sample_rows: Ints
-    donors: Donors | None  # fill gaps for standard PCA; without them the model does
+    filled: Floats | None  # the whole table as standard PCA fills it; for a long one, the model fills
     bin_rows: int
     any_gaps: bool
 
     def __call__(self, first: int, X: Floats) -> Survey:
         seen = self.model.inspect(X)
         gaps = ~seen.seen
-        whole = filled(self.donors, X)[0] if self.donors else np.where(gaps, seen.expected, X)
-
-        bins = (first + np.flatnonzero(seen.kept)) // self.bin_rows
-        starts = np.flatnonzero(np.diff(bins, prepend=-1))
-        counts, scaling = np.diff(np.r_[starts, len(bins)]), self.model.scaling
-        sums = np.add.reduceat(seen.repaired[seen.kept] - scaling.centre, starts) if len(bins) else X[:0]
+        if self.filled is not None:
+            whole = self.filled[first : first + len(X)]
+        else:
+            at, values = seen.replacements
+            whole, blank = X.copy(), gaps.take(at)
+            whole.put(at[blank], values[blank])
         return Survey(
             verdicts=Verdicts.of(seen, first, self.sample_rows),
             standard=Cleaned.of(whole, ~seen.empty, first, self.sample_rows),
@@ -69,5 +78,5 @@ class Surveyor:
             gaps=np.packbits(gaps, axis=1),
             hashes=row_hashes(X),
             repeats=Repeats.of(first, X),
-            history=BinSums(bins[starts], counts.astype(float), sums / scaling.spread),
+            history=BinSums.of(seen, first, self.bin_rows),
         )

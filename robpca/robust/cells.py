@@ -13,6 +13,9 @@ from robpca.robust.tails import Tails
 SUSPECT = 4.5  # cells this many spreads out start as untrusted
 ROUNDS, BOLD_ROUNDS = 12, 4
 BLUNT_SUSPECT, BLUNT_NOISE, BLUNT_LIMIT = 1.5, 0.4, 2.0
+PLAIN_SHARE, PLAIN_BLUR = 0.08, 0.4  # under both, the first search is trusted
+# A row with this many bad cells is wrong as a whole, and it is not worth more rounds to learn which.
+HOPELESS, HOPELESS_CELLS, HOPELESS_ROUND = 0.4, 14, 2
 BAD_DENSITY = 0.05  # of a bad cell's value, for each column spread
 
 
@@ -26,13 +29,16 @@ class Cells:
     misfit: Floats  # (n,) sum of the trusted cells' squared residuals, in units of noise
     log_determinant: Floats  # (n,)
 
+    def of(self, rows: Ints) -> Cells:
+        return Cells(*(values[rows] for values in vars(self).values()))
+
     def _overwrite(self, rows: Ints, other: Cells, source: Bools | slice = slice(None)) -> None:
         for name, values in vars(other).items():
             getattr(self, name)[rows] = values[source]
 
 
 def first_trust(Z: Floats, seen: Bools) -> Bools:
-    return seen & (np.abs(Z) < SUSPECT)
+    return seen & (Z < SUSPECT) & (Z > -SUSPECT)
 
 
 def judge_cells(
@@ -48,17 +54,21 @@ def judge_cells(
 
     A bold round changes many cells of a row; a later one changes one, so twins cannot flip together forever.
     """
-    white = (Z - factors.mean) / np.sqrt(factors.noise)
+    white = Z - factors.mean
+    white *= factors.noise**-0.5
     cells = latest = _assess(white, trusted, factors)
     rows = np.arange(len(Z))
     for step in range(rounds - 1):
-        excess = _excess(latest, seen, factors, tails)
-        wrong = ((excess > 1) == trusted) & seen
-        again = np.flatnonzero(row_sums(wrong))
-        if not len(again):
+        row, column = _to_change(latest, seen, factors, tails, bold=step < bold_rounds)
+        if step >= HOPELESS_ROUND:
+            hopeful = (row_sums(seen & ~trusted) <= max(HOPELESS * Z.shape[1], HOPELESS_CELLS))[row]
+            row, column = row[hopeful], column[hopeful]
+        if not len(row):
             break
+        changes = np.diff(row, prepend=-1) > 0
+        again = row[changes]
         rows, white, seen, trusted = rows[again], white[again], seen[again], trusted[again]
-        trusted ^= _to_change(excess[again], wrong[again], trusted, bold=step < bold_rounds)
+        trusted[np.cumsum(changes) - 1, column] ^= True
         latest = _assess(white, trusted, factors)
         cells._overwrite(rows, latest)
     return cells
@@ -67,17 +77,23 @@ def judge_cells(
 def judge_afresh(Z: Floats, seen: Bools, factors: Factors, tails: Tails) -> Cells:
     """Judge rows with no earlier verdict to start from.
 
-    The search can settle on the wrong cells. So a row with a bad cell gets a second search, which begins
-    with a blunt model that no single cell can bend, and the likelier result stands.
+    The search can settle on the wrong cells where many are bad, or where few cells carry a factor. Such a
+    row gets a second search, which begins with a blunt model that no single cell can bend, and the likelier
+    result stands.
     """
     cells = judge_cells(Z, seen, first_trust(Z, seen), factors, tails)
-    rows = np.flatnonzero(row_sums(seen & ~cells.trusted))
-    Z, seen, first = Z[rows], seen[rows], cost(cells, seen, factors, tails.rate)[rows]
+    bad = row_sums(seen & ~cells.trusted)
+    rows = np.flatnonzero(bad)
+    rows = rows[(bad[rows] > PLAIN_SHARE * Z.shape[1]) | (row_sums(cells.blur[rows] > PLAIN_BLUR) > 0)]
+    if not len(rows):
+        return cells
+    Z, seen, first = Z[rows], seen[rows], cost(cells.of(rows), seen[rows], factors, tails.rate)
     blunt = replace(factors, noise=factors.noise + BLUNT_NOISE), Tails.plain(Z.shape[1], BLUNT_LIMIT)
     size = np.abs(Z)
     near = size < BLUNT_SUSPECT + row_sums(np.minimum(size, 4))[:, None] / Z.shape[1]
     trusted = judge_cells(Z, seen, seen & near, *blunt, rounds=3).trusted
-    other = np.flatnonzero(row_sums(trusted != cells.trusted[rows]))
+    hopeful = row_sums(seen & ~trusted) <= max(HOPELESS * Z.shape[1], HOPELESS_CELLS)
+    other = np.flatnonzero(hopeful & (row_sums(trusted != cells.trusted[rows]) > 0))
     second = judge_cells(Z[other], seen[other], trusted[other], factors, tails)
     better = cost(second, seen[other], factors, tails.rate) < first[other]
     cells._overwrite(rows[other[better]], second, better)
@@ -107,26 +123,23 @@ def _assess(white: Floats, trusted: Bools, factors: Factors) -> Cells:
     return Cells(trusted, z, post.blur, post.scores, post.covariance, misfit / doubt, post.log_determinant)
 
 
-def _excess(cells: Cells, seen: Bools, factors: Factors, tails: Tails) -> Floats:
-    """|z| over its limit, or 0 where it is within every limit.
+def _to_change(cells: Cells, seen: Bools, factors: Factors, tails: Tails, bold: bool) -> tuple[Ints, Ints]:
+    """The rows and columns of the cells whose trust should flip. Only the few suspects are looked at."""
+    trusted = cells.trusted
+    at = np.flatnonzero(((cells.z > tails.lowest) | (cells.z < -tails.lowest) | ~trusted) & seen)
+    row, column = np.divmod(at, seen.shape[1])
+    z, blur, trusted = cells.z.take(at), cells.blur.take(at), trusted.take(at)
+    # A column's limit is for its usual miss. Where its twin is absent the miss is far wider, and mostly
+    # the doubt about the scores, so the limit moves towards the table's plain one.
+    variance = np.where(trusted, 1 / (1 - blur), 1 + blur)
+    usual = np.minimum((factors.miss_variance / factors.noise).take(column) / variance, 1)
+    limit = tails.limit.take(column + seen.shape[1] * (z > 0))
+    excess = np.abs(z) / (limit - (1 - usual) * np.maximum(limit - tails.plain_limit, 0))
 
-    A column's limit is for its usual miss. Where its twin is absent the miss is far wider, and mostly the
-    doubt about the scores, so the limit moves towards the table's plain one.
-    """
-    excess = np.zeros(seen.shape)
-    at = np.flatnonzero((np.abs(cells.z) > tails.lowest) & seen)
-    z, blur, column = cells.z.take(at), cells.blur.take(at), at % seen.shape[1]
-    variance = np.where(cells.trusted.take(at), 1 / (1 - blur), 1 + blur)
-    usual = np.minimum((factors.miss_variance / factors.noise)[column] / variance, 1)
-    limit = tails.limit[(z > 0).view(np.int8), column]
-    excess.ravel()[at] = np.abs(z) / (limit - (1 - usual) * np.maximum(limit - tails.plain_limit, 0))
-    return excess
-
-
-def _to_change(excess: Floats, wrong: Bools, trusted: Bools, bold: bool) -> Bools:
-    """One bad cell makes its neighbours miss too, so the worst go first."""
-    blame = excess * (wrong & trusted)
-    if bold:
-        return (wrong & ~trusted) | (blame > 0.7 * blame.max(axis=1, keepdims=True))
-    merit = np.where(trusted, blame, wrong / (1 + excess))
-    return np.arange(excess.shape[1]) == merit.argmax(axis=1)[:, None]
+    wrong = np.flatnonzero((excess > 1) == trusted)
+    row, column, excess, trusted = row[wrong], column[wrong], excess[wrong], trusted[wrong]
+    # One bad cell makes its neighbours miss too, so the worst go first.
+    merit, best = np.where(trusted, excess, 0.0 if bold else 1 / (1 + excess)), np.zeros(len(seen))
+    np.maximum.at(best, row, merit)
+    change = ~trusted | (merit > 0.7 * best[row]) if bold else merit == best[row]
+    return row[change], column[change]

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from robpca.core.arrays import Bools, Floats, median_and_spread, quantiles, row_sums
+from robpca.core.arrays import Bools, Floats, Ints, median_and_spread, quantiles, row_sums
 from robpca.core.scatter import Scatter
 from robpca.robust.cells import Cells, judge_afresh
 from robpca.robust.factors import Factors
@@ -37,7 +37,8 @@ class Scaling:
         """Standardised values with 0 for gaps, the cells that are there, and those that can be blamed."""
         seen = ~np.isnan(X)
         with np.errstate(over="ignore"):
-            Z = (X - self.centre) / self.spread
+            Z = X - self.centre
+            Z /= self.spread
         Z[~seen] = 0.0
         liable = seen
         if not np.isnan(self.ordinary).all():
@@ -108,8 +109,26 @@ class Inspection:
         return ~self.seen | self.cell_flags
 
     @cached_property
+    def replacements(self) -> tuple[Ints, Floats]:
+        """The flat positions of the lost cells and their expected values, without working out the rest."""
+        factors, scaling, mode = self.model.factors, self.model.scaling, self.model.mode
+        at = np.flatnonzero(self.lost)
+        row, column = np.divmod(at, self.values.shape[1])
+        fitted = np.einsum("ij,ij->i", self.cells.scores[row], factors.loadings[column])
+        if mode is not None:
+            fitted = np.where(self.in_mode[row], mode.shift[column], fitted)
+        return at, (fitted + factors.mean[column]) * scaling.spread[column] + scaling.centre[column]
+
+    @cached_property
     def repaired(self) -> Floats:
-        return np.where(self.lost, self.expected, self.values)
+        repaired = self.values.copy()
+        repaired.put(*self.replacements)
+        return repaired
+
+    @cached_property
+    def sound(self) -> Floats:
+        """The kept rows, repaired."""
+        return self.repaired if self.kept.all() else self.repaired[self.kept]
 
     @cached_property
     def kept(self) -> Bools:
@@ -126,6 +145,7 @@ class Inspection:
     @property
     def scatter(self) -> Scatter:
         """Of the kept rows. A repaired cell carries no noise, so its variance is added back."""
-        lost = self.lost & self.kept[:, None]
-        variance = np.einsum("ij,ij->j", lost, self.cells.blur + 1) * self.model.factors.noise
-        return Scatter.of(self.repaired[self.kept], np.sqrt(variance) * self.model.scaling.spread)
+        at, width = self.replacements[0], self.values.shape[1]
+        at = at[self.kept[at // width]]
+        variance = np.bincount(at % width, self.cells.blur.take(at) + 1, width) * self.model.factors.noise
+        return Scatter.of(self.sound, np.sqrt(variance) * self.model.scaling.spread)

@@ -61,11 +61,14 @@ def in_mode(
     if mode is None or not among.any():
         return found
     heading = np.clip(mode.shift, -4, 4)
-    near = np.flatnonzero(among & (np.clip(Z, -4, 4) @ heading > 0.5 * (seen @ heading**2)))
+    near = np.flatnonzero(among)
+    near = near[np.clip(Z[near], -4, 4) @ heading > 0.5 * (seen[near] @ heading**2)]
     if not len(near):
         return found
     moved = (Z[near] - mode.shift) * seen[near]
     there = judge_cells(moved, seen[near], first_trust(moved, seen[near]), factors, tails, rounds=3)
-    gain = cost(cells, seen, factors, tails.rate)[near] - cost(there, seen[near], factors, tails.rate)
+    gain = cost(cells.of(near), seen[near], factors, tails.rate) - cost(
+        there, seen[near], factors, tails.rate
+    )
     found[near] = gain > -2 * np.log(mode.share)
     return found

@@ -135,7 +135,7 @@ def _bad_sizes(blamed: Floats, log_size: Floats, vague: Floats) -> Floats:
 
 def _crossing(odds: Floats) -> Floats:
     """The |z| at which the log odds of being bad first turn positive, past the core."""
-    odds = np.where(LOG_CENTRES < np.log(2.0), np.minimum(odds, -1e-9), odds)
+    odds = np.where(np.log(2.0) > LOG_CENTRES, np.minimum(odds, -1e-9), odds)
     odds[:, -1] = np.maximum(odds[:, -1], 1e-9)
     after = (odds > 0).argmax(axis=1)
     sides = np.arange(len(odds))

@@ -20,9 +20,9 @@ from robpca.tables.grid import Block, Dialect, Grid, numbered, text_cells
 from robpca.tables.layout import HEAD_CELLS, HEAD_ROWS, Head, find_layout
 from robpca.tables.options import MAX_LINE, ReadOptions, refuse_width
 
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030", "cp932"]
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030", "cp932"]
 ENCODING_BYTES = 8_000_000
-BLOCK_CHARACTERS = 2_000_000
+BLOCK_CHARACTERS = 4_000_000
 LEAST_BLOCK_ROWS = 100  # a block costs something for each column, so a wide one must not be short
 LONGEST_CELL_LINES = 50
 # A tab, semicolon or bar is seldom there by accident. A comma or a space may be.
@@ -37,6 +37,7 @@ def open_delimited(stream: IO[bytes], options: ReadOptions) -> Grid:
         encoding = chardet.detect(start, max_bytes=ENCODING_BYTES, include_encodings=ENCODINGS)["encoding"]
         if encoding is None:
             raise InputError("this is neither text nor a table format that robpca reads. Save it as CSV.")
+        encoding = "utf-8" if encoding == "ascii" else encoding  # only the start was seen
     text = decode(stream, encoding)
     lines = _head_lines(text)
     guessed = options.encoding is None and not encoding.lower().startswith("utf-8")

@@ -67,7 +67,12 @@ def is_missing(cells: pa.Array, more: Sequence[str] = ()) -> Bools:
 
 
 def parse_numbers(cells: pa.Array, decimal: str) -> Floats:
-    """NaN where a cell is no number. `decimal` decides only cells such as 1,234 that read both ways."""
+    """NaN where a cell is no number. `decimal` decides only cells such as 1,234 that read both ways.
+
+    The result may be read-only.
+    """
+    with suppress(pa.ArrowInvalid):
+        return _floats(_pointed(cells, decimal))
     values = np.empty(len(cells))
     for part in blocks(len(cells), 1, SLICE_CELLS):
         values[part] = _parse_slice(cells[part], decimal)
@@ -84,10 +89,13 @@ def _floats(cells: pa.Array) -> Floats:
     return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
+def _pointed(cells: pa.Array, decimal: str) -> pa.Array:
+    """With a decimal comma, a point may mark thousands, so it must not pass for plain."""
+    return cells if decimal == "." else pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")
+
+
 def _parse_slice(cells: pa.Array, decimal: str) -> Floats:
-    plain = cells
-    if decimal == ",":  # a point may now mark thousands, so it must not pass for plain
-        plain = pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")
+    plain = _pointed(cells, decimal)
     with suppress(pa.ArrowInvalid):
         return _floats(plain)
     plain = tidy(plain)

@@ -16,8 +16,9 @@ from robpca.tables.clutter import find_clutter
 from robpca.tables.grid import Block, Grid
 from robpca.tables.numbers import is_missing, parse_numbers, tidy
 from robpca.tables.options import ReadOptions
-from robpca.tables.roles import Roles, as_text, is_numeric, time_cells
+from robpca.tables.roles import Roles, all_text, as_text, is_numeric, time_cells
 from robpca.tables.sentinels import CODES, find_codes
+from robpca.tables.times import read_times
 
 MOST_WORDS = 30
 
@@ -86,7 +87,7 @@ class Parser:
         block, roles = load(), self.roles
         values, word_rows, word_columns, words = self._numbers(block.cells)
         stamps = time_cells(block.cells, roles.time) if roles.time else []
-        times = [spelling.read(stamps) for spelling in roles.spellings]
+        times = read_times(roles.spellings, stamps)
 
         keep, clutter = np.ones(len(values), bool), {}
         if self.preamble is not None:
@@ -114,7 +115,7 @@ class Parser:
             census.vocabulary[column] = Counter({entry["values"]: entry["counts"] for entry in counts})
         side = {roles.row_label, roles.label, roles.segment}
         texts = {i: tidy(as_text(block.cells[i])).filter(keep) for i in side if i is not None}
-        return Parsed(values, keep, census, tuple(times), texts)
+        return Parsed(np.ascontiguousarray(values), keep, census, tuple(times), texts)
 
     def _numbers(self, cells: pa.Table) -> tuple[Floats, Ints, Ints, pa.Array]:
         """The values, and the row, column and text of each word."""
@@ -131,7 +132,7 @@ class Parser:
         for mark in np.unique(marks) if n else ():
             group = np.flatnonzero(marks == mark)
             if mark:
-                flat = pa.concat_arrays([as_text(columns[i]) for i in group])
+                flat = all_text([columns[i] for i in group])
                 numbers = parse_numbers(flat, mark)
                 odd = np.flatnonzero(~np.isfinite(numbers) & flat.is_valid().to_numpy(zero_copy_only=False))
             else:
@@ -151,10 +152,10 @@ class Parser:
         return values.T, row, column, pa.concat_arrays(words)
 
     def _census(self, values: Floats) -> Census:
-        gaps = np.isnan(values)
-        codes = find_codes(values, self.codes)
-        plain = values.copy(order="K") if codes else values
-        for (column, _), hits in codes.items():
-            plain[hits, column] = np.nan
+        low, high = extremes(values)
+        codes = find_codes(values, low, high, self.codes)
+        for column in {column for column, _ in codes}:
+            coded = np.any([hits for (own, _), hits in codes.items() if own == column], axis=0)
+            low[[column]], high[[column]] = extremes(values[~coded, column, None])
         tallies = {key: Tally.of(np.flatnonzero(hits)) for key, hits in codes.items()}
-        return Census(len(values), len(values) - gaps.sum(axis=0), *extremes(plain), codes=tallies)
+        return Census(len(values), len(values) - np.isnan(values).sum(axis=0), low, high, codes=tallies)

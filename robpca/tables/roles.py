@@ -46,6 +46,14 @@ def as_text(column: pa.ChunkedArray) -> pa.Array:
     return column.cast(pa.string()).combine_chunks()
 
 
+def all_text(columns: Sequence[pa.ChunkedArray]) -> pa.Array:
+    """The cells of several columns, one column after the other."""
+    text = pa.string()
+    return pa.concat_arrays(
+        [part for c in columns for part in (c.chunks if c.type == text else [as_text(c)])]
+    )
+
+
 def locate(wanted: Sequence[str], names: Sequence[str], option: str) -> list[int]:
     """Positions of named columns. Letter case is forgiven, and commas may join several names."""
     exact, folded = (

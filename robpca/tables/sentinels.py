@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from robpca.core.arrays import Bools, Floats, extremes
+from robpca.core.arrays import Bools, Floats
 
 _NINES = (999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 99999.9, 999999, 9999999, 99999999, 999999999)
 _HUGE = (1e20, 1e30, 1e32, 1e36, 9.96921e36, 9.9e37, 9.99e37, 1e38, 3.4028235e38, 1e99)
@@ -25,16 +25,17 @@ def is_code(X: Floats, code: float) -> Bools:
     return (code == X) | (rounded == X) if rounded != code else code == X
 
 
-def find_codes(X: Floats, codes: Sequence[float]) -> dict[tuple[int, float], Bools]:
-    """Where each code occurs, by column."""
-    low, high = extremes(X)
+def find_codes(
+    X: Floats, low: Floats, high: Floats, codes: Sequence[float]
+) -> dict[tuple[int, float], Bools]:
+    """Where each code occurs, by column. `low` and `high` are the columns' ranges."""
+    listed = np.array(codes, float)[:, None]
+    possible = (low - 2e-6 * np.abs(listed) <= listed) & (listed <= high + 2e-6 * np.abs(listed))
     found = {}
-    for code in codes:
-        slack = 2e-6 * abs(code)
-        columns = np.flatnonzero((low - slack <= code) & (code <= high + slack))
-        hits = is_code(X[:, columns], code)
-        for i in np.flatnonzero(hits.any(axis=0)):
-            found[int(columns[i]), float(code)] = hits[:, i]
+    for which in np.flatnonzero(possible.any(axis=1)):
+        columns = np.flatnonzero(possible[which])
+        hits = is_code(X.T[columns], codes[which])
+        found |= {(int(columns[i]), float(codes[which])): hits[i] for i in np.flatnonzero(hits.any(axis=1))}
     return found
 
 

@@ -40,7 +40,7 @@ class Spool:
         weakref.finalize(self, self.file.close)
 
     def append(self, values: Floats) -> None:
-        self.file.write(np.ascontiguousarray(values).ravel().data)
+        self.file.write(values.ravel().data)
 
     def _read(self, first: int, count: int) -> Floats:
         chunk = np.empty((count, self.width))

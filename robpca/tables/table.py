@@ -16,10 +16,10 @@ import pyarrow as pa
 from robpca.core.arrays import Floats, Ints, blocks
 from robpca.core.spans import Tally
 from robpca.errors import InputError
-from robpca.wording import listing
 from robpca.tables.sentinels import is_code
 from robpca.tables.store import Store
 from robpca.tables.times import Clock
+from robpca.wording import listing
 
 R = TypeVar("R")
 
@@ -57,10 +57,12 @@ class Selection:
     blank: tuple[int, ...] = ()  # measurement columns to leave out of account
 
     def __call__(self, parsed: Floats) -> Floats:
-        X = parsed.take(self.positions, axis=1)
+        whole = np.array_equal(self.positions, np.arange(parsed.shape[1]))
+        X = parsed if whole and not (self.sentinels or self.blank) else parsed.take(self.positions, axis=1)
         for column, code in self.sentinels:
             X[is_code(X[:, column], code), column] = np.nan
-        X[:, list(self.blank)] = np.nan
+        for column in self.blank:
+            X[:, column] = np.nan
         return X
 
 

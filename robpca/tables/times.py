@@ -46,29 +46,37 @@ class Spelling:
     decimal: str = "."
     note: str = ""
 
-    def read(self, columns: Sequence[pa.Array]) -> Floats:
+    def read(self, columns: Sequence[pa.Array], leniently: bool = False) -> Floats:
         if pa.types.is_timestamp(kind := columns[0].type):
             return _seconds(columns[0].cast(pa.timestamp(kind.unit)).to_pandas()) + self.shift
         text = joined(columns)
         if self.format is None:
             seconds = parse_numbers(text, self.decimal) * self.scale + self.shift
             return seconds.round(1) if self.scale == DAY else seconds  # a serial number has few digits
-        stamps = text.to_pandas()
-        seconds = _seconds(pd.to_datetime(stamps, format=self.format, errors="coerce", utc=True))
-        # Spreadsheets drop the time at midnight, and loggers the fraction at a whole second.
-        if len(rest := np.flatnonzero(np.isnan(seconds))):
-            rest = rest[matches(text.take(rest), DATE if self.dated else CLOCK)]
-            day_first = self.format.startswith("%d")
-            again = pd.to_datetime(
-                stamps.iloc[rest], format="mixed", dayfirst=day_first, errors="coerce", utc=True
-            )
-            seconds[rest] = _seconds(again)
+        day_first = self.format.startswith("%d")
+        form = "mixed" if leniently else self.format
+        seconds = _seconds(
+            pd.to_datetime(text.to_pandas(), format=form, dayfirst=day_first, errors="coerce", utc=True)
+        )
         return seconds + self.shift if self.dated else seconds % DAY
 
     @property
     def day_first(self) -> bool | None:
         """None where the question does not arise."""
         return {"%d%m": True, "%m%d": False}.get(re.sub("[-/. ]", "", self.format or "")[:4])
+
+
+def read_times(readings: Sequence[Spelling], columns: Sequence[pa.Array]) -> list[Floats]:
+    """The stamps in each reading. Those that fit none get a slow, lenient try: spreadsheets drop the time at
+    midnight, and loggers the fraction at a whole second."""
+    times = [np.array(reading.read(columns)) for reading in readings]
+    if readings and readings[0].format and len(rest := np.flatnonzero(np.isnan(times).all(axis=0))):
+        rest = rest[
+            matches(joined([column.take(rest) for column in columns]), DATE if readings[0].dated else CLOCK)
+        ]
+        for reading, seconds in zip(readings, times, strict=True):
+            seconds[rest] = reading.read([column.take(rest) for column in columns], leniently=True)
+    return times
 
 
 def joined(columns: Sequence[pa.Array]) -> pa.Array:
