@@ -25,8 +25,14 @@ from . import (
 )
 
 app = typer.Typer(
-    help="Find what is wrong with a table of measurements, and its principal components once that is set aside.",
-    epilog="Start with: robpca diagnose data.csv. Exit status: 0 done or passed, 1 the gate failed, 2 could not do it.",
+    help=(
+        "Find what is wrong with a table of measurements, "
+        "and its principal components once that is set aside."
+    ),
+    epilog=(
+        "Start with: robpca diagnose data.csv. Exit status: 0 done or passed, "
+        "1 the gate failed, 2 could not do it."
+    ),
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,

@@ -37,9 +37,10 @@ def run(
     result = clean(files, output, log=log, fill=fill, only_gaps=only_gaps, include=kinds, **options)
     if json:
         figures = {name: getattr(result, name) for name in ("filler", "trial_errors", "changed", "left")}
-        return print_json(
+        print_json(
             document(table=result.analysis.summary, clean=figures | {"output": str(output), "log": str(log)})
         )
+        return
     from .views import outputs as view
 
     view.show_cleaning(result, output, log)

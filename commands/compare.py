@@ -12,7 +12,10 @@ Methods = Annotated[
     typer.Option(
         "--method",
         metavar="A,B",
-        help="To set beside standard PCA: robust (default), pcp, zscore-knn, isolation-forest, or all. The first is the reference.",
+        help=(
+            "To set beside standard PCA: robust (default), pcp, zscore-knn, "
+            "isolation-forest, or all. The first is the reference."
+        ),
     ),
 ]
 
@@ -49,7 +52,8 @@ def run(
 
         save_comparison(analysis, comparison, out)
     if json:
-        return print_json(document(table=analysis.summary, components=comparison, segments=analysis.segments))
+        print_json(document(table=analysis.summary, components=comparison, segments=analysis.segments))
+        return
     from .views import components as view
 
     view.show_comparison(analysis, comparison, report, out)

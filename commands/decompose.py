@@ -42,7 +42,8 @@ def run(
             name: getattr(split, name)
             for name in ("rank", "sparse_cells", "sparse_share", "converged", "steps")
         }
-        return print_json(document(table=analysis.table.summary(), decomposition=figures))
+        print_json(document(table=analysis.table.summary(), decomposition=figures))
+        return
     from .views import outputs as view
 
     view.show_split(analysis, split, split_paths(out))

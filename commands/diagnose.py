@@ -35,7 +35,8 @@ def present(diagnosis: Diagnosis, json: bool, report: Path | None, out: Path | N
     if out is not None:
         diagnosis.save(out)
     if json:
-        return print_json(diagnosis.to_dict())
+        print_json(diagnosis.to_dict())
+        return
     from .views import diagnosis as view
 
     view.show(diagnosis, report, out)

@@ -39,9 +39,10 @@ def run(
     if refusal:
         complain(f"warning: this model can transform, but not monitor: {refusal}")
     if json:
-        return print_json(
+        print_json(
             document(table=analysis.summary, model=describe(model) | {"method": analysis.settings.method})
         )
+        return
     from .views import outputs as view
 
     view.show_model(analysis, model, output)

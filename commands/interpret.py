@@ -24,7 +24,8 @@ def run(files: Files, json: Json = False, **options: Any) -> None:
             "interpretation": analysis.interpretation,
             "segments": analysis.segments,
         }
-        return print_json(document(table=analysis.summary, findings=findings, **sections))
+        print_json(document(table=analysis.summary, findings=findings, **sections))
+        return
     from .views import meaning as view
 
     view.show(analysis, findings)

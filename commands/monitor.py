@@ -47,7 +47,7 @@ def run(
         before_output()
         for answers in follow(sys.stdin.buffer, saved, ReadOptions(**options)):
             typer.echo("\n".join(map(dumps, answers)))
-        return None
+        return
 
     table = read_for(files, saved, **options)
     result = monitor_table(table, saved)
@@ -62,7 +62,8 @@ def run(
 
         save_monitoring(result, out)
     if json:
-        return print_json(result.to_dict())
+        print_json(result.to_dict())
+        return
     from .views import alarms as view
 
     view.show_monitoring(table, result, output, report, out)

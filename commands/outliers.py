@@ -44,7 +44,8 @@ def run(
     if cells is not None:
         write_frames(cells, [found.worst_cells()])
     if json:
-        return print_json(document(table=found.summary, outliers=found.to_dict()))
+        print_json(document(table=found.summary, outliers=found.to_dict()))
+        return
     from .views import outliers as view
 
     view.show(found, top, output, cells)

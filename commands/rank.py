@@ -19,7 +19,8 @@ def run(files: Files, json: Json = False, **options: Any) -> None:
     if json:
         choice = {"count": analysis.k, "reason": analysis.choice[1], "columns": analysis.fitted.columns}
         sections = {"rank": analysis.rank, "components": choice, "reconstruction": analysis.reconstruction}
-        return print_json(document(table=analysis.summary, **sections))
+        print_json(document(table=analysis.summary, **sections))
+        return
     from .views import rank as view
 
     view.show(analysis)

@@ -17,9 +17,10 @@ def run(files: Files, json: Json = False, **options: Any) -> None:
 
     analysis = Analysis.of(files, **options)
     if json:
-        return print_json(
+        print_json(
             document(table=analysis.summary, components=analysis.components, stability=analysis.stability)
         )
+        return
     from .views import stability as view
 
     view.show(analysis)

@@ -36,7 +36,8 @@ def run(
     table = read_for(files, saved, **options)
     write_frames(output, transformed(table, saved, reconstruct))
     if json:
-        return print_json(document(table=table.summary(), model=describe(saved), output=str(output)))
+        print_json(document(table=table.summary(), model=describe(saved), output=str(output)))
+        return
     from .views import outputs as view
 
     view.show_written(table, output)

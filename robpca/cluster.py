@@ -15,7 +15,7 @@ CONNECT_SECONDS = 10
 
 @contextmanager
 def on_cluster(workers: int | None = None, scheduler: str | None = None) -> Iterator[None]:
-    """Within this block, chunks go to `workers` new processes on loopback, or to the cluster at `scheduler`."""
+    """In this block, chunks go to `workers` new processes on loopback, or to the cluster at `scheduler`."""
     if (workers is None) == (scheduler is None) or (workers is not None and workers < 1):
         raise InputError("give either --workers, from 1, or --scheduler.")
     try:

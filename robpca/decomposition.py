@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from robpca.classic.pursuit import low_rank_plus_sparse, refuse_size
 from robpca.classic.pursuit_model import fit_pursuit
@@ -56,14 +58,14 @@ def split_paths(folder: Path) -> list[Path]:
 def write_split(exam: Examination, split: Split, folder: Path) -> None:
     """A column that does not vary is all low rank."""
     table = exam.table
+
+    def chunks(values: Floats, rest: Floats) -> Iterator[pa.Table]:
+        for rows in blocks(*values.shape):
+            whole = np.tile(rest, (rows.stop - rows.start, 1))
+            whole[:, exam.live] = values[rows]
+            yield numbers_table(table.row_frame(np.arange(rows.start, rows.stop)), whole, table.columns)
+
+    parts = chunks(split.low_rank, table.low), chunks(split.sparse, np.zeros(len(table.columns)))
     with ExitStack() as stack:
-        for path, values, rest in zip(
-            split_paths(folder), (split.low_rank, split.sparse), (table.low, 0.0), strict=True
-        ):
-
-            def chunk(rows: slice, values: Floats = values, rest: Floats | float = rest) -> object:
-                whole = np.empty((rows.stop - rows.start, len(table.columns)))
-                whole[:], whole[:, exam.live] = rest, values[rows]
-                return numbers_table(table.row_frame(np.arange(rows.start, rows.stop)), whole, table.columns)
-
-            write_tables(stack.enter_context(atomic(path)), path, map(chunk, blocks(*values.shape)))
+        for path, part in zip(split_paths(folder), parts, strict=True):
+            write_tables(stack.enter_context(atomic(path)), path, part)

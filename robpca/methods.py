@@ -12,7 +12,7 @@ from robpca.classic.detectors import Z_LIMIT, Forest
 from robpca.classic.neighbours import Donors
 from robpca.classic.pursuit import refuse_size
 from robpca.classic.pursuit_model import fit_pursuit
-from robpca.core.arrays import Bools, Floats, Ints, mean_and_deviation, spread_sample, zero_gaps
+from robpca.core.arrays import Bools, Floats, Ints, mean_and_deviation, row_sums, spread_sample, zero_gaps
 from robpca.core.chunks import Chunked, Sample, merge, sampled_in
 from robpca.core.components import Components, principal_components
 from robpca.core.scatter import Scatter
@@ -111,7 +111,7 @@ def filled(donors: Donors, X: Floats) -> tuple[Floats, Bools]:
     if not gaps.any():
         return X, np.ones(len(X), bool)
     values = donors.fill(X)[0]
-    return np.where(np.isnan(values), donors.mean, values), ~gaps.all(axis=1)
+    return np.where(np.isnan(values), donors.mean, values), row_sums(gaps) < X.shape[1]
 
 
 def column_moments(source: Chunked, sample: Sample) -> tuple[Floats, Floats]:
@@ -119,7 +119,7 @@ def column_moments(source: Chunked, sample: Sample) -> tuple[Floats, Floats]:
     if sample.whole:
         return mean_and_deviation(sample.values)
     centre, unit = mean_and_deviation(sample.values)
-    count, total, squares = sum(source.map(partial(_power_sums, centre, unit)))
+    count, total, squares = merge(source.map(partial(_power_sums, centre, unit))).sum(axis=0)
     shift = total / np.maximum(count, 1)
     deviation = unit * np.sqrt(np.maximum(squares / np.maximum(count, 1) - shift**2, 0))
     return centre + unit * shift, np.where(deviation > 0, deviation, 1.0)
@@ -127,7 +127,7 @@ def column_moments(source: Chunked, sample: Sample) -> tuple[Floats, Floats]:
 
 def _power_sums(centre: Floats, unit: Floats, _: int, X: Floats) -> Floats:
     Z = np.clip(zero_gaps((X - centre) / unit), -1e140, 1e140)
-    return np.array([(~np.isnan(X)).sum(axis=0), Z.sum(axis=0), np.einsum("ij,ij->j", Z, Z)])
+    return np.array([[(~np.isnan(X)).sum(axis=0), Z.sum(axis=0), np.einsum("ij,ij->j", Z, Z)]])
 
 
 def _blanked(mean: Floats, deviation: Floats, X: Floats) -> Floats:

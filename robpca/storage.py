@@ -78,7 +78,8 @@ def load_model(path: str | PathLike[str]) -> Saved:
             index = json.loads(archive.read(INDEX))
             if index["format"] == FORMAT and index["version"] > VERSION:
                 raise InputError(
-                    f"the model has format version {index['version']}, and this robpca reads up to {VERSION}. "
+                    f"the model has format version {index['version']}, "
+                    f"and this robpca reads up to {VERSION}. "
                     "Upgrade robpca.",
                     str(path),
                 )

@@ -63,7 +63,8 @@ def show_model(analysis: Analysis, model: Saved, path: Path) -> None:
     )
     if watch := model.watch:
         screen.say(
-            f"Alarm limit {amount(watch.limit)}, for {percent(watch.alpha)} false alarms. The baseline leaves out "
+            f"Alarm limit {amount(watch.limit)}, for {percent(watch.alpha)} false alarms. "
+            "The baseline leaves out "
             f"{count(verdicts.row_flags.sum(), 'outlying row')} and {count(len(verdicts.cells), 'bad cell')}."
         )
     if dead := [name for name, live in zip(analysis.table.columns, analysis.live, strict=True) if not live]:

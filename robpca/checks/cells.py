@@ -53,7 +53,10 @@ def spikes(analysis: Analysis) -> Iterator[Finding]:
         sustained = excursions(rows, table.rows) if analysis.direction else spans_of(rows[:0])
         where = place(table, spans_of(rows[[worst]]))
         if within(rows, sustained).mean() > 0.5:
-            message = f"{name} leaves its usual relation to the others in {place(table, sustained)}, by up to {size}."
+            message = (
+                f"{name} leaves its usual relation to the others in {place(table, sustained)}, "
+                f"by up to {size}."
+            )
             advice = "A sustained excursion may be a real event. Check the log for those times."
         else:
             message = f"{name} has {count(len(own), 'bad cell')}" + (
@@ -73,7 +76,10 @@ def _unread(
     for entry in sorted(entries, key=lambda entry: -entry.tally.count):
         name, cells, spans = table.columns[entry.column], entry.tally.count, entry.tally.spans
         texts = listing([text if code == "sentinel" else repr(text[:30]) for text in entry.texts], 3)
-        message = f"{name} has {what}{texts} in {count(cells, 'cell')} ({percent(cells / table.rows)}): {place(table, spans)}."
+        message = (
+            f"{name} has {what}{texts} in {count(cells, 'cell')} ({percent(cells / table.rows)}): "
+            f"{place(table, spans)}."
+        )
         severity = analysis.settings.shares.severity(share, cells / table.rows, "warning")
         yield Finding(code, severity, (name,), numbered(spans), cells, message, advice)
 

@@ -24,7 +24,10 @@ def constant_column(analysis: Analysis) -> Iterator[Finding]:
     if names := analysis.rank.constant_columns:
         table = analysis.table
         level = dict(zip(table.columns, table.low.tolist(), strict=True))
-        message = f"{listing([f'{name} (always {level[name]:.10g})' for name in names])} never change{'s' * (len(names) == 1)}."
+        message = (
+            f"{listing([f'{name} (always {level[name]:.10g})' for name in names])} "
+            f"never change{'s' * (len(names) == 1)}."
+        )
         advice = "Left out of the components. If it should vary, the sensor is dead; if not, --exclude it."
         yield Finding("constant_column", "warning", names, (), len(names), message, advice)
 

@@ -56,7 +56,8 @@ def distorted_components(analysis: Analysis) -> Iterator[Finding]:
         which = "first component" if k == 1 else f"first {k} components"
         message = (
             f"Outliers turn standard PCA's {which} by {angle:.0f} degrees. It gives PC1 "
-            f"{percent(standard.ratios[0])} of the variance, against {percent(robust.ratios[0])} without them."
+            f"{percent(standard.ratios[0])} of the variance, "
+            f"against {percent(robust.ratios[0])} without them."
         )
         advice = "Use the robust components. `robpca compare` shows the rows and cells that cause this."
         yield Finding("distorted_components", "error", (), (), k, message, advice)
@@ -85,7 +86,10 @@ def unstable_loadings(analysis: Analysis) -> Iterator[Finding]:
     shaky = {f"PC{i}": c for i, c in enumerate(analysis.stability.components, 1) if not c.stable}
     if shaky:
         most = max(max(c.resampling_change, c.noise_change) for c in shaky.values())
-        message = f"The loadings of {listing(list(shaky))} move by up to {percent(most)} under added noise or another draw of the rows."
+        message = (
+            f"The loadings of {listing(list(shaky))} move by up to {percent(most)} "
+            "under added noise or another draw of the rows."
+        )
         if any(c.cut for c in shaky.values()):
             message += f" PC{analysis.k} and PC{analysis.k + 1} have nearly equal variance."
         advice = "Do not read meaning into their single loadings. `robpca stability` has the intervals."
@@ -94,11 +98,14 @@ def unstable_loadings(analysis: Analysis) -> Iterator[Finding]:
 
 def poorly_explained(analysis: Analysis) -> Iterator[Finding]:
     missed = analysis.reconstruction.column_unexplained
-    limit = max(POORLY * np.median(missed), LEAST_UNEXPLAINED)
+    typical = float(np.median(missed))
+    limit = max(POORLY * typical, LEAST_UNEXPLAINED)
     poor = [j for j in np.argsort(-missed) if missed[j] >= limit]
     if poor:
         names = tuple(analysis.fitted.columns[j] for j in poor)
         shares = [f"{name} ({percent(min(missed[j], 1))})" for name, j in zip(names, poor, strict=True)]
-        message = f"The components miss much of {listing(shares)}, against {percent(np.median(missed))} of a typical column."
+        message = (
+            f"The components miss much of {listing(shares)}, against {percent(typical)} of a typical column."
+        )
         advice = "Such a column goes its own way, so the others cannot vouch for it."
         yield Finding("poorly_explained", "info", names, (), len(names), message, advice)

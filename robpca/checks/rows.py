@@ -50,11 +50,15 @@ def _outlying(analysis: Analysis, rows: Ints, majority: bool) -> Finding:
 
     spans, share = spans_of(rows), len(rows) / table.rows
     names = tuple(table.columns[j] for j in apart)
-    message = f"{count(len(rows), 'row')} ({percent(share)}) {'does' if len(rows) == 1 else 'do'} not belong: {place(table, spans)}."
+    message = (
+        f"{count(len(rows), 'row')} ({percent(share)}) {'does' if len(rows) == 1 else 'do'} "
+        f"not belong: {place(table, spans)}."
+    )
     advice = "They are left out of the robust components. Check what happened at those rows."
     if agree or len(rows) == 1:
         levels = (
-            f"{table.columns[j]} {amount(usual[j] + shift[j] * spread[j], table.units[j], step=shift[j] * spread[j])} "
+            f"{table.columns[j]} "
+            f"{amount(usual[j] + shift[j] * spread[j], table.units[j], step=shift[j] * spread[j])} "
             f"(usually {amount(usual[j], step=shift[j] * spread[j])})"
             for j in apart[:3]
         )
@@ -63,7 +67,10 @@ def _outlying(analysis: Analysis, rows: Ints, majority: bool) -> Finding:
     else:
         message += f" They are furthest out in {listing(names)}."
     if agree:
-        advice = "This may be a shutdown or a second operating mode. Drop those rows, or fit a model for each mode (--by)."
+        advice = (
+            "This may be a shutdown or a second operating mode. Drop those rows, "
+            "or fit a model for each mode (--by)."
+        )
     if table.label and len(rows) >= EVENT_ROWS:
         label, times = Counter(table.label.take(some)).most_common(1)[0]
         if times > 0.9 * len(some) and table.label.take(analysis.sample.rows).count(label) < 0.8 * len(
@@ -99,7 +106,10 @@ def duplicate_rows(analysis: Analysis) -> Iterator[Finding]:
         repeats = _repeats(hashes[rows] ^ table.clock.seconds[rows].view(np.uint64))
     if len(repeats):
         spans, share = spans_of(rows[repeats]), len(repeats) / table.rows
-        message = f"{count(len(repeats), 'row')} ({percent(share)}) repeat{'s' * (len(repeats) == 1)} an earlier row exactly: {place(table, spans)}."
+        message = (
+            f"{count(len(repeats), 'row')} ({percent(share)}) repeat{'s' * (len(repeats) == 1)} "
+            f"an earlier row exactly: {place(table, spans)}."
+        )
         advice = "Repeats weigh twice in any statistic. Check for overlapping exports."
         yield Finding(
             "duplicate_rows",

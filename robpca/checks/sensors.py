@@ -48,7 +48,7 @@ def time_gap(analysis: Analysis) -> Iterator[Finding]:
     forward = steps[steps > 0]
     if len(forward) < 5:
         return
-    usual = np.median(forward)
+    usual = float(np.median(forward))
     holes = np.flatnonzero(steps > HOLE * usual)
     if not len(holes) or np.mean(np.abs(forward - usual) <= 0.25 * usual) < REGULAR:
         return
@@ -108,7 +108,10 @@ def drift(analysis: Analysis) -> Iterator[Finding]:
     for found in analysis.health.drifts:
         name, spans = table.columns[found.column], np.array([[found.first, found.last]])
         size = amount(found.size, table.units[found.column], signed=True)
-        message = f"{name} drifts away from what the other columns predict in {place(table, spans)}, reaching {size}."
+        message = (
+            f"{name} drifts away from what the other columns predict in {place(table, spans)}, "
+            f"reaching {size}."
+        )
         advice = "Check its calibration, and whether the process around it changed."
         yield Finding(
             "drift", "error", (name,), numbered(spans), found.last - found.first + 1, message, advice
@@ -120,8 +123,14 @@ def trend(analysis: Analysis) -> Iterator[Finding]:
     for found in analysis.health.trends:
         name = table.columns[found.column]
         size = amount(abs(found.size), table.units[found.column])
-        message = f"{name} creeps {'up' if found.size > 0 else 'down'} by {size} over the table, more than its own wander explains."
-        advice = "No other column predicts it, so this may be the process or the sensor. Check it against a reference."
+        message = (
+            f"{name} creeps {'up' if found.size > 0 else 'down'} by {size} over the table, "
+            "more than its own wander explains."
+        )
+        advice = (
+            "No other column predicts it, so this may be the process or the sensor. "
+            "Check it against a reference."
+        )
         controlled = name in analysis.tags and analysis.tags[name].controlled
         rows = numbered(np.array([[found.first, found.last]]))
         yield Finding(

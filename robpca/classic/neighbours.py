@@ -34,7 +34,7 @@ class Donors:
         return cls(X, mean, deviation if scale else np.full_like(mean, deviation.max()))
 
     def fill(self, X: Floats, neighbours: int = 5, weighted: bool = False) -> tuple[Floats, int]:
-        """A filled copy of `X`, and how many cells got the column mean. A column with no donor stays empty."""
+        """A filled copy of `X`, and how many cells got the column mean. An empty column stays so."""
         filled = X.copy()
         have = ~np.isnan(self.values)
         wanted = np.isnan(X) & have.any(axis=0)
@@ -98,6 +98,7 @@ def _search(
 ) -> tuple[Ints, Floats, Floats]:
     Z = Z[rows]
     n, p = Z.shape
+    near: Ints
     if length >= len(pool):
         near, sure = np.tile(np.arange(len(pool)), (n, 1)), np.full(n, np.inf)
     else:

@@ -137,7 +137,7 @@ class _Solver:
                 earlier = dual
                 image = np.empty((n, self.basis.shape[1]))
                 sweeps = (pool.map if len(shares) > 1 else map)(partial(self._sweep, image), shares)
-                back, gap, weight = (sum(part) for part in zip(*sweeps, strict=True))
+                back, gap, weight = (np.sum(part, axis=0) for part in zip(*sweeps, strict=True))
                 moved, complete = self._shrink(image, back)
                 primal, dual = float(gap**0.5 / size), float(moved / max(weight**0.5, 1e-300))
                 if complete and primal <= tol and dual <= dual_tol:

@@ -52,11 +52,12 @@ def _by_constant(values: Floats, X: Floats) -> Floats:
 def trial_errors(analysis: Analysis) -> dict[str, float]:
     """Hide some known cells: each filler's root mean square error on them, in column deviations."""
     sound = analysis.sound_sample
-    rng = np.random.default_rng(analysis.settings.random_state)
     known = np.flatnonzero(~np.isnan(sound))
     hidden = known[
         spread_sample(
-            len(known), int(np.clip(HIDDEN_SHARE * len(known), 1, HIDDEN_CELLS)), rng.integers(2**31)
+            len(known),
+            int(np.clip(HIDDEN_SHARE * len(known), 1, HIDDEN_CELLS)),
+            analysis.settings.random_state,
         )
     ]
     row, column = np.divmod(hidden, sound.shape[1])

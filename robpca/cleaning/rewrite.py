@@ -40,9 +40,8 @@ def rewrite(
             first = 0
             for block, is_data in blocks:
                 lines = np.flatnonzero(is_data)[: table.rows - first]
-                row, column, value = (
-                    a[slice(*np.searchsorted(cells[0], [first, first + len(lines)]))] for a in cells
-                )
+                here = slice(*np.searchsorted(cells[0], [first, first + len(lines)]))
+                row, column, value = cells[0][here], cells[1][here], cells[2][here]
                 columns, texts, order = block.columns, [], np.argsort(column, kind="stable")
                 for part in np.split(order, np.flatnonzero(np.diff(column[order])) + 1) if len(order) else ():
                     i, at = positions[column[part[0]]], lines[row[part] - first]
@@ -83,7 +82,7 @@ def _replaced(column: pa.Array, at: Ints, values: Floats, decimal: str) -> pa.Ar
 
 
 def _as_numbers(column: pa.ChunkedArray, decimal: str, kind: str) -> pa.Array:
-    """A measurement column for a typed file. A sheet can keep its words beside the numbers; Parquet cannot."""
+    """A measurement column for a typed file. A sheet can keep words among numbers; Parquet cannot."""
     if is_numeric(column.type):
         return column
     text = as_text(column)

@@ -67,7 +67,7 @@ class Scatter:
 
 
 def compress(A: Floats) -> Floats:
-    """The R of a QR factorisation. Cholesky gives it ten times faster where it loses no digits that matter."""
+    """The R of a QR factorisation. Cholesky is ten times faster, where it loses no digits that matter."""
     if len(A) <= A.shape[1]:
         return A
     with np.errstate(all="ignore"):
@@ -79,4 +79,4 @@ def compress(A: Floats) -> Floats:
             root = np.linalg.cholesky(gram).T
             if lapack.dpocon(root, np.abs(gram).sum(axis=0).max())[0] * SAFE_CONDITION > 1:
                 return root * length
-    return np.linalg.qr(A, mode="r")
+    return np.asarray(np.linalg.qr(A, mode="r"))

@@ -49,7 +49,8 @@ class Analysis(Examination):
         if self.sample.whole:
             return summary
         note = (
-            f"the model, k, stability, relations and label figures come from a sample of {len(self.sample.rows):,} "
+            "the model, k, stability, relations and label figures come from "
+            f"a sample of {len(self.sample.rows):,} "
             "rows (--seed); counts, flags, rank and components cover every row"
         )
         return replace(summary, notes=(*summary.notes, note))

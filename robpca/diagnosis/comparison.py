@@ -127,5 +127,5 @@ def _causes(exam: Examination, standard: Components) -> Iterator[Cause]:
             size = amount(own.miss[worst] * spread[column], table.units[column], signed=True)
             where = place(table, spans_of(own.row[[worst]].astype(int)))
             message = f"{count(len(own), 'bad cell')} in {name}, the largest {size} at {where}"
-            rows = numbered(spans_of(own.row.astype(int)))
-            yield Cause("cells", (name,), rows, len(own), min(added[column] / total, 1.0), message)
+            hit = numbered(spans_of(own.row.astype(int)))
+            yield Cause("cells", (name,), hit, len(own), min(added[column] / total, 1.0), message)

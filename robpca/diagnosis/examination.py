@@ -125,7 +125,7 @@ class Examination:
 
     @cached_property
     def direction(self) -> int:
-        """1 if the rows run forward in time, -1 if backward, 0 if nothing says that they are in time order."""
+        """1 if the rows run forward in time, -1 if backward, 0 if nothing says that they are in order."""
         if clock := self.table.clock:
             steps = np.diff(clock.seconds[~np.isnan(clock.seconds)])
             return 1 if (steps >= 0).sum() >= IN_ORDER * len(steps) else -int((steps <= 0).mean() >= IN_ORDER)

@@ -96,7 +96,10 @@ def _summary(exam: Examination, dominant: Ints, effects: Floats) -> str:
         return listing([f"{name} ({text})" if text else name for name, text in tags], 3 if exam.tags else 4)
 
     if len(down):
-        sentence = f"{described(up)} {'rise' if len(up) > 1 else 'rises'} as {described(down)} fall{'s' * (len(down) == 1)}"
+        sentence = (
+            f"{described(up)} {'rise' if len(up) > 1 else 'rises'} as "
+            f"{described(down)} fall{'s' * (len(down) == 1)}"
+        )
     else:
         sentence = f"{described(up)} move together" if len(up) > 1 else f"Mostly {described(up)}"
     shown = [*up[: MOST_NAMED - 1 - min(len(down), 2)], *down][: MOST_NAMED - 1]

@@ -73,7 +73,7 @@ def find_relations(X: Floats, repaired: Floats, names: Sequence[str]) -> Iterato
         return
     mean, deviation = mean_and_deviation(X)
     noise = rounding_noise(X) / deviation + 1e-13
-    R = np.linalg.qr((X - mean) / deviation / np.sqrt(len(X)), mode="r")
+    R = np.asarray(np.linalg.qr((X - mean) / deviation / np.sqrt(len(X)), mode="r"))
     basis: list[int] = []
     for j in np.flatnonzero(np.ptp(X, axis=0) > 0).tolist():
         # What the earlier columns leave of this one is on the diagonal; only a small remainder needs a look.
@@ -105,7 +105,8 @@ def _testable(X: Floats, repaired: Floats) -> Ints:
     mean, deviation = mean_and_deviation(repaired)
     Z = (repaired - mean) / deviation
     precision = np.diag(np.linalg.inv(Z.T @ Z / len(Z) + 1e-4 * np.eye(X.shape[1])))
-    chosen, complete = [], np.ones(len(X), bool)
+    chosen: list[int] = []
+    complete = np.ones(len(X), bool)
     for j in np.argsort(-precision, kind="stable"):
         if (complete & ~gaps[:, j]).sum() >= 2 * len(chosen) + 6:
             chosen.append(j)

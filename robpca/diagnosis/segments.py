@@ -44,7 +44,8 @@ def fit_segments(exam: Examination) -> Segments | None:
     encoded = column.cells.combine_chunks().dictionary_encode()
     if len(encoded.dictionary) > MOST_SEGMENTS:
         raise InputError(
-            f"--by {column.name} makes {len(encoded.dictionary):,} segments, and the limit is {MOST_SEGMENTS}. "
+            f"--by {column.name} makes {len(encoded.dictionary):,} segments, "
+            f"and the limit is {MOST_SEGMENTS}. "
             "Name a column with fewer distinct values."
         )
     segments = tuple(_each(exam, encoded.dictionary.to_pylist(), encoded.indices.to_numpy()))

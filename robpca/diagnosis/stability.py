@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -100,9 +101,9 @@ class _Trial:
         self.k, self.n = min(exam.k, len(components)), int(components.rows)
         self.groups = tied_groups(components.variances, self.n)
         # Single precision is ample for changes of a percent, and halves the time for a wide table.
-        self.dtype = np.float64 if len(components.mean) <= ALL_AXES else np.float32
+        self.dtype: Any = np.float64 if len(components.mean) <= ALL_AXES else np.float32
         self.unit = np.sqrt(components.column_variances.mean())
-        self.start = components.axes[: self.k + SPARE_AXES].astype(self.dtype)
+        self.start: Floats = components.axes[: self.k + SPARE_AXES].astype(self.dtype)
         self.Z = self._standardised(fit.cleaned[spread_sample(len(fit.cleaned), RESAMPLED_ROWS, 0)])
         self.block = _block_rows(self.Z @ self.start[: self.k].T) if exam.direction else 1
 

@@ -48,6 +48,8 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     array([ 3., 30.])
     """
 
+    _donors: Donors
+
     def __init__(
         self,
         n_neighbors: int = 5,
@@ -84,7 +86,8 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
             )
         if self.empty_columns_:
             warnings.warn(
-                f"these columns have no value, and stay empty: {listing(list(map(str, self.empty_columns_)))}.",
+                "these columns have no value, and stay empty: "
+                f"{listing(list(map(str, self.empty_columns_)))}.",
                 stacklevel=2,
             )
         return self
@@ -99,7 +102,7 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     def _filled(self, X: Any) -> tuple[Floats, int]:
         X = np.asarray(self._checked(X, reset=False), float)
         filled, fallbacks = np.empty(X.shape), 0
-        for rows in blocks(*X.shape, CHUNK_CELLS):
+        for rows in blocks(len(X), X.shape[1], CHUNK_CELLS):
             filled[rows], orphans = self._donors.fill(X[rows], self.n_neighbors, self.weights == "distance")
             fallbacks += orphans
         if fallbacks:

@@ -50,7 +50,7 @@ class StandardPCA(PCATransformer):
 
 
 class RepairingPCA(PCATransformer):
-    """A PCA that judges cells and rows. `cell_flags_` and `row_flags_` are its verdicts on the fitted table."""
+    """A PCA that judges cells and rows. `cell_flags_` and `row_flags_` are of the fitted table."""
 
     def flags(self, X: Any) -> tuple[Bools, Bools]:
         """(n, p) bad cells and (n,) outlying rows of any table. Each row is judged on its own."""

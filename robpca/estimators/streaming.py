@@ -131,7 +131,7 @@ class StreamingPCA(PCATransformer):
             self._state = self._updated(part)
             self._recent.extend(row.copy() for row in part[-self.window :])
             self.n_samples_seen_ += len(part)
-            vars(self).pop("_projection", None)
+            self.__dict__.pop("_projection", None)
             if self.n_samples_seen_ % every == 0:
                 self._recalibrate()
 

@@ -86,7 +86,8 @@ def _blank_or_frozen(table: Table, watch: Watch, names: list[str], absent: np.nd
         yield (
             "frozen",
             (j,),
-            f"{names[j]} stays at {own.value[at]:.10g} for {count(own.count[at], 'row')} from row {own.first[at] + 1}",
+            f"{names[j]} stays at {own.value[at]:.10g} for {count(own.count[at], 'row')} "
+            f"from row {own.first[at] + 1}",
         )
 
 
@@ -142,5 +143,6 @@ def _shifted_or_rescaled(X: Floats, j: int, watch: Watch, name: str, unit: str) 
     return (
         "shifted",
         (j,),
-        f"{name} is {amount(float(np.median(actual - expected)), unit, signed=True)} from what the baseline predicts",
+        f"{name} is {amount(float(np.median(actual - expected)), unit, signed=True)} "
+        "from what the baseline predicts",
     )

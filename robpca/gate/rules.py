@@ -63,19 +63,16 @@ class Rules:
 
     @classmethod
     def load(cls, path: str | PathLike[str] | None = None, **overrides: Any) -> Rules:
-        """Rules from `path`, or else from robpca.toml or pyproject.toml here. `overrides` win; ignores add up."""
+        """Rules from `path`, or from robpca.toml or pyproject.toml here. `overrides` win; ignores add up."""
         found = path or next(filter(Path.is_file, map(Path, ("robpca.toml", "pyproject.toml"))), None)
         stated: dict[str, Any] = {}
         if found is not None:
             with blamed_on(str(found)):
                 stated = _read(Path(found), must_have=path is not None)
                 cls(**stated)
-        ignore = [*stated.get("ignore", ()), *(overrides.pop("ignore", None) or ())]
-        return cls(
-            **stated
-            | {name: value for name, value in overrides.items() if value is not None}
-            | {"ignore": ignore}
-        )
+        given = {name: value for name, value in overrides.items() if value is not None}
+        given["ignore"] = [*stated.get("ignore", ()), *given.get("ignore", ())]
+        return cls(**stated | given)
 
     @property
     def shares(self) -> Shares:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from robpca.core.arrays import Ints, blocks
 from robpca.core.chunks import Chunked, merge, rows_per_chunk
-from robpca.monitoring.stream import Follower, Readings, SensorAlarm, episodes_of
+from robpca.monitoring.stream import Episode, Follower, Readings, SensorAlarm, episodes_of
 from robpca.monitoring.watch import Watch
 from robpca.plain import document
 from robpca.projection import Projection
@@ -106,7 +106,8 @@ def monitor_rows(source: Chunked, watch: Watch, projection: Projection, columns:
 
     merged, table = merge(readings()), source if isinstance(source, Table) else None
     found = episodes_of(merged, watch.limit)
-    edges = np.array([[span.first, span.last] for span in (*found, *sensors.values())], int).ravel()
+    spans: list[Episode | SensorAlarm] = [*found, *sensors.values()]
+    edges = np.array([[span.first, span.last] for span in spans], np.int64).ravel()
     names = iter(table.row_names(edges) if table else [""] * len(edges))
     episodes = tuple(
         Alarm(

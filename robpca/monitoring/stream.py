@@ -51,7 +51,7 @@ class Follower:
         self.watch, self.components = watch, projection.components
         p = len(self.components.mean)
         self.rows, self.level = 0, watch.usual
-        self.recent = np.empty((0, p))
+        self.recent: Floats = np.empty((0, p))
         self.window: list[Floats] = []
         self.low_windows = np.zeros(p, int)
 

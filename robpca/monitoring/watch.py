@@ -80,7 +80,7 @@ def check_options(alpha: float, lags: int, smoothing: float, window: int | None)
             raise InputError(f"{problem}.")
 
 
-def lagged(X: Floats, lags: int) -> Floats:
+def lagged(X: np.ndarray, lags: int) -> np.ndarray:
     """Each row from the `lags`-th on, followed by the rows before it, newest first."""
     return np.hstack([X[lags - i : len(X) - i] for i in range(lags + 1)]) if lags else X
 
@@ -94,7 +94,7 @@ def smoothed(values: Floats, weight: float, start: float) -> Floats:
 
 
 def t2_and_q(components: Components, X: Floats) -> tuple[Floats, Floats]:
-    """Hotelling's T² within the components, and the squared residual off them, of the cells that are there."""
+    """Hotelling's T² within the components, and the squared residual Q off them."""
     with np.errstate(over="ignore", invalid="ignore"):
         scores = components.scores(X)
         residual = zero_gaps(components.standardise(X) - scores @ components.axes)
@@ -197,7 +197,7 @@ def _baseline(source: Chunked, model: RobustModel, lags: int) -> tuple[Floats, F
 
 
 def _limit(held_out: Floats, alpha: float) -> float:
-    """A quantile, or where too few rows lie beyond it, that of the gamma distribution with the same moments."""
+    """A quantile; where too few rows lie beyond it, that of a gamma distribution with the same moments."""
     mean, variance = held_out.mean(), held_out.var(ddof=1)
     if len(held_out) * alpha >= 2 or not variance > 0:
         return float(np.quantile(held_out, 1 - alpha))

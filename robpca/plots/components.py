@@ -69,7 +69,8 @@ def biplot(analysis: Analysis, ax: Axes | None = None, *, components: tuple[int,
     )
     tips = directions.T * (0.9 * reach / np.maximum(np.abs(directions).max(axis=1), 1e-12)).min()
     strength = np.hypot(*directions)
-    # The strongest in each direction, so that the neighbouring channels of a spectrum do not take every label.
+    # The strongest in each direction, so that the neighbouring channels of a spectrum do not take every
+    # label.
     sectors = (
         (np.arctan2(*directions[::-1]) // (np.pi / 12)).astype(int)
         if len(strength) > 60
@@ -146,7 +147,7 @@ def scores(analysis: Analysis, ax: Axes | None = None, *, components: tuple[int,
                 clip_on=False,
                 **look,
             )
-        )  # type: ignore[arg-type]
+        )
     if (beyond := (np.abs(inside - points) > 0).any(axis=1)).any():
         handles.append(
             ax.scatter(

@@ -108,9 +108,9 @@ def short(name: str, most: int = 22) -> str:
 
 
 def legend(ax: Axes, handles: Sequence[Any] | None = None) -> None:
-    """Above the axes, where it hides nothing. Labels are passed as they are, even with a leading underscore."""
+    """Above the axes, where it hides nothing. A label may begin with an underscore."""
     handles = handles or ax.get_legend_handles_labels()[0]
-    labels = [handle.get_label() for handle in handles]
+    labels = [str(handle.get_label()) for handle in handles]
     lines = -(-sum(len(label) + 6 for label in labels) // 80)
     columns = len(labels) if lines <= 1 else max(1, 76 // (max(map(len, labels)) + 6))
     if handles:
@@ -129,9 +129,9 @@ def legend(ax: Axes, handles: Sequence[Any] | None = None) -> None:
 
 def name_ticks(axis: Axis, names: Sequence[str], most: int = 26) -> None:
     step = -(-len(names) // most)
-    turn = {"rotation": 90} if axis.axis_name == "x" and sum(map(len, names[::step])) > 45 else {}  # type: ignore[attr-defined]
+    turn = 90 * (axis.axis_name == "x" and sum(map(len, names[::step])) > 45)  # type: ignore[attr-defined]
     axis.set_ticks(
-        range(0, len(names), step), [short(name, 18) for name in names[::step]], fontsize=8, **turn
+        range(0, len(names), step), [short(name, 18) for name in names[::step]], fontsize=8, rotation=turn
     )
 
 
@@ -185,7 +185,7 @@ def view_range(values: Floats, bulk: Floats) -> tuple[float, float]:
 
 
 def limit_view(ax: Axes, x: Floats | Ints, y: Floats, bulk: Floats) -> tuple[float, float]:
-    """Fit the y axis to the bulk. Values beyond it become triangles on the edge, and the furthest is named."""
+    """Fit the y axis to the bulk. Values beyond it become triangles on the edge."""
     low, high = view_range(y, bulk)
     ax.set_ylim(low, high)
     for beyond, edge, marker, furthest in ((y > high, high, "^", np.max), (y < low, low, "v", np.min)):
@@ -196,6 +196,6 @@ def limit_view(ax: Axes, x: Floats | Ints, y: Floats, bulk: Floats) -> tuple[flo
                 marker,
                 color=INK,
                 clip_on=False,
-                label=f"off scale, to {amount(furthest(y[beyond]))}",
+                label=f"off scale, to {amount(float(furthest(y[beyond])))}",
             )
     return low, high

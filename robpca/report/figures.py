@@ -55,14 +55,29 @@ class Picture:
 
 
 _CAPTIONS = {
-    "scree": "Bars are each component's share of the variance, and lines the running total. Where standard and robust part, outliers are at work.",
-    "biplot": "Dots are rows. Columns whose arrows point the same way rise together; opposite arrows mean that one falls as the other rises.",
+    "scree": (
+        "Bars are each component's share of the variance, and lines the running total. "
+        "Where standard and robust part, outliers are at work."
+    ),
+    "biplot": (
+        "Dots are rows. Columns whose arrows point the same way rise together; "
+        "opposite arrows mean that one falls as the other rises."
+    ),
     "loadings": "Red columns rise with a component and blue ones fall. Pale ones take no part in it.",
     "scores": "Where each row lies along the first two components.",
     "outlier_map": "Rows to the right are extreme but follow the usual pattern; rows high up break it.",
-    "cell_map": "The table, with a line for each column. Upright bands are events that touch every column; level streaks are one sensor's trouble.",
-    "error_curve": "Error on fitted cells always falls. Once error on held-out cells stops falling, further components only fit noise.",
-    "noise_response": "A component that stays under the limit does not depend on measurement noise. Dotted lines are standard PCA's.",
+    "cell_map": (
+        "The table, with a line for each column. Upright bands are events that touch every column; "
+        "level streaks are one sensor's trouble."
+    ),
+    "error_curve": (
+        "Error on fitted cells always falls. Once error on held-out cells stops falling, "
+        "further components only fit noise."
+    ),
+    "noise_response": (
+        "A component that stays under the limit does not depend on measurement noise. "
+        "Dotted lines are standard PCA's."
+    ),
     "singular_values": "A cliff at the end means that some columns repeat others.",
 }
 _SHOWN_BY = {
@@ -81,7 +96,10 @@ def general_pictures(analysis: Analysis) -> dict[str, Picture]:
 
 
 def loading_pictures(analysis: Analysis, comparison: Comparison) -> list[Picture]:
-    caption = "Each column's loading on PC{}, with 95% intervals. Where the methods lie apart, they tell different stories."
+    caption = (
+        "Each column's loading on PC{}, with 95% intervals. "
+        "Where the methods lie apart, they tell different stories."
+    )
     return [
         Picture(
             f"loadings_pc{i}",
@@ -119,7 +137,7 @@ def finding_picture(analysis: Analysis, finding: Finding, general: dict[str, Pic
         caption = (
             "Two of the columns against each other. The thinner the cloud, the more one repeats the other."
         )
-        return Picture("pair", caption, partial(plots.pair, analysis, *finding.columns[:2]))
+        return Picture("pair", caption, partial(plots.pair, analysis, finding.columns[0], finding.columns[1]))
     fitted = [name for name in finding.columns[:20] if name in analysis.fitted.columns]
     if finding.code == "duplicate_rows":
         fitted = [analysis.fitted.columns[0]]

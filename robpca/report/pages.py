@@ -70,7 +70,10 @@ def monitoring_page(result: Monitoring) -> str:
 
 def framed(page: str) -> str:
     """For a notebook: the page in a frame, so that its style stays its own."""
-    return f'<iframe sandbox srcdoc="{escape(page)}" title="robpca diagnosis" style="width:100%;height:48rem;border:0"></iframe>'
+    return (
+        f'<iframe sandbox srcdoc="{escape(page)}" title="robpca diagnosis" '
+        'style="width:100%;height:48rem;border:0"></iframe>'
+    )
 
 
 def _options(settings: Settings) -> dict[str, Any]:

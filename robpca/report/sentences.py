@@ -61,7 +61,8 @@ def overview(diagnosis: Diagnosis) -> list[str]:
     sentences = sentences or ["Nothing is wrong with this table."]
     sentences.append(
         f"{'With the faults set aside, ' * (diagnosis.verdict != 'ok')}{count(comparison.count, 'pattern')} "
-        f"account{'s' * (comparison.count == 1)} for {percent(comparison.robust.explained_variance_ratio.sum())} "
+        f"account{'s' * (comparison.count == 1)} for "
+        f"{percent(comparison.robust.explained_variance_ratio.sum())} "
         f"of how its {count(len(comparison.columns), 'measurement')} vary."
     )
     firm = sum(component.stable for component in diagnosis.stability.components)
@@ -81,11 +82,17 @@ def label_remark(meaning: Meaning) -> str:
 
 def rank_sentence(rank: Rank, columns: int) -> str:
     condition = f"{rank.condition_number:.3g}" if np.isfinite(rank.condition_number) else "infinite"
-    return f"{rank.numerical:,} of {count(columns, 'varying column')}; condition number {condition}; largest safe k {rank.largest_safe_k:,}."
+    return (
+        f"{rank.numerical:,} of {count(columns, 'varying column')}; condition number {condition}; "
+        f"largest safe k {rank.largest_safe_k:,}."
+    )
 
 
 def error_sentence(rebuilt: Reconstruction) -> str:
-    parts = f"{rebuilt.noise:.0%} noise, {rebuilt.structure:.0%} structure that more components would catch, and {rebuilt.bias:.0%} bias"
+    parts = (
+        f"{rebuilt.noise:.0%} noise, {rebuilt.structure:.0%} structure that more "
+        f"components would catch, and {rebuilt.bias:.0%} bias"
+    )
     return f"The held-out error is {parts}. {rebuilt.advice}".strip()
 
 
@@ -109,8 +116,10 @@ def stability_word(component: ComponentStability) -> str:
 def stability_rule(stability: Stability) -> str:
     draws = f" in blocks of {stability.block_rows}" * (stability.block_rows > 1)
     return (
-        f"Stable means under {percent(stability.noise_limit)} at noise of {percent(stability.noise_level)} of each column's "
-        f"spread, and under {percent(stability.resampling_limit)} when {stability.resampled_rows:,} rows are resampled{draws} "
+        f"Stable means under {percent(stability.noise_limit)} at noise of "
+        f"{percent(stability.noise_level)} of each column's "
+        f"spread, and under {percent(stability.resampling_limit)} when "
+        f"{stability.resampled_rows:,} rows are resampled{draws} "
         f"({stability.repeats} refits each)."
     )
 
@@ -119,6 +128,7 @@ def alarms_sentence(result: Monitoring) -> str:
     alarm, watch = result.readings.alarm, result.watch
     unscored = int(np.isnan(result.readings.statistic).sum())
     return (
-        f"{count(alarm.sum(), 'alarm')} ({percent(alarm.mean())} of the rows) in {count(len(result.episodes), 'episode')}. "
+        f"{count(alarm.sum(), 'alarm')} ({percent(alarm.mean())} of the rows) "
+        f"in {count(len(result.episodes), 'episode')}. "
         f"Healthy data gives about {percent(watch.alpha)} over the limit of {amount(watch.limit)}."
     ) + f" {count(unscored, 'row has', 'rows have')} no value, and no verdict." * bool(unscored)

@@ -50,8 +50,8 @@ class Verdicts:
         row, column = np.divmod(np.flatnonzero(seen.cell_flags), seen.values.shape[1])
         with np.errstate(over="ignore"):
             miss = (seen.values[row, column] - seen.repaired[row, column]) / seen.model.scaling.spread[column]
-        z, miss = (np.clip(a, -1e30, 1e30).astype(np.float32) for a in (seen.cells.z[row, column], miss))
-        cells = BadCells((row + first).astype(np.uint32), column.astype(np.int32), z, miss)
+        z, size = (np.clip(a, -1e30, 1e30).astype(np.float32) for a in (seen.cells.z[row, column], miss))
+        cells = BadCells((row + first).astype(np.uint32), column.astype(np.int32), z, size)
         sample = seen.repaired[sampled_in(sample_rows, first, len(seen.values))]
         return cls(seen.scatter, cells, seen.row_flags, seen.empty, sample)
 

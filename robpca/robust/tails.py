@@ -99,7 +99,8 @@ def learn_tails(z: Floats, use: Bools, deviation: Floats, freedom: float) -> Tai
     weight = MISS_COST * shared + np.where(heavy, DISCOUNT, MISS_COST) * (rate - shared)
     odds = np.log(weight * sizes[group]) - np.log((1 - rate) * good[shape])
     limit = np.maximum(_crossing(odds), LEAST_LIMIT)
-    return Tails(*(a.reshape(2, p) for a in (limit, shape_freedom[shape], SHAPES[shape, 1])), float(pooled))
+    limit, degrees, scale = (side.reshape(2, p) for side in (limit, shape_freedom[shape], SHAPES[shape, 1]))
+    return Tails(limit, degrees, scale, float(pooled))
 
 
 def _histograms(z: Floats, use: Bools) -> Floats:

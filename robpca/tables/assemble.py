@@ -22,7 +22,10 @@ from robpca.tables.table import Ignored, Selection, Table, TextColumn, Unread
 from robpca.tables.times import Clock, likeliest
 from robpca.wording import count, listing
 
-COUNTER_NAME = r"^(unnamed: \d+|#|n[or]\.?|index|idx|id|row|record|rec|sample|obs|observation|scan)( ?_?(n[or]\.?|id|number|#))?$"
+COUNTER_NAME = (
+    r"^(unnamed: \d+|#|n[or]\.?|index|idx|id|row|record|rec|sample|obs|observation|scan)"
+    r"( ?_?(n[or]\.?|id|number|#))?$"
+)
 LOOKED_AT = 2000  # rows, to judge counters and sentinels
 UNIT_IN_NAME = r".\s*[(\[]([^()\[\]]{1,14})[)\]]$"
 

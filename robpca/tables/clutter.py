@@ -54,7 +54,7 @@ def find_clutter(
         # In a text column, "Average" is a total only at the end, and only if no other row says so.
         same = cells[int(column)].to_pylist().count(cells[int(column)][int(rows[row])].as_py())
         totals[row, column] = (
-            tail[rows[row]] and same == 1 and totals[row:].any(axis=1)[tail[rows[row:]]].all()
+            tail[rows[row]] and same == 1 and totals[row:][tail[rows[row:]]].any(axis=1).all()
         )
     after_data = rows > np.flatnonzero((numbers > 0) & ~misplaced)[-1:].max(initial=-1)
     worded = filled[:, 0] & ~gaps[:, 0] & misplaced[rows]

@@ -95,7 +95,7 @@ def lazily(function: Callable[[Any], np.ndarray], collection: Any, width: int, d
 def read_collection(collection: Any, options: ReadOptions) -> Table:
     with blamed_on(NAME):
         pieces = partitions(collection)
-        head = next((rows for piece in pieces if len(rows := piece[:1000].compute())), [])
+        head: Any = next((rows for piece in pieces if len(rows := piece[:1000].compute())), [])
         grid = open_frame(head, options)
         parser, _ = begin(grid, options)
         parsed = [dask.delayed(_parse)(dask.delayed(parser, traverse=False), piece) for piece in pieces]

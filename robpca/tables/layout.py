@@ -114,12 +114,13 @@ def _find_header(head: Head) -> int:
         return int(head.filled.any(axis=1).argmax())
     later = np.flatnonzero(counts)[np.count_nonzero(counts) // 2 :]
     columns = head.data[later].mean(axis=0) > 0.5
-    columns = columns if columns.any() else head.data[later].any(axis=0)
+    columns = columns if columns.any() else head.data[later].sum(axis=0) > 0
     reach = int(np.flatnonzero(head.filled[later].any(axis=0))[-1]) + 1
     words = (head.filled & ~head.data & ~head.gap)[:, columns].sum(axis=1)
     values = head.data[:, columns].sum(axis=1)
     solid = values > np.median(values[later]) / 2
-    # A line such as "Exported:,2024-03-01" can pass for data in a narrow table, so look under the last header.
+    # A line such as "Exported:,2024-03-01" can pass for data in a narrow table, so look under the last
+    # header.
     all_words = np.flatnonzero(words[: later[0]] == columns.sum())
     top = all_words[-1] if len(all_words) and solid[: all_words[-1]].sum() <= 5 and reach <= 4 else 0
     first = int(top + solid[top:].argmax())

@@ -67,9 +67,9 @@ def is_missing(cells: pa.Array, more: Sequence[str] = ()) -> Bools:
 
 
 def parse_numbers(cells: pa.Array, decimal: str) -> Floats:
-    """NaN where a cell is no number. `decimal` decides only cells such as 1,234 that read both ways.
+    """NaN where a cell is no number. The result may be read-only.
 
-    The result may be read-only.
+    `decimal` decides only cells such as 1,234 that read both ways.
     """
     with suppress(pa.ArrowInvalid):
         return _floats(_pointed(cells, decimal))

@@ -91,7 +91,7 @@ class Parser:
 
         keep, clutter = np.ones(len(values), bool), {}
         if self.preamble is not None:
-            timed = np.isfinite(times).any(axis=0) if times else None
+            timed = np.isfinite(times).sum(axis=0) > 0 if times else None
             numeric_lead = roles.candidates[:1] == (0,) and np.isfinite(values[:, 0]).any()
             lead_words = word_rows[(word_columns == 0) & numeric_lead]
             clutter = find_clutter(block, values, timed, lead_words, self.preamble)

@@ -22,7 +22,7 @@ def is_code(X: Floats, code: float) -> Bools:
     if abs(code) > 1e10:
         return np.abs(X - code) <= 2e-6 * abs(code)
     rounded = float(np.float32(code))
-    return (code == X) | (rounded == X) if rounded != code else code == X
+    return np.equal(X, code) | np.equal(X, rounded) if rounded != code else np.equal(X, code)
 
 
 def find_codes(
@@ -31,8 +31,8 @@ def find_codes(
     """Where each code occurs, by column. `low` and `high` are the columns' ranges."""
     listed = np.array(codes, float)[:, None]
     possible = (low - 2e-6 * np.abs(listed) <= listed) & (listed <= high + 2e-6 * np.abs(listed))
-    found = {}
-    for which in np.flatnonzero(possible.any(axis=1)):
+    found: dict[tuple[int, float], Bools] = {}
+    for which in np.flatnonzero(possible.any(axis=1)).tolist():
         columns = np.flatnonzero(possible[which])
         hits = is_code(X.T[columns], codes[which])
         found |= {(int(columns[i]), float(codes[which])): hits[i] for i in np.flatnonzero(hits.any(axis=1))}

@@ -128,7 +128,7 @@ def rereadable(source: Any) -> Iterator[Any]:
 def _binary(source: Any, stack: ExitStack) -> IO[bytes]:
     """The bytes of a path or a stream, with random access."""
     if is_path(source):
-        source = sys.stdin.buffer if str(source) == STDIN else stack.enter_context(Path(source).open("rb"))
+        source = sys.stdin.buffer if str(source) == STDIN else stack.enter_context(Path(source).open("rb"))  # noqa: SIM115
         if source.seekable() and source.tell() == 0:
             return source
     return stack.enter_context(spooled(source))

@@ -19,7 +19,10 @@ from robpca.core.arrays import Floats
 from robpca.tables.numbers import matches, parse_numbers, tidy
 from robpca.wording import amount, duration
 
-DATE = r"^(\d{1,4}([-/.]\d{1,2}[-/.]|[-/. ][a-z]{3,9}[-/. ]|年\d\d?月)\d{1,4}|[a-z]{3,9} \d\d?,? \d{4}|\d{4}-\d\d$)"
+DATE = (
+    r"^(\d{1,4}([-/.]\d{1,2}[-/.]|[-/. ][a-z]{3,9}[-/. ]|年\d\d?月)\d{1,4}"
+    r"|[a-z]{3,9} \d\d?,? \d{4}|\d{4}-\d\d$)"
+)
 CLOCK = r"^\d\d?(:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?|\.\d\d\.\d\d)$"
 TIME_NAME = (
     r"time|date|stamp|epoch|elapsed|zeit|datum|fecha|hora|tiempo|temps|时间|日期|^t( ?[(\[_]m?s[)\]]?)$"

@@ -75,7 +75,7 @@ def as_frame(data: Any) -> tuple[pd.DataFrame, list[Any]]:
     elif hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.DataFrame):
         data = pa.table(data).to_pandas()
     if not isinstance(data, pd.DataFrame):
-        array = data.astype(float).filled(np.nan) if np.ma.isMaskedArray(data) else np.asarray(data)
+        array = np.ma.filled(data.astype(float), np.nan) if np.ma.isMaskedArray(data) else np.asarray(data)
         if array.ndim not in (1, 2):
             raise InputError(f"the data have {array.ndim} dimensions. Give a table of rows and columns.")
         frame = pd.DataFrame(array, copy=False)

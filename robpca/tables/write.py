@@ -8,7 +8,6 @@ import re
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from datetime import datetime
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any
@@ -201,5 +200,5 @@ def _typed(cell: Any) -> Any:
         return float(cell)
     if isinstance(cell, str) and re.fullmatch(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d(\.\d{1,6})?)?", cell):
         stamp = pd.to_datetime(cell, errors="coerce")
-        return stamp.to_pydatetime() if isinstance(stamp, datetime) and stamp.year >= 1900 else cell
+        return stamp.to_pydatetime() if pd.notna(stamp) and stamp.year >= 1900 else cell
     return cell
