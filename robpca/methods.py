@@ -40,6 +40,12 @@ class Fit:
     def cleaned(self) -> Floats:
         return self.sample[self.kept]
 
+    def cleaner_for(self, X: Floats) -> Cleaner:
+        """The cleaner, tuned to a table with another rate of bad cells. Only the robust fit drops rows."""
+        if self.model is None:
+            return self.cleaner
+        return partial(_repaired, self.model.retuned(X), self.verdicts is not None)
+
 
 @dataclass(frozen=True)
 class Cleaned:

@@ -5,12 +5,22 @@ from __future__ import annotations
 import numpy as np
 
 from robpca import Analysis
+from robpca.diagnosis.stability import ComponentStability, Stability
 from robpca.report.sentences import stability_rule, stability_word
 from robpca.wording import percent
 
 from .screen import Screen
 
 MOST_INTERVALS = 3
+
+
+def _weakness(component: ComponentStability, result: Stability) -> str:
+    resampled = component.resampling_change >= result.resampling_limit
+    if component.breaks_at is None:
+        return "No noise level breaks it" + (", but resampling does." if resampled else ".")
+    return f"Noise of {percent(component.breaks_at)} breaks it" + (
+        ", and so does resampling." if resampled else "."
+    )
 
 
 def show(analysis: Analysis) -> None:
@@ -37,12 +47,7 @@ def show(analysis: Analysis) -> None:
         ]
         screen.table(["", f"noise {levels[0]}", *levels[1:], "spikes", "resampled"], rows, "l")
         for i, component in enumerate(components, 1):
-            broken = (
-                f"noise of {percent(component.breaks_at)} breaks it"
-                if component.breaks_at
-                else "no level tried breaks it"
-            )
-            screen.say(f"PC{i} is {stability_word(component)}; {broken}.", indent=2)
+            screen.say(f"PC{i} is {stability_word(component)}. {_weakness(component, result)}", indent=2)
 
     screen.heading("Largest loadings", "with 95% intervals")
     names, rows = analysis.fitted.columns, []

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
 
-from robpca.core.arrays import Floats
+from robpca.core.arrays import Floats, Ints
 from robpca.core.spans import lengths, spans_of, within
-from robpca.diagnosis.health import excursions
+from robpca.diagnosis.health import SUSTAINED_CELLS, excursions
 from robpca.findings import Finding, numbered, place
 from robpca.robust.scan import BadCells
 from robpca.tables.table import Unread
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from robpca.diagnosis.analysis import Analysis
 
 CHANCE = 0.005  # that a healthy table gets a spikes finding
+MOST_COMPANIONS = 100
 LONG_GAP = 0.05  # of the rows
 
 
@@ -47,25 +49,38 @@ def spike_cells(analysis: Analysis) -> dict[int, BadCells]:
 def spikes(analysis: Analysis) -> Iterator[Finding]:
     table, columns = analysis.fitted, spike_cells(analysis)
     share = sum(map(len, columns.values())) / (table.rows * len(analysis.table.columns))
-    for j, own in sorted(columns.items(), key=lambda item: -np.abs(item[1].miss).sum(dtype=float)):
+    columns = dict(sorted(columns.items(), key=lambda item: -np.abs(item[1].miss).sum(dtype=float)))
+    events = _events(columns, table.rows) if analysis.direction else {}
+    for j, own in columns.items():
         rows, worst, name = own.row.astype(int), np.abs(own.miss).argmax(), table.columns[j]
         size = amount(float(own.miss[worst]) * analysis.model.scaling.spread[j], table.units[j], signed=True)
-        sustained = excursions(rows, table.rows) if analysis.direction else spans_of(rows[:0])
-        where = place(table, spans_of(rows[[worst]]))
-        if within(rows, sustained).mean() > 0.5:
+        if j in events:
             message = (
-                f"{name} leaves its usual relation to the others in {place(table, sustained)}, "
-                f"by up to {size}."
+                f"{name} is up to {size} off its usual relation to the others in {place(table, events[j])}."
             )
+            others = (i for i in islice(events, MOST_COMPANIONS) if i != j)
+            if company := [table.columns[i] for i in others if within(rows, events[i]).mean() > 0.5]:
+                message += f" So {'are' if len(company) > 1 else 'is'} {listing(company)}."
             advice = "A sustained excursion may be a real event. Check the log for those times."
         else:
-            message = f"{name} has {count(len(own), 'bad cell')}" + (
-                f", the worst {size}" if len(own) > 1 else f", {size}"
+            where = place(table, spans_of(rows[[worst]]))
+            message = (
+                f"{name} has {count(len(own), 'bad cell')}, "
+                f"{'the worst ' * (len(own) > 1)}{size} from expected at {where}."
             )
-            message += f" from expected at {where}."
             advice = "Check the sensor and its wiring. `robpca clean` replaces the clear ones."
         severity = analysis.settings.shares.severity(share, len(own) / table.rows, "warning")
         yield Finding("spikes", severity, (name,), numbered(spans_of(rows)), len(own), message, advice)
+
+
+def _events(columns: dict[int, BadCells], total_rows: int) -> dict[int, Ints]:
+    """The excursions of the columns whose bad cells lie mostly in excursions."""
+    spans = {
+        j: excursions(own.row.astype(int), total_rows)
+        for j, own in columns.items()
+        if len(own) >= SUSTAINED_CELLS
+    }
+    return {j: found for j, found in spans.items() if within(columns[j].row, found).mean() > 0.5}
 
 
 def _unread(

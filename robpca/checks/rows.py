@@ -54,7 +54,7 @@ def _outlying(analysis: Analysis, rows: Ints, majority: bool) -> Finding:
         f"{count(len(rows), 'row')} ({percent(share)}) {'does' if len(rows) == 1 else 'do'} "
         f"not belong: {place(table, spans)}."
     )
-    advice = "They are left out of the robust components. Check what happened at those rows."
+    advice = "Left out of the robust components. Check what happened there."
     if agree or len(rows) == 1:
         levels = (
             f"{table.columns[j]} "

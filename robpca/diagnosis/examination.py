@@ -8,6 +8,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from robpca.classic.pursuit import refuse_size
 from robpca.core.arrays import Bools, Floats, varies
 from robpca.core.choice import HeldOut, choose_count, held_out_errors
 from robpca.core.chunks import Sample, merge
@@ -19,6 +20,7 @@ from robpca.methods import Cleaner, Fit, donors_of, filled, fit_method, robust_f
 from robpca.robust.fit import fit_model
 from robpca.robust.model import RobustModel
 from robpca.runtime import report
+from robpca.tables.sources import blamed_on
 from robpca.tables.table import Table
 from robpca.wording import count
 
@@ -46,6 +48,9 @@ class Examination:
         )
         self.table, self.settings = replace(table, units=tuple(units)), settings
         self.fitted = self.table.select(np.flatnonzero(self.live))
+        if settings.method == "pcp":
+            with blamed_on(table.name):
+                refuse_size(table.rows, len(self.fitted.columns))
         self._fits: dict[str, Fit] = {}
 
     @cached_property
@@ -85,7 +90,8 @@ class Examination:
             elif method == "standard":
                 fit = self.survey.standard.fit(self._fill, scale)
             else:
-                fit = fit_method(method, self.fitted, self.sample, scale, seed)
+                with blamed_on(f"{self.table.name}, by the method {method}"):
+                    fit = fit_method(method, self.fitted, self.sample, scale, seed)
             self._fits[method] = fit
         return self._fits[method]
 

@@ -174,14 +174,16 @@ class _Trial:
                 )
             noise *= spread
             for j, level in enumerate(levels):
-                changes[repeat, j] = self._moved(self.start, refit(signal + level * noise, self.start))[0]
+                changes[repeat, j] = self._moved(self.start, self._refit(signal + level * noise))[0]
         return changes
 
-    def _axes_of(self, Z: Floats) -> Floats:
-        Z = Z - Z.mean(axis=0)
+    def _refit(self, centred: Floats) -> Floats:
         if self.exam.settings.scale:
-            Z /= np.maximum(np.sqrt(np.einsum("ij,ij->j", Z, Z)), 1e-30)
-        return refit(Z, self.start)
+            centred /= np.maximum(np.sqrt(np.einsum("ij,ij->j", centred, centred)), 1e-30)
+        return refit(centred, self.start)
+
+    def _axes_of(self, Z: Floats) -> Floats:
+        return self._refit(Z - Z.mean(axis=0))
 
     def _spike_changes(self) -> Floats:
         """(repeats, k). The method cleans the spiked rows with the model that it already has."""
@@ -189,13 +191,15 @@ class _Trial:
         X = self.fit.cleaned[spread_sample(len(self.fit.cleaned), min(SPIKED_ROWS, max(200_000 // p, 50)), 0)]
         components = self.fit.components
         size = SPIKE_SIZE * components.scale * np.sqrt(components.column_variances)
+        chances = [SPIKE_SHARE / 2, SPIKE_SHARE / 2, 1 - SPIKE_SHARE]
+        tables = [
+            X + size * self.rng.choice([-1, 1, 0], X.shape, p=chances)
+            for _ in range(max(self.repeats // 15, 2))
+        ]
         before, changes = self._axes_of(self._standardised(X)), []
-        for _ in range(max(self.repeats // 10, 2)):
-            signs = self.rng.choice([-1.0, 1.0, 0.0], X.shape, p=[SPIKE_SHARE / 2] * 2 + [1 - SPIKE_SHARE])
-            cleaned, kept = self.fit.cleaner(X + signs * size)
-            changes.append(
-                self._moved(before, self._axes_of(self._standardised(cleaned[kept | (kept.sum() < 3)])))[0]
-            )
+        for cleaned, kept in map(self.fit.cleaner_for(tables[0]), tables):
+            rows = cleaned[kept] if kept.sum() >= 3 else cleaned
+            changes.append(self._moved(before, self._axes_of(self._standardised(rows)))[0])
         return np.array(changes)
 
     def _resampled(self) -> tuple[Floats, Floats]:

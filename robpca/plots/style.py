@@ -11,6 +11,7 @@ import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from robpca.core.arrays import Floats, Ints
@@ -74,7 +75,12 @@ def styled(draw: Callable[P, R]) -> Callable[P, R]:
     @wraps(draw)
     def plot(*args: P.args, **kwargs: P.kwargs) -> R:
         with mpl.rc_context(settings()):
-            return draw(*args, **kwargs)
+            drawn = draw(*args, **kwargs)
+            # The caller's axes came with labels that were made under the caller's settings.
+            for ax in np.ravel(np.array(drawn, object)):
+                for text in ax.findobj(Text):
+                    text.set(parse_math=False, fontfamily=settings()["font.family"])
+            return drawn
 
     return plot
 

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from robpca import plots
@@ -17,7 +18,7 @@ from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.comparison import Comparison
 from robpca.findings import Finding
 from robpca.monitoring.report import Monitoring
-from robpca.plots.style import SIZE, styled
+from robpca.plots.style import SIZE, settings
 
 MOST_COMPARED = 3
 
@@ -29,7 +30,7 @@ class Picture:
     draw: Callable[[Any], object]  # on the axes that it is given
     panels: int = 1
 
-    @styled
+    @rc_context(settings())
     def render(self, kind: str) -> bytes:
         """The figure as "svg" or "png". It never touches pyplot."""
         figure, output = (

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +13,7 @@ from robpca.robust.cells import Cells, judge_afresh
 from robpca.robust.factors import Factors
 from robpca.robust.modes import Mode, in_mode
 from robpca.robust.rows import RowLimits, Rows, judge_rows
-from robpca.robust.tails import Tails
+from robpca.robust.tails import Tails, learn_tails
 
 DWARFS = 5.0  # times the 80th percentile of the row's misses
 FARTHEST = 1e6  # in column spreads; keeps squares finite, and no verdict depends on more
@@ -63,6 +63,14 @@ class RobustModel:
         rows = judge_rows(cells, liable, self.limits, self.tails.rate)
         second = in_mode(Z, seen, cells, rows.suspect, self.factors, self.tails, self.mode)
         return Inspection(self, X, seen, liable, cells, rows, second)
+
+    def retuned(self, X: Floats) -> RobustModel:
+        """A warm-started refit: the same factors, with the cells' limits learnt again from `X`."""
+        seen, factors = self.inspect(X), self.factors
+        deviation, freedom = np.sqrt(factors.miss_variance), factors.rows - factors.rank - 1
+        return replace(
+            self, tails=learn_tails(seen.cells.z, seen.liable & seen.kept[:, None], deviation, freedom)
+        )
 
 
 @dataclass(frozen=True)

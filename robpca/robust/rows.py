@@ -13,6 +13,7 @@ from robpca.robust.cells import Cells
 ALPHA = 2e-5  # chance that a distance test rejects a good row
 COUNT_ALPHA = 1e-4  # the same for the count of bad cells
 LEAST_BAD_SHARE = 0.25  # fewer bad cells than this are cell faults, however unlikely together
+CELL_CAP = 4.0
 TAIL_POWER = 2.5  # a chi-square tail needs 1.6, so only a heavier one moves the limit
 MOST_STRETCH = 30.0  # how far a heavy tail may push a squared limit past the Gaussian one
 
@@ -49,18 +50,26 @@ def judge_rows(cells: Cells, liable: Bools, limits: RowLimits, rate: float) -> R
         special.bdtrc(bad[broken] - 1, present[broken].astype(int), max(rate, 0.01)) < COUNT_ALPHA
     )
     broken |= bad >= np.maximum(0.7 * present, 3)
-    far = (score > limits.score) | (residual > limits.residual)
+    far = residual > limits.residual
+    far[far] = _squared_residual(cells.of(np.flatnonzero(far)), capped=True) > limits.residual**2
+    far |= score > limits.score
     return Rows(
         score, residual, bad, far, broken, far | (bad >= np.maximum(present * LEAST_BAD_SHARE / 2, 1))
     )
 
 
 def _squared_distances(cells: Cells) -> tuple[Floats, Floats]:
-    p, k = cells.trusted.shape[1], cells.scores.shape[1]
+    return np.einsum("ij,ij->i", cells.scores, cells.scores), _squared_residual(cells)
+
+
+def _squared_residual(cells: Cells, capped: bool = False) -> Floats:
+    """`capped` keeps one cell in a skewed column's long tail from condemning its whole row."""
+    p, k, misfit = cells.trusted.shape[1], cells.scores.shape[1], cells.misfit
+    if capped:
+        misfit = row_sums(np.minimum(cells.z**2, CELL_CAP**2) * (1 - cells.blur) * cells.trusted)
     freedom = np.maximum(row_sums(cells.trusted) - k, 1)
     # Rows with few cells are drawn towards 1, so that one limit serves rows with and without gaps.
-    shrink = np.sqrt(freedom / max(p - k, 1))
-    return np.einsum("ij,ij->i", cells.scores, cells.scores), 1 + (cells.misfit / freedom - 1) * shrink
+    return 1 + (misfit / freedom - 1) * np.sqrt(freedom / max(p - k, 1))
 
 
 def _limit(squares: Floats, freedom: float, mean: float, stretch: bool) -> float:

@@ -1,0 +1,110 @@
+import cvxpy
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.scenarios import SCENARIOS, make, score
+from robpca import ConvergenceWarning, InputError, PursuitPCA, low_rank_plus_sparse
+
+
+def problem(n, p, rank, share, seed=0):
+    rng = np.random.default_rng(seed)
+    L = rng.normal(size=(n, rank)) @ rng.normal(size=(rank, p))
+    return L + (rng.random(L.shape) < share) * rng.uniform(-10, 10, L.shape), L
+
+
+@pytest.mark.parametrize(
+    ("shape", "gaps", "noise"),
+    [
+        ((60, 40, 2, 0.05), 0, 0),
+        ((80, 6, 2, 0.1), 0, 0),
+        ((12, 50, 3, 0.2), 0.1, 0),
+        ((45, 44, 8, 0.2), 0, 0),
+        ((40, 15, 2, 0.05), 0.1, 0.1),
+    ],
+)
+def test_reaches_the_optimum_of_a_general_convex_solver(shape, gaps, noise):
+    rng = np.random.default_rng(1)
+    M = problem(*shape)[0] + noise * rng.normal(size=shape[:2])
+    seen, weight = rng.random(M.shape) >= gaps, max(M.shape) ** -0.5
+
+    def objective(L):
+        miss = cvxpy.multiply(seen, M - L)
+        soft = noise * np.sqrt(M.shape).sum()
+        return cvxpy.normNuc(L) + (
+            cvxpy.sum(cvxpy.huber(miss, weight * soft)) / (2 * soft)
+            if noise
+            else weight * cvxpy.sum(cvxpy.abs(miss))
+        )
+
+    best = cvxpy.Problem(cvxpy.Minimize(objective(cvxpy.Variable(M.shape)))).solve(solver="SCS", eps=1e-8)
+    split = low_rank_plus_sparse(np.where(seen, M, np.nan), noise=noise)
+    assert split.converged
+    assert objective(split.low_rank).value == pytest.approx(best, rel=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(300, 300, 12, 0.08), (3000, 100, 3, 0.04), (100, 1500, 3, 0.04)])
+@pytest.mark.parametrize("unit", [1, 1e200])
+def test_recovers_both_parts(shape, unit):
+    M, L = problem(*shape)
+    split = low_rank_plus_sparse(M * unit)
+    assert split.rank == shape[2]
+    assert np.linalg.norm(split.low_rank / unit - L) < 1e-6 * np.linalg.norm(L)
+    np.testing.assert_allclose(split.sparse / unit, M - L, atol=1e-3)
+    assert np.mean((split.sparse != 0) != (M != L)) < 1e-3
+
+
+def test_fills_gaps():
+    M, L = problem(200, 150, 3, 0.05)
+    gaps = np.random.default_rng(2).random(M.shape) < 0.2
+    split = low_rank_plus_sparse(np.where(gaps, np.nan, M))
+    np.testing.assert_allclose(split.low_rank, L, atol=1e-3)
+    assert not split.sparse[gaps].any()
+
+
+@pytest.mark.parametrize(
+    "M", [np.zeros((4, 3)), np.ones((1, 1)), np.ones((30, 1)), np.ones((50, 60)), np.eye(45)]
+)
+def test_degenerate_matrices_add_up(M):
+    split = low_rank_plus_sparse(M)
+    assert split.converged
+    np.testing.assert_allclose(split.low_rank + split.sparse, M, atol=1e-5)
+
+
+def test_warns_when_it_runs_out_of_steps():
+    with pytest.warns(ConvergenceWarning, match="3 steps"):
+        assert not low_rank_plus_sparse(problem(60, 40, 2, 0.05)[0], max_steps=3).converged
+
+
+def test_refuses_what_is_no_finite_matrix_or_too_large():
+    for M in ([1.0, 2.0], [[np.inf, 1.0]], [[np.nan]]):
+        with pytest.raises(InputError, match="matrix of finite"):
+            low_rank_plus_sparse(M)
+    with pytest.raises(InputError, match="limit"):
+        low_rank_plus_sparse(np.broadcast_to(1.0, (10_000_000, 50)))
+
+
+def test_the_estimator_keeps_the_sparse_part_sparse_on_noisy_sensors():
+    case = make(SCENARIOS["spikes"], 0)
+    case.X[3, 3] = np.nan
+    pca = PursuitPCA().fit(case.X)
+    got = score(case, pca.components_ * pca.scale_, pca.cell_flags_)
+    assert (pca.n_components_, got["angle"] < 1.5, got["cell_f1"] > 0.98) == (3, True, True)
+    assert np.nanstd((case.X - pca.low_rank_ - pca.sparse_) / pca.scale_) < 0.25
+    assert PursuitPCA().fit(case.clean).cell_flags_.mean() < 5e-4
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_decompose_writes_both_parts_in_the_tables_units(cli, save, tmp_path, exact):
+    case = make(SCENARIOS["spikes"], 0)
+    frame = pd.DataFrame(case.X).add_prefix("t").assign(constant=7.5)
+    figures = cli.json("decompose", save(frame), "--out", "parts", *["--exact"] * exact)["decomposition"]
+    low_rank, sparse = (
+        pd.read_csv(tmp_path / f"parts/{name}.csv", index_col="row") for name in ("low_rank", "sparse")
+    )
+    assert list(low_rank.columns) == list(frame.columns)
+    left = np.abs(frame.to_numpy() - low_rank - sparse) / np.append(case.clean.std(axis=0), 1)
+    assert left.to_numpy().max() < (1e-3 if exact else 1.5)
+    assert figures["sparse_cells"] == np.count_nonzero(sparse)
+    if not exact:
+        assert (figures["rank"], figures["sparse_share"]) == (3, pytest.approx(0.1, abs=0.01))

@@ -1,0 +1,122 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.decomposition import PCA
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from benchmarks.scenarios import SCENARIOS, Scenario, make
+from robpca import KNNImputer, PursuitPCA, RobustPCA, StandardPCA
+from tests.awkward import awkward_tables
+
+PCAS = [StandardPCA, RobustPCA, PursuitPCA]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@parametrize_with_checks([StandardPCA(), RobustPCA(), PursuitPCA(), KNNImputer()])
+def test_scikit_learns_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("shape", [(500, 12), (30, 200), (30_000, 40)])
+@pytest.mark.parametrize("scale", [True, False])
+def test_equals_scikit_learn(shape, scale):
+    X = make(Scenario(*shape, 4), 0).X
+    X = X if scale else X / np.sqrt(X.std(axis=0) * X.std(axis=0).max())
+    peer = make_pipeline(StandardScaler(with_std=scale), PCA(4, svd_solver="full")).fit(X[5:])
+    own = StandardPCA(4, scale=scale).fit(X[5:])
+    for name in ("components_", "explained_variance_", "explained_variance_ratio_"):
+        np.testing.assert_allclose(getattr(own, name), getattr(peer[1], name), atol=1e-9)
+    np.testing.assert_allclose(own.transform(X[:5]), peer.transform(X[:5]), atol=1e-9)
+    scores = np.eye(4)
+    np.testing.assert_allclose(own.inverse_transform(scores), peer.inverse_transform(scores), rtol=1e-9)
+
+
+def test_variances_divide_by_n_minus_one_after_scaling_by_the_population_deviation():
+    pca = StandardPCA(3).fit(np.random.default_rng(0).normal(size=(10, 3)))
+    assert pca.explained_variance_.sum() == pytest.approx(3 * 10 / 9)
+    assert pca.explained_variance_ratio_.sum() == pytest.approx(1)
+
+
+def test_a_share_gives_the_fewest_components_that_reach_it():
+    X = make(SCENARIOS["clean"], 0).X
+    reached = np.cumsum(StandardPCA(20).fit(X).explained_variance_ratio_)
+    assert StandardPCA(0.9).fit(X).n_components_ == np.argmax(reached >= 0.9) + 1
+
+
+def test_never_more_components_than_the_rank():
+    X = np.random.default_rng(0).normal(size=(8, 40))
+    assert StandardPCA(1.0).fit(X).n_components_ == 7
+    with pytest.warns(UserWarning, match="rank is 7"):
+        assert StandardPCA(8).fit(X).n_components_ == 7
+
+
+@pytest.mark.parametrize("kind", PCAS)
+def test_constant_and_empty_columns_add_nothing(kind):
+    X = make(Scenario(200, 6, 2), 0).X
+    plain = kind(2).fit(X)
+    padded = np.column_stack([X, np.full(200, 14.62), np.full(200, np.nan)])
+    pca = kind(2).fit(padded)
+    np.testing.assert_allclose(pca.components_, np.pad(plain.components_, [(0, 0), (0, 2)]))
+    np.testing.assert_allclose(pca.explained_variance_ratio_, plain.explained_variance_ratio_)
+    assert pca.inverse_transform(pca.transform(padded))[0, 6] == 14.62
+
+
+@pytest.mark.parametrize("kind", PCAS)
+def test_new_rows_use_the_fitted_statistics_and_match_columns_by_name(kind):
+    frame = pd.DataFrame(make(SCENARIOS["clean"], 0).X).add_prefix("t")
+    pca = kind(3).fit(frame[:500])
+    later = frame[500:] + 0.3 * pca.scale_ * pca.components_[0]
+    scores = pca.transform(later.iloc[:, ::-1].assign(extra=1.0))
+    by_hand = ((later - pca.mean_) / pca.scale_ @ pca.components_.T).to_numpy()
+    assert np.isclose(scores, by_hand).mean() > 0.99
+    np.testing.assert_allclose(pca.transform(later[:1]), scores[:1], atol=1e-9)
+    with pytest.raises(ValueError, match="t3"):
+        pca.transform(later.drop(columns="t3"))
+
+
+@pytest.mark.parametrize("kind", PCAS)
+def test_a_gap_hardly_moves_scores_and_an_empty_row_has_none(kind):
+    X = make(SCENARIOS["clean"], 0).X
+    pca, gappy = kind(3).fit(X), X[:20].copy()
+    gappy[:, :3], gappy[0] = np.nan, np.nan
+    scores = pca.transform(gappy)
+    assert np.isnan(scores[0]).all()
+    np.testing.assert_allclose(scores[1:], pca.transform(X[1:20]), atol=0.5)
+
+
+@pytest.mark.parametrize("kind", PCAS)
+def test_works_in_a_pipeline_with_named_output(kind):
+    frame = pd.DataFrame(make(SCENARIOS["clean"], 0).X).add_prefix("t")
+    pipeline = make_pipeline(kind(), LinearRegression()).set_output(transform="pandas").fit(frame, frame.t0)
+    assert list(pipeline[0].transform(frame).columns) == ["PC1", "PC2", "PC3"]
+    assert pipeline.score(frame, frame.t0) > 0.9
+
+
+@pytest.mark.parametrize("kind", PCAS)
+@pytest.mark.parametrize(
+    ("options", "X", "message"),
+    [
+        ({}, np.ones((10, 2)), "no column varies"),
+        ({}, [[1.0, np.inf], [2.0, 3.0]], "infinity"),
+        ({"n_components": 0}, np.eye(4), "number of components"),
+        ({"n_components": 1.5}, np.eye(4), "number of components"),
+        ({"scale": False}, 1e200 * np.random.default_rng(0).normal(size=(30, 3)), "Scale them"),
+    ],
+)
+def test_bad_input_is_a_value_error(kind, options, X, message):
+    with pytest.raises(ValueError, match=message):
+        kind(**options).fit(X)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("kind", PCAS)
+@pytest.mark.parametrize("name", awkward_tables())
+def test_awkward_tables_give_sound_components(kind, name):
+    X = awkward_tables()[name]
+    pca = kind().fit(X)
+    np.testing.assert_allclose(pca.components_ @ pca.components_.T, np.eye(pca.n_components_), atol=1e-8)
+    assert 0 < pca.explained_variance_ratio_.sum() <= 1 + 1e-9
+    assert np.isfinite(pca.transform(X)).all()
