@@ -26,7 +26,7 @@ def distorted_components(analysis: Analysis) -> Iterator[Finding]:
     """The angle at the largest count of components, up to k, that does not cut through a near tie."""
     robust, standard = analysis.robust.components, analysis.fit("standard").components
     verdicts = analysis.survey.verdicts
-    if not (len(verdicts.cells) or verdicts.row_flags.any()):
+    if not (len(verdicts.cells) or verdicts.row_flags.any() or len(analysis.health.stretches)):
         return
     groups, variances = tied_groups(robust.variances, robust.rows), robust.variances
     counts = range(min(analysis.k, len(standard), len(robust) - 1), 0, -1)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields, is_dataclass
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -41,6 +42,35 @@ class InMemory:
     def map(self, function: Callable[[int, Floats], R], chunk_rows: int | None = None) -> Iterator[R]:
         parts = blocks(self.rows, 1, chunk_rows or rows_per_chunk(self.values.shape[1]))
         return ordered_map(lambda part: function(part.start, np.ascontiguousarray(self.values[part])), parts)
+
+
+@dataclass(frozen=True)
+class Masked:
+    """Another source's rows, with some stretches of some columns made gaps."""
+
+    source: Chunked
+    stretches: Ints  # (m, 3): column, first row, last row
+
+    @property
+    def rows(self) -> int:
+        return self.source.rows
+
+    def take(self, rows: Ints) -> Floats:
+        return _masked(self.stretches, rows, self.source.take(rows))
+
+    def map(self, function: Callable[[int, Floats], R], chunk_rows: int | None = None) -> Iterator[R]:
+        return self.source.map(partial(_on_masked, function, self.stretches), chunk_rows)
+
+
+def _masked(stretches: Ints, rows: Ints, X: Floats) -> Floats:
+    X = X.copy()
+    for column, first, last in stretches.tolist():
+        X[slice(*np.searchsorted(rows, [first, last + 1])), column] = np.nan
+    return X
+
+
+def _on_masked(function: Callable[[int, Floats], R], stretches: Ints, first: int, X: Floats) -> R:
+    return function(first, _masked(stretches, np.arange(first, first + len(X)), X))
 
 
 @dataclass(frozen=True)

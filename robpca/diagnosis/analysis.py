@@ -9,7 +9,6 @@ from typing import Any
 from robpca.checks import run_checks
 from robpca.diagnosis.comparison import Comparison, compare_methods
 from robpca.diagnosis.examination import Examination
-from robpca.diagnosis.health import Health, assess_health
 from robpca.diagnosis.interpretation import Interpretation, interpret
 from robpca.diagnosis.outliers import Outliers, compare_detectors, detect
 from robpca.diagnosis.rank import Rank, measure_rank
@@ -78,10 +77,6 @@ class Analysis(Examination):
     @cached_property
     def segments(self) -> Segments | None:
         return fit_segments(self)
-
-    @cached_property
-    def health(self) -> Health:
-        return assess_health(self)
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:

@@ -7,15 +7,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.core.arrays import Floats, spread_sample
+from robpca.core.arrays import Floats, Ints, spread_sample
 from robpca.core.components import Components, match_axes, subspace_angle, tied_groups
-from robpca.core.spans import lengths, spans_of
+from robpca.core.spans import lengths, spans_of, within
 from robpca.diagnosis.examination import Examination
 from robpca.findings import Span, numbered, place
 from robpca.wording import amount, count
 
 MOST_CAUSES = 5
 LEAST_CAUSE = 0.001
+LEAST_STRETCH = 5
+
+Fault = tuple[
+    tuple[str, ...], Ints, float, str
+]  # columns, rows, the variance that it adds, and a description
 
 
 @dataclass(frozen=True)
@@ -98,34 +103,54 @@ def _beside(method: str, components: Components, reference: Floats) -> MethodCom
 
 
 def _causes(exam: Examination, standard: Components) -> Iterator[Cause]:
-    """Stretches of outlying rows and columns with bad cells, each with the variance that it adds."""
-    table, verdicts, robust = exam.fitted, exam.survey.verdicts, exam.robust.components
+    """Each fault, with its share of the variance that standard PCA sees."""
     total = standard.column_variances.sum() * (standard.rows - 1)
+    for find in (_outlying_rows, _bad_cells, _ill_sensors):
+        for columns, rows, added, message in find(exam, standard):
+            kind = "cells" if columns else "rows"
+            yield Cause(kind, columns, numbered(spans_of(rows)), len(rows), min(added / total, 1.0), message)
+
+
+def _outlying_rows(exam: Examination, standard: Components) -> Iterator[Fault]:
+    """The longest stretches one by one, then the rest together."""
+    table, robust = exam.fitted, exam.robust.components
     usual = (robust.column_variances * (robust.scale / standard.scale) ** 2).sum()
-    outlying = np.flatnonzero(verdicts.row_flags)
+    outlying = np.flatnonzero(exam.survey.verdicts.row_flags)
     spans = spans_of(outlying)
-    long = spans[lengths(spans) >= 5]
-    long = long[np.argsort(-lengths(long), kind="stable")[:MOST_CAUSES]]
-    groups = [np.arange(first, last + 1) for first, last in long]
-    for rows in [
-        *groups,
-        np.setdiff1d(outlying, np.concatenate([outlying[:0], *groups]), assume_unique=True),
-    ]:
+    longest = spans[np.sort(np.argsort(-lengths(spans), kind="stable")[:MOST_CAUSES])]
+    longest = longest[lengths(longest) >= LEAST_STRETCH]
+    for rows in (
+        *(np.arange(first, last + 1) for first, last in longest),
+        outlying[~within(outlying, longest)],
+    ):
         if len(rows):
             away = (table.take(rows[spread_sample(len(rows), 300, 0)]) - robust.mean) / standard.scale
             added = (np.nansum(away**2) / len(away) - usual) * len(rows) * (1 - len(outlying) / standard.rows)
-            message = f"{count(len(rows), 'outlying row')}: {place(table, spans_of(rows))}"
-            yield Cause("rows", (), numbered(spans_of(rows)), len(rows), min(added / total, 1.0), message)
+            yield (), rows, added, f"{count(len(rows), 'outlying row')}: {place(table, spans_of(rows))}"
 
-    cells, spread = verdicts.cells, exam.model.scaling.spread
-    added = (
-        np.bincount(cells.column, cells.miss.astype(float) ** 2, len(spread)) * (spread / standard.scale) ** 2
-    )
-    for column in np.argsort(-added)[:MOST_CAUSES]:
-        if len(own := cells.where(cells.column == column)):
-            worst, name = np.abs(own.miss).argmax(), table.columns[column]
-            size = amount(own.miss[worst] * spread[column], table.units[column], signed=True)
-            where = place(table, spans_of(own.row[[worst]].astype(int)))
-            message = f"{count(len(own), 'bad cell')} in {name}, the largest {size} at {where}"
-            hit = numbered(spans_of(own.row.astype(int)))
-            yield Cause("cells", (name,), hit, len(own), min(added[column] / total, 1.0), message)
+
+def _bad_cells(exam: Examination, standard: Components) -> Iterator[Fault]:
+    table, cells, spread = exam.fitted, exam.survey.verdicts.cells, exam.model.scaling.spread
+    squares = np.bincount(cells.column, cells.miss.astype(float) ** 2, len(spread))
+    added = squares * (spread / standard.scale) ** 2
+    for j in np.argsort(-added)[:MOST_CAUSES]:
+        own = cells.where(cells.column == j)
+        if len(own := own.where(~exam.health.explains(j, own.row))):
+            rows, worst, name = own.row.astype(int), np.abs(own.miss).argmax(), table.columns[j]
+            size = amount(float(own.miss[worst]) * spread[j], table.units[j], signed=True)
+            where = place(table, spans_of(rows[[worst]]))
+            yield (
+                (name,),
+                rows,
+                added[j],
+                (f"{count(len(own), 'bad cell')} in {name}, the largest {size} at {where}"),
+            )
+
+
+def _ill_sensors(exam: Examination, standard: Components) -> Iterator[Fault]:
+    table, sample = exam.fitted, exam.sample
+    for j in np.unique(exam.health.stretches[:, 0]):
+        miss = (sample.values[:, j] - exam.robust.sample[:, j])[exam.health.explains(j, sample.rows)]
+        added = np.nansum((miss / standard.scale[j]) ** 2) * table.rows / len(sample.rows)
+        rows, name = np.flatnonzero(exam.health.explains(j, np.arange(table.rows))), table.columns[j]
+        yield (name,), rows, added, f"{name}, frozen or drifting in {place(table, spans_of(rows))}"

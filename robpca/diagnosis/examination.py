@@ -11,7 +11,8 @@ import numpy as np
 from robpca.classic.pursuit import refuse_size
 from robpca.core.arrays import Bools, Floats, varies
 from robpca.core.choice import HeldOut, choose_count, held_out_errors
-from robpca.core.chunks import Sample, merge
+from robpca.core.chunks import Masked, Sample, merge
+from robpca.diagnosis.health import Health, assess_health
 from robpca.diagnosis.settings import Settings
 from robpca.diagnosis.survey import Survey, Surveyor, bin_rows
 from robpca.diagnosis.tags import Tag, read_tags
@@ -86,7 +87,7 @@ class Examination:
         if method not in self._fits:
             scale, seed = self.settings.scale, self.settings.random_state
             if method == "robust":
-                fit = robust_fit(self.model, self.survey.verdicts, self.sample, scale)
+                fit = self._robust_fit()
             elif method == "standard":
                 fit = self.survey.standard.fit(self._fill, scale)
             else:
@@ -94,6 +95,18 @@ class Examination:
                     fit = fit_method(method, self.fitted, self.sample, scale, seed)
             self._fits[method] = fit
         return self._fits[method]
+
+    def _robust_fit(self) -> Fit:
+        """The model judges each row alone, so it lets frozen and drifting readings through. They go too."""
+        scale, seed = self.settings.scale, self.settings.random_state
+        if not len(self.health.stretches):
+            return robust_fit(self.model, self.survey.verdicts, self.sample, scale)
+        source = Masked(self.fitted, self.health.stretches)
+        return fit_method("robust", source, Sample.of(source, len(self.fitted.columns), seed), scale, seed)
+
+    @cached_property
+    def health(self) -> Health:
+        return assess_health(self)
 
     @property
     def robust(self) -> Fit:

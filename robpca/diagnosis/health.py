@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
@@ -11,9 +13,11 @@ from scipy import special
 from robpca.core.arrays import Bools, Floats, Ints, extremes, varies
 from robpca.core.runs import Runs, frozen_after
 from robpca.core.spans import lengths, spans_of, within
-from robpca.diagnosis.examination import Examination
 from robpca.diagnosis.survey import bin_rows
 from robpca.robust.fit import fit_model
+
+if TYPE_CHECKING:
+    from robpca.diagnosis.examination import Examination
 
 SUSTAINED_CELLS, SUSTAINED_BRIDGE = 5, 2  # so many bad cells in a row, with so few between, are an excursion
 LEAST_BINS = 50
@@ -44,12 +48,17 @@ class Health:
     drifts: tuple[Departure, ...]
     trends: tuple[Departure, ...]
 
+    @cached_property
+    def stretches(self) -> Ints:
+        """(m, 3): the column, first row and last row of each frozen run and each drift."""
+        frozen = np.column_stack([self.stuck.column, self.stuck.first, self.stuck.last])
+        return np.vstack([frozen, *((drift.column, drift.first, drift.last) for drift in self.drifts)])
+
     def explains(self, column: int, rows: Ints) -> Bools:
         """Which of a column's rows lie in a frozen run or a drift."""
-        own = self.stuck.where(self.stuck.column == column)
-        explained = within(rows, np.column_stack([own.first, own.last]))
-        for drift in self.drifts:
-            explained |= (drift.column == column) & (rows >= drift.first) & (rows <= drift.last)
+        explained = np.zeros(len(rows), bool)
+        for _, first, last in self.stretches[self.stretches[:, 0] == column]:
+            explained |= (rows >= first) & (rows <= last)
         return explained
 
 

@@ -111,10 +111,6 @@ def cell_map(analysis: Analysis, ax: Axes | None = None) -> Axes:
             )
         return counts.reshape(down, across) / (width * height)
 
-    ill = [
-        *zip(health.stuck.column, health.stuck.first, health.stuck.last, strict=True),
-        *((d.column, d.first, d.last) for d in health.drifts),
-    ]
     outlying = np.tile(density([(np.flatnonzero(verdicts.row_flags), 0)])[0] * height, (down, 1))
     layers = (
         (
@@ -129,7 +125,7 @@ def cell_map(analysis: Analysis, ax: Axes | None = None) -> Axes:
         (
             "frozen or drifting",
             PURPLE,
-            density([(np.arange(first, last + 1), j) for j, first, last in ill]),
+            density([(np.arange(first, last + 1), j) for j, first, last in health.stretches]),
             0.6,
         ),
     )

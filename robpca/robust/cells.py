@@ -14,7 +14,7 @@ SUSPECT = 4.5  # cells this many spreads out start as untrusted
 ROUNDS, BOLD_ROUNDS = 12, 4
 BLUNT_SUSPECT, BLUNT_NOISE, BLUNT_LIMIT = 1.5, 0.4, 2.0
 PLAIN_SHARE, PLAIN_BLUR = 0.08, 0.4  # under both, the first search is trusted
-# A row with this many bad cells is wrong as a whole, and it is not worth more rounds to learn which.
+# A row with this many bad cells is wrong as a whole, or needs a second search: more rounds are wasted.
 HOPELESS, HOPELESS_CELLS, HOPELESS_ROUND = 0.4, 14, 2
 BAD_DENSITY = 0.05  # of a bad cell's value, for each column spread
 
@@ -49,6 +49,7 @@ def judge_cells(
     tails: Tails,
     rounds: int = ROUNDS,
     bold_rounds: int = BOLD_ROUNDS,
+    patient: bool = False,
 ) -> Cells:
     """Revise `trusted` until it holds just the cells within their limits. Only rows that change are redone.
 
@@ -60,7 +61,7 @@ def judge_cells(
     rows = np.arange(len(Z))
     for step in range(rounds - 1):
         row, column = _to_change(latest, seen, factors, tails, bold=step < bold_rounds)
-        if step >= HOPELESS_ROUND:
+        if step >= HOPELESS_ROUND and not patient:
             hopeful = (row_sums(seen & ~trusted) <= max(HOPELESS * Z.shape[1], HOPELESS_CELLS))[row]
             row, column = row[hopeful], column[hopeful]
         if not len(row):
@@ -74,30 +75,28 @@ def judge_cells(
     return cells
 
 
-def judge_afresh(Z: Floats, seen: Bools, factors: Factors, tails: Tails) -> Cells:
-    """Judge rows with no earlier verdict to start from.
+def search_again(Z: Floats, seen: Bools, cells: Cells, among: Bools, factors: Factors, tails: Tails) -> bool:
+    """Improve, in place, the verdicts of those `among` the rows whose search may have gone astray.
 
     The search can settle on the wrong cells where many are bad, or where few cells carry a factor. Such a
     row gets a second search, which begins with a blunt model that no single cell can bend, and the likelier
-    result stands.
+    result stands. Returns whether any verdict changed.
     """
-    cells = judge_cells(Z, seen, first_trust(Z, seen), factors, tails)
-    bad = row_sums(seen & ~cells.trusted)
-    rows = np.flatnonzero(bad)
-    rows = rows[(bad[rows] > PLAIN_SHARE * Z.shape[1]) | (row_sums(cells.blur[rows] > PLAIN_BLUR) > 0)]
+    rows = np.flatnonzero(among)
+    many = row_sums((seen & ~cells.trusted)[rows]) > PLAIN_SHARE * Z.shape[1]
+    rows = rows[many | (row_sums(cells.blur[rows] > PLAIN_BLUR) > 0)]
     if not len(rows):
-        return cells
+        return False
     Z, seen, first = Z[rows], seen[rows], cost(cells.of(rows), seen[rows], factors, tails.rate)
     blunt = replace(factors, noise=factors.noise + BLUNT_NOISE), Tails.plain(Z.shape[1], BLUNT_LIMIT)
     size = np.abs(Z)
     near = size < BLUNT_SUSPECT + row_sums(np.minimum(size, 4))[:, None] / Z.shape[1]
     trusted = judge_cells(Z, seen, seen & near, *blunt, rounds=3).trusted
-    hopeful = row_sums(seen & ~trusted) <= max(HOPELESS * Z.shape[1], HOPELESS_CELLS)
-    other = np.flatnonzero(hopeful & (row_sums(trusted != cells.trusted[rows]) > 0))
-    second = judge_cells(Z[other], seen[other], trusted[other], factors, tails)
+    other = np.flatnonzero(row_sums(trusted != cells.trusted[rows]))
+    second = judge_cells(Z[other], seen[other], trusted[other], factors, tails, patient=True)
     better = cost(second, seen[other], factors, tails.rate) < first[other]
     cells._overwrite(rows[other[better]], second, better)
-    return cells
+    return bool(better.any())
 
 
 def cost(cells: Cells, seen: Bools, factors: Factors, rate: float) -> Floats:

@@ -11,7 +11,7 @@ from robpca.core.arrays import Bools, Floats, leading_axes
 
 NOISE_FLOOR = 1e-3  # of a column's variance: a miss under 3% of its spread is never a surprise
 MAX_RANK = 24
-EDGE_MARGIN = 3.0  # the largest noise eigenvalue strays past the edge by about n^(-2/3) (Tracy-Widom)
+EDGE_MARGIN = 2.5  # the largest noise eigenvalue strays past the edge by about n^(-2/3) (Tracy-Widom)
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,8 @@ RANK_STEPS, TAIL_STEPS = (2, 4), (3, 5, 7, 9)
 MAX_STEPS = 40
 NOISE_TOLERANCE, ROW_TOLERANCE = 0.03, 0.005  # mean change of a log variance; share of rows that move
 LEAST_KEPT = 0.4
-LEAST_GROUP = 0.06
+LEAST_GROUP, LARGE_GROUP = 0.06, 0.35  # shares of the rows
+FAR_APART = 7.0  # deviations
 
 
 @one_blas_thread()
@@ -35,7 +36,7 @@ def fit_model(X: Floats, seed: int = 0) -> RobustModel:
     smooth = np.isnan(ordinary[0])
     start = majority(Z[:, smooth], seen[:, smooth])
     model, cells, keep = _fit_from(X, start, ordinary)
-    if not _borne_out(start, keep):
+    if not _borne_out(start, keep, cells, seen):
         model, cells, keep = _fit_from(X, np.ones(len(X), bool), ordinary)
 
     # Spikes can hide a second mode from the start. A spare factor then takes it in, and shows the gap.
@@ -44,13 +45,19 @@ def fit_model(X: Floats, seed: int = 0) -> RobustModel:
         return model
     start = keep.copy()
     start[keep] = larger
-    second, _, keep = _fit_from(X, start, ordinary)
-    return second if _borne_out(start, keep) else model
+    second, cells, keep = _fit_from(X, start, ordinary)
+    return second if _borne_out(start, keep, cells, seen) else model
 
 
-def _borne_out(start: Bools, keep: Bools) -> bool:
-    """Whether the group that a start set aside stayed out. If not, it has biased the fit for nothing."""
-    return bool((~start & keep).sum() <= max((~start).sum() / 3, LEAST_GROUP * len(start)))
+def _borne_out(start: Bools, keep: Bools, cells: Cells, seen: Bools) -> bool:
+    """Whether the group that a start set aside is really apart. If not, it has biased the fit for nothing."""
+    aside = np.flatnonzero(~start)
+    if len(aside) <= LEAST_GROUP * len(start):
+        return True
+    miss = np.sqrt(row_sums(cells.z[aside] ** 2 * seen[aside]) / row_sums(seen[aside]))
+    far = np.median(np.hypot(miss, np.sqrt(row_sums(cells.scores[aside] ** 2)))) > FAR_APART
+    # To call nearly half of a table outlying, it must be further off than the modes of one process are.
+    return bool(far or (keep[aside].mean() <= 0.5 and len(aside) <= LARGE_GROUP * len(start)))
 
 
 def _fit_from(X: Floats, keep: Bools, ordinary: Floats) -> tuple[RobustModel, Cells, Bools]:
@@ -76,6 +83,7 @@ def _fit_from(X: Floats, keep: Bools, ordinary: Floats) -> tuple[RobustModel, Ce
             break
         passed = ~(rows.far | rows.broken)
         passed &= ~in_mode(Z, seen, cells, passed & rows.suspect, factors, tails, mode)
+        passed &= keep | (step >= RANK_STEPS[0])  # the first factors are too rough to let anyone back in
         moved = (passed != keep).sum()
         if passed.mean() >= LEAST_KEPT and passed.sum() >= 2:
             keep = passed

@@ -9,7 +9,7 @@ import numpy as np
 
 from robpca.core.arrays import Bools, Floats, Ints, median_and_spread, quantiles, row_sums
 from robpca.core.scatter import Scatter
-from robpca.robust.cells import Cells, judge_afresh
+from robpca.robust.cells import Cells, first_trust, judge_cells, search_again
 from robpca.robust.factors import Factors
 from robpca.robust.modes import Mode, in_mode
 from robpca.robust.rows import RowLimits, Rows, judge_rows
@@ -59,9 +59,12 @@ class RobustModel:
     def inspect(self, X: Floats) -> Inspection:
         """Judge each row of `X` on its own: no verdict depends on the other rows."""
         Z, seen, liable = self.scaling.apply(X)
-        cells = judge_afresh(Z, seen, self.factors, self.tails)
-        rows = judge_rows(cells, liable, self.limits, self.tails.rate)
-        second = in_mode(Z, seen, cells, rows.suspect, self.factors, self.tails, self.mode)
+        factors, tails = self.factors, self.tails
+        cells = judge_cells(Z, seen, first_trust(Z, seen), factors, tails)
+        rows = judge_rows(cells, liable, self.limits, tails.rate)
+        second = in_mode(Z, seen, cells, rows.suspect, factors, tails, self.mode)
+        if search_again(Z, seen, cells, ~second & (rows.bad_cells > 0), factors, tails):
+            rows = judge_rows(cells, liable, self.limits, tails.rate)
         return Inspection(self, X, seen, liable, cells, rows, second)
 
     def retuned(self, X: Floats) -> RobustModel:

@@ -42,9 +42,10 @@ def larger_side(scores: Floats, loadings: Floats) -> Bools | None:
     scores = scores - scores.mean(axis=0)
     white = np.linalg.qr(scores)[0]
     skew = white.T @ row_sums(white**2)  # points towards a small, distant group
-    trials = np.vstack([white.T[:5], white @ skew])
+    first, second = white.T[np.array(np.triu_indices(min(white.shape[1], 3), 1))]
+    trials = np.vstack([white.T[:5], first + second, first - second, white @ skew])
     for step in range(5):
-        upper, gain = _cut(trials, even=step < 2)
+        upper, gain = _cut(trials, even=step < 3)
         trials = upper @ white @ white.T
     # A gap in one column alone is a matter of cells, not of rows.
     shifts = np.sort(np.abs(upper @ scores @ loadings.T), axis=1)

@@ -26,13 +26,13 @@ SHAPES = np.array(
     [(np.inf, 1.0), (np.inf, 0.6), (np.inf, 0.8), (np.inf, 1.25)]
     + [(freedom, scale) for freedom in (8.0, 4.0, 2.5) for scale in (0.35, 0.5, 0.65, 0.8, 1.0, 1.3, 1.7)]
 )
-EVIDENCE = 5.0  # log-likelihood that any other shape must gain over the default
+EVIDENCE = 4.0  # log-likelihood that any other shape must gain over the default
 OWN_RATES = np.array([0.002, 0.02, 0.1, 0.35])  # bad cells of one side alone, tried with each shape
 DISCOUNT = 0.5  # where a heavy tail and many faults explain a side equally well, it is a tail
 POOLED_CELLS = 1000  # how many cells' worth of belief that a side has the table's rate of bad cells
 MAX_RATE = 0.3
 MISS_COST = 2.5  # a bad cell let through harms a fit more than a good one set aside
-LEAST_LIMIT = 2.4
+LEAST_LIMIT = 2.7
 BAD_SCALE = 3.0  # before any is seen, a bad cell misses by a Cauchy draw of this many column spreads
 
 
