@@ -1,9 +1,10 @@
 from __future__ import annotations
 
 import sys
+from io import BufferedIOBase
 from json import dumps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -45,7 +46,7 @@ def run(
                 "a live stream has no end, so it only answers on standard output. Redirect that."
             )
         before_output()
-        for answers in follow(sys.stdin.buffer, saved, ReadOptions(**options)):
+        for answers in follow(cast(BufferedIOBase, sys.stdin.buffer), saved, ReadOptions(**options)):
             typer.echo("\n".join(map(dumps, answers)))
         return
 

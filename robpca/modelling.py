@@ -10,10 +10,13 @@ import numpy as np
 import pyarrow as pa
 
 from robpca.core.arrays import Floats
+from robpca.core.chunks import Masked
+from robpca.core.components import Components
 from robpca.diagnosis.examination import Examination
 from robpca.errors import InputError
+from robpca.monitoring.learning import check_options, learn_watch
 from robpca.monitoring.report import Monitoring, monitor_rows
-from robpca.monitoring.watch import Watch, check_options, learn_watch
+from robpca.monitoring.watch import Watch
 from robpca.projection import Projection
 from robpca.storage import Saved
 from robpca.tables.read import read_table
@@ -30,12 +33,19 @@ def fit_saved(exam: Examination, **watching: Any) -> tuple[Saved, str]:
     settings, fit = exam.settings, exam.chosen
     projection = Projection(exam.live, exam.table.low, fit.components.top(exam.k), fit.model)
     try:
-        watch, refusal = learn_watch(exam.fitted, exam.model, projection.components, **watching), ""
+        watch, refusal = learn_baseline(exam, projection.components, **watching), ""
     except InputError as error:
         watch, refusal = None, str(error)
     parameters = {"n_components": exam.k, "scale": settings.scale, "random_state": settings.random_state}
     estimator = _ESTIMATORS.get(settings.method, "StandardPCA")
     return Saved(estimator, parameters, list(exam.table.columns), projection, watch), refusal
+
+
+def learn_baseline(exam: Examination, components: Components, **watching: Any) -> Watch:
+    """Frozen and drifting stretches are left out, or the monitor would learn that they are usual."""
+    model = exam.robust.model
+    assert model is not None
+    return learn_watch(Masked(exam.fitted, exam.health.stretches), model, components, **watching)
 
 
 def all_columns(model: Saved) -> list[str]:
@@ -50,27 +60,21 @@ def live_columns(model: Saved) -> list[str]:
 def watch_of(model: Saved) -> Watch:
     if model.watch is None:
         raise InputError(
-            "the model has no baseline to monitor against. Make one with `robpca fit` on at least 20 rows."
+            "the model has no baseline to monitor against. Make one with `robpca fit` on more rows."
         )
     return model.watch
 
 
 def read_for(source: Any, model: Saved, **options: Any) -> Table:
     """Read a table. The model's columns are measurements, even if they look like counters or text here."""
-    return (
-        read_table(source, **options)
-        if isinstance(source, Table)
-        else read_table(source, keep=model.columns or (), **options)
-    )
+    if model.columns and not isinstance(source, Table):
+        options["keep"] = model.columns
+    return read_table(source, **options)
 
 
 def describe(model: Saved) -> dict[str, Any]:
     components, watch = model.projection.components, model.watch
-    limits = (
-        None
-        if watch is None
-        else {name: getattr(watch, name) for name in ("alpha", "lags", "smoothing", "limit")}
-    )
+    limits = watch and {name: getattr(watch, name) for name in ("alpha", "lags", "smoothing", "limit")}
     return {
         "columns": live_columns(model),
         "count": len(components),

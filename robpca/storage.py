@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import io
 import json
+import math
 import zipfile
 import zlib
 from dataclasses import dataclass, fields, is_dataclass
@@ -26,6 +28,8 @@ from robpca.tables.write import atomic
 
 FORMAT, VERSION = "robpca model", 1
 INDEX = "model.json"
+_UNREADABLE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+_DAMAGE = (*_UNREADABLE, LookupError, TypeError, ValueError, AttributeError)
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,8 @@ def save_model(model: Saved, path: str | PathLike[str]) -> None:
     with atomic(path) as stream, zipfile.ZipFile(stream, "w") as archive:
 
         def encode(value: Any, name: str) -> Any:
+            if isinstance(value, float) and not math.isfinite(value):  # JSON has no such number
+                value = np.array(value)
             if isinstance(value, np.ndarray):
                 with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
                     np.save(member, value, allow_pickle=False)
@@ -64,43 +70,38 @@ def save_model(model: Saved, path: str | PathLike[str]) -> None:
 def load_model(path: str | PathLike[str]) -> Saved:
     try:
         with zipfile.ZipFile(path) as archive:
-
-            def decode(value: Any) -> Any:
-                if isinstance(value, dict) and "array" in value:
-                    with archive.open(value["array"]) as member:
-                        array = np.lib.format.read_array(member, allow_pickle=False)
-                        member.read()  # the checksum is tested at the end of the member
-                        return array
-                if isinstance(value, dict) and "type" in value:
-                    return _KNOWN[value.pop("type")](**{name: decode(part) for name, part in value.items()})
-                return value
-
             index = json.loads(archive.read(INDEX))
-            if index["format"] == FORMAT and index["version"] > VERSION:
-                raise InputError(
-                    f"the model has format version {index['version']}, "
-                    f"and this robpca reads up to {VERSION}. "
-                    "Upgrade robpca.",
-                    str(path),
-                )
-            model = decode(index["model"])
-            model.projection.scores(model.projection.mean[None])  # parts that do not fit together fail here
-            return model
+            if index["format"] != FORMAT:
+                raise ValueError(f"its format is {index['format']!r}")
+            if index["version"] <= VERSION:
+                return _tried(_decode(index["model"], archive))
     except FileNotFoundError:
         raise InputError("there is no such model. Make one with `robpca fit`.", str(path)) from None
-    except InputError:
-        raise
-    except (
-        OSError,
-        EOFError,
-        zipfile.BadZipFile,
-        zlib.error,
-        LookupError,
-        TypeError,
-        ValueError,
-        AttributeError,
-        RuntimeError,
-    ) as error:
-        raise InputError(
-            f"this is no robpca model, or it is damaged ({error}). Fit it again.", str(path)
-        ) from None
+    except _DAMAGE as error:
+        message = f"this is no robpca model, or it is damaged ({error}). Fit it again."
+        raise InputError(message, str(path)) from None
+    raise InputError(
+        f"the model has format version {index['version']}, and this robpca reads up to {VERSION}. "
+        "Upgrade robpca.",
+        str(path),
+    )
+
+
+def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
+    if isinstance(value, dict) and "array" in value:
+        # Read whole, so that the checksum is tested before NumPy sees a byte.
+        return np.lib.format.read_array(io.BytesIO(archive.read(value["array"])), allow_pickle=False)
+    if isinstance(value, dict) and "type" in value:
+        return _KNOWN[value.pop("type")](**{name: _decode(part, archive) for name, part in value.items()})
+    return value
+
+
+def _tried(model: Saved) -> Saved:
+    """Parts that do not fit together fail here, rather than in use."""
+    projection, watch = model.projection, model.watch
+    projection.scores(projection.mean[None])
+    if watch is not None:
+        watch.distances(np.tile(projection.components.mean, (1, watch.lags + 1)))
+    if model.columns is not None and len(model.columns) != len(projection.live):
+        raise ValueError("its names and its columns differ in number")
+    return model

@@ -31,13 +31,11 @@ def show_cleaning(result: Cleaning, *written: Path) -> None:
     )
     if result.left:
         screen.heading("Left as they are", "these may be real events")
-        hints = {
-            why: f"--include {REASONS[why]}" if REASONS[why] else "leave out --only-gaps"
-            for why in result.left
-        }
+        hints = {why: f"--include {kind}" if kind else "" for why, kind in REASONS.items()}
+        hints["spike"] = "leave out --only-gaps"
         screen.table(
             ["cells", "", "to change them"],
-            [(f"{cells:,}", why, hints[why]) for why, cells in result.left.items()],
+            [(f"{cells:,}", why, hints.get(why, "")) for why, cells in result.left.items()],
             "rll",
         )
     screen.footer(result.analysis.summary, *written)

@@ -15,25 +15,26 @@ import pyarrow as pa
 
 from robpca.cleaning.fillers import FILLERS, Filler, make_filler, trial_errors
 from robpca.cleaning.plan import OPTIONAL, REASONS, Plan, plan_changes
-from robpca.cleaning.rewrite import rewrite
+from robpca.cleaning.rewrite import Changes, rewrite
 from robpca.core.arrays import Floats, blocks
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.relations import rounding_noise
 from robpca.errors import InputError
 from robpca.runtime import report
 from robpca.tables.options import ReadOptions
-from robpca.tables.sources import rereadable
+from robpca.tables.read import is_dask
+from robpca.tables.sources import blamed_on, rereadable
+from robpca.tables.table import Table
 from robpca.tables.write import atomic, protect, write_frames_to
 
 LOG_ROWS = 200_000
+READ_OPTIONS = {option.name for option in fields(ReadOptions)}
 
 
 @dataclass(frozen=True, repr=False)
 class Cleaning:
     filler: str
-    trial_errors: dict[
-        str, float
-    ]  # of each filler on hidden cells, in column deviations; empty unless "auto"
+    trial_errors: dict[str, float]  # of each filler on hidden cells, in deviations; only for "auto"
     changed: dict[str, int]  # cells, by reason
     left: dict[str, int]  # cells that stay as they were, by reason
     analysis: Analysis = field(compare=False)
@@ -96,25 +97,25 @@ def clean(
         raise InputError(f"--fill is {fill!r}. Give one of auto, {', '.join(FILLERS)}.")
     if unknown := set(include) - {*OPTIONAL, "all"}:
         raise InputError(f"--include has {unknown.pop()!r}. Give any of {', '.join(OPTIONAL)}, or all.")
+    if output is not None and (isinstance(source, Table) or is_dask(source)):
+        raise InputError("a copy is made from the cells as they were saved. Give the file, or a DataFrame.")
     protect(source, output, log, tables=True)
 
     with ExitStack() as stack:
         source = stack.enter_context(rereadable(source))
         analysis = Analysis.of(source, **options)
-        plan = plan_changes(analysis, OPTIONAL if "all" in include else include, only_gaps)
-        errors = trial_errors(analysis) if fill == "auto" else {}
+        with blamed_on(analysis.table.name):
+            plan = plan_changes(analysis, OPTIONAL if "all" in include else include, only_gaps)
+            errors = trial_errors(analysis) if fill == "auto" else {}
         fill = min(errors, key=errors.__getitem__) if errors else fill
         old, new = _new_values(analysis, plan, make_filler(fill, analysis, analysis.sound_sample))
         text = pa.chunked_array([pa.array(old, from_pandas=True).cast(pa.string())])
         if output is not None:
             report("Writing")
-            reading = ReadOptions(
-                **{f.name: options[f.name] for f in fields(ReadOptions) if f.name in options}
-            )
-            cells = plan.row, plan.column, new
-            text = rewrite(
-                source, reading, analysis.fitted, cells, stack.enter_context(atomic(output)), output
-            )
+            reading = ReadOptions(**{k: v for k, v in options.items() if k in READ_OPTIONS})
+            changes = Changes(plan.row, np.flatnonzero(analysis.live)[plan.column], new)
+            stream = stack.enter_context(atomic(output))
+            text = rewrite(source, reading, analysis.table, changes, stream, output)
         changed = {why: int(n) for why, n in zip(REASONS, np.bincount(plan.reason), strict=False) if n}
         result = Cleaning(fill, errors, changed, plan.left, analysis, plan, new, text)
         if log is not None:
@@ -125,16 +126,14 @@ def clean(
 
 def _new_values(analysis: Analysis, plan: Plan, filler: Filler) -> tuple[Floats, Floats]:
     """The old and new value of each planned cell. A new one has no more digits than its column."""
-    old, new = np.hstack(
-        list(analysis.fitted.map(partial(_fill_chunk, plan, filler), analysis.settings.chunk_rows))
-    )
-    step = np.maximum(
-        rounding_noise(analysis.sound_sample) * np.sqrt(12), 1e-6 * analysis.model.scaling.spread
-    )
+    table = analysis.fitted
+    old, new = np.hstack(list(table.map(partial(_fill_chunk, plan, filler), analysis.settings.chunk_rows)))
+    resolution = rounding_noise(analysis.sound_sample) * np.sqrt(12)
+    step = np.maximum(resolution, 1e-6 * analysis.model.scaling.spread)
     digits = -np.floor(np.log10(step) + 0.01).astype(int)[plan.column]
     for places in np.unique(digits[np.abs(digits) < 22]):
         new[digits == places] = new[digits == places].round(places)
-    return old, np.clip(new, analysis.fitted.low[plan.column], analysis.fitted.high[plan.column]) + 0.0
+    return old, np.clip(new, table.low[plan.column], table.high[plan.column]) + 0.0  # which turns -0 into 0
 
 
 def _fill_chunk(plan: Plan, filler: Filler, first: int, X: Floats) -> Floats:

@@ -26,12 +26,9 @@ def make_filler(name: str, analysis: Analysis, sound: Floats) -> Filler:
         return partial(_by_model, model)
     if name == "knn":
         # Every row gives, unless the table is so long that the search would dominate.
-        whole = Donors(sound, *mean_and_deviation(sound))
-        return partial(
-            _by_neighbours,
-            model,
-            whole if analysis.sample.whole else donors_of(sound, analysis.settings.random_state),
-        )
+        if analysis.sample.whole:
+            return partial(_by_neighbours, model, Donors(sound, *mean_and_deviation(sound)))
+        return partial(_by_neighbours, model, donors_of(sound, analysis.settings.random_state))
     median = quantiles(sound, 0.5)
     return partial(_by_constant, np.where(np.isnan(median), model.scaling.centre, median))
 
@@ -53,13 +50,8 @@ def trial_errors(analysis: Analysis) -> dict[str, float]:
     """Hide some known cells: each filler's root mean square error on them, in column deviations."""
     sound = analysis.sound_sample
     known = np.flatnonzero(~np.isnan(sound))
-    hidden = known[
-        spread_sample(
-            len(known),
-            int(np.clip(HIDDEN_SHARE * len(known), 1, HIDDEN_CELLS)),
-            analysis.settings.random_state,
-        )
-    ]
+    size = int(np.clip(HIDDEN_SHARE * len(known), 1, HIDDEN_CELLS))
+    hidden = known[spread_sample(len(known), size, analysis.settings.random_state)]
     row, column = np.divmod(hidden, sound.shape[1])
     trial = sound.copy()
     trial[row, column] = np.nan

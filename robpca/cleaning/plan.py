@@ -9,10 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from robpca.checks.cells import spike_cells
-from robpca.core.arrays import Ints
+from robpca.core.arrays import Bools, Ints
 from robpca.core.spans import lengths, spans_of, within
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.health import excursions
+from robpca.tables.table import Table
 
 OUTAGE_ROWS = 12  # more gaps in a row than this are an outage
 CLEAR_Z, CLEAR_MARGIN, CLEAR_MISS = 4.5, 1.15, 0.3  # deviations; times the limit; column spreads
@@ -21,6 +22,8 @@ CLEAR_Z, CLEAR_MARGIN, CLEAR_MISS = 4.5, 1.15, 0.3  # deviations; times the limi
 REASONS = {"gap": None, "spike": None, "doubtful": "doubtful", "excursion": "excursions"}
 REASONS |= {"outlying row": "rows", "outage": "outages", "empty row": "outages"}
 OPTIONAL = ("doubtful", "excursions", "rows", "outages")
+# What always stays.
+UNFITTED, WORDY = "gap in a constant or empty column", "gap or word in a column that is mostly words"
 
 
 @dataclass(frozen=True)
@@ -35,14 +38,27 @@ class Plan:
 
 def plan_changes(analysis: Analysis, include: Collection[str], only_gaps: bool) -> Plan:
     chosen, left = [np.zeros((3, 0), np.int32)], Counter[str]()
+    wordy = mostly_words(analysis.fitted)
+    left[UNFITTED] = int(analysis.table.gaps[~analysis.live].sum())
+    left[WORDY] = int(analysis.fitted.gaps[wordy].sum())
     for reason, column, rows, blank in _candidates(analysis):
+        if wordy[column]:
+            continue
         if (REASONS[reason] is None or REASONS[reason] in include) and (blank or not only_gaps):
             chosen.append(np.array(np.broadcast_arrays(rows, column, list(REASONS).index(reason)), np.int32))
-        elif len(rows):
+        else:
             left[reason] += len(rows)
     row, columns, reasons = np.hstack(chosen)
     order = np.lexsort((columns, row))
-    return Plan(row[order], columns[order], reasons[order], dict(left))
+    return Plan(row[order], columns[order], reasons[order], dict(+left))
+
+
+def mostly_words(table: Table) -> Bools:
+    """Such a column may be notes with a few numbers among them, and a note is no gap to fill."""
+    words = np.zeros(len(table.columns), int)
+    for unread in table.words:
+        words[unread.column] = unread.tally.count
+    return words > table.rows - table.gaps
 
 
 def _candidates(analysis: Analysis) -> Iterator[tuple[str, int, Ints, bool]]:
@@ -66,9 +82,8 @@ def _candidates(analysis: Analysis) -> Iterator[tuple[str, int, Ints, bool]]:
             rows = own.row.astype(int)
             sustained = within(rows, excursions(rows, total))
             limit = analysis.model.tails.limit[(own.z > 0).astype(int), j]
-            clear = (np.abs(own.z) >= np.maximum(CLEAR_Z, CLEAR_MARGIN * limit)) & (
-                np.abs(own.miss) >= CLEAR_MISS
-            )
+            far = np.abs(own.z) >= np.maximum(CLEAR_Z, CLEAR_MARGIN * limit)
+            clear = far & (np.abs(own.miss) >= CLEAR_MISS)
             yield "excursion", j, rows[sustained], False
             yield "spike", j, rows[clear & ~sustained], False
             yield "doubtful", j, rows[~clear & ~sustained], False

@@ -43,8 +43,7 @@ class Oja:
         variance = (1 - share) * (self.variance + share * shift**2) + share * X.var(axis=0)
         moved = Oja(count, self.mean + share * shift, variance, self.basis, self.values)
         Z = (X - moved.mean) / moved.unit(scale)
-        # w <- w + rate * (z . w) z, with each vector's rate divided by its own variance, so none needs
-        # tuning.
+        # w <- w + rate * (z . w) z. Each vector's rate is divided by its variance, so none needs tuning.
         rate = min(RECENCY * share, 0.9)
         pushed = (1 - rate) * self.values[:, None] * self.basis + rate * (Z @ self.basis.T).T @ Z / len(X)
         _, values, basis = np.linalg.svd(pushed, full_matrices=False)

@@ -10,11 +10,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from robpca.core.arrays import Bools
 from robpca.core.chunks import InMemory
+from robpca.diagnosis.examination import LEAST_ROWS, Examination
+from robpca.diagnosis.settings import Settings
 from robpca.estimators.base import FittedPCA
-from robpca.methods import fit_method
+from robpca.modelling import learn_baseline
+from robpca.monitoring.learning import check_options
 from robpca.monitoring.report import Alarm, Monitoring, monitor_rows
-from robpca.monitoring.watch import Watch, check_options, learn_watch
+from robpca.monitoring.watch import Watch
 from robpca.storage import Saved
+from robpca.tables.read import read_table
 
 
 class Monitor(FittedPCA):
@@ -75,11 +79,14 @@ class Monitor(FittedPCA):
             "window": self.window,
         }
         check_options(**options)
-        training = self._training(self._checked(X, reset=True, least_rows=2))
-        fit = fit_method("robust", training.source, training.sample, True, self._seed())
-        self._keep(fit, training)
-        assert fit.model is not None
-        self._watch = learn_watch(training.source, fit.model, self._projection.components, **options)
+        values = np.asarray(self._checked(X, reset=True, least_rows=LEAST_ROWS), float)
+        training = self._training(values)
+        # Every column is a measurement and every number a reading, so the reader has nothing to guess.
+        frame = pd.DataFrame(values).add_prefix("x")
+        table = read_table(frame, columns=list(frame.columns), time="none", missing=())
+        exam = Examination(table, Settings(random_state=self._seed()))
+        self._keep(exam.robust, training)
+        self._watch = learn_baseline(exam, self._projection.components, **options)
         return self
 
     @property

@@ -8,6 +8,7 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 from robpca.core.arrays import Floats, varies
@@ -21,6 +22,7 @@ from robpca.estimators.pca import RobustPCA
 from robpca.methods import donors_of, filled
 from robpca.projection import Projection
 
+LEAN_WINDOW = 50
 SPARE_AXES = 5  # Oja's rule tracks a few more than are asked for, which speeds up the last ones
 
 
@@ -93,47 +95,65 @@ class StreamingPCA(PCATransformer):
         (self._start(X) if first else self)._absorb(X)
         return self
 
-    def _start(self, X: Floats) -> Self:
+    def _check_options(self) -> None:
         check_request(self.n_components)
-        for problem, valid in {
-            "forgetting must be from 0 to under 0.5": 0 <= self.forgetting < 0.5,
-            "solver must be 'exact' or 'oja'": self.solver in ("exact", "oja"),
-            "Oja's rule needs a count for n_components": self.solver == "exact"
-            or isinstance(self.n_components, Integral),
-            "window and recalibrate_every must be at least 3": min(self.window, self.recalibrate_every or 3)
-            >= 3,
-        }.items():
-            if not valid:
-                raise InputError(f"{problem}.")
-        screen = self.screen
-        if screen is not None and not hasattr(screen, "n_features_in_"):
-            screen = clone(screen).fit(X)
-        self._screen = None if screen is None else screen.projection_
+        if not 0 <= self.forgetting < 0.5:
+            raise InputError(f"forgetting is {self.forgetting}. Give a share from 0 to under 0.5.")
+        if self.solver not in ("exact", "oja"):
+            raise InputError(f"solver is {self.solver!r}. Give 'exact' or 'oja'.")
+        if self.solver == "oja" and not isinstance(self.n_components, Integral):
+            raise InputError("Oja's rule needs a count for n_components.")
+        for name, rows in {"window": self.window, "recalibrate_every": self.recalibrate_every or 3}.items():
+            if not (isinstance(rows, Integral) and rows >= 3):
+                raise InputError(f"{name} is {rows}. Give a whole number of rows from 3.")
+
+    def _start(self, X: Floats) -> Self:
+        self._check_options()
+        self._screen = self.screen
+        if self.screen is not None and not hasattr(self.screen, "n_features_in_"):
+            self._screen = clone(self.screen).fit(self._named(X))
         self._state: Scatter | Oja = Scatter.of(X[:0])
         if self.solver == "oja":
             self._state = Oja.blank(int(self.n_components or 1) + SPARE_AXES, X.shape[1], self._seed())
         # Oja's rule is for tables so wide that a long window would defeat it.
         lean = self.solver == "oja" and not self.recalibrate_every
-        self._recent: deque[Floats] = deque(maxlen=min(self.window, 50) if lean else self.window)
+        self._recent: deque[Floats] = deque(maxlen=min(self.window, LEAN_WINDOW) if lean else self.window)
+        self._seen = np.zeros(X.shape[1], bool)  # the columns that have had a value
+        self.__dict__.pop("_projection", None)
         self.n_samples_seen_ = 0
         self.corrections_: list[float] = []
         return self
 
+    def _named(self, X: Floats) -> Any:
+        """So that the screen matches columns by name."""
+        names = getattr(self, "feature_names_in_", None)
+        return X if names is None else pd.DataFrame(X, columns=names)
+
     def _absorb(self, X: Floats) -> None:
-        if self._screen is not None:
-            X = self._screen.repair(X)[~self._screen.flags(X)[:, -1] & ~np.isnan(X).all(axis=1)]
-        if np.isnan(X).any():
-            X, kept = filled(donors_of(np.vstack([*self._recent, X]), self._seed()), X)
-            X = X[kept]
+        X = X[~np.isnan(X).all(axis=1)]
+        if self._screen is not None and len(X):
+            named = self._named(X)
+            X = np.asarray(self._screen.repair(named))[~self._screen.flags(named)[1]]
+        X = self._without_gaps(X)
         while len(X):
-            every = self.recalibrate_every or self.n_samples_seen_ + len(X) + 1
-            part, X = np.split(X, [every - self.n_samples_seen_ % every])
+            every = self.recalibrate_every
+            part, X = np.split(X, [every - self.n_samples_seen_ % every if every else len(X)])
             self._state = self._updated(part)
             self._recent.extend(row.copy() for row in part[-self.window :])
             self.n_samples_seen_ += len(part)
             self.__dict__.pop("_projection", None)
-            if self.n_samples_seen_ % every == 0:
+            if every and self.n_samples_seen_ % every == 0:
                 self._recalibrate()
+
+    def _without_gaps(self, X: Floats) -> Floats:
+        """A column that starts late counts as having rested at the mean of its first values until then."""
+        gaps = np.isnan(X)
+        if (late := ~self._seen & ~gaps.all(axis=0)).any():
+            level = np.nanmean(X[:, late], axis=0)
+            for earlier in (self._state.mean, *self._recent):
+                earlier[late] = level
+            self._seen |= late
+        return filled(donors_of(np.vstack([*self._recent, X]), self._seed()), X)[0] if gaps.any() else X
 
     def _updated(self, X: Floats) -> Scatter | Oja:
         retention = 1 - self.forgetting
@@ -146,7 +166,10 @@ class StreamingPCA(PCATransformer):
         )
 
     def _recalibrate(self) -> None:
-        before, recent = self.components_, Scatter.of(np.array(self._recent))
+        recent = Scatter.of(np.array(self._recent))
+        if not varies(recent.mean, recent.mean + recent.deviation).any():
+            return  # a plant at rest has no components to start again from
+        before = self.components_
         if isinstance(self._state, Oja):
             exact = principal_components(recent, self.scale).top(len(self._state.basis))
             self._state = Oja(recent.count, recent.mean, recent.deviation**2, exact.axes, exact.variances)
@@ -162,11 +185,7 @@ class StreamingPCA(PCATransformer):
         if isinstance(state, Oja):
             leading = state.components(self.scale).top(int(self.n_components or 1))
             return Projection(np.ones(len(state.mean), bool), state.mean, leading)
-        live = (
-            varies(state.mean, state.mean + state.deviation)
-            if state.count > 1
-            else np.ones(len(state.mean), bool)
-        )
+        live = varies(state.mean, state.mean + state.deviation) if state.count else self._seen
         if not live.any():
             raise InputError("no column has varied yet, so there are no components.")
         own = Scatter(state.count, state.mean[live], state.root[:, live], state.hidden[live])

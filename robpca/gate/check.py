@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import fields
 from os import PathLike
 from typing import Any
 
+from robpca.core.arrays import varies
 from robpca.diagnosis.analysis import Analysis
+from robpca.diagnosis.settings import Settings
 from robpca.errors import InputError
 from robpca.findings import SEVERITIES, Finding, grouped
 from robpca.gate.baseline import against_baseline
 from robpca.gate.outcome import GateResult, Outcome
-from robpca.gate.rules import Rules
+from robpca.gate.rules import FINDING_CODES, Rules
+from robpca.modelling import read_for
 from robpca.storage import Saved, load_model
+from robpca.tables.read import read_table
 from robpca.tables.sources import blamed_on
-from robpca.tables.table import Table
+
+SETTINGS = {setting.name for setting in fields(Settings)}
 
 
 def check(
@@ -43,24 +49,31 @@ def check(
     """
     rules = rules or Rules()
     saved = model if model is None or isinstance(model, Saved) else load_model(model)
-    if saved and saved.columns and not isinstance(source, Table):
-        options["keep"] = saved.columns
-    analysis = Analysis.of(source, shares=rules.shares, **options)
-    with blamed_on(analysis.table.name):
-        # Only a baseline knows how long a tag may rest, so it replaces the table's own judgement of that.
-        superseded = ("stuck", "constant_column") if saved else ()
-        findings = tuple(
-            f for f in analysis.findings if not rules.ignores(f.code, f.columns) and f.code not in superseded
-        )
-        outcomes = [*_on_findings(findings, rules), *_on_figures(analysis, rules)]
-        outcomes += against_baseline(analysis.table, saved, rules) if saved else ()
+    settings = Settings(shares=rules.shares, **{k: options.pop(k) for k in SETTINGS & options.keys()})
+    table = read_for(source, saved, **options) if saved else read_table(source, **options)
+    with blamed_on(table.name):
+        departures = tuple(against_baseline(table, saved, rules)) if saved else ()
+        # A logger that has frozen altogether leaves nothing to diagnose, but it has failed.
+        if not varies(table.low, table.high).any() and not all(outcome.passed for outcome in departures):
+            return GateResult(table.summary(), departures, ())
+        analysis, known = Analysis(table, settings), (saved.columns or table.columns) if saved else ()
+        findings = tuple(f for f in analysis.findings if _counts(f, rules, known))
+        outcomes = (*_on_findings(findings, rules), *_on_figures(analysis, rules), *departures)
         if not outcomes:
-            raise InputError("no rule is left to check. Give a rule, a model, or another fail_on than never.")
-    return GateResult(analysis.summary, tuple(outcomes), findings)
+            raise InputError("no rule is left to check. Give a rule or a model, or ignore less.")
+    return GateResult(analysis.summary, outcomes, findings)
+
+
+def _counts(finding: Finding, rules: Rules, in_baseline: Collection[str]) -> bool:
+    """Only a baseline knows how long a tag may rest, so it replaces the table's own judgement of that."""
+    known = {name.casefold() for name in in_baseline}
+    resting = finding.code in ("stuck", "constant_column")
+    superseded = resting and all(name.casefold() in known for name in finding.columns)
+    return not (superseded or rules.ignores(finding.code, finding.columns))
 
 
 def _on_findings(findings: tuple[Finding, ...], rules: Rules) -> Iterator[Outcome]:
-    if rules.fail_on != "never":
+    if rules.fail_on != "never" and not all(map(rules.ignores, FINDING_CODES)):
         failing = [f for f in findings if SEVERITIES.index(f.severity) >= SEVERITIES.index(rules.fail_on)]
         columns = tuple(dict.fromkeys(name for finding in failing for name in finding.columns))
         message = "\n".join(f"{finding.code}: {finding.message}" for finding in grouped(failing))

@@ -12,6 +12,15 @@ from robpca.tables.table import TableSummary
 
 
 @dataclass(frozen=True)
+class Fault:
+    """One way in which a table departs from its baseline."""
+
+    code: str
+    columns: tuple[str, ...]
+    message: str
+
+
+@dataclass(frozen=True)
 class Outcome:
     rule: str
     value: float

@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from difflib import get_close_matches
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,16 +16,10 @@ from robpca.errors import InputError
 from robpca.findings import SEVERITIES, Shares
 from robpca.tables.sources import blamed_on
 
-BASELINE_CODES = ("gone", "blank", "frozen", "shifted", "rescaled", "swapped", "alarms")
-CODES = (*(check.__name__ for check in CHECKS), *BASELINE_CODES)
-_SHARES = (
-    "max_missing",
-    "max_bad_cells",
-    "max_outlying_rows",
-    "warning_share",
-    "error_share",
-    "column_error_share",
-)
+FINDING_CODES = tuple(check.__name__ for check in CHECKS)
+FAULT_CODES = ("gone", "blank", "frozen", "shifted", "rescaled", "swapped")
+CODES = (*FINDING_CODES, *FAULT_CODES, "alarms")
+_SHARES = ("max_missing", "max_bad_cells", "max_outlying_rows")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,19 +42,13 @@ class Rules:
     def __post_init__(self) -> None:
         if self.fail_on not in (*SEVERITIES, "never"):
             raise InputError(f"fail_on is {self.fail_on!r}. Give one of {', '.join(SEVERITIES)} or never.")
-        if not isinstance(self.ignore, list | tuple) or not all(
-            isinstance(entry, str) for entry in self.ignore
-        ):
+        if not (isinstance(self.ignore, list | tuple) and all(isinstance(e, str) for e in self.ignore)):
             raise InputError('ignore must be a list such as ["time_gap", "stuck:TI105"].')
         for entry in self.ignore:
             _known(entry.partition(":")[0], CODES, "ignore names the finding")
-        for name, value in list(vars(self).items())[2:]:
-            if value is not None and (
-                isinstance(value, bool) or not isinstance(value, int | float) or not value >= 0
-            ):
-                raise InputError(f"{name} is {value!r}. Give a number from 0.")
-            if value is not None and name in _SHARES and value > 1:
-                raise InputError(f"{name} is {value}, but it is a share from 0 to 1. For 5%, give 0.05.")
+        for name, value in vars(self).items():
+            if name not in ("fail_on", "ignore") and value is not None:
+                _check_limit(name, value)
 
     @classmethod
     def load(cls, path: str | PathLike[str] | None = None, **overrides: Any) -> Rules:
@@ -80,23 +69,32 @@ class Rules:
 
     def ignores(self, code: str, columns: Sequence[str] = ()) -> bool:
         """A finding of several columns is ignored only if each of them is."""
-        named = {
-            column.strip().casefold()
-            for own, _, column in (e.partition(":") for e in self.ignore)
-            if own == code
-        }
+        entries = (entry.partition(":") for entry in self.ignore)
+        named = {column.strip().casefold() for own, _, column in entries if own == code}
         return "" in named or bool(columns and named >= {column.casefold() for column in columns})
+
+
+def _check_limit(name: str, value: Any) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not float(value) >= 0:
+        raise InputError(f"{name} is {value!r}. Give a number from 0.")
+    if float(value) > 1 and (name in _SHARES or name.endswith("_share")):
+        raise InputError(f"{name} is {value}, but it is a share from 0 to 1. For 5%, give 0.05.")
 
 
 def _read(path: Path, must_have: bool) -> dict[str, Any]:
     try:
         content = tomllib.loads(path.read_text("utf-8-sig"))
-    except tomllib.TOMLDecodeError as error:
+    except (tomllib.TOMLDecodeError, UnicodeError) as error:
         raise InputError(f"this is not valid TOML ({error}).") from None
-    if path.name == "pyproject.toml" or "tool" in content:
-        if must_have and "robpca" not in content.get("tool", {}):
+    is_project = path.name == "pyproject.toml"
+    if is_project or list(content) == ["tool"]:
+        tools = content.get("tool")
+        own = tools.get("robpca") if isinstance(tools, dict) else None
+        if own is None and is_project and not must_have:
+            return {}
+        if not isinstance(own, dict):
             raise InputError("it has no [tool.robpca] table. Add one, or name another file.")
-        content = content.get("tool", {}).get("robpca", {})
+        content = own
     names = [field.name for field in fields(Rules)]
     return {_known(key.replace("-", "_"), names, "there is no rule"): value for key, value in content.items()}
 

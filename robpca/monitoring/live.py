@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
-from typing import IO, Any
+from io import BufferedIOBase
+from typing import Any
 
 import numpy as np
 
 from robpca.modelling import live_columns, watch_of
-from robpca.monitoring.loadings import WINDOWS_IN_A_ROW
 from robpca.monitoring.stream import Follower
 from robpca.plain import plain
 from robpca.storage import Saved
@@ -18,33 +19,31 @@ from robpca.tables.piped import read_piped
 from robpca.tables.sentinels import blank_codes_far_from
 
 
-def follow(stream: IO[bytes], model: Saved, options: ReadOptions) -> Iterator[list[dict[str, Any]]]:
+def follow(stream: BufferedIOBase, model: Saved, options: ReadOptions) -> Iterator[list[dict[str, Any]]]:
     """The answers to the rows that have arrived, batch by batch, in constant memory."""
     watch, names = watch_of(model), live_columns(model)
-    follower, row = Follower(watch, model.projection), 0
+    follower, codes, done = Follower(watch, model.projection), missing_codes(options), 0
     centre, spread = watch.joint.mean[: len(names)], watch.joint.scale[: len(names)]
     for X, times in read_piped(stream, names, options):
-        blank_codes_far_from(X, centre, spread, missing_codes(options))
-        readings, answers = follower.push(X), []
-        raised: dict[int, list[str]] = {}
+        blank_codes_far_from(X, centre, spread, codes)
+        readings, raised = follower.push(X), defaultdict(list)
         for alarm in follower.push_window(X):
-            if watch.loadings and alarm.last - alarm.first + 1 == WINDOWS_IN_A_ROW * watch.loadings.window:
-                raised.setdefault(alarm.last + 1, []).append(names[alarm.column])
+            if alarm.new:
+                raised[alarm.last - done].append(names[alarm.column])
         numbers = plain(np.column_stack([readings.statistic, readings.t2, readings.q]))
-        for time, (statistic, t2, q), alarm, blamed in zip(
-            times, numbers, readings.alarm.tolist(), readings.blamed.tolist(), strict=True
-        ):
-            answer = {
-                "row": (row := row + 1),
-                "time": time,
+        alarms, blamed = readings.alarm.tolist(), readings.blamed.tolist()
+        yield [
+            {
+                "row": done + i + 1,
+                "time": times[i],
                 "statistic": statistic,
                 "limit": watch.limit,
                 "t2": t2,
                 "q": q,
+                "alarm": None if statistic is None else alarms[i],
+                "columns": [names[j] for j in blamed[i] if j >= 0],
+                "sensor_alarms": raised.get(i, []),
             }
-            answer |= {
-                "alarm": None if statistic is None else alarm,
-                "columns": [names[j] for j in blamed if j >= 0],
-            }
-            answers.append(answer | ({"sensor_alarms": raised[row]} if row in raised else {}))
-        yield answers
+            for i, (statistic, t2, q) in enumerate(numbers)
+        ]
+        done += len(X)

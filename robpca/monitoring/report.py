@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from heapq import nlargest
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,7 @@ class Monitoring:
     readings: Readings
     episodes: tuple[Alarm, ...]
     sensor_alarms: tuple[Alarm, ...]
-    table: Table | None = field(default=None)
+    table: Table | None = None
 
     def __repr__(self) -> str:
         return f"<Monitoring: {self.readings.alarm.sum()} alarms in {len(self.episodes)} episodes>"
@@ -61,9 +62,8 @@ class Monitoring:
 
     def longest(self, most: int) -> list[Alarm]:
         """The episodes with most alarms, in time order."""
-        return sorted(
-            sorted(self.episodes, key=lambda episode: -(episode.alarms or 0))[:most], key=lambda e: e.rows
-        )
+        longest = nlargest(most, self.episodes, key=lambda episode: episode.alarms or 0)
+        return sorted(longest, key=lambda episode: episode.rows)
 
     def to_frame(self, rows: Ints | None = None) -> pd.DataFrame:
         """The statistic, T², Q, the alarm and the first column to blame, for these rows or all."""
@@ -105,23 +105,27 @@ def monitor_rows(source: Chunked, watch: Watch, projection: Projection, columns:
             yield follower.push(X)
 
     merged, table = merge(readings()), source if isinstance(source, Table) else None
-    found = episodes_of(merged, watch.limit)
-    spans: list[Episode | SensorAlarm] = [*found, *sensors.values()]
+    episodes, lost = episodes_of(merged, watch.limit), list(sensors.values())
+    return Monitoring(
+        tuple(columns),
+        watch,
+        merged,
+        tuple(
+            Alarm(*where, tuple(columns[j] for j in episode.columns), episode.alarms, episode.peak)
+            for episode, where in zip(episodes, _places(episodes, table), strict=True)
+        ),
+        tuple(
+            Alarm(*where, (columns[alarm.column],))
+            for alarm, where in zip(lost, _places(lost, table), strict=True)
+        ),
+        table,
+    )
+
+
+def _places(
+    spans: Sequence[Episode | SensorAlarm], table: Table | None
+) -> Iterator[tuple[tuple[int, int], str, str]]:
+    """Each span's rows from 1, and the names of its first and last."""
     edges = np.array([[span.first, span.last] for span in spans], np.int64).ravel()
-    names = iter(table.row_names(edges) if table else [""] * len(edges))
-    episodes = tuple(
-        Alarm(
-            (e.first + 1, e.last + 1),
-            next(names),
-            next(names),
-            tuple(columns[j] for j in e.columns),
-            e.alarms,
-            e.peak,
-        )
-        for e in found
-    )
-    lost = tuple(
-        Alarm((s.first + 1, s.last + 1), next(names), next(names), (columns[s.column],))
-        for s in sensors.values()
-    )
-    return Monitoring(tuple(columns), watch, merged, episodes, lost, table)
+    names = table.row_names(edges) if table else [""] * len(edges)
+    return zip(((span.first + 1, span.last + 1) for span in spans), names[::2], names[1::2], strict=True)

@@ -8,12 +8,13 @@ import numpy as np
 
 from robpca.core.arrays import Bools, Floats, Ints
 from robpca.core.spans import spans_of
-from robpca.monitoring.loadings import WINDOWS_IN_A_ROW, participation
+from robpca.monitoring.loadings import WINDOWS_IN_A_ROW, LoadingLimits, participation
 from robpca.monitoring.watch import Watch, lagged, smoothed, t2_and_q
 from robpca.projection import Projection
 
 MOST_BLAMED = 5
 EPISODE_BRIDGE = 3  # quiet rows that do not end an episode
+LEAST_MISS = 3.0  # deviations, for a further column to be blamed
 LEAST_BLAME = 0.25  # of the episode's worst column
 
 
@@ -42,6 +43,7 @@ class SensorAlarm:
     column: int
     first: int  # the first row of the windows that were under the limit
     last: int
+    new: bool  # raised by the window that ends at `last`
 
 
 class Follower:
@@ -62,9 +64,8 @@ class Follower:
         blamed = np.full((len(X), MOST_BLAMED), -1, np.int32)
         if there.any():
             known = X[there]
-            rows = np.vstack(
-                [self.recent if len(self.recent) else known[:1].repeat(watch.lags, axis=0), known]
-            )
+            past = self.recent if len(self.recent) else known[:1].repeat(watch.lags, axis=0)
+            rows = np.vstack([past, known])
             windows, self.recent = lagged(rows, watch.lags), rows[len(rows) - watch.lags :].copy()
             distance, miss = watch.distances(windows)
             statistic[there] = smoothed(distance, watch.smoothing, self.level)
@@ -82,15 +83,17 @@ class Follower:
             self.window.append(part)
             self.rows += len(part)
             if self.rows % limits.window == 0:
-                self.low_windows = (self.low_windows + 1) * (
-                    participation(np.vstack(self.window)) < limits.lower
-                )
-                self.window = []
-                for j in np.flatnonzero(self.low_windows >= WINDOWS_IN_A_ROW).tolist():
-                    alarms.append(
-                        SensorAlarm(j, self.rows - int(self.low_windows[j]) * limits.window, self.rows - 1)
-                    )
+                alarms += self._close_window(limits)
         return alarms
+
+    def _close_window(self, limits: LoadingLimits) -> list[SensorAlarm]:
+        low = participation(np.vstack(self.window)) < limits.lower
+        self.window, self.low_windows = [], np.where(low, self.low_windows + 1, 0)
+        return [
+            SensorAlarm(j, self.rows - run * limits.window, self.rows - 1, run == WINDOWS_IN_A_ROW)
+            for j, run in enumerate(self.low_windows.tolist())
+            if run >= WINDOWS_IN_A_ROW
+        ]
 
 
 def blame(watch: Watch, windows: Floats, miss: Floats) -> Ints:
@@ -106,7 +109,7 @@ def blame(watch: Watch, windows: Floats, miss: Floats) -> Ints:
         blamed[rows, turn] = worst = np.abs(miss).argmax(axis=1)
         windows[np.arange(len(rows))[:, None], worst[:, None] + p * np.arange(watch.lags + 1)] = np.nan
         distance, miss = watch.distances(windows)
-        still = (distance > watch.limit) & (np.abs(miss).max(axis=1) > 3)
+        still = (distance > watch.limit) & (np.abs(miss).max(axis=1) > LEAST_MISS)
         rows, windows, miss = rows[still], windows[still], miss[still]
     return blamed
 
@@ -115,11 +118,9 @@ def episodes_of(readings: Readings, limit: float) -> list[Episode]:
     episodes = []
     for first, last in spans_of(np.flatnonzero(readings.alarm), EPISODE_BRIDGE).tolist():
         part = slice(first, last + 1)
-        blamed, weight = (
-            readings.blamed[part],
-            np.broadcast_to(1 - 0.1 * np.arange(MOST_BLAMED), readings.blamed[part].shape),
-        )
-        votes = np.bincount(blamed[blamed >= 0], weight[blamed >= 0])
+        blamed = readings.blamed[part]
+        row, turn = np.nonzero(blamed >= 0)
+        votes = np.bincount(blamed[row, turn], 1 - 0.1 * turn)  # among equals, the one named first leads
         worst = np.argsort(-votes, kind="stable")[:MOST_BLAMED]
         columns = tuple(worst[votes[worst] >= LEAST_BLAME * votes.max(initial=0)].tolist())
         peak = float(np.nanmax(readings.statistic[part]) / limit)

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import codecs
 import gzip
-import io
+import math
 import re
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
+from datetime import datetime
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any
@@ -22,14 +26,13 @@ from robpca.tables.grid import Dialect
 from robpca.tables.sources import is_path, parts_of
 
 SHEET_ROWS, SHEET_COLUMNS = 1_048_576, 16_384
-_KINDS = {
-    ".csv": "text",
-    ".txt": "text",
-    ".tsv": "text",
-    ".dat": "text",
-    ".xlsx": "xlsx",
-    ".parquet": "parquet",
-}
+CELL_CHARACTERS = 32_767
+_KINDS = dict.fromkeys((".csv", ".txt", ".tsv", ".dat"), "text") | {".xlsx": "xlsx", ".parquet": "parquet"}
+# Leading zeros, long digit strings and the like of 12E5 are identifiers, and stay text.
+_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+][12]?\d\d?)?")
+_STAMP = re.compile(r"(19|2\d)\d\d-\d\d-\d\d( \d\d:\d\d:\d\d(\.\d{1,6})?)?")
+
+Head = Sequence[Sequence[str]]
 
 
 def kind_of(path: str | PathLike[str]) -> str:
@@ -105,7 +108,7 @@ def write_tables(
     stream: IO[bytes],
     path: str | PathLike[str],
     tables: Iterable[pa.Table],
-    head: Sequence[Sequence[str]] | None = None,
+    head: Head | None = None,
     dialect: Dialect | None = None,
     typed_text: bool = False,
 ) -> None:
@@ -115,15 +118,15 @@ def write_tables(
     if kind == "parquet":
         _write_parquet(stream, tables)
     elif kind == "xlsx":
-        _write_sheet(stream, tables, head, typed_text, str(path))
+        _write_sheet(stream, _headed(tables, head), typed_text, str(path))
     else:
-        dialect = dialect or Dialect("\t" if ".tsv" in name else ",")
-        with (
-            gzip.open(stream, "wb", compresslevel=3)
-            if name.endswith(".gz")
-            else nullcontext(stream) as target
-        ):
-            _write_delimited(target, tables, head, dialect)
+        dialect = dialect or Dialect()
+        if name.endswith((".tsv", ".tsv.gz")):
+            dialect = replace(dialect, sep="\t")
+        # The draft's name and the time stay out of the archive, so that a rerun gives the same bytes.
+        packed = name.endswith(".gz")
+        with gzip.GzipFile("", "wb", 3, stream, mtime=0) if packed else nullcontext(stream) as target:
+            _write_delimited(target, _headed(tables, head), dialect)
 
 
 def _write_parquet(stream: IO[bytes], tables: Iterable[pa.Table]) -> None:
@@ -137,68 +140,95 @@ def _write_parquet(stream: IO[bytes], tables: Iterable[pa.Table]) -> None:
             writer.write_table(table.cast(first.schema))
 
 
-def _write_delimited(
-    stream: Any, tables: Iterable[pa.Table], head: Sequence[Sequence[str]] | None, dialect: Dialect
-) -> None:
-    text = io.TextIOWrapper(stream, dialect.encoding, newline="")
+def _headed(tables: Iterable[pa.Table], head: Head | None) -> Iterator[tuple[Head, list[pa.ChunkedArray]]]:
+    """Each table's columns, after the rows to write above them."""
+    for number, table in enumerate(tables):
+        above = [] if number else [table.column_names] if head is None else head
+        yield above, [_flat(column) for column in table.columns]
 
+
+def _flat(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """As a cell can hold it: NaN is a blank, and a list or bytes are spelt out."""
+    kind = column.type
+    if pa.types.is_floating(kind):
+        return pc.if_else(pc.is_nan(column), None, column)
+    if pa.types.is_dictionary(kind):
+        return _flat(column.cast(kind.value_type))
+    if pa.types.is_nested(kind) or pa.types.is_binary(kind):
+        return pa.chunked_array([[None if c is None else str(c) for c in column.to_pylist()]], pa.string())
+    return column
+
+
+def _write_delimited(
+    stream: Any, parts: Iterable[tuple[Head, list[pa.ChunkedArray]]], dialect: Dialect
+) -> None:
     def quoted(cells: pa.Array) -> pa.Array:
         plain = cells.cast(pa.string()).fill_null("")
-        if not (pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type) or dialect.sep == " "):
+        if pa.types.is_floating(cells.type):
             return plain
         needs = pc.match_substring_regex(plain, f'["\r\n{re.escape(dialect.sep)}]')
         if not pc.any(needs).as_py():
             return plain
-        return pc.if_else(
-            needs, pc.binary_join_element_wise('"', pc.replace_substring(plain, '"', '""'), '"', ""), plain
-        )
+        escaped = pc.binary_join_element_wise('"', pc.replace_substring(plain, '"', '""'), '"', "")
+        return pc.if_else(needs, escaped, plain)
 
-    for number, table in enumerate(tables):
-        for row in () if number else [table.column_names] if head is None else head:
-            text.write(dialect.sep.join(quoted(pa.array(row, pa.string())).to_pylist()) + dialect.newline)
-        lines = pc.binary_join_element_wise(*map(quoted, table.columns), dialect.sep).to_pylist()
-        text.write(dialect.newline.join([*lines, ""]))
-    text.detach()
+    encode = codecs.getincrementalencoder(dialect.encoding)().encode
+    for above, columns in parts:
+        lines = [dialect.sep.join(quoted(pa.array(row, pa.string())).to_pylist()) for row in above]
+        lines += pc.binary_join_element_wise(*map(quoted, columns), dialect.sep).to_pylist()
+        stream.write(encode(dialect.newline.join([*lines, ""])))
+
+
+class _Exact(float):
+    """XlsxWriter formats a number to 16 digits, and a float needs up to 17."""
+
+    def __format__(self, _: str) -> str:
+        return repr(float(self))
 
 
 def _write_sheet(
-    stream: IO[bytes],
-    tables: Iterable[pa.Table],
-    head: Sequence[Sequence[str]] | None,
-    typed_text: bool,
-    name: str,
+    stream: IO[bytes], parts: Iterable[tuple[Head, list[pa.ChunkedArray]]], typed_text: bool, name: str
 ) -> None:
     import xlsxwriter
 
-    # A user's "=1+1" or "http://..." must stay text.
-    options = {
-        "strings_to_formulas": False,
-        "strings_to_urls": False,
-        "constant_memory": True,
-        "remove_timezone": True,
-    }
-    options |= {"nan_inf_to_errors": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}  # type: ignore[dict-item]
+    options = {"constant_memory": True, "remove_timezone": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
     with xlsxwriter.Workbook(stream, options) as book:
         sheet, line = book.add_worksheet(), 0
-        sheet.add_write_handler(
-            str, lambda own, row, column, cell, *_: own.write_string(row, column, cell) if cell else 0
-        )
-        for number, table in enumerate(tables):
-            rows: list[Sequence[Any]] = [*(() if number else [table.column_names] if head is None else head)]
-            if line + len(rows) + len(table) > SHEET_ROWS or table.num_columns > SHEET_COLUMNS:
+        for above, columns in parts:
+            if line + len(above) + len(columns[0]) > SHEET_ROWS or len(columns) > SHEET_COLUMNS:
                 raise InputError("the table does not fit on a sheet. Write .csv or .parquet.", name)
-            columns = (column.to_pylist() for column in table.columns)
-            rows += zip(*(map(_typed, column) if typed_text else column for column in columns), strict=True)
-            for row in rows:
-                sheet.write_row(line, 0, row)
+            cells = (map(_typed, c.to_pylist()) if typed_text else c.to_pylist() for c in columns)
+            for row in chain(above, zip(*cells, strict=True)):
+                for place, cell in enumerate(row):
+                    if isinstance(cell, str) and len(cell) > CELL_CHARACTERS:
+                        raise InputError(
+                            "a cell's text is too long for a sheet. Write .csv or .parquet.", name
+                        )
+                    _write_cell(sheet, line, place, cell)
                 line += 1
 
 
+def _write_cell(sheet: Any, line: int, place: int, cell: Any) -> None:
+    """Text is always text: never a formula, a link or markup."""
+    if isinstance(cell, float) and math.isfinite(cell):
+        sheet.write_number(line, place, _Exact(cell))
+    elif isinstance(cell, float) or (
+        isinstance(cell, int) and abs(cell) > 2**53
+    ):  # a sheet has no such number
+        sheet.write_string(line, place, str(cell))
+    elif not isinstance(cell, str):
+        sheet.write(line, place, cell)
+    elif cell.startswith("<r>"):  # XlsxWriter would take it for its own rich text, and not escape it
+        sheet.write_rich_string(line, place, "<", "r", cell[2:])
+    elif cell:
+        sheet.write_string(line, place, cell)
+
+
 def _typed(cell: Any) -> Any:
-    """Leading zeros and long digit strings are identifiers, and stay text."""
-    if isinstance(cell, str) and re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d{1,3})?", cell):
+    """The number or the time that a cell's text plainly spells, or else the cell."""
+    if isinstance(cell, str) and _NUMBER.fullmatch(cell):
         return float(cell)
-    if isinstance(cell, str) and re.fullmatch(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d(\.\d{1,6})?)?", cell):
-        stamp = pd.to_datetime(cell, errors="coerce")
-        return stamp.to_pydatetime() if pd.notna(stamp) and stamp.year >= 1900 else cell
+    if isinstance(cell, str) and _STAMP.fullmatch(cell):
+        with suppress(ValueError):
+            return datetime.fromisoformat(cell)
     return cell
