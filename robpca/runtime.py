@@ -72,7 +72,9 @@ def ordered_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     items = iter(items)
     first = list(islice(items, 2))
     if len(first) < 2:
-        yield from map(function, first)
+        with one_blas_thread():
+            results = list(map(function, first))
+        yield from results
         return
     # Once glibc has freed a block this large it keeps smaller ones for reuse, instead of handing each
     # back to the kernel. Otherwise page faults on temporary arrays take two fifths of a scan.
