@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -11,23 +10,20 @@ import pyarrow as pa
 
 from robpca.core.arrays import Floats, extremes, spread_sample, zero_gaps
 from robpca.errors import InputError
+from robpca.tables.clock import Clock
+from robpca.tables.counters import is_counter
 from robpca.tables.grid import Grid
-from robpca.tables.layout import UNIT
 from robpca.tables.options import ReadOptions
 from robpca.tables.parse import Census, Parsed
 from robpca.tables.roles import MOST_STATUS_WORDS, Roles
 from robpca.tables.sentinels import true_sentinels
 from robpca.tables.store import Store
 from robpca.tables.table import Ignored, Selection, Table, TextColumn, Unread
-from robpca.tables.times import Clock, likeliest
+from robpca.tables.times import Spelling, likeliest
+from robpca.tables.units import unit_in
 from robpca.wording import count, listing
 
-COUNTER_NAME = (
-    r"^(unnamed: \d+|#|n[or]\.?|index|idx|id|row|record|rec|sample|obs|observation|scan)"
-    r"( ?_?(n[or]\.?|id|number|#))?$"
-)
 LOOKED_AT = 2000  # rows, to judge counters and sentinels
-UNIT_IN_NAME = r".\s*[(\[]([^()\[\]]{1,14})[)\]]$"
 
 
 class Gathered:
@@ -76,15 +72,9 @@ def assemble(
     clock = None
     if roles.time:
         best = likeliest(gathered.times)
-        spelling = roles.spellings[best]
-        clock = Clock.of(
-            " + ".join(names[i] for i in roles.time), gathered.times[best][: census.rows], spelling
-        )
-        order = {True: "day first (--month-first)", False: "month first (--day-first)", None: spelling.note}
-        notes += [f"time from {clock.name!r}" + " (--time)" * (options.time is None)]
-        notes += [
-            f"dates read {how}" for how in [order[spelling.day_first]] if how and options.day_first is None
-        ]
+        spelling, seconds = roles.spellings[best], gathered.times[best][: census.rows]
+        clock = Clock.of(" + ".join(names[i] for i in roles.time), seconds, spelling)
+        notes += _time_notes(clock, spelling, options)
     notes += _row_notes(census, grid)
 
     def side(position: int | None) -> TextColumn | None:
@@ -97,7 +87,7 @@ def assemble(
         name=name,
         rows=census.rows,
         columns=tuple(names[i] for i in columns),
-        units=tuple(grid.layout.units[i] or _unit_in(names[i]) for i in columns),
+        units=tuple(grid.layout.units[i] or unit_in(names[i]) for i in columns),
         low=low[kept],
         high=high[kept],
         gaps=gaps[kept],
@@ -107,7 +97,9 @@ def assemble(
             if j in place
         ),
         # A code that the caller named is a plain gap, and no finding.
-        sentinels=tuple(Unread(place[j], (f"{code:g}",), census.codes[j, code]) for j, code in sorted(coded))
+        sentinels=tuple(
+            Unread(place[j], (f"{code:.10g}",), census.codes[j, code]) for j, code in sorted(coded)
+        )
         * (options.missing is None),
         clock=clock,
         row_labels=side(roles.row_label),
@@ -118,11 +110,6 @@ def assemble(
         store=store,
         selection=Selection(kept, tuple((place[j], code) for j, code in coded)),
     )
-
-
-def _unit_in(name: str) -> str:
-    found = re.search(UNIT_IN_NAME, name)
-    return found[1] if found and re.search(UNIT, found[1], re.IGNORECASE) else ""
 
 
 def _not_measurements(
@@ -142,20 +129,10 @@ def _not_measurements(
             yield j, "text"
         elif not numbers and not name:
             yield j, "empty, with no name"
-        elif whole[j] and numbers and _counts(head[:, j], name, unnamed=not name and any(grid.layout.names)):
+        elif whole[j] and numbers and is_counter(head[:, j], grid.layout, position):
             counters.append(j)
     if len(counters) < (census.numbers > 0).sum():
         yield from ((j, "counter") for j in counters)
-
-
-def _counts(values: Floats, name: str, unnamed: bool) -> bool:
-    values = values[~np.isnan(values)]
-    if unnamed or re.search(COUNTER_NAME, name, re.IGNORECASE):
-        return len(values) > 1 and (
-            len(set(values)) == len(values) or bool((np.diff(values) == 1).mean() > 0.5)
-        )
-    steps = np.diff(values)
-    return len(steps) >= 10 and max((steps == 1).mean(), (steps == -1).mean()) >= 0.95
 
 
 def _ends_in_sums(census: Census, store: Store) -> bool:
@@ -185,6 +162,15 @@ def _drop_last_row(census: Census, store: Store) -> None:
 
 def _extremes(_: int, X: Floats) -> Floats:
     return np.array(extremes(X))
+
+
+def _time_notes(clock: Clock, spelling: Spelling, options: ReadOptions) -> Iterator[str]:
+    yield f"time from {clock.name!r}" + " (--time)" * (options.time is None)
+    order = {True: "day first (--month-first)", False: "month first (--day-first)", None: spelling.note}
+    if options.day_first is None and (how := order[spelling.day_first]):
+        yield f"dates read {how}"
+    if unread := np.isnan(clock.seconds).sum():
+        yield f"{count(unread, 'row')} without a readable time"
 
 
 def _row_notes(census: Census, grid: Grid) -> Iterator[str]:

@@ -3,88 +3,123 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from robpca.core.arrays import Bools, Floats, Ints
+from robpca.errors import InputError
 from robpca.tables.grid import Block
-from robpca.tables.numbers import STATUS, is_missing, matches, tidy
+from robpca.tables.numbers import matches, says_no_value, tidy
 
+SUBTOTAL = r"^(grand|sub)?[- ]?total:?$"
 TOTAL = (
-    r"^((grand|sub) ?)?(totals?|totale|sum|summe|gesamt|somme|mean|mittelwert|averages?|avg|median|min(imum)?"
-    r"|max(imum)?|count|std\.? ?(dev)?|stdev|合计|总计)( ?[:(].*)?$"
+    r"^((grand|sub)[- ]?)?(totals?|totale|sum|summe|gesamt|somme|mean|mittelwert|averages?|avg|median"
+    r"|min(imum)?|max(imum)?|count|variance|(std?|standard)\.? ?(dev\w*\.?)|std|合计|总计)( ?[:(].*)?$"
 )
-COMMENT = r"^(#( |#|$|[a-z]{5})|//|```)"
+COMMENT = r"^(#+ |#$|#[a-z]{5}|//|```)"
 FOOTER_ROWS = 12
 
 
 def find_clutter(
     block: Block, values: Floats, timed: Bools | None, lead_words: Ints, preamble: Sequence[Sequence[str]]
 ) -> dict[str, Ints]:
-    """Rows to leave out, by reason. `lead_words` are the rows whose first cell is a word among numbers."""
-    cells, n = block.cells, len(values)
-    numbers = np.isfinite(values).sum(axis=1)
-    misplaced = np.zeros(n, bool) if timed is None else ~timed
-    misplaced[lead_words] = True
-    tail = np.zeros(n, bool)
-    tail[np.flatnonzero(numbers)[-FOOTER_ROWS:]] = block.last
-    leads = tidy(cells[0].combine_chunks())
-    headers = [row for row in preamble if row and len(row) >= cells.num_columns - 1]
-    echoes = (
-        np.isin(leads.to_numpy(zero_copy_only=False), [row[0].strip() for row in headers])
-        if _numeric(headers)
-        else False
-    )
-    rows = np.flatnonzero(misplaced | tail | (numbers == 0) | echoes)
-    if not len(rows):
+    """Rows to leave out, by reason. A row with a time stamp always stays.
+
+    `lead_words` are the rows whose first cell is a word among numbers.
+    """
+    padded = ([*map(str.strip, row), *[""] * block.width][: block.width] for row in preamble)
+    headers = [row for row in padded if any(row)]
+    suspects = _Suspects(block, values, timed, lead_words, headers)
+    if not len(suspects.rows):
         return {}
-
-    text = tidy(pa.concat_arrays([column.combine_chunks() for column in cells.take(rows).columns]))
-
-    def by_row(mask: Bools) -> Bools:
-        return mask.reshape(-1, len(rows)).T
-
-    filled = by_row(matches(text, "."))
-    gaps = filled & by_row(is_missing(text) | matches(text, STATUS))
-    dated = np.zeros(len(rows), bool) if timed is None else timed[rows]
-    sparse = filled.sum(axis=1) <= max(cells.num_columns / 2, 1)
-    totals = by_row(matches(text, TOTAL))
-    for row, column in np.argwhere(totals & ~misplaced[rows, None]):
-        # In a text column, "Average" is a total only at the end, and only if no other row says so.
-        same = cells[int(column)].to_pylist().count(cells[int(column)][int(rows[row])].as_py())
-        totals[row, column] = (
-            tail[rows[row]] and same == 1 and totals[row:][tail[rows[row:]]].any(axis=1).all()
-        )
-    after_data = rows > np.flatnonzero((numbers > 0) & ~misplaced)[-1:].max(initial=-1)
-    worded = filled[:, 0] & ~gaps[:, 0] & misplaced[rows]
-    repeats = np.zeros(len(rows), bool)
-    grid = by_row(text.to_numpy(zero_copy_only=False))
-    for header in headers:
-        shared = min(len(header), cells.num_columns)
-        repeats |= (grid[:, :shared] == np.array([cell.strip() for cell in header[:shared]], object)).all(
-            axis=1
-        )
-
-    remarks = (numbers[rows] == 0) & sparse & ~gaps.any(axis=1)
-    remarks |= matches(leads.take(rows), COMMENT) & ~gaps[:, 0]
-    remarks |= (
-        worded & after_data & block.last & (sparse | (numbers[rows] == 0) | matches(leads.take(rows), ":$"))
-    )
     reasons = {
-        "empty": ~filled.any(axis=1),
-        "repeated header": repeats,
-        "totals": totals.any(axis=1),
-        "remark": remarks,
+        "empty": ~suspects.filled.any(axis=1),
+        "repeated header": suspects.repeat(headers),
+        "totals": suspects.totals(),
+        "remark": suspects.remarks(),
     }
-    found, taken = {}, dated
+    found: dict[str, Ints] = {}
+    left = np.ones(len(suspects.rows), bool)
     for reason, mask in reasons.items():
-        if (mask & ~taken).any():
-            found[reason] = rows[mask & ~taken]
-        taken = taken | mask
+        if (mask & left).any():
+            found[reason] = suspects.rows[mask & left]
+        left &= ~mask
     return found
 
 
-def _numeric(headers: Sequence[Sequence[str]]) -> bool:
-    """A header of wavelengths, repeated, looks like data until its text is compared."""
-    return any(row[-1].strip()[:1].isdigit() for row in headers)
+class _Suspects:
+    """The few rows of a block that could be clutter. Only their text is looked at, cell by cell."""
+
+    def __init__(
+        self, block: Block, values: Floats, timed: Bools | None, lead_words: Ints, headers: list[list[str]]
+    ) -> None:
+        numberless = np.isfinite(values).sum(axis=1) == 0
+        misplaced = np.zeros(len(values), bool) if timed is None else ~timed
+        misplaced[lead_words] = True
+        at_end = np.zeros(len(values), bool)
+        at_end[np.flatnonzero(~numberless)[-FOOTER_ROWS:]] = block.last
+        suspect = misplaced | at_end | numberless
+        if timed is None:
+            leads = tidy(block.cells[0].combine_chunks())
+            misplaced |= matches(leads, SUBTOTAL)
+            # A header of wavelengths, repeated, looks like data until its text is compared.
+            echoes = pc.is_in(leads, pa.array([row[0] for row in headers], pa.string()))
+            suspect |= misplaced | echoes.to_numpy(zero_copy_only=False)
+        self.rows = rows = np.flatnonzero(suspect if timed is None else ~timed)
+        last_data_row = np.flatnonzero(~numberless & ~misplaced).max(initial=-1)
+        self.block = block
+        self.numberless, self.misplaced, self.at_end = numberless[rows], misplaced[rows], at_end[rows]
+        self.below_data = (rows > last_data_row) & block.last
+
+    @cached_property
+    def cells(self) -> pa.Array:
+        """One column after the other."""
+        return tidy(pa.concat_arrays([c.combine_chunks() for c in self.block.cells.take(self.rows).columns]))
+
+    @cached_property
+    def filled(self) -> Bools:
+        return self._like(".")
+
+    def _by_row(self, flat: np.ndarray) -> np.ndarray:
+        return flat.reshape(-1, len(self.rows)).T
+
+    def _like(self, pattern: str) -> Bools:
+        return self._by_row(matches(self.cells, pattern))
+
+    def repeat(self, headers: list[list[str]]) -> Bools:
+        text = self._by_row(self.cells.to_numpy(zero_copy_only=False))
+        worded = text[self.numberless & self.filled.any(axis=1)].tolist()
+        repeats = np.zeros(len(self.rows), bool)
+        for header in headers:
+            is_names = len(set(header) - {""}) >= max(len(header) - 1, 2)
+            if is_names and any(row not in headers and set(row) == set(header) for row in worded):
+                raise InputError(
+                    "the header comes again with its names in another order. "
+                    "Save each part as a file, and name their folder."
+                )
+            repeats |= (text == np.array(header, object)).all(axis=1)
+        return repeats
+
+    def totals(self) -> Bools:
+        """In a text column, "Average" is a total only among the last rows, and if no other row says so."""
+        labelled = self._like(TOTAL)
+        found = labelled.any(axis=1) & self.misplaced
+        for row in np.flatnonzero(self.at_end & ~found)[::-1]:
+            columns = (self.block.cells[int(j)] for j in np.flatnonzero(labelled[row]))
+            if not any(pc.sum(pc.equal(c, c[int(self.rows[row])])).as_py() == 1 for c in columns):
+                break
+            found[row] = True
+        return found
+
+    def remarks(self) -> Bools:
+        gaps = self.filled & self._by_row(says_no_value(self.cells))
+        sparse = self.filled.sum(axis=1) <= max(self.block.width / 2, 1)
+        led_by_word = self.filled[:, 0] & ~gaps[:, 0] & (self.misplaced | self.numberless)
+        # A row label with no values beside it is a row of gaps.
+        captions = self.numberless & sparse & ~gaps.any(axis=1) & (self.misplaced | self.below_data)
+        comments = led_by_word & self._like(COMMENT)[:, 0]
+        like_footer = sparse | self.numberless | self._like(":$")[:, 0]
+        return captions | comments | (led_by_word & self.misplaced & self.below_data & like_footer)

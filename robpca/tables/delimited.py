@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import csv
 import io
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import pairwise
 from typing import IO
 
 import chardet
@@ -16,17 +15,21 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from robpca.errors import InputError
+from robpca.tables.clutter import COMMENT
 from robpca.tables.grid import Block, Dialect, Grid, numbered, text_cells
-from robpca.tables.layout import HEAD_CELLS, HEAD_ROWS, Head, find_layout
+from robpca.tables.head import Head
+from robpca.tables.layout import HEAD_CELLS, HEAD_ROWS, find_layout
 from robpca.tables.options import MAX_LINE, ReadOptions, refuse_width
+from robpca.tables.separators import SEPARATORS, guess_separator, split_lines
 
-ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030", "cp932"]
+# A table has too little text to tell more encodings apart.
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+ENCODINGS += ["cp1252", "gb18030", "cp932"]
 ENCODING_BYTES = 8_000_000
 BLOCK_CHARACTERS = 4_000_000
 LEAST_BLOCK_ROWS = 100  # a block costs something for each column, so a wide one must not be short
 LONGEST_CELL_LINES = 50
-# A tab, semicolon or bar is seldom there by accident. A comma or a space may be.
-SEPARATORS = {"\t": 0.25, ";": 0.2, "|": 0.15, ",": 0.05, " ": 0.0}
+MARKUP = r'\s*(\[?\s*\{\s*("|$)|\[\s*$|<(\?xml|!doctype|html|table)\b)'
 
 
 def open_delimited(stream: IO[bytes], options: ReadOptions) -> Grid:
@@ -40,6 +43,8 @@ def open_delimited(stream: IO[bytes], options: ReadOptions) -> Grid:
         encoding = "utf-8" if encoding == "ascii" else encoding  # only the start was seen
     text = decode(stream, encoding)
     lines = _head_lines(text)
+    if lines and re.match(MARKUP, lines[0], re.IGNORECASE):
+        raise InputError("this is JSON, XML or HTML, which robpca does not read. Save it as CSV.")
     guessed = options.encoding is None and not encoding.lower().startswith("utf-8")
     return grid_of(lines, text, options, encoding, [f"encoding {encoding} (--encoding)"] * guessed)
 
@@ -55,11 +60,11 @@ def grid_of(lines: list[str], rest: IO[str], options: ReadOptions, encoding: str
     """The grid of a text that begins with `lines` and goes on in `rest`."""
     lines[:1] = [line.lstrip("\ufeff") for line in lines[:1]]
     declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE) if lines else None
-    sep = options.sep or (declared[1] if declared else _vote(lines))
-    if sep != "," and not options.sep:
-        notes.append(f"separator {sep!r} (--sep)")
-    rows, starts = _split(["\n", *lines[1:]] if declared else lines, sep)
+    sep = options.sep or (declared[1] if declared else guess_separator(lines))
+    rows, starts = split_lines(["\n", *lines[1:]] if declared else lines, sep)
     layout = find_layout(rows, sep, options)
+    if sep != "," and not options.sep and len(layout.names) > 1:
+        notes.append(f"separator {sep!r} (--sep)")
     skipped = [*starts, len(lines)][layout.first]
     loaders = _loaders("".join(lines[skipped:]), rest, sep, len(layout.names), skipped + 1)
     preamble = [lines[0].rstrip("\n").split(sep), *rows[1:]] if declared else rows
@@ -80,49 +85,15 @@ def read_line(text: IO[str]) -> str:
 
 
 def _head_lines(text: IO[str]) -> list[str]:
+    """Enough lines for the layout search: fewer of a wide table, but several that are not titles."""
     lines: list[str] = []
     size = long = 0
     while len(lines) < HEAD_ROWS and (size < 8 * HEAD_CELLS or long < 6) and (line := read_line(text)):
-        refuse_width(max(line.count(sep) for sep in ",;\t|") + 1)
+        refuse_width(max(line.count(sep) for sep in SEPARATORS if sep != " ") + 1)
         lines.append(line)
         size += len(line)
         long += len(line) > 500
     return lines
-
-
-def _split(lines: Sequence[str], sep: str) -> tuple[list[list[str]], list[int]]:
-    """The rows, and the line on which each starts."""
-    if sep == " ":
-        lines = [line.replace("\t", " ").strip(" \n") + "\n" for line in lines]
-    reader = csv.reader(lines, delimiter=sep, skipinitialspace=True)
-    rows, starts = [], [0]
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
-    for row in reader:
-        rows.append(row)
-        starts.append(reader.line_num)
-    return rows, starts[:-1]
-
-
-def _vote(lines: Sequence[str]) -> str:
-    """The separator under which the later lines share a width and most of their cells are data."""
-    lines = [line for line in lines if line.strip()]
-    later = [line[:2000].rstrip("\n") + "\n" for line in lines[len(lines) // 2 :][:30]]
-
-    def merit(sep: str) -> float:
-        rows = [row for row in _split(later, sep)[0] if len(row) > 1]
-        if not rows or len(rows) < len(later) / 2:
-            return 0.0
-        head = Head(rows)
-        width, agree = Counter(map(len, rows)).most_common(1)[0]
-        if sep in ", " and width == 2 and sep not in lines[0] and sep in "".join(lines[1:2]):
-            return 0.0  # one named column of decimal commas, or of time stamps
-        agreement = 1.0 if max(map(len, later)) > 2000 else agree / len(later)
-        return (head.data.sum() / max(head.filled.sum(), 1) + SEPARATORS[sep]) * (2 + agreement)
-
-    merits = {sep: merit(sep) for sep in SEPARATORS}
-    if any(merits.values()):
-        return max(merits, key=merits.__getitem__)
-    return ";" if any("," in line for line in later) else ","
 
 
 def _loaders(start: str, text: IO[str], sep: str, width: int, line: int) -> Iterator[Callable[[], Block]]:
@@ -173,17 +144,35 @@ def load_text(text: str, sep: str, width: int, line: int, last: bool = False) ->
                 ),
             )
             return Block(cells, last)
+    return _load_irregular(io.StringIO(text).readlines(), sep, width, line, last)
 
-    lines = io.StringIO(text).readlines()
-    rows, starts = _split(lines, sep)
-    for row, start, end in zip(rows, starts, [*starts[1:], len(lines)], strict=False):
+
+def _load_irregular(lines: list[str], sep: str, width: int, line: int, last: bool) -> Block:
+    rows, starts = split_lines(lines, sep)
+    for start, end in pairwise([*starts, len(lines)]):
         if end - start > 1 and (end - start > LONGEST_CELL_LINES or "".join(lines[start:end]).count('"') % 2):
             raise InputError(f"a quotation mark on line {line + start} is never closed. Remove or close it.")
-        if any(cell.strip() for cell in row[width:]) and Head([row]).data.sum() > width / 2:
+    if (spilt := _first_spilt_row(rows, width)) is not None:
+        raise InputError(
+            f"line {line + starts[spilt]} has {len(rows[spilt])} cells where the table has {width}. "
+            "Quote cells that hold the separator, or give --sep or --header."
+        )
+    short = [i for i, row in enumerate(rows) if max(width / 2, 2) <= len(row) < width]
+    for i in short if sep == " " else ():
+        if i < len(rows) - 1 and Head([rows[i]]).data.all():  # the last row may be cut off
             raise InputError(
-                f"line {line + start} has {len(row)} cells where the table has {width}. "
-                "Quote cells that hold the separator, or give --sep or --header."
+                f"line {line + starts[i]} has {len(rows[i])} cells where the table has {width}, and spaces "
+                "do not show which are missing. Write NaN in the gaps, or export with commas or tabs."
             )
-    return Block(
-        text_cells(rows, width), last, sum(width / 2 <= len(row) < width for row in rows if len(row) > 1)
-    )
+    return Block(text_cells(rows, width), last, len(short))
+
+
+def _first_spilt_row(rows: list[list[str]], width: int) -> int | None:
+    """A row of data with too many cells, so that some are in the wrong column. Remarks may be any length."""
+    long = [i for i, row in enumerate(rows) if len(row) > width and "".join(row[width:]).strip()]
+    long = [i for i in long if not re.match(COMMENT, rows[i][0], re.IGNORECASE)]
+    if not long:
+        return None
+    regular = [row for row in rows[:HEAD_ROWS] if len(row) == width]
+    usual = Head(regular).data.sum(axis=1).max() if regular else width
+    return next((i for i in long if Head([rows[i]]).data.sum() > max(usual / 2, 1)), None)

@@ -24,6 +24,10 @@ class Block:
     last: bool = False  # holds the end of a file, where footers are
     short_rows: int = 0
 
+    @property
+    def width(self) -> int:
+        return self.cells.num_columns
+
 
 @dataclass(frozen=True)
 class Grid:

@@ -11,43 +11,29 @@ import pyarrow.compute as pc
 
 from robpca.core.arrays import Bools, Floats, blocks
 
-MISSING = (
-    "",
-    "-",
-    "--",
-    "---",
-    "–",
-    "—",
-    "?",
-    ".",
-    "na",
-    "n/a",
-    "n.a.",
-    "#n/a",
-    "<na>",
-    "nan",
-    "null",
-    "none",
-    "\\n",
-)
+_DASHES = ("-", "--", "---", "–", "—")
+MISSING = ("", *_DASHES, "?", ".", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "\\n")
 # Only tells a first row of status words from a header. Any word among numbers is read as a gap.
 STATUS = (
     r"^(bad.*|.*(error|fault|fail|failed|timeout)|err|no data|shutdown|off|offline|invalid|missing|calib\w*"
-    r"|(over|under) ?range|pt created|scan off|not connect.*|#.+[!?]|[-+]?inf(inity)?)$"
+    r"|(over|under) ?range|pt created|scan off|not connect.*|configure|no (sample|result)|unit down"
+    r"|out of serv\w*|[<>] ?[-\d.,]+|#.+[!?]|[-+]?inf(inity)?)$"
 )
 SLICE_CELLS = 1 << 14  # a word sends only this many cells down the slow path
 
 _EXPONENT = r"([eE][-+]?\d+)?"
 _GROUPS = {".": "[,' ’]", ",": "[.' ’]"}
+_WHOLE = r"(\d+|[1-9]\d{{0,2}}({0}\d{{2,3}})*{0}\d{{3}})"  # groups of two are Indian lakhs
 _FORMS = {
-    mark: rf"^[-+]?((\d+|[1-9]\d{{0,2}}({groups}\d{{2,3}})*{groups}\d{{3}})([{mark}]\d*)?|[{mark}]\d+){_EXPONENT}$"
+    mark: rf"^[-+]?({_WHOLE.format(groups)}([{mark}]\d*)?|[{mark}]\d+){_EXPONENT}$"
     for mark, groups in _GROUPS.items()
 }
 _RESPELLINGS = (
     (r"[−–]", "-"),
-    (r"^([-+(]?)[$€£¥] ?| ?[$€£¥%]$", r"\1"),
-    (r"^\((.*)\)$", r"-\1"),
-    (r"^(.*\d)-$", r"-\1"),
+    (r'^="(.*)"$', r"\1"),  # keeps a spreadsheet from reformatting the cell
+    (r"^[$€£¥]? ?\((.*)\)$", r"-\1"),  # accountants
+    (r"^([-+]?)[$€£¥] ?| ?[$€£¥%]$", r"\1"),
+    (r"^(.*\d)-$", r"-\1"),  # SAP
     (r"(\d)[dD]([-+]\d+)$", r"\1e\2"),  # Fortran
 )
 
@@ -64,6 +50,10 @@ def tidy(cells: pa.Array) -> pa.Array:
 def is_missing(cells: pa.Array, more: Sequence[str] = ()) -> Bools:
     spellings = pa.array([*MISSING, *(word.strip().lower() for word in more)])
     return pc.is_in(pc.utf8_lower(tidy(cells)), spellings).to_numpy(zero_copy_only=False)
+
+
+def says_no_value(cells: pa.Array) -> Bools:
+    return is_missing(cells) | matches(cells, STATUS)
 
 
 def parse_numbers(cells: pa.Array, decimal: str) -> Floats:
@@ -108,6 +98,7 @@ def _parse_slice(cells: pa.Array, decimal: str) -> Floats:
 
 
 def _respell(cells: pa.Array) -> pa.Array:
+    cells = pc.replace_substring_regex(cells, r"\p{No}", "?")  # or 10² would come out as 102
     cells = tidy(pc.utf8_normalize(cells, "NFKC"))
     for pattern, replacement in _RESPELLINGS:
         cells = pc.replace_substring_regex(cells, pattern, replacement)
@@ -121,4 +112,4 @@ def _parse_spelt(cells: pa.Array, decimal: str) -> Floats:
         fits = matches(spelt, _FORMS[mark])
         digits = pc.replace_substring_regex(spelt.filter(fits), _GROUPS[mark], "")
         values[fits] = _floats(pc.replace_substring(digits, ",", "."))
-    return values / np.where(matches(cells, r"%\s*$"), 100, 1)
+    return values / np.where(matches(cells, "%"), 100, 1)

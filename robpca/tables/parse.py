@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from robpca.core.arrays import Bools, Floats, Ints, extremes
 from robpca.core.spans import Tally
 from robpca.tables.clutter import find_clutter
+from robpca.tables.decimals import mark_in
 from robpca.tables.grid import Block, Grid
 from robpca.tables.numbers import is_missing, parse_numbers, tidy
 from robpca.tables.options import ReadOptions
@@ -77,11 +78,13 @@ class Parser:
     preamble: Sequence[Sequence[str]] | None
     missing_words: Sequence[str]
     codes: Sequence[float]
+    decimals_open: bool = False
 
     @classmethod
     def of(cls, grid: Grid, roles: Roles, options: ReadOptions) -> Parser:
         codes, words = missing_codes(options), [str(entry) for entry in options.missing or ()]
-        return cls(roles, grid.layout.decimals, grid.preamble, words, CODES if codes is None else codes)
+        layout, codes_sought = grid.layout, CODES if codes is None else codes
+        return cls(roles, layout.decimals, grid.preamble, words, codes_sought, layout.decimals_open)
 
     def __call__(self, load: Callable[[], Block]) -> Parsed:
         block, roles = load(), self.roles
@@ -99,11 +102,8 @@ class Parser:
             keep[rows] = False
         if clutter:
             values, times, kept = values[keep], [seconds[keep] for seconds in times], keep[word_rows]
-            word_rows, word_columns, words = (
-                (np.cumsum(keep) - 1)[word_rows[kept]],
-                word_columns[kept],
-                words.filter(kept),
-            )
+            word_rows = (np.cumsum(keep) - 1)[word_rows[kept]]
+            word_columns, words = word_columns[kept], words.filter(kept)
 
         census = self._census(values)
         census.left_out.update({reason: len(rows) for reason, rows in clutter.items()})
@@ -122,18 +122,14 @@ class Parser:
         n, everything = len(cells), cells.columns
         columns = [everything[i] for i in self.roles.candidates]
         values = np.empty((len(columns), n))
-        marks = np.array(
-            [
-                "" if is_numeric(c.type) else self.decimals[i]
-                for c, i in zip(columns, self.roles.candidates, strict=True)
-            ]
-        )
+        decimals = [self.decimals[i] for i in self.roles.candidates]
+        marks = np.where([is_numeric(column.type) for column in columns], "", decimals)  # "" needs no parsing
         places, words = [np.zeros(0, int)], [pa.array([], pa.string())]
         for mark in np.unique(marks) if n else ():
             group = np.flatnonzero(marks == mark)
             if mark:
                 flat = all_text([columns[i] for i in group])
-                numbers = parse_numbers(flat, mark)
+                numbers = parse_numbers(flat, mark_in(flat) if self.decimals_open else mark)
                 odd = np.flatnonzero(~np.isfinite(numbers) & flat.is_valid().to_numpy(zero_copy_only=False))
             else:
                 flat = pa.concat_arrays(

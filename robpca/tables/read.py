@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -108,10 +108,16 @@ def _work_like(part: Any, first: Grid, parser: Parser, options: ReadOptions, wor
             )
         position = {name: i for i, name in enumerate(grid.names)}
         order = [position[name] for name in first.names]
-        own = replace(parser, decimals=[grid.layout.decimals[i] for i in order], preamble=grid.preamble)
+        decimals = [grid.layout.decimals[i] for i in order]
+        preamble = grid.preamble and [_in_order(row, order) for row in grid.preamble]
+        own = replace(parser, decimals=decimals, decimals_open=grid.layout.decimals_open, preamble=preamble)
         yield from ordered_map(
             partial(work, own), (partial(_reordered, load, order) for load in grid.loaders)
         )
+
+
+def _in_order(row: Sequence[str], order: list[int]) -> Sequence[str]:
+    return [row[i] for i in order] if len(row) == len(order) else row
 
 
 def _reordered(load: Callable[[], Block], order: list[int]) -> Block:

@@ -27,19 +27,8 @@ from robpca.tables.typed import open_feather, open_frame, open_npy, open_parquet
 from robpca.tables.workbooks import open_workbook
 
 STDIN = "-"
-TABLE_SUFFIXES = {
-    ".csv",
-    ".tsv",
-    ".txt",
-    ".dat",
-    ".parquet",
-    ".pq",
-    ".feather",
-    ".arrow",
-    ".xlsx",
-    ".xls",
-    ".ods",
-}
+TEXT_SUFFIXES = {".csv", ".tsv", ".txt", ".dat"}
+TABLE_SUFFIXES = TEXT_SUFFIXES | {".parquet", ".pq", ".feather", ".arrow", ".npy", ".xlsx", ".xls", ".ods"}
 _FORMATS = {
     b"PAR1": open_parquet,
     b"ARROW1": open_feather,

@@ -16,9 +16,9 @@ import pyarrow as pa
 from robpca.core.arrays import Floats, Ints, blocks
 from robpca.core.spans import Tally
 from robpca.errors import InputError
+from robpca.tables.clock import Clock
 from robpca.tables.sentinels import is_code
 from robpca.tables.store import Store
-from robpca.tables.times import Clock
 from robpca.wording import listing
 
 R = TypeVar("R")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import IO, Any
 
@@ -19,15 +19,26 @@ from robpca.tables.options import ReadOptions, refuse_width
 LEAST_BLOCK_ROWS = 256
 
 
-def typed_layout(names: Sequence[Any], options: ReadOptions) -> Layout:
-    refuse_width(len(names))
+def _grid(
+    names: Sequence[Any], index: Iterable[int], tables: Iterable[pa.Table], options: ReadOptions
+) -> Grid:
+    width = len(names)
+    refuse_width(width)
+    decimals = (options.decimal or ".",) * width
+    layout = Layout(tuple(map(_name, names)), ("",) * width, decimals, 0, (), tuple(index))
+    return Grid(layout, (partial(Block, table) for table in tables))
+
+
+def _name(label: Any) -> str:
+    if isinstance(label, tuple):  # columns in levels
+        return " ".join(map(str, label)).strip()
     # pandas stores an index that has no name under one of its own making.
-    given = tuple("" if str(name).startswith("__index_level_") else str(name).strip() for name in names)
-    return Layout(given, ("",) * len(names), (options.decimal or ".",) * len(names), 0, ())
+    return "" if pd.isna(label) or str(label).startswith("__index_level_") else str(label).strip()
 
 
-def _grid(names: Sequence[Any], tables: Iterable[pa.Table], options: ReadOptions) -> Grid:
-    return Grid(typed_layout(names, options), (partial(Block, table) for table in tables))
+def _stored_index(schema: pa.Schema) -> list[int]:
+    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    return [i for i, name in enumerate(schema.names) if name in index]
 
 
 def _block_cells(width: int) -> int:
@@ -40,14 +51,13 @@ def open_parquet(stream: IO[bytes], options: ReadOptions) -> Grid:
     file = parquet.ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False)
     names = file.schema_arrow.names
     batches = file.iter_batches(_block_cells(len(names)) // max(len(names), 1), use_threads=False)
-    return _grid(names, map(pa.table, batches), options)
+    return _grid(names, _stored_index(file.schema_arrow), map(pa.table, batches), options)
 
 
 def open_feather(stream: IO[bytes], options: ReadOptions) -> Grid:
     file = pa.ipc.open_file(stream)
-    return _grid(
-        file.schema.names, (pa.table(file.get_batch(i)) for i in range(file.num_record_batches)), options
-    )
+    tables = (pa.table(file.get_batch(i)) for i in range(file.num_record_batches))
+    return _grid(file.schema.names, _stored_index(file.schema), tables, options)
 
 
 def open_npy(stream: IO[bytes], options: ReadOptions) -> Grid:
@@ -59,25 +69,18 @@ def open_npy(stream: IO[bytes], options: ReadOptions) -> Grid:
 
 
 def open_frame(data: Any, options: ReadOptions) -> Grid:
+    data = _labelled(data)
     frame, names = as_frame(data)
     width = len(names)
-    return _grid(
-        names,
-        (frame_cells(frame.iloc[rows]) for rows in blocks(len(frame), width, _block_cells(width))),
-        options,
-    )
+    levels = width - data.shape[1] if isinstance(data, pd.DataFrame) else 0
+    tables = (frame_cells(frame.iloc[rows]) for rows in blocks(len(frame), width, _block_cells(width)))
+    return _grid(names, range(levels), tables, options)
 
 
 def as_frame(data: Any) -> tuple[pd.DataFrame, list[Any]]:
     """A DataFrame with its index among the columns, and the names that the user gave them."""
-    if isinstance(data, pd.Series):
-        data = data.to_frame()
-    elif hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.DataFrame):
-        data = pa.table(data).to_pandas()
-    if not isinstance(data, pd.DataFrame):
-        array = np.ma.filled(data.astype(float), np.nan) if np.ma.isMaskedArray(data) else np.asarray(data)
-        if array.ndim not in (1, 2):
-            raise InputError(f"the data have {array.ndim} dimensions. Give a table of rows and columns.")
+    if not isinstance(data := _labelled(data), pd.DataFrame):
+        array = _as_array(data)
         frame = pd.DataFrame(array, copy=False)
         return frame, list(array.dtype.names or [f"column_{i + 1}" for i in range(frame.shape[1])])
     if data.index.names == [None] and pd.api.types.is_integer_dtype(data.index):
@@ -86,10 +89,36 @@ def as_frame(data: Any) -> tuple[pd.DataFrame, list[Any]]:
     return data.reset_index(allow_duplicates=True), names
 
 
+def _labelled(data: Any) -> Any:
+    """A DataFrame, of anything that has names for its columns."""
+    if isinstance(data, pd.Series | Mapping):
+        return pd.DataFrame(data)
+    if hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.DataFrame):
+        return pa.table(data).to_pandas()
+    return data
+
+
+def _as_array(data: Any) -> np.ndarray:
+    try:
+        array = np.ma.filled(data.astype(float), np.nan) if np.ma.isMaskedArray(data) else np.asarray(data)
+    except ValueError:
+        raise InputError("the rows differ in length. Fill the short ones with NaN.") from None
+    if array.ndim not in (1, 2):
+        raise InputError(f"the data have {array.ndim} dimensions. Give a table of rows and columns.")
+    return array
+
+
 def frame_cells(frame: pd.DataFrame) -> pa.Table:
     if all(isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in frame.dtypes):
         columns = [pa.array(column) for column in frame.to_numpy(float).T]
     else:
-        plain = (c if c.dtype.kind in "fiuM" else c.astype("str") for _, c in frame.items())
-        columns = [pa.array(column) for column in plain]
+        columns = [_arrow_column(column) for _, column in frame.items()]
     return pa.table(columns, numbered(frame.shape[1]))
+
+
+def _arrow_column(column: pd.Series) -> pa.Array:
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
+    if column.dtype.kind == "m":
+        column = column.dt.total_seconds()
+    return pa.array(column if column.dtype.kind in "fiuM" else column.astype("str"))

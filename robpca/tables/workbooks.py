@@ -63,7 +63,7 @@ def _text(cell: Any) -> str:
     if isinstance(cell, float):
         text = repr(cell).removesuffix(".0")
         # 1.234 could be taken for a thousand and more, if other cells are text with decimal commas.
-        return text + "0" if text[-4:-3] == "." and abs(cell) >= 1 else text
+        return text + "0" if text[-4:-3] == "." and 1 <= abs(cell) < 1000 else text
     if isinstance(cell, date | time):
         return str(cell)
     return repr(cell.total_seconds()) if isinstance(cell, timedelta) else str(cell)
