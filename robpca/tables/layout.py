@@ -35,34 +35,15 @@ def find_layout(rows: Sequence[Sequence[str]], sep: str, options: ReadOptions) -
     if not any(cell.strip() for row in rows for cell in row):
         raise InputError("the file is empty. Check the export that wrote it.")
     head = Head(rows)
-    header = find_header(head) if options.header is None else options.header - 1
-    if header >= len(rows) or (header != NO_HEADER and not head.filled[header].any()):
-        raise InputError(
-            f"--header is {options.header}, but that line is empty, or past line {len(rows)}. Check it."
-        )
+    header = find_header(head) if options.header is None else _given_header(head, options.header)
     first = first_data_row(head, header)
-    data_rows = first + np.flatnonzero(head.data[first:].any(axis=1))
-    width = Counter(head.lengths[data_rows].tolist()).most_common(1)[0][0] if len(data_rows) else 1
-
     between = [head.text(row) for row in range(header + 1, first) if header >= 0 and head.filled[row].any()]
-    names, units = head.text(header) if header != NO_HEADER else [], units_among(between)
-    if header == NO_HEADER:
-        width = max(width, _extent(head.data[data_rows].sum(axis=0) > 0))
-    elif len(data_rows):
-        if sep == " ":
-            names, units = _spaced_names(names, width, header), units[units[:1] == ["#"] :]
-        if len(names) == width - 1 and _starts_unnamed(head, data_rows, width):
-            names, units = ["", *names], ["", *units]
-    width = max(width, _extent(np.array(names, object) != ""))
+    names, units, width = _columns(head, header, first, units_among(between), sep)
     if sep == "," and options.header is None:
         _refuse_split_numbers(head, header, first, len(names))
 
-    notes = list(_notes(head, header, first, len(between), bool(units)))
-    if options.decimal:
-        decimals = [options.decimal] * head.width
-    else:
-        decimals, guesses = find_decimals(head, first, sep)
-        notes += guesses
+    decimals, guesses = ([options.decimal], []) if options.decimal else find_decimals(head, first, sep)
+    notes = (*_notes(head, header, first, len(between), any(units)), *guesses)
     marked = (head.like("[.,]") & np.isfinite(head.values))[first:].any()
 
     def fit(cells: Sequence[str], spare: str = "") -> tuple[str, ...]:
@@ -73,9 +54,32 @@ def find_layout(rows: Sequence[Sequence[str]], sep: str, options: ReadOptions) -
         fit(units),
         fit(decimals, decimals[0]),
         first,
-        tuple(notes),
+        notes,
         decimals_open=sep != "," and not (marked or options.decimal),
     )
+
+
+def _given_header(head: Head, line: int) -> int:
+    lines = len(head.filled)
+    if line > lines or (line and not head.filled[line - 1].any()):
+        raise InputError(f"--header is {line}, but that line is empty, or past line {lines}. Check it.")
+    return line - 1
+
+
+def _columns(
+    head: Head, header: int, first: int, units: list[str], sep: str
+) -> tuple[list[str], list[str], int]:
+    """The names and the units, each over the column that it belongs to, and the number of columns."""
+    data_rows = first + np.flatnonzero(head.data[first:].any(axis=1))
+    width = Counter(head.lengths[data_rows].tolist()).most_common(1)[0][0] if len(data_rows) else 1
+    if header == NO_HEADER:
+        return [], [], max(width, _extent(head.data[data_rows].sum(axis=0) > 0))
+    names = head.text(header)
+    if len(data_rows) and sep == " ":
+        names, units = _spaced_names(names, width, header), units[1:] if units[:1] == ["#"] else units
+    if len(data_rows) and len(names) == width - 1 and _starts_unnamed(head, data_rows, width):
+        names, units = ["", *names], ["", *units]
+    return names, units, max(width, _extent(np.array(names, object) != ""))
 
 
 def _extent(filled: Bools) -> int:

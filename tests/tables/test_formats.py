@@ -218,3 +218,12 @@ def test_real_files(public_data):
         table = read_table(public_data / "messy" / name)
         assert (table.rows, table.gaps.sum()) == (expected["rows"], expected["missing"]), name
         assert (expected["time_column"] or "") in (table.time_column or ""), name
+
+
+def test_overrides_on_the_command_line(frame, cli, save):
+    frame.iloc[2, 0] = -1
+    text = frame.to_csv(sep="!", decimal=",", date_format="%d.%m.%Y %H:%M")
+    path = save(("Plant 7\n" + text).encode("cp850"))
+    options = "--sep ! --decimal , --header 2 --missing -1 --time Time --day-first --encoding cp850"
+    table = cli.json("diagnose", path, *options.split())["table"]
+    assert (table["columns"], table["rows"], table["missing_cells"]) == (list(frame.columns), 30, 2)
