@@ -38,7 +38,8 @@ def fit_saved(exam: Examination, **watching: Any) -> tuple[Saved, str]:
         watch, refusal = None, str(error)
     parameters = {"n_components": exam.k, "scale": settings.scale, "random_state": settings.random_state}
     estimator = _ESTIMATORS.get(settings.method, "StandardPCA")
-    return Saved(estimator, parameters, list(exam.table.columns), projection, watch), refusal
+    columns, sentinels = list(exam.table.columns), exam.fitted.selection.sentinels
+    return Saved(estimator, parameters, columns, projection, watch, sentinels), refusal
 
 
 def learn_baseline(exam: Examination, components: Components, **watching: Any) -> Watch:

@@ -7,6 +7,7 @@ import json
 import math
 import zipfile
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from os import PathLike
 from typing import Any
@@ -39,6 +40,7 @@ class Saved:
     columns: list[str] | None  # None if it was fitted on an array
     projection: Projection
     watch: Watch | None = None
+    sentinels: Sequence[tuple[int, float]] = ()  # (live column, code): what meant "no value" in the baseline
 
 
 # The names and fields of these classes are the format: changing one needs a new version and a migration.

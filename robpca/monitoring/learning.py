@@ -24,6 +24,7 @@ STRETCHES = 10  # a long baseline is sampled, and each column's wander measured,
 STEP_VARIANCE = 0.25  # added to a set point or a flag, whose every change would otherwise be an alarm
 HELD_ROWS = 5  # a column of few levels that rests this long on average is a set point or a flag
 MOSTLY = 0.6  # where this share of the rows is flawless, the others are not needed
+HABIT = 0.2  # share of flagged cells
 MOST_LAGS, LEAST_WINDOW = 50, 10
 
 
@@ -134,13 +135,23 @@ def _usable_rows(source: Chunked, model: RobustModel, lags: int) -> tuple[Floats
     lags, sound, repaired = min(lags, length), [], []
     for start in starts:
         seen = model.inspect(source.take(np.arange(start, start + length)))
+        bad = seen.cell_flags & ~_habitual(seen.cell_flags)
         # A row with one bad cell is often part of an event that has moved its other cells a little too.
-        spotless = seen.kept & ~seen.cell_flags.any(axis=1)
+        spotless = seen.kept & ~bad.any(axis=1)
         usable = spotless if spotless.mean() >= MOSTLY else seen.kept
         whole = lagged(usable[:, None], lags).all(axis=1)
-        sound.append(lagged(np.where(seen.lost, np.nan, seen.values), lags)[whole])
-        repaired.append(lagged(seen.repaired, lags)[whole])
+        sound.append(lagged(np.where(bad, np.nan, seen.values), lags)[whole])
+        repaired.append(lagged(np.where(bad | ~seen.seen, seen.repaired, seen.values), lags)[whole])
     return np.vstack(sound), np.vstack(repaired)
+
+
+def _habitual(flags: Bools) -> Bools:
+    """Columns that are often flagged all through, as one that dithers between two levels may be.
+
+    They will go on like that, so to set those cells aside would make an alarm of every such reading.
+    """
+    stretches = np.array_split(flags, min(STRETCHES, len(flags)))
+    return np.median([stretch.mean(axis=0) for stretch in stretches], axis=0) > HABIT
 
 
 def _gaps_and_runs(source: Chunked) -> tuple[Floats, Floats, Ints]:

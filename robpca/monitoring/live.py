@@ -16,7 +16,7 @@ from robpca.storage import Saved
 from robpca.tables.options import ReadOptions
 from robpca.tables.parse import missing_codes
 from robpca.tables.piped import read_piped
-from robpca.tables.sentinels import blank_codes_far_from
+from robpca.tables.sentinels import blank_codes_far_from, is_code
 
 
 def follow(stream: BufferedIOBase, model: Saved, options: ReadOptions) -> Iterator[list[dict[str, Any]]]:
@@ -26,6 +26,8 @@ def follow(stream: BufferedIOBase, model: Saved, options: ReadOptions) -> Iterat
     centre, spread = watch.joint.mean[: len(names)], watch.joint.scale[: len(names)]
     for X, times in read_piped(stream, names, options):
         blank_codes_far_from(X, centre, spread, codes)
+        for column, code in model.sentinels if codes is None else ():
+            X[is_code(X[:, column], code), column] = np.nan
         readings, raised = follower.push(X), defaultdict(list)
         for alarm in follower.push_window(X):
             if alarm.new:

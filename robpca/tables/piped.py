@@ -43,7 +43,9 @@ class _Header:
 
     @classmethod
     def of(cls, line: str, sep: str, wanted: Sequence[str], named: bool) -> _Header:
-        cells = next(csv.reader([line.strip(" ")], delimiter=sep, skipinitialspace=True), [])
+        cells = next(
+            csv.reader([line.replace("\r", " ").strip(" ")], delimiter=sep, skipinitialspace=True), []
+        )
         names, width = tuple(cell.strip() if named else "" for cell in cells), len(cells)
         grid = Grid(Layout(names, ("",) * width, (".",) * width, 0, ()), iter(()), [cells] * named)
         exact = {name: i for i, name in enumerate(grid.names)}
@@ -104,7 +106,7 @@ def _await_header(
             break
     raise InputError(
         f"no header line names {listing(lacking)}, which the model needs. "
-        "Send the header first, or give --sep or --encoding."
+        "Send the header first, or give --sep, --encoding or --header 0."
     )
 
 

@@ -1,0 +1,134 @@
+import io
+import json
+import subprocess
+import sys
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from robpca import Monitor
+from robpca.datasets import plant
+from robpca.modelling import monitor_table, read_for
+from robpca.monitoring.live import follow
+from robpca.storage import load_model
+from robpca.tables.options import ReadOptions
+
+
+class Trickle:
+    """A pipe that hands over one piece at each read."""
+
+    def __init__(self, pieces):
+        self.pieces = iter(pieces)
+
+    def read1(self, _):
+        return next(self.pieces, b"")
+
+
+def answers(pieces, model, **options):
+    return [
+        row for batch in follow(Trickle(pieces), load_model(model), ReadOptions(**options)) for row in batch
+    ]
+
+
+def today(rows=60):
+    frame = plant(rows=rows, faults=False, history=2).frame
+    frame.iloc[40:50, 2] += 10
+    frame.iloc[[0, 10]] = frame.iloc[20, 3] = np.nan
+    frame.iloc[30, 5] = -9999
+    return frame
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("live") / "plant.model"
+    Monitor(lags=1, smoothing=0.5, window=201).fit(plant(faults=False, history=1).frame).save(path)
+    return path
+
+
+def with_title_and_units(frame):
+    header, rest = frame.to_csv().split("\n", 1)
+    return f"Plant 7\n\n{header}\n{',m3/h' * 17}\n{rest}\n"
+
+
+DIALECTS = {
+    "plain": lambda f: f.to_csv(),
+    "semicolons and points": lambda f: f.to_csv(sep=";", lineterminator="\r\n"),
+    "German": lambda f: f.to_csv(sep=";", decimal=",", date_format="%d.%m.%Y %H:%M"),
+    "tabs, reordered, words": lambda f: f.iloc[:, ::-1].to_csv(sep="\t", na_rep="Bad Input"),
+    "title and units": with_title_and_units,
+    "no time, no last newline": lambda f: f.to_csv(index=False, na_rep="NaN").rstrip(),
+}
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_stream_in_any_pieces_gives_the_alarms_of_the_file(model, dialect):
+    data, saved = DIALECTS[dialect](today()).encode(), load_model(model)
+    expected = monitor_table(read_for(io.BytesIO(data), saved), saved).to_frame()
+    assert expected.alarm[40:50].all()
+    for pieces in (data.splitlines(keepends=True), [data[i : i + 999] for i in range(0, len(data), 999)]):
+        rows = answers(pieces, model)
+        np.testing.assert_allclose(np.array([row["statistic"] for row in rows], float), expected.statistic)
+        assert [bool(row["alarm"]) for row in rows] == expected.alarm.tolist()
+        assert (rows[10]["alarm"], rows[45]["row"], rows[45]["columns"]) == (None, 46, ["FI103"])
+        assert (rows[45]["time"] is None) == dialect.startswith("no time")
+
+
+def test_a_real_pipe_answers_each_row_before_the_next_is_sent(model):
+    header, *lines = today().to_csv().splitlines(keepends=True)
+    command = [sys.executable, "-c", "from commands.app import app; app()", "monitor", "-", "--model", model]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+    with (
+        subprocess.Popen(command, cwd=Path(__file__).parents[2], **pipes) as process,
+        ThreadPoolExecutor() as pool,
+    ):
+        try:
+            process.stdin.write(header)
+            for number, line in enumerate(lines[:5], 1):
+                process.stdin.write(line)
+                assert json.loads(pool.submit(process.stdout.readline).result(120))["row"] == number
+        finally:
+            process.stdin.close()
+    assert process.returncode == 0
+
+
+def test_memory_does_not_grow_with_the_stream(model):
+    header, rows = today(200).to_csv().encode().split(b"\n", 1)
+    batches = follow(Trickle([header + b"\n", *[rows] * 40]), load_model(model), ReadOptions())
+    tracemalloc.start()
+    held = [tracemalloc.get_traced_memory()[0] for _ in batches]
+    tracemalloc.stop()
+    assert min(held[-10:]) - max(held[5:15]) < 100_000  # the numbers alone would take 700 kB
+
+
+def test_a_sensor_alarm_is_announced_once(model):
+    frame = plant(rows=1500, faults=False, history=2).frame
+    frame["FI107"] = np.random.default_rng(0).permutation(frame.FI107.to_numpy())
+    rows = answers([frame.to_csv().encode()], model)
+    assert [(row["row"], row["sensor_alarms"]) for row in rows if row["sensor_alarms"]] == [(1005, ["FI107"])]
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "message"),
+    [
+        ("", [], "no header line"),
+        (today().drop(columns="TI105").to_csv(), [], "names TI105, which"),
+        (today()[:0].to_csv(), [], "no rows"),
+        (today().to_csv(), ["--encoding", "klingon"], "unknown"),
+        (today().to_csv(), ["-o", "rows.csv"], "Redirect"),
+    ],
+    ids=["empty", "column gone", "header only", "encoding", "output"],
+)
+def test_refusals(cli, model, text, flags, message):
+    assert message in cli.refusal("monitor", "-", "--model", model, *flags, input=text)
+
+
+def test_a_code_of_the_baseline_is_a_gap_even_near_the_readings(cli, save):
+    rng = np.random.default_rng(0)
+    X = (300 + 80 * rng.normal(size=(400, 1)) + 5 * rng.normal(size=(400, 5))).round(1)
+    X[::20, 2] = -200
+    cli.json("fit", save(X), "-o", "m")
+    rows = answers([save(X).read_bytes()], "m")
+    assert sum(row["alarm"] for row in rows[::20]) <= 2
