@@ -25,6 +25,9 @@ def show(found: Outliers, top: int, *written: Path | None) -> None:
             [[*map(str, row[: len(lead)]), amount(row.score)] for row in rows.itertuples(index=False)],
             align,
         )
+    if len(rows) < top and len(others := found.worst_rows(top - len(rows), flagged=False)):
+        scores = ", ".join(f"{row.row} ({amount(row.score)})" for row in others.itertuples())
+        screen.say(f"Highest scores among the other rows: {scores}.", indent=2)
     if found.method != "isolation-forest":
         total = len(found.scored.cell_row)
         screen.heading("Cells", f"{total:,} flagged ({percent(total / (table.rows * len(table.columns)))})")

@@ -91,11 +91,12 @@ def _automatic(components: Components, best: int) -> tuple[int, str]:
     """Held-out cells find the noise floor where there is one. Real spectra often fade with no floor."""
     worth = np.append(components.variances / components.column_variances.mean(), 0.0)
     k = max(min(best, int((worth >= LEAST_COLUMNS).sum())), 1)
-    if k == best and (worth[k - 1] >= min(1.0, CLEAR_DROP * worth[k]) or k == 1):
+    above = max(int((worth >= 1).sum()), 1)
+    # A weak last component counts if the spectrum drops after it about as clearly as after the strong ones.
+    drop = max(CLEAR_DROP, worth[above - 1] / max(worth[above], 1e-300) / 2)
+    if k == best and (k <= above or worth[k - 1] >= drop * worth[k]):
         return k, f"more would predict held-out cells better by under {CLOSE_ENOUGH:.0%} of the variance"
-    return max(
-        min(k, int((worth >= 1).sum())), 1
-    ), "each further one carries less variance than an average column"
+    return min(k, above), "each further one carries less variance than an average column"
 
 
 def choose_count(

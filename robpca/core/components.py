@@ -61,8 +61,8 @@ class Components:
         return scores @ self.axes * self.scale + self.mean
 
     def errors(self, k: int) -> Floats:
-        """Root mean square error of each column when rebuilt from `k` components, in its own units."""
-        left = np.maximum(self.column_variances - self.variances[:k] @ self.axes[:k] ** 2, 0)
+        """Root mean square error of each column rebuilt from the first `k` of these, in its own units."""
+        left = np.einsum("k,kp,kp->p", self.variances[k:], self.axes[k:], self.axes[k:])
         return self.scale * np.sqrt(left * (self.rows - 1) / self.rows)
 
 

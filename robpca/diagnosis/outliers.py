@@ -80,9 +80,10 @@ class Outliers:
             score=self.row_scores[rows], flag=self.row_flags[rows], flagged_cells=cells
         )
 
-    def worst_rows(self, most: int | None = None) -> pd.DataFrame:
-        flagged = np.flatnonzero(self.row_flags)
-        return self.rows(flagged[np.argsort(-self.row_scores[flagged], kind="stable")[:most]])
+    def worst_rows(self, most: int | None = None, *, flagged: bool = True) -> pd.DataFrame:
+        """The flagged rows, or with `flagged=False` the others, highest score first."""
+        rows = np.flatnonzero((self.row_flags == flagged) & ~np.isnan(self.row_scores))
+        return self.rows(rows[np.argsort(-self.row_scores[rows], kind="stable")[:most]])
 
     def worst_cells(self, most: int | None = None) -> pd.DataFrame:
         scored = self.scored

@@ -165,6 +165,7 @@ class _Trial:
         spare = self.n - 1 - rank
         signal = np.zeros((rank + min(spare, p), p), self.dtype)
         signal[:rank] = components.axes * (np.sqrt(components.variances * (self.n - 1)) / self.unit)[:, None]
+        before = match_axes(self.start[: self.k], self._refit(signal.copy()))[1]
         changes = np.empty((self.repeats, len(levels), self.k))
         for repeat in range(self.repeats):
             noise = self.rng.standard_normal(signal.shape, self.dtype)
@@ -174,7 +175,7 @@ class _Trial:
                 )
             noise *= spread
             for j, level in enumerate(levels):
-                changes[repeat, j] = self._moved(self.start, self._refit(signal + level * noise))[0]
+                changes[repeat, j] = self._moved(before, self._refit(signal + level * noise))[0]
         return changes
 
     def _refit(self, centred: Floats) -> Floats:

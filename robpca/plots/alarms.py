@@ -34,7 +34,7 @@ def control_chart(result: Monitoring, ax: Axes | None = None, *, statistic: str 
     if np.fmax.reduce(values) > 8 * limit > 0:
         ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(limit)), linscale=0.5)
         style.plain_ticks(ax.yaxis)
-    ax.set(ylabel=name, ylim=(0, None))
+    ax.set(ylabel=name, ylim=(0, ax.get_ylim()[1] * (2 if ax.get_yscale() == "symlog" else 1)))
     style.row_axis(ax, result.table, len(values))
     legend(ax)
     return ax

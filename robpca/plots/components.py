@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import textwrap
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -14,7 +16,7 @@ from robpca.plots import style
 from robpca.plots.style import BLUE, GREY, INK, ORANGE, PALE, RED, SERIES, axes, legend, of_analysis, short
 from robpca.wording import component_names, percent
 
-MOST_ARROWS, MOST_DOTS, MOST_BARS, MOST_HEATED = 10, 3000, 30, 12
+MOST_ARROWS, MOST_DOTS, MOST_BARS, MOST_HEATED = 8, 3000, 30, 12
 
 
 @of_analysis
@@ -63,7 +65,7 @@ def biplot(analysis: Analysis, ax: Axes | None = None, *, components: tuple[int,
         *points[spread_sample(len(points), MOST_DOTS, 0)].T,
         7,
         GREY,
-        alpha=0.35,
+        alpha=0.35 if len(points) > 500 else 0.7,
         linewidths=0,
         rasterized=True,
     )
@@ -101,7 +103,7 @@ def biplot(analysis: Analysis, ax: Axes | None = None, *, components: tuple[int,
             ax.text(
                 1.14 * side * reach[0],
                 height * reach[1],
-                short(analysis.fitted.columns[j], 14),
+                textwrap.fill(short(analysis.fitted.columns[j], 26), 14),
                 ha="left" if side > 0 else "right",
                 va="center",
                 fontsize=8,

@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 
 from robpca.core.arrays import Floats, Ints, spread_sample
-from robpca.core.spans import spans_of
+from robpca.core.spans import lengths, spans_of
 from robpca.decomposition import Split, decompose
 from robpca.diagnosis.analysis import Analysis
 from robpca.errors import InputError
@@ -71,7 +71,7 @@ def outlier_map(analysis: Analysis, ax: Axes | None = None) -> Axes:
         (ax.xaxis, x, limits.score, ax.set_xscale, ax.set_xlim),
         (ax.yaxis, y, limits.residual, ax.set_yscale, ax.set_ylim),
     ):
-        if stretched := values.max() > 3 * limit:
+        if stretched := values.max() > 10 * limit:
             set_scale("symlog", linthresh=10 ** np.ceil(np.log10(limit)), linscale=1.5)
             style.plain_ticks(axis)
         set_range(0, max(values.max(), limit) * (2.5 if stretched else 1.15))
@@ -131,9 +131,8 @@ def cell_map(analysis: Analysis, ax: Axes | None = None) -> Axes:
     )
     image = np.ones((down, across, 3))
     for _, colour, share, least in layers:
-        faint = least * (
-            1 if (share > 0).mean() < 0.3 else 0.3
-        )  # so that a map that is dirty all over still shows where it is worst
+        # A map that is dirty all over must still show where it is worst.
+        faint = least * (1 if (share > 0).mean() < 0.3 else 0.05)
         cover = np.where(share > 0, faint + (1 - faint) * np.minimum(share, 1), 0)[..., None]
         image += cover * (to_rgb(colour) - image)
     _column_map(ax, table, image)
@@ -199,9 +198,11 @@ def reconstruction(
         else np.array(highlight).reshape(-1, 2)
     )
     least = table.rows / 300
+    if len(spans) > 100:  # shading them all would only tint the whole plot
+        spans = spans[lengths(spans) >= least]
     bars = [
         ((first + last) / 2 - max(last - first + 1, least) / 2, max(last - first + 1, least))
-        for first, last in spans[:300]
+        for first, last in spans
     ]
     ax.broken_barh(bars, (low, high - low), color=ORANGE, alpha=0.25, linewidth=0)
     ax.set_ylabel(

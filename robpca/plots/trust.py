@@ -31,7 +31,11 @@ def error_curve(analysis: Analysis, ax: Axes | None = None) -> Axes:
     ax.plot(ks, [point.held_out for point in curve], "o-", color=BLUE, label="held-out cells")
     ax.plot(ks, [point.fitted for point in curve], "s--", color=ORANGE, label="fitted cells")
     ax.axvline(analysis.k, color=INK, linewidth=0.8, label=f"k = {analysis.k}")
-    ax.set(xlabel="components", ylabel="variance missed", ylim=(0, min(ax.get_ylim()[1], 1.5)))
+    ax.set(
+        xlabel="components",
+        ylabel="variance missed",
+        ylim=(0, min(ax.get_ylim()[1], 1.3 * curve[0].held_out + 0.05)),
+    )
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     legend(ax)

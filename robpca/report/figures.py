@@ -83,6 +83,7 @@ _CAPTIONS = {
 }
 _SHOWN_BY = {
     "missing": "cell_map",
+    "pseudo_dominance": "loadings",
     "distorted_components": "scree",
     "dependent_columns": "singular_values",
     "unstable_loadings": "noise_response",
@@ -115,7 +116,6 @@ def column_picture(analysis: Analysis, column: str, finding: Finding | None = No
     shaded = finding is not None and finding.code not in (
         "spikes",
         "trend",
-        "pseudo_dominance",
         "poorly_explained",
     )
     caption = "The measured column, and what the components rebuild. " + (

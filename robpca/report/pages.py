@@ -27,7 +27,7 @@ def diagnosis_page(diagnosis: Diagnosis) -> str:
     pictures = [
         figures.finding_picture(analysis, finding, general) for finding in findings[:MOST_ILLUSTRATED]
     ]
-    beside = dict(enumerate(pictures))
+    beside = {i: picture for i, picture in enumerate(pictures) if picture not in pictures[:i]}
     used = {picture.name for picture in pictures if picture}
     further = [*figures.loading_pictures(analysis, diagnosis.components)[:1], *general.values()]
     further += [figures.pursuit_picture(analysis)] * (analysis.settings.method == "pcp")
