@@ -12,7 +12,7 @@ from robpca.core.arrays import Floats
 from robpca.diagnosis.comparison import Comparison
 from robpca.diagnosis.segments import Segments
 from robpca.diagnosis.stability import Stability
-from robpca.wording import listing, percent
+from robpca.wording import component_names, listing, percent
 
 from .screen import Screen
 
@@ -40,58 +40,40 @@ def components_table(screen: Screen, comparison: Comparison, stability: Stabilit
 
 
 def show_comparison(analysis: Analysis, comparison: Comparison, *written: Path | None) -> None:
-    screen, reference = Screen(), comparison.robust
-    others, k = (comparison.standard, *comparison.others), comparison.count
+    screen, k = Screen(), comparison.count
+    shown = min(k, MOST_COMPARED)
     screen.title(analysis.summary)
     screen.heading("Components", f"{k} ({comparison.reason})")
-    shown = range(min(k, MOST_COMPARED))
-    rows = [
-        [
-            m.method,
-            f"{m.rows:,}",
-            *(percent(m.explained_variance_ratio[i]) for i in shown),
-            percent(m.explained_variance_ratio.sum()),
-            f"{m.angle_degrees:.1f}",
-        ]
-        for m in (reference, *others)
-    ]
-    screen.table(
-        ["", "rows", *(f"PC{i + 1}" for i in shown), f"all {k}", f"degrees from {reference.method}"],
-        rows,
-        "l",
-    )
+    rows = []
+    for method in comparison.methods:
+        ratios = method.explained_variance_ratio
+        shares = map(percent, [*ratios[:shown], ratios.sum()])
+        rows.append([method.method, f"{method.rows:,}", *shares, f"{method.angle_degrees:.1f}"])
+    header = ["", "rows", *component_names(shown), f"all {k}", f"degrees from {comparison.robust.method}"]
+    screen.table(header, rows, "l")
     if comparison.tied:
-        screen.say(
-            f"PC{k} and PC{k + 1} have nearly equal variance, so the angle may be large with nothing wrong.",
-            indent=2,
-        )
+        screen.say(f"PC{k} and PC{k + 1} have nearly equal variance, so the angle says little.", indent=2)
+    for i in range(shown):
+        _show_matched(screen, comparison, i, max(MOST_LOADINGS // shown, 6))
 
-    names = comparison.columns
-    for i in shown:
-        partners = [method.matches[i] for method in others]
-        screen.heading(
-            f"PC{i + 1}",
-            "; ".join(
-                f"{m.method} PC{p.component} is {p.angle_degrees:.1f} degrees off"
-                for m, p in zip(others, partners, strict=True)
-            ),
-        )
-        axes = np.array([reference.loadings[i], *(partner.loadings for partner in partners)])
-        order = np.argsort(-np.abs(axes).max(axis=0), kind="stable")[: max(MOST_LOADINGS // len(shown), 6)]
-        screen.table(
-            ["", *(m.method for m in (reference, *others))],
-            [[names[j], *(f"{v:+.2f}" for v in axes[:, j])] for j in order],
-            "w",
-        )
-
-    screen.heading(
-        "What standard PCA sees that is not the process", "" if comparison.causes else "nothing of any size"
-    )
-    screen.table(
-        ["variance", ""], [(percent(cause.share), cause.message) for cause in comparison.causes], "rw"
-    ) if comparison.causes else None
+    if causes := [(percent(cause.share), cause.message) for cause in comparison.causes]:
+        screen.heading("What makes standard PCA differ")
+        screen.table(["share of its variance", ""], causes, "rw")
     show_segments(screen, analysis.segments)
     screen.footer(analysis.summary, *written)
+
+
+def _show_matched(screen: Screen, comparison: Comparison, i: int, most: int) -> None:
+    """One component's largest loadings beside those of its partners."""
+    matches = {method.method: method.matches[i] for method in comparison.methods}
+    _, *others = (
+        (f"{name} PC{m.component} is {m.angle_degrees:.1f} degrees off") for name, m in matches.items()
+    )
+    screen.heading(f"PC{i + 1}", "; ".join(others))
+    axes = np.array([match.loadings for match in matches.values()])
+    largest = np.argsort(-np.abs(axes).max(axis=0), kind="stable")[:most]
+    rows = [[comparison.columns[j], *(f"{value:+.2f}" for value in axes[:, j])] for j in largest]
+    screen.table(["", *matches], rows, "w")
 
 
 def show_segments(screen: Screen, segments: Segments | None) -> None:

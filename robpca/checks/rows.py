@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
-from robpca.core.arrays import Ints, quantiles, spread_sample, zero_gaps
+from robpca.core.arrays import Floats, Ints, quantiles, spread_sample, zero_gaps
 from robpca.core.spans import spans_of, within
 from robpca.findings import Finding, numbered, place
+from robpca.tables.table import Table
 from robpca.wording import amount, count, listing, percent
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ def outlying_rows(analysis: Analysis) -> Iterator[Finding]:
 
 def _outlying(analysis: Analysis, rows: Ints, majority: bool) -> Finding:
     table, usual, spread = analysis.fitted, analysis.robust.components.mean, analysis.model.scaling.spread
-    some = rows[spread_sample(len(rows), 500, 0)]
+    some, spans, share = rows[spread_sample(len(rows), 500, 0)], spans_of(rows), len(rows) / table.rows
     Z = np.clip((table.take(some) - usual) / spread, -1e100, 1e100)
     shift = zero_gaps(quantiles(Z, 0.5))
     scatter = zero_gaps(quantiles(np.abs(Z - shift), 0.75))
@@ -47,44 +48,46 @@ def _outlying(analysis: Analysis, rows: Ints, majority: bool) -> Finding:
     if not apart:
         size = zero_gaps(quantiles(np.abs(Z), 0.75))
         apart = [j for j in np.argsort(-size)[:3] if size[j] >= 0.7 * size.max()]
-
-    spans, share = spans_of(rows), len(rows) / table.rows
     names = tuple(table.columns[j] for j in apart)
-    message = (
-        f"{count(len(rows), 'row')} ({percent(share)}) {'does' if len(rows) == 1 else 'do'} "
-        f"not belong: {place(table, spans)}."
-    )
+
+    verb = "does" if len(rows) == 1 else "do"
+    sentences = [f"{count(len(rows), 'row')} ({percent(share)}) {verb} not belong: {place(table, spans)}."]
     advice = "Left out of the robust components. Check what happened there."
-    if agree or len(rows) == 1:
-        levels = (
-            f"{table.columns[j]} "
-            f"{amount(usual[j] + shift[j] * spread[j], table.units[j], step=shift[j] * spread[j])} "
-            f"(usually {amount(usual[j], step=shift[j] * spread[j])})"
-            for j in apart[:3]
-        )
-        more = f" and {count(len(apart) - 3, 'more column')}" * (len(apart) > 3)
-        message += f" {'They agree with each other: ' * agree}{', '.join(levels)}{more}."
-    else:
-        message += f" They are furthest out in {listing(names)}."
     if agree:
+        sentences.append(f"They agree with each other: {_levels(table, apart, usual, shift * spread)}.")
         advice = (
             "This may be a shutdown or a second operating mode. Drop those rows, "
             "or fit a model for each mode (--by)."
         )
-    if table.label and len(rows) >= EVENT_ROWS:
-        label, times = Counter(table.label.take(some)).most_common(1)[0]
-        if times > 0.9 * len(some) and table.label.take(analysis.sample.rows).count(label) < 0.8 * len(
-            analysis.sample.rows
-        ):
-            message += f" {'All' if times == len(some) else 'Nearly all'} have {table.label.name} = {label}."
+    elif len(rows) == 1:
+        sentences.append(f"{_levels(table, apart, usual, shift * spread)}.")
+    else:
+        sentences.append(f"They are furthest out in {listing(names)}.")
+    sentences += _common_label(analysis, some)
     if not majority:
-        message += " There is no clear majority, so which rows count as outlying is close to arbitrary."
+        sentences.append("There is no clear majority, so which rows count as outlying is close to arbitrary.")
 
-    surprising = (
-        special.gammainc(len(rows), CHANCE_RATE * table.rows) < 1e-3 or np.nanmax(np.abs(Z)) > PLAINLY_OUT
-    )
-    severity = analysis.settings.shares.severity(share, least="warning") if surprising else "info"
-    return Finding("outlying_rows", severity, names, numbered(spans), len(rows), message, advice)
+    too_many = special.gammainc(len(rows), CHANCE_RATE * table.rows) < 1e-3
+    beyond_chance = too_many or np.nanmax(np.abs(Z)) > PLAINLY_OUT
+    severity = analysis.settings.shares.severity(share, least="warning") if beyond_chance else "info"
+    return Finding("outlying_rows", severity, names, numbered(spans), len(rows), " ".join(sentences), advice)
+
+
+def _levels(table: Table, columns: list[int], usual: Floats, shift: Floats) -> str:
+    texts = []
+    for j in columns[:3]:
+        level = amount(usual[j] + shift[j], table.units[j], step=shift[j])
+        texts.append(f"{table.columns[j]} {level} (usually {amount(usual[j], step=shift[j])})")
+    return listing([*texts, count(len(columns) - 3, "more column")] if len(columns) > 3 else texts)
+
+
+def _common_label(analysis: Analysis, rows: Ints) -> Iterator[str]:
+    """A label that nearly all of these rows have, and that the table as a whole does not."""
+    if (column := analysis.table.label) and len(rows) >= EVENT_ROWS:
+        label, times = Counter(column.take(rows)).most_common(1)[0]
+        overall = column.take(analysis.sample.rows).count(label) / len(analysis.sample.rows)
+        if times > 0.9 * len(rows) and overall < 0.8:
+            yield f"{'All' if times == len(rows) else 'Nearly all'} have {column.name} = {label}."
 
 
 def duplicate_rows(analysis: Analysis) -> Iterator[Finding]:

@@ -65,6 +65,11 @@ class Comparison:
     others: tuple[MethodComponents, ...]
     causes: tuple[Cause, ...]
 
+    @property
+    def methods(self) -> tuple[MethodComponents, ...]:
+        """The reference first."""
+        return (self.robust, self.standard, *self.others)
+
 
 def compare_methods(exam: Examination, methods: Sequence[str] = ()) -> Comparison:
     """Standard PCA and any further `methods`, against the chosen one (or the robust, if that is standard)."""

@@ -14,7 +14,7 @@ CORRELATED = 0.98
 RELATION_ROWS = 2000
 MOST_RELATED_COLUMNS = 1000  # past this, relations are not sought: nearly everything is related in a spectrum
 LOOSEST = 0.02  # of a column's deviation: rounding coarser than this proves no relation
-TIGHT = 0.001
+TIGHT = 0.001  # the same, for a relation with many free coefficients
 
 
 @dataclass(frozen=True)
@@ -53,9 +53,8 @@ def rounding_noise(X: Floats) -> Floats:
         for digits in range(12, -1, -1):
             for unit in (np.full_like(size, 10.0**-digits), magnitude * 10.0**-digits):
                 scaled = size / unit
-                fits = ((np.abs(scaled - scaled.round()) < 1e-3) & (scaled < 1e13)).all(axis=0) & (
-                    scaled.max(axis=0) >= 1
-                )
+                whole = (np.abs(scaled - scaled.round()) < 1e-3) & (scaled < 1e13)
+                fits = whole.all(axis=0) & (scaled.max(axis=0) >= 1)
                 step = np.where(fits, np.maximum(step, unit), step)
     return norms(step) / np.sqrt(12 * len(X))
 

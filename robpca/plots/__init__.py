@@ -4,8 +4,9 @@
 """
 
 from robpca.plots.alarms import contributions, control_chart
+from robpca.plots.columns import pair, reconstruction, time_steps
 from robpca.plots.components import biplot, compare_loadings, loadings, scores, scree
-from robpca.plots.faults import cell_map, low_rank_and_sparse, outlier_map, pair, reconstruction, time_steps
+from robpca.plots.maps import cell_map, low_rank_and_sparse, outlier_map
 from robpca.plots.trust import error_curve, noise_response, singular_values
 
 __all__ = [

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from robpca.errors import InputError
 from robpca.monitoring.report import Monitoring
 from robpca.plots import style
-from robpca.plots.style import BLUE, GREY, RED, axes, legend, styled
+from robpca.plots.style import BLUE, LIMIT, RED, axes, legend, styled
 
 MOST_BARS = 12
 
@@ -30,11 +30,9 @@ def control_chart(result: Monitoring, ax: Axes | None = None, *, statistic: str 
     over = shown[values[shown] > limit]
     ax.plot(shown + 1, values[shown], color=BLUE, linewidth=0.7)
     ax.plot(over + 1, values[over], "o", color=RED, markersize=2.5, label="over the limit", rasterized=True)
-    ax.axhline(limit, color=GREY, linestyle="--", linewidth=0.9, label="limit")
-    if np.fmax.reduce(values) > 8 * limit > 0:
-        ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(limit)), linscale=0.5)
-        style.plain_ticks(ax.yaxis)
-    ax.set(ylabel=name, ylim=(0, ax.get_ylim()[1] * (2 if ax.get_yscale() == "symlog" else 1)))
+    ax.axhline(limit, label="limit", **LIMIT)
+    style.distance_axis(ax, "y", values, limit)
+    ax.set_ylabel(name)
     style.row_axis(ax, result.table, len(values))
     legend(ax)
     return ax

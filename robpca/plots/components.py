@@ -8,15 +8,31 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from robpca.core.arrays import Floats, spread_sample
+from robpca.core.arrays import Floats, Ints, spread_sample
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.comparison import Comparison
 from robpca.errors import InputError
 from robpca.plots import style
-from robpca.plots.style import BLUE, GREY, INK, ORANGE, PALE, RED, SERIES, axes, legend, of_analysis, short
+from robpca.plots.style import (
+    BLUE,
+    DOTS,
+    GREY,
+    INK,
+    MARKERS,
+    MOST_DOTS,
+    ORANGE,
+    PALE,
+    RED,
+    SERIES,
+    axes,
+    legend,
+    of_analysis,
+    short,
+)
 from robpca.wording import component_names, percent
 
-MOST_ARROWS, MOST_DOTS, MOST_BARS, MOST_HEATED = 8, 3000, 30, 12
+ARROW = {"arrowstyle": "-|>", "color": BLUE, "shrinkA": 0, "shrinkB": 0}
+MOST_ARROWS, MOST_BARS, MOST_HEATED = 8, 30, 12
 
 
 @of_analysis
@@ -61,110 +77,67 @@ def biplot(analysis: Analysis, ax: Axes | None = None, *, components: tuple[int,
     points, directions = _plane(analysis, ax, components)
     points = points[analysis.chosen.kept]
     reach = np.maximum(np.quantile(np.abs(points), 0.995, axis=0), 1e-9 * np.abs(points).max())
-    ax.scatter(
-        *points[spread_sample(len(points), MOST_DOTS, 0)].T,
-        7,
-        GREY,
-        alpha=0.35 if len(points) > 500 else 0.7,
-        linewidths=0,
-        rasterized=True,
-    )
+    x, y = points[spread_sample(len(points), MOST_DOTS, 0)].T
+    ax.scatter(x, y, 7, GREY, alpha=0.35 if len(x) > 500 else 0.7, **DOTS)
     tips = directions.T * (0.9 * reach / np.maximum(np.abs(directions).max(axis=1), 1e-12)).min()
-    strength = np.hypot(*directions)
-    # The strongest in each direction, so that the neighbouring channels of a spectrum do not take every
-    # label.
-    sectors = (
-        (np.arctan2(*directions[::-1]) // (np.pi / 12)).astype(int)
-        if len(strength) > 60
-        else np.arange(len(strength))
-    )
-    order = np.argsort(-strength)
-    shown = order[np.sort(np.unique(sectors[order], return_index=True)[1])][:MOST_ARROWS]
-    for side in (-1, 1):
-        own = sorted(
-            (j for j in shown if (tips[j, 0] >= 0) == (side > 0)),
-            key=lambda j: np.arctan2(tips[j, 1], abs(tips[j, 0])),
-        )
-        # Labels stand evenly in a column at each side, so they cannot collide.
-        for j, height in zip(own, np.linspace(-1, 1, len(own) + 2)[1:-1] * 1.25, strict=True):
-            ax.annotate(
-                "",
-                tips[j],
-                (0, 0),
-                arrowprops={"arrowstyle": "-|>", "color": BLUE, "shrinkA": 0, "shrinkB": 0},
-            )
-            ax.plot(
-                [tips[j, 0], 1.12 * side * reach[0]],
-                [tips[j, 1], height * reach[1]],
-                color=PALE,
-                linewidth=0.7,
-                zorder=0,
-            )
-            ax.text(
-                1.14 * side * reach[0],
-                height * reach[1],
-                textwrap.fill(short(analysis.fitted.columns[j], 26), 14),
-                ha="left" if side > 0 else "right",
-                va="center",
-                fontsize=8,
-            )
+    shown = _strongest_arrows(directions)
+    # Labels stand evenly in a column at each side, so they cannot collide.
+    for side, align in ((-1, "right"), (1, "left")):
+        own = shown[(tips[shown, 0] >= 0) == (side > 0)]
+        own = own[np.argsort(np.arctan2(tips[own, 1], np.abs(tips[own, 0])))]
+        for j, height in zip(own, np.linspace(-1.25, 1.25, len(own) + 2)[1:-1], strict=True):
+            place, name = reach * (1.12 * side, height), short(analysis.fitted.columns[j], 26)
+            ax.annotate("", tips[j], (0, 0), arrowprops=ARROW)
+            ax.plot(*np.transpose([tips[j], place]), color=PALE, linewidth=0.7, zorder=0)
+            ax.text(place[0], place[1], textwrap.fill(name, 14), ha=align, va="center", fontsize=8)
     ax.set(xlim=(-1.9 * reach[0], 1.9 * reach[0]), ylim=(-1.25 * reach[1], 1.25 * reach[1]))
     return ax
+
+
+def _strongest_arrows(directions: Floats) -> Ints:
+    order = np.argsort(-np.hypot(*directions))
+    if len(order) > 60:  # one for each direction, or a spectrum's neighbouring channels take every label
+        sectors = np.arctan2(directions[1], directions[0]) // (np.pi / 12)
+        order = order[np.sort(np.unique(sectors[order], return_index=True)[1])]
+    return order[:MOST_ARROWS]
 
 
 @of_analysis
 def scores(analysis: Analysis, ax: Axes | None = None, *, components: tuple[int, int] = (1, 2)) -> Axes:
     """Scores by class if the table has a label, and against time if not. A class keeps its colour."""
-    ax, kept, rows = axes(ax), analysis.chosen.kept, analysis.sample.rows
+    ax, column = axes(ax), analysis.table.label or analysis.table.segments
     points, _ = _plane(analysis, ax, components)
-    column = analysis.table.label or analysis.table.segments
-    labels = np.array(column.take(rows) if column else [])
-    if not column or len(classes := np.unique(labels)) > 3 * len(SERIES):
-        names = ax.get_xlabel(), ax.get_ylabel()
-        shown = np.union1d(*(style.thinned(series) for series in points.T))
-        for series, name, colour in zip(points[shown].T, names, SERIES, strict=False):
-            ax.plot(rows[shown] + 1, series, color=colour, linewidth=0.8, label=name)
-        style.limit_view(ax, np.repeat(rows[shown] + 1, 2), points[shown].ravel(), points[kept].ravel())
-        style.row_axis(ax, analysis.table, analysis.table.rows)
-        ax.set_ylabel("score")
-        legend(ax)
-        return ax
-    (left, right), (low, high) = (style.view_range(series, series[kept]) for series in points.T)
-    inside, handles = np.clip(points, [left, low], [right, high]), []
-    for i, name in enumerate(classes):
-        own = np.flatnonzero(labels == name)
-        own = own[spread_sample(len(own), MOST_DOTS, 0)]
-        look = {
-            "color": SERIES[i % len(SERIES)],
-            "marker": style.MARKERS[(i + i // len(SERIES)) % len(SERIES)],
-        }
-        handles.append(
-            ax.scatter(
-                *inside[own].T,
-                14,
-                alpha=0.7,
-                linewidths=0,
-                label=short(name or "(blank)", 16),
-                rasterized=True,
-                clip_on=False,
-                **look,
-            )
-        )
-    if (beyond := (np.abs(inside - points) > 0).any(axis=1)).any():
-        handles.append(
-            ax.scatter(
-                *inside[beyond].T,
-                40,
-                "none",
-                edgecolors=INK,
-                label="off scale",
-                clip_on=False,
-                rasterized=True,
-            )
-        )
-    ax.set(xlim=(left, right), ylim=(low, high))
-    legend(ax, handles)
+    labels = np.array(column.take(analysis.sample.rows) if column else [])
+    if 0 < len(set(labels)) <= 3 * len(SERIES):
+        _scores_by_class(analysis, ax, points, labels)
+    else:
+        _scores_in_time(analysis, ax, points)
     return ax
+
+
+def _scores_in_time(analysis: Analysis, ax: Axes, points: Floats) -> None:
+    shown = np.union1d(*(style.thinned(series) for series in points.T))
+    rows, names = analysis.sample.rows[shown] + 1, (ax.get_xlabel(), ax.get_ylabel())
+    for series, name, colour in zip(points[shown].T, names, SERIES, strict=False):
+        ax.plot(rows, series, color=colour, linewidth=0.8, label=name)
+    style.limit_view(ax, np.repeat(rows, 2), points[shown].ravel(), points[analysis.chosen.kept].ravel())
+    style.row_axis(ax, analysis.table, analysis.table.rows)
+    ax.set_ylabel("score")
+    legend(ax)
+
+
+def _scores_by_class(analysis: Analysis, ax: Axes, points: Floats, labels: np.ndarray) -> None:
+    across, up = (style.view_range(series, series[analysis.chosen.kept]) for series in points.T)
+    x, y, handles = points[:, 0].clip(*across), points[:, 1].clip(*up), []
+    for i, name in enumerate(np.unique(labels)):
+        own = np.flatnonzero(labels == name)
+        own, label = own[spread_sample(len(own), MOST_DOTS, 0)], short(name or "(blank)", 16)
+        colour, marker = SERIES[i % len(SERIES)], MARKERS[(i + i // len(SERIES)) % len(SERIES)]
+        handles.append(ax.scatter(x[own], y[own], 14, colour, marker=marker, alpha=0.7, label=label, **DOTS))
+    if (beyond := np.hypot(x - points[:, 0], y - points[:, 1]) > 0).any():
+        handles += ax.plot(x[beyond], y[beyond], "o", color=INK, mfc="none", label="off scale", clip_on=False)
+    ax.set(xlim=across, ylim=up)
+    legend(ax, handles)
 
 
 @of_analysis
@@ -197,7 +170,7 @@ def compare_loadings(
     ax, comparison, i = axes(ax), comparison or analysis.components, component - 1
     if not 0 <= i < comparison.count:
         raise InputError(f"components count from 1 to {comparison.count}.")
-    stability, methods = analysis.stability, (comparison.robust, comparison.standard, *comparison.others)
+    stability, methods = analysis.stability, comparison.methods
     intervals = {stability.method: stability.components, "standard": stability.standard}
     x = np.arange(len(comparison.columns))
     for number, (method, colour) in enumerate(zip(methods, (*SERIES[:4], RED), strict=False)):
@@ -214,7 +187,7 @@ def compare_loadings(
                 x + offset,
                 match.loadings,
                 half,
-                fmt=style.MARKERS[number],
+                fmt=MARKERS[number],
                 color=colour,
                 elinewidth=0.9,
                 label=label,

@@ -36,7 +36,9 @@ INK, GREY, PALE = "#222222", "#8A8A8A", "#E4E4E4"
 SERIES = (BLUE, ORANGE, GREEN, PURPLE, SKY, RED, INK, YELLOW)
 MARKERS = "os^DvPX*"
 SIZE = (5.6, 3.3)
-MOST_POINTS = 1200
+MOST_POINTS, MOST_DOTS = 1200, 3000
+DOTS: dict[str, Any] = {"linewidths": 0, "rasterized": True}
+LIMIT: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 0.9}
 CJK_FONTS = (
     "Noto Sans CJK SC",
     "Noto Sans CJK JP",
@@ -146,6 +148,15 @@ def plain_ticks(axis: Axis) -> None:
         FuncFormatter(lambda value, _: f"{value:,.10g}" if 1e-4 <= abs(value) < 1e9 else f"{value:.3g}")
     )
     axis.set_minor_formatter(FuncFormatter(lambda *_: ""))
+
+
+def distance_axis(ax: Axes, name: str, values: Floats, limit: float) -> None:
+    """An axis from 0 that turns logarithmic past the limit, if extreme values would flatten the rest."""
+    top = float(np.fmax.reduce(values, initial=limit))
+    if stretched := top > 10 * limit > 0:
+        getattr(ax, f"set_{name}scale")("symlog", linthresh=10 ** np.ceil(np.log10(limit)))
+        plain_ticks(getattr(ax, f"{name}axis"))
+    ax.set(**{f"{name}lim": (0, top * (2.5 if stretched else 1.15))})
 
 
 def row_axis(ax: Axes, table: Table | None, rows: int) -> None:

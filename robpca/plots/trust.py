@@ -9,8 +9,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from robpca.diagnosis.analysis import Analysis
 from robpca.plots.style import (
     BLUE,
-    GREY,
     INK,
+    LIMIT,
     MARKERS,
     ORANGE,
     SERIES,
@@ -58,7 +58,7 @@ def noise_response(analysis: Analysis, ax: Axes | None = None) -> Axes:
             label=f"PC{i + 1}",
         )
         ax.plot(levels, [change.high for change in standard.noise], ":", color=SERIES[i], linewidth=0.9)
-    ax.axhline(stability.noise_limit, color=GREY, linestyle="--", linewidth=0.9, label="limit")
+    ax.axhline(stability.noise_limit, label="limit", **LIMIT)
     ax.set(
         xlabel="added noise, of each column's spread",
         ylabel="loading change, 95th percentile",

@@ -69,7 +69,7 @@ def save_monitoring(result: Monitoring, folder: Path) -> None:
 
 
 def _loadings(comparison: Comparison) -> Iterator[pa.Table]:
-    for method in (comparison.robust, comparison.standard, *comparison.others):
+    for method in comparison.methods:
         lead = pd.DataFrame({"method": method.method, "column": comparison.columns})
         yield numbers_table(lead, np.transpose(method.loadings), component_names(comparison.count))
 

@@ -16,12 +16,11 @@ from robpca.robust.tails import Tails, learn_tails
 from robpca.runtime import one_blas_thread
 
 FIT_ROWS = 2000  # enough to judge cells; the components then come from every row that passes
-FIRST_LIMITS = (3.0,)
-STRICT_LIMITS = (1.8, 2.3, 3.0)
-RANK_STEPS, TAIL_STEPS = (2, 4), (3, 5, 7, 9)
+FIRST_LIMITS, STRICT_LIMITS = (3.0,), (1.8, 2.3, 3.0)  # on |z|, step by step, until limits are learnt
+RANK_STEPS, TAIL_STEPS = (2, 4), (3, 5, 7, 9)  # at which the rank and the limits are learnt again
 MAX_STEPS = 40
 NOISE_TOLERANCE, ROW_TOLERANCE = 0.03, 0.005  # mean change of a log variance; share of rows that move
-LEAST_KEPT = 0.4
+LEAST_KEPT = 0.4  # a step that would keep fewer rows changes none
 LEAST_GROUP, LARGE_GROUP = 0.06, 0.35  # shares of the rows
 FAR_APART = 7.0  # deviations
 
@@ -70,8 +69,9 @@ def _fit_from(X: Floats, keep: Bools, ordinary: Floats) -> tuple[RobustModel, Ce
     for step in range(MAX_STEPS):
         if step < len(first_limits):
             tails = Tails.plain(Z.shape[1], first_limits[step])
-        bold = step <= TAIL_STEPS[0] + 1
-        cells = judge_cells(Z, seen, trusted, factors, tails, 3 if step == 0 else 2, 2 * bold)
+        # Each step goes on from the last one's verdicts, so one revision is enough.
+        rounds, bold_rounds = 3 if step == 0 else 2, 2 if step <= RANK_STEPS[-1] else 0
+        cells = judge_cells(Z, seen, trusted, factors, tails, rounds, bold_rounds)
         trusted = cells.trusted
         if step in TAIL_STEPS:
             freedom = keep.sum() - factors.rank - 1
