@@ -5,6 +5,7 @@ from __future__ import annotations
 import textwrap
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
@@ -128,7 +129,8 @@ def _scores_in_time(analysis: Analysis, ax: Axes, points: Floats) -> None:
 
 def _scores_by_class(analysis: Analysis, ax: Axes, points: Floats, labels: np.ndarray) -> None:
     across, up = (style.view_range(series, series[analysis.chosen.kept]) for series in points.T)
-    x, y, handles = points[:, 0].clip(*across), points[:, 1].clip(*up), []
+    x, y = points[:, 0].clip(*across), points[:, 1].clip(*up)
+    handles: list[Artist] = []
     for i, name in enumerate(np.unique(labels)):
         own = np.flatnonzero(labels == name)
         own, label = own[spread_sample(len(own), MOST_DOTS, 0)], short(name or "(blank)", 16)

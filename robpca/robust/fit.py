@@ -22,7 +22,7 @@ MAX_STEPS = 40
 NOISE_TOLERANCE, ROW_TOLERANCE = 0.03, 0.005  # mean change of a log variance; share of rows that move
 LEAST_KEPT = 0.4  # a step that would keep fewer rows changes none
 LEAST_GROUP, LARGE_GROUP = 0.06, 0.35  # shares of the rows
-FAR_APART = 7.0  # deviations
+APART, FAR_APART = 2.0, 6.0  # a row's root mean square z, or its score distance over the limit
 
 
 @one_blas_thread()
@@ -35,7 +35,7 @@ def fit_model(X: Floats, seed: int = 0) -> RobustModel:
     smooth = np.isnan(ordinary[0])
     start = majority(Z[:, smooth], seen[:, smooth])
     model, cells, keep = _fit_from(X, start, ordinary)
-    if not _borne_out(start, keep, cells, seen):
+    if not _borne_out(start, keep, model, cells, seen):
         model, cells, keep = _fit_from(X, np.ones(len(X), bool), ordinary)
 
     # Spikes can hide a second mode from the start. A spare factor then takes it in, and shows the gap.
@@ -45,18 +45,20 @@ def fit_model(X: Floats, seed: int = 0) -> RobustModel:
     start = keep.copy()
     start[keep] = larger
     second, cells, keep = _fit_from(X, start, ordinary)
-    return second if _borne_out(start, keep, cells, seen) else model
+    return second if _borne_out(start, keep, second, cells, seen) else model
 
 
-def _borne_out(start: Bools, keep: Bools, cells: Cells, seen: Bools) -> bool:
+def _borne_out(start: Bools, keep: Bools, model: RobustModel, cells: Cells, seen: Bools) -> bool:
     """Whether the group that a start set aside is really apart. If not, it has biased the fit for nothing."""
     aside = np.flatnonzero(~start)
     if len(aside) <= LEAST_GROUP * len(start):
         return True
     miss = np.sqrt(row_sums(cells.z[aside] ** 2 * seen[aside]) / row_sums(seen[aside]))
-    far = np.median(np.hypot(miss, np.sqrt(row_sums(cells.scores[aside] ** 2)))) > FAR_APART
+    score = np.linalg.norm(cells.scores[aside], axis=1) / model.limits.score
+    distance = np.median(np.maximum(miss, score))
     # To call nearly half of a table outlying, it must be further off than the modes of one process are.
-    return bool(far or (keep[aside].mean() <= 0.5 and len(aside) <= LARGE_GROUP * len(start)))
+    doubtful = len(aside) > LARGE_GROUP * len(start) or keep[aside].mean() > 0.5
+    return bool(distance > (FAR_APART if doubtful else APART))
 
 
 def _fit_from(X: Floats, keep: Bools, ordinary: Floats) -> tuple[RobustModel, Cells, Bools]:

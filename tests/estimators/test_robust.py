@@ -66,13 +66,14 @@ def test_set_points_flags_rounded_and_skewed_columns_are_no_faults(seed):
         set_point=rng.choice([80, 82.5, 95], n, p=[0.9, 0.08, 0.02]),
         flag=1.0 * (rng.random(n) < 0.03),
         rounded=(0.6 * frame[0] / frame[0].std()).round(),
+        jittery=rng.choice([32.0, 33.0], n, p=[0.6, 0.4]) + rng.integers(-3, 4, n) / 300,
         rain=(rng.random(n) < 0.1) * rng.lognormal(size=n),
         skewed=rng.lognormal(size=n),
         waiting=rng.exponential(size=n),
     )
     pca = RobustPCA().fit(frame)
-    assert pca.cell_flags_[:, 12:15].sum() == 0
-    assert pca.cell_flags_[:, 15:].sum(axis=0).max() <= 3
+    assert pca.cell_flags_[:, 12:16].sum() == 0
+    assert pca.cell_flags_[:, 16:].sum(axis=0).max() <= 3
     assert pca.row_flags_.sum() <= 4
 
 
@@ -146,3 +147,8 @@ def test_repair_changes_only_gaps_and_bad_cells_and_rewrites_no_shutdown():
 def test_textbook_outliers(public_data, name, rows):
     pca = RobustPCA(2).fit(pd.read_csv(public_data / f"classic/{name}.csv"))
     assert (np.flatnonzero(pca.row_flags_) + 1).tolist() == rows
+
+
+def test_batches_of_real_spectra_are_one_population(public_data):
+    frame = pd.read_csv(public_data / "messy/tablet-spectra.csv", header=None, index_col=0)
+    assert RobustPCA(3).fit(frame.to_numpy()).row_flags_.mean() < 0.03
