@@ -10,7 +10,7 @@ from robpca.core.arrays import Bools, Floats, Ints, row_sums
 from robpca.robust.factors import Factors, infer
 from robpca.robust.tails import Tails
 
-SUSPECT = 4.5  # cells this many spreads out start as untrusted
+SUSPECT = 3.5  # cells this many spreads out start as untrusted
 ROUNDS, BOLD_ROUNDS = 12, 4
 BLUNT_SUSPECT, BLUNT_NOISE, BLUNT_LIMIT = 1.5, 0.4, 2.0
 PLAIN_SHARE, PLAIN_BLUR = 0.08, 0.4  # under both, the first search is trusted
@@ -137,8 +137,9 @@ def _to_change(cells: Cells, seen: Bools, factors: Factors, tails: Tails, bold: 
 
     wrong = np.flatnonzero((excess > 1) == trusted)
     row, column, excess, trusted = row[wrong], column[wrong], excess[wrong], trusted[wrong]
-    # One bad cell makes its neighbours miss too, so the worst go first.
+    # One bad cell makes its neighbours miss too, by up to its leverage, so the worst go first.
+    spill = min(0.1 + 2 * factors.leverage, 0.7)
     merit, best = np.where(trusted, excess, 0.0 if bold else 1 / (1 + excess)), np.zeros(len(seen))
     np.maximum.at(best, row, merit)
-    change = ~trusted | (merit > 0.7 * best[row]) if bold else merit == best[row]
+    change = ~trusted | (merit > spill * best[row]) if bold else merit == best[row]
     return row[change], column[change]

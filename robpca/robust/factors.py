@@ -40,6 +40,11 @@ class Factors:
         covariance = np.linalg.inv(self.white.T @ self.white + np.eye(self.rank))
         return self.noise / (1 - self.products @ covariance.ravel())
 
+    @cached_property
+    def leverage(self) -> float:
+        """The largest pull that one cell has on its own fitted value."""
+        return float(1 - (self.noise / self.miss_variance).min())
+
 
 @dataclass(frozen=True)
 class Posterior:

@@ -80,11 +80,12 @@ def _fit_from(X: Floats, keep: Bools, ordinary: Floats) -> tuple[RobustModel, Ce
             tails = learn_tails(cells.z, liable & keep[:, None], np.sqrt(factors.miss_variance), freedom)
         limits = learn_limits(cells, keep, stretch=step > 1)
         rows = judge_rows(cells, liable, limits, tails.rate)
-        mode = find_mode(Z, liable, cells, rows, factors, tails.rate)
         if settled:
             break
         passed = ~(rows.far | rows.broken)
-        passed &= ~in_mode(Z, seen, cells, passed & rows.suspect, factors, tails, mode)
+        if (doubtful := passed & rows.suspect).any():
+            mode = find_mode(Z, liable, cells, rows, factors, tails.rate)
+            passed &= ~in_mode(Z, seen, cells, doubtful, factors, tails, mode)
         passed &= keep | (step >= RANK_STEPS[0])  # the first factors are too rough to let anyone back in
         moved = (passed != keep).sum()
         if passed.mean() >= LEAST_KEPT and passed.sum() >= 2:
@@ -95,8 +96,9 @@ def _fit_from(X: Floats, keep: Bools, ordinary: Floats) -> tuple[RobustModel, Ce
         change = np.abs(np.log(factors.miss_variance / before.miss_variance)).mean()
         # Verdicts on the edge may flip for ever, which matters less and less.
         slack = 1 + max(step - TAIL_STEPS[-1], 0) / 2
-        settled = step > RANK_STEPS[-1] and change < slack * NOISE_TOLERANCE
+        settled = step >= RANK_STEPS[-1] and factors.rank == before.rank and change < slack * NOISE_TOLERANCE
         settled &= moved <= slack * max(ROW_TOLERANCE * len(Z), 0.5)
+    mode = find_mode(Z, liable, cells, rows, factors, tails.rate)
     return RobustModel(scaling, factors, tails, limits, mode, step + 1, bool(settled)), cells, keep
 
 

@@ -114,10 +114,11 @@ def _histograms(z: Floats, use: Bools) -> Floats:
 
 def _best_shapes(counts: Floats, group: Ints, good: Floats, sizes: Floats, shared: float) -> Ints:
     own = OWN_RATES[:, None, None]
+    mass = (1 - own) * (1 - shared) * good + (shared + DISCOUNT * own) * sizes[:, None, None]
     fit = np.empty((len(counts), len(good)))
-    for index, bad in enumerate(sizes):
-        mass = (1 - own) * (1 - shared) * good + (shared + DISCOUNT * own) * bad
-        fit[group == index] = (np.log(mass) @ counts[group == index].T).max(axis=0).T
+    for index, logs in enumerate(np.log(mass.astype(np.float32)).reshape(len(sizes), -1, BINS)):
+        sides = np.flatnonzero(group == index)
+        fit[sides] = (logs @ counts[sides].T).reshape(len(own), len(good), -1).max(axis=0).T
     fit[:, 1:] -= EVIDENCE
     return fit.argmax(axis=1)
 

@@ -10,7 +10,6 @@ from functools import partial
 from itertools import pairwise
 from typing import IO
 
-import chardet
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
@@ -23,7 +22,7 @@ from robpca.tables.options import MAX_LINE, ReadOptions, refuse_width
 from robpca.tables.separators import SEPARATORS, guess_separator, split_lines
 
 # A table has too little text to tell more encodings apart.
-ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 ENCODINGS += ["cp1252", "gb18030", "cp932"]
 ENCODING_BYTES = 8_000_000
 BLOCK_CHARACTERS = 4_000_000
@@ -33,20 +32,30 @@ MARKUP = r'\s*(\[?\s*\{\s*("|$)|\[\s*$|<(\?xml|!doctype|html|table)\b)'
 
 
 def open_delimited(stream: IO[bytes], options: ReadOptions) -> Grid:
-    encoding = options.encoding
-    if encoding is None:
-        start = stream.read(ENCODING_BYTES)
-        stream.seek(0)
-        encoding = chardet.detect(start, max_bytes=ENCODING_BYTES, include_encodings=ENCODINGS)["encoding"]
-        if encoding is None:
-            raise InputError("this is neither text nor a table format that robpca reads. Save it as CSV.")
-        encoding = "utf-8" if encoding == "ascii" else encoding  # only the start was seen
+    encoding = options.encoding or _guess_encoding(stream)
     text = decode(stream, encoding)
     lines = _head_lines(text)
     if lines and re.match(MARKUP, lines[0], re.IGNORECASE):
         raise InputError("this is JSON, XML or HTML, which robpca does not read. Save it as CSV.")
     guessed = options.encoding is None and not encoding.lower().startswith("utf-8")
     return grid_of(lines, text, options, encoding, [f"encoding {encoding} (--encoding)"] * guessed)
+
+
+def _guess_encoding(stream: IO[bytes]) -> str:
+    start = stream.read(ENCODING_BYTES)
+    stream.seek(0)
+    # Rows of digits say nothing of the encoding, and would drown the few names that do.
+    telling = (
+        start if b"\0" in start else b"\n".join(line for line in start.splitlines() if not line.isascii())
+    )
+    if not telling:
+        return "utf-8"
+    import chardet  # its models take longer to load than a small table takes to read
+
+    encoding = chardet.detect(telling, max_bytes=ENCODING_BYTES, include_encodings=ENCODINGS)["encoding"]
+    if encoding is None:
+        raise InputError("this is neither text nor a table format that robpca reads. Save it as CSV.")
+    return encoding
 
 
 def decode(stream: IO[bytes], encoding: str) -> IO[str]:

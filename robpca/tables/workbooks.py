@@ -37,9 +37,9 @@ def _choose(book: CalamineWorkbook, wanted: str | int | None) -> CalamineSheet:
     if wanted is None:
         return _first_table(book)
     if str(wanted) in names:
-        return book.get_sheet_by_name(str(wanted))
+        return book.get_sheet_by_name(str(wanted), load_merged_cells=False)
     if str(wanted).isdigit() and 1 <= int(wanted) <= len(names):
-        return book.get_sheet_by_index(int(wanted) - 1)
+        return book.get_sheet_by_index(int(wanted) - 1, load_merged_cells=False)
     raise InputError(f"there is no sheet {wanted!r}. Give --sheet one of {listing(names, 12)}.")
 
 
@@ -49,14 +49,14 @@ def _first_table(book: CalamineWorkbook) -> CalamineSheet:
     for about in book.sheets_metadata:
         if not str(about.visible).endswith(".Visible") or not str(about.typ).endswith(".WorkSheet"):
             continue
-        sheet = book.get_sheet_by_name(about.name)
+        sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
         cells = (cell for row in sheet.to_python(nrows=HEAD_ROWS) for cell in row)
         numbers = sum(_text(cell).lstrip("-")[:1].isdigit() for cell in cells)
         if numbers >= 50:
             return sheet
         if numbers > most:
             best, most = sheet, numbers
-    return best or book.get_sheet_by_index(0)
+    return best or book.get_sheet_by_index(0, load_merged_cells=False)
 
 
 def _text(cell: Any) -> str:

@@ -39,7 +39,9 @@ def sample(rows=90):
 
 def read(path):
     if path.suffix == ".xlsx":
-        names, *rows = CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
+        names, *rows = (
+            CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
+        )
         return pd.DataFrame(rows, columns=names)
     if path.suffix == ".parquet":
         return pd.read_parquet(path)

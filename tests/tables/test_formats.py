@@ -58,6 +58,19 @@ def test_encodings_and_line_ends(frame, save, encoding, newline):
     assert_same(read_table(save(frame.to_csv(lineterminator=newline).encode(encoding))), frame)
 
 
+@pytest.mark.parametrize(
+    ("names", "encoding"),
+    [
+        (["Größe", "Druck", "Fluss"], "cp1252"),
+        (["Température", "Pression", "Débit"], "cp1252"),
+        (["温度", "压力", "流量"], "gb18030"),
+    ],
+)
+def test_a_few_names_among_many_numbers_tell_the_encoding(frame, save, names, encoding):
+    frame.columns = names
+    assert_same(read_table(save(frame.to_csv().encode(encoding))), frame)
+
+
 def test_the_encoding_can_be_given(frame, save):
     frame.columns = ["Температура", "Давление", "Расход"]
     path = save(frame.to_csv().encode("cp1251"))
