@@ -25,6 +25,7 @@ from .options import CLUSTER, PARSERS
 
 CANNOT = 2
 QUIET_SECONDS = 1.0  # work shorter than this shows no progress
+INSIST_SECONDS = 0.2
 
 _on_output: list[Callable[[], None]] = []
 
@@ -43,7 +44,13 @@ def command(*groups: tuple[inspect.Parameter, ...]) -> Callable[[Callable[..., N
                 if name not in unset
             }
             workers, scheduler = (given.pop(option.name, None) for option in CLUSTER)
-            with _tidy_endings(), _rare_collections(), _progress(), _cluster(workers, scheduler):
+            with (
+                _stoppable(),
+                _tidy_endings(),
+                _rare_collections(),
+                _progress(),
+                _cluster(workers, scheduler),
+            ):
                 function(**given)
 
         own = [
@@ -75,14 +82,30 @@ def complain(message: object) -> None:
 
 
 @contextmanager
+def _stoppable() -> Iterator[None]:
+    """Ctrl-C and a kill both unwind the command, which removes unfinished output."""
+
+    def stop(number: int, _: object) -> None:
+        # Some imports swallow any exception, so the signal comes again until the command has ended.
+        timer = threading.Timer(INSIST_SECONDS, signal.raise_signal, [number])
+        ending.callback(timer.cancel)
+        timer.start()
+        if not isinstance(sys.exception(), SystemExit | GeneratorExit):  # or it is tidying up already
+            sys.exit(128 + number)
+
+    with ExitStack() as ending:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                if signal.getsignal(number) != signal.SIG_IGN:  # as in a script's background job
+                    ending.callback(signal.signal, number, signal.signal(number, stop))
+        yield
+
+
+@contextmanager
 def _tidy_endings() -> Iterator[None]:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-    if (
-        threading.current_thread() is threading.main_thread()
-    ):  # so that a kill, too, removes unfinished output
-        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
         try:

@@ -45,7 +45,7 @@ def read(path):
         return pd.DataFrame(rows, columns=names)
     if path.suffix == ".parquet":
         return pd.read_parquet(path)
-    return pd.read_csv(path, float_precision="round_trip")
+    return pd.read_csv(path)
 
 
 @pytest.mark.parametrize("target", ["csv", "csv.gz", "xlsx", "parquet"])

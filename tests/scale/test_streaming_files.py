@@ -1,3 +1,4 @@
+import contextlib
 import signal
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import robpca
 from benchmarks.historian import Plant
 from benchmarks.scenarios import Scenario, make, score
 from robpca import Analysis, InputError, RobustPCA, StandardPCA
@@ -76,3 +78,14 @@ def test_an_interrupt_leaves_no_partial_output(tmp_path, stop):
         assert "Traceback" not in process.communicate()[1]
     assert process.returncode == 128 + stop
     assert [path.name for path in tmp_path.iterdir()] == ["table.npy"]
+
+
+def test_an_interrupt_that_a_library_swallows_still_stops_the_command(cli, monkeypatch):
+    def swallowing(*_, **__):
+        with contextlib.suppress(BaseException):
+            signal.raise_signal(signal.SIGTERM)
+        for _ in range(1000):
+            time.sleep(0.01)
+
+    monkeypatch.setattr(robpca, "find_outliers", swallowing)
+    assert cli("outliers", "table.csv").exit_code == 128 + signal.SIGTERM
