@@ -104,9 +104,24 @@ def merge(summaries: Iterable[R]) -> R:
     return _finish(total)
 
 
+class _Joined:
+    """Arrays end to end in one growing buffer. Joining them at the end would hold everything twice."""
+
+    def __init__(self, like: np.ndarray) -> None:
+        self.dtype, self.shape, self.rows, self.data = like.dtype, like.shape[1:], 0, bytearray()
+
+    def append(self, part: np.ndarray) -> _Joined:
+        self.data += part.astype(self.dtype, casting="safe", copy=False).tobytes()
+        self.rows += len(part)
+        return self
+
+    def array(self) -> np.ndarray:
+        return np.frombuffer(self.data, self.dtype).reshape(self.rows, *self.shape)
+
+
 def _absorb(total: Any, part: Any) -> Any:
     if isinstance(part, np.ndarray):
-        return [*(total or []), part]
+        return (total or _Joined(part)).append(part)
     if is_dataclass(part) and not hasattr(part, "__add__"):
         parts = {f.name: _absorb(total and total[1][f.name], getattr(part, f.name)) for f in fields(part)}
         return type(part), parts
@@ -114,10 +129,8 @@ def _absorb(total: Any, part: Any) -> Any:
 
 
 def _finish(total: Any) -> Any:
-    if isinstance(total, list):
-        joined = np.concatenate(total)
-        total.clear()  # frees the pieces before the next field is joined
-        return joined
+    if isinstance(total, _Joined):
+        return total.array()
     if isinstance(total, tuple):
         return total[0](**{name: _finish(value) for name, value in total[1].items()})
     return total

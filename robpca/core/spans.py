@@ -13,7 +13,7 @@ MOST_SPANS = 1000
 
 def spans_of(rows: Ints, bridge: int = 0) -> Ints:
     """(m, 2) spans of sorted rows. Holes of up to `bridge` rows do not end a span."""
-    return join(np.array([rows, rows]).T, bridge)
+    return join(np.broadcast_to(np.reshape(rows, (-1, 1)), (len(rows), 2)), bridge)
 
 
 def join(spans: Ints, bridge: int = 0) -> Ints:

@@ -114,7 +114,7 @@ def _history(exam: Examination, stuck: Runs) -> Floats:
     np.add.at(total, sums.bin, sums.total)
     cells = exam.survey.verdicts.cells
     busy = np.bincount(cells.column, minlength=len(table.columns))[cells.column] >= SUSTAINED_CELLS
-    for column, own in cells.where(busy & ~exam.survey.verdicts.row_flags[cells.row]).by_column().items():
+    for column, own in cells.by_column(busy & ~exam.survey.verdicts.row_flags[cells.row]):
         own = own.where(within(own.row, excursions(own.row.astype(int), table.rows)))
         total[:, column] += np.bincount(own.row // width, own.miss, bins)
     means = total / np.where(count >= width / 2, count, np.nan)[:, None]

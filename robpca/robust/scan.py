@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,12 +30,12 @@ class BadCells:
     def where(self, mask: Bools | Ints) -> BadCells:
         return BadCells(self.row[mask], self.column[mask], self.z[mask], self.miss[mask])
 
-    def by_column(self) -> dict[int, BadCells]:
+    def by_column(self, among: Bools) -> Iterator[tuple[int, BadCells]]:
+        """One column at a time, since a long table has millions of bad cells."""
         order = np.argsort(self.column, kind="stable")
-        columns, starts = np.unique(self.column[order], return_index=True)
-        return {
-            int(c): self.where(part) for c, part in zip(columns, np.split(order, starts[1:]), strict=False)
-        }
+        for column, part in enumerate(np.split(order, np.cumsum(np.bincount(self.column))[:-1])):
+            if len(part := part[among[part]]):
+                yield column, self.where(part)
 
 
 @dataclass(frozen=True)
