@@ -34,8 +34,7 @@ def _beyond_chance(chances: Floats, cells: int, level: float, least: int = 1) ->
 def spike_cells(analysis: Analysis) -> dict[int, BadCells]:
     """Each column's bad cells, without those that another finding or chance explains."""
     verdicts, table, tails = analysis.survey.verdicts, analysis.fitted, analysis.model.tails
-    cells = verdicts.cells.by_column(~verdicts.row_flags[verdicts.cells.row])
-    columns = {j: own.where(~analysis.health.explains(j, own.row)) for j, own in cells}
+    columns = {j: own.where(~analysis.health.explains(j, own.row)) for j, own in verdicts.cells_by_column()}
     columns = {j: own for j, own in columns.items() if len(own)}
     chances = {j: tails.chance(own.z[np.argsort(-np.abs(own.z))[:1000]], j) for j, own in columns.items()}
     width = len(table.columns)

@@ -112,9 +112,9 @@ def _history(exam: Examination, stuck: Runs) -> Floats:
     bins = -(-table.rows // width)
     total, count = np.zeros((bins, len(table.columns))), np.bincount(sums.bin, sums.count, bins)
     np.add.at(total, sums.bin, sums.total)
-    cells = exam.survey.verdicts.cells
-    busy = np.bincount(cells.column, minlength=len(table.columns))[cells.column] >= SUSTAINED_CELLS
-    for column, own in cells.by_column(busy & ~exam.survey.verdicts.row_flags[cells.row]):
+    for column, own in exam.survey.verdicts.cells_by_column():
+        if len(own) < SUSTAINED_CELLS:
+            continue
         own = own.where(within(own.row, excursions(own.row.astype(int), table.rows)))
         total[:, column] += np.bincount(own.row // width, own.miss, bins)
     means = total / np.where(count >= width / 2, count, np.nan)[:, None]

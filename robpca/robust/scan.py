@@ -30,13 +30,6 @@ class BadCells:
     def where(self, mask: Bools | Ints) -> BadCells:
         return BadCells(self.row[mask], self.column[mask], self.z[mask], self.miss[mask])
 
-    def by_column(self, among: Bools) -> Iterator[tuple[int, BadCells]]:
-        """One column at a time, since a long table has millions of bad cells."""
-        order = np.argsort(self.column, kind="stable")
-        for column, part in enumerate(np.split(order, np.cumsum(np.bincount(self.column))[:-1])):
-            if len(part := part[among[part]]):
-                yield column, self.where(part)
-
 
 @dataclass(frozen=True)
 class Verdicts:
@@ -55,6 +48,14 @@ class Verdicts:
         cells = BadCells((row + first).astype(np.uint32), column.astype(np.int32), z, size)
         sample = seen.repaired[sampled_in(sample_rows, first, len(seen.values))]
         return cls(seen.scatter, cells, seen.row_flags, seen.empty, sample)
+
+    def cells_by_column(self) -> Iterator[tuple[int, BadCells]]:
+        """The bad cells of unflagged rows. One column at a time, since a long table has millions."""
+        cells = self.cells
+        order = np.argsort(cells.column, kind="stable")
+        for column, part in enumerate(np.split(order, np.cumsum(np.bincount(cells.column))[:-1])):
+            if len(part := part[~self.row_flags[cells.row[part]]]):
+                yield column, cells.where(part)
 
     @property
     def kept(self) -> Bools:
