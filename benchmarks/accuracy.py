@@ -7,7 +7,7 @@ import robpca
 from benchmarks.common import main, show
 from benchmarks.historian import Plant
 from benchmarks.scenarios import SCENARIOS, make, score, spoil
-from robpca.methods import METHODS
+from robpca.models.methods import METHODS
 
 SEEDS = range(5)
 REAL = {  # path, components, every n-th column, options of read_csv
@@ -115,7 +115,7 @@ def alarms(data):
 
 
 def gate():
-    from robpca.modelling import fit_saved
+    from robpca.monitoring.saved import fit_saved
 
     failed = blamed = 0
     for seed in range(10):

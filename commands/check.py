@@ -49,8 +49,8 @@ def run(
     from robpca import InputError, Rules, check
     from robpca.gate.junit import junit as as_junit
     from robpca.gate.outcome import GateResult, combined
-    from robpca.storage import load_model
-    from robpca.tables.write import protect, write_text
+    from robpca.io.write import protect, write_text
+    from robpca.models.storage import load_model
 
     protect([*files, *filter(None, (model, config))], junit)
     rules = Rules.load(

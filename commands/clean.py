@@ -30,7 +30,7 @@ def run(
     Example: robpca clean data.csv -o clean.csv
     """
     from robpca import clean
-    from robpca.plain import document
+    from robpca.documents import document
 
     log = log or output.with_name(f"{Path(output.name.removesuffix('.gz')).stem}.changes.csv")
     kinds = [kind.strip() for entry in include or () for kind in entry.split(",")]

@@ -34,9 +34,9 @@ def run(
     Example: robpca compare data.csv --method robust,pcp,zscore-knn
     """
     from robpca import Analysis
-    from robpca.methods import METHODS
-    from robpca.plain import document
-    from robpca.tables.write import protect, write_text
+    from robpca.documents import document
+    from robpca.io.write import protect, write_text
+    from robpca.models.methods import METHODS
 
     protect(files, report)
     named = [name.strip() for entry in method or () for name in entry.split(",")]

@@ -29,9 +29,9 @@ def run(
     Example: robpca decompose data.csv --out parts
     """
     from robpca import Analysis
-    from robpca.decomposition import decompose, split_paths, write_split
-    from robpca.plain import document
-    from robpca.tables.write import protect
+    from robpca.diagnosis.decomposition import decompose, split_paths, write_split
+    from robpca.documents import document
+    from robpca.io.write import protect
 
     protect(files, *split_paths(out))
     analysis = Analysis.of(files, **options)

@@ -26,8 +26,8 @@ def run(
     """
     from robpca import InputError, diagnose
     from robpca.datasets import DEMOS
-    from robpca.plain import document
-    from robpca.tables.write import write_text
+    from robpca.documents import document
+    from robpca.io.write import write_text
 
     from .views import outputs as view
 

@@ -17,7 +17,7 @@ def run(files: Files, json: Json = False, report: Report = None, out: Out = None
     Example: robpca diagnose data.csv --report report.html
     """
     from robpca import diagnose
-    from robpca.tables.write import protect
+    from robpca.io.write import protect
 
     protect(files, report)
     if out is not None:
@@ -28,7 +28,7 @@ def run(files: Files, json: Json = False, report: Report = None, out: Out = None
 
 
 def present(diagnosis: Diagnosis, json: bool, report: Path | None, out: Path | None) -> None:
-    from robpca.tables.write import write_text
+    from robpca.io.write import write_text
 
     if report is not None:
         write_text(report, diagnosis.to_html())

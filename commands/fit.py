@@ -27,10 +27,10 @@ def run(
     Example: robpca fit healthy.csv -o plant.model
     """
     from robpca import Analysis
-    from robpca.modelling import describe, fit_saved
-    from robpca.plain import document
-    from robpca.storage import save_model
-    from robpca.tables.write import protect
+    from robpca.documents import document
+    from robpca.io.write import protect
+    from robpca.models.storage import save_model
+    from robpca.monitoring.saved import describe, fit_saved
 
     protect(files, output)
     analysis = Analysis.of(files, **options)

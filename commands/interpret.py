@@ -13,8 +13,8 @@ def run(files: Files, json: Json = False, **options: Any) -> None:
     Example: robpca interpret data.csv --tags tags.csv --label fault
     """
     from robpca import Analysis
-    from robpca.checks.components import pseudo_dominance
-    from robpca.plain import document
+    from robpca.diagnosis.checks.components import pseudo_dominance
+    from robpca.documents import document
 
     analysis = Analysis.of(files, **options)
     findings = tuple(pseudo_dominance(analysis))

@@ -31,11 +31,11 @@ def run(
     Example: robpca monitor today.csv --model plant.model
     """
     from robpca import InputError
-    from robpca.modelling import monitor_table, read_for
+    from robpca.io.options import ReadOptions
+    from robpca.io.write import protect, write_frames, write_text
+    from robpca.models.storage import load_model
     from robpca.monitoring.live import follow
-    from robpca.storage import load_model
-    from robpca.tables.options import ReadOptions
-    from robpca.tables.write import protect, write_frames, write_text
+    from robpca.monitoring.saved import monitor_table, read_for
 
     protect([*files, model], output, report)
     protect((), output, tables=True)

@@ -34,8 +34,8 @@ def run(
     Example: robpca outliers data.csv --method zscore -o scores.csv
     """
     from robpca import find_outliers
-    from robpca.plain import document
-    from robpca.tables.write import protect, write_frames
+    from robpca.documents import document
+    from robpca.io.write import protect, write_frames
 
     protect(files, output, cells, tables=True)
     found = find_outliers(files, method, threshold=threshold, contamination=contamination, **options)

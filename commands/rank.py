@@ -13,7 +13,7 @@ def run(files: Files, json: Json = False, **options: Any) -> None:
     Example: robpca rank data.csv --tolerance 1e-6
     """
     from robpca import Analysis
-    from robpca.plain import document
+    from robpca.documents import document
 
     analysis = Analysis.of(files, **options)
     if json:

@@ -145,7 +145,7 @@ def _progress() -> Iterator[None]:
         return
     from rich.console import Console
 
-    from robpca.runtime import listening
+    from robpca.execution.runtime import listening
 
     status = Console(stderr=True).status("Starting")
     timer = threading.Timer(QUIET_SECONDS, status.start)
@@ -171,7 +171,7 @@ def _progress() -> Iterator[None]:
 def _cluster(workers: int | None, scheduler: str | None) -> Iterator[None]:
     with ExitStack() as stack:
         if workers is not None or scheduler is not None:
-            from robpca.cluster import on_cluster
+            from robpca.execution.cluster import on_cluster
 
             stack.enter_context(on_cluster(workers, scheduler))
         yield

@@ -13,7 +13,7 @@ def run(files: Files, json: Json = False, **options: Any) -> None:
     Example: robpca stability data.csv -k 3 --levels 0.05,0.1,0.3
     """
     from robpca import Analysis
-    from robpca.plain import document
+    from robpca.documents import document
 
     analysis = Analysis.of(files, **options)
     if json:

@@ -26,10 +26,10 @@ def run(
 
     Example: robpca transform today.csv --model plant.model -o scores.csv
     """
-    from robpca.modelling import describe, read_for, transformed
-    from robpca.plain import document
-    from robpca.storage import load_model
-    from robpca.tables.write import protect, write_frames
+    from robpca.documents import document
+    from robpca.io.write import protect, write_frames
+    from robpca.models.storage import load_model
+    from robpca.monitoring.saved import describe, read_for, transformed
 
     protect([*files, model], output, tables=True)
     saved = load_model(model)

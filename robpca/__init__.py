@@ -10,9 +10,9 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from robpca import datasets, plots
-    from robpca.classic.pursuit import low_rank_plus_sparse
     from robpca.cleaning.clean import clean
     from robpca.diagnosis.analysis import Analysis, diagnose, find_outliers
+    from robpca.diagnosis.findings import Finding
     from robpca.diagnosis.result import Diagnosis
     from robpca.errors import ConvergenceWarning, InputError, MajorityWarning
     from robpca.estimators.imputer import KNNImputer
@@ -20,14 +20,14 @@ if TYPE_CHECKING:
     from robpca.estimators.monitor import Monitor
     from robpca.estimators.pca import PursuitPCA, RobustPCA, StandardPCA
     from robpca.estimators.streaming import StreamingPCA
-    from robpca.findings import Finding
     from robpca.gate.check import check
     from robpca.gate.rules import Rules
-    from robpca.tables.read import read_table
-    from robpca.tables.table import Table
+    from robpca.io.read import read_table
+    from robpca.io.table import Table
+    from robpca.models.pursuit import low_rank_plus_sparse
 
 _HOMES = {
-    "classic.pursuit": ["low_rank_plus_sparse"],
+    "models.pursuit": ["low_rank_plus_sparse"],
     "cleaning.clean": ["clean"],
     "diagnosis.analysis": ["Analysis", "diagnose", "find_outliers"],
     "diagnosis.result": ["Diagnosis"],
@@ -37,11 +37,11 @@ _HOMES = {
     "estimators.monitor": ["Monitor"],
     "estimators.pca": ["PursuitPCA", "RobustPCA", "StandardPCA"],
     "estimators.streaming": ["StreamingPCA"],
-    "findings": ["Finding"],
+    "diagnosis.findings": ["Finding"],
     "gate.check": ["check"],
     "gate.rules": ["Rules"],
-    "tables.read": ["read_table"],
-    "tables.table": ["Table"],
+    "io.read": ["read_table"],
+    "io.table": ["Table"],
 }
 
 __all__ = [

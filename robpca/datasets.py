@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from robpca.core.arrays import Floats
+from robpca.numerics.arrays import Floats
 
 
 @dataclass(frozen=True)

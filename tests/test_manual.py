@@ -14,7 +14,7 @@ import pytest
 import robpca
 from commands.app import app
 from robpca import datasets
-from robpca.checks import CHECKS
+from robpca.diagnosis.checks import CHECKS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from robpca import Analysis
-from robpca.core.arrays import Floats
 from robpca.diagnosis.comparison import Comparison
 from robpca.diagnosis.segments import Segments
 from robpca.diagnosis.stability import Stability
+from robpca.numerics.arrays import Floats
 from robpca.wording import component_names, listing, percent
 
 from .screen import Screen

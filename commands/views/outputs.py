@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from robpca import Analysis, Table
     from robpca.cleaning.clean import Cleaning
     from robpca.datasets import Dataset
-    from robpca.decomposition import Split
-    from robpca.storage import Saved
+    from robpca.diagnosis.decomposition import Split
+    from robpca.models.storage import Saved
 
 
 def show_cleaning(result: Cleaning, *written: Path) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from robpca import Analysis
-from robpca.checks import columns
+from robpca.diagnosis.checks import columns
 from robpca.report.sentences import error_sentence, rank_sentence
 from robpca.wording import amount, percent
 

@@ -10,8 +10,8 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from robpca.findings import Finding, grouped
-from robpca.tables.table import TableSummary
+from robpca.diagnosis.findings import Finding, grouped
+from robpca.io.table import TableSummary
 from robpca.wording import count, printable
 
 from ..shell import before_output

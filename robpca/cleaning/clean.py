@@ -16,16 +16,16 @@ import pyarrow as pa
 from robpca.cleaning.fillers import FILLERS, Filler, make_filler, trial_errors
 from robpca.cleaning.plan import OPTIONAL, REASONS, Plan, plan_changes
 from robpca.cleaning.rewrite import Changes, rewrite
-from robpca.core.arrays import Floats, blocks
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.relations import rounding_noise
 from robpca.errors import InputError
-from robpca.runtime import report
-from robpca.tables.options import ReadOptions
-from robpca.tables.read import is_dask
-from robpca.tables.sources import blamed_on, rereadable
-from robpca.tables.table import Table
-from robpca.tables.write import atomic, protect, write_frames_to
+from robpca.execution.runtime import report
+from robpca.io.formats.sources import blamed_on, rereadable
+from robpca.io.options import ReadOptions
+from robpca.io.read import is_dask
+from robpca.io.table import Table
+from robpca.io.write import atomic, protect, write_frames_to
+from robpca.numerics.arrays import Floats, blocks
 
 LOG_ROWS = 200_000
 READ_OPTIONS = {option.name for option in fields(ReadOptions)}

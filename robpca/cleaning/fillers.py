@@ -7,11 +7,11 @@ from functools import partial
 
 import numpy as np
 
-from robpca.classic.neighbours import Donors
-from robpca.core.arrays import Floats, mean_and_deviation, quantiles, spread_sample
 from robpca.diagnosis.analysis import Analysis
-from robpca.methods import donors_of, filled
-from robpca.robust.model import RobustModel
+from robpca.models.factor_analysis.model import RobustModel
+from robpca.models.methods import donors_of, filled
+from robpca.models.neighbours import Donors
+from robpca.numerics.arrays import Floats, mean_and_deviation, quantiles, spread_sample
 
 FILLERS = ("model", "knn", "median")
 HIDDEN_CELLS, HIDDEN_SHARE = 3000, 0.05

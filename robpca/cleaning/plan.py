@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.checks.cells import spike_cells
-from robpca.core.arrays import Bools, Ints
-from robpca.core.spans import lengths, spans_of, within
 from robpca.diagnosis.analysis import Analysis
+from robpca.diagnosis.checks.cells import spike_cells
 from robpca.diagnosis.health import excursions
-from robpca.tables.table import Table
+from robpca.io.table import Table
+from robpca.numerics.arrays import Bools, Ints
+from robpca.numerics.spans import lengths, spans_of, within
 
 OUTAGE_ROWS = 12  # more gaps in a row than this are an outage
 CLEAR_Z, CLEAR_MARGIN, CLEAR_MISS = 4.5, 1.15, 0.3  # deviations; times the limit; column spreads

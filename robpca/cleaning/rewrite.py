@@ -14,15 +14,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from robpca.cleaning.plan import mostly_words
-from robpca.core.arrays import Floats, Ints
-from robpca.tables.grid import Block, Grid, numbered
-from robpca.tables.numbers import parse_numbers
-from robpca.tables.options import ReadOptions
-from robpca.tables.parse import Parser
-from robpca.tables.read import open_blocks
-from robpca.tables.roles import as_text, is_numeric
-from robpca.tables.table import Table
-from robpca.tables.write import kind_of, write_tables
+from robpca.io.columns.roles import as_text, is_numeric
+from robpca.io.formats.grid import Block, Grid, numbered
+from robpca.io.options import ReadOptions
+from robpca.io.parse import Parser
+from robpca.io.read import open_blocks
+from robpca.io.table import Table
+from robpca.io.values.numbers import parse_numbers
+from robpca.io.write import kind_of, write_tables
+from robpca.numerics.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)

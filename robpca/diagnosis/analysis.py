@@ -6,9 +6,10 @@ from dataclasses import fields, replace
 from functools import cached_property
 from typing import Any
 
-from robpca.checks import run_checks
+from robpca.diagnosis.checks import run_checks
 from robpca.diagnosis.comparison import Comparison, compare_methods
 from robpca.diagnosis.examination import Examination
+from robpca.diagnosis.findings import Finding
 from robpca.diagnosis.interpretation import Interpretation, interpret
 from robpca.diagnosis.outliers import Outliers, compare_detectors, detect
 from robpca.diagnosis.rank import Rank, measure_rank
@@ -17,11 +18,10 @@ from robpca.diagnosis.result import Diagnosis
 from robpca.diagnosis.segments import Segments, fit_segments
 from robpca.diagnosis.settings import Settings
 from robpca.diagnosis.stability import Stability, measure_stability
-from robpca.findings import Finding
-from robpca.methods import check_method
-from robpca.tables.read import read_table
-from robpca.tables.sources import blamed_on
-from robpca.tables.table import TableSummary
+from robpca.io.formats.sources import blamed_on
+from robpca.io.read import read_table
+from robpca.io.table import TableSummary
+from robpca.models.methods import check_method
 
 
 class Analysis(Examination):

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.core.arrays import Floats, Ints, spread_sample
-from robpca.core.components import Components, match_axes, subspace_angle, tied_groups
-from robpca.core.spans import lengths, spans_of, within
 from robpca.diagnosis.examination import Examination
-from robpca.findings import Span, numbered, place
+from robpca.diagnosis.findings import Span, numbered, place
+from robpca.numerics.arrays import Floats, Ints, spread_sample
+from robpca.numerics.components import Components, match_axes, subspace_angle, tied_groups
+from robpca.numerics.spans import lengths, spans_of, within
 from robpca.wording import amount, count
 
 MOST_CAUSES = 5

@@ -8,21 +8,21 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from robpca.classic.pursuit import refuse_size
-from robpca.core.arrays import Bools, Floats, varies
-from robpca.core.choice import HeldOut, choose_count, held_out_errors
-from robpca.core.chunks import Masked, Sample, merge
 from robpca.diagnosis.health import Health, assess_health
 from robpca.diagnosis.settings import Settings
 from robpca.diagnosis.survey import Survey, Surveyor, bin_rows
 from robpca.diagnosis.tags import Tag, read_tags
 from robpca.errors import InputError
-from robpca.methods import Cleaner, Fit, donors_of, filled, fit_method, robust_fit
-from robpca.robust.fit import fit_model
-from robpca.robust.model import RobustModel
-from robpca.runtime import report
-from robpca.tables.sources import blamed_on
-from robpca.tables.table import Table
+from robpca.execution.chunks import Masked, Sample, merge
+from robpca.execution.runtime import report
+from robpca.io.formats.sources import blamed_on
+from robpca.io.table import Table
+from robpca.models.factor_analysis.fit import fit_model
+from robpca.models.factor_analysis.model import RobustModel
+from robpca.models.methods import Cleaner, Fit, donors_of, filled, fit_method, robust_fit
+from robpca.models.pursuit import refuse_size
+from robpca.numerics.arrays import Bools, Floats, varies
+from robpca.numerics.choice import HeldOut, choose_count, held_out_errors
 from robpca.wording import count
 
 LEAST_ROWS = 3

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
-from robpca.core.arrays import Bools, Floats, Ints, extremes, varies
-from robpca.core.runs import Runs, frozen_after
-from robpca.core.spans import lengths, spans_of, within
 from robpca.diagnosis.survey import bin_rows
-from robpca.robust.fit import fit_model
+from robpca.models.factor_analysis.fit import fit_model
+from robpca.numerics.arrays import Bools, Floats, Ints, extremes, varies
+from robpca.numerics.runs import Runs, frozen_after
+from robpca.numerics.spans import lengths, spans_of, within
 
 if TYPE_CHECKING:
     from robpca.diagnosis.examination import Examination

@@ -8,10 +8,10 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from robpca.core.arrays import Floats, Ints, spread_sample
-from robpca.core.spans import lengths, spans_of
 from robpca.diagnosis.examination import Examination
 from robpca.diagnosis.tags import Tag
+from robpca.numerics.arrays import Floats, Ints, spread_sample
+from robpca.numerics.spans import lengths, spans_of
 from robpca.wording import amount, listing
 
 DOMINANT = 0.7  # of the largest loading

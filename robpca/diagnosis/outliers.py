@@ -9,14 +9,14 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from robpca.classic.detectors import MAD_LIMIT, Z_LIMIT, Forest
-from robpca.core.arrays import Bools, Floats, Ints, median_and_spread, row_sums, spread_sample
-from robpca.core.chunks import merge
 from robpca.diagnosis.examination import Examination
 from robpca.errors import InputError
-from robpca.methods import column_moments
-from robpca.robust.model import RobustModel
-from robpca.tables.table import Table, TableSummary
+from robpca.execution.chunks import merge
+from robpca.io.table import Table, TableSummary
+from robpca.models.detectors import MAD_LIMIT, Z_LIMIT, Forest
+from robpca.models.factor_analysis.model import RobustModel
+from robpca.models.methods import column_moments
+from robpca.numerics.arrays import Bools, Floats, Ints, median_and_spread, row_sums, spread_sample
 
 DETECTORS = ("robust", "zscore", "mad", "isolation-forest")
 QUICK_TREES, COMPARED_ROWS = 40, 4000

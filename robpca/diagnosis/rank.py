@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.core.components import scaled_root
-from robpca.core.scatter import compress
 from robpca.diagnosis.examination import Examination
 from robpca.diagnosis.relations import MOST_RELATED_COLUMNS, Relation, correlated_groups, find_relations
+from robpca.numerics.components import scaled_root
+from robpca.numerics.scatter import compress
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.core.arrays import Floats
-from robpca.core.choice import rebuild_error
 from robpca.diagnosis.examination import Examination
+from robpca.numerics.arrays import Floats
+from robpca.numerics.choice import rebuild_error
 from robpca.wording import percent
 
 MORE_STRUCTURE = 0.8  # share of the held-out error past which a larger k is advised

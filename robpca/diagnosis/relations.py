@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.core.arrays import Floats, Ints, blocks, mean_and_deviation, norms, spread_sample, zero_gaps
+from robpca.numerics.arrays import Floats, Ints, blocks, mean_and_deviation, norms, spread_sample, zero_gaps
 from robpca.wording import amount
 
 CORRELATED = 0.98

@@ -7,15 +7,15 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from robpca.diagnosis.comparison import Comparison
+from robpca.diagnosis.findings import Finding, verdict_of
 from robpca.diagnosis.interpretation import Interpretation
 from robpca.diagnosis.outliers import Detectors
 from robpca.diagnosis.rank import Rank
 from robpca.diagnosis.reconstruction import Reconstruction
 from robpca.diagnosis.segments import Segments
 from robpca.diagnosis.stability import Stability
-from robpca.findings import Finding, verdict_of
-from robpca.plain import document
-from robpca.tables.table import TableSummary
+from robpca.documents import document
+from robpca.io.table import TableSummary
 from robpca.wording import count
 
 if TYPE_CHECKING:

@@ -8,14 +8,14 @@ from functools import partial
 
 import numpy as np
 
-from robpca.core.arrays import Floats, extremes, spread_sample, varies
-from robpca.core.choice import choose_count, held_out_errors
-from robpca.core.chunks import InMemory, Sample
-from robpca.core.components import subspace_angle
 from robpca.diagnosis.examination import Examination
 from robpca.diagnosis.interpretation import DOMINANT
 from robpca.errors import InputError
-from robpca.methods import fit_method
+from robpca.execution.chunks import InMemory, Sample
+from robpca.models.methods import fit_method
+from robpca.numerics.arrays import Floats, extremes, spread_sample, varies
+from robpca.numerics.choice import choose_count, held_out_errors
+from robpca.numerics.components import subspace_angle
 
 MOST_SEGMENTS, LEAST_ROWS = 50, 10
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from robpca.core.choice import check_request
-from robpca.core.components import RANK_TOLERANCE
+from robpca.diagnosis.findings import Shares
 from robpca.errors import InputError
-from robpca.findings import Shares
-from robpca.methods import check_method
+from robpca.models.methods import check_method
+from robpca.numerics.choice import check_request
+from robpca.numerics.components import RANK_TOLERANCE
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from robpca.core.arrays import Floats, Ints, spread_sample
-from robpca.core.components import match_axes, tied_groups
 from robpca.diagnosis.examination import Examination
-from robpca.methods import Fit
-from robpca.runtime import one_blas_thread
+from robpca.execution.runtime import one_blas_thread
+from robpca.models.methods import Fit
+from robpca.numerics.arrays import Floats, Ints, spread_sample
+from robpca.numerics.components import match_axes, tied_groups
 
 SPIKE_SHARE, SPIKE_SIZE = 0.01, 10.0  # of the cells; in column deviations
 ALL_AXES = 40  # up to this many columns a refit is exact; past it, it refines the leading axes

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from robpca.core.arrays import Floats, Ints, row_hashes, row_sums
-from robpca.core.runs import Repeats
-from robpca.core.scatter import Scatter
-from robpca.methods import Cleaned
-from robpca.robust.model import Inspection, RobustModel
-from robpca.robust.scan import Verdicts
+from robpca.models.factor_analysis.model import Inspection, RobustModel
+from robpca.models.methods import Cleaned
+from robpca.models.scan import Verdicts
+from robpca.numerics.arrays import Floats, Ints, row_hashes, row_sums
+from robpca.numerics.runs import Repeats
+from robpca.numerics.scatter import Scatter
 
 MOST_BINS, LEAST_BIN_ROWS = 480, 4
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from robpca.errors import InputError
-from robpca.tables.options import ReadOptions
-from robpca.tables.roles import as_text
-from robpca.tables.sources import open_grid
+from robpca.io.columns.roles import as_text
+from robpca.io.formats.sources import open_grid
+from robpca.io.options import ReadOptions
 
 YES = {"1", "1.0", "y", "yes", "true", "x", "controlled"}
 

@@ -17,17 +17,17 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from robpca.core.arrays import Bools, Floats, extremes, varies
-from robpca.core.choice import check_request, choose_count, held_out_errors
-from robpca.core.chunks import Chunked, InMemory, Sample
-from robpca.core.components import Components
 from robpca.errors import InputError
-from robpca.methods import Fit
+from robpca.execution.chunks import Chunked, InMemory, Sample
+from robpca.io.read import is_dask
+from robpca.io.table import Table
+from robpca.models.methods import Fit
+from robpca.models.projection import Projection
+from robpca.models.storage import Saved, save_model
 from robpca.monitoring.watch import Watch
-from robpca.projection import Projection
-from robpca.storage import Saved, save_model
-from robpca.tables.read import is_dask
-from robpca.tables.table import Table
+from robpca.numerics.arrays import Bools, Floats, extremes, varies
+from robpca.numerics.choice import check_request, choose_count, held_out_errors
+from robpca.numerics.components import Components
 from robpca.wording import component_names
 
 
@@ -211,6 +211,6 @@ def _live_floats(live: Bools, piece: Any) -> Floats:
 
 
 def _dask() -> Any:
-    from robpca.tables import distributed  # Dask is an extra
+    from robpca.io import distributed  # Dask is an extra
 
     return distributed

@@ -10,10 +10,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
-from robpca.classic.neighbours import Donors
-from robpca.core.arrays import Floats, blocks, spread_sample
 from robpca.errors import InputError
 from robpca.estimators.base import TableEstimator
+from robpca.models.neighbours import Donors
+from robpca.numerics.arrays import Floats, blocks, spread_sample
 from robpca.wording import listing
 
 CHUNK_CELLS = 2_000_000

@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from robpca.core.arrays import Bools
-from robpca.core.chunks import InMemory
 from robpca.diagnosis.examination import LEAST_ROWS, Examination
 from robpca.diagnosis.settings import Settings
 from robpca.estimators.base import FittedPCA
-from robpca.modelling import learn_baseline
+from robpca.execution.chunks import InMemory
+from robpca.io.read import read_table
+from robpca.models.storage import Saved
 from robpca.monitoring.learning import check_options
 from robpca.monitoring.report import Alarm, Monitoring, monitor_rows
+from robpca.monitoring.saved import learn_baseline
 from robpca.monitoring.watch import Watch
-from robpca.storage import Saved
-from robpca.tables.read import read_table
+from robpca.numerics.arrays import Bools
 
 
 class Monitor(FittedPCA):

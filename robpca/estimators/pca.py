@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from robpca.core.arrays import Bools
 from robpca.errors import ConvergenceWarning, MajorityWarning
 from robpca.estimators.base import PCATransformer, by_rows
-from robpca.methods import fit_method, pursuit_fit
-from robpca.tables.read import is_dask
+from robpca.io.read import is_dask
+from robpca.models.methods import fit_method, pursuit_fit
+from robpca.numerics.arrays import Bools
 
 
 class StandardPCA(PCATransformer):

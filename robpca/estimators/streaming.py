@@ -11,16 +11,16 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from robpca.core.arrays import Floats, varies
-from robpca.core.choice import check_request
-from robpca.core.components import principal_components, subspace_angle
-from robpca.core.oja import Oja
-from robpca.core.scatter import Scatter
 from robpca.errors import InputError
 from robpca.estimators.base import PCATransformer
 from robpca.estimators.pca import RobustPCA
-from robpca.methods import donors_of, filled
-from robpca.projection import Projection
+from robpca.models.methods import donors_of, filled
+from robpca.models.projection import Projection
+from robpca.numerics.arrays import Floats, varies
+from robpca.numerics.choice import check_request
+from robpca.numerics.components import principal_components, subspace_angle
+from robpca.numerics.oja import Oja
+from robpca.numerics.scatter import Scatter
 
 LEAN_WINDOW = 50
 SPARE_AXES = 5  # Oja's rule tracks a few more than are asked for, which speeds up the last ones

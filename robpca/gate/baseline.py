@@ -7,16 +7,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from robpca.core.chunks import merge
-from robpca.core.runs import Repeats, frozen_after
+from robpca.execution.chunks import merge
 from robpca.gate.moved import moved_columns
 from robpca.gate.outcome import Fault, Outcome
 from robpca.gate.rules import FAULT_CODES, Rules
-from robpca.modelling import live_columns, matched, watch_of
+from robpca.io.table import Table
+from robpca.models.storage import Saved
 from robpca.monitoring.report import monitor_rows
+from robpca.monitoring.saved import live_columns, matched, watch_of
 from robpca.monitoring.watch import Habits
-from robpca.storage import Saved
-from robpca.tables.table import Table
+from robpca.numerics.runs import Repeats, frozen_after
 from robpca.wording import count, listing, percent
 
 LEAST_FILLED = 0.5  # of the share of cells that the baseline had

@@ -8,18 +8,18 @@ from dataclasses import fields
 from os import PathLike
 from typing import Any
 
-from robpca.core.arrays import varies
 from robpca.diagnosis.analysis import Analysis
+from robpca.diagnosis.findings import SEVERITIES, Finding, grouped
 from robpca.diagnosis.settings import Settings
 from robpca.errors import InputError
-from robpca.findings import SEVERITIES, Finding, grouped
 from robpca.gate.baseline import against_baseline
 from robpca.gate.outcome import GateResult, Outcome
 from robpca.gate.rules import FINDING_CODES, Rules
-from robpca.modelling import read_for
-from robpca.storage import Saved, load_model
-from robpca.tables.read import read_table
-from robpca.tables.sources import blamed_on
+from robpca.io.formats.sources import blamed_on
+from robpca.io.read import read_table
+from robpca.models.storage import Saved, load_model
+from robpca.monitoring.saved import read_for
+from robpca.numerics.arrays import varies
 
 SETTINGS = {setting.name for setting in fields(Settings)}
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from robpca.core.arrays import Floats, quantiles, spread_sample, zero_gaps
 from robpca.gate.outcome import Fault
+from robpca.io.table import Table
 from robpca.monitoring.watch import Habits, Watch
-from robpca.tables.table import Table
+from robpca.numerics.arrays import Floats, quantiles, spread_sample, zero_gaps
 from robpca.wording import amount
 
 LEAST_SHIFT = 1.5  # of a column's usual miss

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from robpca.findings import Finding, verdict_of
-from robpca.plain import document
-from robpca.tables.table import TableSummary
+from robpca.diagnosis.findings import Finding, verdict_of
+from robpca.documents import document
+from robpca.io.table import TableSummary
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from robpca.checks import CHECKS
+from robpca.diagnosis.checks import CHECKS
+from robpca.diagnosis.findings import SEVERITIES, Shares
 from robpca.errors import InputError
-from robpca.findings import SEVERITIES, Shares
-from robpca.tables.sources import blamed_on
+from robpca.io.formats.sources import blamed_on
 
 FINDING_CODES = tuple(check.__name__ for check in CHECKS)
 FAULT_CODES = ("gone", "blank", "frozen", "shifted", "rescaled", "swapped")

@@ -7,17 +7,17 @@ from numbers import Integral
 
 import numpy as np
 
-from robpca.core.arrays import Bools, Floats, Ints, mean_and_deviation, row_sums, spread_sample
-from robpca.core.chunks import SAMPLE_CELLS, SAMPLE_ROWS, Chunked, merge
-from robpca.core.components import Components, principal_components
-from robpca.core.runs import Repeats
-from robpca.core.scatter import Scatter
 from robpca.errors import InputError
-from robpca.monitoring.gaussian import Gaussian
+from robpca.execution.chunks import SAMPLE_CELLS, SAMPLE_ROWS, Chunked, merge
+from robpca.models.factor_analysis.model import RobustModel
 from robpca.monitoring.limits import alarm_limit, check_baseline, held_out_limit
 from robpca.monitoring.loadings import LoadingLimits
 from robpca.monitoring.watch import Habits, Watch, distances, lagged, smoothed, t2_and_q
-from robpca.robust.model import RobustModel
+from robpca.numerics.arrays import Bools, Floats, Ints, mean_and_deviation, row_sums, spread_sample
+from robpca.numerics.components import Components, principal_components
+from robpca.numerics.gaussian import Gaussian
+from robpca.numerics.runs import Repeats
+from robpca.numerics.scatter import Scatter
 
 FOLDS = 5
 STRETCHES = 10  # a long baseline is sampled, and each column's wander measured, in this many runs of rows

@@ -7,8 +7,8 @@ import warnings
 import numpy as np
 from scipy import special
 
-from robpca.core.arrays import Floats, leading_axes, mean_and_deviation
 from robpca.errors import InputError
+from robpca.numerics.arrays import Floats, leading_axes, mean_and_deviation
 
 LEAST_ROWS, LEAST_ROWS_WITH_MEMORY, AMPLE_ROWS = 10, 50, 200
 LEAST_INDEPENDENT, LEAST_SLOW_ROWS = 4, 100

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from robpca.modelling import live_columns, watch_of
+from robpca.documents import plain
+from robpca.io.options import ReadOptions
+from robpca.io.parse import missing_codes
+from robpca.io.piped import read_piped
+from robpca.io.values.sentinels import blank_codes_far_from, is_code
+from robpca.models.storage import Saved
+from robpca.monitoring.saved import live_columns, watch_of
 from robpca.monitoring.stream import Follower
-from robpca.plain import plain
-from robpca.storage import Saved
-from robpca.tables.options import ReadOptions
-from robpca.tables.parse import missing_codes
-from robpca.tables.piped import read_piped
-from robpca.tables.sentinels import blank_codes_far_from, is_code
 
 
 def follow(stream: BufferedIOBase, model: Saved, options: ReadOptions) -> Iterator[list[dict[str, Any]]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.core.arrays import Floats, leading_axes, mean_and_deviation, zero_gaps
+from robpca.numerics.arrays import Floats, leading_axes, mean_and_deviation, zero_gaps
 
 COMPONENTS, DEVIATIONS, WINDOWS_IN_A_ROW = 3, 3.0, 5
 LEAST_WINDOW, LONGEST_WINDOW, LEAST_WINDOWS = 30, 300, 5

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from robpca.core.arrays import Ints, blocks
-from robpca.core.chunks import Chunked, merge, rows_per_chunk
+from robpca.documents import document
+from robpca.execution.chunks import Chunked, merge, rows_per_chunk
+from robpca.execution.runtime import report
+from robpca.io.table import Table
+from robpca.models.projection import Projection
 from robpca.monitoring.stream import Episode, Follower, Readings, SensorAlarm, episodes_of
 from robpca.monitoring.watch import Watch
-from robpca.plain import document
-from robpca.projection import Projection
-from robpca.runtime import report
-from robpca.tables.table import Table
+from robpca.numerics.arrays import Ints, blocks
 
 MOST_EPISODES = 1000
 

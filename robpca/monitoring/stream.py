@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.core.arrays import Bools, Floats, Ints
-from robpca.core.spans import spans_of
+from robpca.models.projection import Projection
 from robpca.monitoring.loadings import WINDOWS_IN_A_ROW, LoadingLimits, participation
 from robpca.monitoring.watch import Watch, lagged, smoothed, t2_and_q
-from robpca.projection import Projection
+from robpca.numerics.arrays import Bools, Floats, Ints
+from robpca.numerics.spans import spans_of
 
 MOST_BLAMED = 5
 EPISODE_BRIDGE = 3  # quiet rows that do not end an episode

@@ -11,10 +11,10 @@ from itertools import accumulate
 
 import numpy as np
 
-from robpca.core.arrays import Bools, Floats, Ints, row_sums, zero_gaps
-from robpca.core.components import Components
-from robpca.monitoring.gaussian import Gaussian
 from robpca.monitoring.loadings import LoadingLimits
+from robpca.numerics.arrays import Bools, Floats, Ints, row_sums, zero_gaps
+from robpca.numerics.components import Components
+from robpca.numerics.gaussian import Gaussian
 
 
 @dataclass(frozen=True)

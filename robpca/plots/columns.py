@@ -7,10 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from robpca.core.arrays import Floats, Ints, spread_sample
-from robpca.core.spans import lengths, spans_of
 from robpca.diagnosis.analysis import Analysis
 from robpca.errors import InputError
+from robpca.io.table import Table
+from robpca.numerics.arrays import Floats, Ints, spread_sample
+from robpca.numerics.spans import lengths, spans_of
 from robpca.plots import style
 from robpca.plots.style import (
     BLUE,
@@ -25,7 +26,6 @@ from robpca.plots.style import (
     of_analysis,
     short,
 )
-from robpca.tables.table import Table
 from robpca.wording import amount
 
 MOST_RINGS, MOST_SHADED = 300, 100

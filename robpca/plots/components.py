@@ -9,10 +9,10 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from robpca.core.arrays import Floats, Ints, spread_sample
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.comparison import Comparison
 from robpca.errors import InputError
+from robpca.numerics.arrays import Floats, Ints, spread_sample
 from robpca.plots import style
 from robpca.plots.style import (
     BLUE,

@@ -11,9 +11,10 @@ from matplotlib.colors import to_rgb
 from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
 
-from robpca.core.arrays import Floats, Ints, spread_sample
-from robpca.decomposition import Split, decompose
 from robpca.diagnosis.analysis import Analysis
+from robpca.diagnosis.decomposition import Split, decompose
+from robpca.io.table import Table
+from robpca.numerics.arrays import Floats, Ints, spread_sample
 from robpca.plots import style
 from robpca.plots.style import (
     BLUE,
@@ -28,7 +29,6 @@ from robpca.plots.style import (
     legend,
     of_analysis,
 )
-from robpca.tables.table import Table
 
 MAP_WIDTH, MAP_HEIGHT = 300, 100  # pixels
 

@@ -14,10 +14,10 @@ from matplotlib.axis import Axis
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from robpca.core.arrays import Floats, Ints
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.result import Diagnosis
-from robpca.tables.table import Table
+from robpca.io.table import Table
+from robpca.numerics.arrays import Floats, Ints
 from robpca.wording import amount, printable
 
 P = ParamSpec("P")

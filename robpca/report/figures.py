@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from robpca import plots
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.comparison import Comparison
-from robpca.findings import Finding
+from robpca.diagnosis.findings import Finding
 from robpca.monitoring.report import Monitoring
 from robpca.plots.style import SIZE, settings
 

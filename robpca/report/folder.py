@@ -14,13 +14,13 @@ from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.comparison import Comparison
 from robpca.diagnosis.outliers import detect
 from robpca.diagnosis.result import Diagnosis
-from robpca.modelling import transformed
+from robpca.io.write import atomic, numbers_table, protect, write_frames
+from robpca.models.projection import Projection
+from robpca.models.storage import Saved
 from robpca.monitoring.report import Monitoring
-from robpca.projection import Projection
+from robpca.monitoring.saved import transformed
 from robpca.report import figures
 from robpca.report.figures import Picture
-from robpca.storage import Saved
-from robpca.tables.write import atomic, numbers_table, protect, write_frames
 from robpca.wording import component_names
 
 MOST_COLUMNS = 24

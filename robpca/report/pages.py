@@ -11,9 +11,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from robpca import __version__, wording
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.comparison import Comparison
+from robpca.diagnosis.findings import grouped
 from robpca.diagnosis.result import Diagnosis
 from robpca.diagnosis.settings import Settings
-from robpca.findings import grouped
 from robpca.monitoring.report import Monitoring
 from robpca.report import figures, sentences
 from robpca.report.figures import Picture

@@ -107,7 +107,7 @@ def test_parquet_keeps_its_types_and_its_index(tmp_path):
 
 
 def test_changes_land_in_their_rows_across_blocks_and_files(save, tmp_path, monkeypatch):
-    monkeypatch.setattr("robpca.tables.delimited.BLOCK_CHARACTERS", 6000)
+    monkeypatch.setattr("robpca.io.formats.delimited.BLOCK_CHARACTERS", 6000)
     frame = sample(1500).drop(columns="note")
     for j in range(1, 6):
         frame.iloc[j::37, j] = np.nan

@@ -9,7 +9,7 @@ import pytest
 
 import robpca
 from robpca.datasets import plant
-from robpca.methods import METHODS
+from robpca.models.methods import METHODS
 
 HERE = Path(__file__).parent
 FRAME = plant(rows=400).frame.replace(-9999, np.nan).assign(fixed=14.62)

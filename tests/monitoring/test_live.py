@@ -11,10 +11,10 @@ import pytest
 
 from robpca import Monitor
 from robpca.datasets import plant
-from robpca.modelling import monitor_table, read_for
+from robpca.io.options import ReadOptions
+from robpca.models.storage import load_model
 from robpca.monitoring.live import follow
-from robpca.storage import load_model
-from robpca.tables.options import ReadOptions
+from robpca.monitoring.saved import monitor_table, read_for
 
 
 class Trickle:

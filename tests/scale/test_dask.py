@@ -11,8 +11,8 @@ from distributed import Client, LocalCluster
 from benchmarks.historian import Plant
 from benchmarks.scenarios import Scenario, make
 from robpca import RobustPCA, StandardPCA, diagnose
-from robpca.cluster import on_cluster
-from robpca.runtime import listening
+from robpca.execution.cluster import on_cluster
+from robpca.execution.runtime import listening
 
 X = make(Scenario(12_000, 10, 2, cells=0.02, rows=0.05, missing=0.02), 0).X
 

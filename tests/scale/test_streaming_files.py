@@ -13,9 +13,9 @@ import robpca
 from benchmarks.historian import Plant
 from benchmarks.scenarios import Scenario, make, score
 from robpca import Analysis, InputError, RobustPCA, StandardPCA
-from robpca.classic import pursuit
-from robpca.runtime import listening
-from robpca.tables import store
+from robpca.execution.runtime import listening
+from robpca.io import store
+from robpca.models import pursuit
 
 
 def peak_bytes(work):

@@ -1,1 +1,0 @@
-"""The classic methods: principal component pursuit, nearest neighbours and simple detectors."""

@@ -1,0 +1,111 @@
+"""Checks of the components themselves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from robpca.diagnosis.findings import Finding
+from robpca.diagnosis.tags import Tag
+from robpca.numerics.components import principal_components, subspace_angle, tied_groups
+from robpca.numerics.scatter import Scatter
+from robpca.wording import listing, percent
+
+if TYPE_CHECKING:
+    from robpca.diagnosis.analysis import Analysis
+
+DISTORTED_DEGREES = 10.0
+LEAST_GAP = 0.25  # a cut between two variances closer than this turns easily, outliers or not
+ALONE = 0.8  # of a unit loading vector
+POORLY, LEAST_UNEXPLAINED = 5.0, 0.25
+
+
+def distorted_components(analysis: Analysis) -> Iterator[Finding]:
+    """The angle at the largest count of components, up to k, that does not cut through a near tie."""
+    robust, standard = analysis.robust.components, analysis.fit("standard").components
+    verdicts = analysis.survey.verdicts
+    if not (len(verdicts.cells) or verdicts.row_flags.any() or len(analysis.health.stretches)):
+        return
+    groups, variances = tied_groups(robust.variances, robust.rows), robust.variances
+    counts = range(min(analysis.k, len(standard), len(robust) - 1), 0, -1)
+    k = next(
+        (
+            k
+            for k in counts
+            if groups[k] != groups[k - 1] and variances[k] < (1 - LEAST_GAP) * variances[k - 1]
+        ),
+        0,
+    )
+    if not k or (angle := subspace_angle(robust.axes[:k], standard.axes[:k])) <= DISTORTED_DEGREES:
+        return
+    if analysis.sample.whole and analysis.fitted.gaps.any():  # the two also fill gaps differently
+        X = analysis.sample.values
+        alike = Scatter.of(np.where(np.isnan(X), analysis.robust.sample, X)[~verdicts.empty])
+        if (
+            subspace_angle(robust.axes[:k], principal_components(alike, analysis.settings.scale).axes[:k])
+            <= DISTORTED_DEGREES
+        ):
+            return
+    # Another draw of the rows turns the last component too, by about this much.
+    wobble = np.sqrt(
+        (variances[k - 1] * variances[k:] / (variances[k - 1] - variances[k:]) ** 2).sum() / robust.rows
+    )
+    if angle > np.degrees(wobble):
+        which = "first component" if k == 1 else f"first {k} components"
+        message = (
+            f"Outliers turn standard PCA's {which} by {angle:.0f} degrees. It gives PC1 "
+            f"{percent(standard.ratios[0])} of the variance, "
+            f"against {percent(robust.ratios[0])} without them."
+        )
+        advice = "Use the robust components. `robpca compare` shows the rows and cells that cause this."
+        yield Finding("distorted_components", "error", (), (), k, message, advice)
+
+
+def pseudo_dominance(analysis: Analysis) -> Iterator[Finding]:
+    names = analysis.fitted.columns
+    for number, axis in enumerate(analysis.chosen.components.axes[: analysis.k] if len(names) > 2 else (), 1):
+        if axis.max() > ALONE:
+            name = names[axis.argmax()]
+            message = f"{name} alone makes PC{number} (loading {axis.max():.2f})."
+            if analysis.tags.get(name, Tag()).controlled:
+                severity, advice = (
+                    "warning",
+                    "A controlled variable should hardly vary by itself. Check its sensor and loop.",
+                )
+            else:
+                severity, advice = (
+                    "info",
+                    "That component describes one column, not a pattern of the process.",
+                )
+            yield Finding("pseudo_dominance", severity, (name,), (), 1, message, advice)
+
+
+def unstable_loadings(analysis: Analysis) -> Iterator[Finding]:
+    shaky = {f"PC{i}": c for i, c in enumerate(analysis.stability.components, 1) if not c.stable}
+    if shaky:
+        most = max(max(c.resampling_change, c.noise_change) for c in shaky.values())
+        message = (
+            f"The loadings of {listing(list(shaky))} move by up to {percent(most)} "
+            "under added noise or another draw of the rows."
+        )
+        if any(c.cut for c in shaky.values()):
+            message += f" PC{analysis.k} and PC{analysis.k + 1} have nearly equal variance."
+        advice = "Do not read meaning into their single loadings. `robpca stability` has the intervals."
+        yield Finding("unstable_loadings", "info", (), (), len(shaky), message, advice)
+
+
+def poorly_explained(analysis: Analysis) -> Iterator[Finding]:
+    missed = analysis.reconstruction.column_unexplained
+    typical = float(np.median(missed))
+    limit = max(POORLY * typical, LEAST_UNEXPLAINED)
+    poor = [j for j in np.argsort(-missed) if missed[j] >= limit]
+    if poor:
+        names = tuple(analysis.fitted.columns[j] for j in poor)
+        shares = [f"{name} ({percent(min(missed[j], 1))})" for name, j in zip(names, poor, strict=True)]
+        message = (
+            f"The components miss much of {listing(shares)}, against {percent(typical)} of a typical column."
+        )
+        advice = "Such a column goes its own way, so the others cannot vouch for it."
+        yield Finding("poorly_explained", "info", names, (), len(names), message, advice)

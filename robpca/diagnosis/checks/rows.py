@@ -1,0 +1,152 @@
+"""Checks of whole rows: those that do not belong, and those that repeat."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import special
+
+from robpca.diagnosis.findings import Finding, numbered, place
+from robpca.io.table import Table
+from robpca.numerics.arrays import Floats, Ints, quantiles, spread_sample, zero_gaps
+from robpca.numerics.spans import spans_of, within
+from robpca.wording import amount, count, listing, percent
+
+if TYPE_CHECKING:
+    from robpca.diagnosis.analysis import Analysis
+
+CHANCE_RATE = 3e-4  # of good rows that the model rejects
+EVENT_ROWS = 5
+APART = 2.5  # column spreads
+PLAINLY_OUT = 6.0
+
+
+def outlying_rows(analysis: Analysis) -> Iterator[Finding]:
+    """Stretches of outlying rows are one finding, and scattered ones another."""
+    verdicts = analysis.survey.verdicts
+    rows = np.flatnonzero(verdicts.row_flags)
+    spans = spans_of(rows, bridge=int(np.clip(len(rows) // 3, 2, 10)))
+    events = within(
+        rows, spans[np.diff(np.searchsorted(rows, spans + np.array([0, 1])))[:, 0] >= EVENT_ROWS]
+    ) & bool(analysis.direction)
+    for group in (rows[events], rows[~events]) if events.sum() > len(rows) / 2 else (rows,):
+        if len(group):
+            yield _outlying(analysis, group, verdicts.has_majority or len(group) < len(rows) / 2)
+
+
+def _outlying(analysis: Analysis, rows: Ints, majority: bool) -> Finding:
+    table, usual, spread = analysis.fitted, analysis.robust.components.mean, analysis.model.scaling.spread
+    some, spans, share = rows[spread_sample(len(rows), 500, 0)], spans_of(rows), len(rows) / table.rows
+    Z = np.clip((table.take(some) - usual) / spread, -1e100, 1e100)
+    shift = zero_gaps(quantiles(Z, 0.5))
+    scatter = zero_gaps(quantiles(np.abs(Z - shift), 0.75))
+    apart = [j for j in np.argsort(-np.abs(shift)) if abs(shift[j]) > max(APART, 2 * scatter[j])]
+    agree = len(rows) >= EVENT_ROWS and len(apart) >= 2
+    if not apart:
+        size = zero_gaps(quantiles(np.abs(Z), 0.75))
+        apart = [j for j in np.argsort(-size)[:3] if size[j] >= 0.7 * size.max()]
+    names = tuple(table.columns[j] for j in apart)
+
+    verb = "does" if len(rows) == 1 else "do"
+    sentences = [f"{count(len(rows), 'row')} ({percent(share)}) {verb} not belong: {place(table, spans)}."]
+    advice = "Left out of the robust components. Check what happened there."
+    if agree:
+        sentences.append(f"They agree with each other: {_levels(table, apart, usual, shift * spread)}.")
+        advice = (
+            "This may be a shutdown or a second operating mode. Drop those rows, "
+            "or fit a model for each mode (--by)."
+        )
+    elif len(rows) == 1:
+        sentences.append(f"{_levels(table, apart, usual, shift * spread)}.")
+    else:
+        sentences.append(f"They are furthest out in {listing(names)}.")
+    sentences += _common_label(analysis, some)
+    if not majority:
+        sentences.append("There is no clear majority, so which rows count as outlying is close to arbitrary.")
+
+    too_many = special.gammainc(len(rows), CHANCE_RATE * table.rows) < 1e-3
+    beyond_chance = too_many or np.nanmax(np.abs(Z)) > PLAINLY_OUT
+    severity = analysis.settings.shares.severity(share, least="warning") if beyond_chance else "info"
+    return Finding("outlying_rows", severity, names, numbered(spans), len(rows), " ".join(sentences), advice)
+
+
+def _levels(table: Table, columns: list[int], usual: Floats, shift: Floats) -> str:
+    texts = []
+    for j in columns[:3]:
+        level = amount(usual[j] + shift[j], table.units[j], step=shift[j])
+        texts.append(f"{table.columns[j]} {level} (usually {amount(usual[j], step=shift[j])})")
+    return listing([*texts, count(len(columns) - 3, "more column")] if len(columns) > 3 else texts)
+
+
+def _common_label(analysis: Analysis, rows: Ints) -> Iterator[str]:
+    """A label that nearly all of these rows have, and that the table as a whole does not."""
+    if (column := analysis.table.label) and len(rows) >= EVENT_ROWS:
+        label, times = Counter(column.take(rows)).most_common(1)[0]
+        overall = column.take(analysis.sample.rows).count(label) / len(analysis.sample.rows)
+        if times > 0.9 * len(rows) and overall < 0.8:
+            yield f"{'All' if times == len(rows) else 'Nearly all'} have {column.name} = {label}."
+
+
+def duplicate_rows(analysis: Analysis) -> Iterator[Finding]:
+    table, survey = analysis.fitted, analysis.survey
+    hashes = survey.hashes
+    if not len(_repeated(hashes)):
+        return
+    # A shutdown or a frozen logger repeats itself too, and has its own finding.
+    judged = survey.verdicts.kept
+    stuck = analysis.health.stuck
+    for first, last in set(zip(stuck.first.tolist(), stuck.last.tolist(), strict=True)):
+        judged[first : last + 1] &= hashes[first : last + 1] != hashes[(first + last) // 2]
+    rows = np.flatnonzero(judged)
+    repeats = _repeats(hashes[rows])
+    if len(repeats) and special.gammainc(len(repeats), 3 * _chance_repeats(analysis)) > 0.01:
+        # Coarse readings repeat by chance, but not with the same time stamp.
+        if not table.clock:
+            return
+        repeats = _repeats(hashes[rows] ^ table.clock.seconds[rows].view(np.uint64))
+    if len(repeats):
+        spans, share = spans_of(rows[repeats]), len(repeats) / table.rows
+        message = (
+            f"{count(len(repeats), 'row')} ({percent(share)}) repeat{'s' * (len(repeats) == 1)} "
+            f"an earlier row exactly: {place(table, spans)}."
+        )
+        advice = "Repeats weigh twice in any statistic. Check for overlapping exports."
+        yield Finding(
+            "duplicate_rows",
+            analysis.settings.shares.severity(share),
+            (),
+            numbered(spans),
+            len(repeats),
+            message,
+            advice,
+        )
+
+
+def _repeated(hashes: np.ndarray) -> np.ndarray:
+    ordered = np.sort(hashes)
+    return np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
+
+
+def _repeats(hashes: np.ndarray) -> Ints:
+    """Positions of the hashes that came before."""
+    suspects = np.flatnonzero(np.isin(hashes, _repeated(hashes)))
+    return np.delete(suspects, np.unique(hashes[suspects], return_index=True)[1])
+
+
+def _chance_repeats(analysis: Analysis) -> float:
+    """How many pairs of rows would be equal by chance, given how coarse and how related the columns are."""
+    X = analysis.sample.values
+    X = X[np.unique(analysis.survey.hashes[analysis.sample.rows], return_index=True)[1]]
+    ordered = np.sort(np.where(np.isnan(X), np.inf, X), axis=0)
+    position = np.arange(len(X))[:, None]
+    new = np.vstack([np.ones((1, X.shape[1]), bool), ordered[1:] != ordered[:-1]])
+    pairs = (position - np.maximum.accumulate(position * new)).sum(axis=0)
+    equal = (
+        pairs
+        / max(len(X) * (len(X) - 1) / 2, 1)
+        / np.sqrt(np.minimum(analysis.model.factors.miss_variance, 1))
+    )
+    return float(np.prod(np.minimum(equal, 1)) * analysis.table.rows**2 / 2)

@@ -1,0 +1,136 @@
+"""Sample, scan, merge: the one shape in which small tables, big files and Dask are all processed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, fields, is_dataclass
+from functools import partial
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from robpca.execution.runtime import ordered_map
+from robpca.numerics.arrays import Floats, Ints, blocks, spread_sample
+
+R = TypeVar("R")
+CHUNK_CELLS = 1 << 19  # threads that make many short NumPy calls spend their time waiting for each other
+SAMPLE_ROWS, SAMPLE_CELLS, LEAST_SAMPLE_ROWS = 10_000, 2_000_000, 500
+
+
+class Chunked(Protocol):
+    """Rows of measurements, wherever they are."""
+
+    @property
+    def rows(self) -> int: ...
+
+    def take(self, rows: Ints) -> Floats: ...
+
+    def map(self, function: Callable[[int, Floats], R], chunk_rows: int | None = None) -> Iterator[R]: ...
+
+
+@dataclass(frozen=True)
+class InMemory:
+    values: Floats
+
+    @property
+    def rows(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: Ints) -> Floats:
+        return self.values[rows]
+
+    def map(self, function: Callable[[int, Floats], R], chunk_rows: int | None = None) -> Iterator[R]:
+        parts = blocks(self.rows, 1, chunk_rows or rows_per_chunk(self.values.shape[1]))
+        return ordered_map(lambda part: function(part.start, np.ascontiguousarray(self.values[part])), parts)
+
+
+@dataclass(frozen=True)
+class Masked:
+    """Another source's rows, with some stretches of some columns made gaps."""
+
+    source: Chunked
+    stretches: Ints  # (m, 3): column, first row, last row
+
+    @property
+    def rows(self) -> int:
+        return self.source.rows
+
+    def take(self, rows: Ints) -> Floats:
+        return _masked(self.stretches, rows, self.source.take(rows))
+
+    def map(self, function: Callable[[int, Floats], R], chunk_rows: int | None = None) -> Iterator[R]:
+        return self.source.map(partial(_on_masked, function, self.stretches), chunk_rows)
+
+
+def _masked(stretches: Ints, rows: Ints, X: Floats) -> Floats:
+    X = X.copy()
+    for column, first, last in stretches.tolist():
+        X[slice(*np.searchsorted(rows, [first, last + 1])), column] = np.nan
+    return X
+
+
+def _on_masked(function: Callable[[int, Floats], R], stretches: Ints, first: int, X: Floats) -> R:
+    return function(first, _masked(stretches, np.arange(first, first + len(X)), X))
+
+
+@dataclass(frozen=True)
+class Sample:
+    rows: Ints  # positions in the table, sorted
+    values: Floats
+    whole: bool  # it is the whole table
+
+    @classmethod
+    def of(cls, source: Chunked, width: int, seed: int) -> Sample:
+        size = min(SAMPLE_ROWS, max(SAMPLE_CELLS // width, LEAST_SAMPLE_ROWS))
+        rows = spread_sample(source.rows, size, seed)
+        return cls(rows, source.take(rows), len(rows) == source.rows)
+
+
+def rows_per_chunk(width: int) -> int:
+    """A chunk with fewer rows than columns does not compress, so a fairly wide table gets tall chunks."""
+    return max(CHUNK_CELLS // width, 2 * width if width <= 1500 else 1, 1)
+
+
+def sampled_in(sample_rows: Ints, first: int, count: int) -> Ints:
+    """The sample's rows that fall in a chunk, as positions in that chunk."""
+    return sample_rows[slice(*np.searchsorted(sample_rows, [first, first + count]))] - first
+
+
+def merge(summaries: Iterable[R]) -> R:
+    """One summary from those of successive chunks: arrays are joined end to end, anything else is added."""
+    total = None
+    for summary in summaries:
+        total = _absorb(total, summary)
+    return _finish(total)
+
+
+class _Joined:
+    """Arrays end to end in one growing buffer. Joining them at the end would hold everything twice."""
+
+    def __init__(self, like: np.ndarray) -> None:
+        self.dtype, self.shape, self.rows, self.data = like.dtype, like.shape[1:], 0, bytearray()
+
+    def append(self, part: np.ndarray) -> _Joined:
+        self.data += part.astype(self.dtype, casting="safe", copy=False).tobytes()
+        self.rows += len(part)
+        return self
+
+    def array(self) -> np.ndarray:
+        return np.frombuffer(self.data, self.dtype).reshape(self.rows, *self.shape)
+
+
+def _absorb(total: Any, part: Any) -> Any:
+    if isinstance(part, np.ndarray):
+        return (total or _Joined(part)).append(part)
+    if is_dataclass(part) and not hasattr(part, "__add__"):
+        parts = {f.name: _absorb(total and total[1][f.name], getattr(part, f.name)) for f in fields(part)}
+        return type(part), parts
+    return part if total is None else total + part
+
+
+def _finish(total: Any) -> Any:
+    if isinstance(total, _Joined):
+        return total.array()
+    if isinstance(total, tuple):
+        return total[0](**{name: _finish(value) for name, value in total[1].items()})
+    return total

@@ -1,0 +1,184 @@
+"""The decisions that need the whole file: which columns measure, which codes are gaps, how dates read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from robpca.errors import InputError
+from robpca.io.clock import Clock
+from robpca.io.columns.counters import is_counter
+from robpca.io.columns.roles import MOST_STATUS_WORDS, Roles
+from robpca.io.formats.grid import Grid
+from robpca.io.options import ReadOptions
+from robpca.io.parse import Census, Parsed
+from robpca.io.store import Store
+from robpca.io.table import Ignored, Selection, Table, TextColumn, Unread
+from robpca.io.values.sentinels import true_sentinels
+from robpca.io.values.times import Spelling, likeliest
+from robpca.io.values.units import unit_in
+from robpca.numerics.arrays import Floats, extremes, spread_sample, zero_gaps
+from robpca.wording import count, listing
+
+LOOKED_AT = 2000  # rows, to judge counters and sentinels
+
+
+class Gathered:
+    """What is kept of each parsed block, apart from its numbers."""
+
+    def __init__(self, blocks: Iterable[Parsed]) -> None:
+        kept = [
+            replace(block, values=block.values[:0].copy(), is_data=block.is_data[:0].copy())
+            for block in blocks
+        ]
+        self.census = kept[0].census
+        for block in kept[1:]:
+            self.census.absorb(block.census)
+        self.times = [np.concatenate(pieces) for pieces in zip(*(block.times for block in kept), strict=True)]
+        self.texts = {i: pa.chunked_array([block.texts[i] for block in kept]) for i in kept[0].texts}
+
+
+def assemble(
+    name: str, grid: Grid, roles: Roles, gathered: Gathered, store: Store, options: ReadOptions
+) -> Table:
+    census, names = gathered.census, grid.names
+    notes = [*grid.notes, *grid.layout.notes]
+    if not census.rows:
+        raise InputError("there are no rows of numbers. Check the export, or give --sep or --header.")
+    if grid.preamble is not None and _ends_in_sums(census, store):
+        _drop_last_row(census, store)
+    head = store.take(np.arange(min(census.rows, LOOKED_AT, 20 + 400_000 // max(len(roles.candidates), 1))))
+    reasons = dict(_not_measurements(grid, roles, census, head, options))
+    kept = np.array([j for j in range(len(roles.candidates)) if j not in reasons], int)
+    if not census.numbers[kept].any():
+        raise InputError("no column holds numbers. If some should, give --sep, --decimal or --header.")
+    ignored = roles.ignored | {roles.candidates[j]: reason for j, reason in reasons.items()}
+    place = {j: i for i, j in enumerate(kept.tolist())}
+
+    found = [pair for pair in census.codes if pair[0] in place]
+    coded = found
+    if found and options.missing is None:
+        coded = true_sentinels(found, store.take(spread_sample(census.rows, LOOKED_AT, 0)))
+    low, high, gaps = census.low.copy(), census.high.copy(), census.rows - census.numbers
+    for column, code in found:
+        if (column, code) in coded:
+            gaps[column] += census.codes[column, code].count
+        else:
+            low[column], high[column] = np.fmin(low[column], code), np.fmax(high[column], code)
+
+    clock = None
+    if roles.time:
+        best = likeliest(gathered.times)
+        spelling, seconds = roles.spellings[best], gathered.times[best][: census.rows]
+        clock = Clock.of(" + ".join(names[i] for i in roles.time), seconds, spelling)
+        notes += _time_notes(clock, spelling, options)
+    notes += _row_notes(census, grid)
+
+    def side(position: int | None) -> TextColumn | None:
+        return (
+            None if position is None else TextColumn(names[position], gathered.texts[position][: census.rows])
+        )
+
+    columns = [roles.candidates[j] for j in kept]
+    return Table(
+        name=name,
+        rows=census.rows,
+        columns=tuple(names[i] for i in columns),
+        units=tuple(grid.layout.units[i] or unit_in(names[i]) for i in columns),
+        low=low[kept],
+        high=high[kept],
+        gaps=gaps[kept],
+        words=tuple(
+            Unread(place[j], tuple(word for word, _ in census.vocabulary[j].most_common()), tally)
+            for j, tally in sorted(census.words.items())
+            if j in place
+        ),
+        # A code that the caller named is a plain gap, and no finding.
+        sentinels=tuple(
+            Unread(place[j], (f"{code:.10g}",), census.codes[j, code]) for j, code in sorted(coded)
+        )
+        * (options.missing is None),
+        clock=clock,
+        row_labels=side(roles.row_label),
+        label=side(roles.label),
+        segments=side(roles.segment),
+        ignored=tuple(Ignored(names[i], reason) for i, reason in sorted(ignored.items())),
+        notes=tuple(notes),
+        store=store,
+        selection=Selection(kept, tuple((place[j], code) for j, code in coded)),
+    )
+
+
+def _not_measurements(
+    grid: Grid, roles: Roles, census: Census, head: Floats, options: ReadOptions
+) -> Iterator[tuple[int, str]]:
+    """Candidates that turn out to be text, padding or counters. Columns that the caller chose all stay."""
+    counters, kept = [], set(options.keep)
+    whole = (zero_gaps(head) == zero_gaps(head).round()).all(axis=0)
+    for j, position in enumerate(() if options.columns else roles.candidates):
+        name, numbers = grid.layout.names[position], census.numbers[j]
+        if name in kept:
+            continue
+        words = census.words[j].count if j in census.words else 0
+        # A sensor may say "Bad" for most of a file, but it has few words and many different readings.
+        status = words and len(census.vocabulary[j]) <= MOST_STATUS_WORDS and census.low[j] < census.high[j]
+        if words > numbers and not (status and numbers >= 5):
+            yield j, "text"
+        elif not numbers and not name:
+            yield j, "empty, with no name"
+        elif whole[j] and numbers and is_counter(head[:, j], grid.layout, position):
+            counters.append(j)
+    if len(counters) < (census.numbers > 0).sum():
+        yield from ((j, "counter") for j in counters)
+
+
+def _ends_in_sums(census: Census, store: Store) -> bool:
+    """Whether the last row holds the column sums, with no label to say so."""
+    if census.rows < 5:
+        return False
+    last = store.take(np.array([census.rows - 1]))[0]
+    there = ~np.isnan(last) & (last != 0)
+    if there.sum() < 2 or (
+        census.rows > LOOKED_AT and not ((last >= census.high) | (last <= census.low)).any()
+    ):
+        return False
+    sums = sum(store.map(_column_sums, census.rows - 1))
+    return bool(np.isclose(last, sums, rtol=1e-3, atol=0)[there].mean() > 0.7)
+
+
+def _column_sums(_: int, X: Floats) -> Floats:
+    return np.nansum(X, axis=0)
+
+
+def _drop_last_row(census: Census, store: Store) -> None:
+    census.rows -= 1
+    census.numbers = census.numbers - ~np.isnan(store.take(np.array([census.rows]))[0])
+    census.low, census.high = extremes(np.vstack(list(store.map(_extremes, census.rows))))
+    census.left_out["totals"] += 1
+
+
+def _extremes(_: int, X: Floats) -> Floats:
+    return np.array(extremes(X))
+
+
+def _time_notes(clock: Clock, spelling: Spelling, options: ReadOptions) -> Iterator[str]:
+    yield f"time from {clock.name!r}" + " (--time)" * (options.time is None)
+    order = {True: "day first (--month-first)", False: "month first (--day-first)", None: spelling.note}
+    if options.day_first is None and (how := order[spelling.day_first]):
+        yield f"dates read {how}"
+    if unread := np.isnan(clock.seconds).sum():
+        yield f"{count(unread, 'row')} without a readable time"
+
+
+def _row_notes(census: Census, grid: Grid) -> Iterator[str]:
+    if census.left_out:
+        yield "left out " + listing(
+            [count(rows, f"{reason} row") for reason, rows in census.left_out.items()]
+        )
+    if census.short_rows:
+        yield f"{count(census.short_rows, 'row')} ended early; the rest is read as gaps"
+    if renamed := [new for old, new in zip(grid.layout.names, grid.names, strict=True) if old and old != new]:
+        yield f"repeated names became {listing(renamed)}"

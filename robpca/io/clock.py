@@ -1,0 +1,48 @@
+"""A table's time axis."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from robpca.io.values.times import DAY, Spelling
+from robpca.numerics.arrays import Floats
+from robpca.wording import amount, duration
+
+
+@dataclass(frozen=True)
+class Clock:
+    name: str
+    seconds: Floats  # NaN where a stamp is absent
+    kind: str  # "date", "clock" (times of day) or "number" (in the column's own unit)
+
+    @classmethod
+    def of(cls, name: str, seconds: Floats, spelling: Spelling) -> Clock:
+        if spelling.dated or spelling.format is None:
+            return cls(name, seconds, "date" if spelling.dated else "number")
+        seconds, known = seconds.copy(), ~np.isnan(seconds)
+        seconds[known] += DAY * np.cumsum(np.diff(seconds[known], prepend=0) < -DAY / 2)  # past midnight
+        return cls(name, seconds, "clock")
+
+    @cached_property
+    def _unit(self) -> str:
+        known = self.seconds[~np.isnan(self.seconds)]
+        sizes = {"D": DAY, "m": 60, "s": 1} if self.kind == "date" else {"m": 60, "s": 1}
+        return next((unit for unit, size in sizes.items() if not (known % size).any()), "ms")
+
+    def stamps(self, rows: np.ndarray | slice = slice(None)) -> list[str]:
+        seconds = self.seconds[rows]
+        if self.kind == "number":
+            return ["" if np.isnan(second) else f"{second:.12g}" for second in seconds]
+        text = np.datetime_as_string(self.datetimes(rows), self._unit)  # type: ignore[call-overload]
+        return [
+            "" if t == "NaT" else t.replace("T", " ")[11 * (self.kind == "clock") :] for t in text.tolist()
+        ]
+
+    def datetimes(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        return np.round(self.seconds[rows] * 1e3).astype("datetime64[ms]")
+
+    def duration(self, seconds: float) -> str:
+        return amount(seconds) if self.kind == "number" else duration(seconds)

@@ -1,0 +1,153 @@
+"""What each column is for, as far as its name and first rows tell."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from robpca.errors import InputError
+from robpca.io.columns.time_roles import TimeColumns
+from robpca.io.formats.grid import Grid
+from robpca.io.options import ReadOptions
+from robpca.io.values.numbers import is_missing, parse_numbers, tidy
+from robpca.io.values.times import Spelling, joined, spellings
+from robpca.wording import listing
+
+SAMPLE_ROWS = 300
+MOST_STATUS_WORDS = 8  # a column with more distinct words than this, and few numbers, is text
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Positions of columns."""
+
+    candidates: tuple[int, ...]  # parsed as numbers; the whole file decides which are measurements
+    time: tuple[int, ...]  # one column, or the date and the time of day
+    spellings: tuple[Spelling, ...]
+    row_label: int | None
+    label: int | None
+    segment: int | None
+    ignored: dict[int, str]
+
+
+def is_numeric(kind: pa.DataType) -> bool:
+    return pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)
+
+
+def as_text(column: pa.ChunkedArray) -> pa.Array:
+    if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
+        return pa.array(["…"] * len(column), pa.string())
+    return column.cast(pa.string()).combine_chunks()
+
+
+def all_text(columns: Sequence[pa.ChunkedArray]) -> pa.Array:
+    """The cells of several columns, one column after the other."""
+    text = pa.string()
+    return pa.concat_arrays(
+        [part for c in columns for part in (c.chunks if c.type == text else [as_text(c)])]
+    )
+
+
+def locate(wanted: Sequence[str], names: Sequence[str], option: str) -> list[int]:
+    """Positions of named columns. Letter case is forgiven, and commas may join several names."""
+    exact = {name: i for i, name in enumerate(names)}
+    folded = {name.casefold(): i for i, name in enumerate(names)}
+    found = []
+    for entry in map(str, wanted):
+        for name in [entry] if entry.strip().casefold() in folded else entry.split(","):
+            position = exact.get(name, folded.get(name.strip().casefold()))
+            if position is None:
+                near = get_close_matches(name, names[:2000], 1)
+                hint = f"Did you mean {near[0]!r}?" if near else f"The columns are {listing(names, 8)}."
+                raise InputError(f"{option} names {name!r}, but there is no such column. {hint}")
+            found.append(position)
+    return found
+
+
+def guess_roles(grid: Grid, cells: pa.Table, options: ReadOptions) -> Roles:
+    names, sample = grid.names, cells.slice(0, SAMPLE_ROWS)
+    label = locate([options.label], names, "--label")[0] if options.label else None
+    chosen = set(locate(options.columns, names, "--columns"))
+    ignored = dict.fromkeys(locate(options.exclude, names, "--exclude"), "excluded")
+    segment = locate([options.by], names, "--by")[0] if options.by else None
+    ignored |= {i: role for i, role in ((segment, "segments"), (label, "label")) if i is not None}
+
+    kept = set(options.keep)
+    undecided = [i for i, name in enumerate(names) if i not in ignored and name not in kept]
+    free = [i for i in undecided if i not in chosen]
+    wordy = _wordy_columns(sample, undecided)
+
+    times = TimeColumns(grid, sample, wordy, free)
+    if options.time is None:
+        time = times.best()
+    else:
+        time = [] if options.time.lower() == "none" else locate([options.time], names, "--time")
+    readings = _spellings(grid, sample, time, options)
+    time = time if readings else []
+
+    spare = [i for i in free if i not in time]
+    texts = {i: wordy[i] for i in spare if i in wordy and i not in times}
+    row_label = next((i for i, text in texts.items() if _names_rows(text, len(sample))), None)
+    for i in spare:
+        if i == row_label:
+            ignored[i] = "row labels"
+        elif i in times and (i in wordy or options.time is None):
+            ignored[i] = "dates or times"
+        elif i in texts and pc.count_distinct(texts[i]).as_py() > MOST_STATUS_WORDS:
+            ignored[i] = "text"
+        elif i in grid.layout.index:
+            ignored[i] = "index"
+    if chosen:
+        ignored = {i: "not chosen" for i in range(len(names)) if i not in chosen and i not in time} | ignored
+    candidates = tuple(i for i in range(len(names)) if i not in ignored and i not in time)
+    return Roles(candidates, tuple(time), tuple(readings), row_label, label, segment, ignored)
+
+
+def _wordy_columns(sample: pa.Table, among: Sequence[int]) -> dict[int, pa.Array]:
+    """The filled cells of each column in which next to none is a number."""
+    columns = sample.columns
+    texts = {i: as_text(columns[i]) for i in among if not is_numeric(columns[i].type)}
+    if not texts:
+        return {}
+    numbers = np.isfinite(parse_numbers(pa.concat_arrays(list(texts.values())), ".")).reshape(len(texts), -1)
+    few = (i for i, share in zip(texts, numbers.mean(axis=1), strict=True) if share < 0.05)
+    filled = {i: tidy(texts[i]).filter(~is_missing(texts[i])) for i in few}
+    return {
+        i: text for i, text in filled.items() if np.isnan(parse_numbers(text, ".")).sum() > 0.9 * len(text)
+    }
+
+
+def _names_rows(text: pa.Array, rows: int) -> bool:
+    """Whether nearly every cell differs, in too many rows for that to be a few status words."""
+    distinct = pc.count_distinct(text).as_py()
+    return distinct >= 0.95 * len(text) and distinct > min(MOST_STATUS_WORDS, rows / 2)
+
+
+def time_cells(cells: pa.Table, time: Sequence[int]) -> list[pa.Array]:
+    if len(time) == 1:
+        return [cells[time[0]].combine_chunks()]
+    date, *rest = (as_text(cells[i]) for i in time)
+    return [pc.replace_substring_regex(date, r" 00:00:00(\.0*)?$", ""), *rest]
+
+
+def _spellings(grid: Grid, sample: pa.Table, time: list[int], options: ReadOptions) -> list[Spelling]:
+    if not time:
+        return []
+    columns = time_cells(sample, time)
+    found = spellings(columns, grid.layout.decimals[time[0]]) if columns[0].null_count < len(sample) else []
+    fitted = {spelling: np.isfinite(spelling.read(columns)).sum() for spelling in found}
+    found = [spelling for spelling in found if fitted[spelling]]
+    if options.day_first is not None:
+        best = (spelling for spelling in found if fitted[spelling] == max(fitted.values()))
+        found = [spelling for spelling in best if spelling.day_first in (None, options.day_first)]
+    if not found and (options.time or options.day_first is not None):
+        raise InputError(
+            f"column {grid.names[time[0]]!r} starts with {joined(columns)[0].as_py()!r}, and does not hold "
+            "times in the form asked for. Check --time and --day-first, or give --time none."
+        )
+    return found

@@ -1,0 +1,112 @@
+"""Dask arrays and DataFrames. Their partitions go through the same parser and the same scans."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeVar
+
+import dask
+import numpy as np
+
+from robpca.io.assemble import Gathered, assemble
+from robpca.io.formats.grid import Block
+from robpca.io.formats.sources import blamed_on
+from robpca.io.formats.typed import as_frame, frame_cells, open_frame
+from robpca.io.options import ReadOptions
+from robpca.io.parse import Parsed, Parser
+from robpca.io.read import begin
+from robpca.io.table import Table
+from robpca.numerics.arrays import Floats, Ints, extremes
+
+R = TypeVar("R")
+NAME = "the Dask table"
+
+
+def partitions(collection: Any) -> list[Any]:
+    """One delayed piece for each block of whole rows."""
+    if hasattr(collection, "rechunk"):
+        return list(collection.rechunk({1: -1}).to_delayed().ravel())
+    return collection.to_delayed()
+
+
+@dataclass(frozen=True)
+class DaskStore:
+    """Holds no numbers: each pass computes the partitions where Dask puts them."""
+
+    pieces: Sequence[Any]  # delayed arrays
+    counts: Sequence[int]
+
+    @property
+    def _starts(self) -> list[int]:
+        return np.cumsum([0, *self.counts]).tolist()
+
+    def map(
+        self, function: Callable[[int, Floats], R], rows: int, chunk_rows: int | None = None
+    ) -> Iterator[R]:
+        # As an opaque value, the function and the model in it are sent once and never searched for tasks.
+        shared = dask.delayed(function, traverse=False)
+        parts = zip(self._starts, self.pieces, self.counts, strict=False)
+        return iter(dask.compute(*(shared(first, piece) for first, piece, count in parts if count)))
+
+    def take(self, rows: Ints) -> Floats:
+        starts = self._starts
+        wanted = np.split(rows, np.searchsorted(rows, starts[1:-1]))
+        parts = zip(self.pieces, wanted, starts, strict=False)
+        return np.vstack(dask.compute(*(piece[some - first] for piece, some, first in parts if len(some))))
+
+
+@dataclass(frozen=True)
+class DaskRows:
+    """A collection of plain numbers, as the estimators scan it."""
+
+    store: DaskStore
+    rows: int
+
+    @classmethod
+    def of(cls, collection: Any, convert: Callable[[Any], Floats]) -> DaskRows:
+        pieces = [dask.delayed(convert)(piece) for piece in partitions(collection)]
+        counts = dask.compute(*map(dask.delayed(len), pieces))
+        return cls(DaskStore(pieces, counts), sum(counts))
+
+    def take(self, rows: Ints) -> Floats:
+        return self.store.take(rows)
+
+    def map(self, function: Callable[[int, Floats], R], chunk_rows: int | None = None) -> Iterator[R]:
+        return self.store.map(function, self.rows)
+
+
+def column_range(collection: Any) -> tuple[Floats, Floats]:
+    ends = dask.compute(*(dask.delayed(_ends)(piece) for piece in partitions(collection)))
+    return extremes(np.vstack(ends))
+
+
+def _ends(piece: Any) -> Floats:
+    return np.array(extremes(np.asarray(piece, float)))
+
+
+def lazily(function: Callable[[Any], np.ndarray], collection: Any, width: int, dtype: Any) -> Any:
+    """A Dask array of `function` applied to each block of rows. Nothing is computed."""
+    rows = (collection.to_dask_array() if hasattr(collection, "columns") else collection).rechunk({1: -1})
+    return rows.map_blocks(function, chunks=(rows.chunks[0], (width,)), meta=np.empty((0, width), dtype))
+
+
+def read_collection(collection: Any, options: ReadOptions) -> Table:
+    with blamed_on(NAME):
+        pieces = partitions(collection)
+        head: Any = next((rows for piece in pieces if len(rows := piece[:1000].compute())), [])
+        grid = open_frame(head, options)
+        parser, _ = begin(grid, options)
+        parsed = [dask.delayed(_parse)(dask.delayed(parser, traverse=False), piece) for piece in pieces]
+        summaries = dask.compute(*map(dask.delayed(_without_values), parsed))
+        store = DaskStore([block.values for block in parsed], [block.census.rows for block in summaries])
+        return assemble(NAME, grid, parser.roles, Gathered(summaries), store, options)
+
+
+def _parse(parser: Parser, partition: Any) -> Parsed:
+    return parser(partial(Block, frame_cells(as_frame(partition)[0])))
+
+
+def _without_values(parsed: Parsed) -> Parsed:
+    return replace(parsed, values=parsed.values[:0].copy())

@@ -1,0 +1,187 @@
+"""Delimited text: find its dialect from the first lines, then cut it into blocks for pyarrow."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import pairwise
+from typing import IO
+
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from robpca.errors import InputError
+from robpca.io.formats.clutter import COMMENT
+from robpca.io.formats.grid import Block, Dialect, Grid, numbered, text_cells
+from robpca.io.formats.separators import SEPARATORS, guess_separator, split_lines
+from robpca.io.layout.head import Head
+from robpca.io.layout.search import HEAD_CELLS, HEAD_ROWS, find_layout
+from robpca.io.options import MAX_LINE, ReadOptions, refuse_width
+
+# A table has too little text to tell more encodings apart.
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+ENCODINGS += ["cp1252", "gb18030", "cp932"]
+ENCODING_BYTES = 8_000_000
+BLOCK_CHARACTERS = 4_000_000
+LEAST_BLOCK_ROWS = 100  # a block costs something for each column, so a wide one must not be short
+LONGEST_CELL_LINES = 50
+MARKUP = r'\s*(\[?\s*\{\s*("|$)|\[\s*$|<(\?xml|!doctype|html|table)\b)'
+
+
+def open_delimited(stream: IO[bytes], options: ReadOptions) -> Grid:
+    encoding = options.encoding or _guess_encoding(stream)
+    text = decode(stream, encoding)
+    lines = _head_lines(text)
+    if lines and re.match(MARKUP, lines[0], re.IGNORECASE):
+        raise InputError("this is JSON, XML or HTML, which robpca does not read. Save it as CSV.")
+    guessed = options.encoding is None and not encoding.lower().startswith("utf-8")
+    return grid_of(lines, text, options, encoding, [f"encoding {encoding} (--encoding)"] * guessed)
+
+
+def _guess_encoding(stream: IO[bytes]) -> str:
+    start = stream.read(ENCODING_BYTES)
+    stream.seek(0)
+    # Rows of digits say nothing of the encoding, and would drown the few names that do.
+    telling = (
+        start if b"\0" in start else b"\n".join(line for line in start.splitlines() if not line.isascii())
+    )
+    if not telling:
+        return "utf-8"
+    import chardet  # its models take longer to load than a small table takes to read
+
+    encoding = chardet.detect(telling, max_bytes=ENCODING_BYTES, include_encodings=ENCODINGS)["encoding"]
+    if encoding is None:
+        raise InputError("this is neither text nor a table format that robpca reads. Save it as CSV.")
+    return encoding
+
+
+def decode(stream: IO[bytes], encoding: str) -> IO[str]:
+    try:
+        return io.TextIOWrapper(stream, encoding)
+    except LookupError:
+        raise InputError(f"--encoding {encoding!r} is unknown. Try utf-8 or cp1252.") from None
+
+
+def grid_of(lines: list[str], rest: IO[str], options: ReadOptions, encoding: str, notes: list[str]) -> Grid:
+    """The grid of a text that begins with `lines` and goes on in `rest`."""
+    lines[:1] = [line.lstrip("\ufeff") for line in lines[:1]]
+    declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE) if lines else None
+    sep = options.sep or (declared[1] if declared else guess_separator(lines))
+    rows, starts = split_lines(["\n", *lines[1:]] if declared else lines, sep)
+    layout = find_layout(rows, sep, options)
+    if sep != "," and not options.sep and len(layout.names) > 1:
+        notes.append(f"separator {sep!r} (--sep)")
+    skipped = [*starts, len(lines)][layout.first]
+    loaders = _loaders("".join(lines[skipped:]), rest, sep, len(layout.names), skipped + 1)
+    preamble = [lines[0].rstrip("\n").split(sep), *rows[1:]] if declared else rows
+    return Grid(
+        layout,
+        loaders,
+        preamble[: layout.first],
+        notes,
+        Dialect(sep, encoding, "\r\n" if getattr(rest, "newlines", None) == "\r\n" else "\n"),
+    )
+
+
+def read_line(text: IO[str]) -> str:
+    line = text.readline(MAX_LINE + 1)
+    if len(line) > MAX_LINE:
+        raise InputError(f"a line is longer than the limit of {MAX_LINE:,} characters. Is this a table?")
+    return line
+
+
+def _head_lines(text: IO[str]) -> list[str]:
+    """Enough lines for the layout search: fewer of a wide table, but several that are not titles."""
+    lines: list[str] = []
+    size = long = 0
+    while len(lines) < HEAD_ROWS and (size < 8 * HEAD_CELLS or long < 6) and (line := read_line(text)):
+        refuse_width(max(line.count(sep) for sep in SEPARATORS if sep != " ") + 1)
+        lines.append(line)
+        size += len(line)
+        long += len(line) > 500
+    return lines
+
+
+def _loaders(start: str, text: IO[str], sep: str, width: int, line: int) -> Iterator[Callable[[], Block]]:
+    """Blocks of whole rows. The last one is never a sliver, so that it holds the whole footer."""
+    wide = max(1, -(-LEAST_BLOCK_ROWS * 8 * width // BLOCK_CHARACTERS))
+    with text:
+        held = start + _whole_rows(text, wide, start.count('"'))
+        while True:
+            following = _whole_rows(text, wide)
+            last = len(following) < wide * BLOCK_CHARACTERS
+            yield partial(load_text, held + following if last else held, sep, width, line, last)
+            if last:
+                return
+            line += held.count("\n")
+            held = following
+
+
+def _whole_rows(text: IO[str], pieces: int, quotes: int = 0) -> str:
+    block = "".join(text.read(BLOCK_CHARACTERS) + read_line(text) for _ in range(pieces))
+    quotes += block.count('"') if '"' in block else 0
+    for _ in range(LONGEST_CELL_LINES):
+        if quotes % 2 == 0:
+            break
+        line = read_line(text)
+        block += line
+        quotes += line.count('"')
+    return block
+
+
+def load_text(text: str, sep: str, width: int, line: int, last: bool = False) -> Block:
+    """Cut text into cells: by pyarrow if the rows are regular, by the slower `csv` if not."""
+    data = text.encode()
+    if sep == " ":
+        data = b"\n".join(b" ".join(row.split()) for row in data.splitlines())
+    quoted = b'"' in data
+    if not (quoted and (data.count(b'"') % 2 or f'{sep} "'.encode() in data)):
+        with suppress(pa.ArrowInvalid):
+            names = numbered(width)
+            cells = arrow_csv.read_csv(
+                pa.BufferReader(data),
+                arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+                arrow_csv.ParseOptions(delimiter=sep, newlines_in_values=quoted, ignore_empty_lines=False),
+                arrow_csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.string()),
+                    null_values=[""],
+                    strings_can_be_null=True,
+                    check_utf8=False,
+                ),
+            )
+            return Block(cells, last)
+    return _load_irregular(io.StringIO(text).readlines(), sep, width, line, last)
+
+
+def _load_irregular(lines: list[str], sep: str, width: int, line: int, last: bool) -> Block:
+    rows, starts = split_lines(lines, sep)
+    for start, end in pairwise([*starts, len(lines)]):
+        if end - start > 1 and (end - start > LONGEST_CELL_LINES or "".join(lines[start:end]).count('"') % 2):
+            raise InputError(f"a quotation mark on line {line + start} is never closed. Remove or close it.")
+    if (spilt := _first_spilt_row(rows, width)) is not None:
+        raise InputError(
+            f"line {line + starts[spilt]} has {len(rows[spilt])} cells where the table has {width}. "
+            "Quote cells that hold the separator, or give --sep or --header."
+        )
+    short = [i for i, row in enumerate(rows) if max(width / 2, 2) <= len(row) < width]
+    for i in short if sep == " " else ():
+        if i < len(rows) - 1 and Head([rows[i]]).data.all():  # the last row may be cut off
+            raise InputError(
+                f"line {line + starts[i]} has {len(rows[i])} cells where the table has {width}, and spaces "
+                "do not show which are missing. Write NaN in the gaps, or export with commas or tabs."
+            )
+    return Block(text_cells(rows, width), last, len(short))
+
+
+def _first_spilt_row(rows: list[list[str]], width: int) -> int | None:
+    """A row of data with too many cells, so that some are in the wrong column. Remarks may be any length."""
+    long = [i for i, row in enumerate(rows) if len(row) > width and "".join(row[width:]).strip()]
+    long = [i for i in long if not re.match(COMMENT, rows[i][0], re.IGNORECASE)]
+    if not long:
+        return None
+    regular = [row for row in rows[:HEAD_ROWS] if len(row) == width]
+    usual = Head(regular).data.sum(axis=1).max() if regular else width
+    return next((i for i in long if Head([rows[i]]).data.sum() > max(usual / 2, 1)), None)

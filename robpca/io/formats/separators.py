@@ -1,0 +1,71 @@
+"""Which character separates the cells of a text, and lines cut by it."""
+
+from __future__ import annotations
+
+import csv
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from robpca.io.layout.head import Head
+from robpca.io.options import MAX_LINE
+
+# Each with a head start. A tab, semicolon or bar is seldom there by accident; a comma or a space may be.
+SEPARATORS = {"\t": 0.25, ";": 0.2, "|": 0.15, ",": 0.05, " ": 0.0}
+SAMPLE_LINES, SAMPLE_CHARACTERS = 30, 2000
+
+
+def split_lines(lines: Sequence[str], sep: str) -> tuple[list[list[str]], list[int]]:
+    """The rows, and the line on which each starts."""
+    if sep == " ":
+        lines = [line.replace("\t", " ").strip(" \n") + "\n" for line in lines]
+    reader = csv.reader(lines, delimiter=sep, skipinitialspace=True)
+    rows, starts = [], [0]
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+    for row in reader:
+        rows.append(row)
+        starts.append(reader.line_num)
+    return rows, starts[:-1]
+
+
+def guess_separator(lines: Sequence[str]) -> str:
+    """The separator under which the later lines share a width and most of their cells are data."""
+    lines = [line for line in lines if line.strip()]
+    middle = _middle_row(lines)
+    sample = [line[:SAMPLE_CHARACTERS].rstrip("\n") + "\n" for line in lines[middle:][:SAMPLE_LINES]]
+    merits = {sep: _merit(sample, sep) for sep in SEPARATORS}
+    best = max(merits, key=merits.__getitem__)
+    if merits[best] and not (best in ", " and _is_one_column(lines[: middle + SAMPLE_LINES], best)):
+        return best
+    return ";" if any("," in line for line in sample) else ","  # one that leaves the lines whole
+
+
+def _middle_row(lines: Sequence[str]) -> int:
+    """A line near the middle that does not begin inside a quoted cell."""
+    start = quotes = 0
+    for number, line in enumerate(lines[: len(lines) // 2], 1):
+        quotes += line.count('"')
+        start = number if quotes % 2 == 0 else start
+    return start if start > len(lines) // 4 else len(lines) // 2  # a stray mark closes nothing
+
+
+def _merit(sample: Sequence[str], sep: str) -> float:
+    rows = split_lines(sample, sep)[0]
+    divided = [row for row in rows if len(row) > 1]
+    if not divided or len(divided) < len(rows) / 2:
+        return 0.0
+    head = Head(divided)
+    data_share = head.data.sum() / max(head.filled.sum(), 1)
+    cut_short = max(map(len, sample)) > SAMPLE_CHARACTERS
+    agreement = 1.0 if cut_short else max(Counter(map(len, divided)).values()) / len(rows)
+    return (data_share + SEPARATORS[sep]) * (2 + agreement)
+
+
+def _is_one_column(lines: Sequence[str], sep: str) -> bool:
+    """Whether most lines are one number each, such as 20,5, under a name that `sep` does not divide."""
+    cells = [line[:SAMPLE_CHARACTERS] for line in lines]
+    numbers = Head([[cell] for cell in cells]).values[:, 0]
+    is_number = np.isfinite(numbers)
+    first = int(is_number.argmax())
+    return first > 0 and is_number[first:].mean() > 0.5 and sep not in cells[first - 1]

@@ -1,0 +1,157 @@
+"""From what a caller names to open grids. A file's first bytes say what it is, not its extension."""
+
+from __future__ import annotations
+
+import bz2
+import gzip
+import lzma
+import re
+import shutil
+import sys
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+
+from robpca.errors import InputError
+from robpca.io.formats.delimited import open_delimited
+from robpca.io.formats.grid import Grid
+from robpca.io.formats.typed import open_feather, open_frame, open_npy, open_parquet
+from robpca.io.formats.workbooks import open_workbook
+from robpca.io.options import ReadOptions
+
+STDIN = "-"
+TEXT_SUFFIXES = {".csv", ".tsv", ".txt", ".dat"}
+TABLE_SUFFIXES = TEXT_SUFFIXES | {".parquet", ".pq", ".feather", ".arrow", ".npy", ".xlsx", ".xls", ".ods"}
+_FORMATS = {
+    b"PAR1": open_parquet,
+    b"ARROW1": open_feather,
+    b"\x93NUMPY": open_npy,
+    b"\xd0\xcf\x11\xe0": open_workbook,
+}
+_CODECS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+    b"\x28\xb5\x2f\xfd": lambda stream: spooled(pa.CompressedInputStream(stream, "zstd")),
+}
+
+
+def is_path(source: Any) -> bool:
+    return isinstance(source, str | PathLike)
+
+
+def parts_of(source: Any) -> list[Any]:
+    """The pieces of one table: the files of a folder or a list, or just the source."""
+    if isinstance(source, list | tuple) and source and all(map(is_path, source)):
+        return [part for path in source for part in parts_of(path)]
+    if not (is_path(source) and Path(source).is_dir()):
+        return [source]
+    files = [f for f in Path(source).rglob("*") if TABLE_SUFFIXES & {s.lower() for s in f.suffixes}]
+    files = [f for f in files if f.is_file() and not f.name.startswith((".", "_", "~$"))]
+    if not files:
+        raise InputError("the folder holds no tables. Name a file.", str(source))
+    return sorted(files, key=_natural_order)
+
+
+def _natural_order(path: Path) -> list[str]:
+    """part.2 comes before part.10."""
+    return [piece.zfill(20) if piece.isdigit() else piece for piece in re.split(r"(\d+)", str(path))]
+
+
+def name_of(source: Any) -> str:
+    if isinstance(source, list | tuple) and source and all(map(is_path, source)):
+        return name_of(source[0]) + (f" and {len(source) - 1} more" if len(source) > 1 else "")
+    if is_path(source):
+        return "standard input" if str(source) == STDIN else str(source)
+    return "the table"
+
+
+@contextmanager
+def blamed_on(name: str) -> Iterator[None]:
+    """Turn what can go wrong in a file into an `InputError` that starts with its name."""
+    try:
+        yield
+    except InputError as error:
+        raise error if error.place else InputError(str(error), name) from None
+    except UnicodeError as error:
+        raise InputError(f"some text is in another encoding ({error}). Give --encoding.", name) from None
+    except FileNotFoundError:
+        raise InputError("there is no such file. Check the path.", name) from None
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException) as error:
+        raise InputError(f"it cannot be read ({error}). Check that it is whole.", name) from None
+
+
+@contextmanager
+def open_grid(source: Any, options: ReadOptions) -> Iterator[Grid]:
+    with blamed_on(name_of(source)), ExitStack() as stack:
+        if is_path(source) or hasattr(source, "read"):
+            yield _open_stream(_binary(source, stack), options, stack)
+        else:
+            yield open_frame(source, options)
+
+
+@contextmanager
+def rereadable(source: Any) -> Iterator[Any]:
+    """The source itself, or a temporary copy of one that can be read only once."""
+    if isinstance(source, list) and len(source) == 1 and is_path(source[0]):
+        source = source[0]
+    piped = is_path(source) and (str(source) == STDIN or Path(source).is_fifo())
+    if not (piped or hasattr(source, "read")):
+        yield source
+        return
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        copy = Path(folder, "standard input" if piped else "stream")
+        stream = _binary(source, stack)
+        with copy.open("wb") as target:
+            shutil.copyfileobj(stream, target)
+        yield copy
+
+
+def _binary(source: Any, stack: ExitStack) -> IO[bytes]:
+    """The bytes of a path or a stream, with random access."""
+    if is_path(source):
+        source = sys.stdin.buffer if str(source) == STDIN else stack.enter_context(Path(source).open("rb"))  # noqa: SIM115
+        if source.seekable() and source.tell() == 0:
+            return source
+    return stack.enter_context(spooled(source))
+
+
+def spooled(stream: IO[Any]) -> IO[bytes]:
+    """A copy that can be read twice."""
+    copy = tempfile.TemporaryFile()  # noqa: SIM115
+    if isinstance(stream.read(0), str):
+        copy.write(stream.read().encode())
+    else:
+        shutil.copyfileobj(stream, copy)
+    copy.seek(0)
+    return copy
+
+
+def _open_stream(stream: IO[bytes], options: ReadOptions, stack: ExitStack) -> Grid:
+    start = stream.read(8)
+    stream.seek(0)
+    for magic, unpack in _CODECS.items():
+        if start.startswith(magic):
+            return _open_stream(stack.enter_context(unpack(stream)), options, stack)
+    if start.startswith(b"PK\x03\x04"):
+        archive = zipfile.ZipFile(stream)
+        members = [
+            name for name in archive.namelist() if not (name.endswith("/") or name.startswith("__MACOSX"))
+        ]
+        if {"[Content_Types].xml", "mimetype"} & set(members):
+            stream.seek(0)
+            return open_workbook(stream, options)
+        if len(members) != 1:
+            raise InputError(
+                f"the archive holds {len(members)} files. Unpack it, and name one or the folder."
+            )
+        return _open_stream(stack.enter_context(archive.open(members[0])), options, stack)
+    opener = next((opener for magic, opener in _FORMATS.items() if start.startswith(magic)), open_delimited)
+    return opener(stream, options)

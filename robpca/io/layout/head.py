@@ -1,0 +1,50 @@
+"""A few rows of text as a rectangle of cells, with what each cell looks like."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from robpca.io.options import refuse_width
+from robpca.io.values.numbers import matches, parse_numbers, says_no_value, tidy
+from robpca.io.values.times import CLOCK, DATE
+from robpca.numerics.arrays import Bools, Floats
+
+
+class Head:
+    """Each mask has a row for every row given. A filled cell is data, a gap or a word."""
+
+    def __init__(self, rows: Sequence[Sequence[str]]) -> None:
+        self.lengths = np.array([len(row) for row in rows])
+        self.width = int(self.lengths.max())
+        refuse_width(self.width)
+        padded = [cell for row in rows for cell in [*row, *[""] * (self.width - len(row))]]
+        self.cells = tidy(pa.array(padded))
+        self.filled = self.like(".")
+
+    def like(self, pattern: str) -> Bools:
+        return matches(self.cells, pattern).reshape(-1, self.width)
+
+    def text(self, row: int) -> list[str]:
+        return self.cells[row * self.width :][: self.lengths[row]].to_pylist()
+
+    @cached_property
+    def values(self) -> Floats:
+        return parse_numbers(self.cells, ".").reshape(-1, self.width)
+
+    @cached_property
+    def data(self) -> Bools:
+        """Cells that hold a number or a time."""
+        return np.isfinite(self.values) | self.like(f"{DATE}|{CLOCK}")
+
+    @cached_property
+    def gaps(self) -> Bools:
+        """Cells that say there is no value."""
+        return self.filled & says_no_value(self.cells).reshape(-1, self.width)
+
+    @cached_property
+    def words(self) -> Bools:
+        return self.filled & ~self.data & ~self.gaps

@@ -1,0 +1,157 @@
+"""One block of cells to numbers, with a census that merges with the next block's."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from robpca.io.columns.roles import Roles, all_text, as_text, is_numeric, time_cells
+from robpca.io.formats.clutter import find_clutter
+from robpca.io.formats.grid import Block, Grid
+from robpca.io.layout.decimals import mark_in
+from robpca.io.options import ReadOptions
+from robpca.io.values.numbers import is_missing, parse_numbers, tidy
+from robpca.io.values.sentinels import CODES, find_codes
+from robpca.io.values.times import read_times
+from robpca.numerics.arrays import Bools, Floats, Ints, extremes
+from robpca.numerics.spans import Tally
+
+MOST_WORDS = 30
+
+
+def missing_codes(options: ReadOptions) -> list[float] | None:
+    """The numbers among the caller's spellings of "missing"; None if the codes are to be guessed."""
+    if options.missing is None:
+        return None
+    numbers = parse_numbers(pa.array([str(entry) for entry in options.missing], pa.string()), ".")
+    return numbers[np.isfinite(numbers)].tolist()
+
+
+@dataclass
+class Census:
+    """What the candidate columns hold. Rows count from the first one seen."""
+
+    rows: int
+    numbers: Ints  # cells with a number, codes included
+    low: Floats  # codes left out
+    high: Floats
+    words: dict[int, Tally] = field(default_factory=dict)
+    vocabulary: dict[int, Counter[str]] = field(default_factory=dict)
+    codes: dict[tuple[int, float], Tally] = field(default_factory=dict)
+    left_out: Counter[str] = field(default_factory=Counter)
+    short_rows: int = 0
+
+    def absorb(self, later: Census) -> None:
+        for column, tally in later.words.items():
+            self.words[column] = self.words.get(column, Tally()) + tally.shifted(self.rows)
+            known = self.vocabulary.get(column, Counter()) + later.vocabulary[column]
+            self.vocabulary[column] = Counter(dict(known.most_common(MOST_WORDS)))
+        for key, tally in later.codes.items():
+            self.codes[key] = self.codes.get(key, Tally()) + tally.shifted(self.rows)
+        self.rows += later.rows
+        self.numbers = self.numbers + later.numbers
+        self.low, self.high = np.fmin(self.low, later.low), np.fmax(self.high, later.high)
+        self.left_out += later.left_out
+        self.short_rows += later.short_rows
+
+
+@dataclass(frozen=True)
+class Parsed:
+    values: Floats  # data rows by candidate columns; words and infinities are NaN, codes are still there
+    is_data: Bools  # for each row of the block
+    census: Census
+    times: tuple[Floats, ...]  # one for each spelling
+    texts: dict[int, pa.Array]  # row labels, the label and the segments, by position
+
+
+@dataclass(frozen=True)
+class Parser:
+    """Everything that is guessed once, so that any block can be parsed anywhere."""
+
+    roles: Roles
+    decimals: Sequence[str]
+    preamble: Sequence[Sequence[str]] | None
+    missing_words: Sequence[str]
+    codes: Sequence[float]
+    decimals_open: bool = False
+
+    @classmethod
+    def of(cls, grid: Grid, roles: Roles, options: ReadOptions) -> Parser:
+        codes, words = missing_codes(options), [str(entry) for entry in options.missing or ()]
+        layout, codes_sought = grid.layout, CODES if codes is None else codes
+        return cls(roles, layout.decimals, grid.preamble, words, codes_sought, layout.decimals_open)
+
+    def __call__(self, load: Callable[[], Block]) -> Parsed:
+        block, roles = load(), self.roles
+        values, word_rows, word_columns, words = self._numbers(block.cells)
+        stamps = time_cells(block.cells, roles.time) if roles.time else []
+        times = read_times(roles.spellings, stamps)
+
+        keep, clutter = np.ones(len(values), bool), {}
+        if self.preamble is not None:
+            timed = np.isfinite(times).sum(axis=0) > 0 if times else None
+            numeric_lead = roles.candidates[:1] == (0,) and np.isfinite(values[:, 0]).any()
+            lead_words = word_rows[(word_columns == 0) & numeric_lead]
+            clutter = find_clutter(block, values, timed, lead_words, self.preamble)
+        for rows in clutter.values():
+            keep[rows] = False
+        if clutter:
+            values, times, kept = values[keep], [seconds[keep] for seconds in times], keep[word_rows]
+            word_rows = (np.cumsum(keep) - 1)[word_rows[kept]]
+            word_columns, words = word_columns[kept], words.filter(kept)
+
+        census = self._census(values)
+        census.left_out.update({reason: len(rows) for reason, rows in clutter.items()})
+        census.short_rows = block.short_rows
+        for column in np.unique(word_columns).tolist():
+            here = word_columns == column
+            census.words[column] = Tally.of(word_rows[here])
+            counts = pc.value_counts(words.filter(here))[:MOST_WORDS].to_pylist()
+            census.vocabulary[column] = Counter({entry["values"]: entry["counts"] for entry in counts})
+        side = {roles.row_label, roles.label, roles.segment}
+        texts = {i: tidy(as_text(block.cells[i])).filter(keep) for i in side if i is not None}
+        return Parsed(np.ascontiguousarray(values), keep, census, tuple(times), texts)
+
+    def _numbers(self, cells: pa.Table) -> tuple[Floats, Ints, Ints, pa.Array]:
+        """The values, and the row, column and text of each word."""
+        n, everything = len(cells), cells.columns
+        columns = [everything[i] for i in self.roles.candidates]
+        values = np.empty((len(columns), n))
+        decimals = [self.decimals[i] for i in self.roles.candidates]
+        marks = np.where([is_numeric(column.type) for column in columns], "", decimals)  # "" needs no parsing
+        places, words = [np.zeros(0, int)], [pa.array([], pa.string())]
+        for mark in np.unique(marks) if n else ():
+            group = np.flatnonzero(marks == mark)
+            if mark:
+                flat = all_text([columns[i] for i in group])
+                numbers = parse_numbers(flat, mark_in(flat) if self.decimals_open else mark)
+                odd = np.flatnonzero(~np.isfinite(numbers) & flat.is_valid().to_numpy(zero_copy_only=False))
+            else:
+                flat = pa.concat_arrays(
+                    [columns[i].cast(pa.float64(), safe=False).combine_chunks() for i in group]
+                )
+                numbers = flat.to_numpy(zero_copy_only=False)
+                odd = np.flatnonzero(np.isinf(numbers))
+            values[group] = numbers.reshape(-1, n)
+            if len(odd):
+                text = tidy(flat.take(odd).cast(pa.string()))
+                said = ~is_missing(text, self.missing_words)
+                places.append(group[odd[said] // n] * n + odd[said] % n)
+                words.append(text.filter(said))
+                values[group[odd // n], odd % n] = np.nan
+        column, row = np.divmod(np.concatenate(places), max(n, 1))
+        return values.T, row, column, pa.concat_arrays(words)
+
+    def _census(self, values: Floats) -> Census:
+        low, high = extremes(values)
+        codes = find_codes(values, low, high, self.codes)
+        for column in {column for column, _ in codes}:
+            coded = np.any([hits for (own, _), hits in codes.items() if own == column], axis=0)
+            low[[column]], high[[column]] = extremes(values[~coded, column, None])
+        tallies = {key: Tally.of(np.flatnonzero(hits)) for key, hits in codes.items()}
+        return Census(len(values), len(values) - np.isnan(values).sum(axis=0), low, high, codes=tallies)

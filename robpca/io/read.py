@@ -1,0 +1,125 @@
+"""`read_table`: open the source, guess once, parse every block on all cores, and assemble."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from typing import Any, TypeVar
+
+from robpca.errors import InputError
+from robpca.execution.runtime import ordered_map, report
+from robpca.io.assemble import Gathered, assemble
+from robpca.io.columns.roles import guess_roles
+from robpca.io.formats.grid import Block, Grid
+from robpca.io.formats.sources import blamed_on, name_of, open_grid, parts_of
+from robpca.io.options import ReadOptions
+from robpca.io.parse import Parsed, Parser
+from robpca.io.store import Spool
+from robpca.io.table import Table
+from robpca.wording import listing
+
+R = TypeVar("R")
+Work = Callable[[Parser, Callable[[], Block]], R]
+
+
+def read_table(source: Any, **options: Any) -> Table:
+    """Read a table of measurements as it was saved, and say what was guessed.
+
+    Parameters
+    ----------
+    source
+        A path (delimited text, also compressed; xlsx, xls, ods; Parquet, Feather, npy), a folder or list
+        of files with the same columns, "-" for standard input, an open file, a DataFrame or an array,
+        also from Dask.
+    **options
+        `sep`, `decimal`, `encoding`, `header`, `missing`, `sheet`, `time`, `day_first`, `label`, `columns`
+        and `exclude`. Each overrides one guess: see docs/reading.md.
+
+    Examples
+    --------
+    >>> import io
+    >>> table = read_table(io.StringIO("Plant 7\\n\\nT;p\\n20,5;1,2\\n21,5;-9999\\n22,0;1,3\\n"))
+    >>> table.columns, table.values[1].tolist()
+    (('T', 'p'), [21.5, nan])
+    """
+    if isinstance(source, Table):
+        if options:
+            raise InputError(f"the table is already read, so {listing(list(options))} cannot apply to it.")
+        return source
+    settings = ReadOptions(**options)
+    if is_dask(source):
+        from robpca.io.distributed import read_collection
+
+        return read_collection(source, settings)
+
+    with open_blocks(source, settings, Parser.__call__) as (grid, parser, blocks):
+        spool = Spool(len(parser.roles.candidates))
+        gathered = Gathered(_stored(blocks, spool))
+    with blamed_on(name_of(source)):
+        return assemble(name_of(source), grid, parser.roles, gathered, spool, settings)
+
+
+@contextmanager
+def open_blocks(
+    source: Any, options: ReadOptions, work: Work[R]
+) -> Iterator[tuple[Grid, Parser, Iterator[R]]]:
+    """The first file's grid and parser, and `work(parser, loader)` for every block of every file."""
+    first, *others = parts_of(source)
+    with open_grid(first, options) as grid:
+        parser, loaders = begin(grid, options)
+        later = (_work_like(part, grid, parser, options, work) for part in others)
+        results = chain(ordered_map(partial(work, parser), loaders), chain.from_iterable(later))
+        notes = [f"{len(others) + 1} files read as one table"] * bool(others)
+        yield replace(grid, notes=[*notes, *grid.notes]), parser, results
+
+
+def is_dask(source: Any) -> bool:
+    return hasattr(source, "__dask_graph__")
+
+
+def begin(grid: Grid, options: ReadOptions) -> tuple[Parser, Iterator[Callable[[], Block]]]:
+    """The parser that a grid's first block calls for, and the loaders of all its blocks."""
+    load = next(grid.loaders, None)
+    if load is None or not len((block := load()).cells) or not block.cells.num_columns:
+        raise InputError("there are no rows of numbers. Check the export, or give --sep or --header.")
+    roles = guess_roles(grid, block.cells, options)
+    if not roles.candidates:
+        raise InputError("no column is left that holds numbers. Check --sep, --columns and --exclude.")
+    return Parser.of(grid, roles, options), chain([partial(replace, block)], grid.loaders)
+
+
+def _stored(blocks: Iterator[Parsed], spool: Spool) -> Iterator[Parsed]:
+    rows = 0
+    for block in blocks:
+        spool.append(block.values)
+        report("Reading", rows := rows + len(block.values))
+        yield block
+
+
+def _work_like(part: Any, first: Grid, parser: Parser, options: ReadOptions, work: Work[R]) -> Iterator[R]:
+    """Parse a later file of a set. It has a layout of its own, and its columns are matched by name."""
+    with open_grid(part, options) as grid:
+        if differing := sorted(set(grid.names) ^ set(first.names)):
+            raise InputError(
+                f"its columns differ from the first file's in {listing(differing)}. Read it alone."
+            )
+        position = {name: i for i, name in enumerate(grid.names)}
+        order = [position[name] for name in first.names]
+        decimals = [grid.layout.decimals[i] for i in order]
+        preamble = grid.preamble and [_in_order(row, order) for row in grid.preamble]
+        own = replace(parser, decimals=decimals, decimals_open=grid.layout.decimals_open, preamble=preamble)
+        yield from ordered_map(
+            partial(work, own), (partial(_reordered, load, order) for load in grid.loaders)
+        )
+
+
+def _in_order(row: Sequence[str], order: list[int]) -> Sequence[str]:
+    return [row[i] for i in order] if len(row) == len(order) else row
+
+
+def _reordered(load: Callable[[], Block], order: list[int]) -> Block:
+    block = load()
+    return replace(block, cells=block.cells.select(order))

@@ -1,0 +1,199 @@
+"""A table that has been read: its measurements, and everything that was guessed or set aside."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import PurePath
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from robpca.errors import InputError
+from robpca.io.clock import Clock
+from robpca.io.store import Store
+from robpca.io.values.sentinels import is_code
+from robpca.numerics.arrays import Floats, Ints, blocks
+from robpca.numerics.spans import Tally
+from robpca.wording import listing
+
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Ignored:
+    column: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class TextColumn:
+    name: str
+    cells: pa.ChunkedArray
+
+    def take(self, rows: Ints) -> list[str]:
+        return self.cells.take(rows).to_pylist()
+
+
+@dataclass(frozen=True)
+class Unread:
+    """Cells of one column that were read as gaps, and what they said."""
+
+    column: int
+    texts: tuple[str, ...]
+    tally: Tally
+
+
+@dataclass(frozen=True)
+class Selection:
+    """From the parsed columns to the measurements: pick them out, and blank their sentinels."""
+
+    positions: Ints
+    sentinels: tuple[tuple[int, float], ...]  # (measurement column, code)
+    blank: tuple[int, ...] = ()  # measurement columns to leave out of account
+
+    def __call__(self, parsed: Floats) -> Floats:
+        whole = np.array_equal(self.positions, np.arange(parsed.shape[1]))
+        X = parsed if whole and not (self.sentinels or self.blank) else parsed.take(self.positions, axis=1)
+        for column, code in self.sentinels:
+            X[is_code(X[:, column], code), column] = np.nan
+        for column in self.blank:
+            X[:, column] = np.nan
+        return X
+
+
+@dataclass(frozen=True)
+class TableSummary:
+    name: str
+    rows: int
+    columns: tuple[str, ...]
+    units: dict[str, str]
+    time_column: str | None
+    missing_cells: int
+    ignored: tuple[Ignored, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def title(self) -> str:
+        """The name without its folders, for a page that may be forwarded."""
+        return PurePath(self.name).name or self.name
+
+    @property
+    def remarks(self) -> list[str]:
+        """The notes, then the columns that were left out."""
+        reasons = defaultdict(list)
+        for entry in self.ignored:
+            reasons[entry.reason].append(entry.column)
+        return [*self.notes, *(f"left out {listing(names)} ({reason})" for reason, names in reasons.items())]
+
+
+@dataclass(frozen=True, repr=False)
+class Table:
+    """Measurements by row and column. A large table stays on disk; `map` and `take` reach it in pieces."""
+
+    name: str
+    rows: int
+    columns: tuple[str, ...]
+    units: tuple[str, ...]
+    low: Floats  # of each column; NaN for an empty one
+    high: Floats
+    gaps: Ints  # in each column: blanks, words, infinities and sentinels
+    words: tuple[Unread, ...]
+    sentinels: tuple[Unread, ...]
+    clock: Clock | None
+    row_labels: TextColumn | None
+    label: TextColumn | None
+    segments: TextColumn | None
+    ignored: tuple[Ignored, ...]
+    notes: tuple[str, ...]  # each guess, with the option that overrides it
+    store: Store
+    selection: Selection
+
+    def __repr__(self) -> str:
+        return f"<Table {self.name}: {self.rows:,} rows, {len(self.columns):,} measurement columns>"
+
+    @property
+    def time_column(self) -> str | None:
+        return self.clock.name if self.clock else None
+
+    @property
+    def values(self) -> Floats:
+        """All the measurements as one array, with NaN for gaps."""
+        return self.take(np.arange(self.rows))
+
+    def summary(self) -> TableSummary:
+        units = {name: unit for name, unit in zip(self.columns, self.units, strict=True) if unit}
+        gaps = int(self.gaps.sum())
+        return TableSummary(
+            self.name, self.rows, self.columns, units, self.time_column, gaps, self.ignored, self.notes
+        )
+
+    def take(self, rows: Ints) -> Floats:
+        return self.selection(self.store.take(rows))
+
+    def map(self, function: Callable[[int, Floats], R], chunk_rows: int | None = None) -> Iterator[R]:
+        """`function(first row, chunk)` for each chunk, in order, on all cores."""
+        return self.store.map(partial(_selected, function, self.selection), self.rows, chunk_rows)
+
+    def select(self, columns: Ints) -> Table:
+        """The same rows with only these columns, in this order."""
+        place = {old: new for new, old in enumerate(columns.tolist())}
+        sentinels = self.selection.sentinels
+        coded = tuple((int(new), code) for old, code in sentinels for new in np.flatnonzero(columns == old))
+        return replace(
+            self,
+            columns=tuple(self.columns[j] for j in columns),
+            units=tuple(self.units[j] for j in columns),
+            low=self.low[columns],
+            high=self.high[columns],
+            gaps=self.gaps[columns],
+            words=tuple(replace(u, column=place[u.column]) for u in self.words if u.column in place),
+            sentinels=tuple(replace(u, column=place[u.column]) for u in self.sentinels if u.column in place),
+            selection=Selection(self.selection.positions[columns], coded),
+        )
+
+    def named(self, columns: Sequence[str]) -> Table:
+        """The same rows with just these columns, matched by name in any letter case."""
+        found = self.find(columns)
+        if gone := [name for name, j in zip(columns, found, strict=True) if j is None]:
+            raise InputError(f"it lacks {listing(gone)}, which the model needs. Check the export.", self.name)
+        return self.select(np.array(found))
+
+    def find(self, columns: Sequence[str]) -> list[int | None]:
+        exact = {name: j for j, name in enumerate(self.columns)}
+        folded = {name.casefold(): j for j, name in enumerate(self.columns)}
+        return [exact.get(name, folded.get(name.strip().casefold())) for name in columns]
+
+    def row_names(self, rows: Ints) -> list[str]:
+        """The time stamp or label of each row; empty strings if the table has neither."""
+        if self.clock:
+            return self.clock.stamps(rows)
+        return [""] * len(rows) if self.row_labels is None else self.row_labels.take(rows)
+
+    def row_blocks(self) -> Iterator[Ints]:
+        """All the rows, in blocks that suit a table of results."""
+        return (np.arange(part.start, part.stop) for part in blocks(self.rows, 1))
+
+    def row_frame(self, rows: Ints) -> pd.DataFrame:
+        """The first columns of any table of results: the row's number from 1, and its time or label."""
+        frame = pd.DataFrame({"row": rows + 1})
+        if self.clock or self.row_labels:
+            frame["time" if self.clock else "label"] = self.row_names(rows)
+        return frame
+
+    def to_frame(self) -> pd.DataFrame:
+        """The measurements, indexed by time or by row label where there is one."""
+        index = None
+        if clock := self.clock:
+            index = pd.Index(clock.datetimes() if clock.kind == "date" else clock.seconds, name=clock.name)
+        elif self.row_labels is not None:
+            index = pd.Index(self.row_labels.cells.to_pylist(), name=self.row_labels.name)
+        return pd.DataFrame(self.values, index, list(self.columns))
+
+
+def _selected(function: Callable[[int, Floats], R], selection: Selection, first: int, parsed: Floats) -> R:
+    return function(first, selection(parsed))

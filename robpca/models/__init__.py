@@ -1,0 +1,1 @@
+"""What normal is, the ways to components, and a fitted PCA with its file."""

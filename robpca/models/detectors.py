@@ -1,0 +1,64 @@
+"""The simple detectors: distance from the mean or the median, and Isolation Forest."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from robpca.errors import InputError
+from robpca.numerics.arrays import Floats, median_and_spread, spread_sample
+
+Z_LIMIT, MAD_LIMIT = 3.0, 3.5
+FOREST_TREES = 100
+FOREST_ALPHA = 0.005  # share of clean rows past the cut
+CALIBRATION_ROWS = 5000
+
+
+@dataclass(frozen=True)
+class Forest:
+    """scikit-learn's Isolation Forest, with a cut that leaves clean rows alone."""
+
+    trees: Any
+    centre: Floats
+    spread: Floats
+    cut: float
+
+    @classmethod
+    def of(
+        cls,
+        X: Floats,
+        clean: Floats,
+        seed: int,
+        contamination: float | None = None,
+        trees: int = FOREST_TREES,
+    ) -> Forest:
+        """Grow the trees on `X`. The cut comes from the scores of `clean`, or leaves `contamination` of `X`.
+
+        The library's own cut flags about a seventh of clean rows, and no fixed one does better: the 99th
+        percentile of clean scores runs from 0.54 to 0.72 with the table's shape.
+        """
+        from sklearn.ensemble import IsolationForest  # takes a second to import
+
+        if contamination is not None and not 0 < contamination <= 0.5:
+            raise InputError(f"--contamination is {contamination}. Give a share above 0 and at most 0.5.")
+        X = X[~np.isnan(X).all(axis=1)]
+        centre, spread = median_and_spread(X)
+        forest = IsolationForest(n_estimators=trees, random_state=seed).fit(_standardised(X, centre, spread))
+        reference = X if contamination else clean[spread_sample(len(clean), CALIBRATION_ROWS, seed)]
+        scores = -forest.score_samples(_standardised(reference, centre, spread))
+        cut = np.quantile(
+            scores, 1 - (contamination or FOREST_ALPHA), method="linear" if contamination else "higher"
+        )
+        return cls(forest, centre, spread, float(cut))
+
+    def scores(self, X: Floats) -> Floats:
+        """From 0 to 1, higher for rows that are easier to isolate; NaN for a row with no value."""
+        scores = -self.trees.score_samples(_standardised(X, self.centre, self.spread))
+        return np.where(np.isnan(X).all(axis=1), np.nan, scores)
+
+
+def _standardised(X: Floats, centre: Floats, spread: Floats) -> Floats:
+    """The trees work in float32, which would lose a small signal on a large offset. A gap is the median."""
+    return np.nan_to_num(np.clip((X - centre) / spread, -1e30, 1e30)).astype(np.float32)

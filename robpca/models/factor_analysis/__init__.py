@@ -1,0 +1,1 @@
+"""Factor analysis that stands up to bad cells and bad rows."""

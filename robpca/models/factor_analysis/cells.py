@@ -1,0 +1,145 @@
+"""Which cells of a row to trust: each is predicted from the other trusted cells."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from robpca.models.factor_analysis.factors import Factors, infer
+from robpca.models.factor_analysis.tails import Tails
+from robpca.numerics.arrays import Bools, Floats, Ints, row_sums
+
+SUSPECT = 3.5  # cells this many spreads out start as untrusted
+ROUNDS, BOLD_ROUNDS = 12, 4
+BLUNT_SUSPECT, BLUNT_NOISE, BLUNT_LIMIT = 1.5, 0.4, 2.0
+PLAIN_SHARE, PLAIN_BLUR = 0.08, 0.4  # under both, the first search is trusted
+# A row with this many bad cells is wrong as a whole, or needs a second search: more rounds are wasted.
+HOPELESS, HOPELESS_CELLS, HOPELESS_ROUND = 0.4, 14, 2
+BAD_DENSITY = 0.05  # of a bad cell's value, for each column spread
+
+
+@dataclass(frozen=True)
+class Cells:
+    trusted: Bools  # (n, p)
+    z: Floats  # (n, p) each cell's miss, in its own standard deviations
+    blur: Floats  # (n, p) variance of the fitted value, in units of the column's noise
+    scores: Floats  # (n, k)
+    covariance: Floats  # (n, k * k)
+    misfit: Floats  # (n,) sum of the trusted cells' squared residuals, in units of noise
+    log_determinant: Floats  # (n,)
+
+    def of(self, rows: Ints) -> Cells:
+        return Cells(*(values[rows] for values in vars(self).values()))
+
+    def _overwrite(self, rows: Ints, other: Cells, source: Bools | slice = slice(None)) -> None:
+        for name, values in vars(other).items():
+            getattr(self, name)[rows] = values[source]
+
+
+def first_trust(Z: Floats, seen: Bools) -> Bools:
+    return seen & (Z < SUSPECT) & (Z > -SUSPECT)
+
+
+def judge_cells(
+    Z: Floats,
+    seen: Bools,
+    trusted: Bools,
+    factors: Factors,
+    tails: Tails,
+    rounds: int = ROUNDS,
+    bold_rounds: int = BOLD_ROUNDS,
+    patient: bool = False,
+) -> Cells:
+    """Revise `trusted` until it holds just the cells within their limits. Only rows that change are redone.
+
+    A bold round changes many cells of a row; a later one changes one, so twins cannot flip together forever.
+    """
+    white = Z - factors.mean
+    white *= factors.noise**-0.5
+    cells = latest = _assess(white, trusted, factors)
+    rows = np.arange(len(Z))
+    for step in range(rounds - 1):
+        row, column = _to_change(latest, seen, factors, tails, bold=step < bold_rounds)
+        if step >= HOPELESS_ROUND and not patient:
+            hopeful = (row_sums(seen & ~trusted) <= max(HOPELESS * Z.shape[1], HOPELESS_CELLS))[row]
+            row, column = row[hopeful], column[hopeful]
+        if not len(row):
+            break
+        changes = np.diff(row, prepend=-1) > 0
+        again = row[changes]
+        rows, white, seen, trusted = rows[again], white[again], seen[again], trusted[again]
+        trusted[np.cumsum(changes) - 1, column] ^= True
+        latest = _assess(white, trusted, factors)
+        cells._overwrite(rows, latest)
+    return cells
+
+
+def search_again(Z: Floats, seen: Bools, cells: Cells, among: Bools, factors: Factors, tails: Tails) -> bool:
+    """Improve, in place, the verdicts of those `among` the rows whose search may have gone astray.
+
+    The search can settle on the wrong cells where many are bad, or where few cells carry a factor. Such a
+    row gets a second search, which begins with a blunt model that no single cell can bend, and the likelier
+    result stands. Returns whether any verdict changed.
+    """
+    rows = np.flatnonzero(among)
+    many = row_sums((seen & ~cells.trusted)[rows]) > PLAIN_SHARE * Z.shape[1]
+    rows = rows[many | (row_sums(cells.blur[rows] > PLAIN_BLUR) > 0)]
+    if not len(rows):
+        return False
+    Z, seen, first = Z[rows], seen[rows], cost(cells.of(rows), seen[rows], factors, tails.rate)
+    blunt = replace(factors, noise=factors.noise + BLUNT_NOISE), Tails.plain(Z.shape[1], BLUNT_LIMIT)
+    size = np.abs(Z)
+    near = size < BLUNT_SUSPECT + row_sums(np.minimum(size, 4))[:, None] / Z.shape[1]
+    trusted = judge_cells(Z, seen, seen & near, *blunt, rounds=3).trusted
+    other = np.flatnonzero(row_sums(trusted != cells.trusted[rows]))
+    second = judge_cells(Z[other], seen[other], trusted[other], factors, tails, patient=True)
+    better = cost(second, seen[other], factors, tails.rate) < first[other]
+    cells._overwrite(rows[other[better]], second, better)
+    return bool(better.any())
+
+
+def cost(cells: Cells, seen: Bools, factors: Factors, rate: float) -> Floats:
+    """Twice the negative log-likelihood of each row, with its bad cells paid for."""
+    bad = -2 * np.log(max(rate, 1e-3) * BAD_DENSITY)
+    good = cells.trusted @ np.log(2 * np.pi * factors.noise) + cells.misfit + cells.log_determinant
+    return good + row_sums(cells.scores**2) + bad * row_sums(seen & ~cells.trusted)
+
+
+def _assess(white: Floats, trusted: Bools, factors: Factors) -> Cells:
+    weight = trusted.astype(float)
+    post = infer(white, weight, factors)
+    misfit = np.einsum("ij,ij,ij->i", post.residual, post.residual, weight)
+    # A trusted cell drew the fit towards itself (1 - blur); an untrusted one adds the fit's doubt (1 + blur).
+    variance = np.multiply(weight, -2.0, out=weight)
+    variance += 1.0
+    variance *= post.blur
+    variance += 1.0
+    # The loadings are estimates too, which matters in a short table.
+    doubt = 1 + np.minimum((1 + np.einsum("ij,ij->i", post.scores, post.scores)) / factors.rows, 1)
+    variance *= doubt[:, None]
+    z = np.divide(post.residual, np.sqrt(np.abs(variance, out=variance), out=variance), out=variance)
+    return Cells(trusted, z, post.blur, post.scores, post.covariance, misfit / doubt, post.log_determinant)
+
+
+def _to_change(cells: Cells, seen: Bools, factors: Factors, tails: Tails, bold: bool) -> tuple[Ints, Ints]:
+    """The rows and columns of the cells whose trust should flip. Only the few suspects are looked at."""
+    trusted = cells.trusted
+    at = np.flatnonzero(((cells.z > tails.lowest) | (cells.z < -tails.lowest) | ~trusted) & seen)
+    row, column = np.divmod(at, seen.shape[1])
+    z, blur, trusted = cells.z.take(at), cells.blur.take(at), trusted.take(at)
+    # A column's limit is for its usual miss. Where its twin is absent the miss is far wider, and mostly
+    # the doubt about the scores, so the limit moves towards the table's plain one.
+    variance = np.where(trusted, 1 / (1 - blur), 1 + blur)
+    usual = np.minimum((factors.miss_variance / factors.noise).take(column) / variance, 1)
+    limit = tails.limit.take(column + seen.shape[1] * (z > 0))
+    excess = np.abs(z) / (limit - (1 - usual) * np.maximum(limit - tails.plain_limit, 0))
+
+    wrong = np.flatnonzero((excess > 1) == trusted)
+    row, column, excess, trusted = row[wrong], column[wrong], excess[wrong], trusted[wrong]
+    # One bad cell makes its neighbours miss too, by up to its leverage, so the worst go first.
+    spill = min(0.1 + 2 * factors.leverage, 0.7)
+    merit, best = np.where(trusted, excess, 0.0 if bold else 1 / (1 + excess)), np.zeros(len(seen))
+    np.maximum.at(best, row, merit)
+    change = ~trusted | (merit > spill * best[row]) if bold else merit == best[row]
+    return row[change], column[change]

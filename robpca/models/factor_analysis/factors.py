@@ -1,0 +1,128 @@
+"""The factor model z = mean + W t + e, with t ~ N(0, I) and a noise variance for each column."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from robpca.numerics.arrays import Bools, Floats, leading_axes
+
+NOISE_FLOOR = 1e-3  # of a column's variance: a miss under 3% of its spread is never a surprise
+MAX_RANK = 24
+EDGE_MARGIN = 2.5  # the largest noise eigenvalue strays past the edge by about n^(-2/3) (Tracy-Widom)
+
+
+@dataclass(frozen=True)
+class Factors:
+    mean: Floats  # (p,)
+    loadings: Floats  # (p, k)
+    noise: Floats  # (p,) variances
+    rows: int  # how many rows it was learnt from
+
+    @property
+    def rank(self) -> int:
+        return self.loadings.shape[1]
+
+    @cached_property
+    def white(self) -> Floats:
+        """The loadings in units of each column's noise."""
+        return self.loadings / np.sqrt(self.noise)[:, None]
+
+    @cached_property
+    def products(self) -> Floats:
+        return outer(self.white)
+
+    @cached_property
+    def miss_variance(self) -> Floats:
+        """What is left of each column when the others predict it."""
+        covariance = np.linalg.inv(self.white.T @ self.white + np.eye(self.rank))
+        return self.noise / (1 - self.products @ covariance.ravel())
+
+    @cached_property
+    def leverage(self) -> float:
+        """The largest pull that one cell has on its own fitted value."""
+        return float(1 - (self.noise / self.miss_variance).min())
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """What the trusted cells of each row say about its scores, in units of each column's noise."""
+
+    scores: Floats  # (n, k)
+    covariance: Floats  # (n, k * k), of the scores
+    residual: Floats  # (n, p)
+    blur: Floats  # (n, p) variance of each fitted value
+    log_determinant: Floats  # (n,) of the scores' precision
+
+
+def outer(A: Floats) -> Floats:
+    """The outer product of each row with itself, flattened."""
+    return (A[:, :, None] * A[:, None, :]).reshape(len(A), A.shape[1] ** 2)
+
+
+def invert(M: Floats) -> tuple[Floats, Floats]:
+    """Inverses and log determinants of a (k, k, n) stack of positive definite matrices, in place.
+
+    Gauss-Jordan steps across the whole stack beat a LAPACK call for each small matrix severalfold.
+    """
+    pivots = np.empty(M.shape[1:])
+    for i in range(len(M)):
+        pivots[i] = M[i, i]
+        column = M[:, i].copy()
+        M[:, i] = 0.0
+        M[i, i] = 1.0
+        row = M[i] / pivots[i]
+        M -= column[:, None] * row
+        M[i] = row
+    return M, np.log(pivots).sum(axis=0)
+
+
+def infer(white: Floats, weight: Floats, factors: Factors) -> Posterior:
+    """The E step, for rows that are centred and divided by the noise. `weight` is 1 for a trusted cell."""
+    n, k, loadings, products = len(white), factors.rank, factors.white, factors.products
+    precision = products.T @ weight.T
+    precision[:: k + 1] += 1.0
+    covariance, log_determinant = invert(precision.reshape(k, k, n))
+    scores = np.einsum("ijn,jn->in", covariance, loadings.T @ (white * weight).T).T
+    flat = covariance.reshape(k * k, n).T
+    return Posterior(scores, flat, white - scores @ loadings.T, flat @ products.T, log_determinant)
+
+
+def regress(Z: Floats, trusted: Bools, scores: Floats, covariance: Floats) -> Factors:
+    """The M step: regress the trusted cells of each column on the scores."""
+    n, k = scores.shape
+    weight = trusted.astype(float)
+    design = np.column_stack([scores, np.ones(n)])
+    second = outer(design).reshape(n, k + 1, k + 1)
+    second[:, :k, :k] += covariance.reshape(n, k, k)
+    gram = (weight.T @ second.reshape(n, -1)).reshape(-1, k + 1, k + 1) + 1e-2 * np.eye(k + 1)
+    weighted = weight * Z
+    target = weighted.T @ design
+    coefficients = np.linalg.solve(gram, target[..., None])[..., 0]
+    unexplained = np.einsum("ij,ij->j", weighted, Z) - (coefficients * target).sum(axis=1)
+    freedom = gram[:, k, k] - k - 1
+    # A column with too few cells to leave a residual keeps its whole spread as noise.
+    noise = np.where(freedom >= 1, unexplained / np.maximum(freedom, 1), 1.0)
+
+    # Whitening the scores again (parameter expansion) takes EM from hundreds of steps to about ten.
+    moment = second.mean(axis=0)
+    centre = moment[:k, k]
+    root = np.linalg.cholesky(moment[:k, :k] - np.outer(centre, centre))
+    loadings = coefficients[:, :k]
+    return Factors(coefficients[:, k] + loadings @ centre, loadings @ root, np.maximum(noise, NOISE_FLOOR), n)
+
+
+def from_spectrum(Z: Floats, noise: Floats, least: float) -> Factors:
+    """The factors of a complete table that stand above the Marchenko-Pastur edge of its noise."""
+    n, p = Z.shape
+    mean = Z.mean(axis=0)
+    most = max(1, min(MAX_RANK, (p - 1) // 2, n // 5))
+    values, axes = leading_axes((Z - mean) / np.sqrt(noise * n), most)
+    ranks = np.arange(1, most + 1)
+    level = np.maximum((values.sum() - np.cumsum(values)[:most]) / np.maximum(p - ranks, 1), least)
+    edge = (1 + EDGE_MARGIN * n ** (-2 / 3)) * level * (1 + np.sqrt((p - ranks) / n)) ** 2
+    k = 1 + int(np.cumprod(values[1:most] > edge[:-1]).sum())
+    strength = np.sqrt(np.maximum(values[:k] - min(level[k - 1], 1.0), 1e-2))
+    return Factors(mean, axes[:k].T * strength * np.sqrt(noise)[:, None], noise, n)

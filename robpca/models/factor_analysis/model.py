@@ -1,0 +1,162 @@
+"""A fitted robust model, and what it makes of any rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from robpca.models.factor_analysis.cells import Cells, first_trust, judge_cells, search_again
+from robpca.models.factor_analysis.factors import Factors
+from robpca.models.factor_analysis.regime import Mode, in_mode
+from robpca.models.factor_analysis.rows import RowLimits, Rows, judge_rows
+from robpca.models.factor_analysis.tails import Tails, learn_tails
+from robpca.numerics.arrays import Bools, Floats, Ints, median_and_spread, quantiles, row_sums
+from robpca.numerics.scatter import Scatter
+
+DWARFS = 5.0  # times the 80th percentile of the row's misses
+FARTHEST = 1e6  # in column spreads; keeps squares finite, and no verdict depends on more
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """From the table's units to the model's."""
+
+    centre: Floats
+    spread: Floats
+    ordinary: Floats  # (2, p): see `levels.ordinary_ranges`
+
+    @classmethod
+    def of(cls, X: Floats, ordinary: Floats) -> Scaling:
+        """A column that is half at one level and half scattered has a tiny MAD, so look further out too."""
+        centre, spread = median_and_spread(X)
+        return cls(centre, np.fmax(spread, 0.6 * quantiles(np.abs(X - centre), 0.7)), ordinary)
+
+    def apply(self, X: Floats) -> tuple[Floats, Bools, Bools]:
+        """Standardised values with 0 for gaps, the cells that are there, and those that can be blamed."""
+        seen = ~np.isnan(X)
+        with np.errstate(over="ignore"):
+            Z = X - self.centre
+            Z /= self.spread
+        Z[~seen] = 0.0
+        liable = seen
+        if not np.isnan(self.ordinary).all():
+            liable = seen & ~((self.ordinary[0] <= X) & (self.ordinary[1] >= X))
+        return np.clip(Z, -FARTHEST, FARTHEST, out=Z), seen, liable
+
+
+@dataclass(frozen=True)
+class RobustModel:
+    scaling: Scaling
+    factors: Factors
+    tails: Tails
+    limits: RowLimits
+    mode: Mode | None
+    steps: int
+    converged: bool
+
+    def inspect(self, X: Floats) -> Inspection:
+        """Judge each row of `X` on its own: no verdict depends on the other rows."""
+        Z, seen, liable = self.scaling.apply(X)
+        factors, tails = self.factors, self.tails
+        cells = judge_cells(Z, seen, first_trust(Z, seen), factors, tails)
+        rows = judge_rows(cells, liable, self.limits, tails.rate)
+        second = in_mode(Z, seen, cells, rows.suspect, factors, tails, self.mode)
+        if search_again(Z, seen, cells, ~second & (rows.bad_cells > 0), factors, tails):
+            rows = judge_rows(cells, liable, self.limits, tails.rate)
+        return Inspection(self, X, seen, liable, cells, rows, second)
+
+    def retuned(self, X: Floats) -> RobustModel:
+        """A warm-started refit: the same factors, with the cells' limits learnt again from `X`."""
+        seen, factors = self.inspect(X), self.factors
+        deviation, freedom = np.sqrt(factors.miss_variance), factors.rows - factors.rank - 1
+        return replace(
+            self, tails=learn_tails(seen.cells.z, seen.liable & seen.kept[:, None], deviation, freedom)
+        )
+
+
+@dataclass(frozen=True)
+class Inspection:
+    model: RobustModel
+    values: Floats
+    seen: Bools
+    liable: Bools
+    cells: Cells
+    rows: Rows
+    in_mode: Bools
+
+    @cached_property
+    def row_flags(self) -> Bools:
+        return self.rows.far | self.rows.broken | self.in_mode
+
+    @cached_property
+    def empty(self) -> Bools:
+        """Rows with no value at all."""
+        return row_sums(self.seen) == 0
+
+    @cached_property
+    def cell_flags(self) -> Bools:
+        """Bad cells. In a row that is wrong as a whole, only a cell that dwarfs the other misses is one."""
+        flags = self.liable & ~self.cells.trusted
+        flags[self.in_mode] = False
+        broken = np.flatnonzero(self.rows.broken)
+        size = np.where(self.seen[broken], np.abs(self.cells.z[broken]), np.nan)
+        flags[broken] &= size > DWARFS * quantiles(size.T, 0.8)[:, None]
+        return flags
+
+    @cached_property
+    def expected(self) -> Floats:
+        """Each cell as the model sees it, in the table's units."""
+        factors, scaling, mode = self.model.factors, self.model.scaling, self.model.mode
+        fitted = self.cells.scores @ factors.loadings.T + factors.mean
+        if mode is not None:
+            fitted[self.in_mode] = factors.mean + mode.shift
+        return fitted * scaling.spread + scaling.centre
+
+    @cached_property
+    def lost(self) -> Bools:
+        """Gaps and bad cells."""
+        return ~self.seen | self.cell_flags
+
+    @cached_property
+    def replacements(self) -> tuple[Ints, Floats]:
+        """The flat positions of the lost cells and their expected values, without working out the rest."""
+        factors, scaling, mode = self.model.factors, self.model.scaling, self.model.mode
+        at = np.flatnonzero(self.lost)
+        row, column = np.divmod(at, self.values.shape[1])
+        fitted = np.einsum("ij,ij->i", self.cells.scores[row], factors.loadings[column])
+        if mode is not None:
+            fitted = np.where(self.in_mode[row], mode.shift[column], fitted)
+        return at, (fitted + factors.mean[column]) * scaling.spread[column] + scaling.centre[column]
+
+    @cached_property
+    def repaired(self) -> Floats:
+        repaired = self.values.copy()
+        repaired.put(*self.replacements)
+        return repaired
+
+    @cached_property
+    def sound(self) -> Floats:
+        """The kept rows, repaired."""
+        return self.repaired if self.kept.all() else self.repaired[self.kept]
+
+    @cached_property
+    def kept(self) -> Bools:
+        """The rows that the components are made of."""
+        return ~(self.row_flags | self.empty)
+
+    @cached_property
+    def surprise(self) -> Floats:
+        """One score a row: its distance from the centre of the model, bad cells included. NaN if empty."""
+        bad = np.where(self.liable & ~self.cells.trusted, self.cells.z, 0.0)
+        squares = self.rows.score_distance**2 + self.cells.misfit + row_sums(bad * bad)
+        return np.sqrt(squares / np.where(self.empty, np.nan, row_sums(self.seen)))
+
+    @property
+    def scatter(self) -> Scatter:
+        """Of the kept rows. A repaired cell carries no noise, so its variance is added back."""
+        at, width = self.replacements[0], self.values.shape[1]
+        at = at[self.kept[at // width]]
+        variance = np.bincount(at % width, self.cells.blur.take(at) + 1, width) * self.model.factors.noise
+        return Scatter.of(self.sound, np.sqrt(variance) * self.model.scaling.spread)

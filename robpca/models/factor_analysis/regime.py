@@ -1,0 +1,74 @@
+"""A second mode: rows that are off in the same way, such as a shutdown.
+
+In a narrow table such a row looks like a good one with two or three spikes. What gives it away is
+that many rows have the same ones.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robpca.models.factor_analysis.cells import Cells, cost, first_trust, judge_cells
+from robpca.models.factor_analysis.factors import Factors
+from robpca.models.factor_analysis.rows import LEAST_BAD_SHARE, Rows
+from robpca.models.factor_analysis.tails import Tails
+from robpca.numerics.arrays import Bools, Floats, quantiles, row_sums, spread_sample, zero_gaps
+
+LEAST_ROWS = 5
+LEAST_SHARE = 0.02
+MOST_COMPARED = 200
+AGREEMENT = 0.7  # cosine between two rows' patterns of high and low cells
+
+
+@dataclass(frozen=True)
+class Mode:
+    shift: Floats  # from the majority's mean
+    share: float
+
+
+def find_mode(Z: Floats, seen: Bools, cells: Cells, rows: Rows, factors: Factors, rate: float) -> Mode | None:
+    """The largest group of suspect rows with one pattern, if it is larger than chance would make it."""
+    n, p = Z.shape
+    suspects = np.flatnonzero(rows.far | (rows.bad_cells >= max(2, LEAST_BAD_SHARE * p)))
+    if len(suspects) < LEAST_ROWS:
+        return None
+    some = suspects[spread_sample(len(suspects), MOST_COMPARED, 0)]
+    off = seen[some] & (~cells.trusted[some] | (np.abs(Z[some]) > 3))
+    pattern = np.sign(np.where(cells.trusted[some], Z[some], cells.z[some])) * off
+    pattern /= np.sqrt(np.maximum(row_sums(off), 1))[:, None]
+    agree = pattern @ pattern.T > AGREEMENT
+    group = agree[agree.sum(axis=1).argmax()]
+    size = group.sum() * len(suspects) / len(some)
+    shared = (off[group].sum(axis=0) > 0.6 * group.sum()).sum()
+    if (
+        shared < max(2, 0.8 * LEAST_BAD_SHARE * p)
+        or size < max(LEAST_ROWS, LEAST_SHARE * n) + 5 * n * rate**shared
+    ):
+        return None
+    members = some[group]
+    return Mode(
+        zero_gaps(quantiles(np.where(seen[members], Z[members], np.nan), 0.5) - factors.mean), size / n
+    )
+
+
+def in_mode(
+    Z: Floats, seen: Bools, cells: Cells, among: Bools, factors: Factors, tails: Tails, mode: Mode | None
+) -> Bools:
+    """Those `among` the rows that the model explains better once it is moved to the mode."""
+    found = np.zeros(len(Z), bool)
+    if mode is None or not among.any():
+        return found
+    heading = np.clip(mode.shift, -4, 4)
+    near = np.flatnonzero(among)
+    near = near[np.clip(Z[near], -4, 4) @ heading > 0.5 * (seen[near] @ heading**2)]
+    if not len(near):
+        return found
+    moved = (Z[near] - mode.shift) * seen[near]
+    there = judge_cells(moved, seen[near], first_trust(moved, seen[near]), factors, tails, rounds=3)
+    gain = cost(cells.of(near), seen[near], factors, tails.rate) - cost(
+        there, seen[near], factors, tails.rate
+    )
+    found[near] = gain > -2 * np.log(mode.share)
+    return found

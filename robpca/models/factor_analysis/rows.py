@@ -1,0 +1,87 @@
+"""Which rows do not belong: too many bad cells, too far out, or part of a second mode."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from robpca.models.factor_analysis.cells import Cells
+from robpca.numerics.arrays import Bools, Floats, row_sums
+
+ALPHA = 2e-5  # chance that a distance test rejects a good row
+COUNT_ALPHA = 1e-4  # the same for the count of bad cells
+LEAST_BAD_SHARE = 0.25  # fewer bad cells than this are cell faults, however unlikely together
+CELL_CAP = 4.0
+TAIL_POWER = 2.5  # a chi-square tail needs 1.6, so only a heavier one moves the limit
+MOST_STRETCH = 30.0  # how far a heavy tail may push a squared limit past the Gaussian one
+
+
+@dataclass(frozen=True)
+class RowLimits:
+    score: float
+    residual: float
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Each array has one entry a row."""
+
+    score_distance: Floats  # within the factor space, in standard deviations
+    residual_distance: Floats  # root mean square off it, in units of noise
+    bad_cells: Floats
+    far: Bools  # past either limit
+    broken: Bools  # too many bad cells to call them cell faults
+    suspect: Bools  # far, or with enough bad cells to be part of a second mode
+
+
+def learn_limits(cells: Cells, keep: Bools, stretch: bool) -> RowLimits:
+    p, k = cells.trusted.shape[1], cells.scores.shape[1]
+    score, residual = _squared_distances(cells)
+    return RowLimits(_limit(score[keep], k, k, stretch), _limit(residual[keep], max(p - k, 1), 1, stretch))
+
+
+def judge_rows(cells: Cells, liable: Bools, limits: RowLimits, rate: float) -> Rows:
+    score, residual = np.sqrt(_squared_distances(cells))
+    present, bad = row_sums(liable), row_sums(liable & ~cells.trusted)
+    broken = bad >= np.maximum(LEAST_BAD_SHARE * present, np.clip(present / 2 + 0.5, 2, 3))
+    broken[broken] = (
+        special.bdtrc(bad[broken] - 1, present[broken].astype(int), max(rate, 0.01)) < COUNT_ALPHA
+    )
+    broken |= bad >= np.maximum(0.7 * present, 3)
+    far = residual > limits.residual
+    far[far] = _squared_residual(cells.of(np.flatnonzero(far)), capped=True) > limits.residual**2
+    far |= score > limits.score
+    return Rows(
+        score, residual, bad, far, broken, far | (bad >= np.maximum(present * LEAST_BAD_SHARE / 2, 1))
+    )
+
+
+def _squared_distances(cells: Cells) -> tuple[Floats, Floats]:
+    return np.einsum("ij,ij->i", cells.scores, cells.scores), _squared_residual(cells)
+
+
+def _squared_residual(cells: Cells, capped: bool = False) -> Floats:
+    """`capped` keeps one cell in a skewed column's long tail from condemning its whole row."""
+    p, k, misfit = cells.trusted.shape[1], cells.scores.shape[1], cells.misfit
+    if capped:
+        misfit = row_sums(np.minimum(cells.z**2, CELL_CAP**2) * (1 - cells.blur) * cells.trusted)
+    freedom = np.maximum(row_sums(cells.trusted) - k, 1)
+    # Rows with few cells are drawn towards 1, so that one limit serves rows with and without gaps.
+    return 1 + (misfit / freedom - 1) * np.sqrt(freedom / max(p - k, 1))
+
+
+def _limit(squares: Floats, freedom: float, mean: float, stretch: bool) -> float:
+    """The F limit of a distance, stretched as far as the rows' own tail runs on unbroken."""
+    n = len(squares)
+    median, high, top = np.sort(squares)[(np.array([0.5, 0.85, 0.97]) * (n - 1)).astype(int)]
+    if stretch:
+        # Correlated noise has fewer degrees of freedom than cells (Wilson and Hilferty's cube root).
+        freedom = np.clip(
+            0.24 / max(np.cbrt(high / max(median, 1e-9)) - 1, 1e-3) ** 2, min(freedom, 3), freedom
+        )
+    usual, rare = special.fdtri(freedom, max(n - 1, 2), [0.5, 1 - ALPHA])
+    gaussian = rare * max(median / usual, mean)
+    stretched = top * (top / max(high, 1e-9)) ** TAIL_POWER if stretch else 0.0
+    return float(np.sqrt(np.clip(stretched, gaussian, MOST_STRETCH * gaussian)))

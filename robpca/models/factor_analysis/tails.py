@@ -1,0 +1,145 @@
+"""How far a good cell may miss: a limit for each side of each column, learnt from its own misses.
+
+A side's misses are a mixture. Good ones are Gaussian or, where the data insist, Student t, which is how
+a skewed or heavy-tailed column stays quiet. Bad ones have sizes that all columns share. The limit is
+where a miss becomes more likely bad than good. Everything works on histograms, so it costs next to
+nothing.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from robpca.numerics.arrays import Bools, Floats, Ints
+
+# Bins of |z|: one for the core, then geometric steps.
+CORE, STEP, BINS = 0.5, 0.15, 44
+EDGES = np.concatenate([[0.0], CORE * np.exp(STEP * np.arange(BINS - 1)), [np.inf]])
+LOG_CENTRES = np.log(CORE) + STEP * (np.arange(BINS) - 0.5)
+
+# The shapes that good misses may have, as (degrees of freedom, scale). The first is the default.
+SHAPES = np.array(
+    [(np.inf, 1.0), (np.inf, 0.6), (np.inf, 0.8), (np.inf, 1.25)]
+    + [(freedom, scale) for freedom in (8.0, 4.0, 2.5) for scale in (0.35, 0.5, 0.65, 0.8, 1.0, 1.3, 1.7)]
+)
+EVIDENCE = 4.0  # log-likelihood that any other shape must gain over the default
+OWN_RATES = np.array([0.002, 0.02, 0.1, 0.35])  # bad cells of one side alone, tried with each shape
+DISCOUNT = 0.5  # where a heavy tail and many faults explain a side equally well, it is a tail
+POOLED_CELLS = 1000  # how many cells' worth of belief that a side has the table's rate of bad cells
+MAX_RATE = 0.3
+MISS_COST = 2.5  # a bad cell let through harms a fit more than a good one set aside
+LEAST_LIMIT = 2.7
+BAD_SCALE = 3.0  # before any is seen, a bad cell misses by a Cauchy draw of this many column spreads
+
+
+@dataclass(frozen=True)
+class Tails:
+    """Each array is (2, p): the lower side, then the upper."""
+
+    limit: Floats  # |z| past which a cell is bad
+    freedom: Floats  # the t distribution of good misses
+    scale: Floats
+    rate: float  # share of bad cells in the table
+
+    @cached_property
+    def plain_limit(self) -> float:
+        """The limit of a Gaussian miss about as wide as its column."""
+        return max(float(np.sqrt(-2 * np.log(0.4 * MISS_COST * self.rate))), LEAST_LIMIT)
+
+    @cached_property
+    def lowest(self) -> float:
+        return min(self.plain_limit, float(self.limit.min()))
+
+    @classmethod
+    def plain(cls, columns: int, limit: float) -> Tails:
+        ones = np.ones((2, columns))
+        return cls(limit * ones, 1e6 * ones, ones, 0.05)
+
+    def chance(self, z: Floats, column: int) -> Floats:
+        """The probability that a good cell misses by as much as each `z`, on either side."""
+        side = (z > 0).astype(int)
+        return 2 * special.stdtr(self.freedom[side, column], -np.abs(z) / self.scale[side, column])
+
+
+def learn_tails(z: Floats, use: Bools, deviation: Floats, freedom: float) -> Tails:
+    """Fit the mixture to standardised misses `z`; `deviation` is one unit of z in column spreads."""
+    p = z.shape[1]
+    counts = _histograms(z, use)
+    total = counts.sum(axis=1) + 1e-9
+    shape_freedom = np.minimum(SHAPES[:, 0], max(freedom, 3.0))
+    good = np.diff(-2 * special.stdtr(shape_freedom[:, None], -EDGES / SHAPES[:, 1:]), axis=1) + 1e-300
+
+    # Columns with about the same deviation see bad sizes in the same bins, and share the work.
+    steps, group = np.unique(np.tile(np.round(np.log(deviation) / STEP), 2), return_inverse=True)
+    log_size = LOG_CENTRES + STEP * steps[:, None]
+    vague = np.diff(np.arctan(EDGES * np.exp(STEP * steps[:, None]) / BAD_SCALE), axis=1) * (2 / np.pi)
+    members = (group == np.arange(len(steps))[:, None]).astype(float)
+
+    sizes, shape = vague, np.zeros(2 * p, int)
+    shared, rate = 0.01, np.full((2 * p, 1), 0.02)
+    for step in range(6):
+        if step in (2, 4):
+            shape = _best_shapes(counts, group, good, sizes, shared)
+        bad = rate * sizes[group]
+        blamed = counts * bad / (bad + (1 - rate) * good[shape])
+        found = blamed.sum(axis=1)
+        pooled = min((found.sum() + 0.5) / (total.sum() + 10), MAX_RATE)
+        # Faults strike both sides of most columns; skew shows on one side only.
+        shared = min(1.3 * np.median((found / total).reshape(2, p).min(axis=0)), pooled)
+        rate = np.clip((found + POOLED_CELLS * pooled) / (total + POOLED_CELLS), shared, 2 * MAX_RATE)[
+            :, None
+        ]
+        sizes = _bad_sizes(members @ blamed, log_size, vague)
+
+    heavy = np.isfinite(SHAPES[shape, :1])
+    weight = MISS_COST * shared + np.where(heavy, DISCOUNT, MISS_COST) * (rate - shared)
+    odds = np.log(weight * sizes[group]) - np.log((1 - rate) * good[shape])
+    limit = np.maximum(_crossing(odds), LEAST_LIMIT)
+    limit, degrees, scale = (side.reshape(2, p) for side in (limit, shape_freedom[shape], SHAPES[shape, 1]))
+    return Tails(limit, degrees, scale, float(pooled))
+
+
+def _histograms(z: Floats, use: Bools) -> Floats:
+    """(2p, BINS) counts of |z|: the lower sides of all columns, then the upper sides."""
+    p = z.shape[1]
+    size = np.log(np.maximum(np.abs(z, dtype=np.float32), 1e-3))
+    bins = np.clip((size - np.log(CORE)) / STEP + 1, 0, BINS - 1).astype(np.intp)
+    bins += (z > 0) * (p * BINS) + np.arange(p) * BINS
+    return np.bincount(bins[use], minlength=2 * p * BINS).reshape(2 * p, BINS).astype(float)
+
+
+def _best_shapes(counts: Floats, group: Ints, good: Floats, sizes: Floats, shared: float) -> Ints:
+    own = OWN_RATES[:, None, None]
+    mass = (1 - own) * (1 - shared) * good + (shared + DISCOUNT * own) * sizes[:, None, None]
+    fit = np.empty((len(counts), len(good)))
+    for index, logs in enumerate(np.log(mass.astype(np.float32)).reshape(len(sizes), -1, BINS)):
+        sides = np.flatnonzero(group == index)
+        fit[sides] = (logs @ counts[sides].T).reshape(len(own), len(good), -1).max(axis=0).T
+    fit[:, 1:] -= EVIDENCE
+    return fit.argmax(axis=1)
+
+
+def _bad_sizes(blamed: Floats, log_size: Floats, vague: Floats) -> Floats:
+    """Mass of bad misses in each bin: log-normal around those seen, and vague while they are few."""
+    count = blamed.sum()
+    large = blamed * (log_size > 0)  # a miss under one column spread may well be a heavy tail
+    seen = large.sum()
+    centre = ((large * log_size).sum() + np.log(BAD_SCALE)) / (seen + 1)
+    width = np.sqrt(((large * (log_size - centre) ** 2).sum() + 2.0) / (seen + 2))
+    learnt = np.exp(-0.5 * ((log_size - centre) / width) ** 2) * (STEP / (width * np.sqrt(2 * np.pi)))
+    trust = 0.9 * seen / (count + 20)
+    return trust * learnt + (1 - trust) * vague
+
+
+def _crossing(odds: Floats) -> Floats:
+    """The |z| at which the log odds of being bad first turn positive, past the core."""
+    odds = np.where(np.log(2.0) > LOG_CENTRES, np.minimum(odds, -1e-9), odds)
+    odds[:, -1] = np.maximum(odds[:, -1], 1e-9)
+    after = (odds > 0).argmax(axis=1)
+    sides = np.arange(len(odds))
+    below, above = odds[sides, after - 1], odds[sides, after]
+    return np.exp(LOG_CENTRES[after] - STEP * above / (above - below))

@@ -1,0 +1,167 @@
+"""The five ways to get components from a table. Estimators and commands both come here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from robpca.errors import InputError
+from robpca.execution.chunks import Chunked, Sample, merge, sampled_in
+from robpca.models.detectors import Z_LIMIT, Forest
+from robpca.models.factor_analysis.fit import fit_model
+from robpca.models.factor_analysis.model import RobustModel
+from robpca.models.neighbours import Donors
+from robpca.models.pursuit import refuse_size
+from robpca.models.pursuit_model import fit_pursuit
+from robpca.models.scan import Verdicts, scan_chunk
+from robpca.numerics.arrays import Bools, Floats, Ints, mean_and_deviation, row_sums, spread_sample, zero_gaps
+from robpca.numerics.components import Components, principal_components
+from robpca.numerics.scatter import Scatter
+
+DONOR_ROWS = 2000  # past this, gaps are filled from a seeded pool of this many rows
+
+# Cleans any rows as a method would: their values with no gap left, and which of them to fit on.
+Cleaner = Callable[[Floats], tuple[Floats, Bools]]
+
+
+@dataclass(frozen=True)
+class Fit:
+    components: Components  # all of them, up to the rank
+    sample: Floats  # the sample's rows as the method cleaned them
+    kept: Bools  # which of those count
+    cleaner: Cleaner
+    model: RobustModel | None = None
+    verdicts: Verdicts | None = None
+
+    @property
+    def cleaned(self) -> Floats:
+        return self.sample[self.kept]
+
+    def cleaner_for(self, X: Floats) -> Cleaner:
+        """The cleaner, tuned to a table with another rate of bad cells. Only the robust fit drops rows."""
+        if self.model is None:
+            return self.cleaner
+        return partial(_repaired, self.model.retuned(X), self.verdicts is not None)
+
+
+@dataclass(frozen=True)
+class Cleaned:
+    """A cleaned chunk, in a form that merges."""
+
+    scatter: Scatter
+    sample: Floats
+    kept: Bools
+
+    @classmethod
+    def of(cls, values: Floats, kept: Bools, first: int, sample_rows: Ints) -> Cleaned:
+        here = sampled_in(sample_rows, first, len(values))
+        return cls(Scatter.of(values if kept.all() else values[kept]), values[here], kept[here])
+
+    def fit(self, cleaner: Cleaner, scale: bool, model: RobustModel | None = None) -> Fit:
+        return Fit(principal_components(self.scatter, scale), self.sample, self.kept, cleaner, model)
+
+
+def fit_method(method: str, source: Chunked, sample: Sample, scale: bool, seed: int) -> Fit:
+    """Every column of `source` must vary."""
+    check_method(method)
+    if method == "robust":
+        model = fit_model(sample.values, seed)
+        return robust_fit(model, merge(source.map(partial(scan_chunk, model, sample.rows))), sample, scale)
+    if method == "pcp":
+        return pursuit_fit(source, sample, scale)
+    return _scan(_CLEANERS[method](source, sample, seed), source, sample, scale)
+
+
+def check_method(method: str) -> None:
+    if method not in METHODS:
+        raise InputError(f"the method is {method!r}. Give one of {', '.join(METHODS)}.")
+
+
+def robust_fit(model: RobustModel, verdicts: Verdicts, sample: Sample, scale: bool) -> Fit:
+    components = principal_components(verdicts.scatter, scale)
+    kept = verdicts.kept[sample.rows]
+    return Fit(components, verdicts.repaired_sample, kept, partial(_repaired, model, True), model, verdicts)
+
+
+def pursuit_fit(source: Chunked, sample: Sample, scale: bool, sparsity: float | None = None) -> Fit:
+    refuse_size(source.rows, sample.values.shape[1])
+    model = fit_pursuit(source.take(np.arange(source.rows)), sparsity)
+    return _scan(partial(_repaired, model, False), source, sample, scale, model)
+
+
+def _scan(
+    cleaner: Cleaner, source: Chunked, sample: Sample, scale: bool, model: RobustModel | None = None
+) -> Fit:
+    return merge(source.map(partial(_clean_chunk, cleaner, sample.rows))).fit(cleaner, scale, model)
+
+
+def _clean_chunk(cleaner: Cleaner, sample_rows: Ints, first: int, X: Floats) -> Cleaned:
+    return Cleaned.of(*cleaner(X), first, sample_rows)
+
+
+def _repaired(model: RobustModel, drop_rows: bool, X: Floats) -> tuple[Floats, Bools]:
+    seen = model.inspect(X)
+    return seen.repaired, seen.kept if drop_rows else ~seen.empty
+
+
+def donors_of(X: Floats, seed: int) -> Donors:
+    mean, deviation = mean_and_deviation(X)
+    return Donors(X[spread_sample(len(X), DONOR_ROWS, seed)], mean, deviation)
+
+
+def filled(donors: Donors, X: Floats) -> tuple[Floats, Bools]:
+    gaps = np.isnan(X)
+    if not gaps.any():
+        return X, np.ones(len(X), bool)
+    values = donors.fill(X)[0]
+    return np.where(np.isnan(values), donors.mean, values), row_sums(gaps) < X.shape[1]
+
+
+def column_moments(source: Chunked, sample: Sample) -> tuple[Floats, Floats]:
+    """Mean and population deviation of each column, over every row."""
+    if sample.whole:
+        return mean_and_deviation(sample.values)
+    centre, unit = mean_and_deviation(sample.values)
+    count, total, squares = merge(source.map(partial(_power_sums, centre, unit))).sum(axis=0)
+    shift = total / np.maximum(count, 1)
+    deviation = unit * np.sqrt(np.maximum(squares / np.maximum(count, 1) - shift**2, 0))
+    return centre + unit * shift, np.where(deviation > 0, deviation, 1.0)
+
+
+def _power_sums(centre: Floats, unit: Floats, _: int, X: Floats) -> Floats:
+    Z = np.clip(zero_gaps((X - centre) / unit), -1e140, 1e140)
+    return np.array([[(~np.isnan(X)).sum(axis=0), Z.sum(axis=0), np.einsum("ij,ij->j", Z, Z)]])
+
+
+def _blanked(mean: Floats, deviation: Floats, X: Floats) -> Floats:
+    return np.where(np.abs(X - mean) > Z_LIMIT * deviation, np.nan, X)
+
+
+def _blank_and_fill(mean: Floats, deviation: Floats, donors: Donors, X: Floats) -> tuple[Floats, Bools]:
+    return filled(donors, _blanked(mean, deviation, X))
+
+
+def _fill_and_drop(forest: Forest, donors: Donors, X: Floats) -> tuple[Floats, Bools]:
+    return filled(donors, X)[0], forest.scores(X) <= forest.cut
+
+
+def _standard(source: Chunked, sample: Sample, seed: int) -> Cleaner:
+    return partial(filled, donors_of(sample.values, seed))
+
+
+def _zscore_knn(source: Chunked, sample: Sample, seed: int) -> Cleaner:
+    moments = column_moments(source, sample)
+    return partial(_blank_and_fill, *moments, donors_of(_blanked(*moments, sample.values), seed))
+
+
+def _isolation_forest(source: Chunked, sample: Sample, seed: int) -> Cleaner:
+    seen = fit_model(sample.values, seed).inspect(sample.values)
+    forest = Forest.of(sample.values, seen.repaired[seen.kept], seed)
+    return partial(_fill_and_drop, forest, donors_of(sample.values, seed))
+
+
+_CLEANERS = {"zscore-knn": _zscore_knn, "isolation-forest": _isolation_forest, "standard": _standard}
+METHODS = ("robust", "pcp", *_CLEANERS)

@@ -1,0 +1,72 @@
+"""A fitted PCA of any method: what is needed to score new rows, and nothing else."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robpca.models.factor_analysis.model import RobustModel
+from robpca.numerics.arrays import Bools, Floats, zero_gaps
+from robpca.numerics.components import Components
+
+
+def split_rows(model: RobustModel, X: Floats) -> tuple[Floats, Floats, Bools]:
+    """The low-rank part, the sparse part and the row flags."""
+    seen = model.inspect(X)
+    return seen.expected, np.where(seen.cell_flags, X - seen.expected, 0.0), seen.row_flags
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Methods take and give all the columns. Inside, only those that vary take part."""
+
+    live: Bools
+    level: Floats  # of the columns that do not vary; NaN for an empty one
+    components: Components
+    model: RobustModel | None = None  # repairs rows before they are scored
+
+    def widened(self, values: NDArray, rest: Floats | float) -> NDArray:
+        """`values` of the live columns among all the columns, with `rest` for the others."""
+        if self.live.all():
+            return values
+        whole = np.empty((*values.shape[:-1], len(self.live)), values.dtype)
+        whole[...] = rest
+        whole[..., self.live] = values
+        return whole
+
+    def narrowed(self, X: Floats) -> Floats:
+        return np.ascontiguousarray(X if self.live.all() else X[:, self.live])
+
+    def scores(self, X: Floats) -> Floats:
+        X = self.narrowed(X)
+        if self.model is not None:
+            seen = self.model.inspect(X)
+            X = np.where(seen.empty[:, None], np.nan, seen.repaired)
+        return self.components.scores(X)
+
+    def rebuild(self, scores: Floats) -> Floats:
+        return self.widened(self.components.rebuild(scores), self.level)
+
+    def flags(self, X: Floats) -> Bools:
+        """(n, p + 1): the cell flags, then the row flag."""
+        assert self.model is not None
+        seen = self.model.inspect(self.narrowed(X))
+        return np.column_stack([self.widened(seen.cell_flags, False), seen.row_flags])
+
+    def repair(self, X: Floats) -> Floats:
+        assert self.model is not None
+        return self.widened(
+            self.model.inspect(self.narrowed(X)).repaired, np.where(np.isnan(X), self.level, X)
+        )
+
+    def split(self, X: Floats) -> Floats:
+        """(n, 2p + 1): the low-rank part, the sparse part, then the row flag."""
+        assert self.model is not None
+        low_rank, sparse, rows = split_rows(self.model, self.narrowed(X))
+        return np.column_stack([self.widened(low_rank, self.level), self.widened(sparse, 0.0), rows])
+
+    @property
+    def mean(self) -> Floats:
+        return self.widened(self.components.mean, zero_gaps(self.level))

@@ -1,0 +1,232 @@
+"""Principal component pursuit by ADMM, with one pass over the matrix and no full SVD a step."""
+
+from __future__ import annotations
+
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from robpca.errors import ConvergenceWarning, InputError
+from robpca.execution.runtime import cores, one_blas_thread
+from robpca.numerics.arrays import Floats, blocks, zero_gaps
+
+MAX_CELLS = 100_000_000  # about 5 GB
+CACHE_CELLS = 1 << 17
+THREADED_CELLS = 100_000
+SPARE = 6  # singular vectors tracked beyond the rank, to notice new ones
+FULL_BASIS = 40  # up to this many columns, every singular vector is tracked
+# The penalty doubles while the primal residual, times a weight, exceeds the dual one. A matrix that is
+# exactly low rank plus sparse is solved within the eager steps; any other needs the two in balance.
+EAGER_STEPS, EAGER_WEIGHT, BALANCED_WEIGHT = 36, 700.0, 10.0
+
+
+@dataclass(frozen=True, repr=False)
+class Decomposition:
+    """M = low_rank + sparse, plus dense noise if that was allowed for. At a gap, sparse is 0."""
+
+    low_rank: Floats
+    sparse: Floats
+    rank: int
+    converged: bool
+    steps: int
+    primal_residual: float
+    dual_residual: float
+
+    def __repr__(self) -> str:
+        share = np.count_nonzero(self.sparse) / self.sparse.size
+        return f"<Decomposition: rank {self.rank}, {share:.2%} sparse, converged={self.converged}>"
+
+
+def low_rank_plus_sparse(
+    M: ArrayLike,
+    *,
+    sparsity: float | None = None,
+    noise: float = 0.0,
+    tol: float = 1e-7,
+    dual_tol: float = 1e-4,
+    max_steps: int = 5000,
+) -> Decomposition:
+    """Split a matrix into a low-rank and a sparse part (Candès, Li, Ma and Wright, 2011).
+
+    Minimises ``|L|_* + sparsity * |S|_1`` subject to ``L + S = M`` on the cells that are there.
+
+    Parameters
+    ----------
+    M : (n, p) array
+        Taken as given, with no centring or scaling. NaN is a gap, which `low_rank` fills.
+    sparsity : float, default ``1 / sqrt(max(n, p))``
+    noise : float, default 0
+        Standard deviation of dense noise. If positive, the constraint becomes the penalty
+        ``|M - L - S|² / (2 noise (sqrt(n) + sqrt(p)))``: stable PCP (Zhou and others, 2010).
+    tol, dual_tol : float
+        It stops when the primal residual is under `tol` of ``|M|`` and the dual residual is under
+        `dual_tol` of the multiplier's norm. Below about 1e-9 and 1e-6, rounding may keep it from stopping.
+    max_steps : int
+        It warns if it stops here instead.
+
+    Examples
+    --------
+    >>> M = np.outer(np.arange(1.0, 31), np.ones(20))
+    >>> M[3, 4] += 50
+    >>> split = low_rank_plus_sparse(M)
+    >>> split.rank, float(split.sparse[3, 4].round(2))
+    (1, 50.0)
+    """
+    matrix = np.asarray(M, float)
+    if matrix.ndim != 2 or np.isinf(matrix).any() or np.isnan(matrix).all():
+        raise InputError("M must be a matrix of finite numbers, with NaN for gaps.")
+    if noise < 0 or max_steps < 1 or (sparsity is not None and sparsity <= 0):
+        raise InputError("sparsity and max_steps must be positive, and noise must not be negative.")
+    refuse_size(*matrix.shape)
+    wide = len(matrix) < matrix.shape[1]
+    unit = float(np.nanmax(np.abs(matrix)))
+    if not unit:
+        return Decomposition(np.zeros(matrix.shape), np.zeros(matrix.shape), 0, True, 0, 0.0, 0.0)
+    softness = noise / unit * np.sqrt(matrix.shape).sum()
+    tall = np.divide(matrix.T if wide else matrix, unit, order="C")
+    with one_blas_thread():
+        solver = _Solver(tall, sparsity or len(tall) ** -0.5, softness)
+        steps, primal, dual = solver.run(tol, dual_tol, max_steps)
+    if not (converged := primal <= tol and dual <= dual_tol):
+        warnings.warn(
+            f"pursuit stopped at {steps} steps, with residuals {primal:.1e} and {dual:.1e}. Raise max_steps, "
+            "or give noise if the matrix has dense noise.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+    low_rank, sparse = (part.T if wide else part for part in solver.parts(unit))
+    return Decomposition(low_rank, sparse, len(solver.right), converged, steps, primal, dual)
+
+
+def refuse_size(rows: int, columns: int) -> None:
+    if rows * columns > MAX_CELLS:
+        raise InputError(
+            f"pursuit needs the whole table in memory, and {rows:,} x {columns:,} is past its limit of "
+            f"{MAX_CELLS:,} cells. Use the robust method, which streams."
+        )
+
+
+class _Solver:
+    """ADMM on a tall matrix. L is kept as `left @ right`, with orthonormal rows in `right`; S is implicit."""
+
+    def __init__(self, M: Floats, sparsity: float, softness: float) -> None:
+        n, p = M.shape
+        gaps = np.isnan(M)
+        self.seen = ~gaps if gaps.any() else None
+        self.M = M if self.seen is None else zero_gaps(M)
+        self.sparsity, self.softness = sparsity, softness
+        self.rng = np.random.default_rng(0)
+        self.left, self.right = np.zeros((n, 0)), np.zeros((0, p))
+        self.multiplier = np.zeros(M.shape, np.float32)  # divided by the penalty that it was computed with
+        self.basis = self._widened(np.zeros((p, 0)), p if p <= FULL_BASIS else max(2 * SPARE, p // 14))
+        top = self.basis[:, 0]
+        for _ in range(3):
+            top = self.M.T @ (self.M @ (top / np.linalg.norm(top)))
+        self.penalty, self.growth = 1.25 / float(np.linalg.norm(top)) ** 0.5, 1.0
+
+    def run(self, tol: float, dual_tol: float, max_steps: int) -> tuple[int, float, float]:
+        n, size = len(self.M), np.linalg.norm(self.M)
+        shares = list(blocks(n, 1, -(-n // cores()))) if self.M.size > THREADED_CELLS else [slice(0, n)]
+        eager, dual = True, np.inf
+        with ThreadPoolExecutor(len(shares)) as pool:
+            for step in range(1, max_steps + 1):
+                earlier = dual
+                image = np.empty((n, self.basis.shape[1]))
+                sweeps = (pool.map if len(shares) > 1 else map)(partial(self._sweep, image), shares)
+                back, gap, weight = (np.sum(part, axis=0) for part in zip(*sweeps, strict=True))
+                moved, complete = self._shrink(image, back)
+                primal, dual = float(gap**0.5 / size), float(moved / max(weight**0.5, 1e-300))
+                if complete and primal <= tol and dual <= dual_tol:
+                    break
+                stalled = self.growth == 1 and dual > max(0.8 * earlier, 4 * EAGER_WEIGHT * primal)
+                eager = eager and step <= EAGER_STEPS and not stalled
+                self.growth = _growth(primal, dual, dual <= dual_tol, eager, step) if complete else 1.0
+                self.penalty *= self.growth
+        return step, primal, dual
+
+    def _sweep(self, image: Floats, share: slice) -> tuple[Floats, float, float]:
+        """Update S and the multiplier, and push the basis through the next target, a cached block at a time.
+
+        The target is A = L + E. Once L is taken off, what is left is small, so float32 carries it exactly
+        enough at twice the speed.
+        """
+        basis, bound = self.basis.astype(np.float32), np.float32(self.sparsity / self.penalty)
+        np.matmul(self.left[share], self.right @ self.basis, out=image[share])
+        back, gap, weight = np.zeros(basis.shape[::-1]), 0.0, 0.0
+        for block in blocks(share.stop - share.start, self.M.shape[1], CACHE_CELLS):
+            rows = slice(share.start + block.start, share.start + block.stop)
+            low_rank, multiplier = self.left[rows] @ self.right, self.multiplier[rows]
+            old = multiplier * np.float32(1 / self.growth)
+            np.subtract(self.M[rows], low_rank, out=multiplier, casting="same_kind")
+            multiplier += old
+            if self.softness:
+                multiplier /= np.float32(1 + self.softness * self.penalty)
+            if self.seen is not None:
+                multiplier *= self.seen[rows]
+            multiplier.clip(-bound, bound, out=multiplier)  # what is clipped off is S
+            E = np.subtract(multiplier, old, out=old)
+            gap, weight = gap + float(np.vdot(E, E)), weight + float(np.vdot(multiplier, multiplier))
+            E += multiplier
+            image[rows] += E @ basis
+            back += image[rows].astype(np.float32).T @ E
+        return back + image[share].T @ self.left[share] @ self.right, gap, weight
+
+    def _shrink(self, image: Floats, back: Floats) -> tuple[float, bool]:
+        """Lower A's singular values, given `image = A @ basis` and `back = image.T @ A`.
+
+        Returns how far L moved, and whether the basis was wide enough to hold all of it.
+        """
+        gram = image.T @ image
+        length = np.sqrt(np.maximum(np.diag(gram), 1e-300))
+        gram = gram / np.outer(length, length) + 1e-11 * np.eye(len(gram))
+        whiten = np.linalg.inv(np.linalg.cholesky(gram)) / length
+        small = whiten @ back
+        values, vectors = np.linalg.eigh(small @ small.T)
+        singular, vectors = np.sqrt(np.maximum(values[::-1], 1e-300)), vectors[:, ::-1]
+        rank, width = int((singular > 1 / self.penalty).sum()), len(singular)
+        directions = vectors.T @ small / singular[:, None]
+        left = image @ (whiten.T @ vectors[:, :rank] * (singular[:rank] - 1 / self.penalty))
+        right = directions[:rank]
+
+        # |new L - old L| from the factors, split into two orthogonal parts so that nothing cancels.
+        turn = self.right @ right.T
+        inside, outside = left - self.left @ turn, self.right - turn @ right
+        moved = np.vdot(inside, inside) + np.einsum("ij,ij->j", self.left, self.left) @ (outside**2).sum(
+            axis=1
+        )
+        self.left, self.right = left, right
+        p = len(self.basis)
+        wanted = p if p <= FULL_BASIS else min(p, rank + SPARE if rank < width else 2 * width)
+        self.basis = self._widened(directions[singular > 1e-5 * singular[0]].T, wanted)
+        return float(moved**0.5), rank < width or width == p
+
+    def _widened(self, basis: Floats, width: int) -> Floats:
+        if basis.shape[1] >= width:
+            return np.ascontiguousarray(basis[:, :width])
+        return np.linalg.qr(np.hstack([basis, self.rng.normal(size=(len(basis), width - basis.shape[1]))]))[0]
+
+    def parts(self, unit: float) -> tuple[Floats, Floats]:
+        low_rank = self.left @ self.right
+        sparse = self.M - low_rank
+        bound = self.sparsity / self.penalty * (1 + self.softness * self.penalty)
+        # Where the multiplier is inside its bounds, S is exactly zero; the rest is noise or rounding.
+        sparse += self.multiplier
+        sparse -= sparse.clip(-bound, bound)
+        if self.seen is not None:
+            sparse *= self.seen
+        low_rank *= unit
+        sparse *= unit
+        return low_rank, sparse
+
+
+def _growth(primal: float, dual: float, dual_met: bool, eager: bool, step: int) -> float:
+    if eager:
+        return 2.0 if EAGER_WEIGHT * primal > dual else 1.0
+    if step > 2 * EAGER_STEPS and step % 10:  # a penalty that changes at every step need not converge
+        return 1.0
+    ratio = BALANCED_WEIGHT * primal / max(dual, 1e-300)
+    return 2.0 if ratio > 1 or dual_met else max(ratio**0.3, 0.1) if ratio < 0.1 else 1.0

@@ -1,0 +1,53 @@
+"""From pursuit's two matrices to a model that judges rows, old and new."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from robpca.execution.runtime import one_blas_thread
+from robpca.models.factor_analysis.cells import judge_cells
+from robpca.models.factor_analysis.factors import NOISE_FLOOR, from_spectrum, regress
+from robpca.models.factor_analysis.model import RobustModel, Scaling
+from robpca.models.factor_analysis.rows import learn_limits
+from robpca.models.factor_analysis.tails import Tails, learn_tails
+from robpca.models.levels import ordinary_ranges
+from robpca.models.pursuit import low_rank_plus_sparse
+from robpca.numerics.arrays import MAD_TO_SD, Floats, quantiles, spread_sample, zero_gaps
+
+FIRST_NOISE = 0.2  # of a column's spread
+SPARSE_LIMIT = 3.5  # noise deviations
+REFIT_ROWS = 5000
+
+
+@one_blas_thread()
+def fit_pursuit(X: Floats, sparsity: float | None = None) -> RobustModel:
+    """Stable pursuit on robustly scaled columns, then least squares on the cells that it left out of S.
+
+    The convex problem shrinks L and lets every residual over about one deviation into S. Keeping only
+    the clear ones and refitting removes both biases.
+    """
+    X = X[~np.isnan(X).all(axis=1)]
+    some = spread_sample(len(X), REFIT_ROWS, 0)
+    scaling = Scaling.of(X[some], ordinary_ranges(X[some]))
+    Z, seen, liable = scaling.apply(X)
+    # Pursuit's tolerance is relative to |M|, and how far out a spike lies does not change L.
+    M = np.where(seen, np.clip(Z, -50, 50), np.nan)
+    noise = np.full(X.shape[1], FIRST_NOISE)
+    for part, tolerance in ((some, 1e-3), (slice(None), 1e-4)):
+        split = low_rank_plus_sparse(
+            M[part], sparsity=sparsity, noise=float(np.median(noise)), tol=tolerance, dual_tol=10 * tolerance
+        )
+        low_rank = split.low_rank if part is some else split.low_rank[some]
+        miss = np.abs(M[some] - low_rank)
+        noise = np.maximum(MAD_TO_SD * zero_gaps(quantiles(miss, 0.5)), NOISE_FLOOR**0.5)
+
+    Z, seen, liable, trusted = Z[some], seen[some], liable[some], miss <= SPARSE_LIMIT * noise
+    factors = from_spectrum(np.where(trusted, Z, low_rank), noise**2, 1.0)
+    tails = Tails.plain(X.shape[1], SPARSE_LIMIT)
+    for _ in range(3):
+        cells = judge_cells(Z, seen, trusted, factors, tails, rounds=1)
+        factors = regress(Z, trusted, cells.scores, cells.covariance)
+    cells = judge_cells(Z, seen, trusted, factors, tails)
+    tails = learn_tails(cells.z, liable, np.sqrt(factors.miss_variance), len(Z) - factors.rank - 1)
+    limits = learn_limits(cells, np.ones(len(Z), bool), stretch=True)
+    return RobustModel(scaling, factors, tails, limits, None, split.steps, split.converged)

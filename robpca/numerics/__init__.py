@@ -1,0 +1,1 @@
+"""Arithmetic on float arrays that knows nothing of tables or plants."""

@@ -1,0 +1,123 @@
+"""How many components to keep."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+import numpy as np
+
+from robpca.errors import InputError
+from robpca.numerics.arrays import Floats, leading_axes, norms, spread_sample
+from robpca.numerics.components import Components
+from robpca.wording import amount, count, percent
+
+FOLDS = 5
+HELD_OUT_ROWS = 2000
+MOST_AUTOMATIC = 25
+LEAST_COLUMNS = 0.25  # a component must carry at least this many columns' worth of variance
+CLEAR_DROP = 2.0
+CLOSE_ENOUGH = 0.01  # of the table's variance: what further components may gain and still be left out
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Errors on cells that the fit did not see, as shares of the table's variance. Row i is for k = i + 1."""
+
+    error: Floats  # (K, p) mean square of each column
+    bias: Floats  # (K,) the part of the total that is a steady offset within a held-out block
+
+    @property
+    def total(self) -> Floats:
+        return self.error.sum(axis=1)
+
+    @property
+    def best(self) -> int:
+        return 1 + int(np.argmax(self.total <= self.total.min() + CLOSE_ENOUGH))
+
+
+def held_out_errors(components: Components, cleaned: Floats, at_least: int = 0) -> HeldOut:
+    """Fit on four fifths of the rows; in the other fifth, predict each cell from the rest of its row.
+
+    Training error never rises with k, so only this can choose it. The blocks are contiguous, because
+    neighbouring rows are not independent.
+    """
+    Z = components.standardise(cleaned[spread_sample(len(cleaned), HELD_OUT_ROWS, 0)])
+    n, p = Z.shape
+    Z = Z / (np.sqrt(components.column_variances.sum()) * np.sqrt(n))
+    most = max(1, min(max(MOST_AUTOMATIC, at_least), p - 1, len(components), n - n // FOLDS - 3))
+    error, bias = np.zeros((most, p)), np.zeros(most)
+    for test in np.array_split(np.arange(n), min(FOLDS, n)) if n > 2 else ():
+        train = np.delete(Z, test, axis=0)
+        centre = train.mean(axis=0)
+        values, axes = leading_axes(train - centre, most)
+        unseen = Z[test] - centre
+        scores = unseen @ axes.T
+        both, own = scores.T @ unseen, scores.T @ scores
+        squares, means, mean_scores = (
+            np.einsum("ij,ij->j", unseen, unseen),
+            unseen.mean(axis=0),
+            scores.mean(axis=0),
+        )
+        for k in range(1, most + 1):
+            # Under probabilistic PCA with precision P, a cell left out misses by (P z)_j / P_jj.
+            noise = max(values[k:].sum() / max(p - k, 1), 1e-9 * values[0], 1e-300)
+            pull = axes[:k] * (1 - noise / np.maximum(values[:k], noise))[:, None]
+            diagonal = 1 - np.einsum("kp,kp->p", pull, axes[:k])
+            missed = squares + np.einsum("kp,kp->p", pull, own[:k, :k] @ pull - 2 * both[:k])
+            error[k - 1] += np.maximum(missed, 0) / diagonal**2
+            bias[k - 1] += len(test) * (((means - mean_scores[:k] @ pull) / diagonal) ** 2).sum()
+    return HeldOut(error, bias)
+
+
+def check_request(request: object) -> None:
+    whole = isinstance(request, Integral) and not isinstance(request, bool) and int(request) >= 1
+    share = isinstance(request, Real) and not isinstance(request, Integral) and 0 < float(request) <= 1
+    if not (request is None or whole or share):
+        raise InputError(
+            f"the number of components is {request!r}. Give a count such as 3, a share of variance such as "
+            "0.95, or nothing to have it chosen."
+        )
+
+
+def rebuild_error(components: Components, k: int) -> float:
+    """Root mean square error over all cells, in the table's units."""
+    errors = components.errors(k)
+    return float(norms(errors[:, None])[0] / np.sqrt(len(errors)))
+
+
+def _automatic(components: Components, best: int) -> tuple[int, str]:
+    """Held-out cells find the noise floor where there is one. Real spectra often fade with no floor."""
+    worth = np.append(components.variances / components.column_variances.mean(), 0.0)
+    k = max(min(best, int((worth >= LEAST_COLUMNS).sum())), 1)
+    above = max(int((worth >= 1).sum()), 1)
+    # A weak last component counts if the spectrum drops after it about as clearly as after the strong ones.
+    drop = max(CLEAR_DROP, worth[above - 1] / max(worth[above], 1e-300) / 2)
+    if k == best and (k <= above or worth[k - 1] >= drop * worth[k]):
+        return k, f"more would predict held-out cells better by under {CLOSE_ENOUGH:.0%} of the variance"
+    return min(k, above), "each further one carries less variance than an average column"
+
+
+def choose_count(
+    components: Components,
+    held_out: Callable[[], HeldOut],
+    request: float | None,
+    max_error: float | None = None,
+) -> tuple[int, str]:
+    """The number of components, never above the rank, and the reason for it."""
+    check_request(request)
+    rank = len(components)
+    if max_error is not None:
+        if request is not None or not max_error > 0:
+            raise InputError("--max-error must be positive, and cannot be combined with -k.")
+        k = next((k for k in range(1, rank) if rebuild_error(components, k) <= max_error), rank)
+        return k, f"the fewest that rebuild the table to within {amount(max_error)} (root mean square)"
+    if request is None:
+        return _automatic(components, held_out().best)
+    if isinstance(request, Integral):
+        if request > rank:
+            return rank, f"{count(request, 'component')} were asked for, but the table's rank is {rank}"
+        return int(request), "as asked"
+    k = min(rank, 1 + int(np.searchsorted(np.cumsum(components.ratios), request - 1e-12)))
+    return k, f"the fewest that explain {percent(request)} of the variance"

@@ -1,0 +1,139 @@
+"""Principal components of a `Scatter`, and how two sets of them compare."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from robpca.errors import InputError
+from robpca.numerics.arrays import Floats, Ints, blocks, varies, zero_gaps
+from robpca.numerics.scatter import Scatter, compress
+
+RANK_TOLERANCE = 1e-12  # of the largest singular value
+
+
+@dataclass(frozen=True)
+class Components:
+    mean: Floats  # (p,)
+    scale: Floats  # (p,) the population deviation, or 1 without scaling
+    axes: Floats  # (k, p) unit rows; each one's largest loading is positive
+    variances: Floats  # (k,) divided by n - 1
+    column_variances: Floats  # (p,) after scaling
+    rows: float
+
+    def __len__(self) -> int:
+        return len(self.axes)
+
+    @property
+    def ratios(self) -> Floats:
+        return self.variances / self.column_variances.sum()
+
+    def top(self, k: int) -> Components:
+        return replace(self, axes=self.axes[:k].copy(), variances=self.variances[:k])
+
+    def standardise(self, X: Floats) -> Floats:
+        return (X - self.mean) / self.scale
+
+    def scores(self, X: Floats) -> Floats:
+        """A gap counts as what the rest of its row predicts. A row with no value has no score."""
+        Z = self.standardise(X)
+        gaps = np.isnan(Z)
+        if not gaps.any():
+            return Z @ self.axes.T
+        Z[gaps] = 0.0
+        scores, needy = Z @ self.axes.T, np.flatnonzero(gaps.any(axis=1))
+        k, p = self.axes.shape
+        noise = max(
+            (self.column_variances.sum() - self.variances.sum()) / max(p - k, 1), 1e-9 * self.variances[0]
+        )
+        prior = np.diag(noise / np.maximum(self.variances - noise, 1e-9 * noise))
+        for part in blocks(len(needy), k * p):  # probabilistic PCA's conditional mean
+            rows = needy[part]
+            absent = (self.axes * gaps[rows, None]) @ self.axes.T
+            scores[rows] += (absent @ np.linalg.solve(np.eye(k) - absent + prior, scores[rows, :, None]))[
+                ..., 0
+            ]
+        scores[gaps.all(axis=1)] = np.nan
+        return scores
+
+    def rebuild(self, scores: Floats) -> Floats:
+        return scores @ self.axes * self.scale + self.mean
+
+    def errors(self, k: int) -> Floats:
+        """Root mean square error of each column rebuilt from the first `k` of these, in its own units."""
+        left = np.einsum("k,kp,kp->p", self.variances[k:], self.axes[k:], self.axes[k:])
+        return self.scale * np.sqrt(left * (self.rows - 1) / self.rows)
+
+
+def scaled_root(scatter: Scatter, scale: bool) -> tuple[Floats, Floats]:
+    """The scatter's root with each column divided by its deviation, and that deviation."""
+    deviation = scatter.deviation
+    live = varies(scatter.mean, scatter.mean + deviation)
+    unit = np.where(live & scale, deviation, 1.0)
+    if not scale and not 1e-140 < deviation.max() < 1e140:
+        raise InputError(
+            f"values of about {deviation.max():.0e} have no variance that a float holds. Scale them."
+        )
+    return scatter.root * (live / unit), unit
+
+
+def singular_axes(root: Floats) -> tuple[Floats, Floats]:
+    """Singular values and right singular vectors, to full precision. A wide root is first made square."""
+    if 2 * len(root) > root.shape[1]:
+        return np.linalg.svd(root, full_matrices=False)[1:]
+    _, singular, left = np.linalg.svd(compress(root.T))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return singular, zero_gaps(left @ root / singular[:, None])
+
+
+def principal_components(scatter: Scatter, scale: bool = True) -> Components:
+    """Every component up to the numerical rank."""
+    if scatter.count <= 1:
+        raise InputError("there is only 1 sample (row) with values, and PCA needs at least 2.")
+    root, unit = scaled_root(scatter, scale)
+    singular, axes = singular_axes(root)
+    rank = min(int((singular > RANK_TOLERANCE * singular[0]).sum()), max(int(np.ceil(scatter.count)) - 1, 1))
+    if not rank:
+        raise InputError("no column varies, so there are no components. Check the export.")
+    axes, hidden = axes[:rank], (scatter.hidden / unit) ** 2
+    variances = singular[:rank] ** 2 + np.einsum("kp,kp,p->k", axes, axes, hidden)
+    order = np.argsort(-variances, kind="stable")
+    columns = np.einsum("ij,ij->j", root, root) + hidden
+    freedom = scatter.count - 1
+    return Components(
+        scatter.mean,
+        unit,
+        fix_signs(axes[order]),
+        variances[order] / freedom,
+        columns / freedom,
+        scatter.count,
+    )
+
+
+def fix_signs(axes: Floats) -> Floats:
+    """Make each row's largest entry positive. Of equals, the first decides, not rounding."""
+    largest = np.abs(axes).round(12).argmax(axis=1)
+    return axes * np.sign(axes[np.arange(len(axes)), largest])[:, None]
+
+
+def subspace_angle(a: Floats, b: Floats) -> float:
+    """The largest principal angle between two sets of orthonormal rows, in degrees."""
+    a, b = sorted((a, b), key=len)
+    rest = a - a @ b.T @ b
+    return float(np.degrees(np.arcsin(np.sqrt(np.clip(np.linalg.eigvalsh(rest @ rest.T)[-1], 0, 1)))))
+
+
+def match_axes(reference: Floats, other: Floats) -> tuple[Ints, Floats]:
+    """For each reference row: which row of `other` is its partner, and that row with its sign aligned."""
+    from scipy.optimize import linear_sum_assignment  # slow to import, and most commands never match
+
+    cosines = reference @ other.T
+    mine, partners = linear_sum_assignment(np.abs(cosines), maximize=True)
+    return partners, other[partners] * np.where(cosines[mine, partners] < 0, -1.0, 1.0)[:, None]
+
+
+def tied_groups(variances: Floats, rows: float) -> Ints:
+    """A group number for each component. Neighbours whose variances a sample cannot tell apart share one."""
+    margin = np.clip(4 / np.sqrt(rows), 0.05, 0.2)
+    return np.concatenate([[0], np.cumsum(variances[1:] < (1 - margin) * variances[:-1])])
