@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from robpca.cleaning.clean import Cleaning
     from robpca.datasets import Dataset
     from robpca.diagnosis.decomposition import Split
-    from robpca.models.storage import Saved
+    from robpca.models.saved import Saved
 
 
 def show_cleaning(result: Cleaning, *written: Path) -> None:

@@ -23,8 +23,9 @@ from robpca.io.read import is_dask
 from robpca.io.table import Table
 from robpca.models.methods import Fit
 from robpca.models.projection import Projection
-from robpca.models.storage import Saved, save_model
-from robpca.monitoring.watch import Watch
+from robpca.models.saved import Saved
+from robpca.models.storage import save_model
+from robpca.models.watch import Watch
 from robpca.numerics.arrays import Bools, Floats, extremes, varies
 from robpca.numerics.choice import check_request, choose_count, held_out_errors
 from robpca.numerics.components import Components

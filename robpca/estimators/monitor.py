@@ -13,11 +13,11 @@ from robpca.diagnosis.settings import Settings
 from robpca.estimators.base import FittedPCA
 from robpca.execution.chunks import InMemory
 from robpca.io.read import read_table
-from robpca.models.storage import Saved
+from robpca.models.saved import Saved
+from robpca.models.watch import Watch
 from robpca.monitoring.learning import check_options
 from robpca.monitoring.report import Alarm, Monitoring, monitor_rows
 from robpca.monitoring.saved import learn_baseline
-from robpca.monitoring.watch import Watch
 from robpca.numerics.arrays import Bools
 
 

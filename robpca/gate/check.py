@@ -17,7 +17,8 @@ from robpca.gate.outcome import GateResult, Outcome
 from robpca.gate.rules import FINDING_CODES, Rules
 from robpca.io.formats.sources import blamed_on
 from robpca.io.read import read_table
-from robpca.models.storage import Saved, load_model
+from robpca.models.saved import Saved
+from robpca.models.storage import load_model
 from robpca.monitoring.saved import read_for
 from robpca.numerics.arrays import varies
 

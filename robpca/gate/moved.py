@@ -8,7 +8,7 @@ import numpy as np
 
 from robpca.gate.outcome import Fault
 from robpca.io.table import Table
-from robpca.monitoring.watch import Habits, Watch
+from robpca.models.watch import Habits, Watch
 from robpca.numerics.arrays import Floats, quantiles, spread_sample, zero_gaps
 from robpca.wording import amount
 

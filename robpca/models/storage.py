@@ -7,8 +7,6 @@ import json
 import math
 import zipfile
 import zlib
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, is_dataclass
 from os import PathLike
 from typing import Any
 
@@ -16,54 +14,20 @@ import numpy as np
 
 from robpca.errors import InputError
 from robpca.io.write import atomic
-from robpca.models.factor_analysis.factors import Factors
-from robpca.models.factor_analysis.model import RobustModel, Scaling
-from robpca.models.factor_analysis.regime import Mode
-from robpca.models.factor_analysis.rows import RowLimits
-from robpca.models.factor_analysis.tails import Tails
-from robpca.models.projection import Projection
-from robpca.monitoring.loadings import LoadingLimits
-from robpca.monitoring.watch import Habits, Watch
-from robpca.numerics.components import Components
-from robpca.numerics.gaussian import Gaussian
+from robpca.models.migration import migrate
+from robpca.models.saved import Saved
+from robpca.models.schema import MODEL, VERSION
 
-FORMAT, VERSION = "robpca model", 1
+FORMAT = "robpca model"
 INDEX = "model.json"
 _UNREADABLE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 _DAMAGE = (*_UNREADABLE, LookupError, TypeError, ValueError, AttributeError)
 
 
-@dataclass(frozen=True)
-class Saved:
-    estimator: str  # the class that `load` gives
-    parameters: dict[str, Any]
-    columns: list[str] | None  # None if it was fitted on an array
-    projection: Projection
-    watch: Watch | None = None
-    sentinels: Sequence[tuple[int, float]] = ()  # (live column, code): what meant "no value" in the baseline
-
-
-# The names and fields of these classes are the format: changing one needs a new version and a migration.
-_TYPES = (Saved, Projection, Components, RobustModel, Scaling, Factors, Tails, RowLimits, Mode)
-_KNOWN = {kind.__name__: kind for kind in (*_TYPES, Watch, Gaussian, Habits, LoadingLimits)}
-
-
 def save_model(model: Saved, path: str | PathLike[str]) -> None:
     with atomic(path) as stream, zipfile.ZipFile(stream, "w") as archive:
-
-        def encode(value: Any, name: str) -> Any:
-            if isinstance(value, float) and not math.isfinite(value):  # JSON has no such number
-                value = np.array(value)
-            if isinstance(value, np.ndarray):
-                with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
-                    np.save(member, value, allow_pickle=False)
-                return {"array": f"{name}.npy"}
-            if is_dataclass(value):
-                parts = {f.name: encode(getattr(value, f.name), f"{name}.{f.name}") for f in fields(value)}
-                return {"type": type(value).__name__, **parts}
-            return value
-
-        index = {"format": FORMAT, "version": VERSION, "model": encode(model, "model")}
+        content = _write_arrays(MODEL.encode(model), "model", archive)
+        index = {"format": FORMAT, "version": VERSION, "model": content}
         archive.writestr(
             zipfile.ZipInfo(INDEX), json.dumps(index, indent=1, default=np.generic.item, allow_nan=False)
         )
@@ -76,7 +40,8 @@ def load_model(path: str | PathLike[str]) -> Saved:
             if index["format"] != FORMAT:
                 raise ValueError(f"its format is {index['format']!r}")
             if index["version"] <= VERSION:
-                return _tried(_decode(index["model"], archive))
+                content = migrate(index["model"], index["version"])
+                return _tried(MODEL.decode(_read_arrays(content, archive)))
     except FileNotFoundError:
         raise InputError("there is no such model. Make one with `robpca fit`.", str(path)) from None
     except _DAMAGE as error:
@@ -89,13 +54,26 @@ def load_model(path: str | PathLike[str]) -> Saved:
     )
 
 
-def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
-    if isinstance(value, dict) and "array" in value:
-        # Read whole, so that the checksum is tested before NumPy sees a byte.
-        return np.lib.format.read_array(io.BytesIO(archive.read(value["array"])), allow_pickle=False)
-    if isinstance(value, dict) and "type" in value:
-        return _KNOWN[value.pop("type")](**{name: _decode(part, archive) for name, part in value.items()})
-    return value
+def _write_arrays(value: Any, name: str, archive: zipfile.ZipFile) -> Any:
+    """`value`, with each array put into the archive and replaced by a reference to it."""
+    if isinstance(value, dict):
+        return {key: _write_arrays(part, f"{name}.{key}", archive) for key, part in value.items()}
+    if isinstance(value, float) and not math.isfinite(value):  # JSON has no such number
+        value = np.array(value)
+    if not isinstance(value, np.ndarray):
+        return value
+    with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+        np.save(member, value, allow_pickle=False)
+    return {"array": f"{name}.npy"}
+
+
+def _read_arrays(value: Any, archive: zipfile.ZipFile) -> Any:
+    if not isinstance(value, dict):
+        return value
+    if "array" not in value:
+        return {key: _read_arrays(part, archive) for key, part in value.items()}
+    # Read whole, so that the checksum is tested before NumPy sees a byte.
+    return np.lib.format.read_array(io.BytesIO(archive.read(value["array"])), allow_pickle=False)
 
 
 def _tried(model: Saved) -> Saved:

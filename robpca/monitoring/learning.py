@@ -10,9 +10,9 @@ import numpy as np
 from robpca.errors import InputError
 from robpca.execution.chunks import SAMPLE_CELLS, SAMPLE_ROWS, Chunked, merge
 from robpca.models.factor_analysis.model import RobustModel
+from robpca.models.loading_limits import LoadingLimits
+from robpca.models.watch import Habits, Watch, distances, lagged, smoothed, t2_and_q
 from robpca.monitoring.limits import alarm_limit, check_baseline, held_out_limit
-from robpca.monitoring.loadings import LoadingLimits
-from robpca.monitoring.watch import Habits, Watch, distances, lagged, smoothed, t2_and_q
 from robpca.numerics.arrays import Bools, Floats, Ints, mean_and_deviation, row_sums, spread_sample
 from robpca.numerics.components import Components, principal_components
 from robpca.numerics.gaussian import Gaussian

@@ -15,8 +15,8 @@ from robpca.execution.chunks import Chunked, merge, rows_per_chunk
 from robpca.execution.runtime import report
 from robpca.io.table import Table
 from robpca.models.projection import Projection
+from robpca.models.watch import Watch
 from robpca.monitoring.stream import Episode, Follower, Readings, SensorAlarm, episodes_of
-from robpca.monitoring.watch import Watch
 from robpca.numerics.arrays import Ints, blocks
 
 MOST_EPISODES = 1000

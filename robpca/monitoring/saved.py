@@ -16,10 +16,10 @@ from robpca.io.read import read_table
 from robpca.io.table import Table
 from robpca.io.write import numbers_table
 from robpca.models.projection import Projection
-from robpca.models.storage import Saved
+from robpca.models.saved import Saved
+from robpca.models.watch import Watch
 from robpca.monitoring.learning import check_options, learn_watch
 from robpca.monitoring.report import Monitoring, monitor_rows
-from robpca.monitoring.watch import Watch
 from robpca.numerics.arrays import Floats
 from robpca.numerics.components import Components
 from robpca.wording import component_names

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from robpca.models.loading_limits import WINDOWS_IN_A_ROW, LoadingLimits, participation
 from robpca.models.projection import Projection
-from robpca.monitoring.loadings import WINDOWS_IN_A_ROW, LoadingLimits, participation
-from robpca.monitoring.watch import Watch, lagged, smoothed, t2_and_q
+from robpca.models.watch import Watch, lagged, smoothed, t2_and_q
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.spans import spans_of
 

@@ -16,7 +16,7 @@ from robpca.diagnosis.outliers import detect
 from robpca.diagnosis.result import Diagnosis
 from robpca.io.write import atomic, numbers_table, protect, write_frames
 from robpca.models.projection import Projection
-from robpca.models.storage import Saved
+from robpca.models.saved import Saved
 from robpca.monitoring.report import Monitoring
 from robpca.monitoring.saved import transformed
 from robpca.report import figures

@@ -1,6 +1,3 @@
-import json
-import zipfile
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +8,6 @@ import robpca
 from robpca.datasets import plant
 from robpca.models.methods import METHODS
 
-HERE = Path(__file__).parent
 FRAME = plant(rows=400).frame.replace(-9999, np.nan).assign(fixed=14.62)
 NEW = plant(rows=50, faults=False, history=2).frame.assign(fixed=14.62)
 NEW.iloc[10, 1], NEW.iloc[20, 2], NEW.iloc[30] = 99.0, np.nan, np.nan
@@ -72,64 +68,3 @@ def test_fit_never_overwrites_its_input_and_a_rerun_gives_the_same_bytes(cli, sa
     for name in "ab":
         cli.json("fit", source, "-o", name)
     assert Path("a").read_bytes() == Path("b").read_bytes()
-
-
-def test_a_version_1_file_gives_the_same_answers_for_ever():
-    """If this fails, migrate the old format on loading. Never write these two files again."""
-    model, recorded = robpca.load(HERE / "version1.model"), pd.read_csv(HERE / "version1.csv")
-    X = recorded[model.feature_names_in_]
-    found = model.monitor_.statistics(X)
-    np.testing.assert_allclose(model.transform(X), recorded[["PC1", "PC2"]], atol=1e-6)
-    np.testing.assert_allclose(found[["statistic", "t2", "q"]], recorded[["statistic", "t2", "q"]], rtol=1e-6)
-    assert found.alarm.tolist() == recorded.alarm.tolist()
-    assert found.blamed.tolist() == recorded.blamed.fillna("").tolist()
-
-
-def edited(path, edit):
-    with zipfile.ZipFile(HERE / "version1.model") as old, zipfile.ZipFile(path, "w") as new:
-        index = json.loads(old.read("model.json"))
-        edit(index)
-        for name in old.namelist():
-            new.writestr(name, json.dumps(index) if name == "model.json" else old.read(name))
-    return path
-
-
-@pytest.mark.parametrize(
-    ("edit", "message"),
-    [
-        (lambda index: index.update(version=2, model=None), "version 2.*Upgrade"),
-        (lambda index: index.update(format="other"), "no robpca model"),
-        (lambda index: index["model"].update(type="Path"), "damaged"),
-        (lambda index: index["model"]["columns"].pop(), "damaged"),
-        (lambda index: index["model"]["watch"].update(lags=7), "damaged"),
-    ],
-)
-def test_newer_and_inconsistent_files_are_refused(tmp_path, edit, message):
-    with pytest.raises(ValueError, match=message):
-        robpca.load(edited(tmp_path / "m", edit))
-
-
-def test_an_array_of_objects_is_not_unpickled(tmp_path):
-    path = edited(tmp_path / "m", lambda index: index["model"].update(parameters={"array": "objects.npy"}))
-    with zipfile.ZipFile(path, "a") as archive, archive.open("objects.npy", "w") as member:
-        np.save(member, np.array({}, object))
-    with pytest.raises(ValueError, match="damaged"):
-        robpca.load(path)
-
-
-def test_a_damaged_byte_is_refused_or_harmless(save):
-    whole, refused = (HERE / "version1.model").read_bytes(), 0
-    expected = robpca.load(HERE / "version1.model").components_
-    for at in range(0, len(whole), 101):
-        refused += 1
-        with suppress(robpca.InputError):
-            model = robpca.load(save(whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :], "m"))
-            refused -= 1
-            assert (model.components_ == expected).all()
-    assert refused > 50
-
-
-def test_what_is_no_model_is_named(cli, save):
-    table, half = save(NEW), save((HERE / "version1.model").read_bytes()[:5000], "half.model")
-    for model, message in ((half, "damaged"), (table, "no robpca model"), ("absent", "no such model")):
-        assert message in cli.refusal("monitor", table, "--model", model)

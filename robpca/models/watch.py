@@ -11,7 +11,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from robpca.monitoring.loadings import LoadingLimits
+from robpca.models.loading_limits import LoadingLimits
 from robpca.numerics.arrays import Bools, Floats, Ints, row_sums, zero_gaps
 from robpca.numerics.components import Components
 from robpca.numerics.gaussian import Gaussian

@@ -1,0 +1,123 @@
+"""The records of a model file. docs/models.md says what each entry means.
+
+Each keyword below is a name in the file, and may change only with a new version and a migration. Its value
+is the Python field that holds the entry, which may be renamed freely. An entry that a file lacks takes its
+field's default, so an optional one needs only a field with a default and a keyword here.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from robpca.models.factor_analysis.factors import Factors
+from robpca.models.factor_analysis.model import RobustModel, Scaling
+from robpca.models.factor_analysis.regime import Mode
+from robpca.models.factor_analysis.rows import RowLimits
+from robpca.models.factor_analysis.tails import Tails
+from robpca.models.loading_limits import LoadingLimits
+from robpca.models.projection import Projection
+from robpca.models.saved import Saved
+from robpca.models.watch import Habits, Watch
+from robpca.numerics.components import Components
+from robpca.numerics.gaussian import Gaussian
+
+VERSION = 2
+
+
+class Record:
+    """A class as named entries. Each is a field, or a field and the record that it holds."""
+
+    def __init__(self, kind: type, /, **entries: str | tuple[str, Record]) -> None:
+        self.kind = kind
+        self.entries = {name: (e, None) if isinstance(e, str) else e for name, e in entries.items()}
+
+    def encode(self, instance: Any) -> dict[str, Any]:
+        content = {}
+        for name, (field, record) in self.entries.items():
+            value = getattr(instance, field)
+            content[name] = record.encode(value) if record and value is not None else value
+        return content
+
+    def decode(self, content: dict[str, Any]) -> Any:
+        # To skip an entry would be to score with a part of the model.
+        if unknown := content.keys() - self.entries.keys():
+            raise ValueError(f"it has an unknown entry, {min(unknown)!r}")
+        fields = {}
+        for name, value in content.items():
+            field, record = self.entries[name]
+            fields[field] = record.decode(value) if record and value is not None else value
+        return self.kind(**fields)
+
+
+COMPONENTS = Record(
+    Components,
+    mean="mean",
+    scale="scale",
+    axes="axes",
+    variances="variances",
+    column_variances="column_variances",
+    rows="rows",
+)
+
+SCALING = Record(Scaling, centre="centre", scale="spread", ordinary_range="ordinary")
+FACTORS = Record(Factors, mean="mean", loadings="loadings", noise_variance="noise", rows="rows")
+RESIDUALS = Record(Tails, cutoff="limit", degrees_of_freedom="freedom", scale="scale", contamination="rate")
+ROW_CUTOFFS = Record(RowLimits, score_distance="score", orthogonal_distance="residual")
+SECOND_REGIME = Record(Mode, shift="shift", share="share")
+FACTOR_MODEL = Record(
+    RobustModel,
+    scaling=("scaling", SCALING),
+    factors=("factors", FACTORS),
+    residuals=("tails", RESIDUALS),
+    row_cutoffs=("limits", ROW_CUTOFFS),
+    second_regime=("mode", SECOND_REGIME),
+    iterations="steps",
+    converged="converged",
+)
+
+PROJECTION = Record(
+    Projection,
+    live="live",
+    level="level",
+    components=("components", COMPONENTS),
+    factor_model=("model", FACTOR_MODEL),
+)
+
+GAUSSIAN = Record(
+    Gaussian, mean="mean", scale="scale", axes="axes", axis_precision="weights", isotropic_precision="rest"
+)
+COLUMN_STATISTICS = Record(
+    Habits,
+    missing_share="blank",
+    mean_run="mean_run",
+    longest_run="longest_run",
+    largest_bias="wander",
+    bias_rows="stretch",
+    stepped="stepped",
+)
+LOADING_LIMITS = Record(LoadingLimits, window="window", lower="lower", upper="upper")
+BASELINE = Record(
+    Watch,
+    lags="lags",
+    smoothing="smoothing",
+    alpha="alpha",
+    joint=("joint", GAUSSIAN),
+    past=("past", GAUSSIAN),
+    statistic_mean="usual",
+    statistic_limit="limit",
+    t2_limit="t2_limit",
+    q_limit="q_limit",
+    held_out_alarms="held_out_alarms",
+    column_statistics=("habits", COLUMN_STATISTICS),
+    loading_limits=("loadings", LOADING_LIMITS),
+)
+
+MODEL = Record(
+    Saved,
+    estimator="estimator",
+    parameters="parameters",
+    columns="columns",
+    projection=("projection", PROJECTION),
+    baseline=("watch", BASELINE),
+    sentinels="sentinels",
+)
