@@ -115,14 +115,16 @@ def alarms(data):
 
 
 def gate():
-    from robpca.monitoring.saved import fit_saved
+    from robpca.monitoring.fitting import fit_saved
 
     failed = blamed = 0
     for seed in range(10):
         plant = Plant(seed)
         baseline = plant.healthy(2880)
         monitor = robpca.Monitor().fit(baseline)
-        model, _ = fit_saved(robpca.Analysis.of(baseline), alpha=0.01, lags=0, smoothing=1.0, window=None)
+        analysis = robpca.Analysis.of(baseline)
+        fitted = analysis.subject, analysis.settings, analysis.results, analysis.projection
+        model, _ = fit_saved(*fitted, alpha=0.01, lags=0, smoothing=1.0, window=None)
         for tag, spread in zip(plant.tags, plant.spread, strict=True):
             night = plant.healthy(288)
             failed += not robpca.check(night, model=model)

@@ -35,8 +35,8 @@ def run(
 
     protect(files, *split_paths(out))
     analysis = Analysis.of(files, **options)
-    split = decompose(analysis, exact, sparsity)
-    write_split(analysis, split, out)
+    split = decompose(analysis.fitted, analysis.sample, exact, sparsity)
+    write_split(analysis.subject, split, out)
     if json:
         figures = {
             name: getattr(split, name)

@@ -30,11 +30,17 @@ def run(
     from robpca.documents import document
     from robpca.io.write import protect
     from robpca.models.storage import save_model
-    from robpca.monitoring.saved import describe, fit_saved
+    from robpca.monitoring.fitting import fit_saved
+    from robpca.monitoring.learning import check_options
+    from robpca.monitoring.saved import describe
 
     protect(files, output)
     analysis = Analysis.of(files, **options)
-    model, refusal = fit_saved(analysis, alpha=alpha, lags=lags, smoothing=smoothing, window=window)
+    watching: dict[str, Any] = {"alpha": alpha, "lags": lags, "smoothing": smoothing, "window": window}
+    check_options(**watching)  # before the fit, which may be long
+    model, refusal = fit_saved(
+        analysis.subject, analysis.settings, analysis.results, analysis.projection, **watching
+    )
     save_model(model, output)
     if refusal:
         complain(f"warning: this model can transform, but not monitor: {refusal}")

@@ -17,7 +17,7 @@ def run(files: Files, json: Json = False, **options: Any) -> None:
     from robpca.documents import document
 
     analysis = Analysis.of(files, **options)
-    findings = tuple(pseudo_dominance(analysis))
+    findings = tuple(pseudo_dominance(analysis.subject, analysis.projection.components))
     if json:
         sections = {
             "components": analysis.components,

@@ -14,7 +14,7 @@ import pytest
 import robpca
 from commands.app import app
 from robpca import datasets
-from robpca.diagnosis.checks import CHECKS
+from robpca.diagnosis.checks import FINDING_CODES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -70,7 +70,7 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize(
     ("page", "names"),
     [
-        ("findings", [check.__name__ for check in CHECKS]),
+        ("findings", FINDING_CODES),
         ("commands", [command.name for command in app.registered_commands]),
         ("python", [*robpca.__all__, *robpca.plots.__all__]),
     ],

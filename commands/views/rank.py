@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from robpca import Analysis
-from robpca.diagnosis.checks import columns
+from robpca.diagnosis.checks.columns import redundant_columns
 from robpca.report.sentences import error_sentence, rank_sentence
 from robpca.wording import amount, percent
 
@@ -21,13 +21,7 @@ def show(analysis: Analysis) -> None:
     values = [f"{value:.3g}" for value in rank.singular_values]
     values = values if len(values) <= MOST_VALUES else [*values[: MOST_VALUES - 4], "...", *values[-3:]]
     screen.say(f"Singular values of {rank.basis}, scaled: {', '.join(values)}", indent=2)
-    checks = (
-        columns.empty_column,
-        columns.dependent_columns,
-        columns.constant_column,
-        columns.correlated_columns,
-    )
-    findings = [finding for check in checks for finding in check(analysis)]
+    findings = list(redundant_columns(analysis.table, rank))
     screen.heading("Redundant columns", "" if findings else "none")
     for finding in findings[:20]:
         screen.findings([finding])

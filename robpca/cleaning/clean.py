@@ -26,6 +26,7 @@ from robpca.io.read import is_dask
 from robpca.io.table import Table
 from robpca.io.write import atomic, protect, write_frames_to
 from robpca.numerics.arrays import Floats, blocks
+from robpca.pipeline import Results
 
 LOG_ROWS = 200_000
 READ_OPTIONS = {option.name for option in fields(ReadOptions)}
@@ -105,10 +106,14 @@ def clean(
         source = stack.enter_context(rereadable(source))
         analysis = Analysis.of(source, **options)
         with blamed_on(analysis.table.name):
-            plan = plan_changes(analysis, OPTIONAL if "all" in include else include, only_gaps)
-            errors = trial_errors(analysis) if fill == "auto" else {}
+            results, seed = analysis.results, analysis.settings.random_state
+            plan = plan_changes(
+                analysis.subject, results, OPTIONAL if "all" in include else include, only_gaps
+            )
+            errors = trial_errors(results, seed) if fill == "auto" else {}
         fill = min(errors, key=errors.__getitem__) if errors else fill
-        old, new = _new_values(analysis, plan, make_filler(fill, analysis, analysis.sound_sample))
+        filler = make_filler(fill, results, results.sound_sample, seed)
+        old, new = _new_values(analysis.fitted, results, plan, filler, analysis.settings.chunk_rows)
         text = pa.chunked_array([pa.array(old, from_pandas=True).cast(pa.string())])
         if output is not None:
             report("Writing")
@@ -124,12 +129,13 @@ def clean(
     return result
 
 
-def _new_values(analysis: Analysis, plan: Plan, filler: Filler) -> tuple[Floats, Floats]:
+def _new_values(
+    table: Table, results: Results, plan: Plan, filler: Filler, chunk_rows: int | None
+) -> tuple[Floats, Floats]:
     """The old and new value of each planned cell. A new one has no more digits than its column."""
-    table = analysis.fitted
-    old, new = np.hstack(list(table.map(partial(_fill_chunk, plan, filler), analysis.settings.chunk_rows)))
-    resolution = rounding_noise(analysis.sound_sample) * np.sqrt(12)
-    step = np.maximum(resolution, 1e-6 * analysis.model.scaling.spread)
+    old, new = np.hstack(list(table.map(partial(_fill_chunk, plan, filler), chunk_rows)))
+    resolution = rounding_noise(results.sound_sample) * np.sqrt(12)
+    step = np.maximum(resolution, 1e-6 * results.model.scaling.spread)
     digits = -np.floor(np.log10(step) + 0.01).astype(int)[plan.column]
     for places in np.unique(digits[np.abs(digits) < 22]):
         new[digits == places] = new[digits == places].round(places)

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.diagnosis.analysis import Analysis
-from robpca.diagnosis.checks.cells import spike_cells
-from robpca.diagnosis.health import excursions
+from robpca.diagnosis.subject import Subject
+from robpca.faults.spikes import excursions, spike_cells
 from robpca.io.table import Table
 from robpca.numerics.arrays import Bools, Ints
 from robpca.numerics.spans import lengths, spans_of, within
+from robpca.pipeline import Results
 
 OUTAGE_ROWS = 12  # more gaps in a row than this are an outage
 CLEAR_Z, CLEAR_MARGIN, CLEAR_MISS = 4.5, 1.15, 0.3  # deviations; times the limit; column spreads
@@ -36,12 +36,12 @@ class Plan:
     left: dict[str, int]  # cells that stay as they are, by reason
 
 
-def plan_changes(analysis: Analysis, include: Collection[str], only_gaps: bool) -> Plan:
+def plan_changes(subject: Subject, results: Results, include: Collection[str], only_gaps: bool) -> Plan:
     chosen, left = [np.zeros((3, 0), np.int32)], Counter[str]()
-    wordy = mostly_words(analysis.fitted)
-    left[UNFITTED] = int(analysis.table.gaps[~analysis.live].sum())
-    left[WORDY] = int(analysis.fitted.gaps[wordy].sum())
-    for reason, column, rows, blank in _candidates(analysis):
+    wordy = mostly_words(subject.fitted)
+    left[UNFITTED] = int(subject.table.gaps[~subject.live].sum())
+    left[WORDY] = int(subject.fitted.gaps[wordy].sum())
+    for reason, column, rows, blank in _candidates(subject.fitted, results):
         if wordy[column]:
             continue
         if (REASONS[reason] is None or REASONS[reason] in include) and (blank or not only_gaps):
@@ -61,13 +61,14 @@ def mostly_words(table: Table) -> Bools:
     return words > table.rows - table.gaps
 
 
-def _candidates(analysis: Analysis) -> Iterator[tuple[str, int, Ints, bool]]:
+def _candidates(table: Table, results: Results) -> Iterator[tuple[str, int, Ints, bool]]:
     """(reason, column, rows, whether they are gaps). No cell comes twice."""
-    verdicts, health, total = analysis.survey.verdicts, analysis.health, analysis.table.rows
-    outlying, kept, spikes = np.flatnonzero(verdicts.row_flags), verdicts.kept, spike_cells(analysis)
-    ill = {*health.stuck.column.tolist(), *(drift.column for drift in health.drifts)}
-    for j in range(len(analysis.fitted.columns)):
-        gaps = analysis.gaps_in(j)
+    verdicts, faults, total = results.survey.verdicts, results.faults, table.rows
+    outlying, kept = np.flatnonzero(verdicts.row_flags), verdicts.kept
+    spikes = spike_cells(verdicts, results.model.tails, faults)
+    ill = {*faults.stuck.column.tolist(), *(drift.column for drift in faults.drifts)}
+    for j in range(len(table.columns)):
+        gaps = results.survey.gaps_in(j)
         yield "outlying row", j, outlying[~gaps[outlying]], False
         if len(blank := np.flatnonzero(gaps)):
             spans = spans_of(blank)
@@ -77,11 +78,11 @@ def _candidates(analysis: Analysis) -> Iterator[tuple[str, int, Ints, bool]]:
             yield "outage", j, blank[kept[blank] & outage], True
             yield "gap", j, blank[kept[blank] & ~outage], True
         if j in ill:
-            yield "excursion", j, np.flatnonzero(health.explains(j, np.arange(total)) & kept & ~gaps), False
+            yield "excursion", j, np.flatnonzero(faults.explains(j, np.arange(total)) & kept & ~gaps), False
         if own := spikes.get(j):
             rows = own.row.astype(int)
             sustained = within(rows, excursions(rows, total))
-            limit = analysis.model.tails.limit[(own.z > 0).astype(int), j]
+            limit = results.model.tails.limit[(own.z > 0).astype(int), j]
             far = np.abs(own.z) >= np.maximum(CLEAR_Z, CLEAR_MARGIN * limit)
             clear = far & (np.abs(own.miss) >= CLEAR_MISS)
             yield "excursion", j, rows[sustained], False

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.diagnosis.examination import Examination
 from robpca.diagnosis.findings import Span, numbered, place
+from robpca.io.table import Table
 from robpca.numerics.arrays import Floats, Ints, spread_sample
 from robpca.numerics.components import Components, match_axes, subspace_angle, tied_groups
 from robpca.numerics.spans import lengths, spans_of, within
+from robpca.pipeline import Results
 from robpca.wording import amount, count
 
 MOST_CAUSES = 5
@@ -71,20 +72,19 @@ class Comparison:
         return (self.robust, self.standard, *self.others)
 
 
-def compare_methods(exam: Examination, methods: Sequence[str] = ()) -> Comparison:
-    """Standard PCA and any further `methods`, against the chosen one (or the robust, if that is standard)."""
-    main = "robust" if exam.settings.method == "standard" else exam.settings.method
-    names = list(dict.fromkeys([main, "standard", *methods]))
-    fits = {name: exam.fit(name).components for name in names}
-    k = min(exam.k, *map(len, fits.values()))
-    reference = fits[main]
-    robust, standard, *others = (_beside(name, fits[name], reference.axes[:k]) for name in names)
+def compare_methods(
+    table: Table, results: Results, fits: Mapping[str, Components], k: int, reason: str
+) -> Comparison:
+    """`fits` are by method: the reference, then standard PCA, then any others."""
+    k = min(k, *map(len, fits.values()))
+    reference = next(iter(fits.values()))
+    robust, standard, *others = (_beside(name, fit, reference.axes[:k]) for name, fit in fits.items())
     groups = tied_groups(reference.variances, reference.rows)
-    causes = sorted(_causes(exam, fits["standard"]), key=lambda cause: -cause.share)
+    causes = sorted(_causes(table, results, fits["standard"]), key=lambda cause: -cause.share)
     return Comparison(
         count=k,
-        reason=exam.choice[1],
-        columns=exam.fitted.columns,
+        reason=reason,
+        columns=table.columns,
         angle_degrees=standard.angle_degrees,
         tied=bool(k < len(groups) and groups[k] == groups[k - 1]),
         standard=standard,
@@ -107,20 +107,20 @@ def _beside(method: str, components: Components, reference: Floats) -> MethodCom
     return MethodComponents(method, top.variances, top.ratios, top.axes, int(top.rows), angle, matches)
 
 
-def _causes(exam: Examination, standard: Components) -> Iterator[Cause]:
+def _causes(table: Table, results: Results, standard: Components) -> Iterator[Cause]:
     """Each fault, with its share of the variance that standard PCA sees."""
     total = standard.column_variances.sum() * (standard.rows - 1)
     for find in (_outlying_rows, _bad_cells, _ill_sensors):
-        for columns, rows, added, message in find(exam, standard):
+        for columns, rows, added, message in find(table, results, standard):
             kind = "cells" if columns else "rows"
             yield Cause(kind, columns, numbered(spans_of(rows)), len(rows), min(added / total, 1.0), message)
 
 
-def _outlying_rows(exam: Examination, standard: Components) -> Iterator[Fault]:
+def _outlying_rows(table: Table, results: Results, standard: Components) -> Iterator[Fault]:
     """The longest stretches one by one, then the rest together."""
-    table, robust = exam.fitted, exam.robust.components
+    robust = results.robust.components
     usual = (robust.column_variances * (robust.scale / standard.scale) ** 2).sum()
-    outlying = np.flatnonzero(exam.survey.verdicts.row_flags)
+    outlying = np.flatnonzero(results.survey.verdicts.row_flags)
     spans = spans_of(outlying)
     longest = spans[np.sort(np.argsort(-lengths(spans), kind="stable")[:MOST_CAUSES])]
     longest = longest[lengths(longest) >= LEAST_STRETCH]
@@ -134,13 +134,13 @@ def _outlying_rows(exam: Examination, standard: Components) -> Iterator[Fault]:
             yield (), rows, added, f"{count(len(rows), 'outlying row')}: {place(table, spans_of(rows))}"
 
 
-def _bad_cells(exam: Examination, standard: Components) -> Iterator[Fault]:
-    table, cells, spread = exam.fitted, exam.survey.verdicts.cells, exam.model.scaling.spread
+def _bad_cells(table: Table, results: Results, standard: Components) -> Iterator[Fault]:
+    cells, spread = results.survey.verdicts.cells, results.model.scaling.spread
     squares = np.bincount(cells.column, cells.miss.astype(float) ** 2, len(spread))
     added = squares * (spread / standard.scale) ** 2
     for j in np.argsort(-added)[:MOST_CAUSES]:
         own = cells.where(cells.column == j)
-        if len(own := own.where(~exam.health.explains(j, own.row))):
+        if len(own := own.where(~results.faults.explains(j, own.row))):
             rows, worst, name = own.row.astype(int), np.abs(own.miss).argmax(), table.columns[j]
             size = amount(float(own.miss[worst]) * spread[j], table.units[j], signed=True)
             where = place(table, spans_of(rows[[worst]]))
@@ -152,10 +152,10 @@ def _bad_cells(exam: Examination, standard: Components) -> Iterator[Fault]:
             )
 
 
-def _ill_sensors(exam: Examination, standard: Components) -> Iterator[Fault]:
-    table, sample = exam.fitted, exam.sample
-    for j in np.unique(exam.health.stretches[:, 0]):
-        miss = (sample.values[:, j] - exam.robust.sample[:, j])[exam.health.explains(j, sample.rows)]
+def _ill_sensors(table: Table, results: Results, standard: Components) -> Iterator[Fault]:
+    sample = results.sample
+    for j in np.unique(results.faults.stretches[:, 0]):
+        miss = (sample.values[:, j] - results.robust.sample[:, j])[results.faults.explains(j, sample.rows)]
         added = np.nansum((miss / standard.scale[j]) ** 2) * table.rows / len(sample.rows)
-        rows, name = np.flatnonzero(exam.health.explains(j, np.arange(table.rows))), table.columns[j]
+        rows, name = np.flatnonzero(results.faults.explains(j, np.arange(table.rows))), table.columns[j]
         yield (name,), rows, added, f"{name}, frozen or drifting in {place(table, spans_of(rows))}"

@@ -11,8 +11,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from robpca.diagnosis.examination import Examination
+from robpca.diagnosis.subject import Subject
+from robpca.execution.chunks import Sample
 from robpca.execution.runtime import ordered_map
+from robpca.io.table import Table
 from robpca.io.write import atomic, numbers_table, write_tables
 from robpca.models.projection import split_rows
 from robpca.models.pursuit import low_rank_plus_sparse, refuse_size
@@ -31,13 +33,12 @@ class Split:
     sparse: Floats
 
 
-def decompose(exam: Examination, exact: bool = False, sparsity: float | None = None) -> Split:
+def decompose(table: Table, sample: Sample, exact: bool = False, sparsity: float | None = None) -> Split:
     """With `exact`, L + S is the table, so noise goes into S. Otherwise it is left out of both."""
-    table = exam.fitted
     refuse_size(table.rows, len(table.columns))
     X = table.values
     if exact:
-        centre, spread = median_and_spread(exam.sample.values)
+        centre, spread = median_and_spread(sample.values)
         found = low_rank_plus_sparse((X - centre) / spread, sparsity=sparsity, tol=1e-6)
         low_rank, sparse = found.low_rank * spread + centre, found.sparse * spread
         rank, converged, steps = found.rank, found.converged, found.steps
@@ -55,14 +56,14 @@ def split_paths(folder: Path) -> list[Path]:
     return [folder / "low_rank.csv", folder / "sparse.csv"]
 
 
-def write_split(exam: Examination, split: Split, folder: Path) -> None:
+def write_split(subject: Subject, split: Split, folder: Path) -> None:
     """A column that does not vary is all low rank."""
-    table = exam.table
+    table = subject.table
 
     def chunks(values: Floats, rest: Floats) -> Iterator[pa.Table]:
         for rows in blocks(*values.shape):
             whole = np.tile(rest, (rows.stop - rows.start, 1))
-            whole[:, exam.live] = values[rows]
+            whole[:, subject.live] = values[rows]
             yield numbers_table(table.row_frame(np.arange(rows.start, rows.stop)), whole, table.columns)
 
     parts = chunks(split.low_rank, table.low), chunks(split.sparse, np.zeros(len(table.columns)))

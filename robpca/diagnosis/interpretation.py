@@ -8,9 +8,11 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from robpca.diagnosis.examination import Examination
+from robpca.diagnosis.subject import Subject
 from robpca.diagnosis.tags import Tag
-from robpca.numerics.arrays import Floats, Ints, spread_sample
+from robpca.io.table import TextColumn
+from robpca.models.methods import Fit
+from robpca.numerics.arrays import Bools, Floats, Ints, spread_sample
 from robpca.numerics.spans import lengths, spans_of
 from robpca.wording import amount, listing
 
@@ -60,9 +62,13 @@ class Interpretation:
     classes: Classes | None
 
 
-def interpret(exam: Examination) -> Interpretation:
-    components, names = exam.chosen.components.top(exam.k), exam.fitted.columns
-    correlations, separations, classes = _against_label(exam)
+def interpret(subject: Subject, fit: Fit, k: int, sample_rows: Ints, empty: Bools) -> Interpretation:
+    """`empty` marks the table's rows that have no value."""
+    components, names = fit.components.top(k), subject.fitted.columns
+    # Every row of the sample, outlying ones too: a label may be about just those.
+    scores = components.scores(fit.sample)
+    scores[empty[sample_rows]] = np.nan
+    correlations, separations, classes = _against_label(subject.table.label, sample_rows, scores)
     meanings = []
     for i, axis in enumerate(components.axes):
         relative = axis / np.abs(axis).max()
@@ -70,21 +76,21 @@ def interpret(exam: Examination) -> Interpretation:
         dominant = order[np.abs(relative[order]) > DOMINANT]
         effects = axis * np.sqrt(components.variances[i]) * components.scale
         up, down = (tuple(names[j] for j in dominant if sign * axis[j] > 0) for sign in (1, -1))
-        summary = _summary(exam, dominant, effects)
+        summary = _summary(subject, dominant, effects)
         strongest = tuple(names[j] for j in dominant)
         meanings.append(
             Meaning(relative, strongest, up, down, effects, summary, correlations[i], separations[i])
         )
     shares = components.variances @ components.axes**2 / components.variances.sum()
     top = (
-        Contribution(names[j], exam.tags.get(names[j], Tag()).description, float(shares[j]))
+        Contribution(names[j], subject.tags.get(names[j], Tag()).description, float(shares[j]))
         for j in np.argsort(-shares.round(9), kind="stable")[:MOST_NAMED]
     )
     return Interpretation(tuple(meanings), tuple(top), classes)
 
 
-def _summary(exam: Examination, dominant: Ints, effects: Floats) -> str:
-    names, units = exam.fitted.columns, exam.fitted.units
+def _summary(subject: Subject, dominant: Ints, effects: Floats) -> str:
+    names, units = subject.fitted.columns, subject.fitted.units
     up, down = dominant[effects[dominant] > 0], dominant[effects[dominant] < 0]
 
     def described(columns: Ints) -> str:
@@ -92,8 +98,10 @@ def _summary(exam: Examination, dominant: Ints, effects: Floats) -> str:
         if len(columns) >= 12 and len(bands) <= len(columns) / 6:  # stretches of a spectrum
             bands = bands[np.argsort(-lengths(bands), kind="stable")]
             return listing([" to ".join(dict.fromkeys((names[a], names[b]))) for a, b in bands], 3)
-        tags = ((names[j], exam.tags.get(names[j], Tag()).description) for j in columns)
-        return listing([f"{name} ({text})" if text else name for name, text in tags], 3 if exam.tags else 4)
+        tags = ((names[j], subject.tags.get(names[j], Tag()).description) for j in columns)
+        return listing(
+            [f"{name} ({text})" if text else name for name, text in tags], 3 if subject.tags else 4
+        )
 
     if len(down):
         sentence = (
@@ -107,18 +115,13 @@ def _summary(exam: Examination, dominant: Ints, effects: Floats) -> str:
     return f"{sentence}. One deviation up: {sizes}."
 
 
-def sample_scores(exam: Examination) -> Floats:
-    """Scores of every row of the sample, outlying ones too: a label may be about just those."""
-    scores = exam.chosen.components.top(exam.k).scores(exam.chosen.sample)
-    scores[exam.survey.verdicts.empty[exam.sample.rows]] = np.nan
-    return scores
-
-
-def _against_label(exam: Examination) -> tuple[list[float | None], list[float | None], Classes | None]:
-    nothing: list[float | None] = [None] * exam.k
-    if exam.table.label is None:
+def _against_label(
+    label: TextColumn | None, rows: Ints, scores: Floats
+) -> tuple[list[float | None], list[float | None], Classes | None]:
+    nothing: list[float | None] = [None] * scores.shape[1]
+    if label is None:
         return nothing, nothing, None
-    labels, scores = pd.Series(exam.table.label.take(exam.sample.rows)), sample_scores(exam)
+    labels = pd.Series(label.take(rows))
     numbers = pd.to_numeric(labels.str.replace(",", "."), errors="coerce").to_numpy(float)
     numeric = np.isfinite(numbers).sum() > 0.9 * (labels != "").sum()
     known = (np.isfinite(numbers) if numeric else (labels != "").to_numpy()) & ~np.isnan(scores[:, 0])
@@ -141,7 +144,7 @@ def _against_label(exam: Examination) -> tuple[list[float | None], list[float | 
         Distance((kinds[a], kinds[b]), float(np.linalg.norm(centres[a] - centres[b]))) for a, b in pairs
     )
     sizes = dict(zip(kinds, counts.tolist(), strict=True))
-    classes = Classes(exam.table.label.name, sizes, tuple(distances), _silhouette(scores, codes))
+    classes = Classes(label.name, sizes, tuple(distances), _silhouette(scores, codes))
     return correlations, (counts @ centres**2 / squares).tolist(), classes
 
 

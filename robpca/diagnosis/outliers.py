@@ -9,14 +9,16 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from robpca.diagnosis.examination import Examination
+from robpca.diagnosis.settings import Settings
+from robpca.diagnosis.subject import Subject
 from robpca.errors import InputError
-from robpca.execution.chunks import merge
+from robpca.execution.chunks import Sample, merge
 from robpca.io.table import Table, TableSummary
 from robpca.models.detectors import MAD_LIMIT, Z_LIMIT, Forest
 from robpca.models.factor_analysis.model import RobustModel
 from robpca.models.methods import column_moments
 from robpca.numerics.arrays import Bools, Floats, Ints, median_and_spread, row_sums, spread_sample
+from robpca.pipeline import Results
 
 DETECTORS = ("robust", "zscore", "mad", "isolation-forest")
 QUICK_TREES, COMPARED_ROWS = 40, 4000
@@ -107,43 +109,56 @@ class Outliers:
 
 
 def detect(
-    exam: Examination, method: str, threshold: float | None = None, contamination: float | None = None
+    subject: Subject,
+    sample: Sample,
+    model: Callable[[], RobustModel],
+    settings: Settings,
+    method: str,
+    threshold: float | None,
+    contamination: float | None,
 ) -> Outliers:
+    """`model` is called only by the detectors that need one."""
     if method not in DETECTORS:
         raise InputError(f"the detector is {method!r}. Give one of {', '.join(DETECTORS)}.")
     if threshold is not None and (method not in ("zscore", "mad") or not threshold > 0):
         raise InputError("--threshold must be positive, and applies to --method zscore and mad.")
     if contamination is not None and method != "isolation-forest":
         raise InputError("--contamination applies to --method isolation-forest.")
-    detector, rule = _detector(exam, method, threshold, contamination)
+    detector, rule = _detector(
+        subject.fitted, sample, model, settings.random_state, method, threshold, contamination
+    )
     return Outliers(
         method,
         rule,
-        exam.table.summary(),
-        exam.fitted,
-        merge(exam.fitted.map(detector, exam.settings.chunk_rows)),
+        subject.table.summary(),
+        subject.fitted,
+        merge(subject.fitted.map(detector, settings.chunk_rows)),
     )
 
 
 def _detector(
-    exam: Examination, method: str, threshold: float | None, contamination: float | None
+    table: Table,
+    sample: Sample,
+    model: Callable[[], RobustModel],
+    seed: int,
+    method: str,
+    threshold: float | None,
+    contamination: float | None,
 ) -> tuple[Callable[[int, Floats], Scored], str]:
     if method == "isolation-forest":
-        seen = exam.model.inspect(exam.sample.values)
-        forest = Forest.of(
-            exam.sample.values, seen.repaired[seen.kept], exam.settings.random_state, contamination
-        )
+        seen = model().inspect(sample.values)
+        forest = Forest.of(sample.values, seen.repaired[seen.kept], seed, contamination)
         return partial(_isolation, forest), f"score over {forest.cut:.3f}"
     if method == "robust":
         return partial(
-            _robust, exam.model
+            _robust, model()
         ), "cells that the rest of their row does not predict, and rows that do not belong"
     if method == "zscore":
         limit = threshold or Z_LIMIT
-        return partial(_distance, *column_moments(exam.fitted, exam.sample), limit), f"|z| > {limit:g}"
+        return partial(_distance, *column_moments(table, sample), limit), f"|z| > {limit:g}"
     limit = threshold or MAD_LIMIT
     return partial(
-        _distance, *median_and_spread(exam.sample.values), limit
+        _distance, *median_and_spread(sample.values), limit
     ), f"over {limit:g} scaled MADs from the median"
 
 
@@ -179,15 +194,15 @@ class Detectors:
     opinions: tuple[Opinion, ...]
 
 
-def compare_detectors(exam: Examination) -> Detectors:
+def compare_detectors(results: Results, seed: int) -> Detectors:
     """What each detector sees in the same rows."""
-    some = spread_sample(len(exam.sample.rows), COMPARED_ROWS, 0)
-    X, rows, verdicts = exam.sample.values[some], exam.sample.rows[some], exam.survey.verdicts
+    some = spread_sample(len(results.sample.rows), COMPARED_ROWS, 0)
+    X, rows, verdicts = results.sample.values[some], results.sample.rows[some], results.survey.verdicts
     bad = np.searchsorted(verdicts.cells.row, rows, "right") - np.searchsorted(verdicts.cells.row, rows)
     robust = verdicts.row_flags[rows] | (bad > 0)
-    forest = Forest.of(X, exam.robust.cleaned, exam.settings.random_state, trees=QUICK_TREES)
+    forest = Forest.of(X, results.robust.cleaned, seed, trees=QUICK_TREES)
     marks: dict[str, tuple[int | None, Bools]] = {"robust": (int(bad.sum()), robust)}
-    standard = exam.survey.standard.scatter
+    standard = results.survey.standard.scatter
     for method, scored in (
         ("zscore", _distance(standard.mean, standard.deviation, Z_LIMIT, 0, X)),
         ("mad", _distance(*median_and_spread(X), MAD_LIMIT, 0, X)),

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.diagnosis.examination import Examination
 from robpca.diagnosis.relations import MOST_RELATED_COLUMNS, Relation, correlated_groups, find_relations
+from robpca.diagnosis.subject import Subject
 from robpca.numerics.components import scaled_root
 from robpca.numerics.scatter import compress
+from robpca.pipeline import Results
 
 
 @dataclass(frozen=True)
@@ -26,28 +27,28 @@ class Rank:
     relations: tuple[Relation, ...]
 
 
-def measure_rank(exam: Examination) -> Rank:
-    survey, names, table = exam.survey, exam.fitted.columns, exam.table
+def measure_rank(subject: Subject, results: Results, tolerance: float) -> Rank:
+    survey, names, table = results.survey, subject.fitted.columns, subject.table
     scatter, basis = survey.standard.scatter, "every row"
     if survey.complete.count > len(names):
         scatter, basis = survey.complete, f"the {survey.complete.count:,.0f} rows with no gap"
-    elif exam.fitted.gaps.any():
+    elif subject.fitted.gaps.any():
         basis = "every row, with gaps filled"
     if len(names) > MOST_RELATED_COLUMNS:
         basis += f"; relations are not sought in over {MOST_RELATED_COLUMNS:,} columns"
     root = scaled_root(scatter, True)[0]
     singular = np.linalg.svd(compress(root.T), compute_uv=False)[: int(scatter.count) - 1]
-    numerical = int((singular > exam.settings.tolerance * singular[0]).sum())
-    relations = tuple(find_relations(exam.sound_sample, exam.robust.cleaned, names))
+    numerical = int((singular > tolerance * singular[0]).sum())
+    relations = tuple(find_relations(results.sound_sample, results.robust.cleaned, names))
     empty = np.isnan(table.low)
     return Rank(
         numerical=numerical,
-        tolerance=exam.settings.tolerance,
+        tolerance=tolerance,
         singular_values=tuple(singular.tolist()),
         condition_number=float(singular[0] / singular[-1]) if singular[-1] else np.inf,
         largest_safe_k=min(numerical, len(names) - len(relations)),
         basis=basis,
-        constant_columns=tuple(table.columns[j] for j in np.flatnonzero(~exam.live & ~empty)),
+        constant_columns=tuple(table.columns[j] for j in np.flatnonzero(~subject.live & ~empty)),
         empty_columns=tuple(table.columns[j] for j in np.flatnonzero(empty)),
         correlated_groups=tuple(
             tuple(names[j] for j in g) for g in correlated_groups(survey.verdicts.scatter.root)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.diagnosis.examination import Examination
 from robpca.numerics.arrays import Floats
-from robpca.numerics.choice import rebuild_error
+from robpca.numerics.choice import HeldOut, rebuild_error
+from robpca.numerics.components import Components
 from robpca.wording import percent
 
 MORE_STRUCTURE = 0.8  # share of the held-out error past which a larger k is advised
@@ -34,8 +34,7 @@ class Reconstruction:
     advice: str
 
 
-def measure_reconstruction(exam: Examination) -> Reconstruction:
-    components, held, k = exam.chosen.components, exam.held_out, exam.k
+def measure_reconstruction(components: Components, held: HeldOut, k: int) -> Reconstruction:
     left = np.maximum(1 - np.cumsum(components.ratios), 0)
     curve = (
         ErrorAtK(i, left[i - 1], error, rebuild_error(components, i)) for i, error in enumerate(held.total, 1)

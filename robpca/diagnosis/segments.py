@@ -8,10 +8,11 @@ from functools import partial
 
 import numpy as np
 
-from robpca.diagnosis.examination import Examination
 from robpca.diagnosis.interpretation import DOMINANT
+from robpca.diagnosis.settings import Settings
 from robpca.errors import InputError
 from robpca.execution.chunks import InMemory, Sample
+from robpca.io.table import Table
 from robpca.models.methods import fit_method
 from robpca.numerics.arrays import Floats, extremes, spread_sample, varies
 from robpca.numerics.choice import choose_count, held_out_errors
@@ -38,8 +39,9 @@ class Segments:
     angles_degrees: Floats  # between each two, over the components of the one with fewer
 
 
-def fit_segments(exam: Examination) -> Segments | None:
-    if (column := exam.table.segments) is None:
+def fit_segments(table: Table, most_rows: int, settings: Settings) -> Segments | None:
+    """Each segment is fitted on at most `most_rows` of its rows."""
+    if (column := table.segments) is None:
         return None
     encoded = column.cells.combine_chunks().dictionary_encode()
     if len(encoded.dictionary) > MOST_SEGMENTS:
@@ -48,7 +50,9 @@ def fit_segments(exam: Examination) -> Segments | None:
             f"and the limit is {MOST_SEGMENTS}. "
             "Name a column with fewer distinct values."
         )
-    segments = tuple(_each(exam, encoded.dictionary.to_pylist(), encoded.indices.to_numpy()))
+    segments = tuple(
+        _each(table, most_rows, settings, encoded.dictionary.to_pylist(), encoded.indices.to_numpy())
+    )
     angles = [
         [subspace_angle(a.loadings, b.loadings) if a.count and b.count else np.nan for b in segments]
         for a in segments
@@ -56,11 +60,13 @@ def fit_segments(exam: Examination) -> Segments | None:
     return Segments(column.name, segments, np.array(angles).round(4))
 
 
-def _each(exam: Examination, names: list[str], codes: np.ndarray) -> Iterator[Segment]:
-    settings, columns = exam.settings, exam.fitted.columns
+def _each(
+    table: Table, most_rows: int, settings: Settings, names: list[str], codes: np.ndarray
+) -> Iterator[Segment]:
+    columns = table.columns
     for code, name in enumerate(names):
         rows = np.flatnonzero(codes == code)
-        X = exam.fitted.take(rows[spread_sample(len(rows), len(exam.sample.rows), settings.random_state)])
+        X = table.take(rows[spread_sample(len(rows), most_rows, settings.random_state)])
         mean, high = extremes(X)
         live = varies(mean, high)
         if len(rows) < LEAST_ROWS or not live.any():

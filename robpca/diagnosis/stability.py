@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from robpca.diagnosis.examination import Examination
+from robpca.diagnosis.settings import Settings
 from robpca.execution.runtime import one_blas_thread
 from robpca.models.methods import Fit
 from robpca.numerics.arrays import Floats, Ints, spread_sample
@@ -60,12 +60,13 @@ class Stability:
     resampled_rows: int
 
 
-def measure_stability(exam: Examination) -> Stability:
-    settings, size = exam.settings, exam.sample.values.shape
+def measure_stability(chosen: Fit, standard: Fit, k: int, ordered: bool, settings: Settings) -> Stability:
+    """Rows that are `ordered` in time are resampled in blocks."""
+    fits, size = {settings.method: chosen, "standard": standard}, chosen.sample.shape
     cells = min(size[0], RESAMPLED_ROWS) * size[1]
     repeats = settings.repeats or int(np.clip(WORK_CELLS // cells, LEAST_REPEATS, MOST_REPEATS))
     with one_blas_thread():
-        trials = {m: _Trial(exam, exam.fit(m), repeats) for m in dict.fromkeys([settings.method, "standard"])}
+        trials = {m: _Trial(fit, k, ordered, repeats, settings) for m, fit in fits.items()}
         results = {method: tuple(trial.components()) for method, trial in trials.items()}
     own = trials[settings.method]
     limits = settings.noise_level, settings.noise_limit, settings.resampling_limit
@@ -94,24 +95,24 @@ def refit(A: Floats, start: Floats) -> Floats:
 class _Trial:
     """The refits of one method. Its verdicts on cells and rows stand, except where spikes are added."""
 
-    def __init__(self, exam: Examination, fit: Fit, repeats: int) -> None:
-        self.exam, self.fit, self.repeats = exam, fit, repeats
-        self.rng = np.random.default_rng(exam.settings.random_state)
+    def __init__(self, fit: Fit, k: int, ordered: bool, repeats: int, settings: Settings) -> None:
+        self.fit, self.repeats, self.settings = fit, repeats, settings
+        self.rng = np.random.default_rng(settings.random_state)
         components = fit.components
-        self.k, self.n = min(exam.k, len(components)), int(components.rows)
+        self.k, self.n = min(k, len(components)), int(components.rows)
         self.groups = tied_groups(components.variances, self.n)
         # Single precision is ample for changes of a percent, and halves the time for a wide table.
         self.dtype: Any = np.float64 if len(components.mean) <= ALL_AXES else np.float32
         self.unit = np.sqrt(components.column_variances.mean())
         self.start: Floats = components.axes[: self.k + SPARE_AXES].astype(self.dtype)
         self.Z = self._standardised(fit.cleaned[spread_sample(len(fit.cleaned), RESAMPLED_ROWS, 0)])
-        self.block = _block_rows(self.Z @ self.start[: self.k].T) if exam.direction else 1
+        self.block = _block_rows(self.Z @ self.start[: self.k].T) if ordered else 1
 
     def _standardised(self, X: Floats) -> Floats:
         return (self.fit.components.standardise(X) / self.unit).astype(self.dtype)
 
     def components(self) -> Iterator[ComponentStability]:
-        settings = self.exam.settings
+        settings = self.settings
         levels = sorted({*settings.noise_levels, settings.noise_level})
         noise = np.quantile(self._noise_changes(levels), [0.5, 0.95], axis=0)
         spikes = np.quantile(self._spike_changes(), [0.5, 0.95], axis=0)
@@ -179,7 +180,7 @@ class _Trial:
         return changes
 
     def _refit(self, centred: Floats) -> Floats:
-        if self.exam.settings.scale:
+        if self.settings.scale:
             centred /= np.maximum(np.sqrt(np.einsum("ij,ij->j", centred, centred)), 1e-30)
         return refit(centred, self.start)
 

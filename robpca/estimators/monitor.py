@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from robpca.diagnosis.examination import LEAST_ROWS, Examination
-from robpca.diagnosis.settings import Settings
+from robpca import pipeline
+from robpca.diagnosis.subject import LEAST_ROWS, Subject
 from robpca.estimators.base import FittedPCA
 from robpca.execution.chunks import InMemory
 from robpca.io.read import read_table
 from robpca.models.saved import Saved
 from robpca.models.watch import Watch
+from robpca.monitoring.fitting import learn_baseline
 from robpca.monitoring.learning import check_options
 from robpca.monitoring.report import Alarm, Monitoring, monitor_rows
-from robpca.monitoring.saved import learn_baseline
 from robpca.numerics.arrays import Bools
 
 
@@ -84,9 +84,10 @@ class Monitor(FittedPCA):
         # Every column is a measurement and every number a reading, so the reader has nothing to guess.
         frame = pd.DataFrame(values).add_prefix("x")
         table = read_table(frame, columns=list(frame.columns), time="none", missing=())
-        exam = Examination(table, Settings(random_state=self._seed()))
-        self._keep(exam.robust, training)
-        self._watch = learn_baseline(exam, self._projection.components, **options)
+        source = Subject.of(table).fitted
+        results = pipeline.run(source, seed=self._seed())
+        self._keep(results.robust, training)
+        self._watch = learn_baseline(source, results, self._projection.components, **options)
         return self
 
     @property

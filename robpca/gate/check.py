@@ -9,12 +9,13 @@ from os import PathLike
 from typing import Any
 
 from robpca.diagnosis.analysis import Analysis
+from robpca.diagnosis.checks import FINDING_CODES
 from robpca.diagnosis.findings import SEVERITIES, Finding, grouped
 from robpca.diagnosis.settings import Settings
 from robpca.errors import InputError
 from robpca.gate.baseline import against_baseline
 from robpca.gate.outcome import GateResult, Outcome
-from robpca.gate.rules import FINDING_CODES, Rules
+from robpca.gate.rules import Rules
 from robpca.io.formats.sources import blamed_on
 from robpca.io.read import read_table
 from robpca.models.saved import Saved

@@ -11,12 +11,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from robpca.diagnosis.checks import CHECKS
+from robpca.diagnosis.checks import FINDING_CODES
 from robpca.diagnosis.findings import SEVERITIES, Shares
 from robpca.errors import InputError
 from robpca.io.formats.sources import blamed_on
 
-FINDING_CODES = tuple(check.__name__ for check in CHECKS)
 FAULT_CODES = ("gone", "blank", "frozen", "shifted", "rescaled", "swapped")
 CODES = (*FINDING_CODES, *FAULT_CODES, "alarms")
 _SHARES = ("max_missing", "max_bad_cells", "max_outlying_rows")

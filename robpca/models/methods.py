@@ -148,7 +148,7 @@ def _fill_and_drop(forest: Forest, donors: Donors, X: Floats) -> tuple[Floats, B
     return filled(donors, X)[0], forest.scores(X) <= forest.cut
 
 
-def _standard(source: Chunked, sample: Sample, seed: int) -> Cleaner:
+def standard_cleaner(source: Chunked, sample: Sample, seed: int) -> Cleaner:
     return partial(filled, donors_of(sample.values, seed))
 
 
@@ -163,5 +163,5 @@ def _isolation_forest(source: Chunked, sample: Sample, seed: int) -> Cleaner:
     return partial(_fill_and_drop, forest, donors_of(sample.values, seed))
 
 
-_CLEANERS = {"zscore-knn": _zscore_knn, "isolation-forest": _isolation_forest, "standard": _standard}
+_CLEANERS = {"zscore-knn": _zscore_knn, "isolation-forest": _isolation_forest, "standard": standard_cleaner}
 METHODS = ("robust", "pcp", *_CLEANERS)

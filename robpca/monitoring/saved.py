@@ -9,44 +9,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from robpca.diagnosis.examination import Examination
 from robpca.errors import InputError
-from robpca.execution.chunks import Masked
 from robpca.io.read import read_table
 from robpca.io.table import Table
 from robpca.io.write import numbers_table
 from robpca.models.projection import Projection
 from robpca.models.saved import Saved
 from robpca.models.watch import Watch
-from robpca.monitoring.learning import check_options, learn_watch
 from robpca.monitoring.report import Monitoring, monitor_rows
 from robpca.numerics.arrays import Floats
-from robpca.numerics.components import Components
 from robpca.wording import component_names
-
-_ESTIMATORS = {"robust": "RobustPCA", "pcp": "PursuitPCA"}
-
-
-def fit_saved(exam: Examination, **watching: Any) -> tuple[Saved, str]:
-    """The model of a table, and why it cannot monitor, if it cannot. `watching` goes to `learn_watch`."""
-    check_options(**watching)
-    settings, fit = exam.settings, exam.chosen
-    projection = Projection(exam.live, exam.table.low, fit.components.top(exam.k), fit.model)
-    try:
-        watch, refusal = learn_baseline(exam, projection.components, **watching), ""
-    except InputError as error:
-        watch, refusal = None, str(error)
-    parameters = {"n_components": exam.k, "scale": settings.scale, "random_state": settings.random_state}
-    estimator = _ESTIMATORS.get(settings.method, "StandardPCA")
-    columns, sentinels = list(exam.table.columns), exam.fitted.selection.sentinels
-    return Saved(estimator, parameters, columns, projection, watch, sentinels), refusal
-
-
-def learn_baseline(exam: Examination, components: Components, **watching: Any) -> Watch:
-    """Frozen and drifting stretches are left out, or the monitor would learn that they are usual."""
-    model = exam.robust.model
-    assert model is not None
-    return learn_watch(Masked(exam.fitted, exam.health.stretches), model, components, **watching)
 
 
 def all_columns(model: Saved) -> list[str]:

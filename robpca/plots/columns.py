@@ -68,7 +68,7 @@ def reconstruction(
     line = "-" if np.isnan(values[shown]).mean() < 0.2 else ".-"  # a reading between two gaps draws no line
     ax.plot(shown + 1, values[shown], line, color=INK, linewidth=0.7, markersize=2, label="measured")
 
-    bulk = values if whole_range else np.r_[rebuilt, analysis.sound_sample[:, j]]
+    bulk = values if whole_range else np.r_[rebuilt, analysis.results.sound_sample[:, j]]
     low, high = style.limit_view(ax, shown + 1, values[shown], bulk)
     own = verdicts.cells.where(verdicts.cells.column == j)
     if len(bad := own.row[np.argsort(-np.abs(own.miss))[:MOST_RINGS]].astype(int)):
@@ -111,7 +111,7 @@ def time_steps(analysis: Analysis, ax: Axes | None = None) -> Axes:
 @of_analysis
 def pair(analysis: Analysis, first: str, second: str, ax: Axes | None = None) -> Axes:
     """The sound cells of two columns against each other."""
-    ax, X = axes(ax), analysis.sound_sample
+    ax, X = axes(ax), analysis.results.sound_sample
     x, y = (
         X[spread_sample(len(X), MOST_DOTS, 0), _position(analysis.fitted, name)] for name in (first, second)
     )

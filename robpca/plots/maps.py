@@ -95,10 +95,12 @@ class _Pixels:
 def cell_map(analysis: Analysis, ax: Axes | None = None) -> Axes:
     """Where the bad cells, gaps and outlying rows are. A single one is faint in a long table, but shows."""
     ax, pixels, verdicts = axes(ax), _Pixels(analysis.fitted), analysis.survey.verdicts
-    gaps = ((np.flatnonzero(analysis.gaps_in(j)), j) for j in np.flatnonzero(analysis.fitted.gaps).tolist())
+    gaps = (
+        (np.flatnonzero(analysis.survey.gaps_in(j)), j) for j in np.flatnonzero(analysis.fitted.gaps).tolist()
+    )
     outlying = pixels.shares([(np.flatnonzero(verdicts.row_flags), 0)])[:1] * pixels.height
     low, high = (verdicts.cells.where(side * verdicts.cells.z > 0) for side in (-1, 1))
-    ill = ((np.arange(first, last + 1), j) for j, first, last in analysis.health.stretches)
+    ill = ((np.arange(first, last + 1), j) for j, first, last in analysis.faults.stretches)
     layers = {  # colour, share of each pixel, and the opacity of a single cell
         "gap": (GREY, pixels.shares(gaps), 0.2),
         "outlying row": (ORANGE, outlying, 0.4),
@@ -125,7 +127,7 @@ def low_rank_and_sparse(
 ) -> Sequence[Axes]:
     """Pursuit's two parts on two axes, in column spreads. Each pixel shows its furthest cell."""
     both, pixels, scaling = axes(ax, 2), _Pixels(analysis.fitted), analysis.model.scaling
-    split = split or decompose(analysis)
+    split = split or decompose(analysis.fitted, analysis.sample)
     parts = {"low rank": split.low_rank - scaling.centre, "sparse": split.sparse}
     for own, (name, part) in zip(both, parts.items(), strict=True):
         image = pixels.draw(own, pixels.furthest(part / scaling.spread), 9, cmap="RdBu_r", vmin=-4, vmax=4)

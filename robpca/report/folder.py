@@ -12,10 +12,8 @@ import pyarrow as pa
 
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.comparison import Comparison
-from robpca.diagnosis.outliers import detect
 from robpca.diagnosis.result import Diagnosis
 from robpca.io.write import atomic, numbers_table, protect, write_frames
-from robpca.models.projection import Projection
 from robpca.models.saved import Saved
 from robpca.monitoring.report import Monitoring
 from robpca.monitoring.saved import transformed
@@ -34,14 +32,12 @@ def save_diagnosis(diagnosis: Diagnosis, folder: str | PathLike[str]) -> list[Pa
     analysis, folder = diagnosis.analysis, Path(folder)
     scores, loadings, rows, cells, _ = paths = table_paths(folder)
     protect(analysis.table.name, *paths)
-    projection = Projection(
-        analysis.live, analysis.table.low, analysis.chosen.components.top(analysis.k), analysis.chosen.model
-    )
     write_frames(
-        scores, transformed(analysis.table, Saved("", {}, list(analysis.table.columns), projection), False)
+        scores,
+        transformed(analysis.table, Saved("", {}, list(analysis.table.columns), analysis.projection), False),
     )
     write_frames(loadings, _loadings(diagnosis.components))
-    found = detect(analysis, "robust")
+    found = analysis.outliers()
     write_frames(rows, map(found.rows, analysis.table.row_blocks()))
     write_frames(cells, [found.worst_cells()])
     pictures = [

@@ -1,39 +1,72 @@
-"""The checks. Each takes an `Analysis` and yields findings; a new one needs a function and a line below."""
+"""The checks. Each yields findings from the results it needs; a new one gets a code and a call below."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from itertools import chain
 
 from robpca.diagnosis.checks import cells, columns, components, rows, sensors
 from robpca.diagnosis.findings import Finding, ranked
-
-if TYPE_CHECKING:
-    from robpca.diagnosis.analysis import Analysis
+from robpca.diagnosis.rank import Rank
+from robpca.diagnosis.reconstruction import Reconstruction
+from robpca.diagnosis.settings import Settings
+from robpca.diagnosis.stability import Stability
+from robpca.diagnosis.subject import Subject
+from robpca.numerics.components import Components
+from robpca.pipeline import Results
 
 # Among findings of one severity, this is the order in which they are shown: causes before effects.
-CHECKS: tuple[Callable[[Analysis], Iterator[Finding]], ...] = (
-    rows.outlying_rows,
-    sensors.stuck,
-    sensors.drift,
-    columns.empty_column,
-    cells.spikes,
-    cells.sentinel,
-    cells.non_numeric,
-    cells.missing,
-    rows.duplicate_rows,
-    sensors.time_order,
-    sensors.time_gap,
-    components.distorted_components,
-    columns.dependent_columns,
-    columns.constant_column,
-    sensors.trend,
-    components.pseudo_dominance,
-    columns.correlated_columns,
-    components.unstable_loadings,
-    components.poorly_explained,
+FINDING_CODES = (
+    "outlying_rows",
+    "stuck",
+    "drift",
+    "empty_column",
+    "spikes",
+    "sentinel",
+    "non_numeric",
+    "missing",
+    "duplicate_rows",
+    "time_order",
+    "time_gap",
+    "distorted_components",
+    "dependent_columns",
+    "constant_column",
+    "trend",
+    "pseudo_dominance",
+    "correlated_columns",
+    "unstable_loadings",
+    "poorly_explained",
 )
 
 
-def run_checks(analysis: Analysis) -> tuple[Finding, ...]:
-    return ranked(finding for check in CHECKS for finding in check(analysis))
+def run_checks(
+    subject: Subject,
+    settings: Settings,
+    results: Results,
+    *,
+    standard: Components,
+    chosen: Components,
+    rank: Rank,
+    reconstruction: Reconstruction,
+    stability: Stability,
+) -> tuple[Finding, ...]:
+    """`chosen` are the k components that are kept, and `standard` all those of standard PCA."""
+    table, fitted, faults, shares = subject.table, subject.fitted, results.faults, settings.shares
+    found = chain(
+        rows.outlying_rows(fitted, results, shares),
+        rows.duplicate_rows(fitted, results, shares),
+        sensors.time_order(table, faults.direction),
+        sensors.time_gap(table, faults.direction),
+        sensors.stuck(fitted, faults),
+        sensors.drift(fitted, faults),
+        sensors.trend(fitted, faults, subject.tags),
+        cells.spikes(subject, results, shares),
+        cells.sentinel(table, shares),
+        cells.non_numeric(table, shares),
+        cells.missing(subject, results.survey, shares),
+        columns.redundant_columns(table, rank),
+        components.distorted_components(results, standard, len(chosen), settings.scale),
+        components.pseudo_dominance(subject, chosen),
+        components.unstable_loadings(stability, len(chosen)),
+        components.poorly_explained(fitted, reconstruction),
+    )
+    return ranked(sorted(found, key=lambda finding: FINDING_CODES.index(finding.code)))

@@ -4,55 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import special
 
-from robpca.diagnosis.findings import Finding, numbered, place
-from robpca.diagnosis.health import SUSTAINED_CELLS, excursions
-from robpca.io.table import Unread
+from robpca.diagnosis.findings import Finding, Shares, numbered, place
+from robpca.diagnosis.subject import Subject
+from robpca.faults.spikes import SUSTAINED_CELLS, excursions, spike_cells
+from robpca.io.table import Table, Unread
 from robpca.models.scan import BadCells
-from robpca.numerics.arrays import Floats, Ints
+from robpca.numerics.arrays import Ints
 from robpca.numerics.spans import lengths, spans_of, within
+from robpca.pipeline import Results
+from robpca.survey import Survey
 from robpca.wording import amount, count, listing, percent
 
-if TYPE_CHECKING:
-    from robpca.diagnosis.analysis import Analysis
-
-CHANCE = 0.005  # that a healthy table gets a spikes finding
 MOST_COMPANIONS = 100
 LONG_GAP = 0.05  # of the rows
 
 
-def _beyond_chance(chances: Floats, cells: int, level: float, least: int = 1) -> bool:
-    """Whether the i-th worst miss, for some i, is worse than that of so many good cells would be."""
-    worst = np.sort(chances)[:1000]
-    return bool((special.gammainc(np.arange(1, len(worst) + 1), cells * worst)[least - 1 :] < level).any())
-
-
-def spike_cells(analysis: Analysis) -> dict[int, BadCells]:
-    """Each column's bad cells, without those that another finding or chance explains."""
-    verdicts, table, tails = analysis.survey.verdicts, analysis.fitted, analysis.model.tails
-    columns = {j: own.where(~analysis.health.explains(j, own.row)) for j, own in verdicts.cells_by_column()}
-    columns = {j: own for j, own in columns.items() if len(own)}
-    chances = {j: tails.chance(own.z[np.argsort(-np.abs(own.z))[:1000]], j) for j, own in columns.items()}
-    width = len(table.columns)
-    if columns and _beyond_chance(
-        np.concatenate(list(chances.values())), table.rows * width, CHANCE / 50, least=5
-    ):
-        return columns
-    return {j: own for j, own in columns.items() if _beyond_chance(chances[j], table.rows, CHANCE / width)}
-
-
-def spikes(analysis: Analysis) -> Iterator[Finding]:
-    table, columns = analysis.fitted, spike_cells(analysis)
-    share = sum(map(len, columns.values())) / (table.rows * len(analysis.table.columns))
+def spikes(subject: Subject, results: Results, shares: Shares) -> Iterator[Finding]:
+    table, columns = subject.fitted, spike_cells(results.survey.verdicts, results.model.tails, results.faults)
+    share = sum(map(len, columns.values())) / (table.rows * len(subject.table.columns))
     columns = dict(sorted(columns.items(), key=lambda item: -np.abs(item[1].miss).sum(dtype=float)))
-    events = _events(columns, table.rows) if analysis.direction else {}
+    events = _events(columns, table.rows) if results.faults.direction else {}
     for j, own in columns.items():
         rows, worst, name = own.row.astype(int), np.abs(own.miss).argmax(), table.columns[j]
-        size = amount(float(own.miss[worst]) * analysis.model.scaling.spread[j], table.units[j], signed=True)
+        size = amount(float(own.miss[worst]) * results.model.scaling.spread[j], table.units[j], signed=True)
         if j in events:
             message = (
                 f"{name} is up to {size} off its usual relation to the others in {place(table, events[j])}."
@@ -68,7 +45,7 @@ def spikes(analysis: Analysis) -> Iterator[Finding]:
                 f"{'the worst ' * (len(own) > 1)}{size} from expected at {where}."
             )
             advice = "Check the sensor and its wiring. `robpca clean` replaces the clear ones."
-        severity = analysis.settings.shares.severity(share, len(own) / table.rows, "warning")
+        severity = shares.severity(share, len(own) / table.rows, "warning")
         yield Finding("spikes", severity, (name,), numbered(spans_of(rows)), len(own), message, advice)
 
 
@@ -83,9 +60,8 @@ def _events(columns: dict[int, BadCells], total_rows: int) -> dict[int, Ints]:
 
 
 def _unread(
-    analysis: Analysis, code: str, entries: Sequence[Unread], what: str, advice: str
+    table: Table, shares: Shares, code: str, entries: Sequence[Unread], what: str, advice: str
 ) -> Iterator[Finding]:
-    table = analysis.table
     share = sum(entry.tally.count for entry in entries) / (table.rows * len(table.columns))
     for entry in sorted(entries, key=lambda entry: -entry.tally.count):
         name, cells, spans = table.columns[entry.column], entry.tally.count, entry.tally.spans
@@ -94,32 +70,32 @@ def _unread(
             f"{name} has {what}{texts} in {count(cells, 'cell')} ({percent(cells / table.rows)}): "
             f"{place(table, spans)}."
         )
-        severity = analysis.settings.shares.severity(share, cells / table.rows, "warning")
+        severity = shares.severity(share, cells / table.rows, "warning")
         yield Finding(code, severity, (name,), numbered(spans), cells, message, advice)
 
 
-def sentinel(analysis: Analysis) -> Iterator[Finding]:
+def sentinel(table: Table, shares: Shares) -> Iterator[Finding]:
     advice = "Read as gaps here, but other tools will take them for readings. Export them as blanks."
-    return _unread(analysis, "sentinel", analysis.table.sentinels, "the code ", advice)
+    return _unread(table, shares, "sentinel", table.sentinels, "the code ", advice)
 
 
-def non_numeric(analysis: Analysis) -> Iterator[Finding]:
+def non_numeric(table: Table, shares: Shares) -> Iterator[Finding]:
     advice = "Read as gaps. Find out why there was no value; --missing declares a word to be expected."
-    return _unread(analysis, "non_numeric", analysis.table.words, "", advice)
+    return _unread(table, shares, "non_numeric", table.words, "", advice)
 
 
-def missing(analysis: Analysis) -> Iterator[Finding]:
+def missing(subject: Subject, survey: Survey, shares: Shares) -> Iterator[Finding]:
     """Blanks. A column with a long outage or many blanks gets a finding of its own."""
-    table, shares = analysis.table, analysis.settings.shares
+    table = subject.table
     blanks = np.where(np.isnan(table.low), 0, table.gaps)
     unread = [entry for entry in (*table.words, *table.sentinels) if blanks[entry.column]]
     for entry in unread:
         blanks[entry.column] -= entry.tally.count
     share = blanks.sum() / (table.rows * len(table.columns))
     scattered, anywhere = [], np.zeros(table.rows, bool)
-    position = np.cumsum(analysis.live) - 1
+    position = np.cumsum(subject.live) - 1
     for j in np.argsort(-blanks, kind="stable")[: np.count_nonzero(blanks)]:
-        gaps = analysis.gaps_in(position[j]) if analysis.live[j] else np.zeros(table.rows, bool)
+        gaps = survey.gaps_in(position[j]) if subject.live[j] else np.zeros(table.rows, bool)
         for first, last in (span for entry in unread if entry.column == j for span in entry.tally.spans):
             gaps[first : last + 1] = False
         spans, name, own = spans_of(np.flatnonzero(gaps)), table.columns[j], blanks[j] / table.rows

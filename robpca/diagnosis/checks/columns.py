@@ -3,26 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from robpca.diagnosis.findings import Finding
+from robpca.diagnosis.rank import Rank
 from robpca.diagnosis.relations import CORRELATED
+from robpca.io.table import Table
 from robpca.wording import listing
 
-if TYPE_CHECKING:
-    from robpca.diagnosis.analysis import Analysis
+
+def redundant_columns(table: Table, rank: Rank) -> Iterator[Finding]:
+    yield from empty_column(rank)
+    yield from dependent_columns(rank)
+    yield from constant_column(table, rank)
+    yield from correlated_columns(rank)
 
 
-def empty_column(analysis: Analysis) -> Iterator[Finding]:
-    if names := analysis.rank.empty_columns:
+def empty_column(rank: Rank) -> Iterator[Finding]:
+    if names := rank.empty_columns:
         message = f"{listing(names)} {'have' if len(names) > 1 else 'has'} no value at all."
         advice = "Check the tag name and the export, or leave it out with --exclude."
         yield Finding("empty_column", "error", names, (), len(names), message, advice)
 
 
-def constant_column(analysis: Analysis) -> Iterator[Finding]:
-    if names := analysis.rank.constant_columns:
-        table = analysis.table
+def constant_column(table: Table, rank: Rank) -> Iterator[Finding]:
+    if names := rank.constant_columns:
         level = dict(zip(table.columns, table.low.tolist(), strict=True))
         message = (
             f"{listing([f'{name} (always {level[name]:.10g})' for name in names])} "
@@ -32,8 +36,8 @@ def constant_column(analysis: Analysis) -> Iterator[Finding]:
         yield Finding("constant_column", "warning", names, (), len(names), message, advice)
 
 
-def dependent_columns(analysis: Analysis) -> Iterator[Finding]:
-    for relation in analysis.rank.relations:
+def dependent_columns(rank: Rank) -> Iterator[Finding]:
+    for relation in rank.relations:
         message = f"{relation.equation}, {'exactly' if relation.exact else 'to the recorded digits'}."
         advice = f"Drop {relation.drop}: it adds no information, and counts the same signal twice."
         yield Finding(
@@ -41,9 +45,9 @@ def dependent_columns(analysis: Analysis) -> Iterator[Finding]:
         )
 
 
-def correlated_columns(analysis: Analysis) -> Iterator[Finding]:
-    spelt_out = {frozenset(relation.columns) for relation in analysis.rank.relations}
-    for names in sorted(analysis.rank.correlated_groups, key=len, reverse=True):
+def correlated_columns(rank: Rank) -> Iterator[Finding]:
+    spelt_out = {frozenset(relation.columns) for relation in rank.relations}
+    for names in sorted(rank.correlated_groups, key=len, reverse=True):
         if frozenset(names) not in spelt_out:
             message = f"{listing(names)} are nearly one signal (|r| > {CORRELATED})."
             advice = "They cross-check each other, but together they weigh more in the components."

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from robpca.diagnosis.findings import Finding
+from robpca.diagnosis.reconstruction import Reconstruction
+from robpca.diagnosis.stability import Stability
+from robpca.diagnosis.subject import Subject
 from robpca.diagnosis.tags import Tag
-from robpca.numerics.components import principal_components, subspace_angle, tied_groups
+from robpca.io.table import Table
+from robpca.numerics.components import Components, principal_components, subspace_angle, tied_groups
 from robpca.numerics.scatter import Scatter
+from robpca.pipeline import Results
 from robpca.wording import listing, percent
-
-if TYPE_CHECKING:
-    from robpca.diagnosis.analysis import Analysis
 
 DISTORTED_DEGREES = 10.0
 LEAST_GAP = 0.25  # a cut between two variances closer than this turns easily, outliers or not
@@ -22,14 +23,13 @@ ALONE = 0.8  # of a unit loading vector
 POORLY, LEAST_UNEXPLAINED = 5.0, 0.25
 
 
-def distorted_components(analysis: Analysis) -> Iterator[Finding]:
-    """The angle at the largest count of components, up to k, that does not cut through a near tie."""
-    robust, standard = analysis.robust.components, analysis.fit("standard").components
-    verdicts = analysis.survey.verdicts
-    if not (len(verdicts.cells) or verdicts.row_flags.any() or len(analysis.health.stretches)):
+def distorted_components(results: Results, standard: Components, most: int, scale: bool) -> Iterator[Finding]:
+    """The angle at the largest count of components, up to `most`, that does not cut through a near tie."""
+    robust, verdicts = results.robust.components, results.survey.verdicts
+    if not (len(verdicts.cells) or verdicts.row_flags.any() or len(results.faults.stretches)):
         return
     groups, variances = tied_groups(robust.variances, robust.rows), robust.variances
-    counts = range(min(analysis.k, len(standard), len(robust) - 1), 0, -1)
+    counts = range(min(most, len(standard), len(robust) - 1), 0, -1)
     k = next(
         (
             k
@@ -40,13 +40,10 @@ def distorted_components(analysis: Analysis) -> Iterator[Finding]:
     )
     if not k or (angle := subspace_angle(robust.axes[:k], standard.axes[:k])) <= DISTORTED_DEGREES:
         return
-    if analysis.sample.whole and analysis.fitted.gaps.any():  # the two also fill gaps differently
-        X = analysis.sample.values
-        alike = Scatter.of(np.where(np.isnan(X), analysis.robust.sample, X)[~verdicts.empty])
-        if (
-            subspace_angle(robust.axes[:k], principal_components(alike, analysis.settings.scale).axes[:k])
-            <= DISTORTED_DEGREES
-        ):
+    if results.sample.whole and results.survey.gaps.any():  # the two also fill gaps differently
+        X = results.sample.values
+        alike = Scatter.of(np.where(np.isnan(X), results.robust.sample, X)[~verdicts.empty])
+        if subspace_angle(robust.axes[:k], principal_components(alike, scale).axes[:k]) <= DISTORTED_DEGREES:
             return
     # Another draw of the rows turns the last component too, by about this much.
     wobble = np.sqrt(
@@ -63,13 +60,13 @@ def distorted_components(analysis: Analysis) -> Iterator[Finding]:
         yield Finding("distorted_components", "error", (), (), k, message, advice)
 
 
-def pseudo_dominance(analysis: Analysis) -> Iterator[Finding]:
-    names = analysis.fitted.columns
-    for number, axis in enumerate(analysis.chosen.components.axes[: analysis.k] if len(names) > 2 else (), 1):
+def pseudo_dominance(subject: Subject, chosen: Components) -> Iterator[Finding]:
+    names = subject.fitted.columns
+    for number, axis in enumerate(chosen.axes if len(names) > 2 else (), 1):
         if axis.max() > ALONE:
             name = names[axis.argmax()]
             message = f"{name} alone makes PC{number} (loading {axis.max():.2f})."
-            if analysis.tags.get(name, Tag()).controlled:
+            if subject.tags.get(name, Tag()).controlled:
                 severity, advice = (
                     "warning",
                     "A controlled variable should hardly vary by itself. Check its sensor and loop.",
@@ -82,8 +79,8 @@ def pseudo_dominance(analysis: Analysis) -> Iterator[Finding]:
             yield Finding("pseudo_dominance", severity, (name,), (), 1, message, advice)
 
 
-def unstable_loadings(analysis: Analysis) -> Iterator[Finding]:
-    shaky = {f"PC{i}": c for i, c in enumerate(analysis.stability.components, 1) if not c.stable}
+def unstable_loadings(stability: Stability, k: int) -> Iterator[Finding]:
+    shaky = {f"PC{i}": c for i, c in enumerate(stability.components, 1) if not c.stable}
     if shaky:
         most = max(max(c.resampling_change, c.noise_change) for c in shaky.values())
         message = (
@@ -91,18 +88,18 @@ def unstable_loadings(analysis: Analysis) -> Iterator[Finding]:
             "under added noise or another draw of the rows."
         )
         if any(c.cut for c in shaky.values()):
-            message += f" PC{analysis.k} and PC{analysis.k + 1} have nearly equal variance."
+            message += f" PC{k} and PC{k + 1} have nearly equal variance."
         advice = "Do not read meaning into their single loadings. `robpca stability` has the intervals."
         yield Finding("unstable_loadings", "info", (), (), len(shaky), message, advice)
 
 
-def poorly_explained(analysis: Analysis) -> Iterator[Finding]:
-    missed = analysis.reconstruction.column_unexplained
+def poorly_explained(table: Table, reconstruction: Reconstruction) -> Iterator[Finding]:
+    missed = reconstruction.column_unexplained
     typical = float(np.median(missed))
     limit = max(POORLY * typical, LEAST_UNEXPLAINED)
     poor = [j for j in np.argsort(-missed) if missed[j] >= limit]
     if poor:
-        names = tuple(analysis.fitted.columns[j] for j in poor)
+        names = tuple(table.columns[j] for j in poor)
         shares = [f"{name} ({percent(min(missed[j], 1))})" for name, j in zip(names, poor, strict=True)]
         message = (
             f"The components miss much of {listing(shares)}, against {percent(typical)} of a typical column."

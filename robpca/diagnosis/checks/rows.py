@@ -4,19 +4,16 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
 
-from robpca.diagnosis.findings import Finding, numbered, place
-from robpca.io.table import Table
+from robpca.diagnosis.findings import Finding, Shares, numbered, place
+from robpca.io.table import Table, TextColumn
 from robpca.numerics.arrays import Floats, Ints, quantiles, spread_sample, zero_gaps
 from robpca.numerics.spans import spans_of, within
+from robpca.pipeline import Results
 from robpca.wording import amount, count, listing, percent
-
-if TYPE_CHECKING:
-    from robpca.diagnosis.analysis import Analysis
 
 CHANCE_RATE = 3e-4  # of good rows that the model rejects
 EVENT_ROWS = 5
@@ -24,21 +21,23 @@ APART = 2.5  # column spreads
 PLAINLY_OUT = 6.0
 
 
-def outlying_rows(analysis: Analysis) -> Iterator[Finding]:
+def outlying_rows(table: Table, results: Results, shares: Shares) -> Iterator[Finding]:
     """Stretches of outlying rows are one finding, and scattered ones another."""
-    verdicts = analysis.survey.verdicts
+    verdicts = results.survey.verdicts
     rows = np.flatnonzero(verdicts.row_flags)
     spans = spans_of(rows, bridge=int(np.clip(len(rows) // 3, 2, 10)))
     events = within(
         rows, spans[np.diff(np.searchsorted(rows, spans + np.array([0, 1])))[:, 0] >= EVENT_ROWS]
-    ) & bool(analysis.direction)
+    ) & bool(results.faults.direction)
     for group in (rows[events], rows[~events]) if events.sum() > len(rows) / 2 else (rows,):
         if len(group):
-            yield _outlying(analysis, group, verdicts.has_majority or len(group) < len(rows) / 2)
+            yield _outlying(
+                table, results, shares, group, verdicts.has_majority or len(group) < len(rows) / 2
+            )
 
 
-def _outlying(analysis: Analysis, rows: Ints, majority: bool) -> Finding:
-    table, usual, spread = analysis.fitted, analysis.robust.components.mean, analysis.model.scaling.spread
+def _outlying(table: Table, results: Results, shares: Shares, rows: Ints, majority: bool) -> Finding:
+    usual, spread = results.robust.components.mean, results.model.scaling.spread
     some, spans, share = rows[spread_sample(len(rows), 500, 0)], spans_of(rows), len(rows) / table.rows
     Z = np.clip((table.take(some) - usual) / spread, -1e100, 1e100)
     shift = zero_gaps(quantiles(Z, 0.5))
@@ -63,13 +62,13 @@ def _outlying(analysis: Analysis, rows: Ints, majority: bool) -> Finding:
         sentences.append(f"{_levels(table, apart, usual, shift * spread)}.")
     else:
         sentences.append(f"They are furthest out in {listing(names)}.")
-    sentences += _common_label(analysis, some)
+    sentences += _common_label(table.label, results.sample.rows, some)
     if not majority:
         sentences.append("There is no clear majority, so which rows count as outlying is close to arbitrary.")
 
     too_many = special.gammainc(len(rows), CHANCE_RATE * table.rows) < 1e-3
     beyond_chance = too_many or np.nanmax(np.abs(Z)) > PLAINLY_OUT
-    severity = analysis.settings.shares.severity(share, least="warning") if beyond_chance else "info"
+    severity = shares.severity(share, least="warning") if beyond_chance else "info"
     return Finding("outlying_rows", severity, names, numbered(spans), len(rows), " ".join(sentences), advice)
 
 
@@ -81,28 +80,28 @@ def _levels(table: Table, columns: list[int], usual: Floats, shift: Floats) -> s
     return listing([*texts, count(len(columns) - 3, "more column")] if len(columns) > 3 else texts)
 
 
-def _common_label(analysis: Analysis, rows: Ints) -> Iterator[str]:
+def _common_label(column: TextColumn | None, sample_rows: Ints, rows: Ints) -> Iterator[str]:
     """A label that nearly all of these rows have, and that the table as a whole does not."""
-    if (column := analysis.table.label) and len(rows) >= EVENT_ROWS:
+    if column and len(rows) >= EVENT_ROWS:
         label, times = Counter(column.take(rows)).most_common(1)[0]
-        overall = column.take(analysis.sample.rows).count(label) / len(analysis.sample.rows)
+        overall = column.take(sample_rows).count(label) / len(sample_rows)
         if times > 0.9 * len(rows) and overall < 0.8:
             yield f"{'All' if times == len(rows) else 'Nearly all'} have {column.name} = {label}."
 
 
-def duplicate_rows(analysis: Analysis) -> Iterator[Finding]:
-    table, survey = analysis.fitted, analysis.survey
+def duplicate_rows(table: Table, results: Results, shares: Shares) -> Iterator[Finding]:
+    survey = results.survey
     hashes = survey.hashes
     if not len(_repeated(hashes)):
         return
     # A shutdown or a frozen logger repeats itself too, and has its own finding.
     judged = survey.verdicts.kept
-    stuck = analysis.health.stuck
+    stuck = results.faults.stuck
     for first, last in set(zip(stuck.first.tolist(), stuck.last.tolist(), strict=True)):
         judged[first : last + 1] &= hashes[first : last + 1] != hashes[(first + last) // 2]
     rows = np.flatnonzero(judged)
     repeats = _repeats(hashes[rows])
-    if len(repeats) and special.gammainc(len(repeats), 3 * _chance_repeats(analysis)) > 0.01:
+    if len(repeats) and special.gammainc(len(repeats), 3 * _chance_repeats(results)) > 0.01:
         # Coarse readings repeat by chance, but not with the same time stamp.
         if not table.clock:
             return
@@ -116,7 +115,7 @@ def duplicate_rows(analysis: Analysis) -> Iterator[Finding]:
         advice = "Repeats weigh twice in any statistic. Check for overlapping exports."
         yield Finding(
             "duplicate_rows",
-            analysis.settings.shares.severity(share),
+            shares.severity(share),
             (),
             numbered(spans),
             len(repeats),
@@ -136,10 +135,10 @@ def _repeats(hashes: np.ndarray) -> Ints:
     return np.delete(suspects, np.unique(hashes[suspects], return_index=True)[1])
 
 
-def _chance_repeats(analysis: Analysis) -> float:
+def _chance_repeats(results: Results) -> float:
     """How many pairs of rows would be equal by chance, given how coarse and how related the columns are."""
-    X = analysis.sample.values
-    X = X[np.unique(analysis.survey.hashes[analysis.sample.rows], return_index=True)[1]]
+    X = results.sample.values
+    X = X[np.unique(results.survey.hashes[results.sample.rows], return_index=True)[1]]
     ordered = np.sort(np.where(np.isnan(X), np.inf, X), axis=0)
     position = np.arange(len(X))[:, None]
     new = np.vstack([np.ones((1, X.shape[1]), bool), ordered[1:] != ordered[:-1]])
@@ -147,6 +146,6 @@ def _chance_repeats(analysis: Analysis) -> float:
     equal = (
         pairs
         / max(len(X) * (len(X) - 1) / 2, 1)
-        / np.sqrt(np.minimum(analysis.model.factors.miss_variance, 1))
+        / np.sqrt(np.minimum(results.model.factors.miss_variance, 1))
     )
-    return float(np.prod(np.minimum(equal, 1)) * analysis.table.rows**2 / 2)
+    return float(np.prod(np.minimum(equal, 1)) * len(results.survey.hashes) ** 2 / 2)

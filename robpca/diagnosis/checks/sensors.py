@@ -3,27 +3,26 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from robpca.diagnosis.findings import Finding, numbered, place
+from robpca.diagnosis.tags import Tag
+from robpca.faults.events import Faults
+from robpca.io.table import Table
 from robpca.numerics.spans import join, lengths, spans_of
 from robpca.wording import amount, count, listing
-
-if TYPE_CHECKING:
-    from robpca.diagnosis.analysis import Analysis
 
 REGULAR = 0.9  # share of the steps that are about the usual one
 HOLE = 1.75  # times the usual step
 
 
-def time_order(analysis: Analysis) -> Iterator[Finding]:
-    if not (clock := analysis.table.clock):
+def time_order(table: Table, direction: int) -> Iterator[Finding]:
+    if not (clock := table.clock):
         return
     rows = np.flatnonzero(~np.isnan(clock.seconds))
-    steps = np.diff(clock.seconds[rows]) * (analysis.direction or 1)
+    steps = np.diff(clock.seconds[rows]) * (direction or 1)
     repeated = (steps == 0) & ((steps == 0).sum() < 0.6 * len(steps))  # unless the stamps are simply coarse
     unread = np.flatnonzero(np.isnan(clock.seconds))
     kinds = {
@@ -31,7 +30,7 @@ def time_order(analysis: Analysis) -> Iterator[Finding]:
         "run backwards": rows[1:][steps < 0],
         "are absent or unreadable": unread,
     }
-    if parts := [f"{what} in {place(analysis.table, spans_of(at))}" for what, at in kinds.items() if len(at)]:
+    if parts := [f"{what} in {place(table, spans_of(at))}" for what, at in kinds.items() if len(at)]:
         every = np.sort(np.concatenate(list(kinds.values())))
         advice = "Sort by time, and look for overlapping exports or a change of daylight saving time."
         message = f"Time stamps {'; and '.join(parts)}."
@@ -40,8 +39,8 @@ def time_order(analysis: Analysis) -> Iterator[Finding]:
         )
 
 
-def time_gap(analysis: Analysis) -> Iterator[Finding]:
-    if not (clock := analysis.table.clock) or not analysis.direction:
+def time_gap(table: Table, direction: int) -> Iterator[Finding]:
+    if not (clock := table.clock) or not direction:
         return
     order = np.argsort(clock.seconds, kind="stable")
     steps = np.diff(clock.seconds[order])
@@ -57,7 +56,7 @@ def time_gap(analysis: Analysis) -> Iterator[Finding]:
     absent = int(np.round(steps[holes] / usual - 1).sum())
     message = (
         f"The time axis has {count(len(holes), 'hole')}, {'the longest ' * (len(holes) > 1)}"
-        f"{clock.duration(steps[holes[longest]])} at {place(analysis.table, sides[[longest]])}. "
+        f"{clock.duration(steps[holes[longest]])} at {place(table, sides[[longest]])}. "
         f"At the usual step of {clock.duration(usual)}, {count(absent, 'row is', 'rows are')} absent."
     )
     advice = "Check whether the logger was down. Rates and lags across a hole are wrong."
@@ -72,9 +71,9 @@ def time_gap(analysis: Analysis) -> Iterator[Finding]:
     )
 
 
-def stuck(analysis: Analysis) -> Iterator[Finding]:
+def stuck(table: Table, faults: Faults) -> Iterator[Finding]:
     """Tags that froze over the same rows are one finding: their logger or their link did."""
-    table, runs = analysis.fitted, analysis.health.stuck
+    runs = faults.stuck
     together = defaultdict(list)
     for j in np.unique(runs.column).tolist():
         own = runs.where(runs.column == j)
@@ -103,9 +102,8 @@ def stuck(analysis: Analysis) -> Iterator[Finding]:
         )
 
 
-def drift(analysis: Analysis) -> Iterator[Finding]:
-    table = analysis.fitted
-    for found in analysis.health.drifts:
+def drift(table: Table, faults: Faults) -> Iterator[Finding]:
+    for found in faults.drifts:
         name, spans = table.columns[found.column], np.array([[found.first, found.last]])
         size = amount(found.size, table.units[found.column], signed=True)
         message = (
@@ -118,9 +116,8 @@ def drift(analysis: Analysis) -> Iterator[Finding]:
         )
 
 
-def trend(analysis: Analysis) -> Iterator[Finding]:
-    table = analysis.fitted
-    for found in analysis.health.trends:
+def trend(table: Table, faults: Faults, tags: Mapping[str, Tag]) -> Iterator[Finding]:
+    for found in faults.trends:
         name = table.columns[found.column]
         size = amount(abs(found.size), table.units[found.column])
         message = (
@@ -131,7 +128,7 @@ def trend(analysis: Analysis) -> Iterator[Finding]:
             "No other column predicts it, so this may be the process or the sensor. "
             "Check it against a reference."
         )
-        controlled = name in analysis.tags and analysis.tags[name].controlled
+        controlled = name in tags and tags[name].controlled
         rows = numbered(np.array([[found.first, found.last]]))
         yield Finding(
             "trend", "warning" if controlled else "info", (name,), rows, table.rows, message, advice

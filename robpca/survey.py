@@ -1,4 +1,4 @@
-"""The one scan of a diagnosis: everything that the checks need to know of every row."""
+"""The one scan: everything that later stages and checks need to know of every row."""
 
 from __future__ import annotations
 
@@ -7,49 +7,28 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from robpca.models.factor_analysis.model import Inspection, RobustModel
+from robpca.faults.history import BinSums
+from robpca.models.factor_analysis.model import RobustModel
 from robpca.models.methods import Cleaned
 from robpca.models.scan import Verdicts
-from robpca.numerics.arrays import Floats, Ints, row_hashes, row_sums
+from robpca.numerics.arrays import Bools, Floats, Ints, extremes, row_hashes, row_sums
 from robpca.numerics.runs import Repeats
 from robpca.numerics.scatter import Scatter
-
-MOST_BINS, LEAST_BIN_ROWS = 480, 4
-
-
-def bin_rows(rows: int) -> int:
-    """How many rows are averaged into one point of the table's history."""
-    return max(LEAST_BIN_ROWS, -(-rows // MOST_BINS))
-
-
-@dataclass(frozen=True)
-class BinSums:
-    """Sums of the kept, repaired rows by stretch of time. A bin on a chunk border appears twice."""
-
-    bin: Ints
-    count: Floats
-    total: Floats  # (bins, p), in the model's units
-
-    @classmethod
-    def of(cls, seen: Inspection, first: int, width: int) -> BinSums:
-        bins, counts = np.unique((first + np.flatnonzero(seen.kept)) // width, return_counts=True)
-        parts = np.split(seen.sound, np.cumsum(counts))[:-1]
-        sums = np.array([np.ones(len(part)) @ part for part in parts]).reshape(
-            len(bins), seen.values.shape[1]
-        )
-        scaling = seen.model.scaling
-        return cls(bins, counts.astype(float), (sums - np.outer(counts, scaling.centre)) / scaling.spread)
 
 
 @dataclass(frozen=True)
 class Survey:
     verdicts: Verdicts
     standard: Cleaned  # every row, with gaps filled
-    complete: Scatter  # the rows with no gap; left empty if that is all of them
+    complete: Scatter  # the rows with no gap; empty unless asked for
     gaps: NDArray[np.uint8]  # one bit a cell
     hashes: NDArray[np.uint64]
     repeats: Repeats
     history: BinSums
+    ends: Floats  # each chunk's lowest and highest values
+
+    def gaps_in(self, column: int) -> Bools:
+        return (self.gaps[:, column // 8] & (128 >> column % 8)) > 0
 
 
 @dataclass(frozen=True)
@@ -60,7 +39,7 @@ class Surveyor:
     sample_rows: Ints
     filled: Floats | None  # the whole table as standard PCA fills it; for a long one, the model fills
     bin_rows: int
-    any_gaps: bool
+    complete_rows: bool
 
     def __call__(self, first: int, X: Floats) -> Survey:
         seen = self.model.inspect(X)
@@ -74,9 +53,10 @@ class Surveyor:
         return Survey(
             verdicts=Verdicts.of(seen, first, self.sample_rows),
             standard=Cleaned.of(whole, ~seen.empty, first, self.sample_rows),
-            complete=Scatter.of(X[row_sums(gaps) == 0] if self.any_gaps else X[:0]),
+            complete=Scatter.of(X[row_sums(gaps) == 0] if self.complete_rows else X[:0]),
             gaps=np.packbits(gaps, axis=1),
             hashes=row_hashes(X),
             repeats=Repeats.of(first, X),
             history=BinSums.of(seen, first, self.bin_rows),
+            ends=np.array(extremes(X)),
         )

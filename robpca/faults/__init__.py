@@ -1,0 +1,1 @@
+"""What went wrong with a sensor, and when: arrays in, events out."""

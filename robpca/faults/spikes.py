@@ -1,0 +1,42 @@
+"""Which bad cells are more than chance, and which of them come in a run."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import special
+
+from robpca.faults.events import Faults
+from robpca.models.factor_analysis.tails import Tails
+from robpca.models.scan import BadCells, Verdicts
+from robpca.numerics.arrays import Floats, Ints
+from robpca.numerics.spans import spans_of
+
+CHANCE = 0.005  # that a healthy table gets a spikes finding
+SUSTAINED_CELLS, SUSTAINED_BRIDGE = 5, 2  # so many bad cells in a row, with so few between, are an excursion
+
+
+def _beyond_chance(chances: Floats, cells: int, level: float, least: int = 1) -> bool:
+    """Whether the i-th worst miss, for some i, is worse than that of so many good cells would be."""
+    worst = np.sort(chances)[:1000]
+    return bool((special.gammainc(np.arange(1, len(worst) + 1), cells * worst)[least - 1 :] < level).any())
+
+
+def spike_cells(verdicts: Verdicts, tails: Tails, faults: Faults) -> dict[int, BadCells]:
+    """Each column's bad cells, without those that another fault or chance explains."""
+    columns = {j: own.where(~faults.explains(j, own.row)) for j, own in verdicts.cells_by_column()}
+    columns = {j: own for j, own in columns.items() if len(own)}
+    chances = {j: tails.chance(own.z[np.argsort(-np.abs(own.z))[:1000]], j) for j, own in columns.items()}
+    rows, width = len(verdicts.row_flags), tails.limit.shape[1]
+    if columns and _beyond_chance(np.concatenate(list(chances.values())), rows * width, CHANCE / 50, least=5):
+        return columns
+    return {j: own for j, own in columns.items() if _beyond_chance(chances[j], rows, CHANCE / width)}
+
+
+def excursions(rows: Ints, total_rows: int) -> Ints:
+    """The spans in which one column's bad cells are too close together to be separate spikes."""
+    spans = spans_of(rows, SUSTAINED_BRIDGE)
+    cells = np.searchsorted(rows, spans[:, 1], "right") - np.searchsorted(rows, spans[:, 0])
+    # Where spikes are common, some fall close together by chance.
+    isolated = np.isin(rows, spans[cells < SUSTAINED_CELLS].ravel()).sum() / total_rows
+    chance = np.clip(2 * (SUSTAINED_BRIDGE + 1) * isolated, 1e-9, 0.7)
+    return spans[cells >= max(SUSTAINED_CELLS, np.log(0.1 / max(len(rows), 1)) / np.log(chance))]
