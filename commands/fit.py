@@ -29,10 +29,10 @@ def run(
     from robpca import Analysis
     from robpca.documents import document
     from robpca.io.write import protect
+    from robpca.models.saved import describe
     from robpca.models.storage import save_model
     from robpca.monitoring.fitting import fit_saved
     from robpca.monitoring.learning import check_options
-    from robpca.monitoring.saved import describe
 
     protect(files, output)
     analysis = Analysis.of(files, **options)

@@ -34,8 +34,9 @@ def run(
     from robpca.io.options import ReadOptions
     from robpca.io.write import protect, write_frames, write_text
     from robpca.models.storage import load_model
+    from robpca.models.tables import read_for
     from robpca.monitoring.live import follow
-    from robpca.monitoring.saved import monitor_table, read_for
+    from robpca.monitoring.report import monitor_table
 
     protect([*files, model], output, report)
     protect((), output, tables=True)

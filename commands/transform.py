@@ -28,8 +28,9 @@ def run(
     """
     from robpca.documents import document
     from robpca.io.write import protect, write_frames
+    from robpca.models.saved import describe
     from robpca.models.storage import load_model
-    from robpca.monitoring.saved import describe, read_for, transformed
+    from robpca.models.tables import read_for, transformed
 
     protect([*files, model], output, tables=True)
     saved = load_model(model)

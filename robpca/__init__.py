@@ -6,14 +6,13 @@ Names load on first use, so that a command pays only for the libraries that it n
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from robpca.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from robpca import datasets, plots
     from robpca.cleaning.clean import clean
-    from robpca.diagnosis.analysis import Analysis, diagnose, find_outliers
+    from robpca.diagnosis.analysis import Analysis, find_outliers
     from robpca.diagnosis.findings import Finding
-    from robpca.diagnosis.result import Diagnosis
     from robpca.errors import ConvergenceWarning, InputError, MajorityWarning
     from robpca.estimators.imputer import KNNImputer
     from robpca.estimators.loading import load
@@ -25,12 +24,13 @@ if TYPE_CHECKING:
     from robpca.io.read import read_table
     from robpca.io.table import Table
     from robpca.models.pursuit import low_rank_plus_sparse
+    from robpca.result import Diagnosis, diagnose
 
 _HOMES = {
     "models.pursuit": ["low_rank_plus_sparse"],
     "cleaning.clean": ["clean"],
-    "diagnosis.analysis": ["Analysis", "diagnose", "find_outliers"],
-    "diagnosis.result": ["Diagnosis"],
+    "diagnosis.analysis": ["Analysis", "find_outliers"],
+    "result": ["Diagnosis", "diagnose"],
     "errors": ["ConvergenceWarning", "InputError", "MajorityWarning"],
     "estimators.imputer": ["KNNImputer"],
     "estimators.loading": ["load"],

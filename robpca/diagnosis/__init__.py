@@ -1,1 +1,1 @@
-"""From a table to a `Diagnosis`: one scan, then a section for each question."""
+"""From the pipeline's results to a section for each question, and to findings."""

@@ -1,4 +1,4 @@
-"""The sections of a diagnosis, each computed when first asked for, and the functions that users call."""
+"""The sections of a diagnosis, each computed when first asked for."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from robpca.diagnosis.interpretation import Interpretation, interpret
 from robpca.diagnosis.outliers import Detectors, Outliers, compare_detectors, detect
 from robpca.diagnosis.rank import Rank, measure_rank
 from robpca.diagnosis.reconstruction import Reconstruction, measure_reconstruction
-from robpca.diagnosis.result import Diagnosis
 from robpca.diagnosis.segments import Segments, fit_segments
 from robpca.diagnosis.settings import Settings
 from robpca.diagnosis.stability import Stability, measure_stability
@@ -198,32 +197,6 @@ class Analysis:
         return detect(
             self.subject, self.sample, lambda: self.model, self.settings, method, threshold, contamination
         )
-
-    def diagnosis(self) -> Diagnosis:
-        with blamed_on(self.table.name):
-            sections = self.rank, self.components, self.reconstruction, self.stability, self.interpretation
-            return Diagnosis(self.summary, self.findings, *sections, self.detectors, self.segments, self)
-
-
-def diagnose(source: Any, **options: Any) -> Diagnosis:
-    """Find what is wrong with a table, its components once that is set aside, and how far to trust them.
-
-    Parameters
-    ----------
-    source
-        Anything that `read_table` takes, or a `Table`.
-    **options
-        Those of `read_table`, and those of `Settings`: `n_components`, `max_error`, `method`, `scale`,
-        `random_state`, `tolerance`, `tags` and the stability limits.
-
-    Examples
-    --------
-    >>> from robpca.datasets import reactor
-    >>> result = diagnose(reactor().frame)
-    >>> result.verdict, result.findings[0].code, result.findings[0].columns
-    ('warning', 'spikes', ('P_out',))
-    """
-    return Analysis.of(source, **options).diagnosis()
 
 
 def find_outliers(

@@ -12,10 +12,10 @@ from robpca.gate.moved import moved_columns
 from robpca.gate.outcome import Fault, Outcome
 from robpca.gate.rules import FAULT_CODES, Rules
 from robpca.io.table import Table
-from robpca.models.saved import Saved
+from robpca.models.saved import Saved, live_columns, watch_of
+from robpca.models.tables import matched
 from robpca.models.watch import Habits
 from robpca.monitoring.report import monitor_rows
-from robpca.monitoring.saved import live_columns, matched, watch_of
 from robpca.numerics.runs import Repeats, frozen_after
 from robpca.wording import count, listing, percent
 

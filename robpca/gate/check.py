@@ -20,7 +20,7 @@ from robpca.io.formats.sources import blamed_on
 from robpca.io.read import read_table
 from robpca.models.saved import Saved
 from robpca.models.storage import load_model
-from robpca.monitoring.saved import read_for
+from robpca.models.tables import read_for
 from robpca.numerics.arrays import varies
 
 SETTINGS = {setting.name for setting in fields(Settings)}

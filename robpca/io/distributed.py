@@ -15,8 +15,7 @@ from robpca.io.formats.grid import Block
 from robpca.io.formats.sources import blamed_on
 from robpca.io.formats.typed import as_frame, frame_cells, open_frame
 from robpca.io.options import ReadOptions
-from robpca.io.parse import Parsed, Parser
-from robpca.io.read import begin
+from robpca.io.parse import Parsed, Parser, begin
 from robpca.io.table import Table
 from robpca.numerics.arrays import Floats, Ints, extremes
 

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from robpca.io.columns.roles import Roles, all_text, as_text, is_numeric, time_cells
+from robpca.errors import InputError
+from robpca.io.columns.roles import Roles, all_text, as_text, guess_roles, is_numeric, time_cells
 from robpca.io.formats.clutter import find_clutter
 from robpca.io.formats.grid import Block, Grid
 from robpca.io.layout.decimals import mark_in
@@ -155,3 +158,14 @@ class Parser:
             low[[column]], high[[column]] = extremes(values[~coded, column, None])
         tallies = {key: Tally.of(np.flatnonzero(hits)) for key, hits in codes.items()}
         return Census(len(values), len(values) - np.isnan(values).sum(axis=0), low, high, codes=tallies)
+
+
+def begin(grid: Grid, options: ReadOptions) -> tuple[Parser, Iterator[Callable[[], Block]]]:
+    """The parser that a grid's first block calls for, and the loaders of all its blocks."""
+    load = next(grid.loaders, None)
+    if load is None or not len((block := load()).cells) or not block.cells.num_columns:
+        raise InputError("there are no rows of numbers. Check the export, or give --sep or --header.")
+    roles = guess_roles(grid, block.cells, options)
+    if not roles.candidates:
+        raise InputError("no column is left that holds numbers. Check --sep, --columns and --exclude.")
+    return Parser.of(grid, roles, options), chain([partial(replace, block)], grid.loaders)

@@ -12,11 +12,10 @@ from typing import Any, TypeVar
 from robpca.errors import InputError
 from robpca.execution.runtime import ordered_map, report
 from robpca.io.assemble import Gathered, assemble
-from robpca.io.columns.roles import guess_roles
 from robpca.io.formats.grid import Block, Grid
 from robpca.io.formats.sources import blamed_on, name_of, open_grid, parts_of
 from robpca.io.options import ReadOptions
-from robpca.io.parse import Parsed, Parser
+from robpca.io.parse import Parsed, Parser, begin
 from robpca.io.store import Spool
 from robpca.io.table import Table
 from robpca.wording import listing
@@ -78,17 +77,6 @@ def open_blocks(
 
 def is_dask(source: Any) -> bool:
     return hasattr(source, "__dask_graph__")
-
-
-def begin(grid: Grid, options: ReadOptions) -> tuple[Parser, Iterator[Callable[[], Block]]]:
-    """The parser that a grid's first block calls for, and the loaders of all its blocks."""
-    load = next(grid.loaders, None)
-    if load is None or not len((block := load()).cells) or not block.cells.num_columns:
-        raise InputError("there are no rows of numbers. Check the export, or give --sep or --header.")
-    roles = guess_roles(grid, block.cells, options)
-    if not roles.candidates:
-        raise InputError("no column is left that holds numbers. Check --sep, --columns and --exclude.")
-    return Parser.of(grid, roles, options), chain([partial(replace, block)], grid.loaders)
 
 
 def _stored(blocks: Iterator[Parsed], spool: Spool) -> Iterator[Parsed]:

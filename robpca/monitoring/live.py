@@ -14,8 +14,7 @@ from robpca.io.options import ReadOptions
 from robpca.io.parse import missing_codes
 from robpca.io.piped import read_piped
 from robpca.io.values.sentinels import blank_codes_far_from, is_code
-from robpca.models.saved import Saved
-from robpca.monitoring.saved import live_columns, watch_of
+from robpca.models.saved import Saved, live_columns, watch_of
 from robpca.monitoring.stream import Follower
 
 

@@ -15,6 +15,8 @@ from robpca.execution.chunks import Chunked, merge, rows_per_chunk
 from robpca.execution.runtime import report
 from robpca.io.table import Table
 from robpca.models.projection import Projection
+from robpca.models.saved import Saved, live_columns, watch_of
+from robpca.models.tables import matched
 from robpca.models.watch import Watch
 from robpca.monitoring.stream import Episode, Follower, Readings, SensorAlarm, episodes_of
 from robpca.numerics.arrays import Ints, blocks
@@ -120,6 +122,10 @@ def monitor_rows(source: Chunked, watch: Watch, projection: Projection, columns:
         ),
         table,
     )
+
+
+def monitor_table(table: Table, model: Saved) -> Monitoring:
+    return monitor_rows(matched(table, model), watch_of(model), model.projection, live_columns(model))
 
 
 def _places(

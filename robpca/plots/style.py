@@ -15,7 +15,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from robpca.diagnosis.analysis import Analysis
-from robpca.diagnosis.result import Diagnosis
+from robpca.diagnosis.sections import Sections
 from robpca.io.table import Table
 from robpca.numerics.arrays import Floats, Ints
 from robpca.wording import amount, printable
@@ -89,12 +89,12 @@ def styled(draw: Callable[P, R]) -> Callable[P, R]:
 
 def of_analysis(
     draw: Callable[Concatenate[Analysis, P], R],
-) -> Callable[Concatenate[Analysis | Diagnosis, P], R]:
+) -> Callable[Concatenate[Analysis | Sections, P], R]:
     @wraps(draw)
-    def plot(source: Analysis | Diagnosis, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        if not isinstance(source, Analysis | Diagnosis):
+    def plot(source: Analysis | Sections, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        if not isinstance(source, Analysis | Sections):
             raise TypeError("plots take the result of robpca.diagnose(table), or a robpca.Analysis.")
-        return styled(draw)(source.analysis if isinstance(source, Diagnosis) else source, *args, **kwargs)
+        return styled(draw)(source.analysis if isinstance(source, Sections) else source, *args, **kwargs)
 
     return plot
 

@@ -12,11 +12,11 @@ import pyarrow as pa
 
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.comparison import Comparison
-from robpca.diagnosis.result import Diagnosis
+from robpca.diagnosis.sections import Sections
 from robpca.io.write import atomic, numbers_table, protect, write_frames
 from robpca.models.saved import Saved
+from robpca.models.tables import transformed
 from robpca.monitoring.report import Monitoring
-from robpca.monitoring.saved import transformed
 from robpca.report import figures
 from robpca.report.figures import Picture
 from robpca.wording import component_names
@@ -28,7 +28,7 @@ def table_paths(folder: Path) -> list[Path]:
     return [folder / f"{name}.csv" for name in ("scores", "loadings", "row_flags", "cell_flags", "alarms")]
 
 
-def save_diagnosis(diagnosis: Diagnosis, folder: str | PathLike[str]) -> list[Path]:
+def save_diagnosis(diagnosis: Sections, folder: str | PathLike[str]) -> list[Path]:
     analysis, folder = diagnosis.analysis, Path(folder)
     scores, loadings, rows, cells, _ = paths = table_paths(folder)
     protect(analysis.table.name, *paths)

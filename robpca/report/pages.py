@@ -8,20 +8,21 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from robpca import __version__, wording
+from robpca import wording
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.comparison import Comparison
 from robpca.diagnosis.findings import grouped
-from robpca.diagnosis.result import Diagnosis
+from robpca.diagnosis.sections import Sections
 from robpca.diagnosis.settings import Settings
 from robpca.monitoring.report import Monitoring
 from robpca.report import figures, sentences
 from robpca.report.figures import Picture
+from robpca.version import __version__
 
 MOST_ILLUSTRATED = 10
 
 
-def diagnosis_page(diagnosis: Diagnosis) -> str:
+def diagnosis_page(diagnosis: Sections) -> str:
     analysis = diagnosis.analysis
     general, findings = figures.general_pictures(analysis), grouped(diagnosis.findings)
     pictures = [

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from robpca.diagnosis.outliers import Detectors
     from robpca.diagnosis.rank import Rank
     from robpca.diagnosis.reconstruction import Reconstruction
-    from robpca.diagnosis.result import Diagnosis
+    from robpca.diagnosis.sections import Sections
     from robpca.diagnosis.stability import ComponentStability, Stability
     from robpca.monitoring.report import Monitoring
 
@@ -40,7 +40,7 @@ TITLES = {
 }
 
 
-def overview(diagnosis: Diagnosis) -> list[str]:
+def overview(diagnosis: Sections) -> list[str]:
     """The diagnosis in a few plain sentences."""
     kinds = {
         severity: listing(

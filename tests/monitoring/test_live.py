@@ -13,8 +13,9 @@ from robpca import Monitor
 from robpca.datasets import plant
 from robpca.io.options import ReadOptions
 from robpca.models.storage import load_model
+from robpca.models.tables import read_for
 from robpca.monitoring.live import follow
-from robpca.monitoring.saved import monitor_table, read_for
+from robpca.monitoring.report import monitor_table
 
 
 class Trickle:

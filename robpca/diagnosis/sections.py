@@ -1,11 +1,11 @@
-"""The `Diagnosis`: computed once, frozen, and only formatted from here on."""
+"""Every section of a diagnosis: computed once, frozen, and only formatted from here on."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
+from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.comparison import Comparison
 from robpca.diagnosis.findings import Finding, verdict_of
 from robpca.diagnosis.interpretation import Interpretation
@@ -15,18 +15,14 @@ from robpca.diagnosis.reconstruction import Reconstruction
 from robpca.diagnosis.segments import Segments
 from robpca.diagnosis.stability import Stability
 from robpca.documents import document
+from robpca.io.formats.sources import blamed_on
 from robpca.io.table import TableSummary
 from robpca.wording import count
 
-if TYPE_CHECKING:
-    from pathlib import Path
-
-    from robpca.diagnosis.analysis import Analysis
-
 
 @dataclass(frozen=True, repr=False)
-class Diagnosis:
-    """Everything that `diagnose` found. docs/json.md describes each field."""
+class Sections:
+    """A `Diagnosis` as the plots and the report take it: without the methods that call them."""
 
     table: TableSummary
     findings: tuple[Finding, ...]  # worst first
@@ -38,6 +34,22 @@ class Diagnosis:
     detectors: Detectors
     segments: Segments | None
     analysis: Analysis = field(compare=False)  # the rows and models that plots draw
+
+    @classmethod
+    def of(cls, analysis: Analysis) -> Self:
+        with blamed_on(analysis.table.name):
+            return cls(
+                rank=analysis.rank,
+                components=analysis.components,
+                reconstruction=analysis.reconstruction,
+                stability=analysis.stability,
+                interpretation=analysis.interpretation,
+                table=analysis.summary,
+                findings=analysis.findings,
+                detectors=analysis.detectors,
+                segments=analysis.segments,
+                analysis=analysis,
+            )
 
     @property
     def verdict(self) -> str:
@@ -53,20 +65,3 @@ class Diagnosis:
         return document(
             verdict=self.verdict, **{name: v for name, v in vars(self).items() if name != "analysis"}
         )
-
-    def to_html(self) -> str:
-        """The report, as one page that needs nothing else."""
-        from robpca.report.pages import diagnosis_page  # imports matplotlib
-
-        return diagnosis_page(self)
-
-    def save(self, folder: str | PathLike[str]) -> list[Path]:
-        """Write the plots as PNG, and the scores, loadings and flags as CSV."""
-        from robpca.report.folder import save_diagnosis
-
-        return save_diagnosis(self, folder)
-
-    def _repr_html_(self) -> str:
-        from robpca.report.pages import framed
-
-        return framed(self.to_html())
