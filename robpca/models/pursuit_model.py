@@ -29,7 +29,7 @@ def fit_pursuit(X: Floats, sparsity: float | None = None) -> RobustModel:
     X = X[~np.isnan(X).all(axis=1)]
     some = spread_sample(len(X), REFIT_ROWS, 0)
     scaling = Scaling.of(X[some], ordinary_ranges(X[some]))
-    Z, seen, liable = scaling.apply(X)
+    Z, seen, testable = scaling.apply(X)
     # Pursuit's tolerance is relative to |M|, and how far out a spike lies does not change L.
     M = np.where(seen, np.clip(Z, -50, 50), np.nan)
     noise = np.full(X.shape[1], FIRST_NOISE)
@@ -38,16 +38,16 @@ def fit_pursuit(X: Floats, sparsity: float | None = None) -> RobustModel:
             M[part], sparsity=sparsity, noise=float(np.median(noise)), tol=tolerance, dual_tol=10 * tolerance
         )
         low_rank = split.low_rank if part is some else split.low_rank[some]
-        miss = np.abs(M[some] - low_rank)
-        noise = np.maximum(MAD_TO_SD * zero_gaps(quantiles(miss, 0.5)), NOISE_FLOOR**0.5)
+        residual = np.abs(M[some] - low_rank)
+        noise = np.maximum(MAD_TO_SD * zero_gaps(quantiles(residual, 0.5)), NOISE_FLOOR**0.5)
 
-    Z, seen, liable, trusted = Z[some], seen[some], liable[some], miss <= SPARSE_LIMIT * noise
+    Z, seen, testable, trusted = Z[some], seen[some], testable[some], residual <= SPARSE_LIMIT * noise
     factors = from_spectrum(np.where(trusted, Z, low_rank), noise**2, 1.0)
     tails = Tails.plain(X.shape[1], SPARSE_LIMIT)
     for _ in range(3):
         cells = judge_cells(Z, seen, trusted, factors, tails, rounds=1)
         factors = regress(Z, trusted, cells.scores, cells.covariance)
     cells = judge_cells(Z, seen, trusted, factors, tails)
-    tails = learn_tails(cells.z, liable, np.sqrt(factors.miss_variance), len(Z) - factors.rank - 1)
+    tails = learn_tails(cells.z, testable, np.sqrt(factors.miss_variance), len(Z) - factors.rank - 1)
     limits = learn_limits(cells, np.ones(len(Z), bool), stretch=True)
     return RobustModel(scaling, factors, tails, limits, None, split.steps, split.converged)

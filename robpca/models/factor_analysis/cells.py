@@ -13,7 +13,7 @@ from robpca.numerics.arrays import Bools, Floats, Ints, row_sums
 SUSPECT = 3.5  # cells this many spreads out start as untrusted
 ROUNDS, BOLD_ROUNDS = 12, 4
 BLUNT_SUSPECT, BLUNT_NOISE, BLUNT_LIMIT = 1.5, 0.4, 2.0
-PLAIN_SHARE, PLAIN_BLUR = 0.08, 0.4  # under both, the first search is trusted
+PLAIN_SHARE, PLAIN_LEVERAGE = 0.08, 0.4  # under both, the first search is trusted
 # A row with this many bad cells is wrong as a whole, or needs a second search: more rounds are wasted.
 HOPELESS, HOPELESS_CELLS, HOPELESS_ROUND = 0.4, 14, 2
 BAD_DENSITY = 0.05  # of a bad cell's value, for each column spread
@@ -22,11 +22,11 @@ BAD_DENSITY = 0.05  # of a bad cell's value, for each column spread
 @dataclass(frozen=True)
 class Cells:
     trusted: Bools  # (n, p)
-    z: Floats  # (n, p) each cell's miss, in its own standard deviations
-    blur: Floats  # (n, p) variance of the fitted value, in units of the column's noise
+    z: Floats  # (n, p) each cell's leave-one-out residual, studentised
+    leverage: Floats  # (n, p) variance of the fitted value, in units of the column's noise
     scores: Floats  # (n, k)
     covariance: Floats  # (n, k * k)
-    misfit: Floats  # (n,) sum of the trusted cells' squared residuals, in units of noise
+    q: Floats  # (n,) Q, the sum of the trusted cells' squared residuals, in units of noise
     log_determinant: Floats  # (n,)
 
     def of(self, rows: Ints) -> Cells:
@@ -84,7 +84,7 @@ def search_again(Z: Floats, seen: Bools, cells: Cells, among: Bools, factors: Fa
     """
     rows = np.flatnonzero(among)
     many = row_sums((seen & ~cells.trusted)[rows]) > PLAIN_SHARE * Z.shape[1]
-    rows = rows[many | (row_sums(cells.blur[rows] > PLAIN_BLUR) > 0)]
+    rows = rows[many | (row_sums(cells.leverage[rows] > PLAIN_LEVERAGE) > 0)]
     if not len(rows):
         return False
     Z, seen, first = Z[rows], seen[rows], cost(cells.of(rows), seen[rows], factors, tails.rate)
@@ -102,24 +102,24 @@ def search_again(Z: Floats, seen: Bools, cells: Cells, among: Bools, factors: Fa
 def cost(cells: Cells, seen: Bools, factors: Factors, rate: float) -> Floats:
     """Twice the negative log-likelihood of each row, with its bad cells paid for."""
     bad = -2 * np.log(max(rate, 1e-3) * BAD_DENSITY)
-    good = cells.trusted @ np.log(2 * np.pi * factors.noise) + cells.misfit + cells.log_determinant
+    good = cells.trusted @ np.log(2 * np.pi * factors.noise) + cells.q + cells.log_determinant
     return good + row_sums(cells.scores**2) + bad * row_sums(seen & ~cells.trusted)
 
 
 def _assess(white: Floats, trusted: Bools, factors: Factors) -> Cells:
     weight = trusted.astype(float)
     post = infer(white, weight, factors)
-    misfit = np.einsum("ij,ij,ij->i", post.residual, post.residual, weight)
-    # A trusted cell drew the fit towards itself (1 - blur); an untrusted one adds the fit's doubt (1 + blur).
+    q = np.einsum("ij,ij,ij->i", post.residual, post.residual, weight)
+    # A trusted cell drew the fit towards itself (1 - h); an untrusted one adds the fit's doubt (1 + h).
     variance = np.multiply(weight, -2.0, out=weight)
     variance += 1.0
-    variance *= post.blur
+    variance *= post.leverage
     variance += 1.0
     # The loadings are estimates too, which matters in a short table.
     doubt = 1 + np.minimum((1 + np.einsum("ij,ij->i", post.scores, post.scores)) / factors.rows, 1)
     variance *= doubt[:, None]
     z = np.divide(post.residual, np.sqrt(np.abs(variance, out=variance), out=variance), out=variance)
-    return Cells(trusted, z, post.blur, post.scores, post.covariance, misfit / doubt, post.log_determinant)
+    return Cells(trusted, z, post.leverage, post.scores, post.covariance, q / doubt, post.log_determinant)
 
 
 def _to_change(cells: Cells, seen: Bools, factors: Factors, tails: Tails, bold: bool) -> tuple[Ints, Ints]:
@@ -127,18 +127,18 @@ def _to_change(cells: Cells, seen: Bools, factors: Factors, tails: Tails, bold: 
     trusted = cells.trusted
     at = np.flatnonzero(((cells.z > tails.lowest) | (cells.z < -tails.lowest) | ~trusted) & seen)
     row, column = np.divmod(at, seen.shape[1])
-    z, blur, trusted = cells.z.take(at), cells.blur.take(at), trusted.take(at)
-    # A column's limit is for its usual miss. Where its twin is absent the miss is far wider, and mostly
+    z, leverage, trusted = cells.z.take(at), cells.leverage.take(at), trusted.take(at)
+    # A column's limit is for its usual residual. Where its twin is absent that is far wider, and mostly
     # the doubt about the scores, so the limit moves towards the table's plain one.
-    variance = np.where(trusted, 1 / (1 - blur), 1 + blur)
+    variance = np.where(trusted, 1 / (1 - leverage), 1 + leverage)
     usual = np.minimum((factors.miss_variance / factors.noise).take(column) / variance, 1)
     limit = tails.limit.take(column + seen.shape[1] * (z > 0))
     excess = np.abs(z) / (limit - (1 - usual) * np.maximum(limit - tails.plain_limit, 0))
 
     wrong = np.flatnonzero((excess > 1) == trusted)
     row, column, excess, trusted = row[wrong], column[wrong], excess[wrong], trusted[wrong]
-    # One bad cell makes its neighbours miss too, by up to its leverage, so the worst go first.
-    spill = min(0.1 + 2 * factors.leverage, 0.7)
+    # One bad cell spills into the other residuals, by up to its leverage, so the worst go first.
+    spill = min(0.1 + 2 * factors.most_leverage, 0.7)
     merit, best = np.where(trusted, excess, 0.0 if bold else 1 / (1 + excess)), np.zeros(len(seen))
     np.maximum.at(best, row, merit)
     change = ~trusted | (merit > spill * best[row]) if bold else merit == best[row]

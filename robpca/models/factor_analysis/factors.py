@@ -1,4 +1,4 @@
-"""The factor model z = mean + W t + e, with t ~ N(0, I) and a noise variance for each column."""
+"""Factor analysis: z = mean + W t + e, with t ~ N(0, I) and a noise variance for each column."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from robpca.numerics.arrays import Bools, Floats, leading_axes
 
-NOISE_FLOOR = 1e-3  # of a column's variance: a miss under 3% of its spread is never a surprise
+NOISE_FLOOR = 1e-3  # of a column's variance: a residual under 3% of its spread is never a surprise
 MAX_RANK = 24
 EDGE_MARGIN = 2.5  # the largest noise eigenvalue strays past the edge by about n^(-2/3) (Tracy-Widom)
 
@@ -36,12 +36,12 @@ class Factors:
 
     @cached_property
     def miss_variance(self) -> Floats:
-        """What is left of each column when the others predict it."""
+        """The variance of each column's leave-one-out residual, when all the others predict it."""
         covariance = np.linalg.inv(self.white.T @ self.white + np.eye(self.rank))
         return self.noise / (1 - self.products @ covariance.ravel())
 
     @cached_property
-    def leverage(self) -> float:
+    def most_leverage(self) -> float:
         """The largest pull that one cell has on its own fitted value."""
         return float(1 - (self.noise / self.miss_variance).min())
 
@@ -53,7 +53,7 @@ class Posterior:
     scores: Floats  # (n, k)
     covariance: Floats  # (n, k * k), of the scores
     residual: Floats  # (n, p)
-    blur: Floats  # (n, p) variance of each fitted value
+    leverage: Floats  # (n, p) variance of each fitted value; for a trusted cell, its pull on that value
     log_determinant: Floats  # (n,) of the scores' precision
 
 

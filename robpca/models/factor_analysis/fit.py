@@ -64,7 +64,7 @@ def _borne_out(start: Bools, keep: Bools, model: RobustModel, cells: Cells, seen
 def _fit_from(X: Floats, keep: Bools, ordinary: Floats) -> tuple[RobustModel, Cells, Bools]:
     """Iterate from the rows in `keep`. Any other row comes back once the model explains it."""
     scaling = Scaling.of(X[keep], ordinary)
-    Z, seen, liable = scaling.apply(X)
+    Z, seen, testable = scaling.apply(X)
     factors = first_factors(Z[keep], seen[keep])
     first_limits = STRICT_LIMITS if lopsided(Z[keep]) else FIRST_LIMITS
     trusted, settled = seen & (np.abs(Z) < first_limits[0]), False
@@ -77,14 +77,14 @@ def _fit_from(X: Floats, keep: Bools, ordinary: Floats) -> tuple[RobustModel, Ce
         trusted = cells.trusted
         if step in TAIL_STEPS:
             freedom = keep.sum() - factors.rank - 1
-            tails = learn_tails(cells.z, liable & keep[:, None], np.sqrt(factors.miss_variance), freedom)
+            tails = learn_tails(cells.z, testable & keep[:, None], np.sqrt(factors.miss_variance), freedom)
         limits = learn_limits(cells, keep, stretch=step > 1)
-        rows = judge_rows(cells, liable, limits, tails.rate)
+        rows = judge_rows(cells, testable, limits, tails.rate)
         if settled:
             break
         passed = ~(rows.far | rows.broken)
         if (doubtful := passed & rows.suspect).any():
-            mode = find_mode(Z, liable, cells, rows, factors, tails.rate)
+            mode = find_mode(Z, testable, cells, rows, factors, tails.rate)
             passed &= ~in_mode(Z, seen, cells, doubtful, factors, tails, mode)
         passed &= keep | (step >= RANK_STEPS[0])  # the first factors are too rough to let anyone back in
         moved = (passed != keep).sum()
@@ -98,7 +98,7 @@ def _fit_from(X: Floats, keep: Bools, ordinary: Floats) -> tuple[RobustModel, Ce
         slack = 1 + max(step - TAIL_STEPS[-1], 0) / 2
         settled = step >= RANK_STEPS[-1] and factors.rank == before.rank and change < slack * NOISE_TOLERANCE
         settled &= moved <= slack * max(ROW_TOLERANCE * len(Z), 0.5)
-    mode = find_mode(Z, liable, cells, rows, factors, tails.rate)
+    mode = find_mode(Z, testable, cells, rows, factors, tails.rate)
     return RobustModel(scaling, factors, tails, limits, mode, step + 1, bool(settled)), cells, keep
 
 

@@ -15,7 +15,7 @@ from robpca.models.factor_analysis.tails import Tails, learn_tails
 from robpca.numerics.arrays import Bools, Floats, Ints, median_and_spread, quantiles, row_sums
 from robpca.numerics.scatter import Scatter
 
-DWARFS = 5.0  # times the 80th percentile of the row's misses
+DWARFS = 5.0  # times the 80th percentile of the row's residuals
 FARTHEST = 1e6  # in column spreads; keeps squares finite, and no verdict depends on more
 
 
@@ -40,10 +40,10 @@ class Scaling:
             Z = X - self.centre
             Z /= self.spread
         Z[~seen] = 0.0
-        liable = seen
+        testable = seen
         if not np.isnan(self.ordinary).all():
-            liable = seen & ~((self.ordinary[0] <= X) & (self.ordinary[1] >= X))
-        return np.clip(Z, -FARTHEST, FARTHEST, out=Z), seen, liable
+            testable = seen & ~((self.ordinary[0] <= X) & (self.ordinary[1] >= X))
+        return np.clip(Z, -FARTHEST, FARTHEST, out=Z), seen, testable
 
 
 @dataclass(frozen=True)
@@ -58,21 +58,21 @@ class RobustModel:
 
     def inspect(self, X: Floats) -> Inspection:
         """Judge each row of `X` on its own: no verdict depends on the other rows."""
-        Z, seen, liable = self.scaling.apply(X)
+        Z, seen, testable = self.scaling.apply(X)
         factors, tails = self.factors, self.tails
         cells = judge_cells(Z, seen, first_trust(Z, seen), factors, tails)
-        rows = judge_rows(cells, liable, self.limits, tails.rate)
+        rows = judge_rows(cells, testable, self.limits, tails.rate)
         second = in_mode(Z, seen, cells, rows.suspect, factors, tails, self.mode)
         if search_again(Z, seen, cells, ~second & (rows.bad_cells > 0), factors, tails):
-            rows = judge_rows(cells, liable, self.limits, tails.rate)
-        return Inspection(self, X, seen, liable, cells, rows, second)
+            rows = judge_rows(cells, testable, self.limits, tails.rate)
+        return Inspection(self, X, seen, testable, cells, rows, second)
 
     def retuned(self, X: Floats) -> RobustModel:
         """A warm-started refit: the same factors, with the cells' limits learnt again from `X`."""
-        seen, factors = self.inspect(X), self.factors
+        found, factors = self.inspect(X), self.factors
         deviation, freedom = np.sqrt(factors.miss_variance), factors.rows - factors.rank - 1
         return replace(
-            self, tails=learn_tails(seen.cells.z, seen.liable & seen.kept[:, None], deviation, freedom)
+            self, tails=learn_tails(found.cells.z, found.testable & found.kept[:, None], deviation, freedom)
         )
 
 
@@ -81,7 +81,7 @@ class Inspection:
     model: RobustModel
     values: Floats
     seen: Bools
-    liable: Bools
+    testable: Bools
     cells: Cells
     rows: Rows
     in_mode: Bools
@@ -97,8 +97,8 @@ class Inspection:
 
     @cached_property
     def cell_flags(self) -> Bools:
-        """Bad cells. In a row that is wrong as a whole, only a cell that dwarfs the other misses is one."""
-        flags = self.liable & ~self.cells.trusted
+        """Bad cells. In a row that is wrong as a whole, only a residual that dwarfs the others counts."""
+        flags = self.testable & ~self.cells.trusted
         flags[self.in_mode] = False
         broken = np.flatnonzero(self.rows.broken)
         size = np.where(self.seen[broken], np.abs(self.cells.z[broken]), np.nan)
@@ -149,8 +149,8 @@ class Inspection:
     @cached_property
     def surprise(self) -> Floats:
         """One score a row: its distance from the centre of the model, bad cells included. NaN if empty."""
-        bad = np.where(self.liable & ~self.cells.trusted, self.cells.z, 0.0)
-        squares = self.rows.score_distance**2 + self.cells.misfit + row_sums(bad * bad)
+        bad = np.where(self.testable & ~self.cells.trusted, self.cells.z, 0.0)
+        squares = self.rows.score_distance**2 + self.cells.q + row_sums(bad * bad)
         return np.sqrt(squares / np.where(self.empty, np.nan, row_sums(self.seen)))
 
     @property
@@ -158,5 +158,5 @@ class Inspection:
         """Of the kept rows. A repaired cell carries no noise, so its variance is added back."""
         at, width = self.replacements[0], self.values.shape[1]
         at = at[self.kept[at // width]]
-        variance = np.bincount(at % width, self.cells.blur.take(at) + 1, width) * self.model.factors.noise
+        variance = np.bincount(at % width, self.cells.leverage.take(at) + 1, width) * self.model.factors.noise
         return Scatter.of(self.sound, np.sqrt(variance) * self.model.scaling.spread)

@@ -42,9 +42,9 @@ def learn_limits(cells: Cells, keep: Bools, stretch: bool) -> RowLimits:
     return RowLimits(_limit(score[keep], k, k, stretch), _limit(residual[keep], max(p - k, 1), 1, stretch))
 
 
-def judge_rows(cells: Cells, liable: Bools, limits: RowLimits, rate: float) -> Rows:
+def judge_rows(cells: Cells, testable: Bools, limits: RowLimits, rate: float) -> Rows:
     score, residual = np.sqrt(_squared_distances(cells))
-    present, bad = row_sums(liable), row_sums(liable & ~cells.trusted)
+    present, bad = row_sums(testable), row_sums(testable & ~cells.trusted)
     broken = bad >= np.maximum(LEAST_BAD_SHARE * present, np.clip(present / 2 + 0.5, 2, 3))
     broken[broken] = (
         special.bdtrc(bad[broken] - 1, present[broken].astype(int), max(rate, 0.01)) < COUNT_ALPHA
@@ -64,12 +64,12 @@ def _squared_distances(cells: Cells) -> tuple[Floats, Floats]:
 
 def _squared_residual(cells: Cells, capped: bool = False) -> Floats:
     """`capped` keeps one cell in a skewed column's long tail from condemning its whole row."""
-    p, k, misfit = cells.trusted.shape[1], cells.scores.shape[1], cells.misfit
+    p, k, q = cells.trusted.shape[1], cells.scores.shape[1], cells.q
     if capped:
-        misfit = row_sums(np.minimum(cells.z**2, CELL_CAP**2) * (1 - cells.blur) * cells.trusted)
+        q = row_sums(np.minimum(cells.z**2, CELL_CAP**2) * (1 - cells.leverage) * cells.trusted)
     freedom = np.maximum(row_sums(cells.trusted) - k, 1)
     # Rows with few cells are drawn towards 1, so that one limit serves rows with and without gaps.
-    return 1 + (misfit / freedom - 1) * np.sqrt(freedom / max(p - k, 1))
+    return 1 + (q / freedom - 1) * np.sqrt(freedom / max(p - k, 1))
 
 
 def _limit(squares: Floats, freedom: float, mean: float, stretch: bool) -> float:

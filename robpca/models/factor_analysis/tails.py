@@ -1,8 +1,8 @@
-"""How far a good cell may miss: a limit for each side of each column, learnt from its own misses.
+"""How large a good cell's residual may be: a limit for each side of each column, learnt from its own.
 
-A side's misses are a mixture. Good ones are Gaussian or, where the data insist, Student t, which is how
+A side's residuals are a mixture. Good ones are Gaussian or, where the data insist, Student t, which is how
 a skewed or heavy-tailed column stays quiet. Bad ones have sizes that all columns share. The limit is
-where a miss becomes more likely bad than good. Everything works on histograms, so it costs next to
+where a residual becomes more likely bad than good. Everything works on histograms, so it costs next to
 nothing.
 """
 
@@ -21,7 +21,7 @@ CORE, STEP, BINS = 0.5, 0.15, 44
 EDGES = np.concatenate([[0.0], CORE * np.exp(STEP * np.arange(BINS - 1)), [np.inf]])
 LOG_CENTRES = np.log(CORE) + STEP * (np.arange(BINS) - 0.5)
 
-# The shapes that good misses may have, as (degrees of freedom, scale). The first is the default.
+# The shapes that good residuals may have, as (degrees of freedom, scale). The first is the default.
 SHAPES = np.array(
     [(np.inf, 1.0), (np.inf, 0.6), (np.inf, 0.8), (np.inf, 1.25)]
     + [(freedom, scale) for freedom in (8.0, 4.0, 2.5) for scale in (0.35, 0.5, 0.65, 0.8, 1.0, 1.3, 1.7)]
@@ -31,9 +31,9 @@ OWN_RATES = np.array([0.002, 0.02, 0.1, 0.35])  # bad cells of one side alone, t
 DISCOUNT = 0.5  # where a heavy tail and many faults explain a side equally well, it is a tail
 POOLED_CELLS = 1000  # how many cells' worth of belief that a side has the table's rate of bad cells
 MAX_RATE = 0.3
-MISS_COST = 2.5  # a bad cell let through harms a fit more than a good one set aside
+OVERSIGHT_COST = 2.5  # a bad cell let through harms a fit more than a good one set aside
 LEAST_LIMIT = 2.7
-BAD_SCALE = 3.0  # before any is seen, a bad cell misses by a Cauchy draw of this many column spreads
+BAD_SCALE = 3.0  # before any is seen, a bad cell is off by a Cauchy draw of this many column spreads
 
 
 @dataclass(frozen=True)
@@ -41,14 +41,14 @@ class Tails:
     """Each array is (2, p): the lower side, then the upper."""
 
     limit: Floats  # |z| past which a cell is bad
-    freedom: Floats  # the t distribution of good misses
+    freedom: Floats  # the t distribution of good residuals
     scale: Floats
     rate: float  # share of bad cells in the table
 
     @cached_property
     def plain_limit(self) -> float:
-        """The limit of a Gaussian miss about as wide as its column."""
-        return max(float(np.sqrt(-2 * np.log(0.4 * MISS_COST * self.rate))), LEAST_LIMIT)
+        """The limit of a Gaussian residual about as wide as its column."""
+        return max(float(np.sqrt(-2 * np.log(0.4 * OVERSIGHT_COST * self.rate))), LEAST_LIMIT)
 
     @cached_property
     def lowest(self) -> float:
@@ -60,13 +60,13 @@ class Tails:
         return cls(limit * ones, 1e6 * ones, ones, 0.05)
 
     def chance(self, z: Floats, column: int) -> Floats:
-        """The probability that a good cell misses by as much as each `z`, on either side."""
+        """The probability that a good cell is off by as much as each `z`, on either side."""
         side = (z > 0).astype(int)
         return 2 * special.stdtr(self.freedom[side, column], -np.abs(z) / self.scale[side, column])
 
 
 def learn_tails(z: Floats, use: Bools, deviation: Floats, freedom: float) -> Tails:
-    """Fit the mixture to standardised misses `z`; `deviation` is one unit of z in column spreads."""
+    """Fit the mixture to studentised residuals `z`; `deviation` is one unit of z in column spreads."""
     p = z.shape[1]
     counts = _histograms(z, use)
     total = counts.sum(axis=1) + 1e-9
@@ -96,7 +96,7 @@ def learn_tails(z: Floats, use: Bools, deviation: Floats, freedom: float) -> Tai
         sizes = _bad_sizes(members @ blamed, log_size, vague)
 
     heavy = np.isfinite(SHAPES[shape, :1])
-    weight = MISS_COST * shared + np.where(heavy, DISCOUNT, MISS_COST) * (rate - shared)
+    weight = OVERSIGHT_COST * shared + np.where(heavy, DISCOUNT, OVERSIGHT_COST) * (rate - shared)
     odds = np.log(weight * sizes[group]) - np.log((1 - rate) * good[shape])
     limit = np.maximum(_crossing(odds), LEAST_LIMIT)
     limit, degrees, scale = (side.reshape(2, p) for side in (limit, shape_freedom[shape], SHAPES[shape, 1]))
@@ -124,9 +124,9 @@ def _best_shapes(counts: Floats, group: Ints, good: Floats, sizes: Floats, share
 
 
 def _bad_sizes(blamed: Floats, log_size: Floats, vague: Floats) -> Floats:
-    """Mass of bad misses in each bin: log-normal around those seen, and vague while they are few."""
+    """Mass of bad residuals in each bin: log-normal around those seen, and vague while they are few."""
     count = blamed.sum()
-    large = blamed * (log_size > 0)  # a miss under one column spread may well be a heavy tail
+    large = blamed * (log_size > 0)  # a residual under one column spread may well be a heavy tail
     seen = large.sum()
     centre = ((large * log_size).sum() + np.log(BAD_SCALE)) / (seen + 1)
     width = np.sqrt(((large * (log_size - centre) ** 2).sum() + 2.0) / (seen + 2))
