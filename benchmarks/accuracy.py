@@ -123,7 +123,7 @@ def gate():
         baseline = plant.healthy(2880)
         monitor = robpca.Monitor().fit(baseline)
         analysis = robpca.Analysis.of(baseline)
-        fitted = analysis.subject, analysis.settings, analysis.results, analysis.projection
+        fitted = analysis.subject, analysis.settings, analysis.job, analysis.results, analysis.projection
         model, _ = fit_saved(*fitted, alpha=0.01, lags=0, smoothing=1.0, window=None)
         for tag, spread in zip(plant.tags, plant.spread, strict=True):
             night = plant.healthy(288)

@@ -21,6 +21,7 @@ from . import (
     outliers,
     rank,
     stability,
+    tags,
     transform,
 )
 
@@ -49,6 +50,7 @@ for module in (
     rank,
     stability,
     interpret,
+    tags,
     fit,
     transform,
     monitor,

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .options import CLUSTER, FITTING, READING, TAGS, Json
+from .options import CLUSTER, FITTING, READING, TAGS, Json, only
 from .shell import CANNOT, command, complain, print_json
 
 
@@ -15,7 +15,10 @@ def run(
         list[str],
         typer.Argument(metavar="FILE...", help="Tables to check, each on its own. A folder is one table."),
     ],
-    model: Annotated[Path | None, typer.Option(help="Also hold each table against this baseline.")] = None,
+    models: Annotated[
+        list[Path] | None,
+        typer.Option("--model", metavar="MODEL", help="Also hold each table against this baseline."),
+    ] = None,
     config: Annotated[
         Path | None, typer.Option(help="Rules. Default: robpca.toml, or [tool.robpca] in pyproject.toml.")
     ] = None,
@@ -52,6 +55,7 @@ def run(
     from robpca.io.write import protect, write_text
     from robpca.models.storage import load_model
 
+    model = only(models) if models else None
     protect([*files, *filter(None, (model, config))], junit)
     rules = Rules.load(
         config,

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .options import CLUSTER, COUNT, READING, SEGMENTS, Files, Json, Out, Report
+from .options import CLUSTER, COUNT, READING, SEGMENTS, TAGS, Files, Json, Out, Report
 from .shell import command, print_json
 
 Methods = Annotated[
@@ -20,7 +20,7 @@ Methods = Annotated[
 ]
 
 
-@command(COUNT, SEGMENTS, READING, CLUSTER)
+@command(COUNT, SEGMENTS, TAGS, READING, CLUSTER)
 def run(
     files: Files,
     method: Methods = None,

@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
-from .options import READING, SEED, Files, Json
+from .options import READING, SEED, TAGS, Files, Json
 from .shell import command, print_json
 
 
-@command(SEED, READING)
+@command(SEED, TAGS, READING)
 def run(
     files: Files,
     out: Annotated[

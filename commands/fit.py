@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
-from .options import CLUSTER, FITTING, READING, Files, Json
+from .options import CLUSTER, FITTING, READING, TAGS, Files, Json
 from .shell import command, complain, print_json
 
 
-@command(FITTING, READING, CLUSTER)
+@command(FITTING, TAGS, READING, CLUSTER)
 def run(
     files: Files,
     output: Annotated[Path, typer.Option("-o", "--output", metavar="MODEL", help="The model file to write.")],
@@ -39,7 +39,7 @@ def run(
     watching: dict[str, Any] = {"alpha": alpha, "lags": lags, "smoothing": smoothing, "window": window}
     check_options(**watching)  # before the fit, which may be long
     model, refusal = fit_saved(
-        analysis.subject, analysis.settings, analysis.results, analysis.projection, **watching
+        analysis.subject, analysis.settings, analysis.job, analysis.results, analysis.projection, **watching
     )
     save_model(model, output)
     if refusal:

@@ -8,14 +8,14 @@ from typing import Annotated, Any, cast
 
 import typer
 
-from .options import CLUSTER, READING, Files, Json, Model, Out, Report
+from .options import CLUSTER, READING, TAGS, Files, Json, Model, Out, Report, only
 from .shell import before_output, command, print_json
 
 
-@command(READING, CLUSTER)
+@command(TAGS, READING, CLUSTER)
 def run(
     files: Files,
-    model: Model,
+    models: Model,
     output: Annotated[
         Path | None, typer.Option("-o", "--output", help="Write every row's statistics and alarm.")
     ] = None,
@@ -35,12 +35,14 @@ def run(
     from robpca.io.write import protect, write_frames, write_text
     from robpca.models.storage import load_model
     from robpca.models.tables import read_for
+    from robpca.monitoring.fitting import with_tags
     from robpca.monitoring.live import follow
     from robpca.monitoring.report import monitor_table
 
+    model = only(models)
     protect([*files, model], output, report)
     protect((), output, tables=True)
-    saved = load_model(model)
+    saved = with_tags(load_model(model), options.pop("tags", None))
     if files == ["-"]:
         if output or report or out:
             raise InputError(

@@ -22,7 +22,16 @@ Report = Annotated[
 Out = Annotated[
     Path | None, typer.Option("--out", metavar="DIR", help="Also write plots and tables into this folder.")
 ]
-Model = Annotated[Path, typer.Option("--model", metavar="MODEL", help="A model from `robpca fit`.")]
+Model = Annotated[list[Path], typer.Option("--model", metavar="MODEL", help="A model from `robpca fit`.")]
+
+
+def only(models: list[Path]) -> Path:
+    """The option is repeatable only so that a second one is refused, and not ignored."""
+    if len(models) > 1:
+        raise typer.BadParameter(
+            "give one model, and run the command again for another.", param_hint="--model"
+        )
+    return models[0]
 
 
 def _option(name: str, kind: Any, flags: str, text: str, metavar: str | None = None) -> Parameter:
@@ -101,9 +110,23 @@ FITTING = (
     ),
     *COUNT,
 )
-SEGMENTS = (_option("by", str, "--by", "Also fit each value of this column on its own.", "COLUMN"),)
+SEGMENTS = (
+    _option(
+        "by",
+        str,
+        "--by",
+        "Also fit each value of this column on its own, or each mode with: --by mode.",
+        "COLUMN",
+    ),
+)
 TAGS = (
-    _option("tags", Path, "--tags", "A table with name and any of description, unit, controlled.", "FILE"),
+    _option(
+        "tags",
+        Path,
+        "--tags",
+        "What each column is: its kind, limits and instrument. `robpca tags` writes one.",
+        "FILE",
+    ),
 )
 TOLERANCE = (
     _option(

@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
-from .options import CLUSTER, READING, SEED, Files, Json
+from .options import CLUSTER, READING, SEED, TAGS, Files, Json
 from .shell import command, print_json
 
 
-@command(SEED, READING, CLUSTER)
+@command(SEED, TAGS, READING, CLUSTER)
 def run(
     files: Files,
     method: Annotated[

@@ -2,11 +2,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from .options import CLUSTER, FITTING, READING, TOLERANCE, Files, Json
+from .options import CLUSTER, FITTING, READING, TAGS, TOLERANCE, Files, Json
 from .shell import command, print_json
 
 
-@command(TOLERANCE, FITTING, READING, CLUSTER)
+@command(TOLERANCE, FITTING, TAGS, READING, CLUSTER)
 def run(files: Files, json: Json = False, **options: Any) -> None:
     """Rank, redundant columns, and the error against k.
 

@@ -51,6 +51,7 @@ def command(*groups: tuple[inspect.Parameter, ...]) -> Callable[[Callable[..., N
                 _progress(),
                 _cluster(workers, scheduler),
             ):
+                _protect_tags(given)
                 function(**given)
 
         own = [
@@ -63,6 +64,14 @@ def command(*groups: tuple[inspect.Parameter, ...]) -> Callable[[Callable[..., N
         return run
 
     return decorate
+
+
+def _protect_tags(given: dict[str, Any]) -> None:
+    """The tags file is an input too."""
+    if "tags" in given:
+        from robpca.io.write import protect
+
+        protect([given["tags"]], *(given.get(name) for name in ("output", "log", "report", "junit")))
 
 
 def before_output() -> None:

@@ -2,11 +2,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from .options import CLUSTER, FITTING, READING, STABILITY, Files, Json
+from .options import CLUSTER, FITTING, READING, STABILITY, TAGS, Files, Json
 from .shell import command, print_json
 
 
-@command(STABILITY, FITTING, READING, CLUSTER)
+@command(STABILITY, FITTING, TAGS, READING, CLUSTER)
 def run(files: Files, json: Json = False, **options: Any) -> None:
     """How far the loadings move under noise, spikes and resampling.
 

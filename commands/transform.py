@@ -5,14 +5,14 @@ from typing import Annotated, Any
 
 import typer
 
-from .options import CLUSTER, READING, Files, Json, Model
+from .options import CLUSTER, READING, Files, Json, Model, only
 from .shell import command, print_json
 
 
 @command(READING, CLUSTER)
 def run(
     files: Files,
-    model: Model,
+    models: Model,
     output: Annotated[
         Path, typer.Option("-o", "--output", help="The table to write: .csv, .xlsx or .parquet.")
     ],
@@ -32,6 +32,7 @@ def run(
     from robpca.models.storage import load_model
     from robpca.models.tables import read_for, transformed
 
+    model = only(models)
     protect([*files, model], output, tables=True)
     saved = load_model(model)
     table = read_for(files, saved, **options)

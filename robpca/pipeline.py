@@ -1,37 +1,80 @@
 """The stages, in order: sample, fit, scan, faults, components.
 
-Each is a function from the results before it to a frozen result. Every column of a `source` must vary.
+Each is a function from the results before it to a frozen result. `RobustPCA`, `Monitor`, `diagnose`,
+`outliers` and `clean` all run them, and so agree.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
 from robpca.execution.chunks import Chunked, Masked, Sample, merge
 from robpca.execution.runtime import report
-from robpca.faults.drift import find_drifts, find_trends
+from robpca.execution.timeline import Timeline
+from robpca.faults.departures import find_departures
 from robpca.faults.events import Faults
-from robpca.faults.history import bin_rows, history_of
-from robpca.faults.order import SERIAL_ROWS, direction_of_stamps, direction_of_values
+from robpca.faults.history import History, history_rows
+from robpca.faults.holds import Holds
+from robpca.faults.instruments import instruments_of
 from robpca.faults.stuck import find_stuck
-from robpca.models.factor_analysis.fit import fit_model
-from robpca.models.factor_analysis.model import RobustModel
-from robpca.models.methods import Fit, fit_method, robust_fit, standard_cleaner
-from robpca.numerics.arrays import Floats, extremes
-from robpca.survey import Survey, Surveyor
+from robpca.faults.trend import UNPREDICTED, find_trends
+from robpca.models.judgement import Judgement
+from robpca.models.methods import Fit, robust_fit
+from robpca.models.normal import Normal
+from robpca.models.normal_fit import fit_normal
+from robpca.models.scan import R, Verdicts, judge_chunks
+from robpca.models.tags import Tag
+from robpca.numerics.arrays import Floats
+from robpca.survey import Census, CensusTaker, Survey, Surveyor
+
+TAUGHT = 0.01  # faults in a larger share of the rows have taught the model, and it learns again without them
+
+
+@dataclass(frozen=True)
+class Job:
+    """Rows whose columns all vary, and what else is known of them."""
+
+    source: Chunked
+    timeline: Timeline
+    tags: Sequence[Tag]  # one for each column
+    seed: int = 0
+    chunk_rows: int | None = None
+
+    def without(self, faults: Faults) -> Job:
+        """With gaps for the stretches in which a sensor was wrong."""
+        source = Masked(self.source, faults.stretches) if len(faults.stretches) else self.source
+        return replace(self, source=source)
+
+    def judge(self, model: Normal, summarise: Callable[[int, Judgement], R]) -> R:
+        """The merged summaries of every chunk."""
+
+        def summaries() -> Iterator[R]:
+            done = 0
+            counted = partial(_counted, summarise)
+            for rows, summary in judge_chunks(self.source, self.timeline, model, counted, self.chunk_rows):
+                report("Scanning", done := done + rows, self.source.rows)
+                yield summary
+
+        return merge(summaries())
 
 
 @dataclass(frozen=True)
 class Results:
     sample: Sample
-    model: RobustModel
-    survey: Survey
+    model: Normal
+    verdicts: Verdicts
     faults: Faults
     robust: Fit
+    _census: Census | None
+
+    @property
+    def census(self) -> Census:
+        assert self._census is not None, "none was asked for"
+        return self._census
 
     @cached_property
     def sound_sample(self) -> Floats:
@@ -40,79 +83,51 @@ class Results:
         return np.where(values == self.robust.sample, values, np.nan)[self.robust.kept]
 
 
-def run(source: Chunked, seconds: Floats | None = None, *, scale: bool = True, seed: int = 0) -> Results:
-    """`seconds` are the rows' time stamps, with NaN where one is absent."""
-    sample = draw_sample(source, seed)
-    model = fit_normal(sample, seed)
-    survey = scan(source, sample, model, seed)
-    faults = find_faults(source, sample, model, survey, seconds)
-    robust = fit_components(source, sample, model, survey, faults, scale, seed)
-    return Results(sample, model, survey, faults, robust)
-
-
-def draw_sample(source: Chunked, seed: int) -> Sample:
-    return Sample.of(source, source.take(np.arange(1)).shape[1], seed)
-
-
-def fit_normal(sample: Sample, seed: int) -> RobustModel:
-    report("Fitting")
-    return fit_model(sample.values, seed)
-
-
-def scan(
-    source: Chunked,
-    sample: Sample,
-    model: RobustModel,
-    seed: int,
-    *,
-    complete_rows: bool = False,
-    chunk_rows: int | None = None,
-) -> Survey:
-    """`complete_rows` also keeps the scatter of the rows with no gap, from which a rank is measured."""
-    filled = standard_cleaner(source, sample, seed)(sample.values)[0] if sample.whole else None
-    surveyor = Surveyor(model, sample.rows, filled, bin_rows(source.rows), complete_rows)
-
-    def scanned() -> Iterator[Survey]:
-        done = 0
-        for part in source.map(surveyor, chunk_rows):
-            report("Scanning", done := done + len(part.hashes), source.rows)
-            yield part
-
-    survey = merge(scanned())
+def run(job: Job, sample: Sample, scale: bool = True, census: CensusTaker | None = None) -> Results:
+    model = fit(job, sample)
+    watched = history_rows(job.source.rows, sample.values.shape[1], job.seed)
+    survey = job.judge(model, Surveyor(model.scale.spread, sample.rows, watched, census))
+    faults = find_faults(job, model, survey)
+    verdicts, taken = survey.verdicts, survey.census
+    del survey
+    if faults.events:
+        del verdicts
+        sound = job.without(faults)
+        if sum(event.rows for event in faults.events) > TAUGHT * job.source.rows:
+            model = fit(sound, replace(sample, values=sound.source.take(sample.rows)))
+        verdicts = sound.judge(model, partial(Verdicts.of, model.scale.spread, sample.rows))
     report("Diagnosing")
-    return survey
+    return Results(
+        sample, model, verdicts.renumbered(), faults, robust_fit(model, verdicts, sample, scale), taken
+    )
 
 
-def find_faults(
-    source: Chunked, sample: Sample, model: RobustModel, survey: Survey, seconds: Floats | None
-) -> Faults:
-    scaling, verdicts = model.scaling, survey.verdicts
-    if seconds is None:
-        head = source.take(np.arange(min(SERIAL_ROWS, len(sample.rows))))
-        direction = direction_of_values(scaling.apply(head)[0])
-    else:
-        direction = direction_of_stamps(seconds)
-    stuck = find_stuck(survey.repeats, verdicts.row_flags, sample.values, *extremes(survey.ends))
-    if not direction:  # a run means nothing where stamps show the rows to be shuffled
-        return Faults(direction, stuck if seconds is None else stuck.where(np.zeros(0, int)))
-    history = history_of(survey.history, verdicts, stuck, scaling.spread, direction)
-    continuous = np.isnan(scaling.ordinary[0])
-    drifts = tuple(find_drifts(history, continuous))
-    trends = tuple(find_trends(history, continuous, model.factors.miss_variance, drifts))
-    return Faults(direction, stuck, drifts, trends)
+def fit(job: Job, sample: Sample) -> Normal:
+    report("Fitting")
+    return fit_normal(sample.values, job.timeline.follows(sample.rows), job.tags, job.seed)
 
 
-def fit_components(
-    source: Chunked,
-    sample: Sample,
-    model: RobustModel,
-    survey: Survey,
-    faults: Faults,
-    scale: bool,
-    seed: int,
-) -> Fit:
-    """The model judges each row alone, so it lets frozen and drifting readings through. They go too."""
-    if not len(faults.stretches):
-        return robust_fit(model, survey.verdicts, sample, scale)
-    masked = Masked(source, faults.stretches)
-    return fit_method("robust", masked, draw_sample(masked, seed), scale, seed)
+def find_faults(job: Job, model: Normal, survey: Survey) -> Faults:
+    stamped = job.timeline.direction
+    if stamped == 0:  # a run means nothing where stamps show the rows to be shuffled
+        return Faults(0)
+    direction, history = (
+        stamped or int(model.in_order),
+        History.of(survey.excerpt, model, survey.verdicts, job.source.take),
+    )
+    events = find_stuck(
+        Holds.of(survey.repeats, survey.excerpt.rows, survey.excerpt.values, history.spread),
+        history,
+        survey.verdicts.row_flags,
+    )
+    if not direction:
+        return Faults(0, tuple(events))
+    instrument = np.unique(instruments_of(job.tags), return_inverse=True)[1]
+    events += find_departures(history, instrument, events, direction)
+    alone = model.kinds.smooth & (model.unexplained > UNPREDICTED)
+    alone[[event.column for event in events]] = False
+    return Faults(direction, tuple(events), tuple(find_trends(history, np.flatnonzero(alone), direction)))
+
+
+def _counted(summarise: Callable[[int, Judgement], R], first: int, judged: Judgement) -> tuple[int, R]:
+    return len(judged.values), summarise(first, judged)

@@ -1,22 +1,24 @@
-"""`diagnose`: the verdict and the findings first, then a few lines for each section."""
+"""`diagnose`: the verdict, the instruments to see to and the findings first, then a few lines for each section."""
 
 from __future__ import annotations
 
 from pathlib import Path
 
-from robpca import Diagnosis
-from robpca.report.sentences import detectors_sentence, label_remark, rank_sentence
-from robpca.wording import count
+from robpca import Analysis, Diagnosis
+from robpca.diagnosis.sensors import needing_attention
+from robpca.report.sentences import STATES, detectors_sentence, label_remark, rank_sentence
+from robpca.wording import count, listing
 
 from .components import components_table, show_segments
-from .screen import Screen
+from .screen import STYLES, Screen, text
 
-MOST_MEANINGS = 3
+MOST_MEANINGS, MOST_INSTRUMENTS = 3, 10
 
 
 def show(diagnosis: Diagnosis, *written: Path | None) -> None:
     screen, comparison = Screen(), diagnosis.components
     screen.title(diagnosis.table, diagnosis.verdict.upper(), diagnosis.verdict)
+    _show_instruments(screen, diagnosis.analysis)
     screen.heading("Findings", "" if diagnosis.findings else "none")
     screen.findings(diagnosis.findings)
 
@@ -38,3 +40,18 @@ def show(diagnosis: Diagnosis, *written: Path | None) -> None:
         f"  on {count(diagnosis.detectors.rows, 'row')}, {detectors_sentence(diagnosis.detectors)}",
     )
     screen.footer(diagnosis.table, *written)
+
+
+def _show_instruments(screen: Screen, analysis: Analysis) -> None:
+    if found := needing_attention(analysis.table, analysis.findings, analysis.results.faults.direction):
+        more = len(found) - MOST_INSTRUMENTS
+        screen.heading("Instruments that need attention", f"and {more:,} more in --json" * (more > 0))
+        rows = (
+            (
+                text((listing(own.finding.columns), STYLES[own.finding.severity])),
+                STATES[own.finding.code],
+                own.when,
+            )
+            for own in found[:MOST_INSTRUMENTS]
+        )
+        screen.table(["", "", ""], rows, "wlw")

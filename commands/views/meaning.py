@@ -20,7 +20,7 @@ def show(analysis: Analysis, findings: Sequence[Finding]) -> None:
     screen, result, names = Screen(), analysis.interpretation, analysis.fitted.columns
     screen.title(analysis.summary)
     screen.say("What the numbers show. Each reading is a hypothesis to check against the process.")
-    if outlying := int(analysis.survey.verdicts.row_flags.sum()) * (analysis.settings.method == "robust"):
+    if outlying := int(analysis.results.verdicts.row_flags.sum()) * (analysis.settings.method == "robust"):
         screen.say(f"The components leave out {outlying:,} outlying rows; --method standard includes them.")
     for i, meaning in enumerate(result.components):
         screen.heading(f"PC{i + 1}", f"{percent(analysis.chosen.components.ratios[i])} of the variance")

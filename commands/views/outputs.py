@@ -53,7 +53,7 @@ def show_split(analysis: Analysis, split: Split, written: list[Path]) -> None:
 
 
 def show_model(analysis: Analysis, model: Saved, path: Path) -> None:
-    screen, components, verdicts = Screen(), model.projection.components, analysis.survey.verdicts
+    screen, components, verdicts = Screen(), model.projection.components, analysis.results.verdicts
     screen.title(analysis.summary)
     screen.say(
         f"{count(len(components), f'{analysis.settings.method} component')} ({analysis.choice[1]}), "
@@ -84,3 +84,12 @@ def show_planted(data: Dataset, path: Path) -> None:
     ]
     screen.heading(f"{data.description}, written to {path}.", f"Planted: {'; '.join(planted) or 'nothing'}.")
     screen.console.print()
+
+
+def show_tags(analysis: Analysis, path: Path | None) -> None:
+    screen, shown = Screen(), ["name", "kind", "unit", "instrument"]
+    screen.title(analysis.summary)
+    screen.table(shown, analysis.tags[shown].to_numpy().tolist(), "wllw")
+    if path:
+        screen.say(f"Correct it, add any min and max, and give it to other commands as --tags {path}")
+    screen.footer(analysis.summary, path)

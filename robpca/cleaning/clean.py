@@ -135,7 +135,7 @@ def _new_values(
     """The old and new value of each planned cell. A new one has no more digits than its column."""
     old, new = np.hstack(list(table.map(partial(_fill_chunk, plan, filler), chunk_rows)))
     resolution = rounding_noise(results.sound_sample) * np.sqrt(12)
-    step = np.maximum(resolution, 1e-6 * results.model.scaling.spread)
+    step = np.maximum(resolution, 1e-6 * results.model.scale.spread)
     digits = -np.floor(np.log10(step) + 0.01).astype(int)[plan.column]
     for places in np.unique(digits[np.abs(digits) < 22]):
         new[digits == places] = new[digits == places].round(places)

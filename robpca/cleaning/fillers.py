@@ -7,9 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from robpca.models.factor_analysis.model import RobustModel
 from robpca.models.methods import donors_of, filled
 from robpca.models.neighbours import Donors
+from robpca.models.normal import Normal
 from robpca.numerics.arrays import Floats, mean_and_deviation, quantiles, spread_sample
 from robpca.pipeline import Results
 
@@ -30,14 +30,14 @@ def make_filler(name: str, results: Results, sound: Floats, seed: int) -> Filler
             return partial(_by_neighbours, model, Donors(sound, *mean_and_deviation(sound)))
         return partial(_by_neighbours, model, donors_of(sound, seed))
     median = quantiles(sound, 0.5)
-    return partial(_by_constant, np.where(np.isnan(median), model.scaling.centre, median))
+    return partial(_by_constant, np.where(np.isnan(median), model.scale.centre, median))
 
 
-def _by_model(model: RobustModel, X: Floats) -> Floats:
-    return model.inspect(X).expected
+def _by_model(model: Normal, X: Floats) -> Floats:
+    return model.inspect(X).filled
 
 
-def _by_neighbours(model: RobustModel, donors: Donors, X: Floats) -> Floats:
+def _by_neighbours(model: Normal, donors: Donors, X: Floats) -> Floats:
     """A bad cell that stays in the row must not choose its neighbours."""
     return filled(donors, np.where(model.inspect(X).cell_flags, np.nan, X))[0]
 

@@ -11,18 +11,19 @@ import numpy as np
 from robpca.diagnosis.subject import Subject
 from robpca.faults.spikes import excursions, spike_cells
 from robpca.io.table import Table
+from robpca.models.judgement import CLEAR
 from robpca.numerics.arrays import Bools, Ints
 from robpca.numerics.spans import lengths, spans_of, within
 from robpca.pipeline import Results
 
 OUTAGE_ROWS = 12  # more gaps in a row than this are an outage
-CLEAR_Z, CLEAR_MARGIN, CLEAR_MISS = 4.5, 1.15, 0.3  # deviations; times the limit; column spreads
 
 # Why a cell may be changed, and the name under which the doubtful kinds are asked for.
 REASONS = {"gap": None, "spike": None, "doubtful": "doubtful", "excursion": "excursions"}
 REASONS |= {"outlying row": "rows", "outage": "outages", "empty row": "outages"}
 OPTIONAL = ("doubtful", "excursions", "rows", "outages")
 # What always stays.
+SAMPLED = "blank of a sampled column"
 UNFITTED, WORDY = "gap in a constant or empty column", "gap or word in a column that is mostly words"
 
 
@@ -44,7 +45,11 @@ def plan_changes(subject: Subject, results: Results, include: Collection[str], o
     for reason, column, rows, blank in _candidates(subject.fitted, results):
         if wordy[column]:
             continue
-        if (REASONS[reason] is None or REASONS[reason] in include) and (blank or not only_gaps):
+        if (
+            reason in REASONS
+            and (REASONS[reason] is None or REASONS[reason] in include)
+            and (blank or not only_gaps)
+        ):
             chosen.append(np.array(np.broadcast_arrays(rows, column, list(REASONS).index(reason)), np.int32))
         else:
             left[reason] += len(rows)
@@ -63,14 +68,16 @@ def mostly_words(table: Table) -> Bools:
 
 def _candidates(table: Table, results: Results) -> Iterator[tuple[str, int, Ints, bool]]:
     """(reason, column, rows, whether they are gaps). No cell comes twice."""
-    verdicts, faults, total = results.survey.verdicts, results.faults, table.rows
+    verdicts, faults, total = results.verdicts, results.faults, table.rows
     outlying, kept = np.flatnonzero(verdicts.row_flags), verdicts.kept
-    spikes = spike_cells(verdicts, results.model.tails, faults)
-    ill = {*faults.stuck.column.tolist(), *(drift.column for drift in faults.drifts)}
+    spikes = spike_cells(verdicts, faults)
+    ill, sampled = {event.column for event in faults.events}, results.model.kinds.are("sampled")
     for j in range(len(table.columns)):
-        gaps = results.survey.gaps_in(j)
+        gaps = results.census.gaps_in(j)
         yield "outlying row", j, outlying[~gaps[outlying]], False
-        if len(blank := np.flatnonzero(gaps)):
+        if sampled[j]:
+            yield SAMPLED, j, np.flatnonzero(gaps), True
+        elif len(blank := np.flatnonzero(gaps)):
             spans = spans_of(blank)
             outage = within(blank, spans[lengths(spans) > OUTAGE_ROWS])
             yield "outlying row", j, blank[verdicts.row_flags[blank]], True
@@ -82,9 +89,7 @@ def _candidates(table: Table, results: Results) -> Iterator[tuple[str, int, Ints
         if own := spikes.get(j):
             rows = own.row.astype(int)
             sustained = within(rows, excursions(rows, total))
-            limit = results.model.tails.limit[(own.z > 0).astype(int), j]
-            far = np.abs(own.z) >= np.maximum(CLEAR_Z, CLEAR_MARGIN * limit)
-            clear = far & (np.abs(own.miss) >= CLEAR_MISS)
+            clear = own.grade >= CLEAR
             yield "excursion", j, rows[sustained], False
             yield "spike", j, rows[clear & ~sustained], False
             yield "doubtful", j, rows[~clear & ~sustained], False

@@ -6,30 +6,35 @@ from dataclasses import fields, replace
 from functools import cached_property
 from typing import Any
 
+import pandas as pd
+
 from robpca import pipeline
 from robpca.diagnosis.checks import run_checks
 from robpca.diagnosis.comparison import Comparison, compare_methods
 from robpca.diagnosis.findings import Finding
 from robpca.diagnosis.interpretation import Interpretation, interpret
+from robpca.diagnosis.modes import Mode, describe_modes
 from robpca.diagnosis.outliers import Detectors, Outliers, compare_detectors, detect
 from robpca.diagnosis.rank import Rank, measure_rank
 from robpca.diagnosis.reconstruction import Reconstruction, measure_reconstruction
-from robpca.diagnosis.segments import Segments, fit_segments
+from robpca.diagnosis.segments import Segments, segments_by_column, segments_by_mode
+from robpca.diagnosis.sensors import Sensor, describe_sensors, kinds_of
 from robpca.diagnosis.settings import Settings
 from robpca.diagnosis.stability import Stability, measure_stability
 from robpca.diagnosis.subject import Subject
+from robpca.diagnosis.tags import inferred_tags
 from robpca.execution.chunks import Sample
-from robpca.faults.events import Faults
+from robpca.execution.timeline import Timeline
 from robpca.io.formats.sources import blamed_on
+from robpca.io.options import BY_MODE
 from robpca.io.read import read_table
 from robpca.io.table import Table, TableSummary
-from robpca.models.factor_analysis.model import RobustModel
 from robpca.models.methods import Fit, check_method, fit_method, standard_cleaner
 from robpca.models.projection import Projection
 from robpca.models.pursuit import refuse_size
 from robpca.numerics.choice import HeldOut, choose_count, held_out_errors
-from robpca.pipeline import Results
-from robpca.survey import Survey
+from robpca.pipeline import Job, Results
+from robpca.survey import CensusTaker
 
 
 class Analysis:
@@ -52,39 +57,32 @@ class Analysis:
     def of(cls, source: Any, **options: Any) -> Analysis:
         """`source` and `options` are those of `diagnose`."""
         own = {field.name for field in fields(Settings)}
+        if str(options.get("by")).casefold() == BY_MODE:
+            options["by_mode"] = True
+            if isinstance(source, Table):
+                del options["by"]
         settings = Settings(**{name: value for name, value in options.items() if name in own})
         return cls(
             read_table(source, **{name: value for name, value in options.items() if name not in own}),
             settings,
         )
 
-    # The stages of `pipeline.run`, one at a time, since some questions need only the first few.
+    @cached_property
+    def job(self) -> Job:
+        table, settings = self.fitted, self.settings
+        timeline = Timeline.of(table.rows, table.clock.seconds if table.clock else None)
+        return Job(table, timeline, self.subject.fitted_tags, settings.random_state, settings.chunk_rows)
 
     @cached_property
     def sample(self) -> Sample:
-        return pipeline.draw_sample(self.fitted, self.settings.random_state)
-
-    @cached_property
-    def model(self) -> RobustModel:
-        return pipeline.fit_normal(self.sample, self.settings.random_state)
-
-    @cached_property
-    def survey(self) -> Survey:
-        seed, chunk_rows, gaps = self.settings.random_state, self.settings.chunk_rows, self.fitted.gaps.any()
-        return pipeline.scan(
-            self.fitted, self.sample, self.model, seed, complete_rows=bool(gaps), chunk_rows=chunk_rows
-        )
-
-    @cached_property
-    def faults(self) -> Faults:
-        seconds = self.table.clock.seconds if self.table.clock else None
-        return pipeline.find_faults(self.fitted, self.sample, self.model, self.survey, seconds)
+        return Sample.of(self.fitted, len(self.fitted.columns), self.settings.random_state)
 
     @cached_property
     def results(self) -> Results:
-        earlier = self.sample, self.model, self.survey, self.faults
-        scale, seed = self.settings.scale, self.settings.random_state
-        return Results(*earlier, pipeline.fit_components(self.fitted, *earlier, scale, seed))
+        sample, seed = self.sample, self.settings.random_state
+        filled = standard_cleaner(self.fitted, sample, seed)(sample.values)[0] if sample.whole else None
+        census = CensusTaker(sample.rows, filled, bool(self.fitted.gaps.any()))
+        return pipeline.run(self.job, sample, self.settings.scale, census)
 
     # The chosen method's components, and how many to keep.
 
@@ -94,7 +92,9 @@ class Analysis:
             if method == "robust":
                 fit = self.results.robust
             elif method == "standard":
-                fit = self.survey.standard.fit(standard_cleaner(self.fitted, self.sample, seed), scale)
+                fit = self.results.census.standard.fit(
+                    standard_cleaner(self.fitted, self.sample, seed), scale
+                )
             else:
                 with blamed_on(f"{self.table.name}, by the method {method}"):
                     fit = fit_method(method, self.fitted, self.sample, scale, seed)
@@ -141,6 +141,20 @@ class Analysis:
         return replace(summary, notes=(*summary.notes, note))
 
     @cached_property
+    def modes(self) -> tuple[Mode, ...]:
+        return describe_modes(self.fitted, self.results)
+
+    @cached_property
+    def sensors(self) -> tuple[Sensor, ...]:
+        return describe_sensors(self.subject, self.results.model.kinds, self.findings)
+
+    @cached_property
+    def tags(self) -> pd.DataFrame:
+        """A tags file of what was stated or inferred."""
+        model = pipeline.fit(self.job, self.sample)
+        return inferred_tags(self.table, self.subject.tags, kinds_of(self.subject, model.kinds))
+
+    @cached_property
     def rank(self) -> Rank:
         return measure_rank(self.subject, self.results, self.settings.tolerance)
 
@@ -154,16 +168,18 @@ class Analysis:
 
     @cached_property
     def stability(self) -> Stability:
-        standard, ordered = self.fit("standard"), bool(self.faults.direction)
+        standard, ordered = self.fit("standard"), bool(self.results.faults.direction)
         return measure_stability(self.chosen, standard, self.k, ordered, self.settings)
 
     @cached_property
     def interpretation(self) -> Interpretation:
-        return interpret(self.subject, self.chosen, self.k, self.sample.rows, self.survey.verdicts.empty)
+        return interpret(self.subject, self.chosen, self.k, self.sample.rows, self.results.verdicts.empty)
 
     @cached_property
     def segments(self) -> Segments | None:
-        return fit_segments(self.fitted, len(self.sample.rows), self.settings)
+        if self.table.segments is not None:
+            return segments_by_column(self.job, self.table.segments, self.settings)
+        return segments_by_mode(self.job, self.results, self.settings) if self.settings.by_mode else None
 
     @cached_property
     def detectors(self) -> Detectors:
@@ -177,6 +193,7 @@ class Analysis:
             self.results,
             standard=self.fit("standard").components,
             chosen=self.projection.components,
+            modes=self.modes,
             rank=self.rank,
             reconstruction=self.reconstruction,
             stability=self.stability,
@@ -194,9 +211,7 @@ class Analysis:
         self, method: str = "robust", threshold: float | None = None, contamination: float | None = None
     ) -> Outliers:
         """The arguments are those of `find_outliers`."""
-        return detect(
-            self.subject, self.sample, lambda: self.model, self.settings, method, threshold, contamination
-        )
+        return detect(self.subject, self.job, self.sample, method, threshold, contamination)
 
 
 def find_outliers(

@@ -120,7 +120,7 @@ def _outlying_rows(table: Table, results: Results, standard: Components) -> Iter
     """The longest stretches one by one, then the rest together."""
     robust = results.robust.components
     usual = (robust.column_variances * (robust.scale / standard.scale) ** 2).sum()
-    outlying = np.flatnonzero(results.survey.verdicts.row_flags)
+    outlying = np.flatnonzero(results.verdicts.row_flags)
     spans = spans_of(outlying)
     longest = spans[np.sort(np.argsort(-lengths(spans), kind="stable")[:MOST_CAUSES])]
     longest = longest[lengths(longest) >= LEAST_STRETCH]
@@ -135,14 +135,14 @@ def _outlying_rows(table: Table, results: Results, standard: Components) -> Iter
 
 
 def _bad_cells(table: Table, results: Results, standard: Components) -> Iterator[Fault]:
-    cells, spread = results.survey.verdicts.cells, results.model.scaling.spread
-    squares = np.bincount(cells.column, cells.miss.astype(float) ** 2, len(spread))
+    cells, spread = results.verdicts.cells, results.model.scale.spread
+    squares = np.bincount(cells.column, cells.residual.astype(float) ** 2, len(spread))
     added = squares * (spread / standard.scale) ** 2
     for j in np.argsort(-added)[:MOST_CAUSES]:
         own = cells.where(cells.column == j)
         if len(own := own.where(~results.faults.explains(j, own.row))):
-            rows, worst, name = own.row.astype(int), np.abs(own.miss).argmax(), table.columns[j]
-            size = amount(float(own.miss[worst]) * spread[j], table.units[j], signed=True)
+            rows, worst, name = own.row.astype(int), np.abs(own.residual).argmax(), table.columns[j]
+            size = amount(float(own.residual[worst]) * spread[j], table.units[j], signed=True)
             where = place(table, spans_of(rows[[worst]]))
             yield (
                 (name,),
@@ -158,4 +158,4 @@ def _ill_sensors(table: Table, results: Results, standard: Components) -> Iterat
         miss = (sample.values[:, j] - results.robust.sample[:, j])[results.faults.explains(j, sample.rows)]
         added = np.nansum((miss / standard.scale[j]) ** 2) * table.rows / len(sample.rows)
         rows, name = np.flatnonzero(results.faults.explains(j, np.arange(table.rows))), table.columns[j]
-        yield (name,), rows, added, f"{name}, frozen or drifting in {place(table, spans_of(rows))}"
+        yield (name,), rows, added, f"{name}, a faulty sensor in {place(table, spans_of(rows))}"

@@ -93,7 +93,7 @@ def place(table: Table, spans: Ints) -> str:
         str(first + 1) if first == last else f"{first + 1}-{last + 1}" for first, last in longest.tolist()
     ]
     if len(spans) > 3:
-        texts.append(f"{len(spans) - 3:,} more")
+        texts.append(count(len(spans) - 3, "more place"))
     text = f"{'row' if lengths(spans).sum() == 1 else 'rows'} {listing(texts)}"
     names = list(dict.fromkeys(filter(None, table.row_names(spans[0])))) if len(spans) == 1 else []
     return f"{text} ({' to '.join(names)})" if names else text

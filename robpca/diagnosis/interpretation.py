@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from robpca.diagnosis.subject import Subject
-from robpca.diagnosis.tags import Tag
 from robpca.io.table import TextColumn
 from robpca.models.methods import Fit
+from robpca.models.tags import Tag
 from robpca.numerics.arrays import Bools, Floats, Ints, spread_sample
 from robpca.numerics.spans import lengths, spans_of
 from robpca.wording import amount, listing

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from robpca.diagnosis.settings import Settings
+from robpca import pipeline
 from robpca.diagnosis.subject import Subject
 from robpca.errors import InputError
 from robpca.execution.chunks import Sample, merge
 from robpca.io.table import Table, TableSummary
 from robpca.models.detectors import MAD_LIMIT, Z_LIMIT, Forest
-from robpca.models.factor_analysis.model import RobustModel
+from robpca.models.judgement import Judgement
 from robpca.models.methods import column_moments
 from robpca.numerics.arrays import Bools, Floats, Ints, median_and_spread, row_sums, spread_sample
-from robpca.pipeline import Results
+from robpca.pipeline import Job, Results
 
 DETECTORS = ("robust", "zscore", "mad", "isolation-forest")
 QUICK_TREES, COMPARED_ROWS = 40, 4000
@@ -110,61 +109,46 @@ class Outliers:
 
 def detect(
     subject: Subject,
+    job: Job,
     sample: Sample,
-    model: Callable[[], RobustModel],
-    settings: Settings,
     method: str,
     threshold: float | None,
     contamination: float | None,
 ) -> Outliers:
-    """`model` is called only by the detectors that need one."""
     if method not in DETECTORS:
         raise InputError(f"the detector is {method!r}. Give one of {', '.join(DETECTORS)}.")
     if threshold is not None and (method not in ("zscore", "mad") or not threshold > 0):
         raise InputError("--threshold must be positive, and applies to --method zscore and mad.")
     if contamination is not None and method != "isolation-forest":
         raise InputError("--contamination applies to --method isolation-forest.")
-    detector, rule = _detector(
-        subject.fitted, sample, model, settings.random_state, method, threshold, contamination
-    )
-    return Outliers(
-        method,
-        rule,
-        subject.table.summary(),
-        subject.fitted,
-        merge(subject.fitted.map(detector, settings.chunk_rows)),
-    )
-
-
-def _detector(
-    table: Table,
-    sample: Sample,
-    model: Callable[[], RobustModel],
-    seed: int,
-    method: str,
-    threshold: float | None,
-    contamination: float | None,
-) -> tuple[Callable[[int, Floats], Scored], str]:
-    if method == "isolation-forest":
-        seen = model().inspect(sample.values)
-        forest = Forest.of(sample.values, seen.repaired[seen.kept], seed, contamination)
-        return partial(_isolation, forest), f"score over {forest.cut:.3f}"
     if method == "robust":
-        return partial(
-            _robust, model()
-        ), "cells that the rest of their row does not predict, and rows that do not belong"
-    if method == "zscore":
+        return robust_outliers(subject, job, pipeline.run(job, sample))
+    if method == "isolation-forest":
+        clean = pipeline.fit(job, sample).inspect(sample.values).sound
+        forest = Forest.of(sample.values, clean, job.seed, contamination)
+        detector, rule = partial(_isolation, forest), f"score over {forest.cut:.3f}"
+    elif method == "zscore":
         limit = threshold or Z_LIMIT
-        return partial(_distance, *column_moments(table, sample), limit), f"|z| > {limit:g}"
-    limit = threshold or MAD_LIMIT
-    return partial(
-        _distance, *median_and_spread(sample.values), limit
-    ), f"over {limit:g} scaled MADs from the median"
+        detector, rule = partial(_distance, *column_moments(job.source, sample), limit), f"|z| > {limit:g}"
+    else:
+        limit = threshold or MAD_LIMIT
+        detector = partial(_distance, *median_and_spread(sample.values), limit)
+        rule = f"over {limit:g} scaled MADs from the median"
+    scored = merge(job.source.map(detector, job.chunk_rows))
+    return Outliers(method, rule, subject.table.summary(), subject.fitted, scored)
 
 
-def _robust(model: RobustModel, first: int, X: Floats) -> Scored:
-    seen = model.inspect(X)
-    return Scored.of(first, X, seen.surprise, seen.row_flags, seen.cell_flags, seen.expected, seen.cells.z)
+def robust_outliers(subject: Subject, job: Job, results: Results) -> Outliers:
+    """The pipeline's verdicts, with the scores and expected values that it does not keep."""
+    rule = "cells that neither their row nor their neighbours in time predict, and rows that do not belong"
+    scored = job.without(results.faults).judge(results.model, _robust)
+    return Outliers("robust", rule, subject.table.summary(), subject.fitted, scored)
+
+
+def _robust(first: int, judged: Judgement) -> Scored:
+    bad, (row, column) = judged.bad, np.divmod(judged.bad.at, judged.values.shape[1])
+    cells = row + first, column, judged.values.take(bad.at), bad.expected, judged.z
+    return Scored(judged.surprise, judged.row_flags, *cells)
 
 
 def _distance(centre: Floats, spread: Floats, limit: float, first: int, X: Floats) -> Scored:
@@ -197,12 +181,12 @@ class Detectors:
 def compare_detectors(results: Results, seed: int) -> Detectors:
     """What each detector sees in the same rows."""
     some = spread_sample(len(results.sample.rows), COMPARED_ROWS, 0)
-    X, rows, verdicts = results.sample.values[some], results.sample.rows[some], results.survey.verdicts
+    X, rows, verdicts = results.sample.values[some], results.sample.rows[some], results.verdicts
     bad = np.searchsorted(verdicts.cells.row, rows, "right") - np.searchsorted(verdicts.cells.row, rows)
     robust = verdicts.row_flags[rows] | (bad > 0)
     forest = Forest.of(X, results.robust.cleaned, seed, trees=QUICK_TREES)
     marks: dict[str, tuple[int | None, Bools]] = {"robust": (int(bad.sum()), robust)}
-    standard = results.survey.standard.scatter
+    standard = results.census.standard.scatter
     for method, scored in (
         ("zscore", _distance(standard.mean, standard.deviation, Z_LIMIT, 0, X)),
         ("mad", _distance(*median_and_spread(X), MAD_LIMIT, 0, X)),

@@ -28,10 +28,10 @@ class Rank:
 
 
 def measure_rank(subject: Subject, results: Results, tolerance: float) -> Rank:
-    survey, names, table = results.survey, subject.fitted.columns, subject.table
-    scatter, basis = survey.standard.scatter, "every row"
-    if survey.complete.count > len(names):
-        scatter, basis = survey.complete, f"the {survey.complete.count:,.0f} rows with no gap"
+    census, names, table = results.census, subject.fitted.columns, subject.table
+    scatter, basis = census.standard.scatter, "every row"
+    if census.complete.count > len(names):
+        scatter, basis = census.complete, f"the {census.complete.count:,.0f} rows with no gap"
     elif subject.fitted.gaps.any():
         basis = "every row, with gaps filled"
     if len(names) > MOST_RELATED_COLUMNS:
@@ -51,7 +51,7 @@ def measure_rank(subject: Subject, results: Results, tolerance: float) -> Rank:
         constant_columns=tuple(table.columns[j] for j in np.flatnonzero(~subject.live & ~empty)),
         empty_columns=tuple(table.columns[j] for j in np.flatnonzero(empty)),
         correlated_groups=tuple(
-            tuple(names[j] for j in g) for g in correlated_groups(survey.verdicts.scatter.root)
+            tuple(names[j] for j in g) for g in correlated_groups(results.verdicts.scatter.root)
         ),
         relations=relations,
     )

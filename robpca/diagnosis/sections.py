@@ -9,10 +9,12 @@ from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.comparison import Comparison
 from robpca.diagnosis.findings import Finding, verdict_of
 from robpca.diagnosis.interpretation import Interpretation
+from robpca.diagnosis.modes import Mode
 from robpca.diagnosis.outliers import Detectors
 from robpca.diagnosis.rank import Rank
 from robpca.diagnosis.reconstruction import Reconstruction
 from robpca.diagnosis.segments import Segments
+from robpca.diagnosis.sensors import Sensor
 from robpca.diagnosis.stability import Stability
 from robpca.documents import document
 from robpca.io.formats.sources import blamed_on
@@ -26,6 +28,8 @@ class Sections:
 
     table: TableSummary
     findings: tuple[Finding, ...]  # worst first
+    modes: tuple[Mode, ...]  # largest first
+    sensors: tuple[Sensor, ...]
     rank: Rank
     components: Comparison
     reconstruction: Reconstruction
@@ -46,6 +50,8 @@ class Sections:
                 interpretation=analysis.interpretation,
                 table=analysis.summary,
                 findings=analysis.findings,
+                modes=analysis.modes,
+                sensors=analysis.sensors,
                 detectors=analysis.detectors,
                 segments=analysis.segments,
                 analysis=analysis,

@@ -28,6 +28,7 @@ class Settings:
     resampling_limit: float = 0.20
     repeats: int | None = None  # refits for each stability test; by default as many as are cheap
     shares: Shares = field(default_factory=Shares)
+    by_mode: bool = False  # the modes are the segments, where no column gives any
     chunk_rows: int | None = None  # changes memory and speed, never the result
 
     def __post_init__(self) -> None:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from robpca.diagnosis.tags import Tag, read_tags
+from robpca.diagnosis.tags import read_tags
 from robpca.errors import InputError
 from robpca.io.table import Table
+from robpca.models.tags import Tag
 from robpca.numerics.arrays import Bools, varies
 from robpca.wording import count
 
@@ -21,7 +23,13 @@ class Subject:
     table: Table  # with the tags' units
     live: Bools  # which of its columns vary
     fitted: Table  # those alone. Column positions in the pipeline's results refer to it
-    tags: dict[str, Tag]
+    tags: dict[str, Tag]  # as the user states them
+
+    @cached_property
+    def fitted_tags(self) -> list[Tag]:
+        """One for each fitted column, stated or not."""
+        columns = zip(self.fitted.columns, self.fitted.units, strict=True)
+        return [replace(self.tags.get(name, Tag(name)), unit=unit) for name, unit in columns]
 
     @classmethod
     def of(cls, table: Table, tag_list: Any = None) -> Subject:

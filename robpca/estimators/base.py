@@ -18,23 +18,26 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from robpca.errors import InputError
-from robpca.execution.chunks import Chunked, InMemory, Sample
+from robpca.execution.chunks import InMemory, Sample
+from robpca.execution.timeline import Timeline
 from robpca.io.read import is_dask
 from robpca.io.table import Table
 from robpca.models.methods import Fit
 from robpca.models.projection import Projection
 from robpca.models.saved import Saved
 from robpca.models.storage import save_model
+from robpca.models.tags import Tag
 from robpca.models.watch import Watch
 from robpca.numerics.arrays import Bools, Floats, extremes, varies
 from robpca.numerics.choice import check_request, choose_count, held_out_errors
 from robpca.numerics.components import Components
+from robpca.pipeline import Job
 from robpca.wording import component_names
 
 
 @dataclass(frozen=True)
 class Training:
-    source: Chunked  # the columns that vary
+    job: Job  # of the columns that vary
     sample: Sample
     live: Bools
     level: Floats
@@ -42,6 +45,17 @@ class Training:
 
 def as_floats(X: Any) -> Floats:
     return check_array(X, dtype=np.float64, ensure_all_finite="allow-nan", ensure_min_samples=0)
+
+
+def seconds_of(X: Any) -> Floats | None:
+    """The time stamps of a Table, or of a DataFrame's index."""
+    if isinstance(X, Table):
+        return X.clock.seconds if X.clock else None
+    index = getattr(X, "index", None)
+    if index is None or getattr(getattr(index, "dtype", None), "kind", "") != "M":
+        return None
+    stamps = pd.DatetimeIndex(index.compute() if is_dask(index) else index)
+    return (stamps - stamps.min()).total_seconds().to_numpy()
 
 
 class TableEstimator(BaseEstimator):
@@ -145,18 +159,20 @@ class FittedPCA(TableEstimator):
             estimator.feature_names_in_ = np.array(saved.columns, object)
         return estimator
 
-    def _training(self, X: Any) -> Training:
-        """`X` has been through `_checked`."""
+    def _training(self, X: Any, seconds: Floats | None = None) -> Training:
+        """`X` has been through `_checked`. `seconds` are its time stamps."""
         check_request(self.n_components)
-        low, high = _dask().column_range(X) if is_dask(X) else extremes(X)
+        low, high = dask_support().column_range(X) if is_dask(X) else extremes(X)
         if not (live := varies(low, high)).any():
             raise InputError("no column varies, so there are no components.")
         source = (
-            _dask().DaskRows.of(X, partial(_live_floats, live))
+            dask_support().DaskRows.of(X, partial(_live_floats, live))
             if is_dask(X)
             else InMemory(X if live.all() else X[:, live])
         )
-        return Training(source, Sample.of(source, int(live.sum()), self._seed()), live, low)
+        names = getattr(self, "feature_names_in_", np.full(len(live), ""))[live].tolist()
+        job = Job(source, Timeline.of(source.rows, seconds), [Tag(name) for name in names], self._seed())
+        return Training(job, Sample.of(source, int(live.sum()), job.seed), live, low)
 
     def _keep(self, fit: Fit, training: Training) -> None:
         self._projection = Projection(
@@ -195,7 +211,7 @@ class PCATransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedPC
 def by_rows(function: Callable[[Floats], NDArray[Any]], X: Any, width: int, dtype: DTypeLike = float) -> Any:
     """A function of rows, applied chunk by chunk."""
     if is_dask(X):
-        return _dask().lazily(partial(_on_floats, function), X, width, dtype)
+        return dask_support().lazily(partial(_on_floats, function), X, width, dtype)
     return (
         np.concatenate(list(InMemory(X).map(lambda _, chunk: function(chunk))))
         if len(X)
@@ -211,7 +227,7 @@ def _live_floats(live: Bools, piece: Any) -> Floats:
     return np.ascontiguousarray(as_floats(piece)[:, live])
 
 
-def _dask() -> Any:
+def dask_support() -> Any:
     from robpca.io import distributed  # Dask is an extra
 
     return distributed

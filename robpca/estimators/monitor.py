@@ -9,14 +9,12 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from robpca import pipeline
-from robpca.diagnosis.subject import LEAST_ROWS, Subject
-from robpca.estimators.base import FittedPCA
+from robpca.diagnosis.subject import LEAST_ROWS
+from robpca.estimators.base import FittedPCA, seconds_of
 from robpca.execution.chunks import InMemory
-from robpca.io.read import read_table
 from robpca.models.saved import Saved
 from robpca.models.watch import Watch
-from robpca.monitoring.fitting import learn_baseline
-from robpca.monitoring.learning import check_options
+from robpca.monitoring.learning import check_options, learn_watch
 from robpca.monitoring.report import Alarm, Monitoring, monitor_rows
 from robpca.numerics.arrays import Bools
 
@@ -80,14 +78,10 @@ class Monitor(FittedPCA):
         }
         check_options(**options)
         values = np.asarray(self._checked(X, reset=True, least_rows=LEAST_ROWS), float)
-        training = self._training(values)
-        # Every column is a measurement and every number a reading, so the reader has nothing to guess.
-        frame = pd.DataFrame(values).add_prefix("x")
-        table = read_table(frame, columns=list(frame.columns), time="none", missing=())
-        source = Subject.of(table).fitted
-        results = pipeline.run(source, seed=self._seed())
+        training = self._training(values, seconds_of(X))
+        results = pipeline.run(training.job, training.sample)
         self._keep(results.robust, training)
-        self._watch = learn_baseline(source, results, self._projection.components, **options)
+        self._watch = learn_watch(training.job, results, self._projection.components, **options)
         return self
 
     @property

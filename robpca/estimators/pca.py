@@ -8,11 +8,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from robpca import pipeline
 from robpca.errors import ConvergenceWarning, MajorityWarning
-from robpca.estimators.base import PCATransformer, by_rows
+from robpca.estimators.base import PCATransformer, by_rows, dask_support, seconds_of
 from robpca.io.read import is_dask
+from robpca.models.factor_analysis.model import RobustModel
 from robpca.models.methods import fit_method, pursuit_fit
-from robpca.numerics.arrays import Bools
+from robpca.numerics.arrays import Bools, flags_at
 
 
 class StandardPCA(PCATransformer):
@@ -44,7 +46,8 @@ class StandardPCA(PCATransformer):
     def fit(self, X: Any, y: Any = None) -> Self:
         training = self._training(self._checked(X, reset=True, least_rows=2))
         self._keep(
-            fit_method("standard", training.source, training.sample, self.scale, self._seed()), training
+            fit_method("standard", training.job.source, training.sample, self.scale, training.job.seed),
+            training,
         )
         return self
 
@@ -54,10 +57,7 @@ class RepairingPCA(PCATransformer):
 
     def flags(self, X: Any) -> tuple[Bools, Bools]:
         """(n, p) bad cells and (n,) outlying rows of any table. Each row is judged on its own."""
-        return self._flags(self._checked(X, reset=False))
-
-    def _flags(self, X: Any) -> tuple[Bools, Bools]:
-        both = by_rows(self.projection_.flags, X, self.n_features_in_ + 1, bool)
+        both = by_rows(self.projection_.flags, self._checked(X, reset=False), self.n_features_in_ + 1, bool)
         return both[:, :-1], both[:, -1]
 
     def repair(self, X: Any) -> Any:
@@ -108,27 +108,24 @@ class RobustPCA(RepairingPCA):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        X = self._checked(X, reset=True, least_rows=2)
-        training = self._training(X)
-        fit = fit_method("robust", training.source, training.sample, self.scale, self._seed())
-        self._keep(fit, training)
-        verdicts, model = fit.verdicts, fit.model
-        assert verdicts is not None
-        assert model is not None
+        training = self._training(self._checked(X, reset=True, least_rows=2), seconds_of(X))
+        results = pipeline.run(training.job, training.sample, self.scale)
+        self._keep(results.robust, training)
+        verdicts, factors = results.verdicts, results.model.factors
         self.row_flags_, self.has_majority_ = verdicts.row_flags, verdicts.has_majority
-        self.converged_, self.n_steps_ = model.converged, model.steps
+        self.modes_ = verdicts.mode.astype(int)
+        self.converged_, self.n_steps_ = (factors.converged, factors.steps) if factors else (True, 0)
+        cells = verdicts.cells.row.astype(int), np.flatnonzero(training.live)[verdicts.cells.column]
         if is_dask(X):
-            self.cell_flags_ = self._flags(X)[0]
+            self.cell_flags_ = dask_support().lazy_flags(training.job.source, *cells, self.n_features_in_)
         else:
-            self.cell_flags_ = np.zeros(X.shape, bool)
-            self.cell_flags_[verdicts.cells.row, np.flatnonzero(training.live)[verdicts.cells.column]] = True
+            self.cell_flags_ = flags_at(*cells, (len(self.modes_), self.n_features_in_))
         if not self.has_majority_:
             message = f"{verdicts.row_flags.mean():.0%} of the rows are outlying: there is no clear majority."
-            warnings.warn(f"{message} Fit a model for each mode.", MajorityWarning, stacklevel=2)
+            warnings.warn(message, MajorityWarning, stacklevel=2)
         if not self.converged_:
-            warnings.warn(
-                f"the robust fit had not settled after {model.steps} steps.", ConvergenceWarning, stacklevel=2
-            )
+            message = f"the robust fit had not settled after {self.n_steps_} steps."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
 
@@ -168,9 +165,9 @@ class PursuitPCA(RepairingPCA):
     def fit(self, X: Any, y: Any = None) -> Self:
         X = self._checked(X, reset=True, least_rows=2)
         training = self._training(X)
-        fit = pursuit_fit(training.source, training.sample, self.scale, self.sparsity)
+        fit = pursuit_fit(training.job.source, training.sample, self.scale, self.sparsity)
         self._keep(fit, training)
-        assert fit.model is not None
+        assert isinstance(fit.model, RobustModel)
         self.converged_, self.n_steps_ = fit.model.converged, fit.model.steps
         p = self.n_features_in_
         parts = by_rows(self._projection.split, X, 2 * p + 1)

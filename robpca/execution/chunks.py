@@ -15,6 +15,7 @@ from robpca.numerics.arrays import Floats, Ints, blocks, spread_sample
 R = TypeVar("R")
 CHUNK_CELLS = 1 << 19  # threads that make many short NumPy calls spend their time waiting for each other
 SAMPLE_ROWS, SAMPLE_CELLS, LEAST_SAMPLE_ROWS = 10_000, 2_000_000, 500
+STRETCHES = 250
 
 
 class Chunked(Protocol):
@@ -25,7 +26,34 @@ class Chunked(Protocol):
 
     def take(self, rows: Ints) -> Floats: ...
 
-    def map(self, function: Callable[[int, Floats], R], chunk_rows: int | None = None) -> Iterator[R]: ...
+    def map(
+        self, function: Callable[[int, Floats], R], chunk_rows: int | None = None, margin: int = 0
+    ) -> Iterator[R]:
+        """`function(first row, chunk)` for each chunk, in order.
+
+        The chunk comes with `margin` more rows before and after it, which are NaN past the table's ends.
+        """
+
+
+def chunks_of(
+    read: Callable[[int, int], Floats], rows: int, width: int, chunk_rows: int | None, margin: int
+) -> Iterator[tuple[int, Floats]]:
+    """Each chunk's first row, and its values with their margins. `read` gives the rows of a range."""
+    for part in blocks(rows, 1, chunk_rows or max(rows_per_chunk(width), 4 * margin)):
+        start, stop = max(part.start - margin, 0), min(part.stop + margin, rows)
+        yield part.start, padded(read(start, stop), margin - part.start + start, margin - stop + part.stop)
+
+
+def padded(X: Floats, before: int, after: int) -> Floats:
+    return np.pad(X, [(before, after), (0, 0)], constant_values=np.nan) if before or after else X
+
+
+def map_chunks(function: Callable[[int, Floats], R], chunks: Iterable[tuple[int, Floats]]) -> Iterator[R]:
+    return ordered_map(partial(_unpacked, function), chunks)
+
+
+def _unpacked(function: Callable[[int, Floats], R], chunk: tuple[int, Floats]) -> R:
+    return function(chunk[0], np.ascontiguousarray(chunk[1]))
 
 
 @dataclass(frozen=True)
@@ -39,9 +67,13 @@ class InMemory:
     def take(self, rows: Ints) -> Floats:
         return self.values[rows]
 
-    def map(self, function: Callable[[int, Floats], R], chunk_rows: int | None = None) -> Iterator[R]:
-        parts = blocks(self.rows, 1, chunk_rows or rows_per_chunk(self.values.shape[1]))
-        return ordered_map(lambda part: function(part.start, np.ascontiguousarray(self.values[part])), parts)
+    def map(
+        self, function: Callable[[int, Floats], R], chunk_rows: int | None = None, margin: int = 0
+    ) -> Iterator[R]:
+        X = self.values
+        return map_chunks(
+            function, chunks_of(lambda start, stop: X[start:stop], len(X), X.shape[1], chunk_rows, margin)
+        )
 
 
 @dataclass(frozen=True)
@@ -58,19 +90,24 @@ class Masked:
     def take(self, rows: Ints) -> Floats:
         return _masked(self.stretches, rows, self.source.take(rows))
 
-    def map(self, function: Callable[[int, Floats], R], chunk_rows: int | None = None) -> Iterator[R]:
-        return self.source.map(partial(_on_masked, function, self.stretches), chunk_rows)
+    def map(
+        self, function: Callable[[int, Floats], R], chunk_rows: int | None = None, margin: int = 0
+    ) -> Iterator[R]:
+        return self.source.map(partial(_on_masked, function, self.stretches, margin), chunk_rows, margin)
 
 
 def _masked(stretches: Ints, rows: Ints, X: Floats) -> Floats:
     X = X.copy()
-    for column, first, last in stretches.tolist():
-        X[slice(*np.searchsorted(rows, [first, last + 1])), column] = np.nan
+    starts, stops = np.searchsorted(rows, stretches[:, 1]), np.searchsorted(rows, stretches[:, 2], "right")
+    for i in np.flatnonzero(stops > starts).tolist():
+        X[starts[i] : stops[i], stretches[i, 0]] = np.nan
     return X
 
 
-def _on_masked(function: Callable[[int, Floats], R], stretches: Ints, first: int, X: Floats) -> R:
-    return function(first, _masked(stretches, np.arange(first, first + len(X)), X))
+def _on_masked(
+    function: Callable[[int, Floats], R], stretches: Ints, margin: int, first: int, X: Floats
+) -> R:
+    return function(first, _masked(stretches, np.arange(len(X)) + first - margin, X))
 
 
 @dataclass(frozen=True)
@@ -81,9 +118,20 @@ class Sample:
 
     @classmethod
     def of(cls, source: Chunked, width: int, seed: int) -> Sample:
-        size = min(SAMPLE_ROWS, max(SAMPLE_CELLS // width, LEAST_SAMPLE_ROWS))
-        rows = spread_sample(source.rows, size, seed)
+        rows = sample_rows(source.rows, width, seed)
         return cls(rows, source.take(rows), len(rows) == source.rows)
+
+
+def sample_rows(rows: int, width: int, seed: int) -> Ints:
+    return stretches(rows, min(SAMPLE_ROWS, max(SAMPLE_CELLS // width, LEAST_SAMPLE_ROWS)), seed)
+
+
+def stretches(rows: int, size: int, seed: int) -> Ints:
+    """All the rows, or `size` of them in contiguous stretches, so that they keep their neighbours."""
+    if rows <= size:
+        return np.arange(rows)
+    length = size // STRETCHES
+    return (length * spread_sample(rows // length, STRETCHES, seed)[:, None] + np.arange(length)).ravel()
 
 
 def rows_per_chunk(width: int) -> int:
@@ -91,9 +139,9 @@ def rows_per_chunk(width: int) -> int:
     return max(CHUNK_CELLS // width, 2 * width if width <= 1500 else 1, 1)
 
 
-def sampled_in(sample_rows: Ints, first: int, count: int) -> Ints:
+def sampled_in(sample: Ints, first: int, count: int) -> Ints:
     """The sample's rows that fall in a chunk, as positions in that chunk."""
-    return sample_rows[slice(*np.searchsorted(sample_rows, [first, first + count]))] - first
+    return sample[slice(*np.searchsorted(sample, [first, first + count]))] - first
 
 
 def merge(summaries: Iterable[R]) -> R:

@@ -8,35 +8,43 @@ from functools import cached_property
 import numpy as np
 
 from robpca.numerics.arrays import Bools, Ints
-from robpca.numerics.runs import Runs
+from robpca.numerics.spans import union, within
 
 
 @dataclass(frozen=True)
-class Departure:
-    """A drift or a trend."""
+class Event:
+    """A stretch in which one column is wrong.
 
+    Its size is the value that is held (stuck), the error at its end (drift), the error (offset), the factor
+    on the true movements (gain), or the deviation that is added (noise). A trend's is the whole change.
+    """
+
+    code: str
     column: int
     first: int
     last: int
-    size: float  # at its end, in the column's units
+    size: float
+    form: str = ""  # of a stuck one: "frozen", "flicker" or "line"
+    rival: int | None = None  # a column that the data cannot tell from this one as the culprit
+
+    @property
+    def rows(self) -> int:
+        return self.last - self.first + 1
 
 
 @dataclass(frozen=True)
 class Faults:
     direction: int  # 1 if the rows run forward in time, -1 if backward, 0 if they show no order
-    stuck: Runs
-    drifts: tuple[Departure, ...] = ()
-    trends: tuple[Departure, ...] = ()
+    events: tuple[Event, ...] = ()
+    trends: tuple[Event, ...] = ()  # which may well be the process, and so stay in
 
     @cached_property
     def stretches(self) -> Ints:
-        """(m, 3): the column, first row and last row of each frozen run and each drift."""
-        frozen = np.column_stack([self.stuck.column, self.stuck.first, self.stuck.last])
-        return np.vstack([frozen, *((drift.column, drift.first, drift.last) for drift in self.drifts)])
+        """(m, 3): the column, first row and last row of each event."""
+        return np.array([(event.column, event.first, event.last) for event in self.events], int).reshape(
+            -1, 3
+        )
 
     def explains(self, column: int, rows: Ints) -> Bools:
-        """Which of a column's rows lie in a frozen run or a drift."""
-        explained = np.zeros(len(rows), bool)
-        for _, first, last in self.stretches[self.stretches[:, 0] == column]:
-            explained |= (rows >= first) & (rows <= last)
-        return explained
+        """Which of a column's rows lie in an event."""
+        return within(rows, union([self.stretches[self.stretches[:, 0] == column, 1:]]))

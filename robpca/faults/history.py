@@ -1,73 +1,82 @@
-"""A table as a few hundred means over stretches of time, in which slow faults show."""
+"""A table as the detectors of sensor faults see it: whole if it is small enough, or else in stretches."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.faults.spikes import SUSTAINED_CELLS, excursions
-from robpca.models.factor_analysis.model import Inspection
+from robpca.execution.chunks import sampled_in, stretches
+from robpca.models.dynamics import WIDEST_SPIKE
+from robpca.models.judgement import OUT_OF_RANGE, Judgement
+from robpca.models.kinds import Kinds
+from robpca.models.normal import Normal
 from robpca.models.scan import Verdicts
-from robpca.numerics.arrays import Floats, Ints
-from robpca.numerics.runs import Runs
-from robpca.numerics.spans import within
+from robpca.numerics.arrays import Bools, Floats, Ints
+from robpca.numerics.spans import lengths, spans_of, within
 
-MOST_BINS, LEAST_BIN_ROWS = 480, 4
+HISTORY_CELLS, MOST_ROWS, LEAST_ROWS = 1_000_000, 50_000, 1000
 
 
-def bin_rows(rows: int) -> int:
-    """How many rows are averaged into one point of the table's history."""
-    return max(LEAST_BIN_ROWS, -(-rows // MOST_BINS))
+def history_rows(rows: int, width: int, seed: int) -> Ints:
+    return stretches(rows, int(np.clip(HISTORY_CELLS // width, LEAST_ROWS, MOST_ROWS)), seed)
 
 
 @dataclass(frozen=True)
-class BinSums:
-    """Sums of the kept, repaired rows by stretch of time. A bin on a chunk border appears twice."""
+class Excerpt:
+    """Some rows of a chunk. Chunks merge."""
 
-    bin: Ints
-    count: Floats
-    total: Floats  # (bins, p), in the model's units
+    rows: Ints
+    values: Floats
+    repaired: Floats
 
     @classmethod
-    def of(cls, seen: Inspection, first: int, width: int) -> BinSums:
-        bins, counts = np.unique((first + np.flatnonzero(seen.kept)) // width, return_counts=True)
-        parts = np.split(seen.sound, np.cumsum(counts))[:-1]
-        sums = np.array([np.ones(len(part)) @ part for part in parts]).reshape(
-            len(bins), seen.values.shape[1]
-        )
-        scaling = seen.model.scaling
-        return cls(bins, counts.astype(float), (sums - np.outer(counts, scaling.centre)) / scaling.spread)
+    def of(cls, rows: Ints, first: int, judged: Judgement) -> Excerpt:
+        here = sampled_in(rows, first, len(judged.values))
+        return cls(here + first, judged.values[here], judged.repaired[here])
 
 
 @dataclass(frozen=True)
 class History:
-    means: Floats  # (bins, p) in the model's units, in time order
-    spread: Floats  # one of the model's units, in the table's
-    rows: int  # of the table
-    direction: int  # -1 if the table runs backward in time
+    """The rows of an excerpt that were kept."""
 
-    def rows_of(self, first_bin: int, last_bin: int) -> tuple[int, int]:
-        width, bins = bin_rows(self.rows), len(self.means)
-        if self.direction < 0:
-            first_bin, last_bin = bins - 1 - last_bin, bins - 1 - first_bin
-        # The table's last bin may be too short to have been judged.
-        return first_bin * width, self.rows - 1 if last_bin >= bins - 2 else (last_bin + 1) * width - 1
+    rows: Ints  # their positions in the table
+    Z: Floats  # in deviations from the centre, with spikes mended and gaps filled
+    seen: Bools
+    zero: Bools  # the readings of exactly 0
+    spread: Floats  # one deviation, in the table's units
+    kinds: Kinds
+    length: int  # of the table
+    read: Callable[[Ints], Floats]  # any of its rows as they stand, for the exact edges of a fault
 
+    @classmethod
+    def of(
+        cls, excerpt: Excerpt, model: Normal, verdicts: Verdicts, read: Callable[[Ints], Floats]
+    ) -> History:
+        kept, length = verdicts.kept[excerpt.rows], len(verdicts.mode)
+        rows, raw, X = excerpt.rows[kept], excerpt.values[kept], excerpt.repaired[kept]
+        raw.put(model.kinds.out_of_range(raw), np.nan)
+        for j, own in verdicts.cells_by_column():
+            runs = spans_of(own.row[own.grade != OUT_OF_RANGE].astype(int))
+            if len(runs := runs[lengths(runs) > WIDEST_SPIKE]):  # such a run may be part of a longer fault
+                back = within(rows, runs)
+                X[back, j] = raw[back, j]
+        return cls(
+            rows,
+            model.scale.linear(X),
+            ~np.isnan(raw),
+            raw == 0,
+            model.scale.spread,
+            model.kinds,
+            length,
+            read,
+        )
 
-def history_of(sums: BinSums, verdicts: Verdicts, stuck: Runs, spread: Floats, direction: int) -> History:
-    """Spikes and frozen runs stay out; excursions are put back."""
-    rows = len(verdicts.row_flags)
-    width = bin_rows(rows)
-    bins = -(-rows // width)
-    total, count = np.zeros((bins, len(spread))), np.bincount(sums.bin, sums.count, bins)
-    np.add.at(total, sums.bin, sums.total)
-    for column, own in verdicts.cells_by_column():
-        if len(own) < SUSTAINED_CELLS:
-            continue
-        own = own.where(within(own.row, excursions(own.row.astype(int), rows)))
-        total[:, column] += np.bincount(own.row // width, own.miss, bins)
-    means = total / np.where(count >= width / 2, count, np.nan)[:, None]
-    for j, first, last in zip(stuck.column, stuck.first, stuck.last, strict=True):
-        means[first // width : last // width + 1, j] = np.nan
-    return History(means[::direction], spread, rows, direction)
+    def between(self, first: int, last: int) -> slice:
+        """Its rows in a stretch of the table."""
+        return slice(*np.searchsorted(self.rows, [first, last + 1]).tolist())
+
+    def to_the_ends(self, first: int, last: int) -> tuple[int, int]:
+        """A stretch that reaches an end of the excerpt goes on to that of the table."""
+        return 0 if first == self.rows[0] else first, self.length - 1 if last == self.rows[-1] else last

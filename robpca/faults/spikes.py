@@ -6,7 +6,6 @@ import numpy as np
 from scipy import special
 
 from robpca.faults.events import Faults
-from robpca.models.factor_analysis.tails import Tails
 from robpca.models.scan import BadCells, Verdicts
 from robpca.numerics.arrays import Floats, Ints
 from robpca.numerics.spans import spans_of
@@ -21,12 +20,12 @@ def _beyond_chance(chances: Floats, cells: int, level: float, least: int = 1) ->
     return bool((special.gammainc(np.arange(1, len(worst) + 1), cells * worst)[least - 1 :] < level).any())
 
 
-def spike_cells(verdicts: Verdicts, tails: Tails, faults: Faults) -> dict[int, BadCells]:
+def spike_cells(verdicts: Verdicts, faults: Faults) -> dict[int, BadCells]:
     """Each column's bad cells, without those that another fault or chance explains."""
     columns = {j: own.where(~faults.explains(j, own.row)) for j, own in verdicts.cells_by_column()}
     columns = {j: own for j, own in columns.items() if len(own)}
-    chances = {j: tails.chance(own.z[np.argsort(-np.abs(own.z))[:1000]], j) for j, own in columns.items()}
-    rows, width = len(verdicts.row_flags), tails.limit.shape[1]
+    chances = {j: np.sort(own.chance)[:1000].astype(float) for j, own in columns.items()}
+    rows, width = len(verdicts.mode), len(verdicts.scatter.mean)
     if columns and _beyond_chance(np.concatenate(list(chances.values())), rows * width, CHANCE / 50, least=5):
         return columns
     return {j: own for j, own in columns.items() if _beyond_chance(chances[j], rows, CHANCE / width)}

@@ -1,33 +1,201 @@
-"""Tags that are frozen, as against those that rest."""
+"""Sensors that are dead, as against those that rest."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+from functools import cache
+
 import numpy as np
 
-from robpca.numerics.arrays import Bools, Floats
-from robpca.numerics.runs import Repeats, Runs, frozen_after
+from robpca.faults.dropouts import find_dropouts
+from robpca.faults.events import Event
+from robpca.faults.history import History
+from robpca.faults.holds import Holds, to_the_row
+from robpca.faults.regression import BLOCKS, WIDEST, Blocks
+from robpca.numerics.arrays import Bools, Floats, Ints
+from robpca.numerics.runs import LEAST_RUN, Runs
+from robpca.numerics.spans import spans_of
+
+REST_MARGIN = 2.0  # times the longest rest that is the column's habit
+HABIT_RUNS, HABIT_SHARE = 3, 0.02  # so many more holds, over this share of the readings, make a habit
+AT_THE_END, NEAR_THE_END = 0.01, 0.2  # of the column's range; of its other readings
+PLANT_MOVED = 2.0  # deviations of another column
+SAME_VALUE, SAME_LEVEL = 0.02, 0.25  # deviations
+MOVED, TIMES_USUAL = 0.5, 3.0  # deviations by which the expected value moves; times the usual residual
+INTERRUPTION = 0.05  # share of the shorter hold
+WHOLE_LOGGER = 0.9  # share of the columns
 
 
-def find_stuck(repeats: Repeats, row_flags: Bools, sample: Floats, low: Floats, high: Floats) -> Runs:
-    """`sample` is some of the rows. `low` and `high` are each column's range over all of them."""
-    runs, readings, total = repeats.joined()
-    column = runs.column
-    # The usual run is judged without the longest few, which are the suspects.
-    suspect = runs.count > 5 * (readings / np.maximum(total, 1))[column]
-    usual = (readings - np.bincount(column, runs.count * suspect, len(total))) / np.maximum(
-        total - np.bincount(column, suspect, len(total)), 1
+def is_dead(count: Ints, mean_run: Floats, longest_rest: Floats | Ints | int = 0) -> Bools:
+    """The one rule: a hold far longer than the column's usual run, and than any rest that is its habit.
+
+    A coarse, slow column rests far longer than its mean run, hence the power.
+    """
+    return count >= np.maximum(LEAST_RUN * mean_run**1.25, REST_MARGIN * longest_rest)
+
+
+def find_stuck(holds: Holds, history: History, outlying: Bools) -> list[Event]:
+    """Where the table is its own baseline. `outlying` are its rows that do not belong."""
+    smooth = history.kinds.are("continuous", "angle", "sampled")
+    shutdown = np.r_[0, np.cumsum(outlying)]
+    frozen, flicker, line = (
+        runs.where(shutdown[runs.last + 1] - shutdown[runs.first] <= runs.count / 2) for runs in holds.forms
     )
-    frozen = (runs.count >= frozen_after(np.maximum(usual, 1))[column]) & (total[column] > 10)
-    for i in np.flatnonzero(frozen):
-        j, value = column[i], runs.value[i]
-        rests = ((column == j) & (runs.value == value) & (runs.count >= runs.count[i] / 8)).sum() >= 3
-        # A tag that often repeats itself and has many long runs, such as a totaliser, rests by nature.
-        rests |= usual[j] > 1.3 and ((column == j) & (runs.count >= runs.count[i] / 5)).sum() > 4
-        # A valve fully open or a dry rain gauge sits at the end of its range. A dead sensor jumps there.
-        others = sample[:, j]
-        others = others[(others != value) & ~np.isnan(others)]
-        at_limit = value in (low[j], high[j]) and (
-            len(np.unique(others)) < 6 or np.abs(others - value).min() <= 0.15 * np.ptp(others)
+    events = list(_frozen_logger(frozen.where(smooth[frozen.column]), smooth))
+    frozen = _bridged(frozen)
+    events += _new(list(find_dropouts(frozen.where(smooth[frozen.column]), history)), events)
+    blocks, mean_run = cache(lambda: Blocks.of(history.Z)), holds.mean_run
+    # A flicker is a hold as much as a repeat is, so either shows that the column may rest.
+    level = _without_parts(frozen, flicker)
+    for form, runs, others in (("flicker", flicker, level), ("frozen", frozen, level), ("line", line, line)):
+        # Each test is dearer than the last, and sees only what that has left.
+        dead = smooth[runs.column] & is_dead(runs.count, mean_run[runs.column])
+        # Chance makes flickers and lines, so a few of those are a habit, whatever share of the rows they are.
+        rests = _longest_rest(runs.where(dead), others, holds.readings * (form == "frozen"), history.spread)
+        dead[dead] = is_dead(runs.count[dead], mean_run[runs.column[dead]], rests)
+        dead[dead] = is_dead(runs.count[dead], _usual_run(runs.where(dead), history, form))
+        runs = runs.where(dead | _should_have_moved(runs, history, blocks))
+        if form == "flicker":
+            runs = to_the_row(runs, history.rows, history.length, history.read)
+        places = (part.tolist() for part in (runs.column, runs.first, runs.last, runs.value))
+        found = [
+            Event("stuck", j, first, last, value, form) for j, first, last, value in zip(*places, strict=True)
+        ]
+        events += [
+            e for e in _new(found, events) if form == "line" or not _rests_at_a_limit(e, history, found)
+        ]
+    if (limits := history.kinds.limits) is None:
+        return events
+    return [e for e in events if not (e.size < limits[0, e.column] or e.size > limits[1, e.column])]
+
+
+def _new(found: list[Event], known: list[Event]) -> Iterator[Event]:
+    """Those that no known event mostly covers."""
+    column, first, last = np.array([(e.column, e.first, e.last) for e in known], int).reshape(-1, 3).T
+    for event in found:
+        shared = np.minimum(last, event.last) - np.maximum(first, event.first) + 1
+        if not ((column == event.column) & (shared > event.rows / 2)).any():
+            yield event
+
+
+def _bridged(runs: Runs) -> Runs:
+    """A few other readings do not end a long hold at one value."""
+    between = runs.first[1:] - runs.last[:-1] - 1
+    goes_on = (runs.column[1:] == runs.column[:-1]) & (runs.value[1:] == runs.value[:-1])
+    goes_on &= between <= INTERRUPTION * np.minimum(runs.count[1:], runs.count[:-1])
+    if not goes_on.any():
+        return runs
+    starts = np.flatnonzero(np.r_[True, ~goes_on])
+    last, count = np.maximum.reduceat(runs.last, starts), np.add.reduceat(runs.count, starts)
+    return Runs(runs.column[starts], runs.first[starts], last, count, runs.value[starts])
+
+
+def _without_parts(frozen: Runs, flicker: Runs) -> Runs:
+    """Both in one, without the repeats that are part of a flicker."""
+    stride = max(frozen.last.max(initial=0), flicker.last.max(initial=0)) + 2
+    edges = (np.column_stack([flicker.first, flicker.last + 1]) + stride * flicker.column[:, None]).ravel()
+    middle = (frozen.first + frozen.last) // 2 + stride * frozen.column
+    frozen = frozen.where(np.searchsorted(np.maximum.accumulate(edges), middle, "right") % 2 == 0)
+    return Runs(*map(np.concatenate, zip(vars(frozen).values(), vars(flicker).values(), strict=True)))
+
+
+def _longest_rest(suspects: Runs, holds: Runs, readings: Ints, spread: Floats) -> Floats:
+    """For each suspect, how long its column's other holds last, where they are common enough to be a habit.
+
+    Two or three long ones may all be faults, so the longest few do not count, unless they share its value.
+    """
+    rest = np.zeros(len(suspects.column))
+    for j in np.unique(suspects.column).tolist():
+        own = holds.where(holds.column == j)
+        own, mine = own.where(np.argsort(-own.count)), suspects.column == j
+        level = np.unique(np.round(own.value / (SAME_VALUE * spread[j])), return_inverse=True)[1]
+        fixed = (np.bincount(level) >= HABIT_RUNS) & (np.bincount(level, own.count) > own.count.sum() / 4)
+        for value in np.unique(suspects.value[mine]):
+            # A rest at some other fixed value, such as a fan's when it is off, excuses no hold at this one.
+            away = np.abs(own.value - value) / spread[j]
+            counts, same = own.count[~fixed[level] | (away < SAME_LEVEL)], own.count[away <= SAME_VALUE]
+            habit = 1.5 * counts[HABIT_RUNS] if counts[HABIT_RUNS:].sum() > HABIT_SHARE * readings[j] else 0
+            rest[mine & (suspects.value == value)] = max(
+                habit, 2 * same[HABIT_RUNS - 1] if len(same) >= HABIT_RUNS else 0
+            )
+    return rest
+
+
+def _usual_run(suspects: Runs, history: History, form: str) -> Floats:
+    """For each suspect, how long its column usually stays as quiet when it is at about that level."""
+    usual = np.ones(len(suspects.column))
+    for j in np.unique(suspects.column).tolist():
+        z, own = history.Z[:, j], np.flatnonzero(suspects.column == j)
+        parts = [history.between(suspects.first[i], suspects.last[i]) for i in own]
+        movement = np.abs(
+            np.diff(z, 2, prepend=np.nan, append=np.nan) if form == "line" else np.diff(z, prepend=np.nan)
         )
-        frozen[i] = not (rests or at_limit or row_flags[runs.first[i] : runs.last[i] + 1].mean() > 0.5)
-    return runs.where(frozen)
+        others = history.seen[:, j] & (np.diff(history.rows, prepend=-2) == 1)
+        for part in parts:
+            others[part] = False
+        for i, part in zip(own, parts, strict=True):
+            if part.stop - part.start > 2:
+                alike = movement[others & (np.abs(z - np.median(z[part])) < SAME_LEVEL)]
+                quiet = (alike <= np.quantile(movement[part][1:-1], 0.9) + 1e-9).sum()
+                usual[i] = (len(alike) + 5) / (len(alike) - quiet + 5)
+    return usual * (2 if form == "line" else 1)
+
+
+def _should_have_moved(holds: Runs, history: History, blocks: Callable[[], Blocks]) -> Bools:
+    """No habit excuses a column's longest hold if the columns that otherwise predict it went on moving."""
+    moved, Z = np.zeros(len(holds.column), bool), history.Z
+    for j in np.unique(holds.column) if Z.shape[1] <= min(WIDEST, len(Z) / BLOCKS) else ():
+        i = int(np.argmax(holds.count * (holds.column == j)))
+        part = history.between(holds.first[i], holds.last[i])
+        # A hold at one of the column's usual values may be a setting that the others do not show.
+        usual = ((holds.column == j) & (holds.value == holds.value[i])).sum() > 1
+        if not usual and len(Z) / BLOCKS <= part.stop - part.start <= len(Z) / 2:
+            (residual,) = blocks().without(part).residuals(Z, np.array([j]))
+            moved[i] = residual[part].std() > max(MOVED, TIMES_USUAL * np.delete(residual, part).std())
+    return moved
+
+
+def _rests_at_a_limit(event: Event, history: History, others: list[Event]) -> bool:
+    """A valve fully open, a river at freezing point and a fan that is off sit at the end of their range.
+
+    They come to it and leave it by degrees, or the plant moves with them. A dead sensor jumps there alone.
+    """
+    z, part = history.Z[:, event.column], history.between(event.first, event.last)
+    outside = np.delete(z, part)
+    if part.start == part.stop or not len(outside) or not np.ptp(outside):
+        return False
+    level, (low, high) = np.median(z[part]), np.quantile(outside, [0.002, 0.998])
+    if low + AT_THE_END * (high - low) < level < high - AT_THE_END * (high - low):
+        return False
+    reach = max((part.stop - part.start) // 8, 3)
+    sides = z[max(part.start - reach, 0) : part.start], z[part.stop : part.stop + reach]
+    distance = np.abs(outside - level)
+    near = max(np.quantile(distance[distance > 0], NEAR_THE_END), 5 * AT_THE_END * (high - low))
+    if all(abs(np.median(side) - level) <= near for side in sides if len(side)):
+        return True
+    Z, rest = history.Z, np.delete(history.Z, part, axis=0)
+    edge = part.start or part.stop
+    step = np.median(Z[edge : edge + reach], axis=0) - np.median(Z[max(edge - reach, 0) : edge], axis=0)
+    shift = np.median(Z[part], axis=0) - rest.mean(axis=0)
+    moved = np.minimum(np.abs(shift), 2 * np.abs(step)) > PLANT_MOVED * rest.std(axis=0)
+    moved[[e.column for e in others if e.first <= event.last and e.last >= event.first]] = False
+    return bool(moved.any())
+
+
+def _frozen_logger(frozen: Runs, smooth: Bools) -> Iterator[Event]:
+    """Where every column repeats itself at once, none of them rests, however coarse it is.
+
+    A plant that is off shows the same values each time, and a frozen logger new ones.
+    """
+    if smooth.sum() < 3 or not len(frozen.column):
+        return
+    change = np.bincount(frozen.first, minlength=frozen.last.max() + 2)
+    change[: frozen.last.max() + 2] -= np.bincount(frozen.last + 1)
+    spans = spans_of(np.flatnonzero(np.cumsum(change) >= WHOLE_LOGGER * smooth.sum()))
+    spans = spans[spans[:, 1] - spans[:, 0] >= LEAST_RUN - 1].tolist()
+    parts = [frozen.where((frozen.first <= first) & (frozen.last >= last)) for first, last in spans]
+    values = [np.sort(part.value).tobytes() for part in parts]
+    for (first, last), part, own in zip(spans, parts, values, strict=True):
+        if values.count(own) < HABIT_RUNS:
+            for j, value in zip(part.column.tolist(), part.value.tolist(), strict=True):
+                yield Event("stuck", j, first, last, value, "frozen")

@@ -7,16 +7,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from robpca.execution.chunks import merge
+from robpca.faults.holds import Holds
+from robpca.faults.stuck import is_dead
 from robpca.gate.moved import moved_columns
 from robpca.gate.outcome import Fault, Outcome
 from robpca.gate.rules import FAULT_CODES, Rules
 from robpca.io.table import Table
 from robpca.models.saved import Saved, live_columns, watch_of
 from robpca.models.tables import matched
-from robpca.models.watch import Habits
+from robpca.models.watch import Watch
 from robpca.monitoring.report import monitor_rows
-from robpca.numerics.runs import Repeats, frozen_after
+from robpca.numerics.runs import LEAST_RUN
 from robpca.wording import count, listing, percent
 
 LEAST_FILLED = 0.5  # of the share of cells that the baseline had
@@ -27,7 +28,7 @@ MOST_MESSAGES = 5
 def against_baseline(table: Table, model: Saved, rules: Rules) -> Iterator[Outcome]:
     watch, faults = watch_of(model), list(_gone(table, model))
     table = _in_model_order(table, model)
-    faults += _blank_or_frozen(table, watch.habits, _columns(faults))
+    faults += _blank_or_frozen(table, watch, _columns(faults))
     faults += moved_columns(_without(table, _columns(faults)), watch)
     for code in FAULT_CODES:
         if not rules.ignores(code):
@@ -67,21 +68,31 @@ def _gone(table: Table, model: Saved) -> Iterator[Fault]:
             yield Fault("gone", (name,), f"{name} is not in the file")
 
 
-def _blank_or_frozen(table: Table, habits: Habits, gone: Collection[str]) -> Iterator[Fault]:
-    runs, readings, _ = merge(_without(table, gone).map(Repeats.of)).joined()
-    filled = readings / table.rows
+def _blank_or_frozen(table: Table, watch: Watch, gone: Collection[str]) -> Iterator[Fault]:
+    habits = watch.habits
+    holds = Holds.read(_without(table, gone), watch.joint.scale[: len(table.columns)])
+    filled = holds.readings / table.rows
     blank = (filled < LEAST_FILLED * (1 - habits.blank)) & (habits.blank < MOSTLY_BLANK)
     for j in np.flatnonzero(blank).tolist():
         if (name := table.columns[j]) not in gone:
             yield Fault("blank", (name,), f"{name} is blank in {percent(1 - filled[j])} of the rows")
 
-    longest_rest = np.maximum(frozen_after(habits.mean_run), 2 * habits.longest_run)
-    frozen = runs.where(runs.count >= longest_rest[runs.column])
-    for j in np.unique(frozen.column).tolist():
-        own, name = frozen.where(frozen.column == j), table.columns[j]
-        at = own.count.argmax()
-        rest = f"{own.value[at]:.10g} for {count(own.count[at], 'row')} from row {own.first[at] + 1}"
-        yield Fault("frozen", (name,), f"{name} stays at {rest}")
+    rests = [habits.longest_run]
+    if habits.longest_hold is not None:
+        rests += [
+            np.maximum(habits.longest_hold[0], habits.longest_run),
+            np.maximum(habits.longest_hold[1], LEAST_RUN),
+        ]
+    dead: dict[int, tuple[int, str]] = {}
+    for runs, rest, how in zip(
+        holds.forms, rests, ("stays at", "only flickers around", "runs straight from"), strict=False
+    ):
+        runs = runs.where(is_dead(runs.count, habits.mean_run[runs.column], rest[runs.column]))
+        for j, first, _, rows, value in zip(*(part.tolist() for part in vars(runs).values()), strict=True):
+            told = f"{table.columns[j]} {how} {value:.10g} for {count(rows, 'row')} from row {first + 1}"
+            dead[j] = max(dead.get(j, (0, "")), (rows, told), key=lambda hold: hold[0])
+    for j in sorted(dead):
+        yield Fault("frozen", (table.columns[j],), dead[j][1])
 
 
 def _alarms(table: Table, model: Saved) -> Outcome:

@@ -21,6 +21,8 @@ from robpca.io.read import read_table
 from robpca.models.saved import Saved
 from robpca.models.storage import load_model
 from robpca.models.tables import read_for
+from robpca.models.tags import Tag
+from robpca.monitoring.fitting import with_tags
 from robpca.numerics.arrays import varies
 
 SETTINGS = {setting.name for setting in fields(Settings)}
@@ -51,6 +53,9 @@ def check(
     """
     rules = rules or Rules()
     saved = model if model is None or isinstance(model, Saved) else load_model(model)
+    if saved:
+        saved = with_tags(saved, options.get("tags"))
+        options["tags"] = tuple(Tag(**tag) for tag in saved.tags)
     settings = Settings(shares=rules.shares, **{k: options.pop(k) for k in SETTINGS & options.keys()})
     table = read_for(source, saved, **options) if saved else read_table(source, **options)
     with blamed_on(table.name):
@@ -83,7 +88,7 @@ def _on_findings(findings: tuple[Finding, ...], rules: Rules) -> Iterator[Outcom
 
 
 def _on_figures(analysis: Analysis, rules: Rules) -> Iterator[Outcome]:
-    table, verdicts = analysis.table, analysis.survey.verdicts
+    table, verdicts = analysis.table, analysis.results.verdicts
     cells = table.rows * len(table.columns)
     figures = {
         "min_rows": lambda: int((~verdicts.empty).sum()),

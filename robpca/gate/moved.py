@@ -74,5 +74,11 @@ def _shifted_or_rescaled(X: Floats, j: int, watch: Watch, name: str, unit: str) 
     # Where the levels tell the same story as the spreads, they tell it more precisely.
     level, usual = np.median(actual), np.median(expected)
     if abs(usual) * factor / 2 < abs(level) < abs(usual) * factor * 2:
-        factor = level / usual
-    return Fault("rescaled", (name,), f"{name} is about {amount(factor)} times as large as in the baseline")
+        return Fault(
+            "rescaled",
+            (name,),
+            f"{name} is about {amount(float(level / usual))} times as large as in the baseline",
+        )
+    return Fault(
+        "rescaled", (name,), f"{name} moves about {amount(factor)} times as much as the baseline predicts"
+    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -24,6 +25,13 @@ from robpca.numerics.arrays import Floats, extremes, spread_sample, zero_gaps
 from robpca.wording import count, listing
 
 LOOKED_AT = 2000  # rows, to judge counters and sentinels
+# What a historian writes in place of a reading, and the name of a column that holds such words by design.
+FAILURE = re.compile(
+    r"\W*(bad( ?(input|value|data|quality))?|i/?o timeout|(comm|calc) ?fail(ed|ure)?|no (data|sample|result)"
+    r"|not connect(ed)?|scan off|out of serv(ice)?|pt created|(over|under) ?range|(sensor )?(error|failed))\W*",
+    re.IGNORECASE,
+)
+QUALITY = re.compile(r"qual|stat(us|e)|flag|result|grade|class|label|rating|condition", re.IGNORECASE)
 
 
 class Gathered:
@@ -125,7 +133,8 @@ def _not_measurements(
         words = census.words[j].count if j in census.words else 0
         # A sensor may say "Bad" for most of a file, but it has few words and many different readings.
         status = words and len(census.vocabulary[j]) <= MOST_STATUS_WORDS and census.low[j] < census.high[j]
-        if words > numbers and not (status and numbers >= 5):
+        dead = words and all(map(FAILURE.fullmatch, census.vocabulary[j])) and not QUALITY.search(name)
+        if words > numbers and not (status and numbers >= 5) and not dead:
             yield j, "text"
         elif not numbers and not name:
             yield j, "empty, with no name"

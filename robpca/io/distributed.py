@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
-import dask
+import dask.array
 import numpy as np
 
+from robpca.execution.chunks import padded
 from robpca.io.assemble import Gathered, assemble
 from robpca.io.formats.grid import Block
 from robpca.io.formats.sources import blamed_on
@@ -17,7 +19,7 @@ from robpca.io.formats.typed import as_frame, frame_cells, open_frame
 from robpca.io.options import ReadOptions
 from robpca.io.parse import Parsed, Parser, begin
 from robpca.io.table import Table
-from robpca.numerics.arrays import Floats, Ints, extremes
+from robpca.numerics.arrays import Floats, Ints, extremes, flags_at
 
 R = TypeVar("R")
 NAME = "the Dask table"
@@ -37,17 +39,31 @@ class DaskStore:
     pieces: Sequence[Any]  # delayed arrays
     counts: Sequence[int]
 
-    @property
+    @cached_property
     def _starts(self) -> list[int]:
         return np.cumsum([0, *self.counts]).tolist()
 
     def map(
-        self, function: Callable[[int, Floats], R], rows: int, chunk_rows: int | None = None
+        self, function: Callable[[int, Floats], R], rows: int, chunk_rows: int | None = None, margin: int = 0
     ) -> Iterator[R]:
         # As an opaque value, the function and the model in it are sent once and never searched for tasks.
         shared = dask.delayed(function, traverse=False)
-        parts = zip(self._starts, self.pieces, self.counts, strict=False)
-        return iter(dask.compute(*(shared(first, piece) for first, piece, count in parts if count)))
+        parts = enumerate(zip(self._starts, self.counts, strict=False))
+        return iter(
+            dask.compute(*(shared(first, self._widened(i, margin)) for i, (first, count) in parts if count))
+        )
+
+    def _widened(self, index: int, margin: int) -> Any:
+        """A piece with its margins, which may come from several short neighbours."""
+        if not margin:
+            return self.pieces[index]
+        starts = self._starts
+        start, stop = starts[index] - margin, starts[index + 1] + margin
+        near = range(
+            max(bisect_right(starts, start) - 1, 0), min(bisect_left(starts, stop), len(self.pieces))
+        )
+        parts = [self.pieces[i][max(start - starts[i], 0) : stop - starts[i]] for i in near]
+        return dask.delayed(padded)(dask.delayed(np.vstack)(parts), max(-start, 0), max(stop - starts[-1], 0))
 
     def take(self, rows: Ints) -> Floats:
         starts = self._starts
@@ -72,8 +88,10 @@ class DaskRows:
     def take(self, rows: Ints) -> Floats:
         return self.store.take(rows)
 
-    def map(self, function: Callable[[int, Floats], R], chunk_rows: int | None = None) -> Iterator[R]:
-        return self.store.map(function, self.rows)
+    def map(
+        self, function: Callable[[int, Floats], R], chunk_rows: int | None = None, margin: int = 0
+    ) -> Iterator[R]:
+        return self.store.map(function, self.rows, chunk_rows, margin)
 
 
 def column_range(collection: Any) -> tuple[Floats, Floats]:
@@ -89,6 +107,21 @@ def lazily(function: Callable[[Any], np.ndarray], collection: Any, width: int, d
     """A Dask array of `function` applied to each block of rows. Nothing is computed."""
     rows = (collection.to_dask_array() if hasattr(collection, "columns") else collection).rechunk({1: -1})
     return rows.map_blocks(function, chunks=(rows.chunks[0], (width,)), meta=np.empty((0, width), dtype))
+
+
+def lazy_flags(source: DaskRows, row: Ints, column: Ints, width: int) -> Any:
+    """A Dask array that is true at these cells, whose rows are sorted, in the blocks of `source`."""
+    counts = source.store.counts
+    starts = np.cumsum([0, *counts])
+    cuts = np.searchsorted(row, starts)
+    parts = zip(starts, counts, cuts, cuts[1:], strict=False)
+    pieces = (
+        (dask.delayed(flags_at)(row[a:b] - first, column[a:b], (count, width)), count)
+        for first, count, a, b in parts
+    )
+    return dask.array.concatenate(
+        [dask.array.from_delayed(piece, (count, width), bool) for piece, count in pieces]
+    )
 
 
 def read_collection(collection: Any, options: ReadOptions) -> Table:

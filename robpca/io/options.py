@@ -9,6 +9,7 @@ from robpca.errors import InputError
 
 MAX_COLUMNS = 100_000
 MAX_LINE = 4_000_000  # characters
+BY_MODE = "mode"  # for `by`: the modes that are found, unless a column has this name
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "bar": "|"}
 
 

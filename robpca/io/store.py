@@ -5,14 +5,13 @@ from __future__ import annotations
 import tempfile
 import weakref
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import Protocol, TypeVar
 
 import numpy as np
 
-from robpca.execution.chunks import rows_per_chunk
-from robpca.execution.runtime import ordered_map
-from robpca.numerics.arrays import Floats, Ints, blocks
+from robpca.execution.chunks import chunks_of, map_chunks
+from robpca.numerics.arrays import Floats, Ints
+from robpca.numerics.spans import spans_of
 
 R = TypeVar("R")
 IN_MEMORY_BYTES = 64_000_000
@@ -20,9 +19,9 @@ IN_MEMORY_BYTES = 64_000_000
 
 class Store(Protocol):
     def map(
-        self, function: Callable[[int, Floats], R], rows: int, chunk_rows: int | None = None
+        self, function: Callable[[int, Floats], R], rows: int, chunk_rows: int | None = None, margin: int = 0
     ) -> Iterator[R]:
-        """`function(first row, chunk)` for each chunk of the first `rows` rows, in order."""
+        """As `Chunked.map`, over the first `rows` rows."""
 
     def take(self, rows: Ints) -> Floats:
         """The given rows, which are sorted."""
@@ -42,28 +41,20 @@ class Spool:
     def append(self, values: Floats) -> None:
         self.file.write(values.ravel().data)
 
-    def _read(self, first: int, count: int) -> Floats:
-        chunk = np.empty((count, self.width))
-        self.file.seek(first * self.width * 8)
+    def _read(self, start: int, stop: int) -> Floats:
+        chunk = np.empty((stop - start, self.width))
+        self.file.seek(start * self.width * 8)
         self.file.readinto(chunk.ravel().data)
         return chunk
 
     def map(
-        self, function: Callable[[int, Floats], R], rows: int, chunk_rows: int | None = None
+        self, function: Callable[[int, Floats], R], rows: int, chunk_rows: int | None = None, margin: int = 0
     ) -> Iterator[R]:
-        step = chunk_rows or rows_per_chunk(self.width)
-        chunks = (
-            (part.start, self._read(part.start, part.stop - part.start)) for part in blocks(rows, 1, step)
-        )
-        return ordered_map(partial(_unpacked, function), chunks)
+        return map_chunks(function, chunks_of(self._read, rows, self.width, chunk_rows, margin))
 
     def take(self, rows: Ints) -> Floats:
         if not len(rows):
             return np.empty((0, self.width))
-        if (extent := rows[-1] - rows[0] + 1) <= 4 * len(rows):
-            return self._read(rows[0], extent)[rows - rows[0]]
-        return np.vstack([self._read(row, 1) for row in rows.tolist()])
-
-
-def _unpacked(function: Callable[[int, Floats], R], chunk: tuple[int, Floats]) -> R:
-    return function(*chunk)
+        if rows[-1] - rows[0] < 4 * len(rows):
+            return self._read(rows[0], rows[-1] + 1)[rows - rows[0]]
+        return np.vstack([self._read(first, last + 1) for first, last in spans_of(rows).tolist()])

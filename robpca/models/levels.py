@@ -29,16 +29,23 @@ def ordinary_ranges(X: Floats) -> Floats:
     return ranges
 
 
-def _ordinary_range(column: Floats) -> tuple[float, float]:
+def held_levels(column: Floats) -> Floats | None:
+    """The few values on which a column with no gap sits, if it does."""
     values, counts = np.unique(column, return_counts=True)
     if len(values) <= 2:
-        return values[0], values[-1]
+        return values
     levels, times = _without_jitter(values, counts)
     repeated = times >= LEAST_REPEATS
-    levels = levels[repeated]
     most = MOST_HELD_LEVELS if np.mean(column[1:] == column[:-1]) >= MOSTLY else FEW_LEVELS
-    if 2 <= len(levels) <= most and times[repeated].sum() >= MOSTLY * len(column):
-        margin = 1.5 * np.median(np.diff(levels))  # the next step of a coarse tag is rare but real
+    few = 2 <= repeated.sum() <= most and times[repeated].sum() >= MOSTLY * len(column)
+    return levels[repeated] if few else None
+
+
+def _ordinary_range(column: Floats) -> tuple[float, float]:
+    values, counts = np.unique(column, return_counts=True)
+    if (levels := held_levels(column)) is not None:
+        # The next step of a coarse tag is rare but real.
+        margin = 1.5 * np.median(np.diff(levels)) if len(values) > 2 else 0.0
         return levels[0] - margin, levels[-1] + margin
     if counts.max() >= RESTING * len(column):  # rain, or a valve that is mostly shut
         rest = values[counts.argmax()]

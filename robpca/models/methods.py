@@ -14,9 +14,10 @@ from robpca.models.detectors import Z_LIMIT, Forest
 from robpca.models.factor_analysis.fit import fit_model
 from robpca.models.factor_analysis.model import RobustModel
 from robpca.models.neighbours import Donors
+from robpca.models.normal import Normal
 from robpca.models.pursuit import refuse_size
 from robpca.models.pursuit_model import fit_pursuit
-from robpca.models.scan import Verdicts, scan_chunk
+from robpca.models.scan import Verdicts
 from robpca.numerics.arrays import Bools, Floats, Ints, mean_and_deviation, row_sums, spread_sample, zero_gaps
 from robpca.numerics.components import Components, principal_components
 from robpca.numerics.scatter import Scatter
@@ -33,8 +34,7 @@ class Fit:
     sample: Floats  # the sample's rows as the method cleaned them
     kept: Bools  # which of those count
     cleaner: Cleaner
-    model: RobustModel | None = None
-    verdicts: Verdicts | None = None
+    model: Normal | RobustModel | None = None  # repairs new rows
 
     @property
     def cleaned(self) -> Floats:
@@ -44,7 +44,7 @@ class Fit:
         """The cleaner, tuned to a table with another rate of bad cells. Only the robust fit drops rows."""
         if self.model is None:
             return self.cleaner
-        return partial(_repaired, self.model.retuned(X), self.verdicts is not None)
+        return partial(_repaired, self.model.retuned(X), isinstance(self.model, Normal))
 
 
 @dataclass(frozen=True)
@@ -65,11 +65,7 @@ class Cleaned:
 
 
 def fit_method(method: str, source: Chunked, sample: Sample, scale: bool, seed: int) -> Fit:
-    """Every column of `source` must vary."""
-    check_method(method)
-    if method == "robust":
-        model = fit_model(sample.values, seed)
-        return robust_fit(model, merge(source.map(partial(scan_chunk, model, sample.rows))), sample, scale)
+    """By any method but the robust one, which has a pipeline. Every column of `source` must vary."""
     if method == "pcp":
         return pursuit_fit(source, sample, scale)
     return _scan(_CLEANERS[method](source, sample, seed), source, sample, scale)
@@ -80,10 +76,10 @@ def check_method(method: str) -> None:
         raise InputError(f"the method is {method!r}. Give one of {', '.join(METHODS)}.")
 
 
-def robust_fit(model: RobustModel, verdicts: Verdicts, sample: Sample, scale: bool) -> Fit:
+def robust_fit(model: Normal, verdicts: Verdicts, sample: Sample, scale: bool) -> Fit:
     components = principal_components(verdicts.scatter, scale)
     kept = verdicts.kept[sample.rows]
-    return Fit(components, verdicts.repaired_sample, kept, partial(_repaired, model, True), model, verdicts)
+    return Fit(components, verdicts.repaired_sample, kept, partial(_repaired, model, True), model)
 
 
 def pursuit_fit(source: Chunked, sample: Sample, scale: bool, sparsity: float | None = None) -> Fit:
@@ -102,7 +98,7 @@ def _clean_chunk(cleaner: Cleaner, sample_rows: Ints, first: int, X: Floats) -> 
     return Cleaned.of(*cleaner(X), first, sample_rows)
 
 
-def _repaired(model: RobustModel, drop_rows: bool, X: Floats) -> tuple[Floats, Bools]:
+def _repaired(model: Normal | RobustModel, drop_rows: bool, X: Floats) -> tuple[Floats, Bools]:
     seen = model.inspect(X)
     return seen.repaired, seen.kept if drop_rows else ~seen.empty
 

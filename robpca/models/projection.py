@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robpca.models.factor_analysis.model import RobustModel
+from robpca.models.normal import Normal
 from robpca.numerics.arrays import Bools, Floats, zero_gaps
 from robpca.numerics.components import Components
 
@@ -25,7 +26,7 @@ class Projection:
     live: Bools
     level: Floats  # of the columns that do not vary; NaN for an empty one
     components: Components
-    model: RobustModel | None = None  # repairs rows before they are scored
+    model: Normal | RobustModel | None = None  # repairs rows before they are scored
 
     def widened(self, values: NDArray, rest: Floats | float) -> NDArray:
         """`values` of the live columns among all the columns, with `rest` for the others."""
@@ -63,7 +64,7 @@ class Projection:
 
     def split(self, X: Floats) -> Floats:
         """(n, 2p + 1): the low-rank part, the sparse part, then the row flag."""
-        assert self.model is not None
+        assert isinstance(self.model, RobustModel)
         low_rank, sparse, rows = split_rows(self.model, self.narrowed(X))
         return np.column_stack([self.widened(low_rank, self.level), self.widened(sparse, 0.0), rows])
 

@@ -19,6 +19,7 @@ class Saved:
     projection: Projection
     watch: Watch | None = None
     sentinels: Sequence[tuple[int, float]] = ()  # (live column, code): what meant "no value" in the baseline
+    tags: Sequence[dict[str, Any]] = ()  # the rows of its tags file
 
 
 def all_columns(model: Saved) -> list[str]:

@@ -1,18 +1,47 @@
-"""What a robust model makes of a chunk, in a form that merges with the next chunk's."""
+"""What the model of normal makes of a chunk, in a form that merges with the next chunk's."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
-from robpca.execution.chunks import sampled_in
-from robpca.models.factor_analysis.model import Inspection, RobustModel
+from robpca.execution.chunks import Chunked, sampled_in
+from robpca.execution.timeline import Timeline
+from robpca.models.judgement import Judgement
+from robpca.models.modes import MOST_MODES, OUTLYING
+from robpca.models.normal import Normal
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.scatter import Scatter
 
+R = TypeVar("R")
 CLEAR_MAJORITY = 0.6
+
+
+def judge_chunks(
+    source: Chunked,
+    timeline: Timeline,
+    model: Normal,
+    summarise: Callable[[int, Judgement], R],
+    chunk_rows: int | None = None,
+) -> Iterator[R]:
+    """`summarise(first row, judgement)` of each chunk. Chunks overlap, so their size changes no verdict."""
+    return source.map(partial(_judge_chunk, timeline, model, summarise), chunk_rows, model.margin)
+
+
+def _judge_chunk(
+    timeline: Timeline, model: Normal, summarise: Callable[[int, Judgement], R], first: int, X: Floats
+) -> R:
+    margin, count = model.margin, len(X) - 2 * model.margin
+    rows = np.arange(max(first - margin, 0), min(first + count + margin, timeline.rows))
+    before = first - int(rows[0])
+    judgement = model.inspect(X[margin - before :][: len(rows)], timeline.follows(rows))
+    return summarise(
+        first, judgement.within(slice(before, before + count)) if len(rows) > count else judgement
+    )
 
 
 @dataclass(frozen=True)
@@ -21,41 +50,54 @@ class BadCells:
 
     row: Ints
     column: Ints
-    z: Floats  # the miss, in its own standard deviations
-    miss: Floats  # value minus expected, in column spreads
+    residual: Floats  # value minus expected, in deviations of the column
+    chance: Floats  # that a good cell looks as bad
+    grade: Ints  # DOUBTFUL, CLEAR or OUT_OF_RANGE
 
     def __len__(self) -> int:
         return len(self.row)
 
     def where(self, mask: Bools | Ints) -> BadCells:
-        return BadCells(self.row[mask], self.column[mask], self.z[mask], self.miss[mask])
+        return BadCells(*(values[mask] for values in vars(self).values()))
 
 
 @dataclass(frozen=True)
 class Verdicts:
     scatter: Scatter  # of the kept rows, repaired
     cells: BadCells
-    row_flags: Bools
+    mode: Ints  # of each row, or OUTLYING
     empty: Bools
     repaired_sample: Floats
 
     @classmethod
-    def of(cls, seen: Inspection, first: int, sample_rows: Ints) -> Verdicts:
-        row, column = np.divmod(np.flatnonzero(seen.cell_flags), seen.values.shape[1])
+    def of(cls, spread: Floats, sample_rows: Ints, first: int, judged: Judgement) -> Verdicts:
+        bad, (row, column) = judged.bad, np.divmod(judged.bad.at, len(spread))
         with np.errstate(over="ignore"):
-            miss = (seen.values[row, column] - seen.repaired[row, column]) / seen.model.scaling.spread[column]
-        z, size = (np.clip(a, -1e30, 1e30).astype(np.float32) for a in (seen.cells.z[row, column], miss))
-        cells = BadCells((row + first).astype(np.uint32), column.astype(np.int32), z, size)
-        sample = seen.repaired[sampled_in(sample_rows, first, len(seen.values))]
-        return cls(seen.scatter, cells, seen.row_flags, seen.empty, sample)
+            residual = np.clip((judged.values.take(bad.at) - bad.expected) / spread[column], -1e30, 1e30)
+        place = (row + first).astype(np.uint32), column.astype(np.int32)
+        cells = BadCells(
+            *place, residual.astype(np.float32), bad.chance.astype(np.float32), bad.grade.astype(np.int8)
+        )
+        sample = judged.repaired[sampled_in(sample_rows, first, len(judged.values))]
+        return cls(judged.scatter, cells, judged.mode.astype(np.int8), judged.empty, sample)
+
+    def renumbered(self) -> Verdicts:
+        """With the modes numbered by their size in the whole table, which its sample may not tell."""
+        counts = np.bincount(self.mode[self.kept], minlength=MOST_MODES)
+        number = np.r_[np.argsort(np.argsort(-counts, kind="stable")), OUTLYING].astype(np.int8)
+        return replace(self, mode=np.where(self.empty & ~self.row_flags, np.int8(0), number[self.mode]))
 
     def cells_by_column(self) -> Iterator[tuple[int, BadCells]]:
         """The bad cells of unflagged rows. One column at a time, since a long table has millions."""
         cells = self.cells
         order = np.argsort(cells.column, kind="stable")
         for column, part in enumerate(np.split(order, np.cumsum(np.bincount(cells.column))[:-1])):
-            if len(part := part[~self.row_flags[cells.row[part]]]):
+            if len(part := part[self.mode[cells.row[part]] != OUTLYING]):
                 yield column, cells.where(part)
+
+    @property
+    def row_flags(self) -> Bools:
+        return self.mode == OUTLYING
 
     @property
     def kept(self) -> Bools:
@@ -64,7 +106,3 @@ class Verdicts:
     @property
     def has_majority(self) -> bool:
         return bool(self.scatter.count >= CLEAR_MAJORITY * (~self.empty).sum())
-
-
-def scan_chunk(model: RobustModel, sample_rows: Ints, first: int, X: Floats) -> Verdicts:
-    return Verdicts.of(model.inspect(X), first, sample_rows)

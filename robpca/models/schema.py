@@ -9,14 +9,19 @@ from __future__ import annotations
 
 from typing import Any
 
+from robpca.models.dynamics import Dynamics
 from robpca.models.factor_analysis.factors import Factors
 from robpca.models.factor_analysis.model import RobustModel, Scaling
 from robpca.models.factor_analysis.regime import Mode
 from robpca.models.factor_analysis.rows import RowLimits
 from robpca.models.factor_analysis.tails import Tails
+from robpca.models.kinds import Kinds
 from robpca.models.loading_limits import LoadingLimits
+from robpca.models.mixture.clouds import Mixture
+from robpca.models.normal import Clouds, Normal
 from robpca.models.projection import Projection
 from robpca.models.saved import Saved
+from robpca.models.scale import Scale
 from robpca.models.watch import Habits, Watch
 from robpca.numerics.components import Components
 from robpca.numerics.gaussian import Gaussian
@@ -35,17 +40,20 @@ class Record:
         content = {}
         for name, (field, record) in self.entries.items():
             value = getattr(instance, field)
-            content[name] = record.encode(value) if record and value is not None else value
+            if record is not None:  # of entries that share a field, the one of its class holds it
+                value = record.encode(value) if isinstance(value, record.kind) else None
+            content[name] = value
         return content
 
     def decode(self, content: dict[str, Any]) -> Any:
         # To skip an entry would be to score with a part of the model.
         if unknown := content.keys() - self.entries.keys():
             raise ValueError(f"it has an unknown entry, {min(unknown)!r}")
-        fields = {}
+        fields: dict[str, Any] = {}
         for name, value in content.items():
             field, record = self.entries[name]
-            fields[field] = record.decode(value) if record and value is not None else value
+            if value is not None or field not in fields:
+                fields[field] = record.decode(value) if record and value is not None else value
         return self.kind(**fields)
 
 
@@ -75,11 +83,55 @@ FACTOR_MODEL = Record(
     converged="converged",
 )
 
+KINDS = Record(
+    Kinds,
+    kind="kind",
+    levels="levels",
+    resolution="resolution",
+    least_angle="least_angle",
+    valid_range="limits",
+)
+SCALE = Record(
+    Scale,
+    centre="centre",
+    deviation="spread",
+    asinh_deviation="bend",
+    period="turn",
+    usual_range="usual",
+    tail_width="tail",
+    fences="fences",
+)
+MIXTURE = Record(Mixture, weights="weights", means="means", covariances="covariances")
+CLOUDS = Record(
+    Clouds, mixture=("mixture", MIXTURE), mode="mode", axes="axes", foreign="foreign", cutoff="limits"
+)
+DYNAMICS = Record(
+    Dynamics,
+    unit="unit",
+    regression="regression",
+    innovation_deviation="deviation",
+    prominence="prominence",
+    habit="habit",
+    contamination="rate",
+)
+NORMAL = Record(
+    Normal,
+    kinds=("kinds", KINDS),
+    scale=("scale", SCALE),
+    unexplained="unexplained",
+    factor_model=("factors", FACTOR_MODEL),
+    clouds=("clouds", CLOUDS),
+    twins="twins",
+    in_order="in_order",
+    dynamics=("dynamics", DYNAMICS),
+)
+
 PROJECTION = Record(
     Projection,
     live="live",
     level="level",
     components=("components", COMPONENTS),
+    normal=("model", NORMAL),
     factor_model=("model", FACTOR_MODEL),
 )
 
@@ -94,6 +146,7 @@ COLUMN_STATISTICS = Record(
     largest_bias="wander",
     bias_rows="stretch",
     stepped="stepped",
+    longest_hold="longest_hold",
 )
 LOADING_LIMITS = Record(LoadingLimits, window="window", lower="lower", upper="upper")
 BASELINE = Record(
@@ -110,6 +163,7 @@ BASELINE = Record(
     held_out_alarms="held_out_alarms",
     column_statistics=("habits", COLUMN_STATISTICS),
     loading_limits=("loadings", LOADING_LIMITS),
+    valid_range="valid_range",
 )
 
 MODEL = Record(
@@ -120,4 +174,5 @@ MODEL = Record(
     projection=("projection", PROJECTION),
     baseline=("watch", BASELINE),
     sentinels="sentinels",
+    tags="tags",
 )

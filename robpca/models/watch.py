@@ -27,6 +27,7 @@ class Habits:
     wander: Floats  # the largest mean miss over a held-out stretch
     stretch: int  # rows in such a stretch
     stepped: Bools  # a set point or a flag
+    longest_hold: Ints | None = None  # (2, p) the longest flicker, and the longest straight line
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Watch:
     held_out_alarms: Bools  # of the baseline's own rows
     habits: Habits
     loadings: LoadingLimits | None
+    valid_range: Floats | None = None  # (2, p) from the tags file: a reading outside it is an alarm
 
     def allowed_alarms(self, rows: int) -> int:
         """Alarms come in bursts, so go by the worst held-out stretch of that length as well as by chance."""

@@ -1,38 +1,31 @@
-"""From the pipeline's results to a baseline, and to the model that `robpca fit` saves."""
+"""From the pipeline's results to the model that `robpca fit` saves."""
 
 from __future__ import annotations
 
+from dataclasses import asdict, replace
 from typing import Any
 
 from robpca.diagnosis.settings import Settings
 from robpca.diagnosis.subject import Subject
+from robpca.diagnosis.tags import read_tags
 from robpca.errors import InputError
-from robpca.execution.chunks import Chunked, Masked
 from robpca.models.projection import Projection
-from robpca.models.saved import Saved
-from robpca.models.watch import Watch
+from robpca.models.saved import Saved, all_columns, live_columns
+from robpca.models.tags import Tag, limits_of
 from robpca.monitoring.learning import check_options, learn_watch
-from robpca.numerics.components import Components
-from robpca.pipeline import Results
+from robpca.pipeline import Job, Results
 
 _ESTIMATORS = {"robust": "RobustPCA", "pcp": "PursuitPCA"}
 
 
-def learn_baseline(source: Chunked, results: Results, components: Components, **watching: Any) -> Watch:
-    """Frozen and drifting stretches are left out, or the monitor would learn that they are usual."""
-    model = results.robust.model
-    assert model is not None
-    return learn_watch(Masked(source, results.faults.stretches), model, components, **watching)
-
-
 def fit_saved(
-    subject: Subject, settings: Settings, results: Results, projection: Projection, **watching: Any
+    subject: Subject, settings: Settings, job: Job, results: Results, projection: Projection, **watching: Any
 ) -> tuple[Saved, str]:
     """The model of a table, and why it cannot monitor, if it cannot. `watching` goes to `learn_watch`."""
     check_options(**watching)
     components = projection.components
     try:
-        watch, refusal = learn_baseline(subject.fitted, results, components, **watching), ""
+        watch, refusal = learn_watch(job, results, components, **watching), ""
     except InputError as error:
         watch, refusal = None, str(error)
     parameters = {
@@ -42,4 +35,22 @@ def fit_saved(
     }
     estimator = _ESTIMATORS.get(settings.method, "StandardPCA")
     columns, sentinels = list(subject.table.columns), subject.fitted.selection.sentinels
-    return Saved(estimator, parameters, columns, projection, watch, sentinels), refusal
+    return Saved(
+        estimator,
+        parameters,
+        columns,
+        projection,
+        watch,
+        sentinels,
+        [asdict(tag) for tag in subject.tags.values()],
+    ), refusal
+
+
+def with_tags(model: Saved, source: Any) -> Saved:
+    """The model with a tags file in place of the one that it kept, if one is given."""
+    if source is None:
+        return model
+    tags = read_tags(source, all_columns(model))
+    limits = limits_of([tags.get(name, Tag()) for name in live_columns(model)])
+    watch = model.watch and replace(model.watch, valid_range=limits)
+    return replace(model, watch=watch, tags=[asdict(tag) for tag in tags.values()])

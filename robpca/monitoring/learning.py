@@ -8,16 +8,17 @@ from numbers import Integral
 import numpy as np
 
 from robpca.errors import InputError
-from robpca.execution.chunks import SAMPLE_CELLS, SAMPLE_ROWS, Chunked, merge
-from robpca.models.factor_analysis.model import RobustModel
+from robpca.execution.chunks import SAMPLE_CELLS, SAMPLE_ROWS
+from robpca.faults.holds import Holds
 from robpca.models.loading_limits import LoadingLimits
+from robpca.models.normal import Normal
 from robpca.models.watch import Habits, Watch, distances, lagged, smoothed, t2_and_q
 from robpca.monitoring.limits import alarm_limit, check_baseline, held_out_limit
 from robpca.numerics.arrays import Bools, Floats, Ints, mean_and_deviation, row_sums, spread_sample
 from robpca.numerics.components import Components, principal_components
 from robpca.numerics.gaussian import Gaussian
-from robpca.numerics.runs import Repeats
 from robpca.numerics.scatter import Scatter
+from robpca.pipeline import Job, Results
 
 FOLDS = 5
 STRETCHES = 10  # a long baseline is sampled, and each column's wander measured, in this many runs of rows
@@ -50,13 +51,13 @@ class _Training:
     extra: Floats  # variance to add to each scaled column
 
     @classmethod
-    def of(cls, sound: Floats, repaired: Floats, model: RobustModel, stepped: Bools) -> _Training:
+    def of(cls, sound: Floats, repaired: Floats, model: Normal, stepped: Bools) -> _Training:
         p = len(stepped)
         complete = row_sums(np.isnan(sound)) == 0
         trusted = complete if complete.mean() >= MOSTLY else np.ones(len(sound), bool)
         scale = mean_and_deviation(repaired[:, :p])[1]
         # A repaired cell lacks its noise, which would make the rest look tighter than it is.
-        noise = model.factors.miss_variance * (model.scaling.spread / scale) ** 2
+        noise = model.unexplained * (model.scale.spread / scale) ** 2
         lost = np.isnan(sound[trusted, :p]).mean(axis=0) * noise
         return cls(sound, repaired, trusted, scale, STEP_VARIANCE * stepped + lost)
 
@@ -78,8 +79,8 @@ class _Training:
 
 
 def learn_watch(
-    source: Chunked,
-    model: RobustModel,
+    job: Job,
+    results: Results,
     components: Components,
     *,
     alpha: float = 0.01,
@@ -87,7 +88,8 @@ def learn_watch(
     smoothing: float = 1.0,
     window: int | None = None,
 ) -> Watch:
-    """`model` sets the baseline's own bad cells and rows aside. `components` give T² and Q."""
+    """The baseline's own faults are left out, or they would be learnt as usual. `components` give T² and Q."""
+    job, model = job.without(results.faults), results.model
     check_options(alpha, lags, smoothing, window)
     p = len(components.mean)
     if components.rows - 1 <= len(components) < p:
@@ -95,10 +97,15 @@ def learn_watch(
             f"{len(components)} components of {components.rows:.0f} rows leave no residual to monitor. "
             "Give more rows, or fewer components."
         )
-    sound, repaired = _usable_rows(source, model, lags)
+    sound, repaired = _usable_rows(job, model, lags)
     check_baseline(repaired[:, :p], lags, smoothing)
-    blank, mean_run, longest_run = _gaps_and_runs(source)
-    stepped = ~np.isnan(model.scaling.ordinary[0]) & (mean_run >= HELD_ROWS)
+    holds = Holds.read(job.source, model.scale.spread)
+    blank, mean_run, longest = (
+        1 - holds.readings / job.source.rows,
+        holds.readings / np.maximum(holds.runs, 1),
+        holds.longest(),
+    )
+    stepped = model.kinds.are("state", "burst") & (mean_run >= HELD_ROWS)
     training = _Training.of(sound, repaired, model, stepped)
 
     # Neighbouring rows are not independent, so the blocks that are left out are contiguous.
@@ -122,19 +129,22 @@ def learn_watch(
         t2_limit=held_out_limit(t2, alpha),
         q_limit=held_out_limit(q, alpha),
         held_out_alarms=statistic > limit,
-        habits=Habits(blank, mean_run, longest_run, wander, len(stretches[0]), stepped),
+        habits=Habits(blank, mean_run, longest[0], wander, len(stretches[0]), stepped, longest[1:]),
         loadings=LoadingLimits.of(sound[:, :p], window),
+        valid_range=model.kinds.limits,
     )
 
 
-def _usable_rows(source: Chunked, model: RobustModel, lags: int) -> tuple[Floats, Floats]:
+def _usable_rows(job: Job, model: Normal, lags: int) -> tuple[Floats, Floats]:
     """Lagged rows with no outlying row in them: with NaN for bad cells, and repaired."""
-    size = min(SAMPLE_ROWS, max(SAMPLE_CELLS // len(model.scaling.centre), 500))
+    source = job.source
+    size = min(SAMPLE_ROWS, max(SAMPLE_CELLS // len(model.scale.centre), 500))
     length = source.rows if source.rows <= size else size // STRETCHES
     starts = [0] if source.rows <= size else length * spread_sample(source.rows // length, STRETCHES, 0)
     lags, sound, repaired = min(lags, length), [], []
     for start in starts:
-        seen = model.inspect(source.take(np.arange(start, start + length)))
+        rows = np.arange(start, start + length)
+        seen = model.inspect(source.take(rows), job.timeline.follows(rows))
         bad = seen.cell_flags & ~_habitual(seen.cell_flags)
         # A row with one bad cell is often part of an event that has moved its other cells a little too.
         spotless = seen.kept & ~bad.any(axis=1)
@@ -152,11 +162,3 @@ def _habitual(flags: Bools) -> Bools:
     """
     stretches = np.array_split(flags, min(STRETCHES, len(flags)))
     return np.median([stretch.mean(axis=0) for stretch in stretches], axis=0) > HABIT
-
-
-def _gaps_and_runs(source: Chunked) -> tuple[Floats, Floats, Ints]:
-    """Each column's share of gaps, and its mean and longest run of one value."""
-    runs, readings, total = merge(source.map(Repeats.of)).joined()
-    longest = np.zeros(len(total), int)
-    np.maximum.at(longest, runs.column, runs.count)
-    return 1 - readings / source.rows, readings / np.maximum(total, 1), longest

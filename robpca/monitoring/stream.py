@@ -73,7 +73,13 @@ class Follower:
             t2[there], q[there] = t2_and_q(self.components, known)
             guilty = (statistic[there] > watch.limit) & (distance > watch.limit)
             blamed[np.flatnonzero(there)[guilty]] = blame(watch, windows[guilty], miss[guilty])
-        return Readings(statistic, t2, q, statistic > watch.limit, blamed)
+        alarm = statistic > watch.limit
+        if watch.valid_range is not None:
+            outside = (watch.valid_range[0] > X) | (watch.valid_range[1] < X)
+            unnamed = outside.any(axis=1) & (blamed[:, 0] < 0)
+            blamed[unnamed, 0] = outside[unnamed].argmax(axis=1)
+            alarm |= unnamed
+        return Readings(statistic, t2, q, alarm, blamed)
 
     def push_window(self, X: Floats) -> list[SensorAlarm]:
         """The loading alarms that stand at the end of each window that these rows complete."""

@@ -80,6 +80,12 @@ def median_and_spread(X: Floats) -> tuple[Floats, Floats]:
     return median, np.where(spread > 0, spread, 1.0)
 
 
+def flags_at(row: Ints, column: Ints, shape: tuple[int, ...]) -> Bools:
+    flags = np.zeros(shape, bool)
+    flags[row, column] = True
+    return flags
+
+
 def row_sums(X: NDArray[Any]) -> Floats:
     """`X.sum(axis=1)` through BLAS, which is several times faster on short rows."""
     if X.dtype == bool:  # counts are exact in float32, which is quicker to convert to

@@ -71,8 +71,3 @@ class Repeats:
             last, count = np.maximum.reduceat(runs.last, starts), np.add.reduceat(runs.count, starts)
             runs = Runs(runs.column[starts], runs.first[starts], last, count, runs.value[starts])
         return runs.where(runs.count >= LEAST_RUN), readings, total
-
-
-def frozen_after(mean_run: Floats) -> Floats:
-    """The run length past which a tag is frozen. A coarse, slow tag rests far longer than its mean run."""
-    return LEAST_RUN * mean_run**1.25

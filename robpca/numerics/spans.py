@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from robpca.numerics.arrays import Bools, Ints
 
 MOST_SPANS = 1000
+MOST_COMPARED = 10  # groups before it that a set is held against: one of about its size is among those
 
 
 def spans_of(rows: Ints, bridge: int = 0) -> Ints:
@@ -23,6 +25,27 @@ def join(spans: Ints, bridge: int = 0) -> Ints:
     breaks = np.ones(len(spans) + 1, bool)
     breaks[1:-1] = spans[1:, 0] - spans[:-1, 1] > 1 + bridge
     return np.array([spans[breaks[:-1], 0], spans[breaks[1:], 1]]).T
+
+
+def union(sets: Sequence[Ints]) -> Ints:
+    spans = np.vstack(sets)
+    spans = spans[spans[:, 0].argsort(kind="stable")]
+    spans[:, 1] = np.maximum.accumulate(spans[:, 1])
+    return join(spans)
+
+
+def coinciding(sets: Sequence[Ints], share: float = 0.8) -> list[list[int]]:
+    """Groups of the sets of spans, largest first, that have this share of their rows in common."""
+    groups: list[list[int]] = []
+    for i, spans in enumerate(sets):
+        for group in groups[-MOST_COMPARED:]:
+            either = lengths(union([spans, sets[group[0]]])).sum()
+            if either and lengths(spans).sum() + lengths(sets[group[0]]).sum() - either >= share * either:
+                group.append(i)
+                break
+        else:
+            groups.append([i])
+    return groups
 
 
 def lengths(spans: Ints) -> Ints:
@@ -50,5 +73,4 @@ class Tally:
         return Tally(self.count, self.spans + rows)
 
     def __add__(self, other: Tally) -> Tally:
-        spans = np.vstack([self.spans, other.spans])
-        return Tally(self.count + other.count, join(spans[spans[:, 0].argsort(kind="stable")])[:MOST_SPANS])
+        return Tally(self.count + other.count, union([self.spans, other.spans])[:MOST_SPANS])

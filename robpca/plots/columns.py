@@ -58,7 +58,7 @@ def reconstruction(
     `highlight` shades spans of rows, by default the outlying ones. Without `whole_range`, far values go off
     the scale so that the rest stays readable.
     """
-    ax, table, verdicts, fit = axes(ax), analysis.fitted, analysis.survey.verdicts, analysis.chosen
+    ax, table, verdicts, fit = axes(ax), analysis.fitted, analysis.results.verdicts, analysis.chosen
     j, components = _position(table, column), fit.components.top(analysis.k)
     values, unit = _series(table, j), table.units[j]
     rebuilt = np.where(fit.kept, components.rebuild(components.scores(fit.sample))[:, j], np.nan)
@@ -71,7 +71,7 @@ def reconstruction(
     bulk = values if whole_range else np.r_[rebuilt, analysis.results.sound_sample[:, j]]
     low, high = style.limit_view(ax, shown + 1, values[shown], bulk)
     own = verdicts.cells.where(verdicts.cells.column == j)
-    if len(bad := own.row[np.argsort(-np.abs(own.miss))[:MOST_RINGS]].astype(int)):
+    if len(bad := own.row[np.argsort(-np.abs(own.residual))[:MOST_RINGS]].astype(int)):
         ax.plot(
             bad + 1, values[bad].clip(low, high), "o", color=RED, mfc="none", label="bad cell", clip_on=False
         )

@@ -68,7 +68,7 @@ def _plane(analysis: Analysis, ax: Axes, pair: tuple[int, int]) -> tuple[Floats,
         f"PC{pair[1]} ({percent(components.ratios[pair[1] - 1])})" if pair[1] <= len(components) else ""
     )
     points = components.standardise(analysis.chosen.sample) @ chosen.T
-    return np.where(analysis.survey.verdicts.empty[analysis.sample.rows, None], np.nan, points), chosen
+    return np.where(analysis.results.verdicts.empty[analysis.sample.rows, None], np.nan, points), chosen
 
 
 @of_analysis

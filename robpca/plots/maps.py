@@ -14,6 +14,7 @@ from matplotlib.patches import Patch
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.decomposition import Split, decompose
 from robpca.io.table import Table
+from robpca.models.watch import t2_and_q
 from robpca.numerics.arrays import Floats, Ints, spread_sample
 from robpca.plots import style
 from robpca.plots.style import (
@@ -31,29 +32,30 @@ from robpca.plots.style import (
 )
 
 MAP_WIDTH, MAP_HEIGHT = 300, 100  # pixels
+WITHIN_LIMITS = 0.99
 
 
 @of_analysis
 def outlier_map(analysis: Analysis, ax: Axes | None = None) -> Axes:
-    """Each row's distance within the model against its distance off it, with the limits."""
-    ax, limits = axes(ax), analysis.model.limits
-    usual, flagged = analysis.sample.rows, np.flatnonzero(analysis.survey.verdicts.row_flags)
+    """Each row's distance within the robust components against its distance off them."""
+    ax, results = axes(ax), analysis.results
+    usual, flagged = analysis.sample.rows, np.flatnonzero(results.verdicts.row_flags)
     rows = np.union1d(*(some[spread_sample(len(some), MOST_DOTS, 0)] for some in (usual, flagged)))
-    seen = analysis.model.inspect(analysis.fitted.take(rows))
-    x, y, out = seen.rows.score_distance, seen.rows.residual_distance, seen.row_flags
-    # The residual leaves bad cells out, which would hide just what is wrong with an outlying row.
-    y = np.where(out, np.fmax(y, seen.surprise), y)
-    ax.scatter(x[seen.kept], y[seen.kept], 12, BLUE, alpha=0.45, label="kept rows", **DOTS)
+    out, kept, X = results.verdicts.row_flags[rows], results.verdicts.kept[rows], analysis.fitted.take(rows)
+    X[kept] = results.robust.sample[np.searchsorted(usual, rows[kept])]
+    x, y = np.sqrt(t2_and_q(results.robust.components.top(analysis.k), X))
+    across, up = (max(np.quantile(distance[kept], WITHIN_LIMITS), 1e-6) for distance in (x, y))
+    ax.scatter(x[kept], y[kept], 12, BLUE, alpha=0.45, label="kept rows", **DOTS)
     if out.any():
         ax.scatter(x[out], y[out], 14, RED, marker="^", label="outlying rows", **DOTS)
-        worst = int(np.argmax(np.maximum(x / limits.score, y / limits.residual) * out))
+        worst = int(np.nanargmax(np.maximum(x / across, y / up) * out))
         ax.annotate(
             f"row {rows[worst] + 1}", (x[worst], y[worst]), (0, 5), textcoords="offset points", ha="center"
         )
-    ax.axvline(limits.score, label="limits", **LIMIT)
-    ax.axhline(limits.residual, **LIMIT)
-    style.distance_axis(ax, "x", x, limits.score)
-    style.distance_axis(ax, "y", y, limits.residual)
+    ax.axvline(across, label=f"{WITHIN_LIMITS:.0%} of the kept rows", **LIMIT)
+    ax.axhline(up, **LIMIT)
+    style.distance_axis(ax, "x", x, across)
+    style.distance_axis(ax, "y", y, up)
     ax.set(xlabel="score distance", ylabel="residual distance")
     legend(ax)
     return ax
@@ -94,19 +96,20 @@ class _Pixels:
 @of_analysis
 def cell_map(analysis: Analysis, ax: Axes | None = None) -> Axes:
     """Where the bad cells, gaps and outlying rows are. A single one is faint in a long table, but shows."""
-    ax, pixels, verdicts = axes(ax), _Pixels(analysis.fitted), analysis.survey.verdicts
+    ax, pixels, verdicts = axes(ax), _Pixels(analysis.fitted), analysis.results.verdicts
     gaps = (
-        (np.flatnonzero(analysis.survey.gaps_in(j)), j) for j in np.flatnonzero(analysis.fitted.gaps).tolist()
+        (np.flatnonzero(analysis.results.census.gaps_in(j)), j)
+        for j in np.flatnonzero(analysis.fitted.gaps).tolist()
     )
     outlying = pixels.shares([(np.flatnonzero(verdicts.row_flags), 0)])[:1] * pixels.height
-    low, high = (verdicts.cells.where(side * verdicts.cells.z > 0) for side in (-1, 1))
-    ill = ((np.arange(first, last + 1), j) for j, first, last in analysis.faults.stretches)
+    low, high = (verdicts.cells.where(side * verdicts.cells.residual > 0) for side in (-1, 1))
+    ill = ((np.arange(first, last + 1), j) for j, first, last in analysis.results.faults.stretches)
     layers = {  # colour, share of each pixel, and the opacity of a single cell
         "gap": (GREY, pixels.shares(gaps), 0.2),
         "outlying row": (ORANGE, outlying, 0.4),
         "too low": (BLUE, pixels.shares([(low.row, low.column)]), 0.6),
         "too high": (RED, pixels.shares([(high.row, high.column)]), 0.6),
-        "frozen or drifting": (PURPLE, pixels.shares(ill), 0.6),
+        "sensor fault": (PURPLE, pixels.shares(ill), 0.6),
     }
     image = np.ones((pixels.down, pixels.across, 3))
     for colour, share, faint in layers.values():
@@ -126,7 +129,7 @@ def low_rank_and_sparse(
     analysis: Analysis, ax: Sequence[Axes] | None = None, *, split: Split | None = None
 ) -> Sequence[Axes]:
     """Pursuit's two parts on two axes, in column spreads. Each pixel shows its furthest cell."""
-    both, pixels, scaling = axes(ax, 2), _Pixels(analysis.fitted), analysis.model.scaling
+    both, pixels, scaling = axes(ax, 2), _Pixels(analysis.fitted), analysis.results.model.scale
     split = split or decompose(analysis.fitted, analysis.sample)
     parts = {"low rank": split.low_rank - scaling.centre, "sparse": split.sparse}
     for own, (name, part) in zip(both, parts.items(), strict=True):

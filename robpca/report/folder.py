@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.comparison import Comparison
+from robpca.diagnosis.outliers import robust_outliers
 from robpca.diagnosis.sections import Sections
 from robpca.io.write import atomic, numbers_table, protect, write_frames
 from robpca.models.saved import Saved
@@ -37,7 +38,7 @@ def save_diagnosis(diagnosis: Sections, folder: str | PathLike[str]) -> list[Pat
         transformed(analysis.table, Saved("", {}, list(analysis.table.columns), analysis.projection), False),
     )
     write_frames(loadings, _loadings(diagnosis.components))
-    found = analysis.outliers()
+    found = robust_outliers(analysis.subject, analysis.job, analysis.results)
     write_frames(rows, map(found.rows, analysis.table.row_blocks()))
     write_frames(cells, [found.worst_cells()])
     pictures = [

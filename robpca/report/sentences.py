@@ -21,6 +21,10 @@ TITLES = {
     "outlying_rows": "rows that do not belong",
     "stuck": "a frozen sensor",
     "drift": "a drifting sensor",
+    "offset": "a sensor that is off",
+    "gain": "a mis-scaled sensor",
+    "noise": "a noisy sensor",
+    "out_of_range": "readings outside their limits",
     "empty_column": "an empty column",
     "spikes": "bad readings",
     "sentinel": "codes in place of readings",
@@ -32,11 +36,21 @@ TITLES = {
     "distorted_components": "outliers that mislead standard PCA",
     "dependent_columns": "a column computed from others",
     "constant_column": "a column that never changes",
+    "modes": "several operating modes",
     "trend": "a slow trend",
     "pseudo_dominance": "a component made of one column",
     "correlated_columns": "columns that are nearly one signal",
     "unstable_loadings": "loadings that are not firm",
     "poorly_explained": "columns that go their own way",
+}
+STATES = {  # of an instrument
+    "stuck": "dead",
+    "drift": "drifting",
+    "offset": "offset",
+    "gain": "mis-scaled",
+    "noise": "noisy",
+    "out_of_range": "out of range",
+    "empty_column": "no readings",
 }
 
 

@@ -54,8 +54,13 @@ def test_the_terminal_view_opens_with_the_verdict_and_fits_a_screen(cli, save, m
     monkeypatch.setenv("COLUMNS", "120")
     lines = cli("diagnose", save(Plant(0).faulty()[0]).name).stdout.splitlines()
     assert lines[0] == "table.csv: ERROR (2,880 rows, 22 columns)"
-    assert "rows 865-1152 (2026-03-04 00:00 to" in lines[3]
-    assert len(lines) <= 55
+    assert lines[2] == "Instruments that need attention"
+    assert [line.split()[1:4] for line in lines[3:5]] == [
+        ["dead", "2026-03-08", "02:55"],
+        ["drifting", "since", "2026-03-07"],
+    ]
+    assert "rows 865-1152 (2026-03-04 00:00 to" in lines[7]
+    assert len(lines) <= 60
 
 
 @pytest.mark.parametrize("command", READERS)

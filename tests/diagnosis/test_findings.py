@@ -32,7 +32,7 @@ def test_a_faulty_export_gets_one_finding_for_each_cause(plant):
         assert finding.rows[0][0] == pytest.approx(first, abs=slack)
         assert finding.rows[-1][1] == pytest.approx(last, abs=2)
     assert by_code["outlying_rows"][0].rows == (truth["outlying_rows"][1:],)
-    assert "second operating mode" in by_code["outlying_rows"][0].advice
+    assert "shutdown" in by_code["outlying_rows"][0].advice
     assert by_code["time_gap"][0].rows == (truth["time_gap"][1:],)
     spikes = {(f.columns[0], row) for f in by_code["spikes"] for row in rows_of([f])}
     assert 2 * len(spikes & truth["spikes"]) / (len(spikes) + len(truth["spikes"])) > 0.88

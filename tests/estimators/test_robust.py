@@ -43,9 +43,15 @@ def test_a_quarter_of_the_cells_spiked_one_way():
     assert scored(make(Scenario(1000, 20, 3, cells=0.25, spike=3, one_sided=True), 0), 3)["cell_f1"] > 0.98
 
 
-def test_says_so_when_there_is_no_clear_majority():
+def test_nearly_half_of_the_rows_are_a_mode_unless_they_are_a_shutdown():
+    case = make(Scenario(600, 20, 3, rows=0.47), 0)
+    assert (RobustPCA().fit(case.X).modes_ == case.bad_rows).mean() > 0.98
+    X = case.clean.copy()
+    X[case.bad_rows] = (0.05 * (X - X.mean(axis=0)) + X.min(axis=0) - 5 * X.std(axis=0))[case.bad_rows]
     with pytest.warns(MajorityWarning):
-        assert not RobustPCA().fit(make(Scenario(600, 20, 3, rows=0.47), 0).X).has_majority_
+        pca = RobustPCA().fit(X)
+    assert not pca.has_majority_
+    np.testing.assert_array_equal(pca.row_flags_, case.bad_rows)
 
 
 @pytest.mark.parametrize("shape", [(1000, 20, 3), (60, 8, 2), (50, 200, 3), (30_000, 10, 2)])

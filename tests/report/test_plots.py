@@ -70,8 +70,9 @@ def test_one_extreme_row_leaves_the_bulk_and_the_limits_in_view():
     X = make(Scenario(60, 5, 2), 0).X
     X[10] *= 50
     analysis = Analysis.of(X)
-    ax, limits = plots.outlier_map(analysis, axes()), analysis.model.limits
-    corner = ax.transAxes.inverted().transform(ax.transData.transform((limits.score, limits.residual)))
+    ax = plots.outlier_map(analysis, axes())
+    limits = ax.lines[0].get_xdata()[0], ax.lines[1].get_ydata()[0]
+    corner = ax.transAxes.inverted().transform(ax.transData.transform(limits))
     assert (corner > 0.05).all()
     assert (corner < 1).all()
     assert "row 11" in [text.get_text() for text in ax.texts]

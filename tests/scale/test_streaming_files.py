@@ -46,7 +46,7 @@ def test_memory_grows_by_a_few_bytes_a_row(tmp_path, monkeypatch):
     X = make(Scenario(200_000, 20, 3, cells=0.001, missing=0.001), 0).X
     pd.DataFrame(X).add_prefix("t").to_parquet(path := tmp_path / "part.parquet")
     small, large = (
-        peak_bytes(lambda copies=copies: Analysis.of([path] * copies).survey)[0] for copies in (1, 5)
+        peak_bytes(lambda copies=copies: Analysis.of([path] * copies).results)[0] for copies in (1, 5)
     )
     assert (large - small) / 800_000 < 60  # a row of the table is 160 bytes
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from itertools import chain
 
-from robpca.diagnosis.checks import cells, columns, components, rows, sensors
+from robpca.diagnosis.checks import cells, clock, columns, components, gaps, rows, sensors
 from robpca.diagnosis.findings import Finding, ranked
+from robpca.diagnosis.modes import Mode
 from robpca.diagnosis.rank import Rank
 from robpca.diagnosis.reconstruction import Reconstruction
 from robpca.diagnosis.settings import Settings
@@ -19,6 +20,10 @@ FINDING_CODES = (
     "outlying_rows",
     "stuck",
     "drift",
+    "offset",
+    "gain",
+    "noise",
+    "out_of_range",
     "empty_column",
     "spikes",
     "sentinel",
@@ -30,6 +35,7 @@ FINDING_CODES = (
     "distorted_components",
     "dependent_columns",
     "constant_column",
+    "modes",
     "trend",
     "pseudo_dominance",
     "correlated_columns",
@@ -45,6 +51,7 @@ def run_checks(
     *,
     standard: Components,
     chosen: Components,
+    modes: tuple[Mode, ...],
     rank: Rank,
     reconstruction: Reconstruction,
     stability: Stability,
@@ -53,16 +60,17 @@ def run_checks(
     table, fitted, faults, shares = subject.table, subject.fitted, results.faults, settings.shares
     found = chain(
         rows.outlying_rows(fitted, results, shares),
+        rows.modes(modes),
         rows.duplicate_rows(fitted, results, shares),
-        sensors.time_order(table, faults.direction),
-        sensors.time_gap(table, faults.direction),
-        sensors.stuck(fitted, faults),
-        sensors.drift(fitted, faults),
-        sensors.trend(fitted, faults, subject.tags),
+        clock.time_order(table, faults.direction),
+        clock.time_gap(table, faults.direction),
+        sensors.faulty_sensors(subject, faults, shares),
+        sensors.out_of_range(subject, results.verdicts, shares),
+        sensors.trend(subject, faults),
         cells.spikes(subject, results, shares),
-        cells.sentinel(table, shares),
-        cells.non_numeric(table, shares),
-        cells.missing(subject, results.survey, shares),
+        gaps.sentinel(table, shares),
+        gaps.non_numeric(table, shares),
+        gaps.missing(subject, results, shares),
         columns.redundant_columns(table, rank),
         components.distorted_components(results, standard, len(chosen), settings.scale),
         components.pseudo_dominance(subject, chosen),

@@ -12,14 +12,21 @@ from robpca.wording import listing
 
 
 def redundant_columns(table: Table, rank: Rank) -> Iterator[Finding]:
-    yield from empty_column(rank)
+    yield from empty_column(table, rank)
     yield from dependent_columns(rank)
     yield from constant_column(table, rank)
     yield from correlated_columns(rank)
 
 
-def empty_column(rank: Rank) -> Iterator[Finding]:
-    if names := rank.empty_columns:
+def empty_column(table: Table, rank: Rank) -> Iterator[Finding]:
+    words = {table.columns[entry.column]: entry.texts for entry in table.words}
+    if names := tuple(name for name in rank.empty_columns if name in words):
+        texts = listing(list(dict.fromkeys(repr(text[:30]) for name in names for text in words[name])), 3)
+        dead = "are dead: they read" if len(names) > 1 else "is dead: it reads"
+        message = f"{listing(names)} {dead} {texts} throughout, and never a number."
+        advice = "Check the instrument and its link to the historian."
+        yield Finding("empty_column", "error", names, (), len(names), message, advice)
+    if names := tuple(name for name in rank.empty_columns if name not in words):
         message = f"{listing(names)} {'have' if len(names) > 1 else 'has'} no value at all."
         advice = "Check the tag name and the export, or leave it out with --exclude."
         yield Finding("empty_column", "error", names, (), len(names), message, advice)

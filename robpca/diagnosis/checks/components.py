@@ -10,14 +10,15 @@ from robpca.diagnosis.findings import Finding
 from robpca.diagnosis.reconstruction import Reconstruction
 from robpca.diagnosis.stability import Stability
 from robpca.diagnosis.subject import Subject
-from robpca.diagnosis.tags import Tag
 from robpca.io.table import Table
+from robpca.models.tags import Tag
 from robpca.numerics.components import Components, principal_components, subspace_angle, tied_groups
 from robpca.numerics.scatter import Scatter
 from robpca.pipeline import Results
 from robpca.wording import listing, percent
 
 DISTORTED_DEGREES = 10.0
+SHOWS, MISLEADS = 0.03, 0.1  # shares of the variance
 LEAST_GAP = 0.25  # a cut between two variances closer than this turns easily, outliers or not
 ALONE = 0.8  # of a unit loading vector
 POORLY, LEAST_UNEXPLAINED = 5.0, 0.25
@@ -25,7 +26,7 @@ POORLY, LEAST_UNEXPLAINED = 5.0, 0.25
 
 def distorted_components(results: Results, standard: Components, most: int, scale: bool) -> Iterator[Finding]:
     """The angle at the largest count of components, up to `most`, that does not cut through a near tie."""
-    robust, verdicts = results.robust.components, results.survey.verdicts
+    robust, verdicts = results.robust.components, results.verdicts
     if not (len(verdicts.cells) or verdicts.row_flags.any() or len(results.faults.stretches)):
         return
     groups, variances = tied_groups(robust.variances, robust.rows), robust.variances
@@ -40,7 +41,7 @@ def distorted_components(results: Results, standard: Components, most: int, scal
     )
     if not k or (angle := subspace_angle(robust.axes[:k], standard.axes[:k])) <= DISTORTED_DEGREES:
         return
-    if results.sample.whole and results.survey.gaps.any():  # the two also fill gaps differently
+    if results.sample.whole and results.census.gaps.any():  # the two also fill gaps differently
         X = results.sample.values
         alike = Scatter.of(np.where(np.isnan(X), results.robust.sample, X)[~verdicts.empty])
         if subspace_angle(robust.axes[:k], principal_components(alike, scale).axes[:k]) <= DISTORTED_DEGREES:
@@ -51,13 +52,16 @@ def distorted_components(results: Results, standard: Components, most: int, scal
     )
     if angle > np.degrees(wobble):
         which = "first component" if k == 1 else f"first {k} components"
-        message = (
-            f"Outliers turn standard PCA's {which} by {angle:.0f} degrees. It gives PC1 "
-            f"{percent(standard.ratios[0])} of the variance, "
-            f"against {percent(robust.ratios[0])} without them."
-        )
+        message = f"Outliers turn standard PCA's {which} by {angle:.0f} degrees."
+        if abs(standard.ratios[0] - robust.ratios[0]) >= SHOWS:
+            shares = percent(standard.ratios[0]), percent(robust.ratios[0])
+            message += f" It gives PC1 {shares[0]} of the variance, against {shares[1]} without them."
+        lost = 1 - ((standard.axes[:k] @ robust.axes.T) ** 2 @ variances).sum() / variances[:k].sum()
+        message += f" It misses {percent(lost)} of the variance that the robust ones explain."
         advice = "Use the robust components. `robpca compare` shows the rows and cells that cause this."
-        yield Finding("distorted_components", "error", (), (), k, message, advice)
+        yield Finding(
+            "distorted_components", "error" if lost >= MISLEADS else "warning", (), (), k, message, advice
+        )
 
 
 def pseudo_dominance(subject: Subject, chosen: Components) -> Iterator[Finding]:

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import special
 
 from robpca.diagnosis.findings import Finding, Shares, numbered, place
+from robpca.diagnosis.modes import Mode
 from robpca.io.table import Table, TextColumn
 from robpca.numerics.arrays import Floats, Ints, quantiles, spread_sample, zero_gaps
-from robpca.numerics.spans import spans_of, within
+from robpca.numerics.spans import lengths, spans_of, within
 from robpca.pipeline import Results
 from robpca.wording import amount, count, listing, percent
 
 CHANCE_RATE = 3e-4  # of good rows that the model rejects
+SEQUENCE = 5  # rows
 EVENT_ROWS = 5
 APART = 2.5  # column spreads
 PLAINLY_OUT = 6.0
@@ -23,7 +25,7 @@ PLAINLY_OUT = 6.0
 
 def outlying_rows(table: Table, results: Results, shares: Shares) -> Iterator[Finding]:
     """Stretches of outlying rows are one finding, and scattered ones another."""
-    verdicts = results.survey.verdicts
+    verdicts = results.verdicts
     rows = np.flatnonzero(verdicts.row_flags)
     spans = spans_of(rows, bridge=int(np.clip(len(rows) // 3, 2, 10)))
     events = within(
@@ -37,7 +39,7 @@ def outlying_rows(table: Table, results: Results, shares: Shares) -> Iterator[Fi
 
 
 def _outlying(table: Table, results: Results, shares: Shares, rows: Ints, majority: bool) -> Finding:
-    usual, spread = results.robust.components.mean, results.model.scaling.spread
+    usual, spread = results.robust.components.mean, results.model.scale.spread
     some, spans, share = rows[spread_sample(len(rows), 500, 0)], spans_of(rows), len(rows) / table.rows
     Z = np.clip((table.take(some) - usual) / spread, -1e100, 1e100)
     shift = zero_gaps(quantiles(Z, 0.5))
@@ -54,10 +56,7 @@ def _outlying(table: Table, results: Results, shares: Shares, rows: Ints, majori
     advice = "Left out of the robust components. Check what happened there."
     if agree:
         sentences.append(f"They agree with each other: {_levels(table, apart, usual, shift * spread)}.")
-        advice = (
-            "This may be a shutdown or a second operating mode. Drop those rows, "
-            "or fit a model for each mode (--by)."
-        )
+        advice = "This may be a shutdown or an upset. The robust components leave those rows out."
     elif len(rows) == 1:
         sentences.append(f"{_levels(table, apart, usual, shift * spread)}.")
     else:
@@ -89,23 +88,33 @@ def _common_label(column: TextColumn | None, sample_rows: Ints, rows: Ints) -> I
             yield f"{'All' if times == len(rows) else 'Nearly all'} have {column.name} = {label}."
 
 
+def modes(found: Sequence[Mode]) -> Iterator[Finding]:
+    if len(found) > 1:
+        names = tuple(dict.fromkeys(name for mode in found for name in mode.columns))
+        message = f"The rows fall into {len(found)} modes. {' '.join(map(str, found))}"
+        advice = "All stay in the components. `robpca diagnose --by mode` gives components for each."
+        yield Finding("modes", "info", names, (), len(found), message, advice)
+
+
 def duplicate_rows(table: Table, results: Results, shares: Shares) -> Iterator[Finding]:
-    survey = results.survey
-    hashes = survey.hashes
+    """Equal readings at different times are no duplicates: a plant at rest gives those."""
+    hashes = results.census.hashes
     if not len(_repeated(hashes)):
         return
-    # A shutdown or a frozen logger repeats itself too, and has its own finding.
-    judged = survey.verdicts.kept
-    stuck = results.faults.stuck
-    for first, last in set(zip(stuck.first.tolist(), stuck.last.tolist(), strict=True)):
-        judged[first : last + 1] &= hashes[first : last + 1] != hashes[(first + last) // 2]
+    judged = results.verdicts.kept  # a shutdown or a frozen logger has its own finding
+    if table.clock:
+        hashes = hashes ^ table.clock.seconds.view(np.uint64)
+    elif results.model.in_order:
+        # Without stamps, an export that overlaps another shows as a sequence of rows that comes again.
+        judged[1:] &= hashes[1:] != hashes[:-1]
     rows = np.flatnonzero(judged)
     repeats = _repeats(hashes[rows])
-    if len(repeats) and special.gammainc(len(repeats), 3 * _chance_repeats(results)) > 0.01:
-        # Coarse readings repeat by chance, but not with the same time stamp.
-        if not table.clock:
-            return
-        repeats = _repeats(hashes[rows] ^ table.clock.seconds[rows].view(np.uint64))
+    stamped = table.clock and len(_repeated(table.clock.seconds)) < table.rows / 4  # or the stamps are coarse
+    if len(repeats) and not stamped and special.gammainc(len(repeats), 3 * _chance_repeats(results)) > 0.01:
+        return
+    if results.model.in_order and not table.clock:
+        runs = spans_of(repeats)
+        repeats = repeats[within(repeats, runs[lengths(runs) >= SEQUENCE])]
     if len(repeats):
         spans, share = spans_of(rows[repeats]), len(repeats) / table.rows
         message = (
@@ -138,14 +147,10 @@ def _repeats(hashes: np.ndarray) -> Ints:
 def _chance_repeats(results: Results) -> float:
     """How many pairs of rows would be equal by chance, given how coarse and how related the columns are."""
     X = results.sample.values
-    X = X[np.unique(results.survey.hashes[results.sample.rows], return_index=True)[1]]
+    X = X[np.unique(results.census.hashes[results.sample.rows], return_index=True)[1]]
     ordered = np.sort(np.where(np.isnan(X), np.inf, X), axis=0)
     position = np.arange(len(X))[:, None]
     new = np.vstack([np.ones((1, X.shape[1]), bool), ordered[1:] != ordered[:-1]])
     pairs = (position - np.maximum.accumulate(position * new)).sum(axis=0)
-    equal = (
-        pairs
-        / max(len(X) * (len(X) - 1) / 2, 1)
-        / np.sqrt(np.minimum(results.model.factors.miss_variance, 1))
-    )
-    return float(np.prod(np.minimum(equal, 1)) * len(results.survey.hashes) ** 2 / 2)
+    equal = pairs / max(len(X) * (len(X) - 1) / 2, 1) / np.sqrt(np.maximum(results.model.unexplained, 1e-3))
+    return float(np.prod(np.minimum(equal, 1)) * len(results.census.hashes) ** 2 / 2)

@@ -1,125 +1,107 @@
-"""Checks that need rows in time order: the time axis itself, and sensor health."""
+"""Checks of instruments: dead, off, mis-scaled, noisy, creeping, or outside their limits."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 
-from robpca.diagnosis.findings import Finding, numbered, place
-from robpca.diagnosis.tags import Tag
-from robpca.faults.events import Faults
+from robpca.diagnosis.findings import Finding, Shares, numbered, place
+from robpca.diagnosis.subject import Subject
+from robpca.faults.events import Event, Faults
+from robpca.faults.instruments import by_cause, instruments_of, spans_of_events
 from robpca.io.table import Table
-from robpca.numerics.spans import join, lengths, spans_of
-from robpca.wording import amount, count, listing
+from robpca.models.judgement import OUT_OF_RANGE
+from robpca.models.scan import Verdicts
+from robpca.numerics.spans import lengths, spans_of
+from robpca.wording import amount, count, listing, percent
 
-REGULAR = 0.9  # share of the steps that are about the usual one
-HOLE = 1.75  # times the usual step
-
-
-def time_order(table: Table, direction: int) -> Iterator[Finding]:
-    if not (clock := table.clock):
-        return
-    rows = np.flatnonzero(~np.isnan(clock.seconds))
-    steps = np.diff(clock.seconds[rows]) * (direction or 1)
-    repeated = (steps == 0) & ((steps == 0).sum() < 0.6 * len(steps))  # unless the stamps are simply coarse
-    unread = np.flatnonzero(np.isnan(clock.seconds))
-    kinds = {
-        "repeat": rows[1:][repeated],
-        "run backwards": rows[1:][steps < 0],
-        "are absent or unreadable": unread,
-    }
-    if parts := [f"{what} in {place(table, spans_of(at))}" for what, at in kinds.items() if len(at)]:
-        every = np.sort(np.concatenate(list(kinds.values())))
-        advice = "Sort by time, and look for overlapping exports or a change of daylight saving time."
-        message = f"Time stamps {'; and '.join(parts)}."
-        yield Finding(
-            "time_order", "warning", (clock.name,), numbered(spans_of(every)), len(every), message, advice
-        )
+DEAD_WEIGHT = 2.5  # a dead stretch is certain, so a shorter one is an error
+ADVICE = {
+    "drift": "Check its calibration, and whether the process around it changed.",
+    "offset": "Check its zero, and what was done to it when this began.",
+    "gain": "Check its span and units, and whether it is fouled or shaded.",
+    "noise": "Check its wiring and earthing.",
+}
 
 
-def time_gap(table: Table, direction: int) -> Iterator[Finding]:
-    if not (clock := table.clock) or not direction:
-        return
-    order = np.argsort(clock.seconds, kind="stable")
-    steps = np.diff(clock.seconds[order])
-    forward = steps[steps > 0]
-    if len(forward) < 5:
-        return
-    usual = float(np.median(forward))
-    holes = np.flatnonzero(steps > HOLE * usual)
-    if not len(holes) or np.mean(np.abs(forward - usual) <= 0.25 * usual) < REGULAR:
-        return
-    sides = np.sort(np.column_stack([order[holes], order[holes + 1]]), axis=1)
-    longest = steps[holes].argmax()
-    absent = int(np.round(steps[holes] / usual - 1).sum())
-    message = (
-        f"The time axis has {count(len(holes), 'hole')}, {'the longest ' * (len(holes) > 1)}"
-        f"{clock.duration(steps[holes[longest]])} at {place(table, sides[[longest]])}. "
-        f"At the usual step of {clock.duration(usual)}, {count(absent, 'row is', 'rows are')} absent."
-    )
-    advice = "Check whether the logger was down. Rates and lags across a hole are wrong."
-    yield Finding(
-        "time_gap",
-        "warning",
-        (clock.name,),
-        numbered(sides[sides[:, 0].argsort()]),
-        len(holes),
-        message,
-        advice,
-    )
-
-
-def stuck(table: Table, faults: Faults) -> Iterator[Finding]:
-    """Tags that froze over the same rows are one finding: their logger or their link did."""
-    runs = faults.stuck
-    together = defaultdict(list)
-    for j in np.unique(runs.column).tolist():
-        own = runs.where(runs.column == j)
-        together[tuple(own.first // 4), tuple(own.last // 4)].append(j)
-    for columns in sorted(together.values(), key=lambda group: -runs.count[runs.column == group[0]].sum()):
-        own, names = runs.where(runs.column == columns[0]), tuple(table.columns[j] for j in columns)
-        spans = join(np.column_stack([own.first, own.last]))
-        if len(names) == 1:
-            value = f"{own.value[own.count.argmax()]:.10g} {table.units[columns[0]]}".strip()
-            message, advice = (
-                f"{names[0]} is frozen at {value}" if len(spans) == 1 else f"{names[0]} is frozen",
-                "Check the transmitter",
-            )
+def faulty_sensors(subject: Subject, faults: Faults, shares: Shares) -> Iterator[Finding]:
+    table = subject.fitted
+    for events in by_cause(faults.events, instruments_of(subject.fitted_tags)):
+        lead, spans = max(events, key=lambda event: event.rows), spans_of_events(events)
+        columns = list(dict.fromkeys([lead.column, *sorted(event.column for event in events)]))
+        names, rows = [table.columns[j] for j in columns], int(lengths(spans).sum())
+        if lead.code == "stuck":
+            message = f"{_dead(table, lead, events, names, len(spans))} for {count(rows, 'row')}: {place(table, spans)}."
+            advice = f"Check {'the transmitter' if len(names) == 1 else 'what they share: instrument, link or logger'}"
+            advice += ", and treat those readings as gaps."
         else:
-            message, advice = f"{listing(names)} are frozen together", "Check their logger or link"
-        rows = int(lengths(spans).sum())
-        message += f" for {count(rows, 'row')}: {place(table, spans)}."
+            message, advice = f"{_departure(table, lead)} in {place(table, spans)}.", ADVICE[lead.code]
+            if len(names) > 1:
+                message += f" {listing(names[1:])}, of the same instrument, {'go' if len(names) > 2 else 'goes'} with it."
+        large = rows * (DEAD_WEIGHT if lead.code == "stuck" else 1) >= shares.error * table.rows
+        if lead.rival is not None:
+            names.append(table.columns[lead.rival])
+            message += f" The data cannot tell whether {names[0]} or {names[-1]} is the one that is wrong."
+            advice = "Check both against a reference."
         yield Finding(
-            "stuck",
-            "error",
-            names,
-            numbered(spans),
-            rows,
-            message,
-            f"{advice}, and treat those readings as gaps.",
+            lead.code, "error" if large else "warning", tuple(names), numbered(spans), rows, message, advice
         )
 
 
-def drift(table: Table, faults: Faults) -> Iterator[Finding]:
-    for found in faults.drifts:
-        name, spans = table.columns[found.column], np.array([[found.first, found.last]])
-        size = amount(found.size, table.units[found.column], signed=True)
-        message = (
-            f"{name} drifts away from what the other columns predict in {place(table, spans)}, "
-            f"reaching {size}."
-        )
-        advice = "Check its calibration, and whether the process around it changed."
-        yield Finding(
-            "drift", "error", (name,), numbered(spans), found.last - found.first + 1, message, advice
-        )
+def _dead(table: Table, event: Event, events: list[Event], names: list[str], stretches: int) -> str:
+    if event.form == "frozen" and not any(event.size for event in events):
+        return f"{listing(names)} {'read 0 together' if len(names) > 1 else 'reads 0'}"
+    if len(names) > 1:
+        how = {"frozen": "are frozen", "flicker": "are dead", "line": "run in straight lines"}[event.form]
+        return f"{listing(names)} {how} together"
+    value = f"{event.size:.10g} {table.units[event.column]}".strip()
+    if event.form == "line":
+        return f"{names[0]} runs in a straight line, as if drawn across an outage,"
+    if stretches > 1:
+        return f"{names[0]} is {'frozen' if event.form == 'frozen' else 'dead, with only its last digit moving,'}"
+    if event.form == "flicker":
+        return f"{names[0]} is dead at {value}, with only its last digit moving,"
+    return f"{names[0]} is frozen at {value}"
 
 
-def trend(table: Table, faults: Faults, tags: Mapping[str, Tag]) -> Iterator[Finding]:
+def _departure(table: Table, event: Event) -> str:
+    name, unit = table.columns[event.column], table.units[event.column]
+    if event.code == "gain":
+        return f"{name} moves {amount(event.size)} times as much as the other columns predict"
+    if event.code == "noise":
+        return f"{name} has added noise with a deviation of {amount(event.size, unit)}"
+    if event.code == "drift":
+        return f"{name} drifts by {amount(event.size, unit, signed=True)} from what the other columns predict"
+    return f"{name} reads {amount(abs(event.size), unit)} too {'high' if event.size > 0 else 'low'}"
+
+
+def out_of_range(subject: Subject, verdicts: Verdicts, shares: Shares) -> Iterator[Finding]:
+    table, cells = subject.fitted, verdicts.cells.where(verdicts.cells.grade == OUT_OF_RANGE)
+    tags = dict(zip(table.columns, subject.fitted_tags, strict=True))
+    rows = {table.columns[j]: cells.row[cells.column == j].astype(int) for j in np.unique(cells.column)}
+    for name, low, high in zip(subject.table.columns, subject.table.low, subject.table.high, strict=True):
+        if not (tag := subject.tags.get(name)):
+            continue
+        below, above = tag.min is not None and low < tag.min, tag.max is not None and high > tag.max
+        # A column that never changes takes no part in the scan.
+        own = rows.get(name, np.arange(table.rows * ((below or above) and name not in tags)))
+        if len(own):
+            ends = [f"down to {low:.10g} against a min of {tag.min:.10g}"] if below else []
+            ends += [f"up to {high:.10g} against a max of {tag.max:.10g}"] if above else []
+            share, spans = len(own) / table.rows, spans_of(own)
+            message = f"{name} is outside its limits in {count(len(own), 'row')} ({percent(share)}), {' and '.join(ends)}: {place(table, spans)}."
+            advice = (
+                "Check the sensor, or the limits in the tags file. `robpca clean` replaces isolated ones."
+            )
+            severity = "error" if share * DEAD_WEIGHT >= shares.error else "warning"
+            yield Finding("out_of_range", severity, (name,), numbered(spans), len(own), message, advice)
+
+
+def trend(subject: Subject, faults: Faults) -> Iterator[Finding]:
+    table, tags = subject.fitted, subject.fitted_tags
     for found in faults.trends:
-        name = table.columns[found.column]
-        size = amount(abs(found.size), table.units[found.column])
+        name, size = table.columns[found.column], amount(abs(found.size), table.units[found.column])
         message = (
             f"{name} creeps {'up' if found.size > 0 else 'down'} by {size} over the table, "
             "more than its own wander explains."
@@ -128,8 +110,7 @@ def trend(table: Table, faults: Faults, tags: Mapping[str, Tag]) -> Iterator[Fin
             "No other column predicts it, so this may be the process or the sensor. "
             "Check it against a reference."
         )
-        controlled = name in tags and tags[name].controlled
-        rows = numbered(np.array([[found.first, found.last]]))
+        severity = "warning" if tags[found.column].controlled else "info"
         yield Finding(
-            "trend", "warning" if controlled else "info", (name,), rows, table.rows, message, advice
+            "trend", severity, (name,), numbered(spans_of_events([found])), table.rows, message, advice
         )

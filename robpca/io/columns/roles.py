@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from robpca.errors import InputError
 from robpca.io.columns.time_roles import TimeColumns
 from robpca.io.formats.grid import Grid
-from robpca.io.options import ReadOptions
+from robpca.io.options import BY_MODE, ReadOptions
 from robpca.io.values.numbers import is_missing, parse_numbers, tidy
 from robpca.io.values.times import Spelling, joined, spellings
 from robpca.wording import listing
@@ -74,7 +74,8 @@ def guess_roles(grid: Grid, cells: pa.Table, options: ReadOptions) -> Roles:
     label = locate([options.label], names, "--label")[0] if options.label else None
     chosen = set(locate(options.columns, names, "--columns"))
     ignored = dict.fromkeys(locate(options.exclude, names, "--exclude"), "excluded")
-    segment = locate([options.by], names, "--by")[0] if options.by else None
+    by_mode = str(options.by).casefold() == BY_MODE and BY_MODE not in map(str.casefold, names)
+    segment = locate([options.by], names, "--by")[0] if options.by and not by_mode else None
     ignored |= {i: role for i, role in ((segment, "segments"), (label, "label")) if i is not None}
 
     kept = set(options.keep)

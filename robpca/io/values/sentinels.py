@@ -10,10 +10,14 @@ from robpca.numerics.arrays import Bools, Floats
 
 _NINES = (999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 99999.9, 999999, 9999999, 99999999, 999999999)
 _HUGE = (1e20, 1e30, 1e32, 1e36, 9.96921e36, 9.9e37, 9.99e37, 1e38, 3.4028235e38, 1e99)
-CODES = (
+PLAUSIBLE = (99, 99.9, 99.99)  # as readings too, so each column must prove them for itself
+LEAST_REPEATS = 3
+UNMISTAKABLE = (
     *(sign * code for code in (*_NINES, *_HUGE, 32767, 2147483647) for sign in (-1, 1)),
     *(-99, -99.9, -99.99, -200, -999.25, -6999, -7999, -8888, -32768, 65535, -2147483648),
+    *(6999, 7999),
 )
+CODES = (*UNMISTAKABLE, *PLAUSIBLE)
 APART_SPREADS = 8.0
 
 
@@ -56,7 +60,16 @@ def true_sentinels(found: Sequence[tuple[int, float]], sample: Floats) -> list[t
         low, high = np.quantile(rest, [0.005, 0.995], method="nearest")
         distance = max(low - code, code - high)
         margin = max(high - low, 0.1 * abs(code))
-        if distance > margin or (code < 0 <= low and distance > 0.05 * margin):
+        if code in PLAUSIBLE:
+            if (
+                distance > margin
+                and is_code(values, code).sum() >= LEAST_REPEATS
+                and len(np.unique(rest)) > 2
+            ):
+                apart.add(code)
+            else:
+                ordinary.add((column, code))
+        elif distance > margin or (code < 0 <= low and distance > 0.05 * margin):
             apart.add(code)
         elif distance <= 0.1 * (high - low) and is_code(values, code).sum() <= 1.5 * _commonest(rest):
             ordinary.add((column, code))
@@ -76,7 +89,7 @@ def blank_codes_far_from(X: Floats, centre: Floats, spread: Floats, codes: Seque
     if far.any():
         values = X[far]
         X[far] = np.where(
-            np.any([is_code(values, code) for code in (CODES if codes is None else codes)], axis=0),
+            np.any([is_code(values, code) for code in (UNMISTAKABLE if codes is None else codes)], axis=0),
             np.nan,
             values,
         )

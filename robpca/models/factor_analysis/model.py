@@ -122,13 +122,16 @@ class Inspection:
     @cached_property
     def replacements(self) -> tuple[Ints, Floats]:
         """The flat positions of the lost cells and their expected values, without working out the rest."""
-        factors, scaling, mode = self.model.factors, self.model.scaling, self.model.mode
         at = np.flatnonzero(self.lost)
+        return at, self.fitted(at)
+
+    def fitted(self, at: Ints) -> Floats:
+        factors, scaling, mode = self.model.factors, self.model.scaling, self.model.mode
         row, column = np.divmod(at, self.values.shape[1])
         fitted = np.einsum("ij,ij->i", self.cells.scores[row], factors.loadings[column])
         if mode is not None:
             fitted = np.where(self.in_mode[row], mode.shift[column], fitted)
-        return at, (fitted + factors.mean[column]) * scaling.spread[column] + scaling.centre[column]
+        return (fitted + factors.mean[column]) * scaling.spread[column] + scaling.centre[column]
 
     @cached_property
     def repaired(self) -> Floats:
@@ -153,10 +156,8 @@ class Inspection:
         squares = self.rows.score_distance**2 + self.cells.q + row_sums(bad * bad)
         return np.sqrt(squares / np.where(self.empty, np.nan, row_sums(self.seen)))
 
-    @property
-    def scatter(self) -> Scatter:
+    def scatter_of(self, rows: Floats, at: Ints) -> Scatter:
         """Of the kept rows. A repaired cell carries no noise, so its variance is added back."""
-        at, width = self.replacements[0], self.values.shape[1]
-        at = at[self.kept[at // width]]
+        width = self.values.shape[1]
         variance = np.bincount(at % width, self.cells.leverage.take(at) + 1, width) * self.model.factors.noise
-        return Scatter.of(self.sound, np.sqrt(variance) * self.model.scaling.spread)
+        return Scatter.of(rows, np.sqrt(variance) * self.model.scaling.spread)

@@ -59,7 +59,7 @@ class Tails:
         ones = np.ones((2, columns))
         return cls(limit * ones, 1e6 * ones, ones, 0.05)
 
-    def chance(self, z: Floats, column: int) -> Floats:
+    def chance(self, z: Floats, column: Ints) -> Floats:
         """The probability that a good cell is off by as much as each `z`, on either side."""
         side = (z > 0).astype(int)
         return 2 * special.stdtr(self.freedom[side, column], -np.abs(z) / self.scale[side, column])

@@ -1,0 +1,36 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from .options import CLUSTER, READING, SEED, TAGS, Files, Json
+from .shell import command, print_json
+
+
+@command(TAGS, SEED, READING, CLUSTER)
+def run(
+    files: Files,
+    output: Annotated[Path | None, typer.Option("-o", "--output", help="The tags file to write.")] = None,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Each column's kind, unit and instrument, for you to correct.
+
+    Example: robpca tags data.csv -o tags.csv
+    """
+    from robpca import Analysis
+    from robpca.documents import document
+    from robpca.io.write import protect, write_frames
+
+    protect(files, output, tables=True)
+    analysis = Analysis.of(files, **options)
+    if output is not None:
+        write_frames(output, [analysis.tags])
+    if json:
+        print_json(document(table=analysis.summary, tags=analysis.tags.to_dict("records")))
+        return
+    from .views import outputs as view
+
+    view.show_tags(analysis, output)

@@ -1,0 +1,68 @@
+"""Checks of the time axis."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from robpca.diagnosis.findings import Finding, numbered, place
+from robpca.io.table import Table
+from robpca.numerics.spans import spans_of
+from robpca.wording import count
+
+REGULAR = 0.9  # share of the steps that are about the usual one
+HOLE = 1.75  # times the usual step
+
+
+def time_order(table: Table, direction: int) -> Iterator[Finding]:
+    if not (clock := table.clock):
+        return
+    rows = np.flatnonzero(~np.isnan(clock.seconds))
+    steps = np.diff(clock.seconds[rows]) * (direction or 1)
+    repeated = (steps == 0) & ((steps == 0).sum() < 0.6 * len(steps))  # unless the stamps are simply coarse
+    unread = np.flatnonzero(np.isnan(clock.seconds))
+    kinds = {
+        "repeat": rows[1:][repeated],
+        "run backwards": rows[1:][steps < 0],
+        "are absent or unreadable": unread,
+    }
+    if parts := [f"{what} in {place(table, spans_of(at))}" for what, at in kinds.items() if len(at)]:
+        every = np.sort(np.concatenate(list(kinds.values())))
+        advice = "Sort by time, and look for overlapping exports or a change of daylight saving time."
+        message = f"Time stamps {'; and '.join(parts)}."
+        yield Finding(
+            "time_order", "warning", (clock.name,), numbered(spans_of(every)), len(every), message, advice
+        )
+
+
+def time_gap(table: Table, direction: int) -> Iterator[Finding]:
+    if not (clock := table.clock) or not direction:
+        return
+    order = np.argsort(clock.seconds, kind="stable")
+    steps = np.diff(clock.seconds[order])
+    forward = steps[steps > 0]
+    if len(forward) < 5:
+        return
+    usual = float(np.median(forward))
+    holes = np.flatnonzero(steps > HOLE * usual)
+    if not len(holes) or np.mean(np.abs(forward - usual) <= 0.25 * usual) < REGULAR:
+        return
+    sides = np.sort(np.column_stack([order[holes], order[holes + 1]]), axis=1)
+    longest = steps[holes].argmax()
+    absent = int(np.round(steps[holes] / usual - 1).sum())
+    message = (
+        f"The time axis has {count(len(holes), 'hole')}, {'the longest ' * (len(holes) > 1)}"
+        f"{clock.duration(steps[holes[longest]])} at {place(table, sides[[longest]])}. "
+        f"At the usual step of {clock.duration(usual)}, {count(absent, 'row is', 'rows are')} absent."
+    )
+    advice = "Check whether the logger was down. Rates and lags across a hole are wrong."
+    yield Finding(
+        "time_gap",
+        "warning",
+        (clock.name,),
+        numbered(sides[sides[:, 0].argsort()]),
+        len(holes),
+        message,
+        advice,
+    )

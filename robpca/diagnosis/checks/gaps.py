@@ -1,0 +1,96 @@
+"""Checks of cells that hold no reading: blanks, codes and words. An outage that columns share is one finding."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from robpca.diagnosis.findings import Finding, Shares, numbered, place
+from robpca.diagnosis.subject import Subject
+from robpca.io.table import Table, Unread
+from robpca.numerics.arrays import Ints
+from robpca.numerics.spans import coinciding, lengths, spans_of, union
+from robpca.pipeline import Results
+from robpca.wording import count, listing, percent
+
+LONG_GAP, LEAST_OUTAGE = 0.05, 10  # share of the rows; rows
+
+
+def sentinel(table: Table, shares: Shares) -> Iterator[Finding]:
+    advice = "Read as gaps here, but other tools will take them for readings. Export them as blanks."
+    return _unread(table, shares, "sentinel", table.sentinels, advice)
+
+
+def non_numeric(table: Table, shares: Shares) -> Iterator[Finding]:
+    advice = "Read as gaps. Find out why there was no value; --missing declares a word to be expected."
+    words = [entry for entry in table.words if not np.isnan(table.low[entry.column])]  # others are dead tags
+    return _unread(table, shares, "non_numeric", words, advice)
+
+
+def _unread(
+    table: Table, shares: Shares, code: str, entries: Sequence[Unread], advice: str
+) -> Iterator[Finding]:
+    share = sum(entry.tally.count for entry in entries) / (table.rows * len(table.columns))
+    entries = sorted(entries, key=lambda entry: -entry.tally.count)
+    for group in coinciding([entry.tally.spans for entry in entries]):
+        own = [entries[i] for i in group]
+        names = tuple(dict.fromkeys(table.columns[entry.column] for entry in own))
+        texts = list(
+            dict.fromkeys(
+                text if code == "sentinel" else repr(text[:30]) for entry in own for text in entry.texts
+            )
+        )
+        cells, spans, rows = (
+            sum(entry.tally.count for entry in own),
+            union([e.tally.spans for e in own]),
+            own[0].tally.count,
+        )
+        message = (
+            f"{listing(names)} {'have' if len(names) > 1 else 'has'} {'the code ' * (code == 'sentinel')}{listing(texts, 3)} "
+            f"in {count(cells, 'cell')} ({percent(cells / (len(names) * table.rows))}): {place(table, spans)}."
+        )
+        severity = shares.severity(share, rows / table.rows, "warning")
+        yield Finding(code, severity, names, numbered(spans), cells, message, advice)
+
+
+def missing(subject: Subject, results: Results, shares: Shares) -> Iterator[Finding]:
+    """Blanks. Those of a sampled column are by design, and a long outage or many blanks stand out."""
+    table, size = subject.table, subject.table.rows * len(subject.table.columns)
+    blanks = np.where(np.isnan(table.low), 0, table.gaps)
+    blanks[np.flatnonzero(subject.live)[results.model.kinds.are("sampled")]] = 0
+    unread = [entry for entry in (*table.words, *table.sentinels) if blanks[entry.column]]
+    for entry in unread:
+        blanks[entry.column] -= entry.tally.count
+    scattered, anywhere, position = [], np.zeros(table.rows, bool), np.cumsum(subject.live) - 1
+    outages: dict[int, Ints] = {}
+    for j in np.argsort(-blanks, kind="stable")[: np.count_nonzero(blanks)].tolist():
+        gaps = results.census.gaps_in(position[j]) if subject.live[j] else np.zeros(table.rows, bool)
+        for first, last in (span for entry in unread if entry.column == j for span in entry.tally.spans):
+            gaps[first : last + 1] = False
+        spans, long = spans_of(np.flatnonzero(gaps)), max(LONG_GAP * table.rows, LEAST_OUTAGE)
+        if blanks[j] >= shares.column_error * table.rows or lengths(spans).max(initial=0) >= long:
+            outages[j] = spans
+        else:
+            scattered.append(j)
+            anywhere |= gaps
+
+    for group in coinciding(list(outages.values())):
+        columns = [list(outages)[i] for i in group]
+        names, spans, rows = (
+            tuple(table.columns[j] for j in columns),
+            union([outages[j] for j in columns]),
+            blanks[columns[0]],
+        )
+        message = f"{listing(names)} {'are blank together' if len(names) > 1 else 'is blank'} in {count(rows, 'row')} ({percent(rows / table.rows)})"
+        message += f": {place(table, spans)}." if len(spans) else "."
+        advice = "The fit uses the rows that are there. If it is so by design, give it the kind `sampled` in --tags."
+        cells = int(blanks[columns].sum())
+        severity = shares.severity(cells / size, rows / table.rows, "warning")
+        yield Finding("missing", severity, names, numbered(spans), cells, message, advice)
+    if scattered:
+        cells, names = int(blanks[scattered].sum()), tuple(table.columns[j] for j in scattered)
+        message = f"{count(cells, 'blank cell')} ({percent(cells / size)} of the table), in {listing(names)}."
+        advice = "The fit uses the cells that are there. `robpca clean --only-gaps` fills the short gaps."
+        rows_of = numbered(spans_of(np.flatnonzero(anywhere)))
+        yield Finding("missing", shares.severity(cells / size), names, rows_of, cells, message, advice)

@@ -1,0 +1,38 @@
+"""Which rows come straight after the one before."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from robpca.numerics.arrays import Bools, Floats, Ints
+
+IN_ORDER = 0.9  # share of time steps that go one way
+HOLE = 3.5  # times the usual step: a row or two may be absent, and the next is still a neighbour
+
+
+@dataclass(frozen=True)
+class Timeline:
+    rows: int
+    direction: int | None = None  # by the stamps: 1 forward, -1 backward, 0 neither; None without stamps
+    seams: Ints = field(default_factory=lambda: np.zeros(0, int))  # rows after a hole or a restart
+
+    @classmethod
+    def of(cls, rows: int, seconds: Floats | None) -> Timeline:
+        """`seconds` are the rows' time stamps, with NaN where one is absent."""
+        if seconds is None:
+            return cls(rows)
+        stamped = np.flatnonzero(~np.isnan(seconds))
+        steps = np.diff(seconds[stamped]) / np.diff(stamped)
+        direction = (
+            1 if (steps >= 0).sum() >= IN_ORDER * len(steps) else -int((steps <= 0).mean() >= IN_ORDER)
+        )
+        steps *= direction or 1
+        usual = np.median(steps[steps > 0]) if (steps > 0).any() else np.inf
+        return cls(rows, direction, stamped[1:][(steps < 0) | (steps > HOLE * usual)])
+
+    def follows(self, rows: Ints) -> Bools:
+        """For each of these sorted rows, whether it goes on from the one before it among them."""
+        seams = self.seams[slice(*np.searchsorted(self.seams, [rows[0], rows[-1] + 1]))]
+        return (np.diff(rows, prepend=-2) == 1) & ~np.isin(rows, seams)

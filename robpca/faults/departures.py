@@ -1,0 +1,235 @@
+"""Sensors that leave the others for a stretch, by more than they wander elsewhere.
+
+No stretch is assumed healthy: each is held against a regression on all the rest.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from robpca.faults.events import Event
+from robpca.faults.evidence import Evidence
+from robpca.faults.history import History
+from robpca.faults.regression import BLOCKS, RIDGE, WIDEST, Blocks, Fits
+from robpca.faults.shapes import Shape, fit_shape
+from robpca.models.scale import wrapped
+from robpca.numerics.arrays import Bools, Floats, Ints
+from robpca.numerics.gaussian import Gaussian
+from robpca.numerics.spans import lengths, spans_of
+
+LEAST_ROWS, SHORTEST = 150, 12  # of a history; of a fault
+ROWS_FOR_COLUMN = 8  # a table that is wider than that allows is searched in groups of neighbouring columns
+SUSPECTS, MOST_FAULTS = 3, 8  # looked at closely in each round; rounds
+LEAST_EXCESS = 0.15  # deviations that a window must add to a column's residual, for a closer look
+# Share of what is strange in a stretch that one instrument must explain. If many leave, the process moved.
+ALONE, ALONE_IF_ABRUPT = 0.6, 0.25
+SMOOTH_ROWS = 2000
+TIMES_USUAL = 2.0
+RIVAL = 0.6  # share of what the suspect explains that makes another a suspect too
+EXPLAINED_WEIGHT, DECISIVE = 8.0, 1.5  # log-likelihoods: for each log of what is explained; that settles it
+
+WINDOWS = np.array(
+    [
+        (np.arange(BLOCKS) >= min(start, BLOCKS - length)) & (np.arange(BLOCKS) < start + length)
+        for length in (1, 3, 7, 13)
+        for start in range(0, BLOCKS - length // 2, (length + 1) // 2)
+    ]
+)
+
+
+@dataclass(frozen=True)
+class _Case:
+    """A charge against one column, or against the channels of one instrument."""
+
+    columns: Ints
+    shapes: tuple[Shape, ...]  # one for each
+    part: slice
+    strength: float  # above 1 if it stands
+    explained: float
+    testimony: float
+    rival: int | None = None
+
+    @property
+    def likelihood(self) -> float:
+        return self.testimony + EXPLAINED_WEIGHT * float(np.log(max(self.explained, 1e-9)))
+
+
+@dataclass(frozen=True)
+class _Court:
+    """Some columns of a history, oldest row first."""
+
+    Z: Floats
+    known: Bools  # readings that no fault has been found in
+    time: Floats  # from 0 to 1
+    turn: Floats  # of an angle, in its deviations
+    accused: list[Ints]  # what can be at fault: each judged column, then each instrument of several
+    blocks: Blocks
+
+    def mended(self, columns: Ints, part: slice) -> _Court:
+        """With what the others predict in place of a fault, so that it hides no other."""
+        if part.start >= part.stop:
+            return self
+        Z, known = self.Z.copy(), self.known.copy()
+        Z[part, columns] -= self.blocks.without(part).residuals(Z[part], columns).T
+        known[part, columns] = False
+        return replace(self, Z=Z, known=known, blocks=Blocks.of(Z))
+
+    def clearest(self) -> _Case | None:
+        cases = [self._examine(columns, part) for columns, part in (*self._strange(), *self._rough())]
+        case = max(cases, key=lambda case: case.strength, default=None)
+        return self._among_rivals(case) if case and case.strength > 1 else None
+
+    def _explained(self, fits: Fits) -> Floats:
+        """(stretches, accused). An instrument counts only where it explains clearly more than one channel."""
+        single = fits.explained()
+        found = single[:, [columns[0] for columns in self.accused]]
+        for i, columns in enumerate(self.accused):
+            if len(columns) > 1:
+                together = fits.explained_by(columns)
+                found[:, i] = together * (together > 1.5 * single[:, columns].max(axis=1))
+        return found
+
+    def _strange(self) -> Iterator[tuple[Ints, slice]]:
+        """In each window, what explains most of its strangeness; of those, the strangest."""
+        # Averaging a few rows takes out noise that would hide a slight, steady error.
+        width = len(self.Z) // SMOOTH_ROWS + 1
+        smooth = self.Z[: len(self.Z) // width * width].reshape(-1, width, self.Z.shape[1]).mean(axis=1)
+        fits = Blocks.of(smooth).fit(WINDOWS)
+        explained = self._explained(fits)
+        # A column that is often strange, as one that is calm by night and not by day, must be far stranger.
+        usual = np.sort(explained[:BLOCKS], axis=0)[BLOCKS // 2 : BLOCKS * 7 // 8].mean(axis=0)
+        best, most = explained.argmax(axis=1), explained.max(axis=1)
+        at = np.arange(len(WINDOWS)), np.array([columns[0] for columns in self.accused])[best]
+        added = most / np.einsum("wii->wi", fits.precision)[at] / fits.variance[at]
+        share, times = (
+            np.minimum(most / np.maximum(fits.strangeness, 1e-9), 1),
+            most / (np.maximum(usual[best], 0) + 1),
+        )
+        merit = times * np.sqrt(WINDOWS.sum(axis=1)) * share
+        merit *= (added > LEAST_EXCESS**2) & (share > ALONE_IF_ABRUPT) & (times > TIMES_USUAL)
+        for _ in range(SUSPECTS):
+            if merit[w := merit.argmax()] <= 0:
+                return
+            yield self.accused[best[w]], self.blocks.rows_of(WINDOWS[w])
+            merit[(best == best[w]) & (WINDOWS & WINDOWS[w]).any(axis=1)] = 0
+
+    def _rough(self) -> Iterator[tuple[Ints, slice]]:
+        """Columns whose own steps are far larger for a while. Noise shows there, whatever the season."""
+        width = (len(self.Z) - 1) // BLOCKS
+        rows = self.blocks.edges[:-1, None] + np.arange(0, width, width // 48 + 1)
+        roughness = np.sort(np.abs(self.Z[rows + 1] - self.Z[rows]), axis=1)[:, rows.shape[1] // 2]
+        rough = roughness > 1.5 * np.median(roughness, axis=0) + LEAST_EXCESS
+        for columns in self.accused:
+            if len(columns) == 1 and rough[:, columns[0]].sum() > 1:
+                spans = spans_of(np.flatnonzero(rough[:, columns[0]]))
+                first, last = spans[lengths(spans).argmax()]
+                if last > first:
+                    yield columns, slice(self.blocks.edges[first], self.blocks.edges[last + 1])
+
+    def _examine(self, columns: Ints, part: slice, rounds: int = 2) -> _Case:
+        """The fit outside the stretch gives a better stretch, and that a better fit."""
+        rows = np.flatnonzero(self.known[:, columns].all(axis=1))
+        Z, time, dismissed = (
+            self.Z[rows[:, None], columns].T,
+            self.time[rows],
+            _Case(columns, (), part, 0, 0, 0),
+        )
+        for _ in range(rounds):
+            near = slice(*np.searchsorted(rows, [part.start, part.stop]))
+            if len(rows) < LEAST_ROWS / 2 or near.start == near.stop:
+                return dismissed
+            residuals = self.blocks.without(part).residuals(self.Z, columns)[:, rows]
+            residuals = wrapped(residuals, self.turn[columns, None])
+            shapes = [fit_shape(r, z - r, time, near) for r, z in zip(residuals, Z, strict=True)]
+            before, part = part, slice(rows[shapes[0].part.start], rows[shapes[0].part.stop - 1] + 1)
+            if max(abs(part.start - before.start), abs(part.stop - before.stop)) < len(self.Z) // BLOCKS:
+                break
+        if min(len(shape.error) for shape in shapes) < SHORTEST:
+            return dismissed
+        evidence = [Evidence.of(*channel) for channel in zip(shapes, residuals, Z, strict=True)]
+        strength, fits = float(np.mean([own.strength for own in evidence])), self.blocks.without(part)
+        explained = float(fits.explained_by(columns)[0])
+        alone = explained > fits.strangeness[0] * (ALONE_IF_ABRUPT if evidence[0].abrupt else ALONE)
+        code = shapes[0].code
+        if code == "offset" and not evidence[0].abrupt:  # it came by degrees
+            shapes = [replace(shape, code="drift") for shape in shapes]
+        return _Case(
+            columns,
+            tuple(shapes),
+            part,
+            strength * (alone or code == "noise"),
+            explained,
+            evidence[0].testimony,
+        )
+
+    def _among_rivals(self, case: _Case) -> _Case:
+        """Where another instrument would explain as much, the likelier is named; where neither is, both."""
+        explained = self._explained(self.blocks.without(case.part))[0]
+        rivals = (
+            self.accused[i]
+            for i in np.argsort(-explained)[: SUSPECTS + 1]
+            if explained[i] > RIVAL * case.explained
+        )
+        others = [self._examine(own, case.part, 1) for own in rivals if not np.isin(own, case.columns).any()]
+        first, *rest = sorted(
+            [case, *(other for other in others if other.explained)], key=lambda case: -case.likelihood
+        )
+        undecided = rest and first.likelihood - rest[0].likelihood < DECISIVE
+        return replace(first, rival=int(rest[0].columns[0])) if undecided else first
+
+
+def find_departures(
+    history: History, instrument: Ints, stuck: Sequence[Event], direction: int
+) -> list[Event]:
+    """`instrument` has one number for the channels of each."""
+    columns = np.flatnonzero(history.kinds.are("continuous", "state", "angle"))
+    if len(history.rows) < LEAST_ROWS or len(columns) < 2:
+        return []
+    groups = np.array_split(columns, -(-len(columns) // min(WIDEST, len(history.rows) // ROWS_FOR_COLUMN)))
+    return [
+        event for group in groups for event in _search(history, group, instrument[group], stuck, direction)
+    ]
+
+
+def _search(
+    history: History, columns: Ints, instrument: Ints, stuck: Sequence[Event], direction: int
+) -> Iterator[Event]:
+    judged = np.flatnonzero(~history.kinds.are("state")[columns])
+    if not len(judged):
+        return
+    channels = (judged[instrument[judged] == number] for number in np.unique(instrument[judged]))
+    accused = [*judged[:, None], *(own for own in channels if 1 < len(own) < len(columns))]
+    Z, known = history.Z[:, columns], history.seen[:, columns]
+    dead = np.zeros(Z.shape, bool)
+    for event in stuck:
+        dead[history.between(event.first, event.last), columns == event.column] = True
+    Z, rows = _without(Z, dead)[::direction], history.rows[::direction]
+    turn = 360 * history.kinds.are("angle")[columns] / history.spread[columns]
+    court = _Court(
+        Z, (known & ~dead)[::direction], (rows - rows[0]) / (rows[-1] - rows[0]), turn, accused, Blocks.of(Z)
+    )
+    for _ in range(MOST_FAULTS):
+        if (case := court.clearest()) is None:
+            return
+        first, last = history.to_the_ends(*sorted(rows[[case.part.start, case.part.stop - 1]].tolist()))
+        rival, code = None if case.rival is None else int(columns[case.rival]), case.shapes[0].code
+        for j, shape in zip(columns[case.columns].tolist(), case.shapes, strict=True):
+            size = shape.size * (1 if shape.code == "gain" else history.spread[j])
+            yield Event(code, j, first, last, float(size) if shape.code == code else np.nan, rival=rival)
+        court = court.mended(case.columns, case.part)
+
+
+def _without(Z: Floats, dead: Bools) -> Floats:
+    """With what the rest of their rows predict in place of the dead cells."""
+    lost = dead.any(axis=1)
+    if not lost.any() or (~lost).sum() < 2 * Z.shape[1]:
+        return Z
+    filled = Gaussian.of(Z[~lost], np.ones(Z.shape[1]), np.full(Z.shape[1], RIDGE)).expected(
+        np.where(dead, np.nan, Z)[lost]
+    )
+    Z = Z.copy()
+    Z[lost] = filled
+    return Z

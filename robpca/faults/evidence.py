@@ -1,0 +1,125 @@
+"""Whether a departure is a sensor's fault: how large and how clean it is, and whether it began with a jump."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robpca.faults.shapes import Shape
+from robpca.numerics.arrays import Floats
+
+STRETCHES = 8  # of the rest of the history, over which a column's wander is measured
+# A departure must be this many times the column's wander. No wander counts as less than a floor, which is
+# higher for a fault that came by degrees, as seasons and curved relations do.
+TIMES_WANDER, FLOOR, GRADUAL_FLOOR = 4.0, 0.07, 0.13
+TIGHT, LEAST_SIZE = 5.0, 0.3  # times the usual residual that also makes a fault; deviations
+CONTRADICTED, LASTING = -6.0, 0.1  # log-likelihood; share of the history
+BRIEF = 0.03  # share of the history
+ABRUPT = 0.6  # share of the error that must come in one step
+PREDICTED, GROSS = 0.5, 6.0  # deviations: the usual residual of a predicted column; an error that needs none
+RELATED = 0.5  # correlation of a column's changes with those expected
+LEAST_NOISE, WHITE, LOUDER = (
+    0.35,
+    0.6,
+    1.5,
+)  # deviations; share of it that is new at each row; times the usual
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Sizes are in deviations of the column outside the stretch."""
+
+    code: str
+    share: float  # of the history
+    size: float  # root mean square of the error
+    usual: float  # the same of the residual outside
+    wander: float  # of the residual's level outside
+    misfit: float  # what is left inside once the error is taken out
+    stretch: float  # the factor by which the fault also enlarges the usual residual
+    abrupt: bool  # it begins and ends with a jump, wherever that can be seen
+    related: bool  # the column moves with what is expected, and not just alongside it
+    testimony: float  # see `_testimony`
+    noisy: bool  # white noise throughout, louder than anywhere else
+
+    @classmethod
+    def of(cls, shape: Shape, residual: Floats, z: Floats) -> Evidence:
+        part = shape.part
+        others = np.delete(z, part)
+        unit = others.std() + 1e-9
+        inside, outside, error = residual[part] / unit, np.delete(residual, part) / unit, shape.error / unit
+        stretches = _cut(outside, max(min(len(inside), len(outside) // STRETCHES), 1))
+        # Two slow series can look related for a while by chance. Only a true relation shows in their changes.
+        changes = np.diff(
+            [_cut(x, max(len(x) // 200, 1)).mean(axis=1) for x in (others, others - outside * unit)]
+        )
+        jumps = [
+            abs(jump(residual, edge)) / unit / abs(size + 1e-9) for edge, size in shape.edges(len(z), error)
+        ]
+        roughness = np.abs(np.diff(inside))
+        quietest = np.quantile(_cut(roughness, max(len(roughness) // STRETCHES, 1)).mean(axis=1), 0.2)
+        loudest = np.abs(np.diff(stretches.ravel(), prepend=0)).reshape(stretches.shape).mean(axis=1).max()
+        return cls(
+            code=shape.code,
+            share=len(inside) / len(z),
+            testimony=_testimony(shape, z),
+            size=_rms(error),
+            usual=_rms(outside),
+            wander=_rms(stretches.mean(axis=1)),
+            misfit=_rms(inside - error),
+            stretch=max(abs(shape.size), 1) if shape.code == "gain" else 1.0,
+            abrupt=bool(jumps) and min(jumps) > ABRUPT,
+            related=bool(changes[0] @ changes[1] > RELATED * np.linalg.norm(changes, axis=1).prod()),
+            noisy=bool(_rms(roughness) ** 2 / 2 > WHITE * inside.var() and quietest > LOUDER * loudest),
+        )
+
+    @property
+    def strength(self) -> float:
+        """Above 1 for a fault."""
+        if self.code == "noise":
+            return self.size / LEAST_NOISE * self.noisy
+        predicted = self.usual < PREDICTED and self.related
+        clean = self.misfit < 1.5 * self.usual * min(
+            self.stretch, 3
+        ) + 0.15 * self.size and self.misfit < self.size / (3 if self.stretch > 3 else 2)
+        if not clean or not (
+            predicted or (self.abrupt and self.size > GROSS and self.misfit < 1.5 * self.usual)
+        ):
+            return 0.0
+        tight = min(self.size / (TIGHT * self.usual + 1e-9), self.size / LEAST_SIZE)
+        if self.testimony < CONTRADICTED:  # unless it is long and plain, and only its onset was gradual
+            return tight * (self.share > LASTING and self.code == "offset")
+        by_wander = self.size / (self.wander + (FLOOR if self.abrupt else GRADUAL_FLOOR)) / TIMES_WANDER
+        # A history has many short stretches, and some of them are odd by chance.
+        return max(by_wander, tight) / (1.6 if self.share < BRIEF else 1)
+
+
+def jump(x: Floats, edge: int) -> float:
+    return float(x[edge] - x[edge - 1])
+
+
+def _testimony(shape: Shape, z: Floats) -> float:
+    """The log-likelihood that a column's own course gains once the error is taken out.
+
+    Of two twins that part, only the one that is wrong jumps at the onset, or grows rougher.
+    """
+    steps, part = np.abs(np.diff(z)), shape.part
+    gain = 0.0
+    for edge, error in shape.edges(len(z), shape.error):
+        scale = np.median(steps[max(edge - 20, 0) : edge + 20]) + steps.mean() / 4 + 1e-9
+        step = jump(z, edge) * (1 if edge == part.start else -1)
+        gain += 2 * float(np.log1p((step / scale) ** 2 / 3) - np.log1p(((step - error) / scale) ** 2 / 3))
+    if shape.code in ("gain", "noise"):
+        mended = z[part] - shape.error
+        usual = np.delete(steps, slice(part.start, part.stop)).mean() + 1e-9
+        before, after = (abs(np.log(np.abs(np.diff(x)).mean() / usual + 1e-9)) for x in (z[part], mended))
+        gain += 8 * float(before - after)
+    return gain
+
+
+def _cut(x: Floats, width: int) -> Floats:
+    return x[: len(x) // width * width].reshape(-1, width)
+
+
+def _rms(x: Floats) -> float:
+    return float(np.sqrt(np.mean(x**2)))

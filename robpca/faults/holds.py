@@ -1,0 +1,148 @@
+"""Stretches in which a column says nothing new: one value, a flickering last digit, or a straight line."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from robpca.execution.chunks import Chunked, merge
+from robpca.faults.history import history_rows
+from robpca.numerics.arrays import Bools, Floats, Ints, quantiles, zero_gaps
+from robpca.numerics.runs import LEAST_RUN, Repeats, Runs
+
+FLICKER_VALUES, FLICKER_RANGE = 3, 0.02  # at most so many values, within this share of the column's deviation
+LARGE_STEP = 0.8  # quantile: more values than that are a flicker too if they all lie within one such step
+LEAST_CLIMB = 10  # digits, for a line to be told from a level
+
+
+@dataclass(frozen=True)
+class Holds:
+    """Every long hold of a table, healthy or not."""
+
+    forms: tuple[Runs, Runs, Runs]  # repeats of one value, flickers and lines
+    readings: Ints  # in each column
+    runs: Ints  # of one repeated value, however short
+
+    @classmethod
+    def of(cls, repeats: Repeats, rows: Ints, X: Floats, spread: Floats) -> Holds:
+        """The repeats are those of every row. The rest are sought in `X`, the table at `rows`."""
+        frozen, readings, runs = repeats.joined()
+        return cls((frozen, flickers(rows, X, spread), lines(rows, X)), readings, runs)
+
+    @classmethod
+    def read(cls, source: Chunked, spread: Floats) -> Holds:
+        rows = history_rows(source.rows, len(spread), 0)
+        return cls.of(merge(source.map(Repeats.of)), rows, source.take(rows), spread)
+
+    @property
+    def mean_run(self) -> Floats:
+        """Of one repeated value, without the longest few, which are the suspects."""
+        frozen, p = self.forms[0], len(self.runs)
+        long = frozen.where(frozen.count > 5 * (self.readings / np.maximum(self.runs, 1))[frozen.column])
+        runs = np.maximum(self.runs - np.bincount(long.column, minlength=p), 1)
+        return np.maximum((self.readings - np.bincount(long.column, long.count, p)) / runs, 1)
+
+    def longest(self) -> Ints:
+        """(3, p), of each form."""
+        longest = np.zeros((len(self.forms), len(self.readings)), int)
+        for own, runs in zip(longest, self.forms, strict=True):
+            np.maximum.at(own, runs.column, runs.count)
+        return longest
+
+
+def last_digit(X: Floats) -> Floats:
+    """The least step between two readings of each column."""
+    steps = np.diff(np.sort(X, axis=0), axis=0)
+    return np.where(steps > 0, steps, np.inf).min(axis=0, initial=np.inf)
+
+
+def flickers(rows: Ints, X: Floats, spread: Floats) -> Runs:
+    """Runs among a few close values. `X` is the table at `rows`; a run's count is the rows that it spans."""
+    tile = 8 if len(X) > 2000 else 4  # rows: a short table has short faults, a long one many tiles
+    if len(X) < LEAST_RUN:
+        return _as_runs([])
+    tiles = X[: len(X) // tile * tile].reshape(-1, tile, X.shape[1])
+    low, high = np.fmin.reduce(tiles, axis=1).T, np.fmax.reduce(tiles, axis=1).T
+    # A tile goes on from the last if the range of one holds that of the other, or both are quiet.
+    width, joint = high - low, np.fmax(high[:, 1:], high[:, :-1]) - np.fmin(low[:, 1:], low[:, :-1])
+    steps = np.abs(np.diff(tiles[:, :2], axis=1))[:, 0]
+    quiet = np.fmin(FLICKER_RANGE * spread, zero_gaps(quantiles(steps, LARGE_STEP)) / 2)
+    alike = joint <= np.maximum(np.maximum(width[:, 1:], width[:, :-1]), quiet[:, None])
+    alike &= joint <= FLICKER_RANGE * spread[:, None]
+    column, first, last = _runs_of(alike)
+    varied = np.c_[np.zeros(len(width)), np.cumsum(width > 0, axis=1)]
+    moves = varied[column, last + 2] > varied[column, first]
+    found: list[tuple[int, int, int, float]] = []
+    for j, start, stop in zip(
+        column[moves].tolist(),
+        (tile * first[moves]).tolist(),
+        (tile * (last[moves] + 2)).tolist(),
+        strict=True,
+    ):
+        x = X[:, j]
+        if found and found[-1][0] == j and found[-1][2] >= rows[start]:
+            continue
+        values = np.unique(x[start:stop])
+        values = values[~np.isnan(values)]
+        if len(values) <= FLICKER_VALUES or values[-1] - values[0] <= 2 * quiet[j]:
+            start, stop = start - _leading(x[:start][::-1], values), stop + _leading(x[stop:], values)
+            found.append((j, rows[start], rows[stop - 1], values[len(values) // 2]))
+    runs = _as_runs(found)
+    return runs.where(runs.count >= LEAST_RUN)
+
+
+def _leading(x: Floats, values: Floats) -> int:
+    """How many readings come before the first that is none of these sorted, close values."""
+    other = (x < values[0]) | (x > values[-1])
+    return int(other.argmax()) if other.any() else len(x)
+
+
+def lines(rows: Ints, X: Floats) -> Runs:
+    """Runs that keep to a slope within their rounding, as a historian draws across an outage."""
+    digit = np.maximum(last_digit(X), 1e-7 * np.fmax.reduce(np.abs(X), axis=0))
+    step = np.diff(rows)[:, None]
+    slope = np.diff(X, axis=0) / step
+    straight = (np.abs(np.diff(slope, axis=0)) <= 1.01 * digit).T
+    column, first, last = _runs_of(straight)
+    last = last + 2
+    climbs = (last - first >= LEAST_RUN - 1) & (
+        np.abs(X[last, column] - X[first, column]) > LEAST_CLIMB * digit[column]
+    )
+    found = []
+    for j, start, end in zip(*(part[climbs].tolist() for part in (column, first, last)), strict=True):
+        # Its ends may have gone on into readings that happen to be smooth.
+        t, x = rows[start : end + 1], X[start : end + 1, j]
+        inner = slice(len(t) // 5, len(t) - len(t) // 5)
+        off = np.abs(x - np.polyval(np.polyfit(t[inner] - t[0], x[inner], 1), t - t[0])) > digit[j]
+        if not off[inner].any() and np.ptp(x[inner]) > LEAST_CLIMB * digit[j]:
+            found.append((j, t[~off][0], t[~off][-1], x[0]))
+    return _as_runs(found)
+
+
+def to_the_row(runs: Runs, rows: Ints, length: int, read: Callable[[Ints], Floats]) -> Runs:
+    """Flickers, with their ends moved out from the sample's rows to their own."""
+    first, last = runs.first.copy(), runs.last.copy()
+    for i, j in enumerate(runs.column.tolist()):
+        start, end = np.searchsorted(rows, [first[i], last[i]])
+        values = np.unique(read(rows[start : end + 1])[:, j])
+        values = values[~np.isnan(values)]
+        before = np.arange(rows[start - 1] if start else 0, first[i])
+        after = np.arange(last[i] + 1, rows[end + 1] if end + 1 < len(rows) else length)
+        x, y = (read(side)[:, j] if len(side) else np.zeros(0) for side in (before, after))
+        first[i], last[i] = first[i] - _leading(x[::-1], values), last[i] + _leading(y, values)
+    return replace(runs, first=first, last=last, count=last - first + 1)
+
+
+def _runs_of(flags: Bools) -> tuple[Ints, Ints, Ints]:
+    """In (column, position) flags: the column, first and last position of each run."""
+    edges = np.flatnonzero(np.diff(flags, axis=1, prepend=False, append=False))
+    column, position = np.divmod(edges, flags.shape[1] + 1)
+    return column[::2], position[::2], position[1::2] - 1
+
+
+def _as_runs(found: list[tuple[int, int, int, float]]) -> Runs:
+    *places, value = np.reshape(found, (-1, 4)).T
+    column, first, last = np.array(places, int)
+    return Runs(column, first, last, last - first + 1, value)

@@ -1,0 +1,79 @@
+"""Each column regressed on the others, outside any stretch of a history, from the moments of its blocks."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robpca.numerics.arrays import Bools, Floats, Ints
+
+BLOCKS = 32
+WIDEST = 120  # columns
+RIDGE = 2e-3  # of each column's variance
+
+
+@dataclass(frozen=True)
+class Fits:
+    """One for each stretch that was left out."""
+
+    centre: Floats  # (stretches, p)
+    variance: Floats
+    precision: Floats  # (stretches, p, p)
+    excess: Floats  # (stretches, p, p) of the second moments of the pull, inside over outside
+    strangeness: Floats  # (stretches,) the same for the squared Mahalanobis distance
+
+    def explained(self) -> Floats:
+        """(stretches, p): how much of the strangeness goes with each column."""
+        return np.einsum("wii->wi", self.excess) / np.einsum("wii->wi", self.precision)
+
+    def explained_by(self, columns: Ints) -> Floats:
+        """(stretches,): the same for several columns together."""
+        own = slice(None), columns[:, None], columns
+        return np.einsum("wii->w", np.linalg.solve(self.precision[own], self.excess[own]))
+
+    def residuals(self, Z: Floats, columns: Ints) -> Floats:
+        """(columns, n): what the other columns leave of these, by the first fit."""
+        precision = self.precision[0, columns]
+        weights = np.linalg.solve(precision[:, columns], precision)
+        return weights @ Z.T - (weights @ self.centre[0])[:, None]
+
+
+@dataclass(frozen=True)
+class Blocks:
+    edges: Ints
+    moments: Floats  # (BLOCKS, p + 1, p + 1) of the columns and a 1
+
+    @classmethod
+    def of(cls, Z: Floats) -> Blocks:
+        edges = np.arange(BLOCKS + 1) * len(Z) // BLOCKS
+        return cls(
+            edges, np.array([part.T @ part for part in np.split(np.c_[Z, np.ones(len(Z))], edges[1:-1])])
+        )
+
+    def rows_of(self, inside: Bools) -> slice:
+        first, last = np.flatnonzero(inside)[[0, -1]]
+        return slice(int(self.edges[first]), int(self.edges[last + 1]))
+
+    def without(self, rows: slice) -> Fits:
+        inside = (self.edges[1:] > rows.start) & (self.edges[:-1] < rows.stop)
+        inside[0] &= not inside.all()
+        return self.fit(inside[None])
+
+    def fit(self, inside: Bools) -> Fits:
+        """On the blocks outside each row of `inside`."""
+        own = np.tensordot(inside.astype(float), self.moments, 1)
+        rest = self.moments.sum(axis=0) - own
+        own, rest = own / own[:, -1:, -1:], rest / rest[:, -1:, -1:]
+        mean, centre = own[:, -1, :-1], rest[:, -1, :-1]
+        covariance = rest[:, :-1, :-1] - _outer(centre)
+        change = own[:, :-1, :-1] - _outer(mean) + _outer(mean - centre) - covariance
+        variance = np.maximum(np.einsum("wii->wi", covariance), 1e-6)
+        precision = np.linalg.inv(covariance + RIDGE * variance[:, None] * np.eye(variance.shape[1]))
+        return Fits(
+            centre, variance, precision, precision @ change @ precision, (change * precision).sum(axis=(1, 2))
+        )
+
+
+def _outer(rows: Floats) -> Floats:
+    return rows[:, :, None] * rows[:, None]

@@ -1,0 +1,110 @@
+"""Which fault explains a column's residuals best, and from when to when."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robpca.numerics.arrays import Floats
+
+GRID = 96  # places at which a stretch may start or end, before its edges are set to the row
+LONGEST = 0.5  # of the history: past it, the fault could not be told from health
+GAIN_MARGIN = 0.3  # of what a shift leaves unexplained, since a gain has two parameters
+SYSTEMATIC = 0.35  # of the excess, below which a fault is noise
+
+
+@dataclass(frozen=True)
+class Shape:
+    code: str
+    part: slice
+    error: Floats  # at each row of the stretch
+    size: float  # as an Event's, in deviations
+
+    def edges(self, rows: int, error: Floats) -> list[tuple[int, float]]:
+        """The rows at which it would make the readings jump, and its `error` there."""
+        start, stop = self.part.start, self.part.stop
+        ends = [(start, error[0])] * bool(start > 0 and self.code != "drift") + [(stop, error[-1])] * bool(
+            stop < rows
+        )
+        return ends if self.code != "noise" else []
+
+
+def fit_shape(residual: Floats, expected: Floats, time: Floats, near: slice) -> Shape:
+    """The best stretch that overlaps `near`. `time` rises from 0 to 1."""
+    n = len(residual)
+    edges = np.unique(np.arange(GRID + 1) * n // GRID)
+    a, b = np.nonzero(
+        (edges[:, None] < np.minimum(edges, near.stop))
+        & (edges > near.start)
+        & (edges - edges[:, None] <= LONGEST * n)
+    )
+    terms = np.array(
+        [
+            np.ones(n),
+            residual,
+            time,
+            time**2,
+            time * residual,
+            expected,
+            expected**2,
+            expected * residual,
+            residual**2,
+        ]
+    )
+    running = np.c_[np.zeros(len(terms)), np.add.reduceat(terms, edges[:-1], axis=1).cumsum(axis=1)]
+    count, r, t, tt, tr, e, ee, er, rr = running[:, b] - running[:, a]
+    onset = time[edges[a]]
+    explained = {
+        "offset": r**2 / count,
+        "drift": (tr - onset * r) ** 2 / (tt - 2 * onset * t + onset**2 * count + 1e-9),
+    }
+    gain = r**2 / count + (er - e * r / count) ** 2 / (ee - e**2 / count + 1e-3 * count)
+    shift = max(own.max() for own in explained.values())
+    if gain.max() - shift > max(GAIN_MARGIN * (rr[gain.argmax()] - shift), 0.02 * shift):
+        explained["gain"] = gain
+    code = max(explained, key=lambda name: explained[name].max())
+    usual = (running[-1, -1] - rr) / (n - count) + 1e-9
+    # Twice the log-likelihood that a variance of its own gains.
+    spread = -count * np.log(rr / count + 1e-9) - (n - count) * np.log(usual)
+    loud = int(np.argmax(np.where(rr / count > usual, spread, -np.inf)))
+    if explained[code].max() < SYSTEMATIC * (rr - count * usual)[loud]:
+        return _noise(residual, slice(edges[a[loud]], edges[b[loud]]))
+    best = explained[code].argmax()
+    return _systematic(code, residual, expected, time, slice(edges[a[best]], edges[b[best]]))
+
+
+def _systematic(code: str, residual: Floats, expected: Floats, time: Floats, part: slice) -> Shape:
+    level = np.ones(len(time))
+    basis = np.array(
+        {"offset": [level], "drift": [np.maximum(time - time[part.start], 0)], "gain": [expected, level]}[
+            code
+        ]
+    )
+    weights = np.linalg.lstsq(basis[:, part].T, residual[part])[0]
+    error = weights @ basis
+    start, stop = _edges(error * (2 * residual - error), part)
+    start = part.start if code == "drift" else start
+    return Shape(
+        code,
+        slice(start, stop),
+        error[start:stop],
+        float(1 + weights[0] if code == "gain" else error[stop - 1]),
+    )
+
+
+def _noise(residual: Floats, part: slice) -> Shape:
+    inside, outside = np.mean(residual[part] ** 2) + 1e-9, np.mean(np.delete(residual, part) ** 2) + 1e-9
+    # One wild reading outside must not draw the edge to it.
+    evidence = np.minimum(residual**2, 2 * inside) * (1 / outside - 1 / inside) - np.log(inside / outside)
+    start, stop = _edges(np.minimum(evidence, 2 * np.log(inside / outside)), part)
+    return Shape("noise", slice(start, stop), residual[start:stop], float(np.sqrt(max(inside - outside, 0))))
+
+
+def _edges(evidence: Floats, part: slice) -> tuple[int, int]:
+    """The ends, each within a step of the grid from those of `part`, between which the evidence is greatest."""
+    total, step = np.r_[0, np.cumsum(evidence)], len(evidence) // GRID + 1
+    middle = (part.start + part.stop) // 2
+    early, late = max(part.start - step, 0), max(part.stop - step, middle + 1)
+    start = early + int(total[early : min(part.start + step, middle) + 1].argmin())
+    return start, late + int(total[late : part.stop + step + 1].argmax())

@@ -1,0 +1,38 @@
+"""Columns that creep, where no other column can say whether the sensor or the process does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import special
+
+from robpca.faults.events import Event
+from robpca.faults.history import History
+from robpca.numerics.arrays import Ints
+
+MOST_BINS, LEAST_BINS, LEAST_BIN_ROWS = 480, 12, 4
+UNPREDICTED = 0.5  # share of a column's variance
+TREND_ALPHA, LEAST_TREND = 1e-3, 1.0  # chance; deviations
+
+
+def find_trends(history: History, columns: Ints, direction: int) -> Iterator[Event]:
+    """The slopes of these columns, judged against their own wander."""
+    width = max(LEAST_BIN_ROWS, len(history.rows) // MOST_BINS)
+    bins = len(history.rows) // width
+    if bins < LEAST_BINS or not len(columns):
+        return
+    t = history.rows[: bins * width].reshape(bins, width).mean(axis=1)
+    y = history.Z[: bins * width, columns].reshape(bins, width, -1).mean(axis=1)
+    t, y = t - t.mean(), y - y.mean(axis=0)
+    slope = t @ y / (t @ t)
+    rest = y - np.outer(t, slope)
+    squares = np.maximum((rest**2).sum(axis=0), 1e-300)
+    # Neighbouring bins are alike, so they count for fewer. The estimate of how alike is biased low.
+    serial = np.clip((rest[1:] * rest[:-1]).sum(axis=0) / squares + 4 / bins, 0, 0.999)
+    freedom = bins * (1 - serial) / (1 + serial) - 2
+    error = np.sqrt(squares / (t @ t) / np.maximum(freedom, 1e-9))
+    chance, change = 2 * special.stdtr(np.maximum(freedom, 1), -np.abs(slope) / error), slope * (t[-1] - t[0])
+    for i in np.flatnonzero((chance < TREND_ALPHA / np.sqrt(len(columns))) & (np.abs(change) >= LEAST_TREND)):
+        size = direction * change[i] * history.spread[columns[i]]
+        yield Event("trend", int(columns[i]), 0, history.length - 1, float(size))

@@ -1,0 +1,124 @@
+"""Find a table's clouds, with the groups of rows that do not belong set aside."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robpca.models.kinds import Kinds
+from robpca.models.mixture.clouds import Mixture
+from robpca.models.mixture.fit import grow_mixture, held_out_rows, of_groups, refine
+from robpca.models.modes import OUTLYING, merge_clouds, modes_of
+from robpca.models.outlying import Rows, set_aside
+from robpca.models.scale import Scale
+from robpca.numerics.arrays import Bools, Floats, Ints, leading_axes, row_sums, spread_sample, zero_gaps
+
+ROWS_FOR_COLUMN = 15  # that a full covariance needs
+LEADING, ROWS_FOR_AXIS = 8, 30  # components in which the clouds of other tables are sought
+GLANCE_ROWS, GLANCE_CLOUDS = 2000, 4  # enough to see whether there is more than one cloud
+RIDGE = 2e-3  # of a column's variance: no relation is taken to be tighter
+SEARCHES = 3  # a shutdown inflates every deviation, and so hides the clouds and any lesser event
+
+
+@dataclass(frozen=True)
+class Search:
+    scale: Scale  # of the normal rows
+    axes: Floats | None  # the leading components, if the clouds lie in those
+    points: Floats  # every row's coordinates, with gaps filled
+    seen: Bools  # the cells that were no gaps, nor set aside
+    floor: Floats  # the least variance of each coordinate
+    mixture: Mixture  # of the normal rows, without their held-out stretches
+    outlying: Ints  # for each row, a number for its outlying cloud, or -1
+
+    @property
+    def normal(self) -> Bools:
+        return self.outlying < 0
+
+    def clouds(self) -> tuple[Mixture, Ints]:
+        """The normal clouds, fitted to all their rows, then the outlying ones; and the mode of each."""
+        normal = self.normal
+        mixture = refine(self.mixture, self.points[normal], self.floor)
+        mode = modes_of(mixture)
+        if normal.all():
+            return mixture, mode
+        rest = of_groups(self.points[~normal], self.outlying[~normal], self.floor)
+        weights = np.r_[mixture.weights * normal.mean(), rest.weights * (1 - normal.mean())]
+        both = Mixture(
+            weights, np.r_[mixture.means, rest.means], np.r_[mixture.covariances, rest.covariances]
+        )
+        return both, np.r_[mode, np.full(len(rest), OUTLYING)]
+
+
+def several_clouds(X: Floats, kinds: Kinds) -> bool:
+    """A quick look at the leading components of complete rows."""
+    X = X[spread_sample(len(X), GLANCE_ROWS, 0)]
+    Z = Scale.of(X, kinds).linear(X)
+    points = Z @ _leading(Z, kinds).T
+    return len(grow_mixture(points, np.full(points.shape[1], RIDGE), GLANCE_CLOUDS)) > 1
+
+
+def search_clouds(X: Floats, kinds: Kinds, in_order: bool, seed: int, reduced: bool = False) -> Search:
+    """`reduced` looks in the leading components, and needs complete rows."""
+    outlying = np.full(len(X), -1)
+    floor: Floats
+    points: Floats
+    for search in range(SEARCHES):
+        normal, axes = outlying < 0, None
+        scale = Scale.of(X[normal], kinds)
+        if reduced:
+            Z = scale.linear(X)
+            axes = _leading(Z[normal], kinds)
+            points, floor = Z @ axes.T, np.full(len(axes), RIDGE)
+        else:
+            floor = _floor(kinds, scale)
+            points = Z = _completed(scale.apply(X), normal, floor, seed)
+        mixture = grow_mixture(points[normal], floor)
+        for _ in range(2 if len(mixture) > 1 and np.isnan(X).any() else 0):
+            points[normal] = _drawn(mixture, points[normal], ~np.isnan(X[normal]), seed)
+            mixture = refine(mixture, points[normal][~held_out_rows(normal.sum())], floor)
+        if search == SEARCHES - 1 or len(mixture) == 1:
+            break
+        cloud = mixture.place(points[normal]).cloud
+        rows = Rows(Z[normal][:, kinds.smooth], points[normal], floor, not reduced, in_order)
+        aside = set_aside(rows, merge_clouds(mixture)[cloud], int((~normal).sum()))
+        if not (aside.rows.any() or aside.cells.any()):
+            break
+        outlying[np.flatnonzero(normal)[aside.rows]] = outlying.max() + 1 + cloud[aside.rows]
+        if aside.cells.any():
+            X = X.copy()
+            X[normal] = np.where(aside.cells, np.nan, X[normal])
+    return Search(scale, axes, points, ~np.isnan(X), floor, mixture, outlying)
+
+
+def _floor(kinds: Kinds, scale: Scale) -> Floats:
+    """A state, a burst or a counter gets so much that no cloud can gain by following it."""
+    rounding = np.minimum(kinds.resolution / scale.spread, 2) ** 2 / 4
+    return np.where(kinds.are("continuous", "angle"), RIDGE + rounding, 1.0)
+
+
+def _leading(Z: Floats, kinds: Kinds) -> Floats:
+    smooth = Z * kinds.smooth
+    return leading_axes(smooth - smooth.mean(axis=0), max(min(LEADING, len(Z) // ROWS_FOR_AXIS), 1))[1]
+
+
+def _completed(Z: Floats, normal: Bools, floor: Floats, seed: int) -> Floats:
+    """With the gaps drawn from a single cloud."""
+    seen = ~np.isnan(Z)
+    if seen.all():
+        return Z
+    Z, complete = zero_gaps(Z), normal & seen.all(axis=1)
+    enough = complete.sum() >= ROWS_FOR_COLUMN * Z.shape[1]
+    for _ in range(1 if enough else 3):
+        known = np.clip(Z[complete if enough else normal], -6, 6)
+        Z = _drawn(of_groups(known, np.zeros(len(known), int), floor), Z, seen, seed)
+    return Z
+
+
+def _drawn(mixture: Mixture, Z: Floats, seen: Bools, seed: int) -> Floats:
+    """Gaps get a draw from what their row predicts. Expected values would lie on a plane, and make a cloud."""
+    rows, Z = np.flatnonzero(row_sums(~seen)), Z.copy()
+    cells, _ = mixture.condition(Z[rows], seen[rows])
+    noise = np.random.default_rng(seed).standard_normal(cells.expected.shape)
+    Z[rows] = np.where(seen[rows], Z[rows], cells.expected + np.minimum(cells.deviation, 1) * noise)
+    return Z

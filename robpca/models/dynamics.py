@@ -1,0 +1,203 @@
+"""Time as a witness: a spike leaves its neighbours and comes back, and no other column moves with it.
+
+The log odds of a spike add up the evidence of both witnesses. Their weights are those of a logistic
+regression on spikes that were put into real histories, rounded. docs/method.md has the formula.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from robpca.models.kinds import Kinds
+from robpca.models.scale import Scale
+from robpca.models.steps import BRIDGED_GAP, Steps
+from robpca.numerics.arrays import Bools, Floats, Ints
+
+WIDEST_SPIKE = 3  # rows
+NEARBY = 12  # rows on each side that show how restless a column is just then
+REACH = NEARBY + 2 * WIDEST_SPIKE + BRIDGED_GAP + 2  # no row further away bears on a verdict
+LEAST_STEP = 0.45  # deviations of the column: a smaller spike misleads nobody
+STEP_DEVIATIONS = 1.3  # the same, in those of the column's own steps, or in steps of its resolution
+PRIOR_ODDS, USUAL_RATE = -5.7, 0.002  # where this share of the cells is bad
+EVIDENCE = 1.4  # the weight of the log of each surprisal and overshoot
+UNHEARD = 1.5  # stands in for the row's evidence before there is a model of rows
+HOPELESS = -4.5  # log odds by time alone, from which the row's evidence cannot make a spike
+
+Surprisal = Callable[[Ints], Floats]  # of the cells at some flat positions, given the rest of their rows
+_OFFSETS = np.arange(WIDEST_SPIKE)[:, None]
+
+
+@dataclass(frozen=True)
+class Spikes:
+    """One entry a cell."""
+
+    row: Ints
+    column: Ints
+    error: Floats  # value minus expected, in the table's units
+    deviation: Floats  # of that estimate
+    odds: Floats  # log odds of being bad
+
+
+@dataclass(frozen=True)
+class _Pulses:
+    """A step out and, soon after, one back: flat positions in arrays of (column, row)."""
+
+    out: Ints
+    back: Ints
+    row: Ints
+    column: Ints
+    sign: Floats
+
+    def where(self, mask: Bools | Ints) -> _Pulses:
+        return _Pulses(*(values[mask] for values in vars(self).values()))
+
+    @property
+    def width(self) -> Ints:
+        return self.back - self.out
+
+    @property
+    def inside(self) -> Bools:
+        """(WIDEST_SPIKE, pulses): whether so many rows on are still part of it."""
+        return self.width > _OFFSETS
+
+
+@dataclass(frozen=True)
+class Dynamics:
+    """How the columns step from row to row, alone and together."""
+
+    unit: Floats  # (p,) a column's deviation; for a counter, a large step
+    regression: Floats  # (p, p): times a row's steps, the innovations, which the other columns leave over
+    deviation: Floats  # (p,) of the innovations
+    prominence: Floats  # (2, p) how far a tenth and a hundredth of the readings stand out
+    habit: Floats  # (2, p) how deep and how high the column's own rare pulses are
+    rate: float  # share of bad cells
+
+    def find(
+        self, X: Floats, follows: Bools, kinds: Kinds, scale: Scale, surprisal: Surprisal | None = None
+    ) -> Spikes:
+        steps = Steps.of(X, follows, kinds, self.unit)
+        innovation = self.regression @ steps.size
+        pulses = self._pulses(steps, innovation, follows, kinds)
+        pulses = pulses.where(~kinds.is_habit(X[pulses.row, pulses.column], pulses.column))
+        odds, doubt = self._weigh(pulses, steps, innovation)
+        overshoot = scale.overshoot(X[pulses.row, pulses.column], pulses.column, pulses.sign)
+        odds += EVIDENCE * np.log1p(overshoot)
+        likely = np.flatnonzero(odds > HOPELESS)
+        odds[likely] += UNHEARD if surprisal is None else _row_evidence(pulses.where(likely), X, surprisal)
+        likely = np.flatnonzero(odds > 0)
+        likely = likely[_likeliest(pulses.where(likely), odds[likely])]
+        pulses, odds, doubt = pulses.where(likely), odds[likely], doubt[likely]
+
+        errors = _errors(pulses, innovation)
+        offset, pulse = np.nonzero(pulses.inside)
+        row, column = pulses.row[pulse] + offset, pulses.column[pulse]
+        unit, seen = self.unit[column], ~np.isnan(X[row, column])
+        parts = row, column, errors[offset, pulse] * unit, doubt[pulse] * unit / 2, odds[pulse]
+        return Spikes(*(part[seen] for part in parts))
+
+    def _pulses(self, steps: Steps, innovation: Floats, follows: Bools, kinds: Kinds) -> _Pulses:
+        n, least = len(follows), np.maximum(LEAST_STEP, STEP_DEVIATIONS * self.deviation)
+        at = np.flatnonzero(np.abs(innovation) > least[:, None])
+        # An innovation may be another column's step. The column itself must have moved.
+        least = np.maximum(LEAST_STEP, STEP_DEVIATIONS * kinds.resolution / self.unit)
+        at = at[steps.size.take(at) * np.sign(innovation.take(at)) > least[at // n]]
+        out, back = np.hstack([[at[:-skip], at[skip:]] for skip in range(1, WIDEST_SPIKE + 1)])
+        near = (back - out <= WIDEST_SPIKE) & (out // n == back // n)
+        out, back = out[near], back[near]
+        (column, row), sign = np.divmod(out, n), np.sign(innovation.take(out))
+        unbroken = follows[np.minimum(row + _OFFSETS, back % n)].all(axis=0)
+        return _Pulses(out, back, row, column, sign).where(unbroken & (innovation.take(back) * sign < 0))
+
+    def _weigh(self, pulses: _Pulses, steps: Steps, innovation: Floats) -> tuple[Floats, Floats]:
+        """The log odds of each pulse by its steps, and the scale that its height is held against."""
+        out, back, column, width, n = (
+            pulses.out,
+            pulses.back,
+            pulses.column,
+            pulses.width,
+            steps.size.shape[1],
+        )
+        own, whole = innovation.take([out, back]), steps.size.take([out, back])
+        height, deviation = np.abs([*own, *whole]).min(axis=0), self.deviation[column]
+
+        away = np.arange(1, NEARBY + 1)[:, None]
+        rows = np.vstack([pulses.row - away, pulses.row + width + away])
+        at = column * n + np.clip(rows, 0, n - 1)
+        known = steps.known.take(at) & (rows < n)
+        nearby = innovation.take(at) * known
+        restless = np.minimum(np.abs(nearby), 1 + 2 * deviation).sum(axis=0) / np.maximum(
+            known.sum(axis=0), 1
+        )
+        uneven = np.abs(steps.size.take(out + _OFFSETS[1:], mode="clip") * pulses.inside[1:]).sum(axis=0)
+        lopsided, shared = np.abs(own.sum(axis=0)), np.abs(whole - own).sum(axis=0)
+        doubt = restless + 0.75 * deviation + 0.4 * lopsided + 0.5 * shared + 1.3 * uneven
+
+        prominence = _prominence(nearby[0], own[0], own[1], nearby[NEARBY]) * pulses.sign * np.sqrt(width)
+        common, rare = self.prominence[:, column]
+        odds = PRIOR_ODDS + np.log(max(self.rate / USUAL_RATE, 1)) + np.log(height) - 2 * np.log(doubt)
+        odds += EVIDENCE * np.log1p(np.maximum(prominence - rare, 0) / (rare - common + 0.05))
+        return odds - np.log(self.habit[1 * (pulses.sign > 0), column] + 0.2) / 2, doubt
+
+
+def _prominence(before: Floats, out: Floats, back: Floats, after: Floats) -> Floats:
+    """From four successive steps, the height of the middle reading over the two on each side of it."""
+    return (out - back) / 2 + (before - after) / 4
+
+
+def _row_evidence(pulses: _Pulses, X: Floats, surprisal: Surprisal) -> Floats:
+    """The other columns must be surprised by the pulse, and not by the readings beside it."""
+    last = pulses.row + pulses.width - 1
+    rows = np.vstack([np.minimum(pulses.row + _OFFSETS, last), pulses.row - 1, last + 1])
+    at = rows * X.shape[1] + pulses.column
+    found = np.maximum(surprisal(at.ravel()).reshape(at.shape), 0) * ~np.isnan(X.take(at))
+    within, beside = (found[:-2] * pulses.inside).sum(axis=0), found[-2:].max(axis=0)
+    return EVIDENCE * (np.log1p(within) - np.log1p(beside))
+
+
+def _likeliest(pulses: _Pulses, odds: Floats) -> Bools:
+    """Of pulses that share a step only one can be a spike: between two peaks lies no dip."""
+    steps = np.minimum(pulses.out + np.arange(WIDEST_SPIKE + 1)[:, None], pulses.back)
+    names, which = np.unique(steps, return_inverse=True)
+    best = np.zeros(len(names))
+    np.maximum.at(best, which.ravel(), np.tile(odds, len(steps)))
+    return odds >= best[which.reshape(steps.shape)].max(axis=0)
+
+
+def _errors(pulses: _Pulses, innovation: Floats) -> Floats:
+    """(WIDEST_SPIKE, pulses): the way out to each cell, less its share of what the way back leaves over."""
+    way = np.cumsum(innovation.take(pulses.out + _OFFSETS, mode="clip") * pulses.inside, axis=0)
+    return way - (way[-1] + innovation.take(pulses.back)) * (_OFFSETS + 1) / (pulses.width + 1)
+
+
+def learn_dynamics(X: Floats, follows: Bools, kinds: Kinds, scale: Scale, rate: float = 0.0) -> Dynamics:
+    """`rate` is the share of bad cells to expect."""
+    unit = scale.spread.copy()
+    steps = Steps.of(X, follows, kinds, unit)
+    size, count = steps.size, np.maximum(steps.known.sum(axis=1), 1)
+    for j in np.flatnonzero(kinds.are("counter") & size.any(axis=1)):
+        large = np.quantile(np.abs(size[j, size[j] != 0]), 0.9)
+        size[j], unit[j] = np.clip(size[j] / large, -3, 3), unit[j] * large
+    # A row counts for less where some column takes a step far beyond its usual large ones.
+    length = np.abs(size)
+    large = 2 * _share_above(np.sort(length), count, 0.02) + 0.3
+    weighted = size / np.maximum((length / large[:, None]).max(axis=0), 1)
+    covariance = weighted @ weighted.T / np.sqrt(np.outer(count, count))
+    precision = np.linalg.inv(covariance + np.diag(1e-3 * np.diag(covariance) + 1e-5))
+    regression = precision / np.diag(precision)[:, None]
+
+    innovation = regression @ size
+    prominence = np.sort(np.abs(_prominence(*(innovation[:, i : len(X) - 3 + i] for i in range(4)))))
+    own_steps = np.clip(innovation, np.minimum(size, 0), np.maximum(size, 0))
+    out, back = own_steps[:, :-1], -own_steps[:, 1:]
+    pulses = np.sort(np.clip(out, np.minimum(back, 0), np.maximum(back, 0)))
+    habit = _share_above(-pulses[:, ::-1], count, 0.003), _share_above(pulses, count, 0.003)
+    usual = [_share_above(prominence, count, share) for share in (0.1, 0.01)]
+    return Dynamics(unit, regression, np.diag(precision) ** -0.5, np.array(usual), np.array(habit), rate)
+
+
+def _share_above(ordered: Floats, count: Ints, share: float) -> Floats:
+    """In each sorted row, the value that this share of its `count` known ones pass."""
+    return ordered[np.arange(len(ordered)), -1 - (share * count).astype(int)]

@@ -1,0 +1,114 @@
+"""What the model of normal makes of some rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from robpca.models.modes import OUTLYING
+from robpca.models.opinions import Opinion
+from robpca.numerics.arrays import Bools, Floats, Ints, row_sums
+from robpca.numerics.scatter import Scatter
+
+DOUBTFUL, CLEAR, OUT_OF_RANGE = range(3)  # grades of a bad cell
+
+
+@dataclass(frozen=True)
+class Lost:
+    """Cells that have no value to go by, in row order."""
+
+    at: Ints  # flat positions
+    expected: Floats  # in the table's units
+    deviation: Floats
+    chance: Floats  # that a good cell looks as bad; 1 for a gap
+    grade: Ints  # of a bad one
+
+    def where(self, mask: Bools | Ints) -> Lost:
+        return Lost(*(values[mask] for values in vars(self).values()))
+
+    def __or__(self, other: Lost) -> Lost:
+        """Of a cell that is in both, the first account stands."""
+        both = Lost(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+        return both.where(np.unique(both.at, return_index=True)[1]) if len(other.at) else self
+
+
+@dataclass(frozen=True)
+class Judgement:
+    values: Floats
+    bad: Lost
+    gaps: Lost
+    mode: Ints  # of each row, or OUTLYING
+    opinion: Opinion  # of these rows, with `offset` more before them
+    offset: int = 0
+
+    def within(self, rows: slice) -> Judgement:
+        """Of these rows alone. The others served as their neighbours."""
+        first, last = rows.start * self.values.shape[1], rows.stop * self.values.shape[1]
+        parts = (lost.where((lost.at >= first) & (lost.at < last)) for lost in (self.bad, self.gaps))
+        bad, gaps = (Lost(**vars(part) | {"at": part.at - first}) for part in parts)
+        return Judgement(self.values[rows], bad, gaps, self.mode[rows], self.opinion, rows.start)
+
+    @cached_property
+    def seen(self) -> Bools:
+        return ~np.isnan(self.values)
+
+    @cached_property
+    def empty(self) -> Bools:
+        """Rows with no value at all."""
+        return row_sums(self.seen) == 0
+
+    @property
+    def row_flags(self) -> Bools:
+        return self.mode == OUTLYING
+
+    @cached_property
+    def kept(self) -> Bools:
+        """The rows that the components are made of."""
+        return ~(self.row_flags | self.empty)
+
+    @cached_property
+    def cell_flags(self) -> Bools:
+        flags = np.zeros(self.values.shape, bool)
+        flags.put(self.bad.at, True)
+        return flags
+
+    @cached_property
+    def z(self) -> Floats:
+        """The residual of each bad cell, in its own deviations."""
+        with np.errstate(over="ignore"):
+            return np.clip(
+                (self.values.take(self.bad.at) - self.bad.expected) / self.bad.deviation, -1e30, 1e30
+            )
+
+    @cached_property
+    def filled(self) -> Floats:
+        """With expected values in the gaps."""
+        filled = self.values.copy()
+        filled.put(self.gaps.at, self.gaps.expected)
+        return filled
+
+    @cached_property
+    def repaired(self) -> Floats:
+        repaired = self.filled.copy()
+        repaired.put(self.bad.at, self.bad.expected)
+        return repaired
+
+    @cached_property
+    def sound(self) -> Floats:
+        """The kept rows, repaired."""
+        return self.repaired if self.kept.all() else self.repaired[self.kept]
+
+    @property
+    def surprise(self) -> Floats:
+        """One score a row, higher for a more outlying one. NaN if it is empty."""
+        return self.opinion.surprise[self.offset : self.offset + len(self.values)]
+
+    @property
+    def scatter(self) -> Scatter:
+        """Of the kept rows."""
+        width = self.values.shape[1]
+        at, deviation = np.r_[self.gaps.at, self.bad.at], np.r_[self.gaps.deviation, self.bad.deviation]
+        kept = self.kept[at // width]
+        return self.opinion.scatter(self.sound, at[kept] + self.offset * width, deviation[kept])

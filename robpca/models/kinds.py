@@ -1,0 +1,169 @@
+"""The kind of each column, which decides how it is judged and filled."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from robpca.models.levels import MOST_HELD_LEVELS, held_levels
+from robpca.models.tags import Tag, limits_of
+from robpca.numerics.arrays import Bools, Floats, Ints
+
+KINDS = ("continuous", "state", "angle", "counter", "burst", "sampled")
+TURN = 360.0
+LEAST_READINGS = 20  # fewer show no habit
+CONTRARY = 0.04  # share of a counter's steps that may be resets or spikes
+AT_REST, SHOWER_ROWS = 0.75, 6  # a burst's share of rows at its floor; the usual length of one that is brief
+ISOLATED = 0.1  # share of a sampled column's readings that may follow another
+BEARING = re.compile(r"(?<![a-z])(wd|wdir|dir|deg)(?![a-z]| ?[cf]\b)|direction|azimuth|heading|bearing|°\W*$")
+
+
+@dataclass(frozen=True)
+class Kinds:
+    kind: Ints  # positions in KINDS
+    levels: Floats  # (MOST_HELD_LEVELS, p), padded with NaN: a state's values, or a burst's floor
+    resolution: Floats  # the step between a coarse column's readings; 0 for a fine one
+    least_angle: Floats  # 0 or -180
+    limits: Floats | None = None  # (2, p) as the tags file states them, with NaN for none
+
+    @classmethod
+    def continuous(cls, columns: int) -> Kinds:
+        return cls(
+            np.zeros(columns, int), np.full((MOST_HELD_LEVELS, columns), np.nan), *np.zeros((2, columns))
+        )
+
+    @property
+    def names(self) -> list[str]:
+        return [KINDS[kind] for kind in self.kind]
+
+    def are(self, *kinds: str) -> Bools:
+        return np.isin(self.kind, [KINDS.index(kind) for kind in kinds])
+
+    @cached_property
+    def smooth(self) -> Bools:
+        """The columns whose level says something of the plant's state."""
+        return self.are("continuous")
+
+    def is_habit(self, values: Floats, column: Ints) -> Bools:
+        """Readings that are no fault however far out: a state at one of its values, a burst's peak."""
+        habit = self.are("burst")[column] & (values >= self.levels[0, column])
+        state = np.flatnonzero(self.are("state")[column])
+        off = np.abs(values[state] - self.nearest_possible(values[state], column[state]))
+        habit[state] = off <= self.resolution[column[state]] / 4
+        return habit
+
+    def testable(self, X: Floats) -> Bools:
+        """The cells that their row alone can show to be bad. A counter needs its neighbours in time."""
+        testable = ~np.isnan(X) & ~self.are("counter")
+        for j in np.flatnonzero(self.are("state", "burst")):
+            low, high, step = np.nanmin(self.levels[:, j]), np.nanmax(self.levels[:, j]), self.resolution[j]
+            # The next step of a coarse tag is rare but real.
+            below, above = (1.5 * step, 1.5 * step) if self.are("state")[j] else (0.0, np.inf)
+            testable[:, j] &= (X[:, j] < low - below) | (X[:, j] > high + above)
+        return testable
+
+    def out_of_range(self, X: Floats) -> Ints:
+        """Flat positions."""
+        return (
+            np.zeros(0, int)
+            if self.limits is None
+            else np.flatnonzero((self.limits[0] > X) | (self.limits[1] < X))
+        )
+
+    def off_the_dial(self, values: Floats, column: int) -> Bools:
+        """Angles that no vane can give."""
+        return np.abs(values - self.least_angle[column] - TURN / 2) > TURN / 2 + 1
+
+    def nearest_possible(self, values: Floats, column: Ints) -> Floats:
+        """A state takes one of its values, an angle stays on the dial, and a burst above its floor."""
+        values = np.where(self.are("burst")[column], np.fmax(values, self.levels[0, column]), values)
+        angle, state = (np.flatnonzero(self.are(kind)[column]) for kind in ("angle", "state"))
+        least = self.least_angle[column[angle]]
+        values[angle] = (values[angle] - least) % TURN + least
+        levels = self.levels[:, column[state]]
+        nearest = np.nan_to_num(np.abs(levels - values[state]), nan=np.inf).argmin(axis=0)
+        values[state] = levels[nearest, np.arange(len(state))]
+        if self.limits is not None:
+            values = np.fmin(np.fmax(values, self.limits[0, column]), self.limits[1, column])
+        return values
+
+
+def infer_kinds(X: Floats, follows: Bools | None, tags: Sequence[Tag]) -> Kinds:
+    """As the tags say, or from the values, with names and units as hints. `follows` says which rows come straight after the one before,
+    and is None for a table with no order.
+    """
+    kinds, seen = replace(Kinds.continuous(X.shape[1]), limits=limits_of(tags)), ~np.isnan(X)
+    stated = np.array([bool(tag.kind) for tag in tags])
+    ordered, readings = np.sort(X.T), seen.sum(axis=0)
+    low, high = (ordered[np.arange(len(ordered)), (share * readings).astype(int)] for share in (0.02, 0.98))
+    tied = (ordered[:, 1:] == ordered[:, :-1]).sum(axis=1) > readings / 3
+    dial = (low >= -TURN / 2) & (high <= TURN) & (high - low <= TURN) & (high - low > TURN / 18)
+    steps = np.zeros((0, X.shape[1])) if follows is None else np.diff(X, axis=0)[follows[1:]]
+    up, down = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
+    counts = (np.minimum(up, down) <= CONTRARY * (up + down)) & (up + down >= LEAST_READINGS)
+    sampled = _sampled(seen)
+
+    telling = (tied | dial | counts) & (readings >= LEAST_READINGS)
+    for j in np.flatnonzero((telling | sampled | stated) & (readings > 0)).tolist():
+        values, tag = ordered[j, : readings[j]], tags[j]
+        levels = held_levels(X[seen[:, j], j]) if tied[j] else None
+        if tag.kind or sampled[j]:
+            kind = tag.kind or "sampled"
+        elif dial[j] and _is_angle(low[j], high[j], steps[:, j], f"{tag.name} {tag.unit}"):
+            kind = "angle"
+        elif tied[j] and _is_burst(values, X[:, j], follows is not None):
+            kind = "burst"
+        else:
+            kind = "state" if levels is not None else "counter" if counts[j] else "continuous"
+        if kind == "state":
+            levels = _commonest(values, MOST_HELD_LEVELS) if levels is None else levels
+            kinds.levels[: len(levels), j], values = levels, levels.repeat(2)
+        elif kind == "burst":
+            kinds.levels[0, j] = _commonest(values, 1)[0]
+        kinds.kind[j], kinds.least_angle[j] = KINDS.index(kind), -TURN / 2 * (kind == "angle" and low[j] < -1)
+        kinds.resolution[j] = _resolution(values) if tied[j] or kind == "state" else 0.0
+    return kinds
+
+
+def _commonest(values: Floats, most: int) -> Floats:
+    distinct, counts = np.unique(values, return_counts=True)
+    return np.sort(distinct[np.argsort(-counts, kind="stable")[:most]])
+
+
+def _sampled(seen: Bools) -> Bools:
+    """Readings that stand alone, in a table whose other columns are mostly there."""
+    readings = seen.sum(axis=0)
+    alone = (seen[1:] & seen[:-1]).sum(axis=0) <= ISOLATED * readings
+    return alone & (readings >= 3) & (readings.max() > max(len(seen) / 2, LEAST_READINGS))
+
+
+def _resolution(ordered: Floats) -> float:
+    steps = np.diff(np.unique(ordered[1:][ordered[1:] == ordered[:-1]]))
+    return float(np.median(steps)) if len(steps) else 0.0
+
+
+def _is_angle(low: float, high: float, steps: Floats, name: str) -> bool:
+    """On a dial, a step of nearly a whole turn is a small one, and so commoner than half a turn."""
+    if low < -1 and high > TURN / 2:
+        return False
+    size = np.abs(steps) / TURN
+    whole, half = ((size > 5 / 6) & (size <= 1)).sum(), (np.abs(size - 0.5) < 1 / 12).sum()
+    fills_the_dial = high - low > 0.75 * TURN and whole >= max(3, half)
+    return bool(fills_the_dial or (high - low > TURN / 4 and BEARING.search(name.casefold())))
+
+
+def _is_burst(ordered: Floats, column: Floats, in_order: bool) -> bool:
+    """It rests at a floor, and its peaks are of many sizes and mostly small, or else brief."""
+    floor = ordered[len(ordered) // 2]
+    below, above = np.searchsorted(ordered, floor), np.searchsorted(ordered, floor, "right")
+    peaks = ordered[above:] - floor
+    if above - below < AT_REST * len(ordered) or below > len(peaks) / 2 or len(np.unique(peaks)) < 3:
+        return False
+    edges = np.flatnonzero(np.diff(column > floor, prepend=False, append=False))
+    brief = in_order and np.median(edges[1::2] - edges[::2]) <= SHOWER_ROWS
+    small, usual, large = np.quantile(peaks, [0.1, 0.5, 0.9])
+    return bool(large > small and (brief or large - usual > 2 * (usual - small)))

@@ -1,0 +1,1 @@
+"""A mixture of local models, which follows a plant's modes and curved relations."""

@@ -1,0 +1,101 @@
+"""Judge each row alone: a cell is bad if no cloud explains it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robpca.models.mixture.clouds import Conditionals, Mixture, Placement
+from robpca.models.scale import Scale, wrapped
+from robpca.numerics.arrays import Bools, Floats, quantiles, row_sums, zero_gaps
+
+LEAST_RESIDUAL = 0.5  # deviations of the column: a smaller error misleads nobody
+SUSPECT_Z = 2.7  # a row with no cell this far from its likeliest cloud needs no closer look
+USUAL_RATE = 0.002  # of bad cells, at which the constants of the cell limits were measured
+HABIT_SHARE, WILDEST_HABIT = 0.01, 10.0  # a side's habit is the z that this share of the rows pass
+OVERSHOOT_POWER = 0.6
+LIMIT = 8.6  # surprisal, for a side whose habit is 1
+FAR_ROW = 6.0  # times the number of columns, and 40 more: a squared distance that no good row has
+BROKEN_SHARE, GROSS_RESIDUAL = 0.4, 2.0
+
+
+@dataclass(frozen=True)
+class Cells:
+    bad: Bools  # (n, p)
+    broken: Bools  # (n,) so many cells are far off that the row is wrong as a whole
+    placement: Placement  # of the rows without their bad cells
+    distance: Floats  # (n,) squared, with them
+    Z: Floats  # in the model's units, with 0 for gaps
+    trusted: Bools
+    excess: Floats  # (n, p) of the cells that were left out: their evidence, in times the limit
+    conditionals: Conditionals  # given the trusted cells
+    examined: Bools  # (n,) the rows for which those were worked out
+
+
+def learn_limits(mixture: Mixture, Z: Floats, trusted: Bools, rate: float) -> tuple[Floats, Floats]:
+    """(2, p): the surprisal past which a low or a high cell is bad, from rows that the mixture has not seen.
+
+    A side that often strays gets a higher limit, and a table with many bad cells a lower one.
+    """
+    cells, _ = mixture.condition(Z, trusted)
+    z = np.where(trusted, (Z - cells.expected) / cells.deviation, np.nan)
+    habit = np.abs(zero_gaps(quantiles(z, [HABIT_SHARE, 1 - HABIT_SHARE])))
+    limits = LIMIT * np.sqrt(np.clip(habit, 1, WILDEST_HABIT)) * (USUAL_RATE / max(rate, USUAL_RATE)) ** 0.2
+    return limits, np.minimum(((Z - cells.expected) ** 2).mean(axis=0), 1)
+
+
+def judge_cells(mixture: Mixture, limits: Floats, X: Floats, testable: Bools, scale: Scale) -> Cells:
+    """Leave out each row's most surprising cell until the rest agree. `Z` has NaN for gaps.
+
+    Starting from all the cells lets columns that move together vouch for each other.
+    """
+    seen, Z, p = ~np.isnan(X), zero_gaps(scale.apply(X)), X.shape[1]
+    trusted = seen.copy()
+    placement = mixture.place(Z)
+    residual, z = mixture.residuals(Z, placement.cloud)
+    suspect = (np.abs(z) > SUSPECT_Z) & (np.abs(residual) > LEAST_RESIDUAL / 2)
+    examined = row_sums(suspect | ~seen) > 0
+    rows, conditionals = np.flatnonzero(examined), Conditionals.blank(Z.shape)
+    bad, gross, distance = np.zeros(Z.shape, bool), np.zeros(len(Z)), placement.distance.copy()
+    final = np.empty(Z.shape)
+    most = max(p // 2, 1)
+    for step in range(most + 1):
+        if not len(rows):
+            break
+        cells, where = mixture.condition(Z[rows], trusted[rows])
+        placement.cloud[rows], placement.distance[rows] = where.cloud, where.distance
+        conditionals.put(rows, cells)
+        if not step:
+            distance[rows] = where.distance
+        size, excess = _excess(cells, X[rows], Z[rows], limits, scale)
+        excess *= testable[rows]
+        left_out = seen[rows] & ~trusted[rows]
+        bad[rows], gross[rows] = left_out & (excess > 1), row_sums(left_out & (size > GROSS_RESIDUAL))
+        final[rows] = excess
+        # Several bad cells hide each other, but not that their row is far from every cloud.
+        excess *= trusted[rows]
+        again = excess.max(axis=1) > np.where(where.distance > FAR_ROW * p + 40, 0, 1)
+        again &= step < most
+        rows = rows[again]
+        trusted[rows, excess[again].argmax(axis=1)] = False
+    broken = gross >= max(3, BROKEN_SHARE * p) if p > 4 else gross < 0
+    return Cells(
+        bad & ~broken[:, None], broken, placement, distance, Z, trusted, final, conditionals, examined
+    )
+
+
+def _excess(cells: Conditionals, X: Floats, Z: Floats, limits: Floats, scale: Scale) -> tuple[Floats, Floats]:
+    """The size of each residual, and the evidence against its cell in times the limit."""
+    residual = Z - cells.expected
+    if scale.turn.any():
+        on_the_dial = (scale.usual[0] - 1 <= X) & (scale.usual[1] + 1 >= X)
+        residual = np.where(
+            on_the_dial | (scale.turn == 0), wrapped(residual, scale.turn / scale.spread), residual
+        )
+    size, excess = np.abs(residual), np.zeros(Z.shape)
+    at = np.flatnonzero((size > LEAST_RESIDUAL) & ~np.isnan(X))
+    column, sign = at % Z.shape[1], np.sign(residual.take(at))
+    evidence = cells.surprisal.take(at) * (1 + scale.overshoot(X.take(at), column, sign)) ** OVERSHOOT_POWER
+    excess.put(at, evidence / limits[1 * (sign > 0), column])
+    return size, excess

@@ -1,0 +1,91 @@
+"""Grow a mixture by splitting its clouds, for as long as held-out stretches bear that out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robpca.models.mixture.clouds import FREEDOM, Mixture, quadratic_terms, softmax, upper_triangle
+from robpca.numerics.arrays import Bools, Floats, Ints
+
+MOST_CLOUDS = 16
+STRETCHES, HELD_OUT_EVERY = 40, 4
+STEPS = 3  # of EM after each split; a cloud only has to be local, not optimal
+ROWS_TO_SPLIT = 4  # for each column
+# Log-likelihood a row. Leaving the single cloud costs the factor model's efficiency, so it must pay well.
+FIRST_GAIN, FURTHER_GAIN = 0.2, 0.02
+
+
+@dataclass(frozen=True)
+class _Rows:
+    Z: Floats
+    terms: Floats
+    floor: Floats  # variance added to each column of every cloud
+
+    @classmethod
+    def of(cls, Z: Floats, floor: Floats) -> _Rows:
+        return cls(Z, quadratic_terms(Z), floor)
+
+    def expect(self, mixture: Mixture) -> tuple[Floats, Floats, Floats]:
+        """The E step: (K, n) responsibilities, the same with far rows weighed down, and log-likelihoods."""
+        density, distance = mixture.log_densities(self.terms)
+        share, likelihood = softmax(density)
+        return share, share * (FREEDOM + len(self.floor)) / (FREEDOM + distance), likelihood
+
+    def maximise(self, share: Floats, weight: Floats) -> Mixture:
+        """The M step. Each cloud borrows p rows' worth of the pooled covariance, so none collapses."""
+        p, count, moments = len(self.floor), share.sum(axis=1), weight @ self.terms.T
+        count, moments = count[count >= 1], moments[count >= 1]
+        sums, (first, second) = moments[:, -p - 1 : -1], upper_triangle(p)
+        means, scatter = sums / moments[:, -1:], np.empty((len(count), p, p))
+        scatter[:, first, second] = scatter[:, second, first] = moments[:, : len(first)]
+        scatter -= sums[:, :, None] * means[:, None]
+        covariances = (scatter + p * scatter.sum(axis=0) / count.sum()) / (count + p)[:, None, None]
+        return Mixture(count / count.sum(), means, covariances + np.diag(self.floor))
+
+    def improve(self, share: Floats, weight: Floats, steps: int) -> tuple[Mixture, Floats, Floats]:
+        for _ in range(steps):
+            mixture = self.maximise(share, weight)
+            share, weight, _ = self.expect(mixture)
+        return mixture, share, weight
+
+
+def held_out_rows(rows: int) -> Bools:
+    """Contiguous stretches, since a row's neighbours in time would give it away."""
+    return np.arange(rows) * STRETCHES // rows % HELD_OUT_EVERY == 1
+
+
+def grow_mixture(Z: Floats, floor: Floats, most: int = MOST_CLOUDS) -> Mixture:
+    """The mixture of the complete rows `Z` that predicts the held-out ones best. It has not seen those."""
+    held = held_out_rows(len(Z))
+    train, test = _Rows.of(Z[~held], floor), _Rows.of(Z[held], floor)
+    alike = np.ones((1, len(train.Z)))
+    best, share, weight = train.improve(alike, alike, STEPS)
+    mixture, to_beat, size, misses = best, test.expect(best)[2].mean() + FIRST_GAIN, 1, 0
+    # The first cut may miss what the second finds, so one round that gains nothing is forgiven.
+    while 2 * size <= most and misses < 2:
+        large = share.sum(axis=1) > ROWS_TO_SPLIT * Z.shape[1]
+        if not large.any():
+            break
+        axes = np.linalg.eigh(mixture.covariances - np.diag(floor))[1][large, :, -1]
+        upper = np.zeros(share.shape, bool)
+        upper[large] = axes @ train.Z.T > (axes * mixture.means[large]).sum(axis=1)[:, None]
+        share, weight = (np.vstack([part * ~upper, (part * upper)[large]]) for part in (share, weight))
+        mixture, share, weight = train.improve(share, weight, STEPS)
+        size, misses, score = 2 * size, misses + 1, test.expect(mixture)[2].mean()
+        if score > to_beat:
+            best, to_beat, misses = mixture, score + FURTHER_GAIN, 0
+    return best
+
+
+def refine(mixture: Mixture, Z: Floats, floor: Floats) -> Mixture:
+    """The same clouds, fitted to all the rows."""
+    rows = _Rows.of(Z, floor)
+    return rows.maximise(*rows.improve(*rows.expect(mixture)[:2], 1)[1:])
+
+
+def of_groups(Z: Floats, group: Ints, floor: Floats) -> Mixture:
+    """A cloud for each group of rows, in the order of their numbers."""
+    share = (group == np.unique(group)[:, None]).astype(float)
+    return _Rows.of(Z, floor).maximise(share, share)

@@ -1,0 +1,160 @@
+"""The model of normal: kinds of column, modes and time. docs/method.md derives it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from robpca.models.dynamics import REACH, Dynamics
+from robpca.models.factor_analysis.model import RobustModel
+from robpca.models.judgement import CLEAR, DOUBTFUL, OUT_OF_RANGE, Judgement, Lost
+from robpca.models.kinds import Kinds
+from robpca.models.mixture.clouds import Mixture
+from robpca.models.modes import OUTLYING
+from robpca.models.opinions import FactorOpinion, MixtureOpinion, Opinion
+from robpca.models.scale import Scale, wrapped
+from robpca.models.steps import LONGEST_RUN, stands_alone
+from robpca.numerics.arrays import Bools, Floats, Ints
+
+AT_EVEN_ODDS = 2e-4  # about this share of a real history's good cells look as much like spikes as not
+CLEAR_ODDS = 2.5
+TWINS_AGREE = 0.25  # of the residual
+
+
+@dataclass(frozen=True)
+class Clouds:
+    """Where the rows lie, and the mode that each cloud is part of."""
+
+    mixture: Mixture
+    mode: Ints  # or OUTLYING
+    # Where the factor model judges, the clouds lie in the leading components and only tell the modes.
+    axes: Floats | None = None
+    foreign: Bools | None = None  # the clouds of modes that the factor model does not know
+    limits: Floats | None = None  # (2, p): where the mixture judges, the surprisal that makes a cell bad
+
+
+@dataclass(frozen=True)
+class Normal:
+    kinds: Kinds
+    scale: Scale
+    unexplained: Floats  # (p,) the share of each column's variance that the others do not predict
+    factors: RobustModel | None  # judges the cells, if the mixture does not
+    clouds: Clouds | None  # None for a single cloud
+    twins: Floats | None = None  # (2, p): the column that all but repeats each, or -1, and its sign
+    in_order: bool = False
+    dynamics: Dynamics | None = None
+
+    @property
+    def margin(self) -> int:
+        """How many rows on each side can bear on a verdict."""
+        return self.in_order * (LONGEST_RUN + REACH + 2 * REACH * (self.dynamics is not None))
+
+    def inspect(self, X: Floats, follows: Bools | None = None) -> Judgement:
+        """Judge rows with NaN for gaps. With `follows`, which marks the rows that come straight after the
+        one before, their neighbours in time are heard too. Without it, each row is judged alone.
+        """
+        values, outside = X, self.kinds.out_of_range(X)
+        if len(outside):
+            X = X.copy()
+            X.put(outside, np.nan)
+        opinion, mode, trusted = self._opinion(X)
+        bad = self._flagged(opinion, X, trusted)
+        if self.in_order and follows is not None:
+            bad = self._with_time(bad, opinion, X, follows)
+        bad |= _predicted(opinion, outside, 0.0, OUT_OF_RANGE)
+        gaps = _predicted(opinion, np.flatnonzero(np.isnan(values)), 1.0, DOUBTFUL)
+        return Judgement(values, self._possible(bad), self._possible(gaps), mode, opinion)
+
+    def _possible(self, lost: Lost) -> Lost:
+        if not self.kinds.kind.any() and self.kinds.limits is None:
+            return lost
+        return replace(
+            lost, expected=self.kinds.nearest_possible(lost.expected, lost.at % len(self.kinds.kind))
+        )
+
+    def retuned(self, X: Floats) -> Normal:
+        """For a table with another rate of bad cells."""
+        return self if self.factors is None else replace(self, factors=self.factors.retuned(X))
+
+    def _opinion(self, X: Floats) -> tuple[Opinion, Ints, Bools]:
+        """The row-wise witness, each row's mode, and the rows on which that witness can be trusted."""
+        clouds, trusted = self.clouds, np.ones(len(X), bool)
+        if self.factors is None:
+            assert clouds is not None
+            assert clouds.limits is not None
+            local = MixtureOpinion.of(clouds.mixture, clouds.limits, self.kinds, self.scale, X)
+            return (
+                local,
+                np.where(local.row_flags, OUTLYING, clouds.mode[local.cells.placement.cloud]),
+                trusted,
+            )
+        single, mode = FactorOpinion(self.factors.inspect(X), self.scale.spread), np.zeros(len(X), int)
+        if clouds is not None:
+            assert clouds.axes is not None
+            assert clouds.foreign is not None
+            cloud = clouds.mixture.place(self.scale.linear(single.inspection.repaired) @ clouds.axes.T).cloud
+            mode, trusted = clouds.mode[cloud], ~clouds.foreign[cloud]
+        return single, np.where(single.row_flags & trusted, OUTLYING, mode), trusted
+
+    def _flagged(self, opinion: Opinion, X: Floats, trusted: Bools) -> Lost:
+        at = np.flatnonzero(opinion.cell_flags)
+        (row, column), values, told = np.divmod(at, X.shape[1]), X.take(at), opinion.predict(at)
+        chance, clear = opinion.grade(at)
+        bad = Lost(at, told.expected, told.deviation, chance, CLEAR * clear)
+        if self.factors is None:
+            return bad
+        # The factor model knows neither kinds nor twins, so it is overruled here.
+        with np.errstate(over="ignore", invalid="ignore"):
+            residual = (values - told.expected) / self.scale.spread[column]
+            turn = (self.scale.turn / self.scale.spread)[column]
+            stands = trusted[row] & (np.abs(wrapped(residual, turn)) >= np.abs(residual) / 2)
+            stands &= ~self.kinds.is_habit(values, column) & ~self.kinds.are("counter")[column]
+            if self.twins is not None and len(at):
+                twin, sign = self.twins[:, column]
+                other = np.minimum(np.searchsorted(at, at - column + twin), len(at) - 1)
+                together = (twin >= 0) & (at[other] == at - column + twin)
+                stands &= ~(
+                    together & (np.abs(sign * residual[other] - residual) < TWINS_AGREE * np.abs(residual))
+                )
+        return bad.where(stands)
+
+    def _with_time(self, flagged: Lost, opinion: Opinion, X: Floats, follows: Bools) -> Lost:
+        """Either witness may bring a charge, and the other must bear it out."""
+        p = X.shape[1]
+        impossible = self.scale.beyond(X.take(flagged.at), flagged.at % p)
+        bad = flagged.where(
+            impossible | stands_alone(X, follows, flagged.at, flagged.expected, self.scale.turn)
+        )
+        if self.dynamics is None:
+            return bad
+        spikes = self._spikes(opinion, X, follows)
+        if len((bad := spikes | bad).at):
+            # One spike hides another that is near it, so look again without those that were found.
+            X = X.copy()
+            X.put(bad.at, np.nan)
+            bad |= self._spikes(opinion, X, follows)
+        return bad
+
+    def _spikes(self, opinion: Opinion, X: Floats, follows: Bools) -> Lost:
+        assert self.dynamics is not None
+        p = X.shape[1]
+        found = self.dynamics.find(
+            X, follows, self.kinds, self.scale, lambda at: opinion.predict(at).surprisal
+        )
+        at = found.row * p + found.column
+        told, by_time = opinion.predict(at), X.take(at) - found.error
+        # Each witness counts by its precision.
+        weight = 1 / (1 + (found.deviation / told.deviation) ** 2)
+        expected = by_time + (1 - weight) * wrapped(told.expected - by_time, self.scale.turn[found.column])
+        chance = AT_EVEN_ODDS * np.exp(-found.odds)
+        spikes = Lost(
+            at, expected, found.deviation * np.sqrt(weight), chance, CLEAR * (found.odds > CLEAR_ODDS)
+        )
+        order = np.argsort(at)
+        return spikes.where(order[~opinion.row_flags[found.row[order]]])
+
+
+def _predicted(opinion: Opinion, at: Ints, chance: float, grade: int) -> Lost:
+    told = opinion.predict(at)
+    return Lost(at, told.expected, told.deviation, np.full(len(at), chance), np.full(len(at), grade))

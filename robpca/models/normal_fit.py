@@ -1,0 +1,141 @@
+"""Learn the model of normal from a sample: set bad cells aside, find the clouds, and choose a judge."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from robpca.execution.runtime import one_blas_thread
+from robpca.models.cloud_search import ROWS_FOR_AXIS, ROWS_FOR_COLUMN, Search, search_clouds, several_clouds
+from robpca.models.dynamics import learn_dynamics
+from robpca.models.factor_analysis.fit import fit_model
+from robpca.models.factor_analysis.model import Inspection
+from robpca.models.kinds import Kinds, infer_kinds
+from robpca.models.mixture.cells import learn_limits
+from robpca.models.mixture.fit import held_out_rows
+from robpca.models.modes import OUTLYING
+from robpca.models.normal import Clouds, Normal
+from robpca.models.outlying import MINORITY
+from robpca.models.scale import Scale
+from robpca.models.steps import Steps, shows_order
+from robpca.models.tags import Tag, limits_of
+from robpca.numerics.arrays import Bools, Floats, row_sums, spread_sample
+
+CLOUD_ROWS, LEAST_ROWS = 4000, 200  # that clouds are fitted on; that time and full covariances need
+WIDEST_MIXTURE, WIDEST_DYNAMICS = 64, 300  # columns
+MOST_GAPS = 6  # in the average row; past it, conditioning every cloud is slow and says little
+DIRTY = 0.01  # share of bad cells
+LEAST_GROUP = 0.02  # share of the rows that could be a mode
+FOREIGN = 0.25  # share of a cloud's rows that the factor model rejects
+TWIN, LONE_TWIN = 0.995, 5.0  # correlation; times further that any third column is from 1
+
+
+@one_blas_thread()
+def fit_normal(X: Floats, follows: Bools, tags: Sequence[Tag], seed: int = 0) -> Normal:
+    """`X` is stretches of rows, with NaN for gaps. `follows` marks the rows that continue a stretch."""
+    if (limits := limits_of(tags)) is not None:
+        X = np.where((limits[0] > X) | (limits[1] < X), np.nan, X)
+    (n, p), in_order = X.shape, shows_order(X, follows)
+    kinds = infer_kinds(X, follows if in_order else None, tags)
+    tall = n >= max(ROWS_FOR_COLUMN * p, LEAST_ROWS)
+    timed = in_order and tall and p <= WIDEST_DYNAMICS
+    some = np.flatnonzero(row_sums(~np.isnan(X)))
+    some = some[spread_sample(len(some), CLOUD_ROWS, seed)]
+    local = tall and p <= WIDEST_MIXTURE and np.isnan(X[some]).mean() * p <= MOST_GAPS
+
+    # Bad cells must be out before clouds are counted. Time shows them best, unless they are everywhere.
+    sound, rate, clean = _without_spikes(X, follows, kinds) if timed else (X, 0.0, False)
+    single = None if clean and local else fit_model(X, seed).inspect(X[some])
+    if single is not None and _is_one_cloud(single, kinds, in_order):
+        normal = _by_factors(single, kinds)
+    elif single is not None and not local:
+        normal = _by_factors(
+            single, kinds, search_clouds(single.repaired, kinds, in_order, seed, reduced=True)
+        )
+    else:
+        rows = sound[some]
+        if single is not None:
+            rows, rate = _without_strays(rows, single, kinds, rate)
+        search = search_clouds(rows, kinds, in_order, seed)
+        if len(search.mixture) == 1:
+            single = single or fit_model(X, seed).inspect(X[some])
+        if (
+            single
+            and len(search.mixture) == 1
+            and (~single.row_flags & ~search.normal).mean() < LEAST_GROUP / 4
+        ):
+            normal = _by_factors(single, kinds)
+        else:
+            normal = _by_mixture(search, kinds, rate)
+    dynamics = learn_dynamics(sound, follows, kinds, normal.scale, rate) if timed else None
+    return replace(normal, in_order=in_order, dynamics=dynamics)
+
+
+def _without_spikes(X: Floats, follows: Bools, kinds: Kinds) -> tuple[Floats, float, bool]:
+    """The rows with the spikes mended that time alone shows, their share of the cells, and whether some
+    columns are so calm that the table cannot be very dirty.
+    """
+    scale = Scale.of(X, kinds)
+    spikes = learn_dynamics(X, follows, kinds, scale).find(X, follows, kinds, scale)
+    sound = X.copy()
+    sound[spikes.row, spikes.column] -= spikes.error
+    jumps = (np.abs(Steps.of(X, follows, kinds, scale.spread).size) > 1).mean(axis=1)[kinds.smooth]
+    return sound, len(spikes.row) / X.size, bool(len(jumps) and np.quantile(jumps, 0.1) < 2 * DIRTY)
+
+
+def _without_strays(rows: Floats, single: Inspection, kinds: Kinds, rate: float) -> tuple[Floats, float]:
+    """Gaps for the cells that the factor model rejects, unless they are a column's habit; and their share."""
+    with np.errstate(over="ignore"):
+        size = np.abs(single.values - single.repaired) / Scale.of(single.repaired, kinds).spread
+    usual = float(np.quantile((single.cell_flags & (size > 1)).mean(axis=0), 0.25))
+    # In a clean table most rejected cells are its curves and modes, so only the gross ones go.
+    stray = single.cell_flags & (size > (1 if usual > DIRTY else 3))
+    stray &= stray.mean(axis=0) <= 3 * usual + DIRTY / 5
+    return np.where(stray, np.nan, rows), max(usual, rate)
+
+
+def _is_one_cloud(single: Inspection, kinds: Kinds, in_order: bool) -> bool:
+    """Whether the factor model has told all: no group that it rejects may be a mode, and the rest has none."""
+    if len(single.values) < 2 * ROWS_FOR_AXIS:
+        return True
+    if single.row_flags.mean() > (LEAST_GROUP if in_order else MINORITY):
+        return False
+    return not several_clouds(single.sound, kinds)
+
+
+def _by_mixture(search: Search, kinds: Kinds, rate: float) -> Normal:
+    normal = np.flatnonzero(search.normal)
+    unseen = normal[held_out_rows(len(normal))]
+    limits, unexplained = learn_limits(search.mixture, search.points[unseen], search.seen[unseen], rate)
+    return Normal(kinds, search.scale, unexplained, None, Clouds(*search.clouds(), limits=limits))
+
+
+def _by_factors(single: Inspection, kinds: Kinds, search: Search | None = None) -> Normal:
+    model, clouds = single.model, None
+    scale = (
+        search.scale if search else Scale.of(single.sound if single.kept.any() else single.repaired, kinds)
+    )
+    if search and (len(search.mixture) > 1 or not search.normal.all()):
+        mixture, mode = search.clouds()
+        cloud, count = mixture.place(search.points).cloud, len(mixture)
+        rejected = np.bincount(cloud, single.row_flags, count) > FOREIGN * np.bincount(cloud, minlength=count)
+        clouds = Clouds(mixture, mode, search.axes, rejected & (mode != OUTLYING))
+    unexplained = np.minimum(model.factors.miss_variance * (model.scaling.spread / scale.spread) ** 2, 1)
+    return Normal(kinds, scale, unexplained, model, clouds, _twins(scale.linear(single.values[single.kept])))
+
+
+def _twins(Z: Floats) -> Floats | None:
+    """Pairs of columns that repeat each other far more closely than any third does."""
+    Z = np.clip(Z[row_sums(np.isnan(Z)) == 0], -6, 6)
+    if not 3 <= Z.shape[1] <= WIDEST_DYNAMICS or len(Z) < ROWS_FOR_AXIS:
+        return None
+    Z -= Z.mean(axis=0)
+    Z /= np.maximum(np.linalg.norm(Z, axis=0), 1e-300)
+    correlation = Z.T @ Z
+    np.fill_diagonal(correlation, 0)
+    second, first = np.sort(np.abs(correlation), axis=0)[-2:]
+    twin, paired = np.abs(correlation).argmax(axis=0), (first > TWIN) & (1 - second > LONE_TWIN * (1 - first))
+    sign = np.sign(correlation[twin, np.arange(len(twin))])
+    return np.array([np.where(paired, twin, -1), sign]) if paired.any() else None

@@ -1,0 +1,104 @@
+"""Which groups of rows are no part of the plant's own behaviour."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robpca.models.modes import visits
+from robpca.numerics.arrays import Bools, Floats, Ints
+
+MINORITY = 0.32  # just under one of three equal groups
+FAR_OUT = 3.0  # deviations of the normal rows, in one column
+TIGHT = 6.0  # times its own deviation that a shutdown lies out: daylight is far from night too, but broad
+AT_REST = 0.5  # of the normal rows' deviation
+EVENT_DISTANCE, MOST_EVENTS = 6.0, 2  # Mahalanobis; visits
+GAP = 0.3  # of the way from one centre to the other, which must be all but empty
+COLUMNS_A_SENSOR, MOST_SENSORS = 8, 3  # so few columns in so many are sensors that fail, not the plant
+
+
+@dataclass(frozen=True)
+class Aside:
+    rows: Bools  # outlying as a whole
+    cells: Bools  # of the coordinates: a sensor's excursion, in rows that are otherwise normal
+
+
+@dataclass(frozen=True)
+class Rows:
+    levels: Floats  # of the columns that can set rows apart
+    points: Floats  # the coordinates that the clouds were found in
+    floor: Floats  # their least variances
+    by_column: bool  # those coordinates are the columns
+    in_order: bool
+
+
+def set_aside(rows: Rows, group: Ints, already: int) -> Aside:
+    """The central half of the rows is normal, and takes in every group that it does not reject.
+
+    `already` more rows were set aside before.
+    """
+    n, (names, counts) = len(group), np.unique(group, return_counts=True)
+    aside = Aside(np.zeros(n, bool), np.zeros(rows.points.shape, bool))
+    if len(names) < 2 or rows.levels.shape[1] < 2:
+        return aside
+    centre = np.median(rows.levels, axis=0)
+    order = np.argsort([np.abs(rows.levels[group == name].mean(axis=0) - centre).mean() for name in names])
+    core = np.searchsorted(np.cumsum(counts[order]), n / 2, "right") + 1
+    normal, waiting = np.isin(group, names[order[:core]]), names[order[core:]].tolist()
+    while waiting:
+        aside = Aside(np.zeros(n, bool), np.zeros(rows.points.shape, bool))
+        many = (~normal).sum() + already > MINORITY * (n + already)
+        for name in waiting:
+            own = group == name
+            culprits = _culprits(rows, own, normal, many and name == waiting[0])
+            if culprits is None:
+                break
+            aside.rows[own], aside.cells[np.ix_(own, culprits)] = not len(culprits), True
+        else:
+            return aside
+        normal |= own
+        waiting.remove(name)
+    return Aside(np.zeros(n, bool), np.zeros(rows.points.shape, bool))
+
+
+def _culprits(rows: Rows, own: Bools, normal: Bools, many: bool) -> Ints | None:
+    """None for a mode, the few columns that alone set it apart, or none of them if it is outlying.
+
+    Where `many` rows wait to be judged, only a plant that is plainly at rest can be outlying.
+    """
+    inside, usual = rows.levels[own], rows.levels[normal]
+    shift, width, usual_width = (
+        np.abs(inside.mean(axis=0) - usual.mean(axis=0)),
+        inside.std(axis=0),
+        usual.std(axis=0),
+    )
+    far = (shift > FAR_OUT * usual_width) & (shift > TIGHT * width)
+    shutdown = far.mean() >= 0.5 and far.sum() >= 2
+    if many and not (shutdown and np.mean(width[far] < AT_REST * usual_width[far]) >= 0.5):
+        return None
+    if not shutdown and rows.in_order and visits(np.flatnonzero(own)) > MOST_EVENTS:
+        return None
+
+    inside, usual, columns = rows.points[own], rows.points[normal], np.zeros(0, int)
+    shift = inside.mean(axis=0) - usual.mean(axis=0)
+    precision = np.linalg.inv(np.atleast_2d(np.cov(usual.T)) + np.diag(rows.floor))
+
+    def parted() -> bool:
+        axis = precision @ shift
+        gap, squared = np.quantile(inside @ axis, 0.1) - np.quantile(usual @ axis, 0.99), axis @ shift
+        return bool(gap > GAP * squared and (shutdown or squared > EVENT_DISTANCE**2))
+
+    if not parted():
+        return None
+    sensors = min(1 + len(shift) // COLUMNS_A_SENSOR, MOST_SENSORS) if rows.by_column and not shutdown else 0
+    for _ in range(sensors):
+        j = int(((precision @ shift) ** 2 / np.maximum(np.diag(precision), 1e-9)).argmax())
+        precision, columns = (
+            precision - np.outer(precision[j], precision[j]) / precision[j, j],
+            np.r_[columns, j],
+        )
+        if not parted():
+            # With no order to show an excursion, a second level of one column is its habit.
+            return columns if rows.in_order else None
+    return columns[:0]

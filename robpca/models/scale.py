@@ -1,0 +1,91 @@
+"""From the table's units to the model's, in which each column has a deviation of 1."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robpca.models.kinds import TURN, Kinds
+from robpca.numerics.arrays import Bools, Floats, Ints, mean_and_deviation, quantiles, zero_gaps
+
+FARTHEST = 1e5  # deviations; keeps squares exact enough, and no verdict depends on more
+SKEW = 4.0  # times as far as the lower tail that the upper one must reach
+
+
+@dataclass(frozen=True)
+class Scale:
+    centre: Floats
+    spread: Floats  # a standard deviation: a MAD is tiny for a column that mostly rests
+    bend: Floats  # the deviation of a skewed column on its log-like scale; 0 for the others
+    turn: Floats  # a whole turn of an angle; 0 for the others
+    usual: Floats  # (2, p) in the table's units: all but a hundredth of the readings lie between
+    tail: Floats  # (2, p) the widths of the outer twentieths of that range
+    fences: Floats  # (2, p) in the table's units: past them, a wide gap parts a value from all the readings
+
+    @classmethod
+    def of(cls, X: Floats, kinds: Kinds) -> Scale:
+        angle, p = kinds.are("angle"), X.shape[1]
+        bearing = np.angle(np.nansum(np.exp(2j * np.pi / TURN * X[:, angle]), axis=0)) * TURN / (2 * np.pi)
+        X = X.copy()
+        X[:, angle] = bearing + wrapped(X[:, angle] - bearing, TURN)
+        ordered = np.sort(X, axis=0)
+        levels = [0.005, 0.05, 0.25, 0.5, 0.75, 0.95, 0.995]
+        low, lowish, lower, centre, upper, highish, high = zero_gaps(quantiles(ordered, levels))
+        inner = np.clip(X, *np.where(high > low, [low, high], [[-np.inf], [np.inf]]))
+        spread = mean_and_deviation(inner)[1]
+        centre[angle] = bearing
+        skewed = (
+            (high - centre > SKEW * (centre - low)) & (high - upper > 3 * (upper - lower)) & (upper > lower)
+        )
+        skewed &= kinds.smooth
+        bend = np.zeros(p)
+        bend[skewed] = mean_and_deviation(np.arcsinh((inner - centre)[:, skewed] / spread[skewed]))[1]
+        fences = np.array([-_fence(-ordered[::-1], -high, -low), _fence(ordered, low, high)])
+        usual, tail = np.array([low, high]), np.array([lowish - low, high - highish]) + 0.02 * spread
+        usual[:, angle] = kinds.least_angle[angle] + [[0], [TURN]]
+        usual[:, kinds.are("counter")] = fences[:, kinds.are("counter", "angle")] = [[-np.inf], [np.inf]]
+        return cls(centre, spread, bend, TURN * angle, usual, tail, fences)
+
+    def linear(self, X: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            Z = X - self.centre
+            Z /= self.spread
+        return np.clip(Z, -FARTHEST, FARTHEST, out=Z)
+
+    def apply(self, X: Floats) -> Floats:
+        """Skewed columns are bent, and angles cut opposite their usual bearing."""
+        Z, bent, angle = self.linear(X), self.bend > 0, self.turn > 0
+        Z[:, bent] = np.arcsinh(Z[:, bent]) / self.bend[bent]
+        Z[:, angle] = wrapped(Z[:, angle], (self.turn / self.spread)[angle])
+        return Z
+
+    def restore(self, z: Floats, deviation: Floats, column: Ints) -> tuple[Floats, Floats]:
+        """Values of these columns and their deviations, back in the table's units."""
+        bend, spread = self.bend[column], self.spread[column]
+        inner = np.clip(z * bend, -20, 20)
+        z, slope = np.where(bend > 0, [np.sinh(inner), np.cosh(inner) * bend], [z, np.ones_like(z)])
+        return self.centre[column] + spread * z, spread * slope * deviation
+
+    def overshoot(self, values: Floats, column: Ints, sign: Floats) -> Floats:
+        """How far values lie past the low (-1) or the high (1) end of the usual range, in widths of its tail."""
+        side = 1 * (sign > 0)
+        with np.errstate(over="ignore"):
+            return np.clip(sign * (values - self.usual[side, column]) / self.tail[side, column], 0, FARTHEST)
+
+    def beyond(self, values: Floats, column: Ints) -> Bools:
+        return (values < self.fences[0, column]) | (values > self.fences[1, column])
+
+
+def wrapped(difference: Floats, turn: Floats | float) -> Floats:
+    """The short way round. Where `turn` is 0 there is no other."""
+    return difference - turn * np.round(difference / np.where(turn, turn, np.inf))
+
+
+def _fence(ordered: Floats, low: Floats, high: Floats) -> Floats:
+    """Walk up each sorted column from `high` until the next step is longer than the way from `low`."""
+    with np.errstate(over="ignore"):
+        reach = 2 * ordered - low
+    stops = (ordered >= high) & (ordered > low)
+    stops[:-1] &= ~(ordered[1:] <= reach[:-1])
+    return np.where(stops.any(axis=0), reach[stops.argmax(axis=0), np.arange(len(low))], np.inf)

@@ -1,0 +1,97 @@
+"""Neighbours in time: whether rows have any, and the steps from one reading to the next."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robpca.models.kinds import TURN, Kinds
+from robpca.models.scale import FARTHEST, wrapped
+from robpca.numerics.arrays import Bools, Floats, Ints, quantiles
+
+SERIAL, SERIAL_PAIRS = 0.3, 2000  # the correlation of neighbouring rows that shows an order; enough to see it
+BRIDGED_GAP = 6  # rows; across a longer gap a step says nothing
+LONGEST_RUN = 24  # rows; a longer departure is a sensor fault or the process, not bad cells
+ABRUPT = 0.4  # share of a residual that must come in one step
+
+
+def shows_order(X: Floats, follows: Bools) -> bool:
+    """Whether neighbouring rows are plainly alike in some of the columns."""
+    pairs = np.flatnonzero(follows[1:])
+    if len(pairs) < len(X) / 2:
+        return False
+    pairs = pairs[:: len(pairs) // SERIAL_PAIRS + 1]
+    Z = X[np.array([pairs, pairs + 1])]
+    low, high = quantiles(Z[0], [0.05, 0.95])
+    Z = (np.clip(Z, low, high) - low) / np.where(high > low, high - low, np.inf)
+    both = ~np.isnan(Z).any(axis=0)
+    Z, count = np.where(both, Z, 0.0), np.maximum(both.sum(axis=0), 1)
+    before, after = (Z - Z.sum(axis=1, keepdims=True) / count) * both
+    serial = (before * after).sum(axis=0) / np.maximum((before**2 + after**2).sum(axis=0) / 2, 1e-300)
+    return bool(np.quantile(serial - np.maximum(SERIAL, 4 / np.sqrt(count)), 0.9) > 0)
+
+
+@dataclass(frozen=True)
+class Steps:
+    """From each reading's predecessor to it. Arrays are (column, row)."""
+
+    size: Floats  # in `unit`s; 0 where it is not known
+    known: Bools
+
+    @classmethod
+    def of(cls, X: Floats, follows: Bools, kinds: Kinds, unit: Floats) -> Steps:
+        values = X.T.copy()
+        (p, n), gaps = values.shape, np.isnan(values)
+        known = ~gaps & follows
+        known[:, 0] = False
+        if len(holed := np.flatnonzero(gaps.any(axis=1))):
+            rows = np.arange(n)
+            last = np.maximum.accumulate(np.where(gaps[holed], -1, rows), axis=1)
+            values[holed] = np.take_along_axis(values[holed], last, axis=1)
+            start = np.maximum.accumulate(np.where(follows, 0, rows))
+            known[holed, 1:] &= last[:, :-1] >= np.maximum(start, rows - BRIDGED_GAP - 1)[1:]
+        size = np.zeros((p, n))
+        with np.errstate(over="ignore", invalid="ignore"):
+            np.subtract(values[:, 1:], values[:, :-1], out=size[:, 1:], where=known[:, 1:])
+            for j in np.flatnonzero(kinds.are("angle")).tolist():
+                off = kinds.off_the_dial(values[j], j)
+                size[j] = np.where(off | np.roll(off, 1), size[j], wrapped(size[j], TURN))
+            size /= unit[:, None]
+        return cls(np.clip(size, -FARTHEST, FARTHEST, out=size), known)
+
+
+def stands_alone(X: Floats, follows: Bools, at: Ints, expected: Floats, turn: Floats) -> Bools:
+    """Which of the cells at the flat positions `at` lie in a short run that the column steps into and out of.
+
+    A run is cells that are all off their `expected` values the same way.
+    """
+    stands = np.zeros(len(at), bool)
+    if not len(at):
+        return stands
+    row, column = np.divmod(at, X.shape[1])
+    order = np.argsort(column, kind="stable")
+    row, column = row[order], column[order]
+    before, after = (_next_reading(X, follows, row, column, way) for way in (-1, 1))
+    with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+        residual = wrapped(X[row, column] - expected[order], turn[column])
+        steps = (wrapped(X[row, column] - X[other, column], turn[column]) for other in (before, after))
+        entered, left = (step / residual >= ABRUPT for step in steps)
+    goes_on = (before[1:] == row[:-1]) & (column[1:] == column[:-1]) & ~np.diff(residual > 0)
+    first, last = np.flatnonzero(np.r_[True, ~goes_on]), np.flatnonzero(np.r_[~goes_on, True])
+    abrupt = (entered | (before < 0))[first] & (left | (after < 0))[last]
+    stands[order] = (abrupt & (row[last] - row[first] < LONGEST_RUN)).repeat(last - first + 1)
+    return stands
+
+
+def _next_reading(X: Floats, follows: Bools, row: Ints, column: Ints, way: int) -> Ints:
+    """Its row, or -1 if a hole or a long gap comes first."""
+    found, seeking = np.full(len(row), -1), np.arange(len(row))
+    for distance in range(1, BRIDGED_GAP + 2):
+        there = row[seeking] + way * distance
+        reached = (there >= 0) & (there < len(X))
+        reached[reached] = follows[there[reached] + (way < 0)]
+        seeking, there = seeking[reached], there[reached]
+        seen = ~np.isnan(X[there, column[seeking]])
+        found[seeking[seen]], seeking = there[seen], seeking[~seen]
+    return found
