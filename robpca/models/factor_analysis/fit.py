@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from robpca.execution.runtime import one_blas_thread
-from robpca.models.factor_analysis.cells import Cells, judge_cells
+from robpca.models.factor_analysis.cells import SUSPECT, Cells, judge_cells
 from robpca.models.factor_analysis.factors import Factors, from_spectrum, regress
 from robpca.models.factor_analysis.model import RobustModel, Scaling
-from robpca.models.factor_analysis.regime import find_mode, in_mode
+from robpca.models.factor_analysis.objective import group_gain
+from robpca.models.factor_analysis.regime import LEAST_ROWS, Mode, find_mode, in_mode, shift_of
 from robpca.models.factor_analysis.rows import judge_rows, learn_limits
-from robpca.models.factor_analysis.start import first_factors, larger_side, lopsided, majority
+from robpca.models.factor_analysis.start import distant_groups, first_factors, larger_side, lopsided
 from robpca.models.factor_analysis.tails import Tails, learn_tails
 from robpca.models.levels import ordinary_ranges
-from robpca.numerics.arrays import Bools, Floats, row_hashes, row_sums, spread_sample
+from robpca.numerics.arrays import Bools, Floats, Ints, row_hashes, row_sums, spread_sample
 
 FIT_ROWS = 2000  # enough to judge cells; the components then come from every row that passes
 FIRST_LIMITS, STRICT_LIMITS = (3.0,), (1.8, 2.3, 3.0)  # on |z|, step by step, until limits are learnt
@@ -21,49 +24,55 @@ RANK_STEPS, TAIL_STEPS = (2, 4), (3, 5, 7, 9)  # at which the rank and the limit
 MAX_STEPS = 40
 NOISE_TOLERANCE, ROW_TOLERANCE = 0.03, 0.005  # mean change of a log variance; share of rows that move
 LEAST_KEPT = 0.4  # a step that would keep fewer rows changes none
-LEAST_GROUP, LARGE_GROUP = 0.06, 0.35  # shares of the rows
-APART, FAR_APART = 2.0, 6.0  # a row's root mean square z, or its score distance over the limit
+MOST_STARTS = 3
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    """The fit from one start."""
+
+    model: RobustModel
+    groups: list[Ints]  # the rows that the start set aside
+    gains: list[float]  # of each group
+    kept: Ints
+    scores: Floats  # of the kept rows
 
 
 @one_blas_thread()
 def fit_model(X: Floats, seed: int = 0) -> RobustModel:
-    """Fit on the rows of `X`, whose columns all vary. NaN is a gap."""
+    """Fit on the rows of `X`, whose columns all vary. NaN is a gap.
+
+    A start is a choice of rows to set aside. Each fit proposes the next start, and the highest gain wins.
+    """
     ordinary = ordinary_ranges(X)
     X = _distinct(X[row_sums(~np.isnan(X)) > 0])
     X = X[spread_sample(len(X), FIT_ROWS, seed)]
     Z, seen, _ = Scaling.of(X, ordinary).apply(X)
     smooth = np.isnan(ordinary[0])
-    start = majority(Z[:, smooth], seen[:, smooth])
-    model, cells, keep = _fit_from(X, start, ordinary)
-    if not _borne_out(start, keep, model, cells, seen):
-        model, cells, keep = _fit_from(X, np.ones(len(X), bool), ordinary)
-
-    # Spikes can hide a second mode from the start. A spare factor then takes it in, and shows the gap.
-    larger = larger_side(cells.scores[keep], model.factors.loadings * smooth[:, None])
-    if larger is None or larger.sum() < len(X) / 2 or larger.mean() > 1 - LEAST_GROUP:
-        return model
-    start = keep.copy()
-    start[keep] = larger
-    second, cells, keep = _fit_from(X, start, ordinary)
-    return second if _borne_out(start, keep, second, cells, seen) else model
+    fits = [_fit_from(X, distant_groups(Z[:, smooth], seen[:, smooth]), ordinary)]
+    while len(fits) < MOST_STARTS:
+        groups = _next_start(fits[-1], smooth, len(X))
+        if any(list(map(len, groups)) == list(map(len, fit.groups)) for fit in fits):
+            break
+        fits.append(_fit_from(X, groups, ordinary))
+    return max(fits, key=lambda fit: sum(fit.gains)).model
 
 
-def _borne_out(start: Bools, keep: Bools, model: RobustModel, cells: Cells, seen: Bools) -> bool:
-    """Whether the group that a start set aside is really apart. If not, it has biased the fit for nothing."""
-    aside = np.flatnonzero(~start)
-    if len(aside) <= LEAST_GROUP * len(start):
-        return True
-    miss = np.sqrt(row_sums(cells.z[aside] ** 2 * seen[aside]) / row_sums(seen[aside]))
-    score = np.linalg.norm(cells.scores[aside], axis=1) / model.limits.score
-    distance = np.median(np.maximum(miss, score))
-    # To call nearly half of a table outlying, it must be further off than the modes of one process are.
-    doubtful = len(aside) > LARGE_GROUP * len(start) or keep[aside].mean() > 0.5
-    return bool(distance > (FAR_APART if doubtful else APART))
+def _next_start(fit: _Candidate, smooth: Bools, rows: int) -> list[Ints]:
+    """Without the groups that gain nothing or, if all gain, with one that a gap in the scores shows."""
+    if min(fit.gains, default=0) < 0:
+        return [group for group, gain in zip(fit.groups, fit.gains, strict=True) if gain >= 0]
+    # Spikes can hide a group in the raw values. A spare factor then takes it in.
+    larger = larger_side(fit.scores, fit.model.factors.loadings * smooth[:, None])
+    return fit.groups if larger is None or larger.sum() < rows / 2 else [*fit.groups, fit.kept[~larger]]
 
 
-def _fit_from(X: Floats, keep: Bools, ordinary: Floats) -> tuple[RobustModel, Cells, Bools]:
-    """Iterate from the rows in `keep`. Any other row comes back once the model explains it."""
-    scaling = Scaling.of(X[keep], ordinary)
+def _fit_from(X: Floats, groups: list[Ints], ordinary: Floats) -> _Candidate:
+    """Iterate without the rows of `groups`. Let back one by one, they would draw a factor after them."""
+    start = np.ones(len(X), bool)
+    for group in groups:
+        start[group] = False
+    keep, scaling = start, Scaling.of(X[start], ordinary)
     Z, seen, testable = scaling.apply(X)
     factors = first_factors(Z[keep], seen[keep])
     first_limits = STRICT_LIMITS if lopsided(Z[keep]) else FIRST_LIMITS
@@ -82,7 +91,7 @@ def _fit_from(X: Floats, keep: Bools, ordinary: Floats) -> tuple[RobustModel, Ce
         rows = judge_rows(cells, testable, limits, tails.rate)
         if settled:
             break
-        passed = ~(rows.far | rows.broken)
+        passed = start & ~(rows.far | rows.broken)
         if (doubtful := passed & rows.suspect).any():
             mode = find_mode(Z, testable, cells, rows, factors, tails.rate)
             passed &= ~in_mode(Z, seen, cells, doubtful, factors, tails, mode)
@@ -92,24 +101,44 @@ def _fit_from(X: Floats, keep: Bools, ordinary: Floats) -> tuple[RobustModel, Ce
             keep = passed
         else:
             moved = 0
-        before, factors = factors, _relearn(Z, cells, keep, factors, rank_too=step in RANK_STEPS)
+        before, factors = factors, _relearn(Z, seen, cells, keep, factors, rank_too=step in RANK_STEPS)
         change = np.abs(np.log(factors.miss_variance / before.miss_variance)).mean()
         # Verdicts on the edge may flip for ever, which matters less and less.
         slack = 1 + max(step - TAIL_STEPS[-1], 0) / 2
-        settled = step >= RANK_STEPS[-1] and factors.rank == before.rank and change < slack * NOISE_TOLERANCE
+        settled = (
+            step >= RANK_STEPS[-1]
+            and factors.rank == before.rank
+            and change < slack * NOISE_TOLERANCE * seen.mean()
+        )
         settled &= moved <= slack * max(ROW_TOLERANCE * len(Z), 0.5)
-    mode = find_mode(Z, testable, cells, rows, factors, tails.rate)
-    return RobustModel(scaling, factors, tails, limits, mode, step + 1, bool(settled)), cells, keep
+    aside = [Mode(shift_of(Z, seen, group, factors), len(group) / len(Z)) for group in groups]
+    mode = max(aside, key=lambda mode: mode.share, default=None)
+    if mode is None or mode.share * len(Z) < LEAST_ROWS:
+        mode = find_mode(Z, testable, cells, rows, factors, tails.rate)
+    model = RobustModel(scaling, factors, tails, limits, mode, step + 1, bool(settled))
+    gains = [group_gain(Z[g], seen[g], rows.suspect[g], m, model) for g, m in zip(groups, aside, strict=True)]
+    return _Candidate(model, groups, gains, np.flatnonzero(keep), cells.scores[keep])
 
 
-def _relearn(Z: Floats, cells: Cells, keep: Bools, old: Factors, rank_too: bool) -> Factors:
+def _relearn(Z: Floats, seen: Bools, cells: Cells, keep: Bools, old: Factors, rank_too: bool) -> Factors:
     Z, trusted, scores = Z[keep], cells.trusted[keep], cells.scores[keep]
-    new = regress(Z, trusted, scores, cells.covariance[keep])
     if not rank_too:
-        return new
-    # Whiten by the miss, not the noise: a spare factor drives the noise of some column to zero.
-    ranked = from_spectrum(np.where(trusted, Z, old.mean + scores @ old.loadings.T), new.miss_variance, 1.0)
+        return regress(Z, trusted, scores, cells.covariance[keep])
+    fitted = old.mean + scores @ old.loadings.T
+    trusted |= _saturated(Z, fitted, seen[keep] & ~trusted)
+    new = regress(Z, trusted, scores, cells.covariance[keep])
+    # Whiten by the leave-one-out residual: a spare factor drives the noise of some column to zero.
+    ranked = from_spectrum(np.where(trusted, Z, fitted), new.miss_variance, 1.0)
     return new if ranked.rank == new.rank else ranked
+
+
+def _saturated(Z: Floats, fitted: Floats, bad: Bools) -> Bools:
+    """The ordinary readings of columns whose bad cells are mostly that, with fitted values far out.
+
+    There the straight line has overshot a channel that saturates, and a repair would make the outliers.
+    """
+    overshot = bad & (np.abs(Z) < SUSPECT / 2) & (np.abs(fitted) > SUSPECT / 2)
+    return overshot & (overshot.sum(axis=0) > np.maximum(bad.sum(axis=0) / 2, LEAST_ROWS))
 
 
 def _distinct(X: Floats) -> Floats:

@@ -13,9 +13,10 @@ from robpca.models.factor_analysis.regime import Mode, in_mode
 from robpca.models.factor_analysis.rows import RowLimits, Rows, judge_rows
 from robpca.models.factor_analysis.tails import Tails, learn_tails
 from robpca.numerics.arrays import Bools, Floats, Ints, median_and_spread, quantiles, row_sums
-from robpca.numerics.scatter import Scatter
+from robpca.numerics.scatter import Scatter, compress
 
 DWARFS = 5.0  # times the 80th percentile of the row's residuals
+VAGUE = 0.05  # of a row's variance
 FARTHEST = 1e6  # in column spreads; keeps squares finite, and no verdict depends on more
 
 
@@ -155,8 +156,19 @@ class Inspection:
 
     @property
     def scatter(self) -> Scatter:
-        """Of the kept rows. A repaired cell carries no noise, so its variance is added back."""
-        at, width = self.replacements[0], self.values.shape[1]
-        at = at[self.kept[at // width]]
-        variance = np.bincount(at % width, self.cells.leverage.take(at) + 1, width) * self.model.factors.noise
-        return Scatter.of(self.sound, np.sqrt(variance) * self.model.scaling.spread)
+        """Of the kept rows. Expected values vary too little, so their conditional covariance is added."""
+        factors, spread = self.model.factors, self.model.scaling.spread
+        (n, p), k, at = self.values.shape, factors.rank, self.replacements[0]
+        at = at[self.kept[at // p]]
+        row, column = np.divmod(at, p)
+        noise = factors.noise[column]
+        doubt = self.cells.leverage.take(at) * noise
+        # Doubt about a row's scores moves its lost cells together. Where it is slight, the diagonal will do.
+        vague = np.bincount(row, doubt, n) > VAGUE * p
+        hidden = np.sqrt(np.bincount(column, noise + doubt * ~vague[row], p)) * spread
+        scatter = Scatter.of(self.sound, hidden)
+        if not vague.any():
+            return scatter
+        roots = np.linalg.cholesky(self.cells.covariance[vague].reshape(-1, k, k))
+        joint = roots.transpose(0, 2, 1) @ factors.loadings.T * (self.lost[vague] * spread)[:, None]
+        return replace(scatter, root=compress(np.vstack([scatter.root, *joint])))

@@ -2,37 +2,34 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from robpca.models.factor_analysis.factors import Factors, from_spectrum
-from robpca.numerics.arrays import Bools, Floats, leading_axes, quantiles, row_sums
+from robpca.models.factor_analysis.objective import split_gain
+from robpca.numerics.arrays import Bools, Floats, Ints, leading_axes, quantiles, row_sums
 
-# Log-likelihood a row that two groups must gain over one. A bell curve or a flat spread gains nothing.
-# The more rows a cut would set aside, the clearer it must be.
-LEAST_GAIN, GAIN_FOR_SHARE = 0.2, 1.2
 LOPSIDED = 0.05
 CENTRAL_SHARE = 0.75
 LEAST_NOISE = 0.15  # weaker structure is left for the fit to find, once the spikes are out
 
 
-def majority(Z: Floats, seen: Bools) -> Bools:
-    """The rows left once up to two smaller groups, each beyond a clear gap, are set aside."""
-    keep = np.ones(len(Z), bool)
+def distant_groups(Z: Floats, seen: Bools) -> list[Ints]:
+    """Up to two groups of rows, each beyond a clear gap from the majority."""
+    groups: list[Ints] = []
     if Z.shape[1] < 2:
-        return keep
-    clipped = np.clip(Z, *np.clip(quantiles(Z, [0.05, 0.95]), -4, 4))
+        return groups
+    rest, clipped = np.arange(len(Z)), np.clip(Z, *np.clip(quantiles(Z, [0.05, 0.95]), -4, 4))
     for _ in range(2):
-        part, there = clipped[keep], seen[keep]
+        part, there = clipped[rest], seen[rest]
         centred = (part - part.sum(axis=0) / np.maximum(there.sum(axis=0), 1)) * there
         values, axes = leading_axes(centred, min(max(len(part) // 15, 2), 10))
         axes = axes[values[: len(axes)] > 1e-3 * values[0]]
         larger = larger_side(centred @ axes.T / np.maximum(there @ axes.T**2, 0.2), axes.T)
         if larger is None or larger.sum() < len(Z) / 2:
             break
-        keep[np.flatnonzero(keep)] = larger
-    return keep
+        groups.append(rest[~larger])
+        rest = rest[larger]
+    return groups
 
 
 def larger_side(scores: Floats, loadings: Floats) -> Bools | None:
@@ -50,7 +47,6 @@ def larger_side(scores: Floats, loadings: Floats) -> Bools | None:
     # A gap in one column alone is a matter of cells, not of rows.
     shifts = np.sort(np.abs(upper @ scores @ loadings.T), axis=1)
     gain[shifts[:, -2] < 0.2 * shifts[:, -1]] = 0.0
-    gain -= LEAST_GAIN + GAIN_FOR_SHARE * (0.5 - np.abs(upper.mean(axis=1) - 0.5))
     if gain.max() < 0:
         return None
     side = upper[gain.argmax()]
@@ -64,8 +60,7 @@ def _cut(trials: Floats, even: bool) -> tuple[Bools, Floats]:
     below = np.arange(1, n) / n
     between = np.cumsum(ordered, axis=1)[:, :-1] ** 2 / (n * below * (1 - below))
     share = between / np.maximum((trials**2).sum(axis=1, keepdims=True), 1e-300)
-    entropy = -below * np.log(below) - (1 - below) * np.log(1 - below)
-    gain = -0.5 * np.log(np.maximum(1 - share, 1e-9)) - entropy
+    gain = split_gain(1 / np.maximum(1 - share, 1e-9), below)
     cut = (share if even else gain).argmax(axis=1)
     return trials > ordered[np.arange(len(trials)), cut][:, None], gain.max(axis=1)
 
@@ -81,9 +76,16 @@ def first_factors(Z: Floats, seen: Bools) -> Factors:
     outlyingness = row_sums(np.minimum(size, 2.5) ** 2) / row_sums(seen)
     central = outlyingness <= np.sort(outlyingness)[int(CENTRAL_SHARE * len(Z))]
     wrapped = np.sign(Z[central]) * np.clip(np.minimum(size[central], 4 - size[central]), 0, 1.5)
+    # A gap counts as 0, which scales a column's variance by its coverage, and its covariances by two of them.
+    coverage = np.maximum(seen[central].mean(axis=0), 1 / len(Z))
+    wrapped /= np.sqrt(coverage)
     factors = from_spectrum(wrapped, np.ones(Z.shape[1]), LEAST_NOISE)
+    loadings = factors.loadings / np.sqrt(coverage)[:, None]
     basis = np.linalg.qr(factors.loadings)[0]
     centred = wrapped - factors.mean
     noise = ((centred - centred @ basis @ basis.T) ** 2).mean(axis=0)
+    noise *= coverage
     # Trimming and wrapping shrink the spread to about three quarters.
-    return replace(factors, loadings=factors.loadings / 0.75, noise=(noise + noise.mean()) / 2 + 0.02)
+    return Factors(
+        factors.mean / np.sqrt(coverage), loadings / 0.75, (noise + noise.mean()) / 2 + 0.02, factors.rows
+    )

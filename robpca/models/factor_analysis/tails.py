@@ -33,6 +33,9 @@ POOLED_CELLS = 1000  # how many cells' worth of belief that a side has the table
 MAX_RATE = 0.3
 OVERSIGHT_COST = 2.5  # a bad cell let through harms a fit more than a good one set aside
 LEAST_LIMIT = 2.7
+# Noise measured on a few rows is often far too low. Over the degrees of freedom, this is about the size
+# that Student's t reaches once in 10,000 cells.
+SHORT_LIMIT = 65.0
 BAD_SCALE = 3.0  # before any is seen, a bad cell is off by a Cauchy draw of this many column spreads
 
 
@@ -98,7 +101,7 @@ def learn_tails(z: Floats, use: Bools, deviation: Floats, freedom: float) -> Tai
     heavy = np.isfinite(SHAPES[shape, :1])
     weight = OVERSIGHT_COST * shared + np.where(heavy, DISCOUNT, OVERSIGHT_COST) * (rate - shared)
     odds = np.log(weight * sizes[group]) - np.log((1 - rate) * good[shape])
-    limit = np.maximum(_crossing(odds), LEAST_LIMIT)
+    limit = np.maximum(_crossing(odds), max(LEAST_LIMIT, SHORT_LIMIT / max(freedom, 1)))
     limit, degrees, scale = (side.reshape(2, p) for side in (limit, shape_freedom[shape], SHAPES[shape, 1]))
     return Tails(limit, degrees, scale, float(pooled))
 
