@@ -49,5 +49,5 @@ def fit_pursuit(X: Floats, sparsity: float | None = None) -> RobustModel:
         factors = regress(Z, trusted, cells.scores, cells.covariance)
     cells = judge_cells(Z, seen, trusted, factors, tails)
     tails = learn_tails(cells.z, testable, np.sqrt(factors.miss_variance), len(Z) - factors.rank - 1)
-    limits = learn_limits(cells, np.ones(len(Z), bool), stretch=True)
+    limits = learn_limits(cells, np.ones(len(Z), bool))
     return RobustModel(scaling, factors, tails, limits, None, split.steps, split.converged)

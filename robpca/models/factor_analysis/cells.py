@@ -48,7 +48,6 @@ def judge_cells(
     factors: Factors,
     tails: Tails,
     rounds: int = ROUNDS,
-    bold_rounds: int = BOLD_ROUNDS,
     patient: bool = False,
 ) -> Cells:
     """Revise `trusted` until it holds just the cells within their limits. Only rows that change are redone.
@@ -60,7 +59,7 @@ def judge_cells(
     cells = latest = _assess(white, trusted, factors)
     rows = np.arange(len(Z))
     for step in range(rounds - 1):
-        row, column = _to_change(latest, seen, factors, tails, bold=step < bold_rounds)
+        row, column = _to_change(latest, seen, factors, tails, bold=step < BOLD_ROUNDS)
         if step >= HOPELESS_ROUND and not patient:
             hopeful = (row_sums(seen & ~trusted) <= max(HOPELESS * Z.shape[1], HOPELESS_CELLS))[row]
             row, column = row[hopeful], column[hopeful]

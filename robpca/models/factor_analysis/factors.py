@@ -118,7 +118,8 @@ def from_spectrum(Z: Floats, noise: Floats, least: float) -> Factors:
     """The factors of a complete table that stand above the Marchenko-Pastur edge of its noise."""
     n, p = Z.shape
     mean = Z.mean(axis=0)
-    most = max(1, min(MAX_RANK, (p - 1) // 2, n // 5))
+    # With under three columns to spare, the factors are not identified (Ledermann).
+    most = max(1, min(MAX_RANK, p // 2, p - 3, n // 5))
     values, axes = leading_axes((Z - mean) / np.sqrt(noise * n), most)
     ranks = np.arange(1, most + 1)
     level = np.maximum((values.sum() - np.cumsum(values)[:most]) / np.maximum(p - ranks, 1), least)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,10 +10,10 @@ from robpca.execution.runtime import one_blas_thread
 from robpca.models.factor_analysis.cells import SUSPECT, Cells, judge_cells
 from robpca.models.factor_analysis.factors import Factors, from_spectrum, regress
 from robpca.models.factor_analysis.model import RobustModel, Scaling
-from robpca.models.factor_analysis.objective import group_gain
-from robpca.models.factor_analysis.regime import LEAST_ROWS, Mode, find_mode, in_mode, shift_of
+from robpca.models.factor_analysis.objective import weigh_group
+from robpca.models.factor_analysis.regime import LEAST_ROWS, find_mode
 from robpca.models.factor_analysis.rows import judge_rows, learn_limits
-from robpca.models.factor_analysis.start import distant_groups, first_factors, larger_side, lopsided
+from robpca.models.factor_analysis.start import distant_group, first_factors, lopsided, smaller_side
 from robpca.models.factor_analysis.tails import Tails, learn_tails
 from robpca.models.levels import ordinary_ranges
 from robpca.numerics.arrays import Bools, Floats, Ints, row_hashes, row_sums, spread_sample
@@ -22,8 +22,7 @@ FIT_ROWS = 2000  # enough to judge cells; the components then come from every ro
 FIRST_LIMITS, STRICT_LIMITS = (3.0,), (1.8, 2.3, 3.0)  # on |z|, step by step, until limits are learnt
 RANK_STEPS, TAIL_STEPS = (2, 4), (3, 5, 7, 9)  # at which the rank and the limits are learnt again
 MAX_STEPS = 40
-NOISE_TOLERANCE, ROW_TOLERANCE = 0.03, 0.005  # mean change of a log variance; share of rows that move
-LEAST_KEPT = 0.4  # a step that would keep fewer rows changes none
+TOLERANCE = 0.03  # mean change of a log variance
 MOST_STARTS = 3
 
 
@@ -49,75 +48,67 @@ def fit_model(X: Floats, seed: int = 0) -> RobustModel:
     X = X[spread_sample(len(X), FIT_ROWS, seed)]
     Z, seen, _ = Scaling.of(X, ordinary).apply(X)
     smooth = np.isnan(ordinary[0])
-    fits = [_fit_from(X, distant_groups(Z[:, smooth], seen[:, smooth]), ordinary)]
+    group = distant_group(Z[:, smooth], seen[:, smooth])
+    fits = [_fit_from(X, [] if group is None else [group], ordinary)]
     while len(fits) < MOST_STARTS:
-        groups = _next_start(fits[-1], smooth, len(X))
-        if any(list(map(len, groups)) == list(map(len, fit.groups)) for fit in fits):
+        groups = _next_start(fits[-1], len(X))
+        if any(len(groups) == len(f.groups) and all(map(np.array_equal, groups, f.groups)) for f in fits):
             break
         fits.append(_fit_from(X, groups, ordinary))
     return max(fits, key=lambda fit: sum(fit.gains)).model
 
 
-def _next_start(fit: _Candidate, smooth: Bools, rows: int) -> list[Ints]:
+def _next_start(fit: _Candidate, rows: int) -> list[Ints]:
     """Without the groups that gain nothing or, if all gain, with one that a gap in the scores shows."""
     if min(fit.gains, default=0) < 0:
         return [group for group, gain in zip(fit.groups, fit.gains, strict=True) if gain >= 0]
-    # Spikes can hide a group in the raw values. A spare factor then takes it in.
-    larger = larger_side(fit.scores, fit.model.factors.loadings * smooth[:, None])
-    return fit.groups if larger is None or larger.sum() < rows / 2 else [*fit.groups, fit.kept[~larger]]
+    # Spikes or a further group can hide one in the raw values. A spare factor then takes it in.
+    side = smaller_side(fit.scores)
+    if side is None or len(fit.kept) - len(side) < rows / 2:
+        return fit.groups
+    return [*fit.groups, fit.kept[side]]
 
 
 def _fit_from(X: Floats, groups: list[Ints], ordinary: Floats) -> _Candidate:
-    """Iterate without the rows of `groups`. Let back one by one, they would draw a factor after them."""
-    start = np.ones(len(X), bool)
-    for group in groups:
-        start[group] = False
-    keep, scaling = start, Scaling.of(X[start], ordinary)
+    """Fit without the rows of `groups`. Let back one by one, they would draw a factor after them."""
+    rest = np.delete(np.arange(len(X)), np.concatenate(groups) if groups else [])
+    model, scores, keep = _iterate(X[rest], ordinary)
+    aside = [weigh_group(X[group], len(group) / len(X), model) for group in groups]
+    if max(map(len, groups), default=0) >= LEAST_ROWS:
+        model = replace(model, mode=max((mode for mode, _ in aside), key=lambda mode: mode.share))
+    return _Candidate(model, groups, [gain for _, gain in aside], rest[keep], scores[keep])
+
+
+def _iterate(X: Floats, ordinary: Floats) -> tuple[RobustModel, Floats, Bools]:
+    """EM on the cells and rows that pass, judged anew at each step. Also gives the scores and those rows."""
+    scaling, keep = Scaling.of(X, ordinary), np.ones(len(X), bool)
     Z, seen, testable = scaling.apply(X)
-    factors = first_factors(Z[keep], seen[keep])
-    first_limits = STRICT_LIMITS if lopsided(Z[keep]) else FIRST_LIMITS
+    factors = first_factors(Z, seen)
+    first_limits = STRICT_LIMITS if lopsided(Z) else FIRST_LIMITS
     trusted, settled = seen & (np.abs(Z) < first_limits[0]), False
+    tolerance = TOLERANCE * seen.mean()  # gaps shorten EM's steps
     for step in range(MAX_STEPS):
         if step < len(first_limits):
             tails = Tails.plain(Z.shape[1], first_limits[step])
         # Each step goes on from the last one's verdicts, so one revision is enough.
-        rounds, bold_rounds = 3 if step == 0 else 2, 2 if step <= RANK_STEPS[-1] else 0
-        cells = judge_cells(Z, seen, trusted, factors, tails, rounds, bold_rounds)
+        cells = judge_cells(Z, seen, trusted, factors, tails, rounds=2)
         trusted = cells.trusted
         if step in TAIL_STEPS:
             freedom = keep.sum() - factors.rank - 1
             tails = learn_tails(cells.z, testable & keep[:, None], np.sqrt(factors.miss_variance), freedom)
-        limits = learn_limits(cells, keep, stretch=step > 1)
+        limits = learn_limits(cells, keep)
         rows = judge_rows(cells, testable, limits, tails.rate)
         if settled:
             break
-        passed = start & ~(rows.far | rows.broken)
-        if (doubtful := passed & rows.suspect).any():
-            mode = find_mode(Z, testable, cells, rows, factors, tails.rate)
-            passed &= ~in_mode(Z, seen, cells, doubtful, factors, tails, mode)
-        passed &= keep | (step >= RANK_STEPS[0])  # the first factors are too rough to let anyone back in
-        moved = (passed != keep).sum()
-        if passed.mean() >= LEAST_KEPT and passed.sum() >= 2:
+        if (passed := ~(rows.far | rows.broken)).sum() >= 2:
             keep = passed
-        else:
-            moved = 0
         before, factors = factors, _relearn(Z, seen, cells, keep, factors, rank_too=step in RANK_STEPS)
         change = np.abs(np.log(factors.miss_variance / before.miss_variance)).mean()
         # Verdicts on the edge may flip for ever, which matters less and less.
         slack = 1 + max(step - TAIL_STEPS[-1], 0) / 2
-        settled = (
-            step >= RANK_STEPS[-1]
-            and factors.rank == before.rank
-            and change < slack * NOISE_TOLERANCE * seen.mean()
-        )
-        settled &= moved <= slack * max(ROW_TOLERANCE * len(Z), 0.5)
-    aside = [Mode(shift_of(Z, seen, group, factors), len(group) / len(Z)) for group in groups]
-    mode = max(aside, key=lambda mode: mode.share, default=None)
-    if mode is None or mode.share * len(Z) < LEAST_ROWS:
-        mode = find_mode(Z, testable, cells, rows, factors, tails.rate)
-    model = RobustModel(scaling, factors, tails, limits, mode, step + 1, bool(settled))
-    gains = [group_gain(Z[g], seen[g], rows.suspect[g], m, model) for g, m in zip(groups, aside, strict=True)]
-    return _Candidate(model, groups, gains, np.flatnonzero(keep), cells.scores[keep])
+        settled = step >= RANK_STEPS[-1] and factors.rank == before.rank and change < slack * tolerance
+    mode = find_mode(Z, testable, cells, rows, factors, tails.rate)
+    return RobustModel(scaling, factors, tails, limits, mode, step + 1, bool(settled)), cells.scores, keep
 
 
 def _relearn(Z: Floats, seen: Bools, cells: Cells, keep: Bools, old: Factors, rank_too: bool) -> Factors:

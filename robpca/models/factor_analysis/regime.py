@@ -14,7 +14,7 @@ from robpca.models.factor_analysis.cells import Cells, cost, first_trust, judge_
 from robpca.models.factor_analysis.factors import Factors
 from robpca.models.factor_analysis.rows import LEAST_BAD_SHARE, Rows
 from robpca.models.factor_analysis.tails import Tails
-from robpca.numerics.arrays import Bools, Floats, Ints, quantiles, row_sums, spread_sample, zero_gaps
+from robpca.numerics.arrays import Bools, Floats, quantiles, row_sums, spread_sample, zero_gaps
 
 LEAST_ROWS = 5
 LEAST_SHARE = 0.02
@@ -47,12 +47,12 @@ def find_mode(Z: Floats, seen: Bools, cells: Cells, rows: Rows, factors: Factors
         or size < max(LEAST_ROWS, LEAST_SHARE * n) + 5 * n * rate**shared
     ):
         return None
-    return Mode(shift_of(Z, seen, some[group], factors), size / n)
+    return Mode(shift_of(Z[some[group]], seen[some[group]], factors), size / n)
 
 
-def shift_of(Z: Floats, seen: Bools, group: Ints, factors: Factors) -> Floats:
-    """From the model's mean to the median of a group of rows."""
-    return zero_gaps(quantiles(np.where(seen[group], Z[group], np.nan), 0.5) - factors.mean)
+def shift_of(Z: Floats, seen: Bools, factors: Factors) -> Floats:
+    """From the model's mean to the median of the rows `Z`."""
+    return zero_gaps(quantiles(np.where(seen, Z, np.nan), 0.5) - factors.mean)
 
 
 def in_mode(

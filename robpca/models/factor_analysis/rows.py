@@ -36,10 +36,10 @@ class Rows:
     suspect: Bools  # far, or with enough bad cells to be part of a second mode
 
 
-def learn_limits(cells: Cells, keep: Bools, stretch: bool) -> RowLimits:
+def learn_limits(cells: Cells, keep: Bools) -> RowLimits:
     p, k = cells.trusted.shape[1], cells.scores.shape[1]
     score, residual = _squared_distances(cells)
-    return RowLimits(_limit(score[keep], k, k, stretch), _limit(residual[keep], max(p - k, 1), 1, stretch))
+    return RowLimits(_limit(score[keep], k, k), _limit(residual[keep], max(p - k, 1), 1))
 
 
 def judge_rows(cells: Cells, testable: Bools, limits: RowLimits, rate: float) -> Rows:
@@ -72,16 +72,13 @@ def _squared_residual(cells: Cells, capped: bool = False) -> Floats:
     return 1 + (q / freedom - 1) * np.sqrt(freedom / max(p - k, 1))
 
 
-def _limit(squares: Floats, freedom: float, mean: float, stretch: bool) -> float:
+def _limit(squares: Floats, freedom: float, mean: float) -> float:
     """The F limit of a distance, stretched as far as the rows' own tail runs on unbroken."""
     n = len(squares)
     median, high, top = np.sort(squares)[(np.array([0.5, 0.85, 0.97]) * (n - 1)).astype(int)]
-    if stretch:
-        # Correlated noise has fewer degrees of freedom than cells (Wilson and Hilferty's cube root).
-        freedom = np.clip(
-            0.24 / max(np.cbrt(high / max(median, 1e-9)) - 1, 1e-3) ** 2, min(freedom, 3), freedom
-        )
+    # Correlated noise has fewer degrees of freedom than cells (Wilson and Hilferty's cube root).
+    freedom = np.clip(0.24 / max(np.cbrt(high / max(median, 1e-9)) - 1, 1e-3) ** 2, min(freedom, 3), freedom)
     usual, rare = special.fdtri(freedom, max(n - 1, 2), [0.5, 1 - ALPHA])
     gaussian = rare * max(median / usual, mean)
-    stretched = top * (top / max(high, 1e-9)) ** TAIL_POWER if stretch else 0.0
+    stretched = top * (top / max(high, 1e-9)) ** TAIL_POWER
     return float(np.sqrt(np.clip(stretched, gaussian, MOST_STRETCH * gaussian)))

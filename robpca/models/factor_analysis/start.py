@@ -1,4 +1,4 @@
-"""Where the fit begins: the majority of the rows, and factors that no outlier has touched."""
+"""Where a fit begins: a group of rows to set aside, and factors that no outlier has touched."""
 
 from __future__ import annotations
 
@@ -10,47 +10,32 @@ from robpca.numerics.arrays import Bools, Floats, Ints, leading_axes, quantiles,
 
 LOPSIDED = 0.05
 CENTRAL_SHARE = 0.75
-LEAST_NOISE = 0.15  # weaker structure is left for the fit to find, once the spikes are out
+LEAST_NOISE = 0.15  # weaker structure may be a noisy column, and spare factors slow every step
 
 
-def distant_groups(Z: Floats, seen: Bools) -> list[Ints]:
-    """Up to two groups of rows, each beyond a clear gap from the majority."""
-    groups: list[Ints] = []
+def distant_group(Z: Floats, seen: Bools) -> Ints | None:
+    """The rows that a gap parts from the majority, in the leading components of the winsorised values."""
     if Z.shape[1] < 2:
-        return groups
-    rest, clipped = np.arange(len(Z)), np.clip(Z, *np.clip(quantiles(Z, [0.05, 0.95]), -4, 4))
-    for _ in range(2):
-        part, there = clipped[rest], seen[rest]
-        centred = (part - part.sum(axis=0) / np.maximum(there.sum(axis=0), 1)) * there
-        values, axes = leading_axes(centred, min(max(len(part) // 15, 2), 10))
-        axes = axes[values[: len(axes)] > 1e-3 * values[0]]
-        larger = larger_side(centred @ axes.T / np.maximum(there @ axes.T**2, 0.2), axes.T)
-        if larger is None or larger.sum() < len(Z) / 2:
-            break
-        groups.append(rest[~larger])
-        rest = rest[larger]
-    return groups
-
-
-def larger_side(scores: Floats, loadings: Floats) -> Bools | None:
-    """The larger of two clear groups in `scores`, if any. Each trial axis turns to Fisher's discriminant."""
-    if len(scores) < 10 or len(loadings) < 2 or not scores.size:
         return None
-    scores = scores - scores.mean(axis=0)
-    white = np.linalg.qr(scores)[0]
-    skew = white.T @ row_sums(white**2)  # points towards a small, distant group
+    clipped = np.clip(Z, *np.clip(quantiles(Z, [0.05, 0.95]), -4, 4))
+    centred = (clipped - clipped.sum(axis=0) / np.maximum(seen.sum(axis=0), 1)) * seen
+    values, axes = leading_axes(centred, min(max(len(Z) // 15, 2), 10))
+    return smaller_side(centred @ axes[values[: len(axes)] > 1e-3 * values[0]].T)
+
+
+def smaller_side(scores: Floats) -> Ints | None:
+    """The smaller of two clear groups in `scores`, if any. Each trial axis turns to Fisher's discriminant."""
+    if len(scores) < 10 or not scores.size:
+        return None
+    white = np.linalg.qr(scores - scores.mean(axis=0))[0]
     first, second = white.T[np.array(np.triu_indices(min(white.shape[1], 3), 1))]
-    trials = np.vstack([white.T[:5], first + second, first - second, white @ skew])
+    trials = np.vstack([white.T[:5], first + second, first - second])
     for step in range(5):
+        # At first the best cut would only shave off a few spiked rows, and the axis would turn to those.
         upper, gain = _cut(trials, even=step < 3)
         trials = upper @ white @ white.T
-    # A gap in one column alone is a matter of cells, not of rows.
-    shifts = np.sort(np.abs(upper @ scores @ loadings.T), axis=1)
-    gain[shifts[:, -2] < 0.2 * shifts[:, -1]] = 0.0
-    if gain.max() < 0:
-        return None
     side = upper[gain.argmax()]
-    return side if side.mean() >= 0.5 else ~side
+    return np.flatnonzero(side if side.mean() < 0.5 else ~side) if gain.max() > 0 and side.any() else None
 
 
 def _cut(trials: Floats, even: bool) -> tuple[Bools, Floats]:
@@ -76,16 +61,13 @@ def first_factors(Z: Floats, seen: Bools) -> Factors:
     outlyingness = row_sums(np.minimum(size, 2.5) ** 2) / row_sums(seen)
     central = outlyingness <= np.sort(outlyingness)[int(CENTRAL_SHARE * len(Z))]
     wrapped = np.sign(Z[central]) * np.clip(np.minimum(size[central], 4 - size[central]), 0, 1.5)
-    # A gap counts as 0, which scales a column's variance by its coverage, and its covariances by two of them.
+    # A gap counts as 0. That shrinks a variance by the column's coverage, and a covariance by both columns'.
     coverage = np.maximum(seen[central].mean(axis=0), 1 / len(Z))
-    wrapped /= np.sqrt(coverage)
-    factors = from_spectrum(wrapped, np.ones(Z.shape[1]), LEAST_NOISE)
-    loadings = factors.loadings / np.sqrt(coverage)[:, None]
+    root = np.sqrt(coverage)
+    factors = from_spectrum(wrapped / root, np.ones(Z.shape[1]), LEAST_NOISE)
     basis = np.linalg.qr(factors.loadings)[0]
-    centred = wrapped - factors.mean
-    noise = ((centred - centred @ basis @ basis.T) ** 2).mean(axis=0)
-    noise *= coverage
+    centred = wrapped / root - factors.mean
+    noise = coverage * ((centred - centred @ basis @ basis.T) ** 2).mean(axis=0)
     # Trimming and wrapping shrink the spread to about three quarters.
-    return Factors(
-        factors.mean / np.sqrt(coverage), loadings / 0.75, (noise + noise.mean()) / 2 + 0.02, factors.rows
-    )
+    loadings = factors.loadings / (0.75 * root[:, None])
+    return Factors(factors.mean / root, loadings, (noise + noise.mean()) / 2 + 0.02, factors.rows)
