@@ -12,10 +12,11 @@ from robpca.models.factor_analysis.factors import Factors
 from robpca.models.factor_analysis.regime import Mode, in_mode
 from robpca.models.factor_analysis.rows import RowLimits, Rows, judge_rows
 from robpca.models.factor_analysis.tails import Tails, learn_tails
-from robpca.numerics.arrays import Bools, Floats, Ints, median_and_spread, quantiles, row_sums
-from robpca.numerics.scatter import Scatter
+from robpca.numerics.arrays import Bools, Floats, Ints, flags_at, median_and_spread, quantiles, row_sums
+from robpca.numerics.scatter import Scatter, compress
 
 DWARFS = 5.0  # times the 80th percentile of the row's residuals
+VAGUE = 0.05  # of a row's variance
 FARTHEST = 1e6  # in column spreads; keeps squares finite, and no verdict depends on more
 
 
@@ -157,7 +158,18 @@ class Inspection:
         return np.sqrt(squares / np.where(self.empty, np.nan, row_sums(self.seen)))
 
     def scatter_of(self, rows: Floats, at: Ints) -> Scatter:
-        """Of the kept rows. A repaired cell carries no noise, so its variance is added back."""
-        width = self.values.shape[1]
-        variance = np.bincount(at % width, self.cells.leverage.take(at) + 1, width) * self.model.factors.noise
-        return Scatter.of(rows, np.sqrt(variance) * self.model.scaling.spread)
+        """Of repaired `rows`. The expected values `at` vary too little, so their covariance is added."""
+        factors, spread = self.model.factors, self.model.scaling.spread
+        (n, p), k = self.values.shape, factors.rank
+        row, column = np.divmod(at, p)
+        noise = factors.noise[column]
+        doubt = self.cells.leverage.take(at) * noise
+        # Doubt about a row's scores moves its lost cells together. Where it is slight, the diagonal will do.
+        vague = np.bincount(row, doubt, n) > VAGUE * p
+        hidden = np.sqrt(np.bincount(column, noise + doubt * ~vague[row], p)) * spread
+        scatter = Scatter.of(rows, hidden)
+        if not vague.any():
+            return scatter
+        roots = np.linalg.cholesky(self.cells.covariance[vague].reshape(-1, k, k))
+        joint = roots.transpose(0, 2, 1) @ factors.loadings.T * (flags_at(row, column, (n, p))[vague] * spread)[:, None]
+        return replace(scatter, root=compress(np.vstack([scatter.root, *joint])))

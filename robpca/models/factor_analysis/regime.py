@@ -47,10 +47,12 @@ def find_mode(Z: Floats, seen: Bools, cells: Cells, rows: Rows, factors: Factors
         or size < max(LEAST_ROWS, LEAST_SHARE * n) + 5 * n * rate**shared
     ):
         return None
-    members = some[group]
-    return Mode(
-        zero_gaps(quantiles(np.where(seen[members], Z[members], np.nan), 0.5) - factors.mean), size / n
-    )
+    return Mode(shift_of(Z[some[group]], seen[some[group]], factors), size / n)
+
+
+def shift_of(Z: Floats, seen: Bools, factors: Factors) -> Floats:
+    """From the model's mean to the median of the rows `Z`."""
+    return zero_gaps(quantiles(np.where(seen, Z, np.nan), 0.5) - factors.mean)
 
 
 def in_mode(
