@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -21,16 +22,17 @@ from robpca.faults.history import History, history_rows
 from robpca.faults.holds import Holds
 from robpca.faults.instruments import instruments_of
 from robpca.faults.stuck import find_stuck
-from robpca.faults.trend import UNPREDICTED, find_trends
+from robpca.faults.trend import find_trends
 from robpca.models.judgement import Judgement
 from robpca.models.methods import Fit, robust_fit
 from robpca.models.normal import Normal
 from robpca.models.normal_fit import fit_normal
-from robpca.models.scan import R, Verdicts, judge_chunks
+from robpca.models.scan import Verdicts, judge_chunk
 from robpca.models.tags import Tag
 from robpca.numerics.arrays import Floats
 from robpca.survey import Census, CensusTaker, Survey, Surveyor
 
+R = TypeVar("R")
 TAUGHT = 0.01  # faults in a larger share of the rows have taught the model, and it learns again without them
 
 
@@ -54,8 +56,8 @@ class Job:
 
         def summaries() -> Iterator[R]:
             done = 0
-            counted = partial(_counted, summarise)
-            for rows, summary in judge_chunks(self.source, self.timeline, model, counted, self.chunk_rows):
+            work = partial(_summarise, self.timeline, model, summarise)
+            for rows, summary in self.source.map(work, self.chunk_rows, model.margin):
                 report("Scanning", done := done + rows, self.source.rows)
                 yield summary
 
@@ -108,26 +110,25 @@ def fit(job: Job, sample: Sample) -> Normal:
 
 
 def find_faults(job: Job, model: Normal, survey: Survey) -> Faults:
-    stamped = job.timeline.direction
-    if stamped == 0:  # a run means nothing where stamps show the rows to be shuffled
+    stamped, excerpt = job.timeline.direction, survey.excerpt
+    direction = int(model.in_order) if stamped is None else stamped
+    # A run means nothing where stamps show the rows to be shuffled. Without stamps, it still tells.
+    if stamped == 0 or not (direction or len(survey.repeats.joined()[0].count)):
         return Faults(0)
-    direction, history = (
-        stamped or int(model.in_order),
-        History.of(survey.excerpt, model, survey.verdicts, job.source.take),
-    )
-    events = find_stuck(
-        Holds.of(survey.repeats, survey.excerpt.rows, survey.excerpt.values, history.spread),
-        history,
-        survey.verdicts.row_flags,
-    )
+    if stamped is None and job.source.rows < len(job.tags):  # samples, such as spectra, and no history
+        return Faults(direction)
+    history = History.of(excerpt, model, survey.verdicts, job.source.take)
+    holds = Holds.of(survey.repeats, excerpt.rows, excerpt.values, history.spread)
+    events = find_stuck(holds, history, survey.verdicts.row_flags)
     if not direction:
         return Faults(0, tuple(events))
-    instrument = np.unique(instruments_of(job.tags), return_inverse=True)[1]
-    events += find_departures(history, instrument, events, direction)
-    alone = model.kinds.smooth & (model.unexplained > UNPREDICTED)
-    alone[[event.column for event in events]] = False
-    return Faults(direction, tuple(events), tuple(find_trends(history, np.flatnonzero(alone), direction)))
+    events += find_departures(history, instruments_of(job.tags), events, direction)
+    trends = find_trends(history, model.unexplained, events, direction)
+    return Faults(direction, tuple(events), tuple(trends))
 
 
-def _counted(summarise: Callable[[int, Judgement], R], first: int, judged: Judgement) -> tuple[int, R]:
+def _summarise(
+    timeline: Timeline, model: Normal, summarise: Callable[[int, Judgement], R], first: int, X: Floats
+) -> tuple[int, R]:
+    judged = judge_chunk(timeline, model, first, X)
     return len(judged.values), summarise(first, judged)

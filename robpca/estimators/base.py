@@ -18,7 +18,7 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from robpca.errors import InputError
-from robpca.execution.chunks import InMemory, Sample
+from robpca.execution.chunks import Chunked, InMemory, Sample
 from robpca.execution.timeline import Timeline
 from robpca.io.read import is_dask
 from robpca.io.table import Table
@@ -165,11 +165,7 @@ class FittedPCA(TableEstimator):
         low, high = dask_support().column_range(X) if is_dask(X) else extremes(X)
         if not (live := varies(low, high)).any():
             raise InputError("no column varies, so there are no components.")
-        source = (
-            dask_support().DaskRows.of(X, partial(_live_floats, live))
-            if is_dask(X)
-            else InMemory(X if live.all() else X[:, live])
-        )
+        source = rows_of(X, live)
         names = getattr(self, "feature_names_in_", np.full(len(live), ""))[live].tolist()
         job = Job(source, Timeline.of(source.rows, seconds), [Tag(name) for name in names], self._seed())
         return Training(job, Sample.of(source, int(live.sum()), job.seed), live, low)
@@ -206,6 +202,13 @@ class PCATransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedPC
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         return np.array(component_names(len(super().get_feature_names_out(input_features))), object)
+
+
+def rows_of(X: Any, live: Bools) -> Chunked:
+    """These columns of an array or a Dask collection."""
+    if is_dask(X):
+        return dask_support().DaskRows.of(X, partial(_live_floats, live))
+    return InMemory(X if live.all() else X[:, live])
 
 
 def by_rows(function: Callable[[Floats], NDArray[Any]], X: Any, width: int, dtype: DTypeLike = float) -> Any:

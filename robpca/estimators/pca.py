@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,10 +11,14 @@ import pandas as pd
 
 from robpca import pipeline
 from robpca.errors import ConvergenceWarning, MajorityWarning
-from robpca.estimators.base import PCATransformer, by_rows, dask_support, seconds_of
+from robpca.estimators.base import PCATransformer, by_rows, dask_support, rows_of, seconds_of
+from robpca.execution.chunks import Sample
+from robpca.execution.timeline import Timeline
 from robpca.io.read import is_dask
-from robpca.models.factor_analysis.model import RobustModel
+from robpca.models.factor_analysis.model import FactorModel
 from robpca.models.methods import fit_method, pursuit_fit
+from robpca.models.normal import Normal
+from robpca.models.steps import shows_order
 from robpca.numerics.arrays import Bools, flags_at
 
 
@@ -61,14 +66,29 @@ class RepairingPCA(PCATransformer):
         return both[:, :-1], both[:, -1]
 
     def repair(self, X: Any) -> Any:
-        """A copy with gaps filled and bad cells replaced. Nothing else changes, so a shutdown stays one."""
-        repaired = by_rows(self.projection_.repair, self._checked(X, reset=False), self.n_features_in_)
+        """A copy with gaps filled and bad cells replaced. Nothing else changes, so a shutdown stays one.
+
+        Rows that are in time order, as the fitted ones were, are judged with their neighbours.
+        """
+        repaired = self._repaired(self._checked(X, reset=False), X)
         if not isinstance(X, pd.DataFrame):
             return repaired
         names = list(getattr(self, "feature_names_in_", X.columns))
         copy = X.copy()
         copy[names] = repaired
         return copy
+
+    def _repaired(self, values: Any, X: Any) -> Any:
+        projection, model, width = self.projection_, self.projection_.model, self.n_features_in_
+        if isinstance(model, Normal) and model.in_order:
+            source = rows_of(values, np.ones(width, bool))
+            timeline, sample = Timeline.of(source.rows, seconds_of(X)), Sample.of(source, width, 0)
+            if shows_order(sample.values, timeline.follows(sample.rows)):
+                repair = partial(projection.repair_in_order, timeline)
+                if is_dask(values):
+                    return dask_support().lazy_map(source, repair, model.margin, width)
+                return np.concatenate(list(source.map(repair, margin=model.margin)))
+        return by_rows(projection.repair, values, width)
 
 
 class RobustPCA(RepairingPCA):
@@ -167,7 +187,7 @@ class PursuitPCA(RepairingPCA):
         training = self._training(X)
         fit = pursuit_fit(training.job.source, training.sample, self.scale, self.sparsity)
         self._keep(fit, training)
-        assert isinstance(fit.model, RobustModel)
+        assert isinstance(fit.model, FactorModel)
         self.converged_, self.n_steps_ = fit.model.converged, fit.model.steps
         p = self.n_features_in_
         parts = by_rows(self._projection.split, X, 2 * p + 1)

@@ -16,16 +16,20 @@ from robpca.faults.history import History
 from robpca.faults.regression import BLOCKS, RIDGE, WIDEST, Blocks, Fits
 from robpca.faults.shapes import Shape, fit_shape
 from robpca.models.scale import wrapped
+from robpca.models.steps import LONGEST_RUN
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.gaussian import Gaussian
 from robpca.numerics.spans import lengths, spans_of
 
-LEAST_ROWS, SHORTEST = 150, 12  # of a history; of a fault
+LEAST_ROWS, LEAST_COLUMNS = 150, 3  # of two columns that part, neither can be blamed
+CERTAIN = 1.5  # strength
 ROWS_FOR_COLUMN = 8  # a table that is wider than that allows is searched in groups of neighbouring columns
 SUSPECTS, MOST_FAULTS = 3, 8  # looked at closely in each round; rounds
 LEAST_EXCESS = 0.15  # deviations that a window must add to a column's residual, for a closer look
 # Share of what is strange in a stretch that one instrument must explain. If many leave, the process moved.
-ALONE, ALONE_IF_ABRUPT = 0.6, 0.25
+ALONE, ALONE_IF_ABRUPT, ALONE_TOGETHER = 0.6, 0.25, 0.9
+COLUMNS_AN_ACCOMPLICE, MOST_ACCOMPLICES = 6, 2
+JUMP_ROWS = 5
 SMOOTH_ROWS = 2000
 TIMES_USUAL = 2.0
 RIVAL = 0.6  # share of what the suspect explains that makes another a suspect too
@@ -147,12 +151,12 @@ class _Court:
             before, part = part, slice(rows[shapes[0].part.start], rows[shapes[0].part.stop - 1] + 1)
             if max(abs(part.start - before.start), abs(part.stop - before.stop)) < len(self.Z) // BLOCKS:
                 break
-        if min(len(shape.error) for shape in shapes) < SHORTEST:
+        if min(len(shape.error) for shape in shapes) <= LONGEST_RUN:
             return dismissed
         evidence = [Evidence.of(*channel) for channel in zip(shapes, residuals, Z, strict=True)]
         strength, fits = float(np.mean([own.strength for own in evidence])), self.blocks.without(part)
         explained = float(fits.explained_by(columns)[0])
-        alone = explained > fits.strangeness[0] * (ALONE_IF_ABRUPT if evidence[0].abrupt else ALONE)
+        alone = strength > 1 and self._is_alone(fits, columns, part, evidence[0].abrupt)
         code = shapes[0].code
         if code == "offset" and not evidence[0].abrupt:  # it came by degrees
             shapes = [replace(shape, code="drift") for shape in shapes]
@@ -164,6 +168,18 @@ class _Court:
             explained,
             evidence[0].testimony,
         )
+
+    def _is_alone(self, fits: Fits, columns: Ints, part: slice, abrupt: bool) -> bool:
+        """If many columns leave at once, the process has moved. Two sensors may well fail together."""
+        others = min(len(self.turn) // COLUMNS_AN_ACCOMPLICE, MOST_ACCOMPLICES)
+        share = float(fits.explained_by(columns)[0] / max(fits.strangeness[0], 1e-9))
+        if abrupt:
+            jumps = _jumps(self.Z, [edge for edge in (part.start, part.stop) if 0 < edge < len(self.Z)])
+            return share > ALONE_IF_ABRUPT and np.delete(jumps, columns).sum() <= others
+        together = fits.explained_by(fits.with_accomplices(columns, others))[0] / max(
+            fits.strangeness[0], 1e-9
+        )
+        return bool(share > ALONE or (share > ALONE_IF_ABRUPT and together > ALONE_TOGETHER))
 
     def _among_rivals(self, case: _Case) -> _Case:
         """Where another instrument would explain as much, the likelier is named; where neither is, both."""
@@ -178,15 +194,27 @@ class _Court:
             [case, *(other for other in others if other.explained)], key=lambda case: -case.likelihood
         )
         undecided = rest and first.likelihood - rest[0].likelihood < DECISIVE
-        return replace(first, rival=int(rest[0].columns[0])) if undecided else first
+        return replace(first, strength=case.strength, rival=int(rest[0].columns[0]) if undecided else None)
+
+
+def _jumps(Z: Floats, edges: list[int]) -> Bools:
+    """The columns whose level changes at each of these rows far more than it does elsewhere."""
+    levels = Z[: len(Z) // JUMP_ROWS * JUMP_ROWS].reshape(-1, JUMP_ROWS, Z.shape[1]).mean(axis=1)
+    large = 2 * np.quantile(np.abs(np.diff(levels, axis=0)), 0.85, axis=0) + LEAST_EXCESS
+    changes = [
+        Z[edge : edge + JUMP_ROWS].mean(axis=0) - Z[max(edge - JUMP_ROWS, 0) : edge].mean(axis=0)
+        for edge in edges
+    ]
+    return (np.abs(changes) > large).all(axis=0)
 
 
 def find_departures(
-    history: History, instrument: Ints, stuck: Sequence[Event], direction: int
+    history: History, instruments: Sequence[str], stuck: Sequence[Event], direction: int
 ) -> list[Event]:
-    """`instrument` has one number for the channels of each."""
+    """`instruments` has the same name for the channels of one."""
+    instrument = np.unique(instruments, return_inverse=True)[1]
     columns = np.flatnonzero(history.kinds.are("continuous", "state", "angle"))
-    if len(history.rows) < LEAST_ROWS or len(columns) < 2:
+    if len(history.rows) < LEAST_ROWS or len(columns) < LEAST_COLUMNS:
         return []
     groups = np.array_split(columns, -(-len(columns) // min(WIDEST, len(history.rows) // ROWS_FOR_COLUMN)))
     return [
@@ -218,7 +246,15 @@ def _search(
         rival, code = None if case.rival is None else int(columns[case.rival]), case.shapes[0].code
         for j, shape in zip(columns[case.columns].tolist(), case.shapes, strict=True):
             size = shape.size * (1 if shape.code == "gain" else history.spread[j])
-            yield Event(code, j, first, last, float(size) if shape.code == code else np.nan, rival=rival)
+            yield Event(
+                code,
+                j,
+                first,
+                last,
+                float(size) if shape.code == code else np.nan,
+                rival=rival,
+                certain=case.strength > CERTAIN,
+            )
         court = court.mended(case.columns, case.part)
 
 

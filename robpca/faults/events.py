@@ -26,6 +26,7 @@ class Event:
     size: float
     form: str = ""  # of a stuck one: "frozen", "flicker" or "line"
     rival: int | None = None  # a column that the data cannot tell from this one as the culprit
+    certain: bool = True  # and not just past what makes it worth a look
 
     @property
     def rows(self) -> int:

@@ -36,7 +36,7 @@ class Evidence:
     usual: float  # the same of the residual outside
     wander: float  # of the residual's level outside
     misfit: float  # what is left inside once the error is taken out
-    stretch: float  # the factor by which the fault also enlarges the usual residual
+    factor: float  # of a gain, which scales the usual residual too
     abrupt: bool  # it begins and ends with a jump, wherever that can be seen
     related: bool  # the column moves with what is expected, and not just alongside it
     testimony: float  # see `_testimony`
@@ -61,13 +61,13 @@ class Evidence:
         loudest = np.abs(np.diff(stretches.ravel(), prepend=0)).reshape(stretches.shape).mean(axis=1).max()
         return cls(
             code=shape.code,
+            factor=shape.size if shape.code == "gain" else 1.0,
             share=len(inside) / len(z),
             testimony=_testimony(shape, z),
             size=_rms(error),
             usual=_rms(outside),
             wander=_rms(stretches.mean(axis=1)),
             misfit=_rms(inside - error),
-            stretch=max(abs(shape.size), 1) if shape.code == "gain" else 1.0,
             abrupt=bool(jumps) and min(jumps) > ABRUPT,
             related=bool(changes[0] @ changes[1] > RELATED * np.linalg.norm(changes, axis=1).prod()),
             noisy=bool(_rms(roughness) ** 2 / 2 > WHITE * inside.var() and quietest > LOUDER * loudest),
@@ -78,10 +78,12 @@ class Evidence:
         """Above 1 for a fault."""
         if self.code == "noise":
             return self.size / LEAST_NOISE * self.noisy
+        if self.factor < 0 and abs(self.factor + 1) > 0.25:  # crossed wires make -1, and nothing else does
+            return 0.0
         predicted = self.usual < PREDICTED and self.related
-        clean = self.misfit < 1.5 * self.usual * min(
-            self.stretch, 3
-        ) + 0.15 * self.size and self.misfit < self.size / (3 if self.stretch > 3 else 2)
+        # Once the error is taken out, the column must be much as it is elsewhere.
+        allowed = 1.5 * self.usual * np.clip(abs(self.factor), 1, 3) + 0.15 * self.size
+        clean = self.misfit < min(allowed, self.size / (3 if abs(self.factor) > 3 else 2))
         if not clean or not (
             predicted or (self.abrupt and self.size > GROSS and self.misfit < 1.5 * self.usual)
         ):

@@ -14,7 +14,6 @@ from robpca.models.kinds import Kinds
 from robpca.models.normal import Normal
 from robpca.models.scan import Verdicts
 from robpca.numerics.arrays import Bools, Floats, Ints
-from robpca.numerics.spans import lengths, spans_of, within
 
 HISTORY_CELLS, MOST_ROWS, LEAST_ROWS = 1_000_000, 50_000, 1000
 
@@ -57,11 +56,14 @@ class History:
         kept, length = verdicts.kept[excerpt.rows], len(verdicts.mode)
         rows, raw, X = excerpt.rows[kept], excerpt.values[kept], excerpt.repaired[kept]
         raw.put(model.kinds.out_of_range(raw), np.nan)
-        for j, own in verdicts.cells_by_column():
-            runs = spans_of(own.row[own.grade != OUT_OF_RANGE].astype(int))
-            if len(runs := runs[lengths(runs) > WIDEST_SPIKE]):  # such a run may be part of a longer fault
-                back = within(rows, runs)
-                X[back, j] = raw[back, j]
+        # A run of bad cells may be part of a longer fault, so it is put back.
+        cells = verdicts.cells
+        place = np.sort((cells.column * np.int64(length + 1) + cells.row)[cells.grade != OUT_OF_RANGE])
+        starts = place[:-WIDEST_SPIKE][place[WIDEST_SPIKE:] - place[:-WIDEST_SPIKE] == WIDEST_SPIKE]
+        column, row = np.divmod((starts[:, None] + np.arange(WIDEST_SPIKE + 1)).ravel(), length + 1)
+        here = np.isin(row, rows)
+        back = np.searchsorted(rows, row[here]), column[here]
+        X[back] = raw[back]
         return cls(
             rows,
             model.scale.linear(X),

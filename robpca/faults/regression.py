@@ -32,6 +32,22 @@ class Fits:
         own = slice(None), columns[:, None], columns
         return np.einsum("wii->w", np.linalg.solve(self.precision[own], self.excess[own]))
 
+    def with_accomplices(self, columns: Ints, count: int) -> Ints:
+        """These columns, and so many others that best explain what they leave, by the first fit."""
+        for _ in range(count):
+            precision = self.precision[0]
+            leave = (
+                np.eye(len(precision))
+                - np.linalg.solve(precision[np.ix_(columns, columns)], precision[columns]).T
+                @ np.eye(len(precision))[columns]
+            )
+            explained = np.diag(leave @ self.excess[0] @ leave.T).copy() / np.maximum(
+                np.diag(leave @ precision), 1e-9
+            )
+            explained[columns] = -np.inf
+            columns = np.r_[columns, explained.argmax()]
+        return columns
+
     def residuals(self, Z: Floats, columns: Ints) -> Floats:
         """(columns, n): what the other columns leave of these, by the first fit."""
         precision = self.precision[0, columns]

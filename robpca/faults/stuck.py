@@ -12,14 +12,13 @@ from robpca.faults.events import Event
 from robpca.faults.history import History
 from robpca.faults.holds import Holds, to_the_row
 from robpca.faults.regression import BLOCKS, WIDEST, Blocks
+from robpca.faults.rests import without_rests
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.runs import LEAST_RUN, Runs
 from robpca.numerics.spans import spans_of
 
 REST_MARGIN = 2.0  # times the longest rest that is the column's habit
 HABIT_RUNS, HABIT_SHARE = 3, 0.02  # so many more holds, over this share of the readings, make a habit
-AT_THE_END, NEAR_THE_END = 0.01, 0.2  # of the column's range; of its other readings
-PLANT_MOVED = 2.0  # deviations of another column
 SAME_VALUE, SAME_LEVEL = 0.02, 0.25  # deviations
 MOVED, TIMES_USUAL = 0.5, 3.0  # deviations by which the expected value moves; times the usual residual
 INTERRUPTION = 0.05  # share of the shorter hold
@@ -41,9 +40,10 @@ def find_stuck(holds: Holds, history: History, outlying: Bools) -> list[Event]:
     frozen, flicker, line = (
         runs.where(shutdown[runs.last + 1] - shutdown[runs.first] <= runs.count / 2) for runs in holds.forms
     )
-    events = list(_frozen_logger(frozen.where(smooth[frozen.column]), smooth))
+    certain = list(_frozen_logger(frozen.where(smooth[frozen.column]), smooth))
     frozen = _bridged(frozen)
-    events += _new(list(find_dropouts(frozen.where(smooth[frozen.column]), history)), events)
+    certain += _new(list(find_dropouts(frozen.where(smooth[frozen.column]), history)), certain)
+    events: list[Event] = []
     blocks, mean_run = cache(lambda: Blocks.of(history.Z)), holds.mean_run
     # A flicker is a hold as much as a repeat is, so either shows that the column may rest.
     level = _without_parts(frozen, flicker)
@@ -61,9 +61,8 @@ def find_stuck(holds: Holds, history: History, outlying: Bools) -> list[Event]:
         found = [
             Event("stuck", j, first, last, value, form) for j, first, last, value in zip(*places, strict=True)
         ]
-        events += [
-            e for e in _new(found, events) if form == "line" or not _rests_at_a_limit(e, history, found)
-        ]
+        events += _new(found, certain + events)
+    events = certain + without_rests(events, history)
     if (limits := history.kinds.limits) is None:
         return events
     return [e for e in events if not (e.size < limits[0, e.column] or e.size > limits[1, e.column])]
@@ -153,33 +152,6 @@ def _should_have_moved(holds: Runs, history: History, blocks: Callable[[], Block
             (residual,) = blocks().without(part).residuals(Z, np.array([j]))
             moved[i] = residual[part].std() > max(MOVED, TIMES_USUAL * np.delete(residual, part).std())
     return moved
-
-
-def _rests_at_a_limit(event: Event, history: History, others: list[Event]) -> bool:
-    """A valve fully open, a river at freezing point and a fan that is off sit at the end of their range.
-
-    They come to it and leave it by degrees, or the plant moves with them. A dead sensor jumps there alone.
-    """
-    z, part = history.Z[:, event.column], history.between(event.first, event.last)
-    outside = np.delete(z, part)
-    if part.start == part.stop or not len(outside) or not np.ptp(outside):
-        return False
-    level, (low, high) = np.median(z[part]), np.quantile(outside, [0.002, 0.998])
-    if low + AT_THE_END * (high - low) < level < high - AT_THE_END * (high - low):
-        return False
-    reach = max((part.stop - part.start) // 8, 3)
-    sides = z[max(part.start - reach, 0) : part.start], z[part.stop : part.stop + reach]
-    distance = np.abs(outside - level)
-    near = max(np.quantile(distance[distance > 0], NEAR_THE_END), 5 * AT_THE_END * (high - low))
-    if all(abs(np.median(side) - level) <= near for side in sides if len(side)):
-        return True
-    Z, rest = history.Z, np.delete(history.Z, part, axis=0)
-    edge = part.start or part.stop
-    step = np.median(Z[edge : edge + reach], axis=0) - np.median(Z[max(edge - reach, 0) : edge], axis=0)
-    shift = np.median(Z[part], axis=0) - rest.mean(axis=0)
-    moved = np.minimum(np.abs(shift), 2 * np.abs(step)) > PLANT_MOVED * rest.std(axis=0)
-    moved[[e.column for e in others if e.first <= event.last and e.last >= event.first]] = False
-    return bool(moved.any())
 
 
 def _frozen_logger(frozen: Runs, smooth: Bools) -> Iterator[Event]:

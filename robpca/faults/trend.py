@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import special
 
 from robpca.faults.events import Event
 from robpca.faults.history import History
-from robpca.numerics.arrays import Ints
+from robpca.numerics.arrays import Floats
 
 MOST_BINS, LEAST_BINS, LEAST_BIN_ROWS = 480, 12, 4
 UNPREDICTED = 0.5  # share of a column's variance
 TREND_ALPHA, LEAST_TREND = 1e-3, 1.0  # chance; deviations
 
 
-def find_trends(history: History, columns: Ints, direction: int) -> Iterator[Event]:
-    """The slopes of these columns, judged against their own wander."""
+def find_trends(
+    history: History, unexplained: Floats, faults: Sequence[Event], direction: int
+) -> Iterator[Event]:
+    """The slopes of the sound columns that the others do not predict, judged against their own wander."""
+    alone = history.kinds.smooth & (unexplained > UNPREDICTED)
+    alone[[fault.column for fault in faults]] = False
+    columns = np.flatnonzero(alone)
     width = max(LEAST_BIN_ROWS, len(history.rows) // MOST_BINS)
     bins = len(history.rows) // width
     if bins < LEAST_BINS or not len(columns):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -46,12 +46,15 @@ class DaskStore:
     def map(
         self, function: Callable[[int, Floats], R], rows: int, chunk_rows: int | None = None, margin: int = 0
     ) -> Iterator[R]:
+        return iter(dask.compute(*self.tasks(function, margin)))
+
+    def tasks(self, function: Callable[[int, Floats], Any], margin: int) -> list[Any]:
+        """One for each piece that has rows."""
         # As an opaque value, the function and the model in it are sent once and never searched for tasks.
         shared = dask.delayed(function, traverse=False)
-        parts = enumerate(zip(self._starts, self.counts, strict=False))
-        return iter(
-            dask.compute(*(shared(first, self._widened(i, margin)) for i, (first, count) in parts if count))
-        )
+        return [
+            shared(self._starts[i], self._widened(i, margin)) for i, count in enumerate(self.counts) if count
+        ]
 
     def _widened(self, index: int, margin: int) -> Any:
         """A piece with its margins, which may come from several short neighbours."""
@@ -119,8 +122,21 @@ def lazy_flags(source: DaskRows, row: Ints, column: Ints, width: int) -> Any:
         (dask.delayed(flags_at)(row[a:b] - first, column[a:b], (count, width)), count)
         for first, count, a, b in parts
     )
+    return _joined(pieces, width, bool)
+
+
+def lazy_map(source: DaskRows, function: Callable[[int, Floats], Floats], margin: int, width: int) -> Any:
+    """`source.map` as a Dask array."""
+    return _joined(
+        zip(source.store.tasks(function, margin), filter(None, source.store.counts), strict=True),
+        width,
+        float,
+    )
+
+
+def _joined(pieces: Iterable[tuple[Any, int]], width: int, dtype: type) -> Any:
     return dask.array.concatenate(
-        [dask.array.from_delayed(piece, (count, width), bool) for piece, count in pieces]
+        [dask.array.from_delayed(piece, (rows, width), dtype) for piece, rows in pieces]
     )
 
 

@@ -12,12 +12,12 @@ from robpca.models.mixture.fit import grow_mixture, held_out_rows, of_groups, re
 from robpca.models.modes import OUTLYING, merge_clouds, modes_of
 from robpca.models.outlying import Rows, set_aside
 from robpca.models.scale import Scale
-from robpca.numerics.arrays import Bools, Floats, Ints, leading_axes, row_sums, spread_sample, zero_gaps
+from robpca.numerics.arrays import Bools, Floats, Ints, leading_axes, row_sums, zero_gaps
 
 ROWS_FOR_COLUMN = 15  # that a full covariance needs
 LEADING, ROWS_FOR_AXIS = 8, 30  # components in which the clouds of other tables are sought
-GLANCE_ROWS, GLANCE_CLOUDS = 2000, 4  # enough to see whether there is more than one cloud
-RIDGE = 2e-3  # of a column's variance: no relation is taken to be tighter
+GLANCE_CLOUDS = 4
+RIDGE = 5e-3  # of a column's variance: no relation is taken to be tighter
 SEARCHES = 3  # a shutdown inflates every deviation, and so hides the clouds and any lesser event
 
 
@@ -50,23 +50,24 @@ class Search:
         return both, np.r_[mode, np.full(len(rest), OUTLYING)]
 
 
-def several_clouds(X: Floats, kinds: Kinds) -> bool:
-    """A quick look at the leading components of complete rows."""
-    X = X[spread_sample(len(X), GLANCE_ROWS, 0)]
-    Z = Scale.of(X, kinds).linear(X)
+def several_clouds(Z: Floats, kinds: Kinds) -> bool:
+    """A quick look at the leading components of complete rows in any scale."""
+    Z = (Z - Z.mean(axis=0)) / np.maximum(Z.std(axis=0), 1e-9)
     points = Z @ _leading(Z, kinds).T
     return len(grow_mixture(points, np.full(points.shape[1], RIDGE), GLANCE_CLOUDS)) > 1
 
 
-def search_clouds(X: Floats, kinds: Kinds, in_order: bool, seed: int, reduced: bool = False) -> Search:
-    """`reduced` looks in the leading components, and needs complete rows."""
+def search_clouds(
+    X: Floats, kinds: Kinds, in_order: bool, seed: int, rejected: Bools | None = None
+) -> Search:
+    """Given the rows that a factor model `rejected`, it looks in the leading components of complete rows."""
     outlying = np.full(len(X), -1)
     floor: Floats
     points: Floats
     for search in range(SEARCHES):
         normal, axes = outlying < 0, None
         scale = Scale.of(X[normal], kinds)
-        if reduced:
+        if rejected is not None:
             Z = scale.linear(X)
             axes = _leading(Z[normal], kinds)
             points, floor = Z @ axes.T, np.full(len(axes), RIDGE)
@@ -80,7 +81,13 @@ def search_clouds(X: Floats, kinds: Kinds, in_order: bool, seed: int, reduced: b
         if search == SEARCHES - 1 or len(mixture) == 1:
             break
         cloud = mixture.place(points[normal]).cloud
-        rows = Rows(Z[normal][:, kinds.smooth], points[normal], floor, not reduced, in_order)
+        rows = Rows(
+            Z[normal][:, kinds.smooth],
+            points[normal],
+            floor,
+            None if rejected is None else rejected[normal],
+            in_order,
+        )
         aside = set_aside(rows, merge_clouds(mixture)[cloud], int((~normal).sum()))
         if not (aside.rows.any() or aside.cells.any()):
             break

@@ -7,9 +7,10 @@ regression on spikes that were put into real histories, rounded. docs/method.md 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import special
 
 from robpca.models.kinds import Kinds
 from robpca.models.scale import Scale
@@ -23,6 +24,7 @@ LEAST_STEP = 0.45  # deviations of the column: a smaller spike misleads nobody
 STEP_DEVIATIONS = 1.3  # the same, in those of the column's own steps, or in steps of its resolution
 PRIOR_ODDS, USUAL_RATE = -5.7, 0.002  # where this share of the cells is bad
 EVIDENCE = 1.4  # the weight of the log of each surprisal and overshoot
+HABIT_SHARE, HABIT_REACH = 0.003, 3.0  # of the rows; times the pulses that are no spikes
 UNHEARD = 1.5  # stands in for the row's evidence before there is a model of rows
 HOPELESS = -4.5  # log odds by time alone, from which the row's evidence cannot make a spike
 
@@ -85,13 +87,17 @@ class Dynamics:
         odds, doubt = self._weigh(pulses, steps, innovation)
         overshoot = scale.overshoot(X[pulses.row, pulses.column], pulses.column, pulses.sign)
         odds += EVIDENCE * np.log1p(overshoot)
-        likely = np.flatnonzero(odds > HOPELESS)
-        odds[likely] += UNHEARD if surprisal is None else _row_evidence(pulses.where(likely), X, surprisal)
+        if surprisal is None:
+            odds = _with_own_rates(odds + UNHEARD, pulses.column, len(X))
+        else:
+            likely = np.flatnonzero(odds > HOPELESS)
+            odds[likely] += _row_evidence(pulses.where(likely), X, surprisal)
         likely = np.flatnonzero(odds > 0)
         likely = likely[_likeliest(pulses.where(likely), odds[likely])]
         pulses, odds, doubt = pulses.where(likely), odds[likely], doubt[likely]
 
-        errors = _errors(pulses, innovation)
+        # At a first look other columns are not to be trusted, so the error is from the line between the neighbours.
+        errors = _errors(pulses, steps.size if surprisal is None else innovation)
         offset, pulse = np.nonzero(pulses.inside)
         row, column = pulses.row[pulse] + offset, pulses.column[pulse]
         unit, seen = self.unit[column], ~np.isnan(X[row, column])
@@ -147,6 +153,15 @@ def _prominence(before: Floats, out: Floats, back: Floats, after: Floats) -> Flo
     return (out - back) / 2 + (before - after) / 4
 
 
+def _with_own_rates(odds: Floats, column: Ints, rows: int) -> Floats:
+    """Where a column has many spikes, each is likelier. Its rate is found by EM."""
+    raised = odds
+    for _ in range(4):
+        rate = np.bincount(column, special.expit(raised)) / rows
+        raised = odds + np.log(np.maximum(rate / USUAL_RATE, 1))[column]
+    return raised
+
+
 def _row_evidence(pulses: _Pulses, X: Floats, surprisal: Surprisal) -> Floats:
     """The other columns must be surprised by the pulse, and not by the readings beside it."""
     last = pulses.row + pulses.width - 1
@@ -172,30 +187,61 @@ def _errors(pulses: _Pulses, innovation: Floats) -> Floats:
     return way - (way[-1] + innovation.take(pulses.back)) * (_OFFSETS + 1) / (pulses.width + 1)
 
 
-def learn_dynamics(X: Floats, follows: Bools, kinds: Kinds, scale: Scale, rate: float = 0.0) -> Dynamics:
-    """`rate` is the share of bad cells to expect."""
+def first_dynamics(X: Floats, follows: Bools, kinds: Kinds, scale: Scale) -> Dynamics:
+    """For a first look at rows whose rare pulses may all be spikes. They are guessed from the common ones."""
+    dynamics, size, count = _regressed(X, follows, kinds, scale, rare=0.15)
+    common = 2 * _share_above(_prominences(dynamics.regression @ size), count, 0.3)
+    return replace(dynamics, prominence=np.array([common, 2.5 * common]), habit=np.array([2 * common] * 2))
+
+
+def learn_dynamics(
+    X: Floats, sound: Floats, follows: Bools, kinds: Kinds, scale: Scale, rate: float
+) -> Dynamics:
+    """`sound` is `X` with the spikes of the first look mended, which were a share `rate` of its cells."""
+    dynamics, size, count = _regressed(sound, follows, kinds, scale, rare=0.02)
+    prominences = _prominences(dynamics.regression @ size)
+    usual = np.array([_share_above(prominences, count, share) for share in (0.1, 0.01)])
+    # What was mended is a habit too if it goes on from pulses that were not. Spikes stand apart from those.
+    raw, mended = (
+        _habit(dynamics.regression, own, count)
+        for own in (Steps.of(X, follows, kinds, dynamics.unit).size, size)
+    )
+    return replace(dynamics, prominence=usual, habit=np.minimum(raw, HABIT_REACH * mended), rate=rate)
+
+
+def _regressed(
+    X: Floats, follows: Bools, kinds: Kinds, scale: Scale, rare: float
+) -> tuple[Dynamics, Floats, Ints]:
+    """The regression of the steps on each other, those steps, and how many of them each column has.
+
+    A row counts for less where some column's step is far beyond all but a share `rare` of its others.
+    """
     unit = scale.spread.copy()
     steps = Steps.of(X, follows, kinds, unit)
     size, count = steps.size, np.maximum(steps.known.sum(axis=1), 1)
     for j in np.flatnonzero(kinds.are("counter") & size.any(axis=1)):
         large = np.quantile(np.abs(size[j, size[j] != 0]), 0.9)
         size[j], unit[j] = np.clip(size[j] / large, -3, 3), unit[j] * large
-    # A row counts for less where some column takes a step far beyond its usual large ones.
     length = np.abs(size)
-    large = 2 * _share_above(np.sort(length), count, 0.02) + 0.3
+    large = 2 * _share_above(np.sort(length), count, rare) + 0.3
     weighted = size / np.maximum((length / large[:, None]).max(axis=0), 1)
     covariance = weighted @ weighted.T / np.sqrt(np.outer(count, count))
     precision = np.linalg.inv(covariance + np.diag(1e-3 * np.diag(covariance) + 1e-5))
-    regression = precision / np.diag(precision)[:, None]
+    diagonal, unknown = np.diag(precision), np.zeros((2, len(unit)))
+    return Dynamics(unit, precision / diagonal[:, None], diagonal**-0.5, unknown, unknown, 0.0), size, count
 
-    innovation = regression @ size
-    prominence = np.sort(np.abs(_prominence(*(innovation[:, i : len(X) - 3 + i] for i in range(4)))))
-    own_steps = np.clip(innovation, np.minimum(size, 0), np.maximum(size, 0))
-    out, back = own_steps[:, :-1], -own_steps[:, 1:]
+
+def _prominences(innovation: Floats) -> Floats:
+    """The sizes of all, sorted."""
+    return np.sort(np.abs(_prominence(*(innovation[:, i : i - 3 or None] for i in range(4)))))
+
+
+def _habit(regression: Floats, size: Floats, count: Ints) -> Floats:
+    """(2, p): the depth and the height of each column's rare pulses of one row."""
+    own = np.clip(regression @ size, np.minimum(size, 0), np.maximum(size, 0))
+    out, back = own[:, :-1], -own[:, 1:]
     pulses = np.sort(np.clip(out, np.minimum(back, 0), np.maximum(back, 0)))
-    habit = _share_above(-pulses[:, ::-1], count, 0.003), _share_above(pulses, count, 0.003)
-    usual = [_share_above(prominence, count, share) for share in (0.1, 0.01)]
-    return Dynamics(unit, regression, np.diag(precision) ** -0.5, np.array(usual), np.array(habit), rate)
+    return np.array([_share_above(side, count, HABIT_SHARE) for side in (-pulses[:, ::-1], pulses)])
 
 
 def _share_above(ordered: Floats, count: Ints, share: float) -> Floats:

@@ -41,7 +41,7 @@ class Kinds:
         return [KINDS[kind] for kind in self.kind]
 
     def are(self, *kinds: str) -> Bools:
-        return np.isin(self.kind, [KINDS.index(kind) for kind in kinds])
+        return np.array([kind in kinds for kind in KINDS])[self.kind]
 
     @cached_property
     def smooth(self) -> Bools:
@@ -105,7 +105,7 @@ def infer_kinds(X: Floats, follows: Bools | None, tags: Sequence[Tag]) -> Kinds:
     steps = np.zeros((0, X.shape[1])) if follows is None else np.diff(X, axis=0)[follows[1:]]
     up, down = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
     counts = (np.minimum(up, down) <= CONTRARY * (up + down)) & (up + down >= LEAST_READINGS)
-    sampled = _sampled(seen)
+    sampled = _sampled(seen, follows is not None)
 
     telling = (tied | dial | counts) & (readings >= LEAST_READINGS)
     for j in np.flatnonzero((telling | sampled | stated) & (readings > 0)).tolist():
@@ -134,11 +134,15 @@ def _commonest(values: Floats, most: int) -> Floats:
     return np.sort(distinct[np.argsort(-counts, kind="stable")[:most]])
 
 
-def _sampled(seen: Bools) -> Bools:
+def _sampled(seen: Bools, in_order: bool) -> Bools:
     """Readings that stand alone, in a table whose other columns are mostly there."""
     readings = seen.sum(axis=0)
     alone = (seen[1:] & seen[:-1]).sum(axis=0) <= ISOLATED * readings
-    return alone & (readings >= 3) & (readings.max() > max(len(seen) / 2, LEAST_READINGS))
+    alone &= (readings >= 3) & (readings.max() > max(len(seen) / 2, LEAST_READINGS))
+    for j in () if in_order else np.flatnonzero(alone):  # with no other sign of time, they must be regular
+        spacing = np.diff(np.flatnonzero(seen[:, j]))
+        alone[j] = np.mean(spacing == np.median(spacing)) > 0.5
+    return alone
 
 
 def _resolution(ordered: Floats) -> float:

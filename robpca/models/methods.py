@@ -11,8 +11,8 @@ import numpy as np
 from robpca.errors import InputError
 from robpca.execution.chunks import Chunked, Sample, merge, sampled_in
 from robpca.models.detectors import Z_LIMIT, Forest
-from robpca.models.factor_analysis.fit import fit_model
-from robpca.models.factor_analysis.model import RobustModel
+from robpca.models.factor_analysis.fit import fit_factor_model
+from robpca.models.factor_analysis.model import FactorModel
 from robpca.models.neighbours import Donors
 from robpca.models.normal import Normal
 from robpca.models.pursuit import refuse_size
@@ -34,7 +34,7 @@ class Fit:
     sample: Floats  # the sample's rows as the method cleaned them
     kept: Bools  # which of those count
     cleaner: Cleaner
-    model: Normal | RobustModel | None = None  # repairs new rows
+    model: Normal | FactorModel | None = None  # repairs new rows
 
     @property
     def cleaned(self) -> Floats:
@@ -60,7 +60,7 @@ class Cleaned:
         here = sampled_in(sample_rows, first, len(values))
         return cls(Scatter.of(values if kept.all() else values[kept]), values[here], kept[here])
 
-    def fit(self, cleaner: Cleaner, scale: bool, model: RobustModel | None = None) -> Fit:
+    def fit(self, cleaner: Cleaner, scale: bool, model: FactorModel | None = None) -> Fit:
         return Fit(principal_components(self.scatter, scale), self.sample, self.kept, cleaner, model)
 
 
@@ -89,7 +89,7 @@ def pursuit_fit(source: Chunked, sample: Sample, scale: bool, sparsity: float | 
 
 
 def _scan(
-    cleaner: Cleaner, source: Chunked, sample: Sample, scale: bool, model: RobustModel | None = None
+    cleaner: Cleaner, source: Chunked, sample: Sample, scale: bool, model: FactorModel | None = None
 ) -> Fit:
     return merge(source.map(partial(_clean_chunk, cleaner, sample.rows))).fit(cleaner, scale, model)
 
@@ -98,7 +98,7 @@ def _clean_chunk(cleaner: Cleaner, sample_rows: Ints, first: int, X: Floats) -> 
     return Cleaned.of(*cleaner(X), first, sample_rows)
 
 
-def _repaired(model: Normal | RobustModel, drop_rows: bool, X: Floats) -> tuple[Floats, Bools]:
+def _repaired(model: Normal | FactorModel, drop_rows: bool, X: Floats) -> tuple[Floats, Bools]:
     seen = model.inspect(X)
     return seen.repaired, seen.kept if drop_rows else ~seen.empty
 
@@ -154,7 +154,7 @@ def _zscore_knn(source: Chunked, sample: Sample, seed: int) -> Cleaner:
 
 
 def _isolation_forest(source: Chunked, sample: Sample, seed: int) -> Cleaner:
-    seen = fit_model(sample.values, seed).inspect(sample.values)
+    seen = fit_factor_model(sample.values, seed).inspect(sample.values)
     forest = Forest.of(sample.values, seen.repaired[seen.kept], seed)
     return partial(_fill_and_drop, forest, donors_of(sample.values, seed))
 

@@ -12,7 +12,8 @@ OUTLYING = -1
 MOST_MODES, LEAST_MODE = 6, 0.03  # share of the rows
 # Distance between two centres over the sum of their deviations. The halves of a flat spread have 1.73.
 PARTED = 2.0
-BLUR = 0.1  # variance added to each column, so that a slight difference makes no mode, however sharp
+LEVEL = 3.0  # the ratio of densities up to which two clouds that touch have no valley between them
+BLUR = 0.06  # variance added to each column, so that a slight difference makes no mode, however sharp
 VISIT_BRIDGE = 10  # rows away that do not end a visit
 
 
@@ -36,9 +37,14 @@ def merge_clouds(mixture: Mixture, blur: float = 0.0, most: int | None = None, l
         apart[a, b] = apart[b, a] = (axis * shift).sum(axis=1) / (sum(widths) + 1e-300)
 
     measure(*np.triu_indices(len(weights), 1))
+    # Along a curve each cloud touches the next, and is about as dense, though the ends lie far apart.
+    density = np.log(weights) - np.linalg.slogdet(covariances)[1] / 2
+    ridge = np.argwhere((apart < PARTED) & (np.abs(density - density[:, None]) < np.log(LEVEL))).tolist()
     while len(live := np.unique(group)) > 1:
         a, b = np.unravel_index(apart.argmin(), apart.shape)
-        if apart[a, b] > PARTED and len(live) <= (most or len(live)):
+        if unjoined := [group[pair] for pair in ridge if group[pair[0]] != group[pair[1]]]:
+            a, b = unjoined[0]
+        elif apart[a, b] > PARTED and len(live) <= (most or len(live)):
             if weights[b := live[weights[live].argmin()]] >= least:
                 break
             a = apart[b].argmin()

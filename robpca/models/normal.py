@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from robpca.models.dynamics import REACH, Dynamics
-from robpca.models.factor_analysis.model import RobustModel
+from robpca.models.factor_analysis.model import FactorModel
 from robpca.models.judgement import CLEAR, DOUBTFUL, OUT_OF_RANGE, Judgement, Lost
 from robpca.models.kinds import Kinds
 from robpca.models.mixture.clouds import Mixture
@@ -19,6 +19,8 @@ from robpca.numerics.arrays import Bools, Floats, Ints
 
 AT_EVEN_ODDS = 2e-4  # about this share of a real history's good cells look as much like spikes as not
 CLEAR_ODDS = 2.5
+COMMON = 0.005  # share of bad cells
+GROSS, ABSURD = 6.0, 20.0  # deviations: of the one bad cell in a familiar row; of any
 TWINS_AGREE = 0.25  # of the residual
 
 
@@ -39,11 +41,22 @@ class Normal:
     kinds: Kinds
     scale: Scale
     unexplained: Floats  # (p,) the share of each column's variance that the others do not predict
-    factors: RobustModel | None  # judges the cells, if the mixture does not
+    factors: FactorModel | None  # judges the cells, if the mixture does not
     clouds: Clouds | None  # None for a single cloud
     twins: Floats | None = None  # (2, p): the column that all but repeats each, or -1, and its sign
-    in_order: bool = False
+    usual_step: Floats | None = None  # (p,) from row to row, if the rows were in order
     dynamics: Dynamics | None = None
+
+    @property
+    def in_order(self) -> bool:
+        return self.usual_step is not None
+
+    @property
+    def contamination(self) -> float:
+        """The share of the fitted cells that were bad, as far as it is known."""
+        return max(
+            self.dynamics.rate if self.dynamics else 0.0, self.factors.tails.rate if self.factors else 0.0
+        )
 
     @property
     def margin(self) -> int:
@@ -65,6 +78,22 @@ class Normal:
         bad |= _predicted(opinion, outside, 0.0, OUT_OF_RANGE)
         gaps = _predicted(opinion, np.flatnonzero(np.isnan(values)), 1.0, DOUBTFUL)
         return Judgement(values, self._possible(bad), self._possible(gaps), mode, opinion)
+
+    def repaired(self, X: Floats) -> Floats:
+        """Each row mended alone, where one witness is enough.
+
+        A plant with modes and seasons will do what its history has not shown, and a row alone cannot tell
+        that from a fault. So there only gross cells are replaced, unless faults were common.
+        """
+        judged = self.inspect(X)
+        if not self.in_order or self.clouds is None or self.contamination > COMMON:
+            return judged.repaired
+        bad, (row, column) = judged.bad, np.divmod(judged.bad.at, X.shape[1])
+        with np.errstate(over="ignore"):
+            size = np.abs(X.take(bad.at) - bad.expected) / self.scale.spread[column]
+        lone = (np.bincount(row)[row] == 1) & judged.opinion.familiar[row]
+        gross = (size > ABSURD) | (lone & ((size > GROSS) | self.scale.beyond(X.take(bad.at), column)))
+        return replace(judged, bad=bad.where(gross | (bad.grade == OUT_OF_RANGE))).repaired
 
     def _possible(self, lost: Lost) -> Lost:
         if not self.kinds.kind.any() and self.kinds.limits is None:
@@ -93,7 +122,7 @@ class Normal:
         if clouds is not None:
             assert clouds.axes is not None
             assert clouds.foreign is not None
-            cloud = clouds.mixture.place(self.scale.linear(single.inspection.repaired) @ clouds.axes.T).cloud
+            cloud = clouds.mixture.place(self.scale.linear(single.inspection.standing) @ clouds.axes.T).cloud
             mode, trusted = clouds.mode[cloud], ~clouds.foreign[cloud]
         return single, np.where(single.row_flags & trusted, OUTLYING, mode), trusted
 
@@ -122,9 +151,19 @@ class Normal:
     def _with_time(self, flagged: Lost, opinion: Opinion, X: Floats, follows: Bools) -> Lost:
         """Either witness may bring a charge, and the other must bear it out."""
         p = X.shape[1]
+        assert self.usual_step is not None
         impossible = self.scale.beyond(X.take(flagged.at), flagged.at % p)
         bad = flagged.where(
-            impossible | stands_alone(X, follows, flagged.at, flagged.expected, self.scale.turn)
+            impossible
+            | stands_alone(
+                X,
+                follows,
+                flagged.at,
+                flagged.expected,
+                self.scale.turn,
+                self.usual_step,
+                self.contamination > COMMON,
+            )
         )
         if self.dynamics is None:
             return bad

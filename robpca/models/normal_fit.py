@@ -4,28 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
 from robpca.execution.runtime import one_blas_thread
 from robpca.models.cloud_search import ROWS_FOR_AXIS, ROWS_FOR_COLUMN, Search, search_clouds, several_clouds
-from robpca.models.dynamics import learn_dynamics
-from robpca.models.factor_analysis.fit import fit_model
+from robpca.models.dynamics import first_dynamics, learn_dynamics
+from robpca.models.factor_analysis.fit import fit_factor_model
 from robpca.models.factor_analysis.model import Inspection
 from robpca.models.kinds import Kinds, infer_kinds
 from robpca.models.mixture.cells import learn_limits
 from robpca.models.mixture.fit import held_out_rows
-from robpca.models.modes import OUTLYING
+from robpca.models.modes import OUTLYING, visits
 from robpca.models.normal import Clouds, Normal
-from robpca.models.outlying import MINORITY
+from robpca.models.outlying import MINORITY, MOST_EVENTS
 from robpca.models.scale import Scale
-from robpca.models.steps import Steps, shows_order
+from robpca.models.steps import Steps, shows_order, usual_steps
 from robpca.models.tags import Tag, limits_of
 from robpca.numerics.arrays import Bools, Floats, row_sums, spread_sample
 
-CLOUD_ROWS, LEAST_ROWS = 4000, 200  # that clouds are fitted on; that time and full covariances need
+CLOUD_ROWS, LEAST_ROWS = 4000, 120  # that clouds are fitted on; that time and full covariances need
+GLANCE_ROWS = 1200  # enough to see whether there is more than one cloud
+AGREED = 0.95  # share of the outlying rows
 WIDEST_MIXTURE, WIDEST_DYNAMICS = 64, 300  # columns
 MOST_GAPS = 6  # in the average row; past it, conditioning every cloud is slow and says little
+HABIT = 0.15  # share of one column's cells
 DIRTY = 0.01  # share of bad cells
 LEAST_GROUP = 0.02  # share of the rows that could be a mode
 FOREIGN = 0.25  # share of a cloud's rows that the factor model rejects
@@ -47,30 +51,30 @@ def fit_normal(X: Floats, follows: Bools, tags: Sequence[Tag], seed: int = 0) ->
 
     # Bad cells must be out before clouds are counted. Time shows them best, unless they are everywhere.
     sound, rate, clean = _without_spikes(X, follows, kinds) if timed else (X, 0.0, False)
-    single = None if clean and local else fit_model(X, seed).inspect(X[some])
-    if single is not None and _is_one_cloud(single, kinds, in_order):
-        normal = _by_factors(single, kinds)
-    elif single is not None and not local:
+    factors = cache(partial(fit_factor_model, X, seed))
+    glance = cache(lambda: factors().inspect(X[some[spread_sample(len(some), GLANCE_ROWS, seed)]]))
+    if not (clean and local) and _is_one_cloud(glance(), kinds, in_order):
+        normal = _by_factors(glance(), kinds)
+    elif not local:
+        single = factors().inspect(X[some])
         normal = _by_factors(
-            single, kinds, search_clouds(single.repaired, kinds, in_order, seed, reduced=True)
+            single, kinds, search_clouds(single.standing, kinds, in_order, seed, single.row_flags)
         )
     else:
         rows = sound[some]
-        if single is not None:
-            rows, rate = _without_strays(rows, single, kinds, rate)
+        if not clean:
+            rows, rate = _without_strays(rows, factors().inspect(X[some]), kinds, rate)
         search = search_clouds(rows, kinds, in_order, seed)
-        if len(search.mixture) == 1:
-            single = single or fit_model(X, seed).inspect(X[some])
-        if (
-            single
-            and len(search.mixture) == 1
-            and (~single.row_flags & ~search.normal).mean() < LEAST_GROUP / 4
+        # The factor model serves a single cloud, provided that it rejects the outlying ones too.
+        single_cloud = len(search.mixture) == 1
+        if single_cloud and (
+            search.normal.all() or factors().inspect(X[some[~search.normal]]).row_flags.mean() > AGREED
         ):
-            normal = _by_factors(single, kinds)
+            normal = _by_factors(glance(), kinds)
         else:
             normal = _by_mixture(search, kinds, rate)
-    dynamics = learn_dynamics(sound, follows, kinds, normal.scale, rate) if timed else None
-    return replace(normal, in_order=in_order, dynamics=dynamics)
+    dynamics = learn_dynamics(X, sound, follows, kinds, normal.scale, rate) if timed else None
+    return replace(normal, usual_step=usual_steps(X, follows) if in_order else None, dynamics=dynamics)
 
 
 def _without_spikes(X: Floats, follows: Bools, kinds: Kinds) -> tuple[Floats, float, bool]:
@@ -78,7 +82,7 @@ def _without_spikes(X: Floats, follows: Bools, kinds: Kinds) -> tuple[Floats, fl
     columns are so calm that the table cannot be very dirty.
     """
     scale = Scale.of(X, kinds)
-    spikes = learn_dynamics(X, follows, kinds, scale).find(X, follows, kinds, scale)
+    spikes = first_dynamics(X, follows, kinds, scale).find(X, follows, kinds, scale)
     sound = X.copy()
     sound[spikes.row, spikes.column] -= spikes.error
     jumps = (np.abs(Steps.of(X, follows, kinds, scale.spread).size) > 1).mean(axis=1)[kinds.smooth]
@@ -100,9 +104,13 @@ def _is_one_cloud(single: Inspection, kinds: Kinds, in_order: bool) -> bool:
     """Whether the factor model has told all: no group that it rejects may be a mode, and the rest has none."""
     if len(single.values) < 2 * ROWS_FOR_AXIS:
         return True
-    if single.row_flags.mean() > (LEAST_GROUP if in_order else MINORITY):
+    recurs = in_order and visits(np.flatnonzero(single.row_flags)) > MOST_EVENTS
+    if single.row_flags.mean() > (LEAST_GROUP if recurs else MINORITY):
         return False
-    return not several_clouds(single.sound, kinds)
+    flagged = single.cell_flags.mean(axis=0)
+    if flagged.max() > HABIT + 2 * np.quantile(flagged, 0.5, method="lower"):  # its repairs would hide a mode
+        return False
+    return not several_clouds(single.model.scaling.apply(single.sound)[0], kinds)
 
 
 def _by_mixture(search: Search, kinds: Kinds, rate: float) -> Normal:
@@ -122,7 +130,7 @@ def _by_factors(single: Inspection, kinds: Kinds, search: Search | None = None) 
         cloud, count = mixture.place(search.points).cloud, len(mixture)
         rejected = np.bincount(cloud, single.row_flags, count) > FOREIGN * np.bincount(cloud, minlength=count)
         clouds = Clouds(mixture, mode, search.axes, rejected & (mode != OUTLYING))
-    unexplained = np.minimum(model.factors.miss_variance * (model.scaling.spread / scale.spread) ** 2, 1)
+    unexplained = np.minimum(model.factors.residual_variance * (model.scaling.spread / scale.spread) ** 2, 1)
     return Normal(kinds, scale, unexplained, model, clouds, _twins(scale.linear(single.values[single.kept])))
 
 

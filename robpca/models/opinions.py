@@ -17,6 +17,7 @@ from robpca.numerics.arrays import Bools, Floats, Ints, row_sums
 from robpca.numerics.scatter import Scatter
 
 CLEAR_Z, CLEAR_MARGIN, CLEAR_RESIDUAL = 4.5, 1.15, 0.3  # deviations; times the limit; column spreads
+FAMILIAR = 2.0  # squared distance for each reading
 CLEAR_EXCESS = 2.0  # times the mixture's limit
 # Good cells of real histories pass the mixture's limit about this often, and fall off as this power.
 AT_THE_LIMIT, TAIL_POWER = 3e-4, 4.0
@@ -44,6 +45,10 @@ class Opinion(Protocol):
     def surprise(self) -> Floats:
         """One score a row, higher for a more outlying one."""
 
+    @property
+    def familiar(self) -> Bools:
+        """The rows that are like those of the fit, once their bad cells are out."""
+
     def predict(self, at: Ints) -> Prediction: ...
 
     def grade(self, at: Ints) -> tuple[Floats, Bools]:
@@ -70,6 +75,10 @@ class FactorOpinion:
     def surprise(self) -> Floats:
         return self.inspection.surprise
 
+    @property
+    def familiar(self) -> Bools:
+        return ~self.row_flags
+
     def predict(self, at: Ints) -> Prediction:
         model, cells, column = self.inspection.model, self.inspection.cells, at % len(self.spread)
         leverage, trusted, z = cells.leverage.take(at), cells.trusted.take(at), cells.z.take(at)
@@ -86,7 +95,7 @@ class FactorOpinion:
         model, column = self.inspection.model, at % len(self.spread)
         z, limit = self.inspection.cells.z.take(at), model.tails.limit
         far = np.abs(z) >= np.maximum(CLEAR_Z, CLEAR_MARGIN * limit[1 * (z > 0), column])
-        large = np.abs(z) * np.sqrt(model.factors.miss_variance[column]) >= CLEAR_RESIDUAL
+        large = np.abs(z) * np.sqrt(model.factors.residual_variance[column]) >= CLEAR_RESIDUAL
         return model.tails.chance(z, column), far & large
 
     def scatter(self, rows: Floats, at: Ints, deviation: Floats) -> Scatter:
@@ -112,6 +121,10 @@ class MixtureOpinion:
     @property
     def row_flags(self) -> Bools:
         return self.cells.broken
+
+    @property
+    def familiar(self) -> Bools:
+        return self.cells.placement.distance < FAMILIAR * self.readings + 10
 
     @cached_property
     def surprise(self) -> Floats:

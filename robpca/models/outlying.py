@@ -10,8 +10,10 @@ from robpca.models.modes import visits
 from robpca.numerics.arrays import Bools, Floats, Ints
 
 MINORITY = 0.32  # just under one of three equal groups
+PEER = 0.6  # of the largest normal group: one of five equal groups is no minority among them
 FAR_OUT = 3.0  # deviations of the normal rows, in one column
 TIGHT = 6.0  # times its own deviation that a shutdown lies out: daylight is far from night too, but broad
+WHOLE_PLANT = 0.75  # share of the columns
 AT_REST = 0.5  # of the normal rows' deviation
 EVENT_DISTANCE, MOST_EVENTS = 6.0, 2  # Mahalanobis; visits
 GAP = 0.3  # of the way from one centre to the other, which must be all but empty
@@ -29,7 +31,7 @@ class Rows:
     levels: Floats  # of the columns that can set rows apart
     points: Floats  # the coordinates that the clouds were found in
     floor: Floats  # their least variances
-    by_column: bool  # those coordinates are the columns
+    rejected: Bools | None  # by the factor model, if it judges and those coordinates are only components
     in_order: bool
 
 
@@ -51,12 +53,15 @@ def set_aside(rows: Rows, group: Ints, already: int) -> Aside:
         many = (~normal).sum() + already > MINORITY * (n + already)
         for name in waiting:
             own = group == name
-            culprits = _culprits(rows, own, normal, many and name == waiting[0])
+            peer = own.sum() > PEER * np.bincount(group[normal]).max()
+            culprits = _culprits(rows, own, normal, peer or (many and name == waiting[0]))
             if culprits is None:
                 break
             aside.rows[own], aside.cells[np.ix_(own, culprits)] = not len(culprits), True
         else:
-            return aside
+            if aside.rows.sum() + already < (n + already) / 2:
+                return aside
+            break
         normal |= own
         waiting.remove(name)
     return Aside(np.zeros(n, bool), np.zeros(rows.points.shape, bool))
@@ -65,7 +70,7 @@ def set_aside(rows: Rows, group: Ints, already: int) -> Aside:
 def _culprits(rows: Rows, own: Bools, normal: Bools, many: bool) -> Ints | None:
     """None for a mode, the few columns that alone set it apart, or none of them if it is outlying.
 
-    Where `many` rows wait to be judged, only a plant that is plainly at rest can be outlying.
+    Of `many` rows, only a plant that is plainly at rest can be outlying.
     """
     inside, usual = rows.levels[own], rows.levels[normal]
     shift, width, usual_width = (
@@ -75,9 +80,15 @@ def _culprits(rows: Rows, own: Bools, normal: Bools, many: bool) -> Ints | None:
     )
     far = (shift > FAR_OUT * usual_width) & (shift > TIGHT * width)
     shutdown = far.mean() >= 0.5 and far.sum() >= 2
-    if many and not (shutdown and np.mean(width[far] < AT_REST * usual_width[far]) >= 0.5):
+    if many and not (
+        far.mean() >= WHOLE_PLANT and shutdown and np.mean(width[far] < AT_REST * usual_width[far]) >= 0.5
+    ):
         return None
     if not shutdown and rows.in_order and visits(np.flatnonzero(own)) > MOST_EVENTS:
+        return None
+
+    # The last of a few components is thin, and any batch of samples stands out along it.
+    if not shutdown and rows.rejected is not None and rows.rejected[own].mean() < 0.5:
         return None
 
     inside, usual, columns = rows.points[own], rows.points[normal], np.zeros(0, int)
@@ -91,7 +102,9 @@ def _culprits(rows: Rows, own: Bools, normal: Bools, many: bool) -> Ints | None:
 
     if not parted():
         return None
-    sensors = min(1 + len(shift) // COLUMNS_A_SENSOR, MOST_SENSORS) if rows.by_column and not shutdown else 0
+    sensors = (
+        min(1 + len(shift) // COLUMNS_A_SENSOR, MOST_SENSORS) if rows.rejected is None and not shutdown else 0
+    )
     for _ in range(sensors):
         j = int(((precision @ shift) ** 2 / np.maximum(np.diag(precision), 1e-9)).argmax())
         precision, columns = (

@@ -7,13 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from robpca.models.factor_analysis.model import RobustModel
+from robpca.execution.timeline import Timeline
+from robpca.models.factor_analysis.model import FactorModel
 from robpca.models.normal import Normal
+from robpca.models.scan import judge_chunk
 from robpca.numerics.arrays import Bools, Floats, zero_gaps
 from robpca.numerics.components import Components
 
 
-def split_rows(model: RobustModel, X: Floats) -> tuple[Floats, Floats, Bools]:
+def split_rows(model: FactorModel, X: Floats) -> tuple[Floats, Floats, Bools]:
     """The low-rank part, the sparse part and the row flags."""
     seen = model.inspect(X)
     return seen.expected, np.where(seen.cell_flags, X - seen.expected, 0.0), seen.row_flags
@@ -26,7 +28,7 @@ class Projection:
     live: Bools
     level: Floats  # of the columns that do not vary; NaN for an empty one
     components: Components
-    model: Normal | RobustModel | None = None  # repairs rows before they are scored
+    model: Normal | FactorModel | None = None  # repairs rows before they are scored
 
     def widened(self, values: NDArray, rest: Floats | float) -> NDArray:
         """`values` of the live columns among all the columns, with `rest` for the others."""
@@ -43,8 +45,7 @@ class Projection:
     def scores(self, X: Floats) -> Floats:
         X = self.narrowed(X)
         if self.model is not None:
-            seen = self.model.inspect(X)
-            X = np.where(seen.empty[:, None], np.nan, seen.repaired)
+            X = np.where(np.isnan(X).all(axis=1, keepdims=True), np.nan, self.model.repaired(X))
         return self.components.scores(X)
 
     def rebuild(self, scores: Floats) -> Floats:
@@ -57,14 +58,22 @@ class Projection:
         return np.column_stack([self.widened(seen.cell_flags, False), seen.row_flags])
 
     def repair(self, X: Floats) -> Floats:
+        """Each row on its own."""
         assert self.model is not None
-        return self.widened(
-            self.model.inspect(self.narrowed(X)).repaired, np.where(np.isnan(X), self.level, X)
-        )
+        return self._among(X, self.model.repaired(self.narrowed(X)))
+
+    def repair_in_order(self, timeline: Timeline, first: int, X: Floats) -> Floats:
+        """A chunk of a history, which comes with the model's margins."""
+        assert isinstance(self.model, Normal)
+        repaired = judge_chunk(timeline, self.model, first, self.narrowed(X)).repaired
+        return self._among(X[self.model.margin :][: len(repaired)], repaired)
+
+    def _among(self, X: Floats, repaired: Floats) -> Floats:
+        return self.widened(repaired, np.where(np.isnan(X), self.level, X))
 
     def split(self, X: Floats) -> Floats:
         """(n, 2p + 1): the low-rank part, the sparse part, then the row flag."""
-        assert isinstance(self.model, RobustModel)
+        assert isinstance(self.model, FactorModel)
         low_rank, sparse, rows = split_rows(self.model, self.narrowed(X))
         return np.column_stack([self.widened(low_rank, self.level), self.widened(sparse, 0.0), rows])
 

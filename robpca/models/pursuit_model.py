@@ -7,7 +7,7 @@ import numpy as np
 from robpca.execution.runtime import one_blas_thread
 from robpca.models.factor_analysis.cells import judge_cells
 from robpca.models.factor_analysis.factors import NOISE_FLOOR, from_spectrum, regress
-from robpca.models.factor_analysis.model import RobustModel, Scaling
+from robpca.models.factor_analysis.model import FactorModel, Scaling
 from robpca.models.factor_analysis.rows import learn_limits
 from robpca.models.factor_analysis.tails import Tails, learn_tails
 from robpca.models.levels import ordinary_ranges
@@ -20,7 +20,7 @@ REFIT_ROWS = 5000
 
 
 @one_blas_thread()
-def fit_pursuit(X: Floats, sparsity: float | None = None) -> RobustModel:
+def fit_pursuit(X: Floats, sparsity: float | None = None) -> FactorModel:
     """Stable pursuit on robustly scaled columns, then least squares on the cells that it left out of S.
 
     The convex problem shrinks L and lets every residual over about one deviation into S. Keeping only
@@ -48,6 +48,6 @@ def fit_pursuit(X: Floats, sparsity: float | None = None) -> RobustModel:
         cells = judge_cells(Z, seen, trusted, factors, tails, rounds=1)
         factors = regress(Z, trusted, cells.scores, cells.covariance)
     cells = judge_cells(Z, seen, trusted, factors, tails)
-    tails = learn_tails(cells.z, testable, np.sqrt(factors.miss_variance), len(Z) - factors.rank - 1)
+    tails = learn_tails(cells.z, testable, np.sqrt(factors.residual_variance), len(Z) - factors.rank - 1)
     limits = learn_limits(cells, np.ones(len(Z), bool))
-    return RobustModel(scaling, factors, tails, limits, None, split.steps, split.converged)
+    return FactorModel(scaling, factors, tails, limits, None, split.steps, split.converged)

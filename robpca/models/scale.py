@@ -26,7 +26,7 @@ class Scale:
     @classmethod
     def of(cls, X: Floats, kinds: Kinds) -> Scale:
         angle, p = kinds.are("angle"), X.shape[1]
-        bearing = np.angle(np.nansum(np.exp(2j * np.pi / TURN * X[:, angle]), axis=0)) * TURN / (2 * np.pi)
+        bearing = np.array([_opposite_the_rarest(X[:, j]) for j in np.flatnonzero(angle)])
         X = X.copy()
         X[:, angle] = bearing + wrapped(X[:, angle] - bearing, TURN)
         ordered = np.sort(X, axis=0)
@@ -54,7 +54,7 @@ class Scale:
         return np.clip(Z, -FARTHEST, FARTHEST, out=Z)
 
     def apply(self, X: Floats) -> Floats:
-        """Skewed columns are bent, and angles cut opposite their usual bearing."""
+        """Skewed columns are bent, and angles cut at their rarest bearing."""
         Z, bent, angle = self.linear(X), self.bend > 0, self.turn > 0
         Z[:, bent] = np.arcsinh(Z[:, bent]) / self.bend[bent]
         Z[:, angle] = wrapped(Z[:, angle], (self.turn / self.spread)[angle])
@@ -82,8 +82,20 @@ def wrapped(difference: Floats, turn: Floats | float) -> Floats:
     return difference - turn * np.round(difference / np.where(turn, turn, np.inf))
 
 
+def _opposite_the_rarest(angles: Floats, sectors: int = 12) -> float:
+    counts = np.histogram(angles % TURN, sectors, (0, TURN))[0]
+    around = (
+        2 * counts
+        + np.roll(counts, 1)
+        + np.roll(counts, -1)
+        + (np.roll(counts, 3) + np.roll(counts, -3)) / 100
+    )
+    return float((around.argmin() + 0.5) * TURN / sectors + TURN / 2)
+
+
 def _fence(ordered: Floats, low: Floats, high: Floats) -> Floats:
     """Walk up each sorted column from `high` until the next step is longer than the way from `low`."""
+    ordered = ordered[np.argmax((ordered >= high).any(axis=1)) :]
     with np.errstate(over="ignore"):
         reach = 2 * ordered - low
     stops = (ordered >= high) & (ordered > low)

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
-from robpca.execution.chunks import Chunked, sampled_in
+from robpca.execution.chunks import sampled_in
 from robpca.execution.timeline import Timeline
 from robpca.models.judgement import Judgement
 from robpca.models.modes import MOST_MODES, OUTLYING
@@ -17,31 +15,16 @@ from robpca.models.normal import Normal
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.scatter import Scatter
 
-R = TypeVar("R")
 CLEAR_MAJORITY = 0.6
 
 
-def judge_chunks(
-    source: Chunked,
-    timeline: Timeline,
-    model: Normal,
-    summarise: Callable[[int, Judgement], R],
-    chunk_rows: int | None = None,
-) -> Iterator[R]:
-    """`summarise(first row, judgement)` of each chunk. Chunks overlap, so their size changes no verdict."""
-    return source.map(partial(_judge_chunk, timeline, model, summarise), chunk_rows, model.margin)
-
-
-def _judge_chunk(
-    timeline: Timeline, model: Normal, summarise: Callable[[int, Judgement], R], first: int, X: Floats
-) -> R:
+def judge_chunk(timeline: Timeline, model: Normal, first: int, X: Floats) -> Judgement:
+    """Of a chunk that comes with the model's margins, so that its size changes no verdict."""
     margin, count = model.margin, len(X) - 2 * model.margin
     rows = np.arange(max(first - margin, 0), min(first + count + margin, timeline.rows))
     before = first - int(rows[0])
     judgement = model.inspect(X[margin - before :][: len(rows)], timeline.follows(rows))
-    return summarise(
-        first, judgement.within(slice(before, before + count)) if len(rows) > count else judgement
-    )
+    return judgement.within(slice(before, before + count)) if len(rows) > count else judgement
 
 
 @dataclass(frozen=True)

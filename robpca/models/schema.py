@@ -11,7 +11,7 @@ from typing import Any
 
 from robpca.models.dynamics import Dynamics
 from robpca.models.factor_analysis.factors import Factors
-from robpca.models.factor_analysis.model import RobustModel, Scaling
+from robpca.models.factor_analysis.model import FactorModel, Scaling
 from robpca.models.factor_analysis.regime import Mode
 from robpca.models.factor_analysis.rows import RowLimits
 from robpca.models.factor_analysis.tails import Tails
@@ -73,7 +73,7 @@ RESIDUALS = Record(Tails, cutoff="limit", degrees_of_freedom="freedom", scale="s
 ROW_CUTOFFS = Record(RowLimits, score_distance="score", orthogonal_distance="residual")
 SECOND_REGIME = Record(Mode, shift="shift", share="share")
 FACTOR_MODEL = Record(
-    RobustModel,
+    FactorModel,
     scaling=("scaling", SCALING),
     factors=("factors", FACTORS),
     residuals=("tails", RESIDUALS),
@@ -122,7 +122,7 @@ NORMAL = Record(
     factor_model=("factors", FACTOR_MODEL),
     clouds=("clouds", CLOUDS),
     twins="twins",
-    in_order="in_order",
+    usual_step="usual_step",
     dynamics=("dynamics", DYNAMICS),
 )
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from robpca.models.kinds import TURN, Kinds
 from robpca.models.scale import FARTHEST, wrapped
-from robpca.numerics.arrays import Bools, Floats, Ints, quantiles
+from robpca.numerics.arrays import MAD_TO_SD, Bools, Floats, Ints, quantiles, zero_gaps
 
 SERIAL, SERIAL_PAIRS = 0.3, 2000  # the correlation of neighbouring rows that shows an order; enough to see it
 BRIDGED_GAP = 6  # rows; across a longer gap a step says nothing
@@ -30,6 +30,14 @@ def shows_order(X: Floats, follows: Bools) -> bool:
     before, after = (Z - Z.sum(axis=1, keepdims=True) / count) * both
     serial = (before * after).sum(axis=0) / np.maximum((before**2 + after**2).sum(axis=0) / 2, 1e-300)
     return bool(np.quantile(serial - np.maximum(SERIAL, 4 / np.sqrt(count)), 0.9) > 0)
+
+
+def usual_steps(X: Floats, follows: Bools) -> Floats:
+    """A robust deviation of each column's steps."""
+    pairs = np.flatnonzero(follows[1:])
+    pairs = pairs[:: len(pairs) // SERIAL_PAIRS + 1]
+    with np.errstate(over="ignore"):
+        return MAD_TO_SD * zero_gaps(quantiles(np.abs(X[pairs + 1] - X[pairs]), 0.5))
 
 
 @dataclass(frozen=True)
@@ -61,10 +69,14 @@ class Steps:
         return cls(np.clip(size, -FARTHEST, FARTHEST, out=size), known)
 
 
-def stands_alone(X: Floats, follows: Bools, at: Ints, expected: Floats, turn: Floats) -> Bools:
+def stands_alone(
+    X: Floats, follows: Bools, at: Ints, expected: Floats, turn: Floats, usual: Floats, common: bool
+) -> Bools:
     """Which of the cells at the flat positions `at` lie in a short run that the column steps into and out of.
 
-    A run is cells that are all off their `expected` values the same way.
+    A run is cells that are all off their `expected` values the same way. The neighbours are themselves
+    uncertain by the column's `usual` step, so where that is large they object to little. Where bad cells are
+    `common`, a neighbour may be one too, so a cell or two need only one of its steps.
     """
     stands = np.zeros(len(at), bool)
     if not len(at):
@@ -76,10 +88,13 @@ def stands_alone(X: Floats, follows: Bools, at: Ints, expected: Floats, turn: Fl
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
         residual = wrapped(X[row, column] - expected[order], turn[column])
         steps = (wrapped(X[row, column] - X[other, column], turn[column]) for other in (before, after))
-        entered, left = (step / residual >= ABRUPT for step in steps)
+        entered, left = (
+            step * np.sign(residual) + usual[column] >= ABRUPT * np.abs(residual) for step in steps
+        )
     goes_on = (before[1:] == row[:-1]) & (column[1:] == column[:-1]) & ~np.diff(residual > 0)
     first, last = np.flatnonzero(np.r_[True, ~goes_on]), np.flatnonzero(np.r_[~goes_on, True])
-    abrupt = (entered | (before < 0))[first] & (left | (after < 0))[last]
+    entered, left = (entered | (before < 0))[first], (left | (after < 0))[last]
+    abrupt = np.where(common & (last - first < 2), entered | left, entered & left)
     stands[order] = (abrupt & (row[last] - row[first] < LONGEST_RUN)).repeat(last - first + 1)
     return stands
 

@@ -9,7 +9,7 @@ from sklearn.decomposition import FactorAnalysis
 
 from robpca.models.factor_analysis.cells import BAD_DENSITY, cost, judge_cells
 from robpca.models.factor_analysis.factors import Factors, from_spectrum, infer, invert, regress
-from robpca.models.factor_analysis.fit import fit_model
+from robpca.models.factor_analysis.fit import fit_factor_model
 from robpca.models.factor_analysis.objective import LEAST_GAIN, split_gain
 from robpca.models.factor_analysis.rows import ALPHA, learn_limits
 from robpca.models.factor_analysis.tails import Tails
@@ -89,7 +89,7 @@ def test_z_allows_for_loadings_that_are_estimates(factors):
 
 
 def test_leave_one_out_variance_is_the_inverse_of_the_precisions_diagonal(factors):
-    np.testing.assert_allclose(factors.miss_variance, 1 / np.diag(np.linalg.inv(covariance_of(factors))))
+    np.testing.assert_allclose(factors.residual_variance, 1 / np.diag(np.linalg.inv(covariance_of(factors))))
 
 
 def test_cost_is_the_contaminated_likelihood(factors):
@@ -164,14 +164,14 @@ def test_split_gain_is_the_likelihood_ratio_of_two_gaussians_to_one():
 
 def test_scatter_of_sparse_rows_is_the_expected_one(factors):
     X, _ = draw(factors, 300)
-    model = fit_model(X)
+    model = fit_factor_model(X)
     X[np.argsort(np.random.default_rng(2).random(X.shape), axis=1) > 0] = np.nan
     found, spread = model.inspect(X), model.scaling.spread
     mean = model.factors.mean * spread + model.scaling.centre
     covariance = covariance_of(model.factors) * np.outer(spread, spread)
     parts = [conditional(mean, covariance, x[~np.isnan(x)], np.flatnonzero(~np.isnan(x))) for x in X]
     means, covariances = map(np.array, zip(*parts, strict=True))
-    scatter = found.scatter
+    scatter = found.scatter_of(found.sound, found.replacements[0])
     np.testing.assert_allclose(found.repaired, means)
     np.testing.assert_allclose(
         scatter.root.T @ scatter.root + np.diag(scatter.hidden**2),

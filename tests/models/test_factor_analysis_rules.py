@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.scenarios import SCENARIOS, Scenario, f1, make
 from robpca import RobustPCA, StandardPCA
-from robpca.models.factor_analysis.fit import fit_model
+from robpca.models.factor_analysis.fit import fit_factor_model
 from robpca.models.factor_analysis.start import first_factors
 from robpca.numerics.components import subspace_angle
 
@@ -25,7 +25,7 @@ def away(X, deviations, seed):
 
 
 def inspected(X):
-    return fit_model(X).inspect(X)
+    return fit_factor_model(X).inspect(X)
 
 
 def cell_f1(scenario, seeds):
@@ -141,7 +141,7 @@ def test_rows_with_a_spike_in_the_same_column_are_no_regime():
 def test_a_group_that_would_not_be_flagged_is_learnt_from():
     X = sensors(0, 600, 40)
     X[:60, :3] += 3
-    assert fit_model(X).factors.rows > 590
+    assert fit_factor_model(X).factors.rows > 590
 
 
 def test_the_far_end_of_an_unbroken_tail_is_kept():
@@ -161,12 +161,12 @@ def test_a_row_with_too_many_bad_cells_is_outlying_and_only_a_gross_one_is_blame
 def test_a_column_that_is_half_at_one_level_is_scaled_by_the_other_half():
     X = sensors(0, 1000, 8)
     X[:550, 0] *= 0.01
-    assert fit_model(X).scaling.spread[0] > 0.2
+    assert fit_factor_model(X).scaling.spread[0] > 0.2
 
 
 def test_repeated_rows_are_no_evidence_of_low_noise():
     X = sensors(0, 300, 10)
-    model = fit_model(np.vstack([X, np.tile(X[0], (400, 1))]))
+    model = fit_factor_model(np.vstack([X, np.tile(X[0], (400, 1))]))
     assert np.median(np.sqrt(model.factors.noise) * model.scaling.spread) == pytest.approx(0.2, rel=0.1)
 
 
@@ -226,8 +226,8 @@ def test_weak_factors_are_found_once_the_spikes_are_out():
     rng = np.random.default_rng(0)
     X = sensors(1, 1000, 20, rng.normal(size=(1000, 4)) * [1, 1, 0.15, 0.15], noise=0.05)
     X[rng.random(X.shape) < 0.1] += 8
-    assert fit_model(X).factors.rank == 4
+    assert fit_factor_model(X).factors.rank == 4
 
 
 def test_verdicts_that_flip_for_ever_do_not_stop_it_from_settling():
-    assert all(fit_model(sensors(seed, 30, 10) ** 3).converged for seed in range(15))
+    assert all(fit_factor_model(sensors(seed, 30, 10) ** 3).converged for seed in range(15))

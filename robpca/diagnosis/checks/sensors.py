@@ -45,7 +45,13 @@ def faulty_sensors(subject: Subject, faults: Faults, shares: Shares) -> Iterator
             message += f" The data cannot tell whether {names[0]} or {names[-1]} is the one that is wrong."
             advice = "Check both against a reference."
         yield Finding(
-            lead.code, "error" if large else "warning", tuple(names), numbered(spans), rows, message, advice
+            lead.code,
+            "error" if large and lead.certain else "warning",
+            tuple(names),
+            numbered(spans),
+            rows,
+            message,
+            advice,
         )
 
 

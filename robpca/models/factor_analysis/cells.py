@@ -130,7 +130,7 @@ def _to_change(cells: Cells, seen: Bools, factors: Factors, tails: Tails, bold: 
     # A column's limit is for its usual residual. Where its twin is absent that is far wider, and mostly
     # the doubt about the scores, so the limit moves towards the table's plain one.
     variance = np.where(trusted, 1 / (1 - leverage), 1 + leverage)
-    usual = np.minimum((factors.miss_variance / factors.noise).take(column) / variance, 1)
+    usual = np.minimum((factors.residual_variance / factors.noise).take(column) / variance, 1)
     limit = tails.limit.take(column + seen.shape[1] * (z > 0))
     excess = np.abs(z) / (limit - (1 - usual) * np.maximum(limit - tails.plain_limit, 0))
 

@@ -35,7 +35,7 @@ class Factors:
         return outer(self.white)
 
     @cached_property
-    def miss_variance(self) -> Floats:
+    def residual_variance(self) -> Floats:
         """The variance of each column's leave-one-out residual, when all the others predict it."""
         covariance = np.linalg.inv(self.white.T @ self.white + np.eye(self.rank))
         return self.noise / (1 - self.products @ covariance.ravel())
@@ -43,7 +43,7 @@ class Factors:
     @cached_property
     def most_leverage(self) -> float:
         """The largest pull that one cell has on its own fitted value."""
-        return float(1 - (self.noise / self.miss_variance).min())
+        return float(1 - (self.noise / self.residual_variance).min())
 
 
 @dataclass(frozen=True)

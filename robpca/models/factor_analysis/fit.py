@@ -9,7 +9,7 @@ import numpy as np
 from robpca.execution.runtime import one_blas_thread
 from robpca.models.factor_analysis.cells import SUSPECT, Cells, judge_cells
 from robpca.models.factor_analysis.factors import Factors, from_spectrum, regress
-from robpca.models.factor_analysis.model import RobustModel, Scaling
+from robpca.models.factor_analysis.model import FactorModel, Scaling
 from robpca.models.factor_analysis.objective import weigh_group
 from robpca.models.factor_analysis.regime import LEAST_ROWS, find_mode
 from robpca.models.factor_analysis.rows import judge_rows, learn_limits
@@ -30,7 +30,7 @@ MOST_STARTS = 3
 class _Candidate:
     """The fit from one start."""
 
-    model: RobustModel
+    model: FactorModel
     groups: list[Ints]  # the rows that the start set aside
     gains: list[float]  # of each group
     kept: Ints
@@ -38,7 +38,7 @@ class _Candidate:
 
 
 @one_blas_thread()
-def fit_model(X: Floats, seed: int = 0) -> RobustModel:
+def fit_factor_model(X: Floats, seed: int = 0) -> FactorModel:
     """Fit on the rows of `X`, whose columns all vary. NaN is a gap.
 
     A start is a choice of rows to set aside. Each fit proposes the next start, and the highest gain wins.
@@ -79,7 +79,7 @@ def _fit_from(X: Floats, groups: list[Ints], ordinary: Floats) -> _Candidate:
     return _Candidate(model, groups, [gain for _, gain in aside], rest[keep], scores[keep])
 
 
-def _iterate(X: Floats, ordinary: Floats) -> tuple[RobustModel, Floats, Bools]:
+def _iterate(X: Floats, ordinary: Floats) -> tuple[FactorModel, Floats, Bools]:
     """EM on the cells and rows that pass, judged anew at each step. Also gives the scores and those rows."""
     scaling, keep = Scaling.of(X, ordinary), np.ones(len(X), bool)
     Z, seen, testable = scaling.apply(X)
@@ -95,7 +95,9 @@ def _iterate(X: Floats, ordinary: Floats) -> tuple[RobustModel, Floats, Bools]:
         trusted = cells.trusted
         if step in TAIL_STEPS:
             freedom = keep.sum() - factors.rank - 1
-            tails = learn_tails(cells.z, testable & keep[:, None], np.sqrt(factors.miss_variance), freedom)
+            tails = learn_tails(
+                cells.z, testable & keep[:, None], np.sqrt(factors.residual_variance), freedom
+            )
         limits = learn_limits(cells, keep)
         rows = judge_rows(cells, testable, limits, tails.rate)
         if settled:
@@ -103,12 +105,12 @@ def _iterate(X: Floats, ordinary: Floats) -> tuple[RobustModel, Floats, Bools]:
         if (passed := ~(rows.far | rows.broken)).sum() >= 2:
             keep = passed
         before, factors = factors, _relearn(Z, seen, cells, keep, factors, rank_too=step in RANK_STEPS)
-        change = np.abs(np.log(factors.miss_variance / before.miss_variance)).mean()
+        change = np.abs(np.log(factors.residual_variance / before.residual_variance)).mean()
         # Verdicts on the edge may flip for ever, which matters less and less.
         slack = 1 + max(step - TAIL_STEPS[-1], 0) / 2
         settled = step >= RANK_STEPS[-1] and factors.rank == before.rank and change < slack * tolerance
     mode = find_mode(Z, testable, cells, rows, factors, tails.rate)
-    return RobustModel(scaling, factors, tails, limits, mode, step + 1, bool(settled)), cells.scores, keep
+    return FactorModel(scaling, factors, tails, limits, mode, step + 1, bool(settled)), cells.scores, keep
 
 
 def _relearn(Z: Floats, seen: Bools, cells: Cells, keep: Bools, old: Factors, rank_too: bool) -> Factors:
@@ -119,7 +121,7 @@ def _relearn(Z: Floats, seen: Bools, cells: Cells, keep: Bools, old: Factors, ra
     trusted |= _saturated(Z, fitted, seen[keep] & ~trusted)
     new = regress(Z, trusted, scores, cells.covariance[keep])
     # Whiten by the leave-one-out residual: a spare factor drives the noise of some column to zero.
-    ranked = from_spectrum(np.where(trusted, Z, fitted), new.miss_variance, 1.0)
+    ranked = from_spectrum(np.where(trusted, Z, fitted), new.residual_variance, 1.0)
     return new if ranked.rank == new.rank else ranked
 
 

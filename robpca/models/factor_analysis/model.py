@@ -48,7 +48,7 @@ class Scaling:
 
 
 @dataclass(frozen=True)
-class RobustModel:
+class FactorModel:
     scaling: Scaling
     factors: Factors
     tails: Tails
@@ -68,10 +68,13 @@ class RobustModel:
             rows = judge_rows(cells, testable, self.limits, tails.rate)
         return Inspection(self, X, seen, testable, cells, rows, second)
 
-    def retuned(self, X: Floats) -> RobustModel:
+    def repaired(self, X: Floats) -> Floats:
+        return self.inspect(X).repaired
+
+    def retuned(self, X: Floats) -> FactorModel:
         """A warm-started refit: the same factors, with the cells' limits learnt again from `X`."""
         found, factors = self.inspect(X), self.factors
-        deviation, freedom = np.sqrt(factors.miss_variance), factors.rows - factors.rank - 1
+        deviation, freedom = np.sqrt(factors.residual_variance), factors.rows - factors.rank - 1
         return replace(
             self, tails=learn_tails(found.cells.z, found.testable & found.kept[:, None], deviation, freedom)
         )
@@ -79,7 +82,7 @@ class RobustModel:
 
 @dataclass(frozen=True)
 class Inspection:
-    model: RobustModel
+    model: FactorModel
     values: Floats
     seen: Bools
     testable: Bools
@@ -140,6 +143,11 @@ class Inspection:
         repaired.put(*self.replacements)
         return repaired
 
+    @property
+    def standing(self) -> Floats:
+        """Repaired, but for the readings of outlying rows: they show where those rows are."""
+        return np.where(self.row_flags[:, None] & self.seen, self.values, self.repaired)
+
     @cached_property
     def sound(self) -> Floats:
         """The kept rows, repaired."""
@@ -171,5 +179,9 @@ class Inspection:
         if not vague.any():
             return scatter
         roots = np.linalg.cholesky(self.cells.covariance[vague].reshape(-1, k, k))
-        joint = roots.transpose(0, 2, 1) @ factors.loadings.T * (flags_at(row, column, (n, p))[vague] * spread)[:, None]
+        joint = (
+            roots.transpose(0, 2, 1)
+            @ factors.loadings.T
+            * (flags_at(row, column, (n, p))[vague] * spread)[:, None]
+        )
         return replace(scatter, root=compress(np.vstack([scatter.root, *joint])))

@@ -9,7 +9,7 @@ import numpy as np
 
 from robpca.models.factor_analysis.cells import Cells, first_trust, judge_cells
 from robpca.models.factor_analysis.factors import infer
-from robpca.models.factor_analysis.model import RobustModel
+from robpca.models.factor_analysis.model import FactorModel
 from robpca.models.factor_analysis.regime import MOST_COMPARED, Mode, shift_of
 from robpca.models.factor_analysis.rows import judge_rows
 from robpca.numerics.arrays import MAD_TO_SD, Bools, Floats, spread_sample
@@ -30,7 +30,7 @@ def split_gain(inflation: Floats, share: Floats) -> Floats:
     return 0.5 * np.log(inflation * np.maximum(np.abs(1 - 2 * share), 1e-9)) - entropy - LEAST_GAIN
 
 
-def weigh_group(X: Floats, share: float, model: RobustModel) -> tuple[Mode, float]:
+def weigh_group(X: Floats, share: float, model: FactorModel) -> tuple[Mode, float]:
     """The rows `X` as a second mode, and its gain under a model that was fitted without them."""
     Z, seen, testable = model.scaling.apply(X[spread_sample(len(X), MOST_COMPARED, 0)])
     factors, limits, p = model.factors, model.limits, X.shape[1]
@@ -57,5 +57,5 @@ def weigh_group(X: Floats, share: float, model: RobustModel) -> tuple[Mode, floa
     return Mode(shift, share), float(split_gain(1 + share * (1 - share) * apart, np.array(share)))
 
 
-def _judge(Z: Floats, seen: Bools, model: RobustModel) -> Cells:
+def _judge(Z: Floats, seen: Bools, model: FactorModel) -> Cells:
     return judge_cells(Z, seen, first_trust(Z, seen), model.factors, model.tails, rounds=2)

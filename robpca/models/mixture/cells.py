@@ -11,11 +11,11 @@ from robpca.models.scale import Scale, wrapped
 from robpca.numerics.arrays import Bools, Floats, quantiles, row_sums, zero_gaps
 
 LEAST_RESIDUAL = 0.5  # deviations of the column: a smaller error misleads nobody
-SUSPECT_Z = 2.7  # a row with no cell this far from its likeliest cloud needs no closer look
+SUSPECT_Z = 2.0  # a row with no cell this far from its likeliest cloud needs no closer look
 USUAL_RATE = 0.002  # of bad cells, at which the constants of the cell limits were measured
 HABIT_SHARE, WILDEST_HABIT = 0.01, 10.0  # a side's habit is the z that this share of the rows pass
 OVERSHOOT_POWER = 0.6
-LIMIT = 8.6  # surprisal, for a side whose habit is 1
+LIMIT = 7.4  # surprisal, for a side whose habit is 1
 FAR_ROW = 6.0  # times the number of columns, and 40 more: a squared distance that no good row has
 BROKEN_SHARE, GROSS_RESIDUAL = 0.4, 2.0
 

@@ -11,8 +11,8 @@ from robpca.numerics.arrays import Bools, Floats, Ints
 
 MOST_CLOUDS = 16
 STRETCHES, HELD_OUT_EVERY = 40, 4
-STEPS = 3  # of EM after each split; a cloud only has to be local, not optimal
-ROWS_TO_SPLIT = 4  # for each column
+STEPS = 2  # of EM after each split; a cloud only has to be local, not optimal
+ROWS_TO_SPLIT, LEAST_TO_SPLIT = 4, 44  # for each column; in all
 # Log-likelihood a row. Leaving the single cloud costs the factor model's efficiency, so it must pay well.
 FIRST_GAIN, FURTHER_GAIN = 0.2, 0.02
 
@@ -44,6 +44,12 @@ class _Rows:
         covariances = (scatter + p * scatter.sum(axis=0) / count.sum()) / (count + p)[:, None, None]
         return Mixture(count / count.sum(), means, covariances + np.diag(self.floor))
 
+    def split(self, mixture: Mixture, axes: Floats, large: Bools, *weights: Floats) -> tuple[Floats, Floats]:
+        """The rows' shares and weights once each `large` cloud is cut across its axis."""
+        upper = (axes @ self.Z.T > (axes * mixture.means).sum(axis=1)[:, None]) & large[:, None]
+        share, weight = (np.vstack([part * ~upper, (part * upper)[large]]) for part in weights)
+        return share, weight
+
     def improve(self, share: Floats, weight: Floats, steps: int) -> tuple[Mixture, Floats, Floats]:
         for _ in range(steps):
             mixture = self.maximise(share, weight)
@@ -65,18 +71,26 @@ def grow_mixture(Z: Floats, floor: Floats, most: int = MOST_CLOUDS) -> Mixture:
     mixture, to_beat, size, misses = best, test.expect(best)[2].mean() + FIRST_GAIN, 1, 0
     # The first cut may miss what the second finds, so one round that gains nothing is forgiven.
     while 2 * size <= most and misses < 2:
-        large = share.sum(axis=1) > ROWS_TO_SPLIT * Z.shape[1]
+        large = share.sum(axis=1) > max(ROWS_TO_SPLIT * Z.shape[1], LEAST_TO_SPLIT)
         if not large.any():
             break
-        axes = np.linalg.eigh(mixture.covariances - np.diag(floor))[1][large, :, -1]
-        upper = np.zeros(share.shape, bool)
-        upper[large] = axes @ train.Z.T > (axes * mixture.means[large]).sum(axis=1)[:, None]
-        share, weight = (np.vstack([part * ~upper, (part * upper)[large]]) for part in (share, weight))
-        mixture, share, weight = train.improve(share, weight, STEPS)
+        longest = np.linalg.eigh(mixture.covariances - np.diag(floor))[1][..., -1]
+        trials = [longest, _skewness(train.Z, mixture)] if size == 1 else [longest]
+        grown = [train.improve(*train.split(mixture, axes, large, share, weight), STEPS) for axes in trials]
+        mixture, share, weight = (
+            max(grown, key=lambda own: train.expect(own[0])[2].sum()) if len(grown) > 1 else grown[0]
+        )
         size, misses, score = 2 * size, misses + 1, test.expect(mixture)[2].mean()
         if score > to_beat:
             best, to_beat, misses = mixture, score + FURTHER_GAIN, 0
     return best
+
+
+def _skewness(Z: Floats, single: Mixture) -> Floats:
+    """(1, p): the axis that points at a lesser group, which the longest may not."""
+    offset = Z - single.means
+    pull = offset @ single.precisions[0]
+    return (np.minimum((pull * offset).sum(axis=1), 3 * Z.shape[1]) @ pull)[None]
 
 
 def refine(mixture: Mixture, Z: Floats, floor: Floats) -> Mixture:

@@ -1,0 +1,75 @@
+"""Holds that the process explains: a valve fully open, a river at freezing point, a fan that is off."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from robpca.faults.events import Event
+from robpca.faults.history import History
+from robpca.numerics.arrays import Bools, Floats
+
+AT_THE_END, NEAR_THE_END = 0.02, 0.2  # shares of the column's range, and of its other readings
+BESIDE = 8  # rows on each side of a hold
+SUDDEN = 3.0  # times the range of a flicker, that the readings beside it move
+MOVED, FOLLOWS = 1.5, 0.6  # deviations of another column; the correlation that makes it a witness
+
+
+def without_rests(holds: list[Event], history: History) -> list[Event]:
+    """A column that rests comes to it by degrees, or the plant moves with it. A dead one stops short, alone."""
+    holds = [hold for hold in holds if hold.form == "line" or not _by_degrees(hold, history)]
+    return [hold for hold in holds if hold.form == "line" or not _plant_moved(hold, history, holds)]
+
+
+def _by_degrees(hold: Event, history: History) -> bool:
+    z, part = history.Z[:, hold.column], history.between(hold.first, hold.last)
+    if part.start == part.stop:
+        return False
+    sides = [
+        side
+        for side in (z[max(part.start - BESIDE, 0) : part.start], z[part.stop : part.stop + BESIDE])
+        if len(side)
+    ]
+    level = np.median(z[part])
+    if hold.form == "flicker" and any(
+        np.abs(side - level).max() < SUDDEN * np.ptp(z[part]) for side in sides
+    ):
+        return True
+    distance = _distances_from_an_end(z, part)
+    if distance is None:
+        return False
+    near = max(np.quantile(distance, NEAR_THE_END), 2.5 * AT_THE_END * distance.max())
+    return all(abs(np.median(side) - level) <= near for side in sides)
+
+
+def _distances_from_an_end(z: Floats, part: slice) -> Floats | None:
+    """Of the column's other readings from a hold, if that is at an end of their range."""
+    level, others = np.median(z[part]), np.delete(z, part)
+    if not len(others):
+        return None
+    low, high = np.quantile(others, [0.002, 0.998])
+    margin = AT_THE_END * (high - low)
+    distance = np.abs(np.clip(others, low, high) - level)
+    distance = distance[distance > margin / 4]
+    return distance if len(distance) and not low + margin < level < high - margin else None
+
+
+def _plant_moved(hold: Event, history: History, holds: list[Event]) -> bool:
+    """Whether a living column stepped when this one went to its limit, or stood where it would then stand."""
+    Z, part = history.Z, history.between(hold.first, hold.last)
+    if part.start == part.stop or _distances_from_an_end(Z[:, hold.column], part) is None:
+        return False
+    rest = np.delete(Z, part, axis=0)
+    centre, deviation = rest.mean(axis=0), rest.std(axis=0) + 1e-9
+    rest, shift = (rest - centre) / deviation, (np.median(Z[part], axis=0) - centre) / deviation
+    edge = part.start or part.stop
+    step = np.median(Z[edge : edge + BESIDE], axis=0) - np.median(Z[max(edge - BESIDE, 0) : edge], axis=0)
+    correlation = rest[:, hold.column] @ rest / len(rest)
+    stepped = np.minimum(np.abs(shift), 2 * np.abs(step) / deviation) > MOVED
+    agrees = (np.abs(correlation) > FOLLOWS) & (
+        shift * correlation * np.sign(shift[hold.column]) > abs(shift[hold.column]) / 2
+    )
+    witness: Bools = stepped | agrees
+    witness[[other.column for other in holds if other.first <= hold.last and other.last >= hold.first]] = (
+        False
+    )
+    return bool(witness.any())
