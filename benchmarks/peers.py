@@ -99,15 +99,17 @@ def live():
     )
 
 
+def hubert_seconds(X, k):
+    filled = np.where(np.isnan(X), np.nanmedian(X, axis=0), X)  # the peer takes no gaps
+    pd.DataFrame(filled).to_csv(path := SCRATCH / "filled.csv", index=False)
+    return float(subprocess.check_output(["Rscript", "-e", HUBERT, path, str(k)]))
+
+
 def fit():
     rows = {}
     for name, scenario in SCENARIOS.items():
-        X, path = make(scenario, 0).X, SCRATCH / "filled.csv"
-        pd.DataFrame(np.where(np.isnan(X), np.nanmedian(X, axis=0), X)).to_csv(
-            path, index=False
-        )  # the peer takes no gaps
-        peer = float(subprocess.check_output(["Rscript", "-e", HUBERT, path, str(scenario.k)]))
-        rows[name] = beside(seconds(lambda X=X, k=scenario.k: robpca.RobustPCA(k).fit(X)), peer)
+        X, k = make(scenario, 0).X, scenario.k
+        rows[name] = beside(seconds(lambda X=X, k=k: robpca.RobustPCA(k).fit(X)), hubert_seconds(X, k))
     show(rows, "RobustPCA against PcaHubert")
 
 

@@ -1,4 +1,4 @@
-"""`diagnose`: the verdict, the instruments to see to and the findings first, then a few lines for each section."""
+"""`diagnose`: the verdict, the instruments to see to and the findings, then a few lines a section."""
 
 from __future__ import annotations
 

@@ -27,7 +27,7 @@ FIELDS = [field.name for field in fields(Tag)]
 
 
 def read_tags(source: Any, columns: Sequence[str]) -> dict[str, Tag]:
-    """The tags of those `columns` that the list names, in any letter case. A model's tags are read already."""
+    """The tags of the `columns` that the list names, in any letter case. A model's pass as they are."""
     if isinstance(source, tuple) and all(isinstance(tag, Tag) for tag in source):
         return _matched(source, columns)
     with open_grid(source, ReadOptions(header=1)) as grid:

@@ -28,10 +28,10 @@ SUSPECTS, MOST_FAULTS = 3, 8  # looked at closely in each round; rounds
 LEAST_EXCESS = 0.15  # deviations that a window must add to a column's residual, for a closer look
 # Share of what is strange in a stretch that one instrument must explain. If many leave, the process moved.
 ALONE, ALONE_IF_ABRUPT, ALONE_TOGETHER = 0.6, 0.25, 0.9
-COLUMNS_AN_ACCOMPLICE, MOST_ACCOMPLICES = 6, 2
-JUMP_ROWS = 5
-SMOOTH_ROWS = 2000
-TIMES_USUAL = 2.0
+COLUMNS_AN_ACCOMPLICE, MOST_ACCOMPLICES = 6, 2  # so few others may fail at the same time
+JUMP_ROWS = 5  # averaged on each side of an edge
+SMOOTH_ROWS = 2000  # that a history is averaged down to for the first look
+TIMES_USUAL = 2.0  # a suspect is so much stranger in the window than in its ordinary blocks
 RIVAL = 0.6  # share of what the suspect explains that makes another a suspect too
 EXPLAINED_WEIGHT, DECISIVE = 8.0, 1.5  # log-likelihoods: for each log of what is explained; that settles it
 
@@ -108,10 +108,8 @@ class _Court:
         best, most = explained.argmax(axis=1), explained.max(axis=1)
         at = np.arange(len(WINDOWS)), np.array([columns[0] for columns in self.accused])[best]
         added = most / np.einsum("wii->wi", fits.precision)[at] / fits.variance[at]
-        share, times = (
-            np.minimum(most / np.maximum(fits.strangeness, 1e-9), 1),
-            most / (np.maximum(usual[best], 0) + 1),
-        )
+        share = np.minimum(most / np.maximum(fits.strangeness, 1e-9), 1)
+        times = most / (np.maximum(usual[best], 0) + 1)
         merit = times * np.sqrt(WINDOWS.sum(axis=1)) * share
         merit *= (added > LEAST_EXCESS**2) & (share > ALONE_IF_ABRUPT) & (times > TIMES_USUAL)
         for _ in range(SUSPECTS):
@@ -136,11 +134,8 @@ class _Court:
     def _examine(self, columns: Ints, part: slice, rounds: int = 2) -> _Case:
         """The fit outside the stretch gives a better stretch, and that a better fit."""
         rows = np.flatnonzero(self.known[:, columns].all(axis=1))
-        Z, time, dismissed = (
-            self.Z[rows[:, None], columns].T,
-            self.time[rows],
-            _Case(columns, (), part, 0, 0, 0),
-        )
+        Z, time = self.Z[rows[:, None], columns].T, self.time[rows]
+        dismissed = _Case(columns, (), part, 0, 0, 0)
         for _ in range(rounds):
             near = slice(*np.searchsorted(rows, [part.start, part.stop]))
             if len(rows) < LEAST_ROWS / 2 or near.start == near.stop:
@@ -160,25 +155,18 @@ class _Court:
         code = shapes[0].code
         if code == "offset" and not evidence[0].abrupt:  # it came by degrees
             shapes = [replace(shape, code="drift") for shape in shapes]
-        return _Case(
-            columns,
-            tuple(shapes),
-            part,
-            strength * (alone or code == "noise"),
-            explained,
-            evidence[0].testimony,
-        )
+        strength *= alone or code == "noise"
+        return _Case(columns, tuple(shapes), part, strength, explained, evidence[0].testimony)
 
     def _is_alone(self, fits: Fits, columns: Ints, part: slice, abrupt: bool) -> bool:
         """If many columns leave at once, the process has moved. Two sensors may well fail together."""
         others = min(len(self.turn) // COLUMNS_AN_ACCOMPLICE, MOST_ACCOMPLICES)
-        share = float(fits.explained_by(columns)[0] / max(fits.strangeness[0], 1e-9))
+        strangeness = max(fits.strangeness[0], 1e-9)
+        share = float(fits.explained_by(columns)[0] / strangeness)
         if abrupt:
             jumps = _jumps(self.Z, [edge for edge in (part.start, part.stop) if 0 < edge < len(self.Z)])
             return share > ALONE_IF_ABRUPT and np.delete(jumps, columns).sum() <= others
-        together = fits.explained_by(fits.with_accomplices(columns, others))[0] / max(
-            fits.strangeness[0], 1e-9
-        )
+        together = fits.explained_by(fits.with_accomplices(columns, others))[0] / strangeness
         return bool(share > ALONE or (share > ALONE_IF_ABRUPT and together > ALONE_TOGETHER))
 
     def _among_rivals(self, case: _Case) -> _Case:

@@ -19,7 +19,7 @@ RESPONSE, RESPONSE_ROWS = 0.25, 3  # deviations by which another column follows,
 
 
 def find_dropouts(frozen: Runs, history: History) -> Iterator[Event]:
-    """Equipment that is switched off is so all through a history, or other columns respond. These do neither."""
+    """Unlike these, equipment that is switched off is so all through a history, or others respond."""
     holds, zero = frozen.where(frozen.value == 0), history.zero
     for j in np.flatnonzero(np.bincount(holds.column) >= LEAST_DROPS).tolist():
         own, z, living = holds.where(holds.column == j), history.Z[:, j], history.seen[:, j] & ~zero[:, j]

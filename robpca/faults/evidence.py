@@ -1,4 +1,4 @@
-"""Whether a departure is a sensor's fault: how large and how clean it is, and whether it began with a jump."""
+"""Whether a departure is a sensor's fault: how large, how clean and how abrupt it is."""
 
 from __future__ import annotations
 

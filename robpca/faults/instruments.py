@@ -36,7 +36,7 @@ def instruments_of(tags: Sequence[Tag]) -> list[str]:
 
 
 def by_cause(events: Iterable[Event], instruments: Sequence[str]) -> list[list[Event]]:
-    """Columns that fail over the same rows have one cause, and so have all the failures of the same columns."""
+    """Columns that fail over the same rows have one cause, as have all failures of the same columns."""
     dead: dict[int, list[Event]] = defaultdict(list)
     rest: list[Event] = []
     for event in events:

@@ -34,16 +34,11 @@ class Fits:
 
     def with_accomplices(self, columns: Ints, count: int) -> Ints:
         """These columns, and so many others that best explain what they leave, by the first fit."""
+        precision, identity = self.precision[0], np.eye(self.precision.shape[1])
         for _ in range(count):
-            precision = self.precision[0]
-            leave = (
-                np.eye(len(precision))
-                - np.linalg.solve(precision[np.ix_(columns, columns)], precision[columns]).T
-                @ np.eye(len(precision))[columns]
-            )
-            explained = np.diag(leave @ self.excess[0] @ leave.T).copy() / np.maximum(
-                np.diag(leave @ precision), 1e-9
-            )
+            absorbed = np.linalg.solve(precision[np.ix_(columns, columns)], precision[columns])
+            leave = identity - absorbed.T @ identity[columns]
+            explained = np.diag(leave @ self.excess[0] @ leave.T) / np.diag(leave @ precision).clip(1e-9)
             explained[columns] = -np.inf
             columns = np.r_[columns, explained.argmax()]
         return columns

@@ -15,7 +15,7 @@ MOVED, FOLLOWS = 1.5, 0.6  # deviations of another column; the correlation that 
 
 
 def without_rests(holds: list[Event], history: History) -> list[Event]:
-    """A column that rests comes to it by degrees, or the plant moves with it. A dead one stops short, alone."""
+    """A column comes to rest by degrees, or the plant moves with it. A dead one stops short, alone."""
     holds = [hold for hold in holds if hold.form == "line" or not _by_degrees(hold, history)]
     return [hold for hold in holds if hold.form == "line" or not _plant_moved(hold, history, holds)]
 

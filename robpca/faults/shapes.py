@@ -102,7 +102,7 @@ def _noise(residual: Floats, part: slice) -> Shape:
 
 
 def _edges(evidence: Floats, part: slice) -> tuple[int, int]:
-    """The ends, each within a step of the grid from those of `part`, between which the evidence is greatest."""
+    """The ends, each within a grid step of those of `part`, between which the evidence is greatest."""
     total, step = np.r_[0, np.cumsum(evidence)], len(evidence) // GRID + 1
     middle = (part.start + part.stop) // 2
     early, late = max(part.start - step, 0), max(part.stop - step, middle + 1)

@@ -28,7 +28,8 @@ LOOKED_AT = 2000  # rows, to judge counters and sentinels
 # What a historian writes in place of a reading, and the name of a column that holds such words by design.
 FAILURE = re.compile(
     r"\W*(bad( ?(input|value|data|quality))?|i/?o timeout|(comm|calc) ?fail(ed|ure)?|no (data|sample|result)"
-    r"|not connect(ed)?|scan off|out of serv(ice)?|pt created|(over|under) ?range|(sensor )?(error|failed))\W*",
+    r"|not connect(ed)?|scan off|out of serv(ice)?|pt created|(over|under) ?range"
+    r"|(sensor )?(error|failed))\W*",
     re.IGNORECASE,
 )
 QUALITY = re.compile(r"qual|stat(us|e)|flag|result|grade|class|label|rating|condition", re.IGNORECASE)

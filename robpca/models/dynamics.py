@@ -96,7 +96,7 @@ class Dynamics:
         likely = likely[_likeliest(pulses.where(likely), odds[likely])]
         pulses, odds, doubt = pulses.where(likely), odds[likely], doubt[likely]
 
-        # At a first look other columns are not to be trusted, so the error is from the line between the neighbours.
+        # A first look cannot trust other columns, so its error is from the line between the neighbours.
         errors = _errors(pulses, steps.size if surprisal is None else innovation)
         offset, pulse = np.nonzero(pulses.inside)
         row, column = pulses.row[pulse] + offset, pulses.column[pulse]

@@ -93,8 +93,9 @@ class Kinds:
 
 
 def infer_kinds(X: Floats, follows: Bools | None, tags: Sequence[Tag]) -> Kinds:
-    """As the tags say, or from the values, with names and units as hints. `follows` says which rows come straight after the one before,
-    and is None for a table with no order.
+    """As the tags say, or from the values, with names and units as hints.
+
+    `follows` marks the rows that come straight after the one before, and is None for a table with no order.
     """
     kinds, seen = replace(Kinds.continuous(X.shape[1]), limits=limits_of(tags)), ~np.isnan(X)
     stated = np.array([bool(tag.kind) for tag in tags])

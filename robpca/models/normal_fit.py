@@ -101,7 +101,7 @@ def _without_strays(rows: Floats, single: Inspection, kinds: Kinds, rate: float)
 
 
 def _is_one_cloud(single: Inspection, kinds: Kinds, in_order: bool) -> bool:
-    """Whether the factor model has told all: no group that it rejects may be a mode, and the rest has none."""
+    """Whether the factor model has told all: what it rejects is no mode, and the rest has none."""
     if len(single.values) < 2 * ROWS_FOR_AXIS:
         return True
     recurs = in_order and visits(np.flatnonzero(single.row_flags)) > MOST_EVENTS

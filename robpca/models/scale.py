@@ -68,7 +68,7 @@ class Scale:
         return self.centre[column] + spread * z, spread * slope * deviation
 
     def overshoot(self, values: Floats, column: Ints, sign: Floats) -> Floats:
-        """How far values lie past the low (-1) or the high (1) end of the usual range, in widths of its tail."""
+        """How far values lie past the low (-1) or high (1) end of the usual range, in widths of its tail."""
         side = 1 * (sign > 0)
         with np.errstate(over="ignore"):
             return np.clip(sign * (values - self.usual[side, column]) / self.tail[side, column], 0, FARTHEST)

@@ -88,7 +88,7 @@ def learn_watch(
     smoothing: float = 1.0,
     window: int | None = None,
 ) -> Watch:
-    """The baseline's own faults are left out, or they would be learnt as usual. `components` give T² and Q."""
+    """The baseline's own faults are left out, lest they be learnt as usual. `components` give T² and Q."""
     job, model = job.without(results.faults), results.model
     check_options(alpha, lags, smoothing, window)
     p = len(components.mean)

@@ -42,23 +42,23 @@ def spikes(subject: Subject, results: Results, shares: Shares) -> Iterator[Findi
                 for i in others
                 if min(within(rows, events[i]).mean(), within(columns[i].row, events[j]).mean()) > 0.5
             ]
-            message = f"{table.columns[j]} is up to {size} off its usual relation to the others in {place(table, events[j])}."
+            where = place(table, events[j])
+            message = f"{table.columns[j]} is up to {size} off its usual relation to the others in {where}."
             if company := [table.columns[i] for i in group[1:]]:
                 message += f" So {'are' if len(company) > 1 else 'is'} {listing(company)}."
             advice = "A sustained excursion may be a real event. Check the log for those times."
         else:
+            where = place(table, spans_of(rows[[worst]]))
             message = (
                 f"{table.columns[j]} has {count(len(own), 'bad cell')}, "
-                f"{'the worst ' * (len(own) > 1)}{size} from expected at {place(table, spans_of(rows[[worst]]))}."
+                f"{'the worst ' * (len(own) > 1)}{size} from expected at {where}."
             )
             # A table with no time, such as one of spectra, has samples and no sensor.
             advice = "Check the sensor and its wiring." if timed else "Check those samples at their source."
             advice += " `robpca clean` replaces the clear ones."
         told.update(group)
-        names, spans = (
-            tuple(table.columns[i] for i in group),
-            union([spans_of(columns[i].row.astype(int)) for i in group]),
-        )
+        names = tuple(table.columns[i] for i in group)
+        spans = union([spans_of(columns[i].row.astype(int)) for i in group])
         severity = shares.severity(share, len(own) / table.rows, "warning")
         yield Finding(
             "spikes", severity, names, numbered(spans), sum(len(columns[i]) for i in group), message, advice

@@ -1,4 +1,4 @@
-"""Checks of cells that hold no reading: blanks, codes and words. An outage that columns share is one finding."""
+"""Checks of cells that hold no reading: blanks, codes and words. A shared outage is one finding."""
 
 from __future__ import annotations
 
@@ -36,21 +36,16 @@ def _unread(
     for group in coinciding([entry.tally.spans for entry in entries]):
         own = [entries[i] for i in group]
         names = tuple(dict.fromkeys(table.columns[entry.column] for entry in own))
-        texts = list(
-            dict.fromkeys(
-                text if code == "sentinel" else repr(text[:30]) for entry in own for text in entry.texts
-            )
-        )
-        cells, spans, rows = (
-            sum(entry.tally.count for entry in own),
-            union([e.tally.spans for e in own]),
-            own[0].tally.count,
-        )
+        texts = dict.fromkeys(text for entry in own for text in entry.texts)
+        held = f"the code {listing(list(texts), 3)}"
+        if code == "non_numeric":
+            held = listing([repr(text[:30]) for text in texts], 3)
+        cells, spans = sum(entry.tally.count for entry in own), union([entry.tally.spans for entry in own])
         message = (
-            f"{listing(names)} {'have' if len(names) > 1 else 'has'} {'the code ' * (code == 'sentinel')}{listing(texts, 3)} "
-            f"in {count(cells, 'cell')} ({percent(cells / (len(names) * table.rows))}): {place(table, spans)}."
+            f"{listing(names)} {'have' if len(names) > 1 else 'has'} {held} in {count(cells, 'cell')} "
+            f"({percent(cells / (len(names) * table.rows))}): {place(table, spans)}."
         )
-        severity = shares.severity(share, rows / table.rows, "warning")
+        severity = shares.severity(share, own[0].tally.count / table.rows, "warning")
         yield Finding(code, severity, names, numbered(spans), cells, message, advice)
 
 
@@ -77,14 +72,11 @@ def missing(subject: Subject, results: Results, shares: Shares) -> Iterator[Find
 
     for group in coinciding(list(outages.values())):
         columns = [list(outages)[i] for i in group]
-        names, spans, rows = (
-            tuple(table.columns[j] for j in columns),
-            union([outages[j] for j in columns]),
-            blanks[columns[0]],
-        )
-        message = f"{listing(names)} {'are blank together' if len(names) > 1 else 'is blank'} in {count(rows, 'row')} ({percent(rows / table.rows)})"
+        names, rows = tuple(table.columns[j] for j in columns), blanks[columns[0]]
+        spans, are = union([outages[j] for j in columns]), "are blank together" if columns[1:] else "is blank"
+        message = f"{listing(names)} {are} in {count(rows, 'row')} ({percent(rows / table.rows)})"
         message += f": {place(table, spans)}." if len(spans) else "."
-        advice = "The fit uses the rows that are there. If it is so by design, give it the kind `sampled` in --tags."
+        advice = "The fit uses the rows that are there. If that is by design, make it `sampled` in --tags."
         cells = int(blanks[columns].sum())
         severity = shares.severity(cells / size, rows / table.rows, "warning")
         yield Finding("missing", severity, names, numbered(spans), cells, message, advice)

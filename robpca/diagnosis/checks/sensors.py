@@ -32,13 +32,15 @@ def faulty_sensors(subject: Subject, faults: Faults, shares: Shares) -> Iterator
         columns = list(dict.fromkeys([lead.column, *sorted(event.column for event in events)]))
         names, rows = [table.columns[j] for j in columns], int(lengths(spans).sum())
         if lead.code == "stuck":
-            message = f"{_dead(table, lead, events, names, len(spans))} for {count(rows, 'row')}: {place(table, spans)}."
-            advice = f"Check {'the transmitter' if len(names) == 1 else 'what they share: instrument, link or logger'}"
-            advice += ", and treat those readings as gaps."
+            how = _dead(table, lead, events, names, len(spans))
+            message = f"{how} for {count(rows, 'row')}: {place(table, spans)}."
+            cause = "what they share: instrument, link or logger" if names[1:] else "the transmitter"
+            advice = f"Check {cause}, and treat those readings as gaps."
         else:
             message, advice = f"{_departure(table, lead)} in {place(table, spans)}.", ADVICE[lead.code]
-            if len(names) > 1:
-                message += f" {listing(names[1:])}, of the same instrument, {'go' if len(names) > 2 else 'goes'} with it."
+            if others := names[1:]:
+                go = "go" if others[1:] else "goes"
+                message += f" {listing(others)}, of the same instrument, {go} with it."
         large = rows * (DEAD_WEIGHT if lead.code == "stuck" else 1) >= shares.error * table.rows
         if lead.rival is not None:
             names.append(table.columns[lead.rival])
@@ -65,7 +67,8 @@ def _dead(table: Table, event: Event, events: list[Event], names: list[str], str
     if event.form == "line":
         return f"{names[0]} runs in a straight line, as if drawn across an outage,"
     if stretches > 1:
-        return f"{names[0]} is {'frozen' if event.form == 'frozen' else 'dead, with only its last digit moving,'}"
+        how = "frozen" if event.form == "frozen" else "dead, with only its last digit moving,"
+        return f"{names[0]} is {how}"
     if event.form == "flicker":
         return f"{names[0]} is dead at {value}, with only its last digit moving,"
     return f"{names[0]} is frozen at {value}"
@@ -96,7 +99,10 @@ def out_of_range(subject: Subject, verdicts: Verdicts, shares: Shares) -> Iterat
             ends = [f"down to {low:.10g} against a min of {tag.min:.10g}"] if below else []
             ends += [f"up to {high:.10g} against a max of {tag.max:.10g}"] if above else []
             share, spans = len(own) / table.rows, spans_of(own)
-            message = f"{name} is outside its limits in {count(len(own), 'row')} ({percent(share)}), {' and '.join(ends)}: {place(table, spans)}."
+            message = (
+                f"{name} is outside its limits in {count(len(own), 'row')} ({percent(share)}), "
+                f"{' and '.join(ends)}: {place(table, spans)}."
+            )
             advice = (
                 "Check the sensor, or the limits in the tags file. `robpca clean` replaces isolated ones."
             )
