@@ -33,6 +33,7 @@ JUMP_ROWS = 5  # averaged on each side of an edge
 SMOOTH_ROWS = 2000  # that a history is averaged down to for the first look
 TIMES_USUAL = 2.0  # a suspect is so much stranger in the window than in its ordinary blocks
 RIVAL = 0.6  # share of what the suspect explains that makes another a suspect too
+TWIN = 0.85  # the same, for one that is examined even if the suspect is cleared
 EXPLAINED_WEIGHT, DECISIVE = 8.0, 1.5  # log-likelihoods: for each log of what is explained; that settles it
 
 WINDOWS = np.array(
@@ -115,7 +116,9 @@ class _Court:
         for _ in range(SUSPECTS):
             if merit[w := merit.argmax()] <= 0:
                 return
-            yield self.accused[best[w]], self.blocks.rows_of(WINDOWS[w])
+            for i in np.argsort(-explained[w])[:2]:  # of two twins, either may be the one that is wrong
+                if explained[w, i] > TWIN * most[w]:
+                    yield self.accused[i], self.blocks.rows_of(WINDOWS[w])
             merit[(best == best[w]) & (WINDOWS & WINDOWS[w]).any(axis=1)] = 0
 
     def _rough(self) -> Iterator[tuple[Ints, slice]]:

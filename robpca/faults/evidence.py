@@ -19,11 +19,8 @@ BRIEF = 0.03  # share of the history
 ABRUPT = 0.6  # share of the error that must come in one step
 PREDICTED, GROSS = 0.5, 6.0  # deviations: the usual residual of a predicted column; an error that needs none
 RELATED = 0.5  # correlation of a column's changes with those expected
-LEAST_NOISE, WHITE, LOUDER = (
-    0.35,
-    0.6,
-    1.5,
-)  # deviations; share of it that is new at each row; times the usual
+LEAST_NOISE, LOUDER = 0.35, 1.5  # deviations; times the usual
+WHITE = 0.6  # share of the noise that is new at each row
 
 
 @dataclass(frozen=True)

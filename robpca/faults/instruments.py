@@ -16,10 +16,7 @@ from robpca.numerics.spans import coinciding, union
 _WORDS = re.compile(r"[^\W_]+")
 _CAPITAL = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-z])")
 STATISTICS = {"avg", "average", "mean", "max", "maximum", "std", "stdev", "stddev", "sd", "min", "minimum"}
-TOGETHER, CHANNELS_TOGETHER = (
-    0.8,
-    0.3,
-)  # the share of their rows that two stretches of one cause have in common
+TOGETHER, CHANNELS_TOGETHER = 0.8, 0.3  # share of their rows that two stretches of one cause have in common
 
 
 def instruments_of(tags: Sequence[Tag]) -> list[str]:
@@ -47,6 +44,11 @@ def by_cause(events: Iterable[Event], instruments: Sequence[str]) -> list[list[E
             causes.append([event for i in group for event in columns[i]])
         else:
             rest += columns[group[0]]
+    for cause in causes:  # a column with further failures of its own still shares these
+        stretches = {(event.first, event.last): event for event in cause}.values()
+        shared = {event for event in rest if any(_coincide(event, other, instruments) for other in stretches)}
+        cause += [event for event in rest if event in shared]
+        rest = [event for event in rest if event not in shared]
     return sorted([*causes, *_by_time(rest, instruments)], key=lambda cause: -_rows(cause))
 
 

@@ -77,6 +77,12 @@ class Dynamics:
     habit: Floats  # (2, p) how deep and how high the column's own rare pulses are
     rate: float  # share of bad cells
 
+    @property
+    def burstiness(self) -> Floats:
+        """(p,) how far a column's rare pulses pass those of noise, as turbidity's do in a storm."""
+        common, rare = self.prominence
+        return np.maximum(rare - 2 * common, 0)
+
     def find(
         self, X: Floats, follows: Bools, kinds: Kinds, scale: Scale, surprisal: Surprisal | None = None
     ) -> Spikes:
@@ -119,13 +125,8 @@ class Dynamics:
 
     def _weigh(self, pulses: _Pulses, steps: Steps, innovation: Floats) -> tuple[Floats, Floats]:
         """The log odds of each pulse by its steps, and the scale that its height is held against."""
-        out, back, column, width, n = (
-            pulses.out,
-            pulses.back,
-            pulses.column,
-            pulses.width,
-            steps.size.shape[1],
-        )
+        out, back, column, width = pulses.out, pulses.back, pulses.column, pulses.width
+        n = steps.size.shape[1]
         own, whole = innovation.take([out, back]), steps.size.take([out, back])
         height, deviation = np.abs([*own, *whole]).min(axis=0), self.deviation[column]
 

@@ -18,7 +18,7 @@ from robpca.models.steps import LONGEST_RUN, stands_alone
 from robpca.numerics.arrays import Bools, Floats, Ints
 
 AT_EVEN_ODDS = 2e-4  # about this share of a real history's good cells look as much like spikes as not
-CLEAR_ODDS = 2.5
+CLEAR_ODDS, BURSTY_ODDS = 2.5, 3.0  # log odds beyond doubt; so many more for each deviation of burstiness
 COMMON = 0.005  # share of bad cells
 GROSS, ABSURD = 6.0, 20.0  # deviations: of the one bad cell in a familiar row; of any
 TWINS_AGREE = 0.25  # of the residual
@@ -113,11 +113,8 @@ class Normal:
             assert clouds is not None
             assert clouds.limits is not None
             local = MixtureOpinion.of(clouds.mixture, clouds.limits, self.kinds, self.scale, X)
-            return (
-                local,
-                np.where(local.row_flags, OUTLYING, clouds.mode[local.cells.placement.cloud]),
-                trusted,
-            )
+            mode = clouds.mode[local.cells.placement.cloud]
+            return local, np.where(local.row_flags, OUTLYING, mode), trusted
         single, mode = FactorOpinion(self.factors.inspect(X), self.scale.spread), np.zeros(len(X), int)
         if clouds is not None:
             assert clouds.axes is not None
@@ -153,18 +150,9 @@ class Normal:
         p = X.shape[1]
         assert self.usual_step is not None
         impossible = self.scale.beyond(X.take(flagged.at), flagged.at % p)
-        bad = flagged.where(
-            impossible
-            | stands_alone(
-                X,
-                follows,
-                flagged.at,
-                flagged.expected,
-                self.scale.turn,
-                self.usual_step,
-                self.contamination > COMMON,
-            )
-        )
+        turn, dirty = self.scale.turn, self.contamination > COMMON
+        alone = stands_alone(X, follows, flagged.at, flagged.expected, turn, self.usual_step, dirty)
+        bad = flagged.where(impossible | alone)
         if self.dynamics is None:
             return bad
         spikes = self._spikes(opinion, X, follows)
@@ -187,9 +175,8 @@ class Normal:
         weight = 1 / (1 + (found.deviation / told.deviation) ** 2)
         expected = by_time + (1 - weight) * wrapped(told.expected - by_time, self.scale.turn[found.column])
         chance = AT_EVEN_ODDS * np.exp(-found.odds)
-        spikes = Lost(
-            at, expected, found.deviation * np.sqrt(weight), chance, CLEAR * (found.odds > CLEAR_ODDS)
-        )
+        clear = found.odds > CLEAR_ODDS + BURSTY_ODDS * self.dynamics.burstiness[found.column]
+        spikes = Lost(at, expected, found.deviation * np.sqrt(weight), chance, CLEAR * clear)
         order = np.argsort(at)
         return spikes.where(order[~opinion.row_flags[found.row[order]]])
 
