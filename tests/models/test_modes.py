@@ -1,0 +1,156 @@
+"""What is a mode, what is not, and what is said of one."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.linalg import subspace_angles
+from scipy.spatial.distance import pdist
+from sklearn.metrics import adjusted_rand_score
+
+import robpca
+from robpca import RobustPCA, StandardPCA
+from tests.plants import cycling, f1, running, spiked, steady
+
+ROWS = 2880  # 20 days
+
+
+def clusters(count, seed=0, rows=1500, columns=8):
+    """Equal clusters in no order, at least 10 deviations apart, and the cluster of each row."""
+    rng = np.random.default_rng(seed)
+    label = rng.permutation(rows) % count
+    centres = 5 * rng.normal(size=(count, columns))
+    while pdist(centres).min() < 10:
+        centres = 5 * rng.normal(size=(count, columns))
+    return centres[label] + rng.normal(size=(rows, columns)), label
+
+
+def degrees_between(one, other):
+    return np.degrees(subspace_angles(one.components_.T, other.components_.T).max())
+
+
+def shut_down(frame, rows):
+    frame = frame.copy()
+    frame.iloc[rows] = 30 + 0.02 * np.random.default_rng(0).normal(size=frame.iloc[rows].shape)
+    return frame
+
+
+@pytest.fixture(scope="module")
+def result():
+    return robpca.diagnose(cycling(ROWS), n_components=3, by="mode")
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("count", [2, 3, 5])
+def test_equal_clusters_are_as_many_modes(count, seed):
+    X, label = clusters(count, seed)
+    pca = RobustPCA(2).fit(X)
+    assert set(pca.modes_) == set(range(count))
+    assert adjusted_rand_score(label, pca.modes_) > 0.99
+
+
+def test_nine_clusters_are_merged_whole_into_six_modes():
+    X, label = clusters(9, rows=2700)
+    modes = RobustPCA(2).fit(X).modes_
+    assert set(modes) == set(range(6))
+    assert pd.crosstab(label, modes, normalize="index").max(axis=1).min() > 0.98
+
+
+def test_modes_without_an_order_have_no_visits():
+    modes = robpca.diagnose(clusters(3, rows=600)[0], n_components=2).modes
+    assert [(mode.name, mode.rows, mode.visits) for mode in modes] == [(name, 200, None) for name in "ABC"]
+
+
+def test_a_curve_is_one_mode_and_a_cell_off_it_is_bad():
+    rng = np.random.default_rng(0)
+    t = rng.uniform(-1, 1, 2000)
+    X = np.column_stack([t, t**2, t**3, np.sin(2 * t), np.cos(2 * t)]) + 0.03 * rng.normal(size=(2000, 5))
+    X[row := np.abs(t).argmin(), 1] = 0.9  # a value that the ends of the curve have
+    pca = RobustPCA(2).fit(X)
+    assert set(pca.modes_) == {0}
+    assert np.argwhere(pca.cell_flags_).tolist() == [[row, 1]]
+
+
+def test_a_steady_plant_has_one_mode_and_no_finding_about_it():
+    result = robpca.diagnose(steady(1500), n_components=2)
+    assert [(mode.rows, mode.share, mode.columns) for mode in result.modes] == [(1500, 1, ())]
+    assert "modes" not in {finding.code for finding in result.findings}
+
+
+@pytest.mark.parametrize("in_order", [True, False])
+def test_spikes_of_one_size_do_not_become_a_mode(in_order):
+    X, planted = steady(2000, memory=0.97 * in_order).to_numpy(copy=True), np.zeros((2000, 8), bool)
+    planted[7::25, 2] = True
+    pca = RobustPCA(2).fit(X + 6 * planted)
+    assert set(pca.modes_) == {0}
+    assert f1(pca.cell_flags_, planted) > 0.95
+
+
+def test_spikes_change_no_row_of_mode():
+    frame, planted = spiked(cycling(ROWS), 150, size=5)
+    pca = RobustPCA(3).fit(frame)
+    assert (pca.modes_ == running(ROWS)).mean() > 0.998
+    assert f1(pca.cell_flags_, planted) > 0.95
+
+
+def test_a_recurring_mode_has_its_share_its_visits_and_its_columns(result):
+    usual, unit = result.modes
+    assert (usual.name, usual.rows, unit.name, unit.rows) == ("A", 2160, "B", 720)
+    assert (unit.share, unit.visits, set(unit.columns)) == (0.25, 20, {"T1", "T4", "T5"})
+    assert str(unit).startswith("B, 25% in 20 visits: ")
+
+
+def test_a_mode_is_information_and_no_fault(result):
+    severities = {finding.code: finding.severity for finding in result.findings}
+    assert severities["modes"] == "info"
+    assert not severities.keys() & {"outlying_rows", "spikes"}
+    assert result.verdict == "ok"
+
+
+def test_a_mode_stays_in_the_components_and_a_shutdown_stays_out():
+    frame, down = cycling(ROWS), np.arange(1200, 1500)
+    pca = RobustPCA(3).fit(shut_down(frame, down))
+    np.testing.assert_array_equal(np.flatnonzero(pca.row_flags_), down)
+    np.testing.assert_array_equal(pca.modes_, np.where(pca.row_flags_, -1, running(ROWS)))
+    assert degrees_between(pca, StandardPCA(3).fit(frame.drop(frame.index[down]))) < 1
+
+
+def test_a_shutdown_is_no_mode_however_often_it_recurs():
+    down = np.arange(ROWS) % 400 >= 350
+    pca = RobustPCA(2).fit(shut_down(steady(ROWS), down))
+    np.testing.assert_array_equal(pca.modes_, -1 * down)
+
+
+def test_a_brief_excursion_is_no_mode():
+    frame = steady(ROWS)
+    frame.iloc[1000:1060, [1, 4, 5]] += [7, -6, 8]
+    pca = RobustPCA(2).fit(frame)
+    assert pca.modes_.max() == 0
+    assert (pca.row_flags_ | pca.cell_flags_.any(axis=1))[1000:1060].all()
+    assert degrees_between(pca, StandardPCA(2).fit(steady(ROWS))) < 2
+
+
+def test_a_table_too_wide_for_full_covariances_has_its_modes_too():
+    frame = steady(1440, columns=100)
+    frame.iloc[running(1440), ::3] += 6
+    pca = RobustPCA(3).fit(frame)
+    np.testing.assert_array_equal(pca.modes_, running(1440))
+    assert pca.cell_flags_.mean() < 3e-4
+    assert degrees_between(pca, StandardPCA(3).fit(frame)) < 1
+
+
+def test_gaps_hide_no_mode_and_are_filled_from_their_own():
+    frame = cycling(ROWS)
+    gaps = np.random.default_rng(0).random(frame.shape) < 0.1
+    pca = RobustPCA(3).fit(frame.mask(gaps))
+    assert (pca.modes_ == running(ROWS)).mean() > 0.995
+    assert np.quantile((pca.repair(frame.mask(gaps)) - frame).T4[gaps[:, 4]].abs(), 0.95) < 0.5
+
+
+def test_by_mode_gives_each_mode_its_own_components(cli, save):
+    frame = cycling(1440)
+    segments = cli.json("diagnose", save(frame), "--by", "mode")["segments"]["segments"]
+    assert [segment["rows"] for segment in segments] == [1080, 360]
+    for segment, own in zip(segments, (~running(1440), running(1440)), strict=True):
+        np.testing.assert_allclose(segment["mean"], frame[own].mean(), atol=0.05)
+        first = StandardPCA(1).fit(frame[own]).components_[0]
+        assert abs(first @ segment["loadings"][0]) > 0.99

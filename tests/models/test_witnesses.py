@@ -1,0 +1,123 @@
+"""Where rows are in order, a bad cell needs two witnesses: its neighbours in time and the other columns."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from robpca import RobustPCA
+from tests.plants import cycling, f1, spiked, stamped, steady, wander
+
+ROWS = 2000
+plants = pytest.mark.parametrize("plant", [steady, cycling])
+
+
+def flags(X):
+    return RobustPCA(2).fit(X).cell_flags_
+
+
+def flagged(X):
+    return np.argwhere(flags(X)).tolist()
+
+
+def loosely_related():
+    """Smooth tags, each mostly its own: the other columns say little of a cell, and its neighbours much."""
+    return steady(ROWS, noise=0.02, memory=0.995) + wander(np.random.default_rng(5), ROWS, 8, 0.995)
+
+
+def with_hole(frame, row):
+    return frame.set_axis(frame.index + pd.to_timedelta(1 * (np.arange(len(frame)) >= row), "D"))
+
+
+@plants
+def test_a_healthy_history_has_at_most_three_bad_cells_in_ten_thousand(plant):
+    assert np.mean([flags(plant(ROWS, seed=seed)) for seed in range(3)]) <= 3e-4
+
+
+@plants
+def test_spikes_are_found_alike_with_a_time_column_without_one_and_newest_first(plant):
+    frame, planted = spiked(plant(ROWS), 40)
+    found = flags(frame)
+    assert f1(found, planted) > 0.95
+    np.testing.assert_array_equal(flags(frame.to_numpy()), found)
+    assert f1(flags(frame[::-1])[::-1], planted) > 0.95
+
+
+def test_a_jump_that_the_related_columns_share_is_no_bad_cell():
+    frame, jump = steady(ROWS), 2.5 * np.cos(np.linspace(0.2, 2.8, 8))
+    frame.iloc[500] += jump
+    frame.iloc[1500, 0] += jump[0]
+    assert flagged(frame) == [[1500, 0]]
+
+
+def test_a_spike_too_small_for_its_row_to_show_is_found_in_order():
+    frame, planted = spiked(loosely_related(), 30, size=1.2)
+    shuffle = np.random.default_rng(0).permutation(ROWS)
+    assert f1(flags(frame), planted) > 0.9
+    assert f1(flags(frame.to_numpy()[shuffle]), planted[shuffle]) < 0.5
+
+
+def test_a_long_smooth_departure_from_the_other_columns_is_no_run_of_bad_cells():
+    frame = steady(ROWS)
+    frame.iloc[1000:1040, 3] += 2 * np.hanning(40)
+    pca = RobustPCA(2).fit(frame)
+    assert pca.flags(frame)[0][1000:1040, 3].sum() >= 20  # by their rows alone
+    assert not pca.cell_flags_[1000:1040].any()
+
+
+@pytest.mark.parametrize("width", [1, 2, 3])
+def test_a_spike_of_a_few_rows_is_flagged_whole_and_its_neighbours_are_not(width):
+    frame = loosely_related()
+    frame.iloc[700 : 700 + width, 2] += 1.5 * frame.T2.std()
+    assert flagged(frame) == [[700 + row, 2] for row in range(width)]
+
+
+def test_the_good_reading_between_two_spikes_is_no_dip():
+    frame = loosely_related()
+    frame.iloc[[700, 702], 2] += 3 * frame.T2.std()
+    assert flagged(frame) == [[700, 2], [702, 2]]
+
+
+def test_a_spike_is_seen_across_a_short_gap():
+    frame = loosely_related()
+    frame.iloc[700, 2] += 1.5 * frame.T2.std()
+    frame.iloc[697:700, 2] = np.nan
+    assert flagged(frame) == [[700, 2]]
+
+
+def test_rows_across_a_hole_in_time_are_no_neighbours():
+    frame = loosely_related()
+    frame.iloc[700, 2] -= 1.5 * frame.T2.std() * np.sign(frame.T2.iloc[700] - frame.T2.mean())
+    assert flagged(frame) == [[700, 2]]
+    assert flagged(with_hole(with_hole(frame, 700), 701)) == []
+
+
+def test_a_gross_cell_beside_a_hole_is_still_bad():
+    frame = with_hole(steady(ROWS), 700)
+    frame.iloc[[699, 700], [2, 5]] += 5 * np.eye(2)
+    assert flagged(frame) == [[699, 2], [700, 5]]
+
+
+@pytest.mark.parametrize("stamps", [True, False])
+def test_the_seams_between_batches_are_no_bad_cells(stamps):
+    rng, age = np.random.default_rng(0), np.tile(np.linspace(0, 1, 50), ROWS // 50)
+    course = np.column_stack([age, age**2, np.exp(-5 * age), np.sqrt(age), np.sin(3 * age), 1 - age])
+    frame = stamped(course * rng.normal(1, 0.05, (ROWS // 50, 6)).repeat(50, axis=0))
+    frame += 0.01 * rng.normal(size=frame.shape)
+    frame.index += pd.to_timedelta(np.arange(ROWS) // 50, "D")
+    frame.iloc[1025, 1] += 0.7
+    assert flagged(frame if stamps else frame.to_numpy()) == [[1025, 1]]
+
+
+@plants
+def test_spikes_in_four_percent_of_one_column_do_not_pass_for_its_habit(plant):
+    rng, frame, planted = np.random.default_rng(0), plant(ROWS), np.zeros((ROWS, 8), bool)
+    planted[:, 2] = rng.random(ROWS) < 0.04
+    frame += planted * rng.uniform(3, 6, frame.shape) * rng.choice([-1, 1], frame.shape)
+    assert f1(flags(frame), planted) > 0.95
+
+
+def test_a_pulse_that_is_ordinary_in_a_restless_stretch_is_bad_in_a_calm_one():
+    frame, rng = loosely_related(), np.random.default_rng(0)
+    frame.iloc[1000:1200, 2] += 0.4 * rng.normal(size=200)
+    frame.iloc[[300, 1100], 2] = loosely_related().iloc[[300, 1100], 2] + 1.8
+    assert flagged(frame) == [[300, 2]]
