@@ -1,0 +1,142 @@
+"""Offsets, drifts, gains and noise, planted at known rows."""
+
+import numpy as np
+import pytest
+
+from robpca import diagnose
+from tests.plants import cycling, stamped, steady, wander
+
+ROWS, KPA = 2000, "T2 [kPa]"
+
+
+def faults(frame):
+    codes = ("stuck", "drift", "offset", "gain", "noise")
+    return [finding for finding in diagnose(frame).findings if finding.code in codes]
+
+
+def size(finding, after):
+    return float(finding.message.partition(after)[2].split()[0])
+
+
+def in_kilopascals(frame):
+    """With a deviation of 20, so that a size in deviations cannot pass for one in units."""
+    return frame.assign(T2=20 * frame.T2).rename(columns={"T2": KPA})
+
+
+@pytest.mark.parametrize("plant", [steady, cycling])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_healthy_plant_has_no_faulty_sensor(plant, seed):
+    assert faults(plant(ROWS, seed=seed)) == []
+
+
+@pytest.mark.parametrize(
+    ("start", "stop", "shift", "way"), [(0, 500, 1, "high"), (700, 1200, -1, "low"), (1400, ROWS, 1, "high")]
+)
+def test_an_offset_is_named_wherever_it_lies_with_its_rows_and_size(start, stop, shift, way):
+    frame = steady(ROWS)
+    frame.iloc[start:stop, 2] += shift
+    (found,) = faults(in_kilopascals(frame))
+    assert (found.code, found.severity, found.columns) == ("offset", "error", (KPA,))
+    assert found.rows == (pytest.approx((start + 1, stop), abs=2),)
+    assert size(found, "reads") == pytest.approx(20, rel=0.1)
+    assert f"kPa too {way}" in found.message
+
+
+@pytest.mark.parametrize(("start", "stop", "reach"), [(1200, ROWS, 2), (200, 800, -2)])
+def test_a_drift_is_named_whether_or_not_it_lasts_to_the_end(start, stop, reach):
+    frame = steady(ROWS, seed=1)
+    frame.iloc[start:stop, 2] += np.linspace(0, reach, stop - start)
+    (found,) = faults(in_kilopascals(frame))
+    assert (found.code, found.columns) == ("drift", (KPA,))
+    assert found.rows == ((pytest.approx(start, abs=60), pytest.approx(stop, abs=2)),)
+    assert size(found, "drifts by") == pytest.approx(20 * reach, rel=0.15)
+
+
+@pytest.mark.parametrize("gain", [0.5, 1.8])
+def test_a_gain_is_named_with_its_factor(gain):
+    frame = steady(ROWS, seed=2)
+    frame.iloc[800:1400, 2] = 50 + gain * (frame.iloc[800:1400, 2] - 50)
+    (found,) = faults(in_kilopascals(frame))
+    assert (found.code, found.columns) == ("gain", (KPA,))
+    assert found.rows == (pytest.approx((801, 1400), abs=40),)
+    assert size(found, "moves") == pytest.approx(gain, rel=0.1)
+
+
+def test_added_noise_is_named_with_its_deviation():
+    frame = steady(ROWS, seed=3)
+    frame.iloc[800:1400, 2] += np.random.default_rng(0).normal(0, 0.6, 600)
+    (found,) = faults(in_kilopascals(frame))
+    assert (found.code, found.columns) == ("noise", (KPA,))
+    assert found.rows == (pytest.approx((801, 1400), abs=15),)
+    assert size(found, "deviation of") == pytest.approx(12, rel=0.2)
+
+
+@pytest.mark.parametrize("start", [300, 1000], ids=["apart", "overlapping"])
+def test_two_faults_in_one_table_are_both_named(start):
+    frame = steady(ROWS, seed=4)
+    frame.iloc[start : start + 500, 1] -= 1.2
+    frame.iloc[1200:, 5] += np.linspace(0, 2, 800)
+    drift, offset = sorted(faults(frame), key=lambda finding: finding.code)
+    assert (drift.code, drift.columns, offset.code, offset.columns) == ("drift", ("T5",), "offset", ("T1",))
+    assert drift.rows == (pytest.approx((1201, ROWS), abs=80),)
+    assert offset.rows == (pytest.approx((start + 1, start + 500), abs=2),)
+
+
+def test_an_offset_is_named_in_a_plant_that_cycles():
+    frame = cycling(ROWS)
+    frame.iloc[900:1500, 2] += 1.5
+    (found,) = faults(frame)
+    assert (found.code, found.columns, found.rows) == (
+        "offset",
+        ("T2",),
+        (pytest.approx((901, 1500), abs=2),),
+    )
+
+
+def test_a_sensor_that_is_dead_and_one_that_is_off_do_not_hide_each_other():
+    frame = steady(ROWS, seed=5)
+    frame.iloc[600:1100, 3] = frame.iloc[600, 3]
+    frame.iloc[800:1400, 2] += 1
+    assert {(f.code, f.columns) for f in faults(frame)} == {("stuck", ("T3",)), ("offset", ("T2",))}
+
+
+def test_a_brief_offset_is_a_warning():
+    frame = steady(ROWS)
+    frame.iloc[900:980, 2] += 1.5
+    assert [(f.code, f.severity) for f in faults(frame)] == [("offset", "warning")]
+
+
+def test_a_step_of_the_process_that_every_tag_follows_is_no_fault():
+    frame = steady(ROWS)
+    frame.iloc[1200:] += 2 * np.cos(np.linspace(0.2, 2.8, 8))
+    assert faults(frame) == []
+
+
+def with_twins(seed):
+    """A and B measure one thing that no other tag sees."""
+    rng = np.random.default_rng(100 + seed)
+    twins = stamped(20 + wander(rng, ROWS, 1, 0.99) + 0.05 * rng.normal(size=(ROWS, 2)))
+    return steady(ROWS, 5, seed).assign(A=twins.T0, B=twins.T1)
+
+
+@pytest.mark.parametrize("moved", ["A", "B"])
+@pytest.mark.parametrize("seed", range(2))
+def test_the_jump_at_the_onset_tells_which_twin_moved(moved, seed):
+    frame = with_twins(seed)
+    frame.loc[frame.index[1300:], moved] += 1
+    (found,) = faults(frame)
+    assert (found.code, found.columns, found.rows) == (
+        "offset",
+        (moved,),
+        (pytest.approx((1301, ROWS), abs=2),),
+    )
+
+
+@pytest.mark.parametrize("moved", ["A", "B"])
+def test_twins_that_part_by_degrees_are_both_named(moved):
+    frame = with_twins(0)
+    frame.loc[frame.index[1200:], moved] += np.linspace(0, 1, 800)
+    (found,) = faults(frame)
+    assert (found.code, set(found.columns)) == ("drift", {"A", "B"})
+    assert "cannot tell" in found.message
+    assert "both" in found.advice

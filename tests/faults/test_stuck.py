@@ -1,0 +1,110 @@
+"""Dead sensors, and healthy ones that rest."""
+
+import numpy as np
+import pytest
+
+from robpca import diagnose
+from tests.plants import running, steady
+
+ROWS, START, STOP = 1500, 600, 900
+
+
+def stuck(frame):
+    return [finding for finding in diagnose(frame).findings if finding.code == "stuck"]
+
+
+def freeze(x):
+    return np.full(len(x), x[0])
+
+
+def flicker(x):
+    return x[0] + 0.01 * np.random.default_rng(0).integers(2, size=len(x))
+
+
+def line(x):
+    return np.linspace(x[0], x[-1], len(x))
+
+
+def zero(x):
+    return np.zeros(len(x))
+
+
+def dead(how, stop=STOP, seed=0):
+    frame = steady(ROWS, seed=seed).round(2)
+    frame.iloc[START:stop, 3] = how(frame.T3.to_numpy()[START:stop])
+    return frame.round(2)
+
+
+def with_fan(seed):
+    frame = steady(ROWS, seed=seed)
+    return frame.assign(fan=running(ROWS) * (900 + 100 * (frame.T0 - 50))).round(2)
+
+
+@pytest.mark.parametrize(
+    ("how", "words"),
+    [(freeze, "frozen at"), (flicker, "last digit"), (line, "straight line"), (zero, "reads 0")],
+)
+@pytest.mark.parametrize("seed", range(2))
+def test_each_way_of_dying_is_named_with_its_rows(how, words, seed):
+    (found,) = diagnose(dead(how, seed=seed)).findings[:1]
+    assert (found.code, found.severity, found.columns) == ("stuck", "error", ("T3",))
+    assert found.rows == (pytest.approx((START + 1, STOP), abs=2),)
+    assert words in found.message
+
+
+def test_a_short_freeze_is_a_warning_that_gives_the_value():
+    frame = dead(freeze, START + 25, seed=1)
+    (found,) = stuck(frame)
+    assert (found.severity, found.rows) == ("warning", ((START + 1, START + 25),))
+    assert f"frozen at {frame.T3.iloc[START]:g} " in found.message
+
+
+@pytest.mark.parametrize("starts", [(900, 1000), range(800, 1480, 34)], ids=["two", "twenty"])
+def test_repeated_drops_to_zero_are_one_finding_and_no_habit(starts):
+    frame = steady(ROWS).round(2)
+    for start in starts:
+        frame.iloc[start : start + 20, 3] = 0
+    (found,) = stuck(frame)
+    assert (found.columns, found.rows) == (("T3",), tuple((start + 1, start + 20) for start in starts))
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_fan_that_is_off_for_most_of_each_day_is_healthy(seed):
+    assert stuck(with_fan(seed)) == []
+
+
+def test_a_fan_that_rests_at_zero_is_still_dead_when_it_freezes_at_speed():
+    frame = with_fan(0)
+    frame.iloc[580:880, -1] = frame.fan.iloc[580]
+    (found,) = stuck(frame)
+    assert (found.columns, found.rows) == (("fan",), ((581, 880),))
+
+
+def test_a_river_that_cools_to_freezing_point_and_rests_there_is_healthy():
+    frame = steady(ROWS)
+    season = 6 + 8 * np.cos(np.linspace(0, 2 * np.pi, ROWS))
+    frame["river"] = np.maximum(season + np.random.default_rng(0).normal(0, 0.05, ROWS), 0).round(2)
+    assert (frame.river == 0).sum() > 300
+    assert stuck(frame) == []
+
+
+def test_a_coarse_slow_column_that_repeats_itself_is_healthy():
+    frame = steady(ROWS, memory=0.995, noise=0.02)
+    assert stuck(frame.assign(T3=frame.T3.round())) == []
+
+
+@pytest.mark.parametrize("how", [freeze, flicker, line])
+def test_the_gate_fails_a_dead_sensor_with_or_without_a_baseline(cli, save, how):
+    cli.json("fit", save(steady(ROWS, seed=1).round(2), "healthy.csv"), "-o", "plant.model")
+    path = save(dead(how))
+    for options, rule in [((), "findings from error"), (("--model", "plant.model"), "frozen")]:
+        failed = {
+            r["rule"]: r["columns"] for r in cli.json("check", path, *options)["rules"] if not r["passed"]
+        }
+        assert failed[rule] == ["T3"]
+
+
+def test_the_gate_passes_a_fan_that_rests_as_it_did_in_the_baseline(cli, save):
+    cli.json("fit", save(with_fan(1), "healthy.csv"), "-o", "plant.model")
+    result = cli("check", save(with_fan(0)), "--model", "plant.model")
+    assert result.exit_code == 0, result.stdout
