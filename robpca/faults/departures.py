@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import ndimage
 
 from robpca.faults.events import Event
 from robpca.faults.evidence import Evidence
@@ -73,13 +74,16 @@ class _Court:
     accused: list[Ints]  # what can be at fault: each judged column, then each instrument of several
     blocks: Blocks
 
-    def mended(self, columns: Ints, part: slice) -> _Court:
-        """With what the others predict in place of a fault, so that it hides no other."""
-        if part.start >= part.stop:
-            return self
+    def mended(self, case: _Case) -> _Court:
+        """With the error taken out, so that it hides no other. What the column says besides is kept, since
+        a column that merely repeated its prediction would turn a change of the process into a fault.
+        """
         Z, known = self.Z.copy(), self.known.copy()
-        Z[part, columns] -= self.blocks.without(part).residuals(Z[part], columns).T
-        known[part, columns] = False
+        rows = np.flatnonzero(known[:, case.columns].all(axis=1))
+        for j, shape in zip(case.columns, case.shapes, strict=True):
+            slow = ndimage.uniform_filter1d(shape.error, 2 * JUMP_ROWS) * (shape.code == "noise")
+            Z[rows[shape.part], j] -= shape.error - slow
+        known[case.part, case.columns] = False
         return replace(self, Z=Z, known=known, blocks=Blocks.of(Z))
 
     def clearest(self) -> _Case | None:
@@ -246,7 +250,7 @@ def _search(
                 rival=rival,
                 certain=case.strength > CERTAIN,
             )
-        court = court.mended(case.columns, case.part)
+        court = court.mended(case)
 
 
 def _without(Z: Floats, dead: Bools) -> Floats:

@@ -16,6 +16,7 @@ LEAST_DROPS = 3
 FALL = 1.0  # deviations of the living readings that the usual drop falls in one step
 UNTROUBLED = 1 / 3  # share of the history that must pass without a long drop
 RESPONSE, RESPONSE_ROWS = 0.25, 3  # deviations by which another column follows, within so many rows
+BEYOND_CHANCE = 4.0  # standard errors
 
 
 def find_dropouts(frozen: Runs, history: History) -> Iterator[Event]:
@@ -38,6 +39,6 @@ def _responds(Z: Floats, zero: Bools, falls: Ints) -> bool:
     """Whether a column that does not itself drop to zero moves when this one falls, or none is left to."""
     before, after = np.maximum(falls - 1, 0), np.minimum(falls + RESPONSE_ROWS, len(Z) - 1)
     living = zero[falls + 1].mean(axis=0) < 0.5
-    return not living.any() or bool(
-        (np.abs(np.median(Z[after] - Z[before], axis=0))[living] > RESPONSE).any()
-    )
+    by_chance = (Z[RESPONSE_ROWS + 1 :] - Z[: -RESPONSE_ROWS - 1]).std(axis=0) / np.sqrt(len(falls))
+    moved = np.abs(np.median(Z[after] - Z[before], axis=0)) > np.maximum(RESPONSE, BEYOND_CHANCE * by_chance)
+    return not living.any() or bool(moved[living].any())

@@ -2,22 +2,42 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from robpca.faults.events import Event
 from robpca.faults.history import History
+from robpca.faults.regression import BLOCKS, WIDEST, Blocks
 from robpca.numerics.arrays import Bools, Floats
 
 AT_THE_END, NEAR_THE_END = 0.02, 0.2  # shares of the column's range, and of its other readings
+PAST_THE_END = 0.03  # share of the readings that may lie past an end
+LEFT, TIMES_USUAL = 0.5, 3.0  # deviations by which the expected value leaves it; times the usual residual
 BESIDE = 8  # rows on each side of a hold
 SUDDEN = 3.0  # times the range of a flicker, that the readings beside it move
 MOVED, FOLLOWS = 1.5, 0.6  # deviations of another column; the correlation that makes it a witness
 
 
-def without_rests(holds: list[Event], history: History) -> list[Event]:
+def without_rests(holds: list[Event], history: History, blocks: Callable[[], Blocks]) -> list[Event]:
     """A column comes to rest by degrees, or the plant moves with it. A dead one stops short, alone."""
-    holds = [hold for hold in holds if hold.form == "line" or not _by_degrees(hold, history)]
-    return [hold for hold in holds if hold.form == "line" or not _plant_moved(hold, history, holds)]
+
+    def dead(hold: Event, rests: bool) -> bool:
+        return hold.form == "line" or not rests or _should_have_left(hold, history, blocks)
+
+    holds = [hold for hold in holds if dead(hold, _by_degrees(hold, history))]
+    return [hold for hold in holds if dead(hold, _plant_moved(hold, history, holds))]
+
+
+def _should_have_left(hold: Event, history: History, blocks: Callable[[], Blocks]) -> bool:
+    """While a column is at its limit, the others predict it there or past it, and not back inside."""
+    Z, part = history.Z, history.between(hold.first, hold.last)
+    if Z.shape[1] > min(WIDEST, len(Z) / BLOCKS) or part.stop - part.start > len(Z) / 2:
+        return False
+    (residual,) = blocks().without(part).residuals(Z, np.array([hold.column]))
+    inward = residual[part] * np.sign(Z[part, hold.column].mean() - Z[:, hold.column].mean())
+    least = max(LEFT, TIMES_USUAL * np.delete(residual, part).std())
+    return bool(np.quantile(inward, 0.9) - max(inward.min(), 0) > least)
 
 
 def _by_degrees(hold: Event, history: History) -> bool:
@@ -48,6 +68,8 @@ def _distances_from_an_end(z: Floats, part: slice) -> Floats | None:
         return None
     low, high = np.quantile(others, [0.002, 0.998])
     margin = AT_THE_END * (high - low)
+    if min(np.mean(others < level - margin / 10), np.mean(others > level + margin / 10)) > PAST_THE_END:
+        return None
     distance = np.abs(np.clip(others, low, high) - level)
     distance = distance[distance > margin / 4]
     return distance if len(distance) and not low + margin < level < high - margin else None
@@ -69,7 +91,6 @@ def _plant_moved(hold: Event, history: History, holds: list[Event]) -> bool:
         shift * correlation * np.sign(shift[hold.column]) > abs(shift[hold.column]) / 2
     )
     witness: Bools = stepped | agrees
-    witness[[other.column for other in holds if other.first <= hold.last and other.last >= hold.first]] = (
-        False
-    )
+    held = [other.column for other in holds if other.first <= hold.last and other.last >= hold.first]
+    witness[held] = False
     return bool(witness.any())

@@ -62,7 +62,7 @@ def find_stuck(holds: Holds, history: History, outlying: Bools) -> list[Event]:
             Event("stuck", j, first, last, value, form) for j, first, last, value in zip(*places, strict=True)
         ]
         events += _new(found, certain + events)
-    events = certain + without_rests(events, history)
+    events = certain + without_rests(events, history, blocks)
     if (limits := history.kinds.limits) is None:
         return events
     return [e for e in events if not (e.size < limits[0, e.column] or e.size > limits[1, e.column])]

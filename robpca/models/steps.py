@@ -14,6 +14,7 @@ SERIAL, SERIAL_PAIRS = 0.3, 2000  # the correlation of neighbouring rows that sh
 BRIDGED_GAP = 6  # rows; across a longer gap a step says nothing
 LONGEST_RUN = 24  # rows; a longer departure is a sensor fault or the process, not bad cells
 ABRUPT = 0.4  # share of a residual that must come in one step
+FEW = 4  # rows
 
 
 def shows_order(X: Floats, follows: Bools) -> bool:
@@ -87,13 +88,15 @@ def stands_alone(
     before, after = (_next_reading(X, follows, row, column, way) for way in (-1, 1))
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
         residual = wrapped(X[row, column] - expected[order], turn[column])
-        steps = (wrapped(X[row, column] - X[other, column], turn[column]) for other in (before, after))
-        entered, left = (
-            step * np.sign(residual) + usual[column] >= ABRUPT * np.abs(residual) for step in steps
-        )
+        steps = [wrapped(X[row, column] - X[other, column], turn[column]) for other in (before, after)]
+        entry, leaving = (step * np.sign(residual) + usual[column] for step in steps)
     goes_on = (before[1:] == row[:-1]) & (column[1:] == column[:-1]) & ~np.diff(residual > 0)
     first, last = np.flatnonzero(np.r_[True, ~goes_on]), np.flatnonzero(np.r_[~goes_on, True])
-    entered, left = (entered | (before < 0))[first], (left | (after < 0))[last]
+    # A swell starts small, so a run's steps are held against its peak. A few cells may be separate spikes.
+    least = ABRUPT * np.abs(residual)
+    peak = np.where(last - first < FEW, 0, np.maximum.reduceat(least, first))
+    entered = (entry[first] >= np.maximum(least[first], peak)) | (before[first] < 0)
+    left = (leaving[last] >= np.maximum(least[last], peak)) | (after[last] < 0)
     abrupt = np.where(common & (last - first < 2), entered | left, entered & left)
     stands[order] = (abrupt & (row[last] - row[first] < LONGEST_RUN)).repeat(last - first + 1)
     return stands
