@@ -54,11 +54,13 @@ def test_sensors_that_die_at_different_times_are_separate_findings():
     assert places == {("T1",): ((201, 400),), ("T5",): ((901, 1000),)}
 
 
-def test_a_frozen_logger_is_one_finding():
-    frame = steady(ROWS, 7)
-    frame.iloc[600:800] = frame.iloc[600].to_numpy()
+@pytest.mark.parametrize("coarse", [[], ["T1", "T4"]], ids=["fine", "coarse"])
+def test_a_frozen_logger_is_one_finding(coarse):
+    frame = steady(ROWS, 7, noise=0.02)
+    frame[coarse] = frame[coarse].round(1)
+    frame.iloc[600:620] = frame.iloc[600].to_numpy()
     (finding,) = (f for f in diagnose(frame).findings if f.severity != "info")
-    assert (finding.code, set(finding.columns), finding.rows) == ("stuck", set(frame), ((601, 800),))
+    assert (finding.code, set(finding.columns), finding.rows) == ("stuck", set(frame), ((601, 620),))
     assert "logger" in finding.advice
 
 

@@ -37,7 +37,7 @@ def dead(how, stop=STOP, seed=0):
 
 def with_fan(seed):
     frame = steady(ROWS, seed=seed)
-    return frame.assign(fan=running(ROWS) * (900 + 100 * (frame.T0 - 50))).round(2)
+    return frame.assign(fan=running(ROWS) * (900 + 10 * frame.T0)).round(2)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_a_short_freeze_is_a_warning_that_gives_the_value():
     assert f"frozen at {frame.T3.iloc[START]:g} " in found.message
 
 
-@pytest.mark.parametrize("starts", [(900, 1000), range(800, 1480, 34)], ids=["two", "twenty"])
+@pytest.mark.parametrize("starts", [(900, 1000), range(900, 1400, 100), range(800, 1480, 34)], ids=len)
 def test_repeated_drops_to_zero_are_one_finding_and_no_habit(starts):
     frame = steady(ROWS).round(2)
     for start in starts:
@@ -86,6 +86,32 @@ def test_a_river_that_cools_to_freezing_point_and_rests_there_is_healthy():
     frame["river"] = np.maximum(season + np.random.default_rng(0).normal(0, 0.05, ROWS), 0).round(2)
     assert (frame.river == 0).sum() > 300
     assert stuck(frame) == []
+
+
+@pytest.mark.parametrize("starts", [(900,), range(800, 1480, 68)], ids=["once", "often"])
+def test_a_flow_that_stops_is_healthy_if_the_plant_responds(starts):
+    frame = steady(ROWS).assign(flow=steady(ROWS, seed=1).T0).round(2)
+    for start in starts:
+        frame.loc[frame.index[start : start + 40], "flow"] = 0
+    assert [finding.columns for finding in stuck(frame)] == [("flow",)]
+    assert stuck(frame.assign(T1=frame.T1 - 6 * (frame.flow == 0))) == []
+
+
+def test_a_tag_scanned_every_fifth_row_is_dead_if_it_holds_while_its_neighbours_move():
+    frame = steady(ROWS, memory=0.99, noise=0.02)
+    start = 5 * (int(frame.T3.rolling(90).std().argmax() - 90) // 5)
+    frame["T3"] = frame.T3.to_numpy()[::5].repeat(5)
+    assert stuck(frame) == []
+    frame.iloc[start : start + 90, 3] = frame.iloc[start, 3]
+    (found,) = stuck(frame)
+    assert (found.columns, found.rows) == (("T3",), (pytest.approx((start + 1, start + 90), abs=5),))
+
+
+@pytest.mark.parametrize("rows", [25, 60])
+def test_a_freeze_near_the_lowest_reading_is_no_rest_if_the_neighbours_rise(rows):
+    frame = dead(freeze, START + rows)
+    assert (frame.T3.iloc[START] > frame.T3).mean() < 0.01
+    assert [(f.columns, f.rows) for f in stuck(frame)] == [(("T3",), ((START + 1, START + rows),))]
 
 
 def test_a_coarse_slow_column_that_repeats_itself_is_healthy():
