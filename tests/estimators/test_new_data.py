@@ -102,3 +102,17 @@ def test_a_saved_mixture_loads_with_the_same_scores_flags_and_repairs(pca, new, 
     np.testing.assert_array_equal(np.column_stack([cells, rows]), np.column_stack(pca.flags(new)))
     assert cells[planted].mean() > 0.9
     assert rows[500:520].all()
+
+
+def test_two_columns_that_move_far_together_are_left_unless_they_are_absurd(pca, new):
+    moved, absurd = new[:50].copy(), new[:50].copy()
+    moved[["T2", "T6"]] += 9
+    absurd[["T2", "T6"]] += 900
+    np.testing.assert_allclose(pca.transform(moved), projected(pca, moved), atol=1e-9)
+    assert np.abs(pca.transform(absurd) - projected(pca, new[:50])).max() < 0.5
+
+
+def test_repair_replaces_a_value_far_past_all_readings_however_long_it_lasts(pca, new):
+    faulty = new.copy()
+    faulty.iloc[100:200, 2] = 9999.0
+    assert np.abs(pca.repair(faulty) - new).max(axis=None) < 0.6

@@ -112,3 +112,29 @@ def test_a_kind_stated_in_the_tags_wins_and_decides_the_judging(cli, save):
     assert (stated["Vent"]["kind"], stated["Step"]["kind"]) == ("burst", "continuous")
     assert "spikes" in inferred["Vent"]["findings"]
     assert "spikes" not in stated["Vent"]["findings"]
+
+
+@pytest.mark.parametrize("column", ["Meter", "Vane"])
+def test_a_rare_reset_or_a_rare_turn_past_north_is_no_bad_cell(plant, column):
+    row, drift = np.arange(ROWS), 4 * (plant.T0 - plant.T0.min())
+    rare = {
+        "Meter": 1e6 * (row < ROWS - 5) + row + drift / 100,
+        "Vane": (drift - np.quantile(drift, 0.01)) % 360,
+    }
+    frame = plant.assign(**{column: rare[column]})
+    tags = pd.DataFrame({"name": [column], "kind": [KINDS[column]]})
+    assert not robpca.find_outliers(frame, tags=tags).cell_flags[:, -1].any()
+
+
+def test_a_counter_that_restarts_in_new_rows_is_not_flagged(plant):
+    frame = plant.assign(Meter=1e5 + np.arange(ROWS))
+    restarted = frame.assign(Meter=np.arange(ROWS))
+    cells, rows = RobustPCA(2).fit(frame).flags(restarted)
+    assert not cells[:, -1].any()
+    assert not rows.any()
+
+
+def test_in_a_plant_with_modes_an_unseen_next_step_of_a_state_is_no_bad_cell():
+    frame = cycling(ROWS).assign(Fan=1.0 * (np.arange(ROWS) % 97 == 50))
+    cells, _ = RobustPCA(2).fit(frame).flags(frame[:2].assign(Fan=[2.0, 9.0]))
+    assert cells[:, -1].tolist() == [False, True]

@@ -154,3 +154,33 @@ def test_by_mode_gives_each_mode_its_own_components(cli, save):
         np.testing.assert_allclose(segment["mean"], frame[own].mean(), atol=0.05)
         first = StandardPCA(1).fit(frame[own]).components_[0]
         assert abs(first @ segment["loadings"][0]) > 0.99
+
+
+def test_a_slight_difference_makes_no_mode_however_sharp():
+    frame = steady(ROWS, noise=0.01)
+    frame.loc[running(ROWS), ["T1", "T4"]] += [0.45, -0.45]
+    pca = RobustPCA(2).fit(frame)
+    assert set(pca.modes_) == {0}
+    assert pca.cell_flags_.mean() < 3e-4
+
+
+def test_a_habit_too_rare_to_be_a_mode_is_neither_named_nor_flagged():
+    frame = cycling(ROWS)
+    frame.loc[np.isin(np.arange(ROWS) % 480, range(60, 72)), ["T2", "T3", "T6"]] += [6, -6, 6]
+    pca = RobustPCA(3).fit(frame)
+    assert set(pca.modes_) == {0, 1}
+    assert pca.cell_flags_.mean() < 3e-4
+
+
+def test_a_pause_of_a_few_rows_does_not_end_a_visit():
+    frame, hour = steady(1440), np.arange(1440) % 144
+    frame.loc[running(1440) & (hour // 4 != 4), ["T1", "T4", "T5"]] += [7, -6, 8]
+    assert robpca.diagnose(frame, n_components=3).modes[1].visits == 10
+
+
+def test_a_mode_of_a_few_columns_in_a_wide_table_is_no_bad_cells():
+    frame, on = steady(1440, columns=100), np.arange(1440) % 144 < 18
+    frame.iloc[on, ::8] += 6
+    pca = RobustPCA(3).fit(frame)
+    np.testing.assert_array_equal(pca.modes_, on)
+    assert pca.flags(frame)[0].mean() < 3e-4

@@ -117,7 +117,48 @@ def test_spikes_in_four_percent_of_one_column_do_not_pass_for_its_habit(plant):
 
 
 def test_a_pulse_that_is_ordinary_in_a_restless_stretch_is_bad_in_a_calm_one():
-    frame, rng = loosely_related(), np.random.default_rng(0)
-    frame.iloc[1000:1200, 2] += 0.4 * rng.normal(size=200)
-    frame.iloc[[300, 1100], 2] = loosely_related().iloc[[300, 1100], 2] + 1.8
+    frame = loosely_related()
+    frame.iloc[[300, 1100], 2] += 1.8
+    frame.iloc[np.r_[1085:1099, 1102:1116], 2] += np.tile([0.6, -0.6], 14)
     assert flagged(frame) == [[300, 2]]
+
+
+def test_a_small_spike_is_found_between_two_large_ones():
+    frame = loosely_related()
+    frame.iloc[[696, 700, 704], 2] += [12, 1.6, -12]
+    assert flagged(frame) == [[696, 2], [700, 2], [704, 2]]
+
+
+def test_a_departure_that_builds_up_slowly_and_ends_at_a_hole_is_no_bad_cell():
+    frame = with_hole(steady(ROWS, noise=0.02, memory=0.999), 1000)
+    frame.iloc[980:1000, 3] += np.linspace(0, 0.4, 20)
+    assert flagged(frame) == []
+
+
+def test_a_spike_of_two_rows_is_not_pieced_together_across_a_hole():
+    frame = loosely_related()
+    frame.iloc[700:702, 2] -= 1.5 * frame.T2.std() * np.sign(frame.T2.iloc[700] - frame.T2.mean())
+    assert flagged(frame) == [[700, 2], [701, 2]]
+    assert flagged(with_hole(frame, 701)) == []
+
+
+def test_twin_sensors_vouch_for_each_other():
+    frame = steady(ROWS, memory=0)
+    frame["Twin"] = frame.T2 + 0.01 * np.random.default_rng(1).normal(size=ROWS)
+    frame.iloc[500, [2, 8]] += 3
+    frame.iloc[1500, 8] += 3
+    assert flagged(frame) == [[1500, 8]]
+
+
+def test_moderate_spikes_that_are_common_in_one_column_are_found():
+    frame, planted = loosely_related(), np.zeros((ROWS, 8), bool)
+    planted[7::25, 2] = True
+    assert f1(flags(frame + 1.3 * planted), planted) > 0.9
+
+
+def test_a_column_that_stays_calm_while_the_others_jump_is_no_bad_cell():
+    frame, jump = steady(ROWS, noise=0.03, memory=0.995), 2.5 * np.cos(np.linspace(0.2, 2.8, 8))
+    frame.iloc[500, 1:] += jump[1:]
+    pca = RobustPCA(2).fit(frame)
+    assert pca.flags(frame)[0][500, 0]  # by its row alone
+    assert not pca.cell_flags_[:, 0].any()
