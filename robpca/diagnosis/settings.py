@@ -21,7 +21,7 @@ class Settings:
     scale: bool = True
     random_state: int = 0
     tolerance: float = RANK_TOLERANCE  # of the numerical rank
-    tags: Any = None  # a table with `name` and any of `description`, `unit`, `controlled`
+    tags: Any = None  # a table with `name` and any other columns of a tags file
     noise_levels: Sequence[float] = (0.01, 0.05, 0.10, 0.20)  # of each column's spread
     noise_level: float = 0.10  # the one at which `noise_limit` applies
     noise_limit: float = 0.05

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
 from os import PathLike
@@ -105,6 +105,7 @@ class FittedPCA(TableEstimator):
     n_components: float | None
     _projection: Projection
     _watch: Watch | None = None
+    _loaded: Saved | None = None  # holds what only the command line uses, which saving again must keep
 
     @property
     def projection_(self) -> Projection:
@@ -145,7 +146,10 @@ class FittedPCA(TableEstimator):
             name: value for name, value in self.get_params(deep=False).items() if np.isscalar(value)
         }
         columns = None if names is None else list(names)
-        save_model(Saved(type(self).__name__, parameters, columns, self.projection_, self._watch), path)
+        saved = Saved(type(self).__name__, parameters, columns, self.projection_, self._watch)
+        if self._loaded is not None and self._loaded.projection is saved.projection:
+            saved = replace(saved, sentinels=self._loaded.sentinels, tags=self._loaded.tags)
+        save_model(saved, path)
 
     @classmethod
     def _restored(cls, saved: Saved) -> Self:
@@ -153,7 +157,7 @@ class FittedPCA(TableEstimator):
         estimator.set_params(
             **{name: v for name, v in saved.parameters.items() if name in estimator.get_params()}
         )
-        estimator._projection, estimator._watch = saved.projection, saved.watch
+        estimator._projection, estimator._watch, estimator._loaded = saved.projection, saved.watch, saved
         estimator.n_features_in_ = len(saved.projection.live)
         if saved.columns is not None:
             estimator.feature_names_in_ = np.array(saved.columns, object)

@@ -107,6 +107,8 @@ class RobustPCA(RepairingPCA):
     ----------
     cell_flags_ : (n, p) bool
     row_flags_ : (n,) bool
+    modes_ : (n,) int
+        The mode of each row, from 0 for the largest; -1 for an outlying row.
     has_majority_ : bool
         False, with a warning, if under 60% of the rows agree.
     converged_, n_steps_ : bool, int

@@ -23,7 +23,8 @@ from robpca.numerics.gaussian import Gaussian
 from robpca.numerics.spans import lengths, spans_of
 
 LEAST_ROWS, LEAST_COLUMNS = 150, 3  # of two columns that part, neither can be blamed
-CERTAIN = 1.5  # strength
+FEWEST_ROWS = 8  # of a fault
+LATER, CERTAIN = 1.25, 1.5  # strengths
 ROWS_FOR_COLUMN = 8  # a table that is wider than that allows is searched in groups of neighbouring columns
 SUSPECTS, MOST_FAULTS = 3, 8  # looked at closely in each round; rounds
 LEAST_EXCESS = 0.15  # deviations that a window must add to a column's residual, for a closer look
@@ -69,6 +70,7 @@ class _Court:
 
     Z: Floats
     known: Bools  # readings that no fault has been found in
+    bad: Bools  # cells that are flagged already
     time: Floats  # from 0 to 1
     turn: Floats  # of an angle, in its deviations
     accused: list[Ints]  # what can be at fault: each judged column, then each instrument of several
@@ -153,9 +155,12 @@ class _Court:
             before, part = part, slice(rows[shapes[0].part.start], rows[shapes[0].part.stop - 1] + 1)
             if max(abs(part.start - before.start), abs(part.stop - before.stop)) < len(self.Z) // BLOCKS:
                 break
-        if min(len(shape.error) for shape in shapes) <= LONGEST_RUN:
+        length = min(len(shape.error) for shape in shapes)
+        if length < FEWEST_ROWS or (length <= LONGEST_RUN and self.bad[part, columns].mean() > 0.5):
             return dismissed
         evidence = [Evidence.of(*channel) for channel in zip(shapes, residuals, Z, strict=True)]
+        if length <= LONGEST_RUN and not evidence[0].glaring:
+            return dismissed
         strength, fits = float(np.mean([own.strength for own in evidence])), self.blocks.without(part)
         explained = float(fits.explained_by(columns)[0])
         alone = strength > 1 and self._is_alone(fits, columns, part, evidence[0].abrupt)
@@ -231,11 +236,11 @@ def _search(
         dead[history.between(event.first, event.last), columns == event.column] = True
     Z, rows = _without(Z, dead)[::direction], history.rows[::direction]
     turn = 360 * history.kinds.are("angle")[columns] / history.spread[columns]
-    court = _Court(
-        Z, (known & ~dead)[::direction], (rows - rows[0]) / (rows[-1] - rows[0]), turn, accused, Blocks.of(Z)
-    )
-    for _ in range(MOST_FAULTS):
-        if (case := court.clearest()) is None:
+    known, bad = (known & ~dead)[::direction], history.bad[::direction, columns]
+    court = _Court(Z, known, bad, (rows - rows[0]) / (rows[-1] - rows[0]), turn, accused, Blocks.of(Z))
+    for found in range(MOST_FAULTS):
+        # No mending is perfect, so what comes to light after one must be clearer.
+        if (case := court.clearest()) is None or (found and case.strength < LATER):
             return
         first, last = history.to_the_ends(*sorted(rows[[case.part.start, case.part.stop - 1]].tolist()))
         rival, code = None if case.rival is None else int(columns[case.rival]), case.shapes[0].code

@@ -15,6 +15,9 @@ STRETCHES = 8  # of the rest of the history, over which a column's wander is mea
 TIMES_WANDER, FLOOR, GRADUAL_FLOOR = 4.0, 0.07, 0.13
 TIGHT, LEAST_SIZE = 5.0, 0.3  # times the usual residual that also makes a fault; deviations
 CONTRADICTED, LASTING = -6.0, 0.1  # log-likelihood; share of the history
+ALIVE = 0.005  # deviations a row
+CLOSELY_PREDICTED = 0.2  # deviations
+GLARING = 3.0  # deviations
 BRIEF = 0.03  # share of the history
 ABRUPT = 0.6  # share of the error that must come in one step
 PREDICTED, GROSS = 0.5, 6.0  # deviations: the usual residual of a predicted column; an error that needs none
@@ -35,6 +38,7 @@ class Evidence:
     misfit: float  # what is left inside once the error is taken out
     factor: float  # of a gain, which scales the usual residual too
     abrupt: bool  # it begins and ends with a jump, wherever that can be seen
+    alive: bool  # the column goes on moving, as a measurement does and a setting does not
     related: bool  # the column moves with what is expected, and not just alongside it
     testimony: float  # see `_testimony`
     noisy: bool  # white noise throughout, louder than anywhere else
@@ -66,15 +70,21 @@ class Evidence:
             wander=_rms(stretches.mean(axis=1)),
             misfit=_rms(inside - error),
             abrupt=bool(jumps) and min(jumps) > ABRUPT,
+            alive=bool(np.median(np.abs(np.diff(z[part]))) > ALIVE * unit),
             related=bool(changes[0] @ changes[1] > RELATED * np.linalg.norm(changes, axis=1).prod()),
             noisy=bool(_rms(roughness) ** 2 / 2 > WHITE * inside.var() and quietest > LOUDER * loudest),
         )
 
     @property
+    def glaring(self) -> bool:
+        """A jump and a jump back so large that even a few rows are a fault."""
+        return self.code == "offset" and self.abrupt and self.size > GLARING
+
+    @property
     def strength(self) -> float:
         """Above 1 for a fault."""
         if self.code == "noise":
-            return self.size / LEAST_NOISE * self.noisy
+            return self.size / LEAST_NOISE * (self.noisy and self.testimony > 0)
         if self.factor < 0 and abs(self.factor + 1) > 0.25:  # crossed wires make -1, and nothing else does
             return 0.0
         predicted = self.usual < PREDICTED and self.related
@@ -89,8 +99,11 @@ class Evidence:
         if self.testimony < CONTRADICTED:  # unless it is long and plain, and only its onset was gradual
             return tight * (self.share > LASTING and self.code == "offset")
         by_wander = self.size / (self.wander + (FLOOR if self.abrupt else GRADUAL_FLOOR)) / TIMES_WANDER
-        # A history has many short stretches, and some of them are odd by chance.
-        return max(by_wander, tight) / (1.6 if self.share < BRIEF else 1)
+        if self.share >= BRIEF:
+            return max(by_wander, tight)
+        # A history has many short stretches. Some are odd by chance, and in some a setting was changed.
+        plain = self.abrupt or self.usual < CLOSELY_PREDICTED
+        return max(by_wander, tight) / 1.6 * (plain and self.alive)
 
 
 def jump(x: Floats, edge: int) -> float:

@@ -43,6 +43,7 @@ class History:
     rows: Ints  # their positions in the table
     Z: Floats  # in deviations from the centre, with spikes mended and gaps filled
     seen: Bools
+    bad: Bools  # the cells that were flagged
     zero: Bools  # the readings of exactly 0
     spread: Floats  # one deviation, in the table's units
     kinds: Kinds
@@ -63,16 +64,17 @@ class History:
         column, row = np.divmod((starts[:, None] + np.arange(WIDEST_SPIKE + 1)).ravel(), length + 1)
         here = np.isin(row, rows)
         back = np.searchsorted(rows, row[here]), column[here]
+        seen = ~np.isnan(raw)
+        bad = seen & (raw != X)
         X[back] = raw[back]
+        # So may one that goes on from a reading that stands.
+        row, column = np.nonzero(bad)
+        for way in (-1, 1) * (WIDEST_SPIKE - 1):
+            own, beside = (row, column), (np.clip(row + way, 0, len(X) - 1), column)
+            goes_on = (X[beside] == raw[beside]) & (abs(raw[own] - raw[beside]) < abs(raw[own] - X[own]) / 4)
+            X[own] = np.where(goes_on, raw[own], X[own])
         return cls(
-            rows,
-            model.scale.linear(X),
-            ~np.isnan(raw),
-            raw == 0,
-            model.scale.spread,
-            model.kinds,
-            length,
-            read,
+            rows, model.scale.linear(X), seen, bad, raw == 0, model.scale.spread, model.kinds, length, read
         )
 
     def between(self, first: int, last: int) -> slice:

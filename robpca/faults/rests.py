@@ -34,8 +34,11 @@ def _should_have_left(hold: Event, history: History, blocks: Callable[[], Blocks
     Z, part = history.Z, history.between(hold.first, hold.last)
     if Z.shape[1] > min(WIDEST, len(Z) / BLOCKS) or part.stop - part.start > len(Z) / 2:
         return False
+    z = Z[:, hold.column]
+    if not z.min() < np.median(z[part]) < z.max():  # the very limit, at which no sensor dies by chance
+        return False
     (residual,) = blocks().without(part).residuals(Z, np.array([hold.column]))
-    inward = residual[part] * np.sign(Z[part, hold.column].mean() - Z[:, hold.column].mean())
+    inward = residual[part] * np.sign(z[part].mean() - z.mean())
     least = max(LEFT, TIMES_USUAL * np.delete(residual, part).std())
     return bool(np.quantile(inward, 0.9) - max(inward.min(), 0) > least)
 

@@ -33,25 +33,17 @@ class Shape:
 def fit_shape(residual: Floats, expected: Floats, time: Floats, near: slice) -> Shape:
     """The best stretch that overlaps `near`. `time` rises from 0 to 1."""
     n = len(residual)
-    edges = np.unique(np.arange(GRID + 1) * n // GRID)
+    # The grid is finer around a short suspect, whose shape would otherwise be lost between two edges.
+    length = near.stop - near.start
+    fine = np.linspace(near.start - length / 2, near.stop + length / 2, GRID // 2 * (length < n / 8))
+    edges = np.union1d(np.arange(GRID + 1) * n // GRID, fine.clip(0, n).astype(int))
     a, b = np.nonzero(
         (edges[:, None] < np.minimum(edges, near.stop))
         & (edges > near.start)
         & (edges - edges[:, None] <= LONGEST * n)
     )
-    terms = np.array(
-        [
-            np.ones(n),
-            residual,
-            time,
-            time**2,
-            time * residual,
-            expected,
-            expected**2,
-            expected * residual,
-            residual**2,
-        ]
-    )
+    by_time, by_level = ([x, x**2, x * residual] for x in (time, expected))
+    terms = np.array([np.ones(n), residual, *by_time, *by_level, residual**2])
     running = np.c_[np.zeros(len(terms)), np.add.reduceat(terms, edges[:-1], axis=1).cumsum(axis=1)]
     count, r, t, tt, tr, e, ee, er, rr = running[:, b] - running[:, a]
     onset = time[edges[a]]
@@ -76,21 +68,14 @@ def fit_shape(residual: Floats, expected: Floats, time: Floats, near: slice) -> 
 
 def _systematic(code: str, residual: Floats, expected: Floats, time: Floats, part: slice) -> Shape:
     level = np.ones(len(time))
-    basis = np.array(
-        {"offset": [level], "drift": [np.maximum(time - time[part.start], 0)], "gain": [expected, level]}[
-            code
-        ]
-    )
-    weights = np.linalg.lstsq(basis[:, part].T, residual[part])[0]
-    error = weights @ basis
+    terms = {"offset": [level], "drift": [np.maximum(time - time[part.start], 0)], "gain": [expected, level]}
+    basis = np.array(terms[code])
+    error = np.linalg.lstsq(basis[:, part].T, residual[part])[0] @ basis
     start, stop = _edges(error * (2 * residual - error), part)
-    start = part.start if code == "drift" else start
-    return Shape(
-        code,
-        slice(start, stop),
-        error[start:stop],
-        float(1 + weights[0] if code == "gain" else error[stop - 1]),
-    )
+    part = slice(part.start if code == "drift" else start, stop)
+    weights = np.linalg.lstsq(basis[:, part].T, residual[part])[0]
+    error = weights @ basis[:, part]
+    return Shape(code, part, error, float(1 + weights[0] if code == "gain" else error[-1]))
 
 
 def _noise(residual: Floats, part: slice) -> Shape:

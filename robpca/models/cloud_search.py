@@ -72,7 +72,7 @@ def search_clouds(
             axes = _leading(Z[normal], kinds)
             points, floor = Z @ axes.T, np.full(len(axes), RIDGE)
         else:
-            floor = _floor(kinds, scale)
+            X, floor = _without_gross_cells(X, scale), _floor(kinds, scale)
             points = Z = _completed(scale.apply(X), normal, floor, seed)
         mixture = grow_mixture(points[normal], floor)
         for _ in range(2 if len(mixture) > 1 and np.isnan(X).any() else 0):
@@ -96,6 +96,13 @@ def search_clouds(
             X = X.copy()
             X[normal] = np.where(aside.cells, np.nan, X[normal])
     return Search(scale, axes, points, ~np.isnan(X), floor, mixture, outlying)
+
+
+def _without_gross_cells(X: Floats, scale: Scale) -> Floats:
+    """A run of them would earn a cloud of its own. Where a whole row is as far out, it may be a shutdown."""
+    gross = scale.beyond(X, np.arange(X.shape[1]))
+    gross &= (row_sums(gross) == 1)[:, None]
+    return np.where(gross, np.nan, X) if gross.any() else X
 
 
 def _floor(kinds: Kinds, scale: Scale) -> Floats:

@@ -19,6 +19,7 @@ from robpca.numerics.arrays import Bools, Floats, Ints
 
 AT_EVEN_ODDS = 2e-4  # about this share of a real history's good cells look as much like spikes as not
 CLEAR_ODDS, BURSTY_ODDS = 2.5, 3.0  # log odds beyond doubt; so many more for each deviation of burstiness
+BURSTY = 1.0  # deviations
 COMMON = 0.005  # share of bad cells
 GROSS, ABSURD = 6.0, 20.0  # deviations: of the one bad cell in a familiar row; of any
 TWINS_AGREE = 0.25  # of the residual
@@ -156,7 +157,10 @@ class Normal:
         if self.dynamics is None:
             return bad
         spikes = self._spikes(opinion, X, follows)
-        if len((bad := spikes | bad).at):
+        # What is beyond doubt to the other columns stays so, unless the column is given to bursts.
+        calm = self.dynamics.burstiness[spikes.at % p] < BURSTY
+        clear = calm & np.isin(spikes.at, bad.at[bad.grade == CLEAR])
+        if len((bad := replace(spikes, grade=np.where(clear, CLEAR, spikes.grade)) | bad).at):
             # One spike hides another that is near it, so look again without those that were found.
             X = X.copy()
             X.put(bad.at, np.nan)

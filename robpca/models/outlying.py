@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.models.modes import visits
+from robpca.models.modes import LEAST_MODE, visits
 from robpca.numerics.arrays import Bools, Floats, Ints
 
 MINORITY = 0.32  # just under one of three equal groups
 PEER = 0.6  # of the largest normal group: one of five equal groups is no minority among them
-FAR_OUT = 3.0  # deviations of the normal rows, in one column
+FAR_OUT = 2.5  # deviations of the normal rows, in one column
+ORDINARY = 1.5  # deviations: if most columns move further, no single sensor has failed
+UNUSUAL = 0.25  # share of the columns that are far out; twice that in a group large enough for a mode
 TIGHT = 6.0  # times its own deviation that a shutdown lies out: daylight is far from night too, but broad
 WHOLE_PLANT = 0.75  # share of the columns
 AT_REST = 0.5  # of the normal rows' deviation
@@ -52,9 +54,9 @@ def set_aside(rows: Rows, group: Ints, already: int) -> Aside:
         aside = Aside(np.zeros(n, bool), np.zeros(rows.points.shape, bool))
         many = (~normal).sum() + already > MINORITY * (n + already)
         for name in waiting:
-            own = group == name
-            peer = own.sum() > PEER * np.bincount(group[normal]).max()
-            culprits = _culprits(rows, own, normal, peer or (many and name == waiting[0]))
+            own, sizes = _without_strays(rows.levels, group == name, normal), np.bincount(group[normal])
+            large = own.sum() > PEER * sizes.max() or (many and name == waiting[0])
+            culprits = _culprits(rows, own, normal, large, np.count_nonzero(sizes) > 1)
             if culprits is None:
                 break
             aside.rows[own], aside.cells[np.ix_(own, culprits)] = not len(culprits), True
@@ -62,23 +64,30 @@ def set_aside(rows: Rows, group: Ints, already: int) -> Aside:
             if aside.rows.sum() + already < (n + already) / 2:
                 return aside
             break
-        normal |= own
+        normal |= group == name
         waiting.remove(name)
     return Aside(np.zeros(n, bool), np.zeros(rows.points.shape, bool))
 
 
-def _culprits(rows: Rows, own: Bools, normal: Bools, many: bool) -> Ints | None:
+def _without_strays(levels: Floats, own: Bools, normal: Bools) -> Bools:
+    """In a short table, the cloud of a shutdown also gathers ordinary rows that no other cloud fits."""
+    centre, width = levels[normal].mean(axis=0), levels[normal].std(axis=0) + 1e-9
+    shift = (np.median(levels[own], axis=0) - centre) / width
+    if np.mean(np.abs(shift) > FAR_OUT) < 0.5:
+        return own
+    near = own & ((levels - centre) @ (shift / width) > shift @ shift / 2)
+    return near if near.sum() > own.sum() / 2 else own
+
+
+def _culprits(rows: Rows, own: Bools, normal: Bools, many: bool, has_modes: bool) -> Ints | None:
     """None for a mode, the few columns that alone set it apart, or none of them if it is outlying.
 
     Of `many` rows, only a plant that is plainly at rest can be outlying.
     """
     inside, usual = rows.levels[own], rows.levels[normal]
-    shift, width, usual_width = (
-        np.abs(inside.mean(axis=0) - usual.mean(axis=0)),
-        inside.std(axis=0),
-        usual.std(axis=0),
-    )
-    far = (shift > FAR_OUT * usual_width) & (shift > TIGHT * width)
+    width, usual_width = inside.std(axis=0), usual.std(axis=0)
+    shift = np.abs(inside.mean(axis=0) - usual.mean(axis=0))
+    far, moved = (shift > FAR_OUT * usual_width) & (shift > TIGHT * width), shift / (usual_width + 1e-9)
     shutdown = far.mean() >= 0.5 and far.sum() >= 2
     if many and not (
         far.mean() >= WHOLE_PLANT and shutdown and np.mean(width[far] < AT_REST * usual_width[far]) >= 0.5
@@ -113,5 +122,7 @@ def _culprits(rows: Rows, own: Bools, normal: Bools, many: bool) -> Ints | None:
         )
         if not parted():
             # With no order to show an excursion, a second level of one column is its habit.
-            return columns if rows.in_order else None
-    return columns[:0]
+            return columns if rows.in_order and np.median(moved) < ORDINARY else None
+    # A plant that has modes may well have one more, in which ordinary levels come together in a new way.
+    ordinary = (moved > FAR_OUT).mean() < UNUSUAL * (2 if own.mean() >= LEAST_MODE else 1)
+    return None if rows.in_order and has_modes and ordinary and not shutdown else columns[:0]

@@ -56,6 +56,8 @@ class Scale:
     def apply(self, X: Floats) -> Floats:
         """Skewed columns are bent, and angles cut at their rarest bearing."""
         Z, bent, angle = self.linear(X), self.bend > 0, self.turn > 0
+        counter = np.isinf(self.usual[1])  # it leaves its history behind, which makes no row strange
+        Z[:, counter] = Z[:, counter].clip(-2, 2)
         Z[:, bent] = np.arcsinh(Z[:, bent]) / self.bend[bent]
         Z[:, angle] = wrapped(Z[:, angle], (self.turn / self.spread)[angle])
         return Z

@@ -61,7 +61,7 @@ def test_the_log_is_exactly_the_difference_between_the_files(cli, save, fill):
 
 def test_auto_takes_the_filler_that_restores_hidden_cells_best():
     rng = np.random.default_rng(0)
-    angle = rng.uniform(0, 2 * np.pi, 190)  # too few rows for local models
+    angle = rng.uniform(0, 2 * np.pi, 110)  # too few rows for local models
     curve = np.column_stack([f(k * angle) for k in (1, 2) for f in (np.sin, np.cos)])
     plane = rng.normal(size=(300, 4)) @ rng.normal(size=(4, 20))
     fillers = [robpca.clean(X + 0.02 * rng.normal(size=X.shape)).filler for X in (curve, plane)]

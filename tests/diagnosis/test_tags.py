@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from robpca import InputError, diagnose
+from robpca import InputError, diagnose, load
 from tests.plants import running, steady
 
 ROWS = 600
@@ -188,3 +188,13 @@ def test_a_bad_tags_file_is_refused_by_name_with_the_reason(cli, save, content, 
 
 def test_a_tags_file_that_is_not_there_is_refused_by_name(cli, save):
     assert "absent.csv" in cli.refusal("diagnose", save(steady(200)), "--tags", "absent.csv")
+
+
+def test_a_model_that_is_loaded_and_saved_again_keeps_its_tags(cli, save):
+    frame = steady(600)
+    cli("fit", save(frame), "--tags", save("name,max\nT2,60\n", "tags.csv"), "-o", "first")
+    load("first").save("second")
+    frame.iloc[300, 2] = 61
+    reports = [cli.json("check", save(frame), "--model", model) for model in ("first", "second")]
+    assert "out_of_range" in str(reports[1])
+    assert str(reports[0]).count("T2") == str(reports[1]).count("T2")

@@ -140,3 +140,20 @@ def test_twins_that_part_by_degrees_are_both_named(moved):
     assert (found.code, set(found.columns)) == ("drift", {"A", "B"})
     assert "cannot tell" in found.message
     assert "both" in found.advice
+
+
+@pytest.mark.parametrize(("rows", "length"), [(400, 15), (400, 22), (1500, 60), (6000, 100), (20000, 200)])
+@pytest.mark.parametrize("plant", [steady, cycling])
+def test_a_short_gross_offset_is_told_as_a_fault_or_as_bad_cells(plant, rows, length):
+    frame, first = plant(rows), rows // 2 + 7
+    frame.iloc[first : first + length, 3] += 6
+    (told,) = [f for f in diagnose(frame).findings if f.code in ("offset", "spikes", "outlying_rows")]
+    assert told.columns == ("T3",)
+    assert told.rows == ((first + 1, first + length),)
+
+
+def test_a_setting_that_is_changed_for_a_while_is_no_offset():
+    frame = steady(6000)
+    frame["T3"] = frame.T3.clip(lower=50)
+    frame.iloc[3000:3100, 3] = 56 + 0.001 * np.sin(np.arange(100))
+    assert "offset" not in [f.code for f in diagnose(frame).findings]

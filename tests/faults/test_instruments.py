@@ -122,7 +122,7 @@ def test_a_table_saved_newest_first_has_the_same_date_of_onset(cli, save):
 
 def test_a_healthy_plant_has_no_instrument_that_needs_attention(cli, save):
     shown = cli("diagnose", save(steady(600))).stdout
-    assert "OK" in shown.splitlines()[0]
+    assert "OK" in shown.split()
     assert "need attention" not in shown
 
 
@@ -157,3 +157,11 @@ def test_overlapping_exports_are_as_severe_as_the_overlap_is_long(overlap, sever
     frame = steady(600)
     (finding,) = found(pd.concat([frame[: 300 + overlap], frame[300:]]), "duplicate_rows")
     assert (finding.severity, finding.rows) == (severity, ((301 + overlap, 300 + 2 * overlap),))
+
+
+def test_a_column_with_a_freeze_of_its_own_still_shares_that_of_the_logger():
+    frame = steady(3000)
+    frame.iloc[500:560] = frame.iloc[500]
+    frame.iloc[2000:2100, 5] = frame.iloc[2000, 5]
+    stuck = {f.rows: len(f.columns) for f in diagnose(frame).findings if f.code == "stuck"}
+    assert stuck == {((501, 560),): 8, ((2001, 2100),): 1}

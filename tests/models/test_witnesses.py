@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from robpca import RobustPCA
+from robpca import RobustPCA, clean
 from tests.plants import cycling, f1, spiked, stamped, steady, wander
 
 ROWS = 2000
@@ -162,3 +162,25 @@ def test_a_column_that_stays_calm_while_the_others_jump_is_no_bad_cell():
     pca = RobustPCA(2).fit(frame)
     assert pca.flags(frame)[0][500, 0]  # by its row alone
     assert not pca.cell_flags_[:, 0].any()
+
+
+@pytest.mark.parametrize("plant", [steady, cycling])
+def test_a_run_of_gross_cells_earns_no_cloud(plant):
+    frame = plant(2000)
+    frame.iloc[700:708, 2] = 50 + np.geomspace(30, 300, 8)
+    pca = RobustPCA(2).fit(frame)
+    assert np.argwhere(pca.cell_flags_).tolist() == [[row, 2] for row in range(700, 708)]
+    assert pca.scale_[2] == pytest.approx(1, abs=0.1)
+
+
+def test_a_brief_swell_is_no_run_of_bad_cells():
+    frame = steady(2000)
+    frame.iloc[1000:1020, 3] += 2 * np.hanning(20)
+    assert not RobustPCA(2).fit(frame).cell_flags_[1000:1020].any()
+
+
+def test_clean_replaces_the_spikes_of_a_calm_column_even_where_they_are_its_only_pulses():
+    frame = steady(1000)
+    dirty = frame.copy()
+    dirty.iloc[[20, 150, 400, 620, 900], 4] += 4.5
+    assert (clean(dirty).to_frame()[frame.columns] - frame).abs().max(axis=None) < 0.5

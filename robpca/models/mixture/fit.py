@@ -11,7 +11,7 @@ from robpca.numerics.arrays import Bools, Floats, Ints
 
 MOST_CLOUDS = 16
 STRETCHES, HELD_OUT_EVERY = 40, 4
-STEPS = 2  # of EM after each split; a cloud only has to be local, not optimal
+STEPS = 3  # of EM after each split; a cloud only has to be local, not optimal
 ROWS_TO_SPLIT, LEAST_TO_SPLIT = 4, 44  # for each column; in all
 # Log-likelihood a row. Leaving the single cloud costs the factor model's efficiency, so it must pay well.
 FIRST_GAIN, FURTHER_GAIN = 0.2, 0.02
