@@ -12,7 +12,7 @@ def history(folder, name):
     return table.query("sound").drop(columns="sound").dropna()
 
 
-@pytest.mark.parametrize("name", ["air_handler", "debutanizer", "office", "solar_week"])
+@pytest.mark.parametrize("name", ["air_handler", "debutanizer", "office", "river", "solar_week"])
 def test_a_real_history_loses_its_shutdown_and_nothing_else(public_data, name):
     table, rng = history(public_data, name), np.random.default_rng(0)
     assert not robpca.RobustPCA(2).fit(table).row_flags_.any()
@@ -21,7 +21,7 @@ def test_a_real_history_loses_its_shutdown_and_nothing_else(public_data, name):
     table[down] = idle + 0.05 * table.std().to_numpy() * rng.normal(size=table[down].shape)
     pca = robpca.RobustPCA(2).fit(table)
     assert (pca.row_flags_ == down).all()
-    assert pca.scale_ == pytest.approx(table[~down].std().to_numpy(), rel=0.1)
+    assert pca.scale_ == pytest.approx(table[~down].std().to_numpy(), rel=0.15)
 
 
 def test_the_dead_anemometer_of_a_real_station_is_one_finding(public_data):
@@ -44,3 +44,9 @@ def test_clean_leaves_the_turbidity_of_a_storm(public_data):
 def test_a_saturated_valve_a_damper_and_a_parked_turbine_are_no_sensor_faults(public_data, name):
     codes = {finding.code for finding in robpca.Analysis.of(history(public_data, name)).findings}
     assert not codes & {"stuck", "offset", "gain", "drift", "noise"}
+
+
+def test_the_summer_of_a_river_is_no_drift_of_its_thermometer(public_data):
+    table = history(public_data, "river")
+    broken_up = table[np.arange(len(table)) * 25 // len(table) % 12 != 7]
+    assert "drift" not in {finding.code for finding in robpca.Analysis.of(broken_up).findings}

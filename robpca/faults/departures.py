@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage
 
 from robpca.faults.events import Event
 from robpca.faults.evidence import Evidence
@@ -31,6 +30,7 @@ LEAST_EXCESS = 0.15  # deviations that a window must add to a column's residual,
 # Share of what is strange in a stretch that one instrument must explain. If many leave, the process moved.
 ALONE, ALONE_IF_ABRUPT, ALONE_TOGETHER = 0.6, 0.25, 0.9
 COLUMNS_AN_ACCOMPLICE, MOST_ACCOMPLICES = 6, 2  # so few others may fail at the same time
+HOLE = 10  # usual steps
 JUMP_ROWS = 5  # averaged on each side of an edge
 SMOOTH_ROWS = 2000  # that a history is averaged down to for the first look
 TIMES_USUAL = 2.0  # a suspect is so much stranger in the window than in its ordinary blocks
@@ -83,7 +83,9 @@ class _Court:
         Z, known = self.Z.copy(), self.known.copy()
         rows = np.flatnonzero(known[:, case.columns].all(axis=1))
         for j, shape in zip(case.columns, case.shapes, strict=True):
-            slow = ndimage.uniform_filter1d(shape.error, 2 * JUMP_ROWS) * (shape.code == "noise")
+            slow = np.convolve(shape.error, np.ones(FEWEST_ROWS) / FEWEST_ROWS, "same") * (
+                shape.code == "noise"
+            )
             Z[rows[shape.part], j] -= shape.error - slow
         known[case.part, case.columns] = False
         return replace(self, Z=Z, known=known, blocks=Blocks.of(Z))
@@ -175,9 +177,13 @@ class _Court:
         others = min(len(self.turn) // COLUMNS_AN_ACCOMPLICE, MOST_ACCOMPLICES)
         strangeness = max(fits.strangeness[0], 1e-9)
         share = float(fits.explained_by(columns)[0] / strangeness)
-        if abrupt:
-            jumps = _jumps(self.Z, [edge for edge in (part.start, part.stop) if 0 < edge < len(self.Z)])
-            return share > ALONE_IF_ABRUPT and np.delete(jumps, columns).sum() <= others
+        # Across a hole in time, every column may jump.
+        step = np.diff(self.time)
+        edges = [
+            i for i in (part.start, part.stop) if 0 < i < len(self.Z) and step[i - 1] < HOLE * np.median(step)
+        ]
+        if abrupt and edges:
+            return share > ALONE_IF_ABRUPT and np.delete(_jumps(self.Z, edges), columns).sum() <= others
         together = fits.explained_by(fits.with_accomplices(columns, others))[0] / strangeness
         return bool(share > ALONE or (share > ALONE_IF_ABRUPT and together > ALONE_TOGETHER))
 

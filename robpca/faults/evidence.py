@@ -18,7 +18,7 @@ CONTRADICTED, LASTING = -6.0, 0.1  # log-likelihood; share of the history
 ALIVE = 0.005  # deviations a row
 CLOSELY_PREDICTED = 0.2  # deviations
 GLARING = 3.0  # deviations
-BRIEF = 0.03  # share of the history
+BRIEF, SEASON = 0.03, 0.36  # shares of the history
 ABRUPT = 0.6  # share of the error that must come in one step
 PREDICTED, GROSS = 0.5, 6.0  # deviations: the usual residual of a predicted column; an error that needs none
 RELATED = 0.5  # correlation of a column's changes with those expected
@@ -99,10 +99,10 @@ class Evidence:
         if self.testimony < CONTRADICTED:  # unless it is long and plain, and only its onset was gradual
             return tight * (self.share > LASTING and self.code == "offset")
         by_wander = self.size / (self.wander + (FLOOR if self.abrupt else GRADUAL_FLOOR)) / TIMES_WANDER
-        if self.share >= BRIEF:
-            return max(by_wander, tight)
-        # A history has many short stretches. Some are odd by chance, and in some a setting was changed.
         plain = self.abrupt or self.usual < CLOSELY_PREDICTED
+        if self.share >= BRIEF:  # a loose fit on one season says little of another
+            return max(by_wander, tight) / (1.6 if self.share > SEASON and not plain else 1)
+        # A history has many short stretches. Some are odd by chance, and in some a setting was changed.
         return max(by_wander, tight) / 1.6 * (plain and self.alive)
 
 

@@ -14,8 +14,10 @@ from robpca.numerics.arrays import Bools, Floats
 AT_THE_END, NEAR_THE_END = 0.02, 0.2  # shares of the column's range, and of its other readings
 PAST_THE_END = 0.03  # share of the readings that may lie past an end
 LEFT, TIMES_USUAL = 0.5, 3.0  # deviations by which the expected value leaves it; times the usual residual
+LONGEST = 0.9  # share of the history; the rest must show what predicts the column
 BESIDE = 8  # rows on each side of a hold
 SUDDEN = 3.0  # times the range of a flicker, that the readings beside it move
+STEPPED = 4.0  # times its usual travel
 MOVED, FOLLOWS = 1.5, 0.6  # deviations of another column; the correlation that makes it a witness
 
 
@@ -32,7 +34,7 @@ def without_rests(holds: list[Event], history: History, blocks: Callable[[], Blo
 def _should_have_left(hold: Event, history: History, blocks: Callable[[], Blocks]) -> bool:
     """While a column is at its limit, the others predict it there or past it, and not back inside."""
     Z, part = history.Z, history.between(hold.first, hold.last)
-    if Z.shape[1] > min(WIDEST, len(Z) / BLOCKS) or part.stop - part.start > len(Z) / 2:
+    if Z.shape[1] > min(WIDEST, len(Z) / BLOCKS) or part.stop - part.start > LONGEST * len(Z):
         return False
     z = Z[:, hold.column]
     if not z.min() < np.median(z[part]) < z.max():  # the very limit, at which no sensor dies by chance
@@ -61,7 +63,14 @@ def _by_degrees(hold: Event, history: History) -> bool:
     if distance is None:
         return False
     near = max(np.quantile(distance, NEAR_THE_END), 2.5 * AT_THE_END * distance.max())
-    return all(abs(np.median(side) - level) <= near for side in sides)
+    travel = np.quantile(_travel(np.delete(z, part)), 0.99)
+    return all(abs(np.median(side) - level) <= min(near, travel) for side in sides)
+
+
+def _travel(Z: Floats) -> Floats:
+    """How far the readings move in a few rows."""
+    rows = min(BESIDE, len(Z) // 2)
+    return np.abs(Z[rows:] - Z[: len(Z) - rows])
 
 
 def _distances_from_an_end(z: Floats, part: slice) -> Floats | None:
@@ -90,6 +99,7 @@ def _plant_moved(hold: Event, history: History, holds: list[Event]) -> bool:
     step = np.median(Z[edge : edge + BESIDE], axis=0) - np.median(Z[max(edge - BESIDE, 0) : edge], axis=0)
     correlation = rest[:, hold.column] @ rest / len(rest)
     stepped = np.minimum(np.abs(shift), 2 * np.abs(step) / deviation) > MOVED
+    stepped &= np.abs(step) > STEPPED * np.median(_travel(Z), axis=0)
     agrees = (np.abs(correlation) > FOLLOWS) & (
         shift * correlation * np.sign(shift[hold.column]) > abs(shift[hold.column]) / 2
     )

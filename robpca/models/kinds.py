@@ -20,6 +20,7 @@ CONTRARY = 0.04  # share of a counter's steps that may be resets or spikes
 AT_REST, SHOWER_ROWS = 0.75, 6  # a burst's share of rows at its floor; the usual length of one that is brief
 ISOLATED = 0.1  # share of a sampled column's readings that may follow another
 BEARING = re.compile(r"(?<![a-z])(wd|wdir|dir|deg)(?![a-z]| ?[cf]\b)|direction|azimuth|heading|bearing|°\W*$")
+ONE_REST = 0.97  # share of the readings at the floor
 
 
 @dataclass(frozen=True)
@@ -168,7 +169,10 @@ def _is_burst(ordered: Floats, column: Floats, in_order: bool) -> bool:
     peaks = ordered[above:] - floor
     if above - below < AT_REST * len(ordered) or below > len(peaks) / 2 or len(np.unique(peaks)) < 3:
         return False
+    rests = np.diff(np.flatnonzero(np.diff(column == floor, prepend=False, append=False)))[::2]
+    if in_order and rests.max() > ONE_REST * rests.sum():  # a sensor that died
+        return False
     edges = np.flatnonzero(np.diff(column > floor, prepend=False, append=False))
     brief = in_order and np.median(edges[1::2] - edges[::2]) <= SHOWER_ROWS
     small, usual, large = np.quantile(peaks, [0.1, 0.5, 0.9])
-    return bool(large > small and (brief or large - usual > 2 * (usual - small)))
+    return bool(large > small and (brief or large - usual > 1.5 * (usual - small)))

@@ -40,7 +40,10 @@ TWIN, LONE_TWIN = 0.995, 5.0  # correlation; times further that any third column
 def fit_normal(X: Floats, follows: Bools, tags: Sequence[Tag], seed: int = 0) -> Normal:
     """`X` is stretches of rows, with NaN for gaps. `follows` marks the rows that continue a stretch."""
     if (limits := limits_of(tags)) is not None:
-        X = np.where((limits[0] > X) | (limits[1] < X), np.nan, X)
+        outside = (limits[0] > X) | (limits[1] < X)
+        X = np.where(
+            outside & (~outside & ~np.isnan(X)).any(axis=0), np.nan, X
+        )  # unless nothing would be left
     (n, p), in_order = X.shape, shows_order(X, follows)
     kinds = infer_kinds(X, follows if in_order else None, tags)
     tall = n >= max(ROWS_FOR_COLUMN * p, LEAST_ROWS)

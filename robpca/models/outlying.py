@@ -56,7 +56,7 @@ def set_aside(rows: Rows, group: Ints, already: int) -> Aside:
         for name in waiting:
             own, sizes = _without_strays(rows.levels, group == name, normal), np.bincount(group[normal])
             large = own.sum() > PEER * sizes.max() or (many and name == waiting[0])
-            culprits = _culprits(rows, own, normal, large, np.count_nonzero(sizes) > 1)
+            culprits = _culprits(rows, own, normal, large, bool(np.count_nonzero(sizes) > 1))
             if culprits is None:
                 break
             aside.rows[own], aside.cells[np.ix_(own, culprits)] = not len(culprits), True

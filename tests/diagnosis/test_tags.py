@@ -198,3 +198,8 @@ def test_a_model_that_is_loaded_and_saved_again_keeps_its_tags(cli, save):
     reports = [cli.json("check", save(frame), "--model", model) for model in ("first", "second")]
     assert "out_of_range" in str(reports[1])
     assert str(reports[0]).count("T2") == str(reports[1]).count("T2")
+
+
+def test_limits_in_the_wrong_unit_put_every_reading_out_of_range():
+    findings = diagnose(steady(300)[["T0"]], tags=pd.DataFrame({"name": ["T0"], "max": [1]})).findings
+    assert [(f.code, f.count) for f in findings] == [("out_of_range", 300)]

@@ -157,3 +157,11 @@ def test_a_setting_that_is_changed_for_a_while_is_no_offset():
     frame["T3"] = frame.T3.clip(lower=50)
     frame.iloc[3000:3100, 3] = 56 + 0.001 * np.sin(np.arange(100))
     assert "offset" not in [f.code for f in diagnose(frame).findings]
+
+
+def test_an_offset_that_begins_during_an_outage_is_found():
+    frame = steady(1000, seed=1)
+    frame.iloc[700:, 2] += 2
+    frame.iloc[500:700] = np.nan
+    told = [(f.columns, f.rows) for f in diagnose(frame).findings if f.code == "offset"]
+    assert told == [(("T2",), ((701, 1000),))]

@@ -134,3 +134,13 @@ def test_the_gate_passes_a_fan_that_rests_as_it_did_in_the_baseline(cli, save):
     cli.json("fit", save(with_fan(1), "healthy.csv"), "-o", "plant.model")
     result = cli("check", save(with_fan(0)), "--model", "plant.model")
     assert result.exit_code == 0, result.stdout
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("first", [200, 700, 900])
+@pytest.mark.parametrize("at_zero", [True, False])
+def test_a_sensor_that_dies_and_stays_dead_is_stuck(seed, first, at_zero):
+    frame = steady(1000, seed=seed)
+    frame.iloc[first:, 2] = 0 if at_zero else frame.iloc[first, 2]
+    told = [(f.columns, f.rows) for f in diagnose(frame).findings if f.code == "stuck"]
+    assert told == [(("T2",), ((first + 1, 1000),))]
