@@ -20,7 +20,7 @@ from robpca.numerics.arrays import Bools, Floats, Ints
 WIDEST_SPIKE = 3  # rows
 NEARBY = 12  # rows on each side that show how restless a column is just then
 REACH = NEARBY + 2 * WIDEST_SPIKE + BRIDGED_GAP + 2  # no row further away bears on a verdict
-LEAST_STEP = 0.45  # deviations of the column: a smaller spike misleads nobody
+LEAST_STEP = 0.5  # deviations of the column: a smaller spike misleads nobody
 STEP_DEVIATIONS = 1.3  # the same, in those of the column's own steps, or in steps of its resolution
 PRIOR_ODDS, USUAL_RATE = -5.7, 0.002  # where this share of the cells is bad
 EVIDENCE = 1.4  # the weight of the log of each surprisal and overshoot

@@ -125,4 +125,4 @@ def _culprits(rows: Rows, own: Bools, normal: Bools, many: bool, has_modes: bool
             return columns if rows.in_order and np.median(moved) < ORDINARY else None
     # A plant that has modes may well have one more, in which ordinary levels come together in a new way.
     ordinary = (moved > FAR_OUT).mean() < UNUSUAL * (2 if own.mean() >= LEAST_MODE else 1)
-    return None if rows.in_order and has_modes and ordinary and not shutdown else columns[:0]
+    return None if has_modes and ordinary and not shutdown else columns[:0]
