@@ -95,5 +95,5 @@ def place(table: Table, spans: Ints) -> str:
     if len(spans) > 3:
         texts.append(count(len(spans) - 3, "more place"))
     text = f"{'row' if lengths(spans).sum() == 1 else 'rows'} {listing(texts)}"
-    names = list(dict.fromkeys(filter(None, table.row_names(spans[0])))) if len(spans) == 1 else []
-    return f"{text} ({' to '.join(names)})" if names else text
+    names = list(dict.fromkeys(table.row_names(spans[0]))) if len(spans) == 1 else []
+    return f"{text} ({' to '.join(name or 'unknown' for name in names)})" if any(names) else text

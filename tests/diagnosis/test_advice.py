@@ -171,3 +171,11 @@ def test_a_second_model_is_refused(cli, save, command):
     assert "give one model" in cli.refusal(
         *command.split(), table, "--model", "a.model", "--model", "b.model"
     )
+
+
+def test_a_fault_whose_first_row_has_no_stamp_is_not_dated_by_its_end():
+    frame = steady(1000)
+    frame.iloc[700:800, 2] = frame.iloc[700, 2]
+    frame.index = frame.index.where(np.arange(1000) != 700)
+    (message,) = [finding.message for finding in diagnose(frame).findings if finding.code == "stuck"]
+    assert "rows 701-800 (unknown to 2026-03-06 13:10)" in message
