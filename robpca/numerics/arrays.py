@@ -89,7 +89,8 @@ def flags_at(row: Ints, column: Ints, shape: tuple[int, ...]) -> Bools:
 def row_sums(X: NDArray[Any]) -> Floats:
     """`X.sum(axis=1)` through BLAS, which is several times faster on short rows."""
     if X.dtype == bool:  # counts are exact in float32, which is quicker to convert to
-        return (X.astype(np.float32) @ np.ones(X.shape[1], np.float32)).astype(float)
+        with np.errstate(invalid="ignore"):  # BLAS now and then raises the flag on plain 0s and 1s
+            return (X.astype(np.float32) @ np.ones(X.shape[1], np.float32)).astype(float)
     return X @ np.ones(X.shape[1])
 
 
