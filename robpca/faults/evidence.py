@@ -17,6 +17,7 @@ TIGHT, LEAST_SIZE = 5.0, 0.3  # times the usual residual that also makes a fault
 CONTRADICTED, LASTING = -6.0, 0.1  # log-likelihood; share of the history
 ALIVE = 0.005  # deviations a row
 CLOSELY_PREDICTED = 0.2  # deviations
+STRICTER = 1.6  # times the evidence that a brief or a season-long fault needs
 GLARING = 3.0  # deviations
 BRIEF, SEASON = 0.03, 0.36  # shares of the history
 ABRUPT = 0.6  # share of the error that must come in one step
@@ -101,9 +102,9 @@ class Evidence:
         by_wander = self.size / (self.wander + (FLOOR if self.abrupt else GRADUAL_FLOOR)) / TIMES_WANDER
         plain = self.abrupt or self.usual < CLOSELY_PREDICTED
         if self.share >= BRIEF:  # a loose fit on one season says little of another
-            return max(by_wander, tight) / (1.6 if self.share > SEASON and not plain else 1)
+            return max(by_wander, tight) / (STRICTER if self.share > SEASON and not plain else 1)
         # A history has many short stretches. Some are odd by chance, and in some a setting was changed.
-        return max(by_wander, tight) / 1.6 * (plain and self.alive)
+        return max(by_wander, tight) / STRICTER * (plain and self.alive)
 
 
 def jump(x: Floats, edge: int) -> float:

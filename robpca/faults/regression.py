@@ -9,6 +9,7 @@ import numpy as np
 from robpca.numerics.arrays import Bools, Floats, Ints
 
 BLOCKS = 32
+MOVED, TIMES_USUAL = 0.5, 3.0  # deviations by which an expected value moves; times the usual residual
 WIDEST = 120  # columns
 RIDGE = 2e-3  # of each column's variance
 
@@ -70,6 +71,11 @@ class Blocks:
         inside = (self.edges[1:] > rows.start) & (self.edges[:-1] < rows.stop)
         inside[0] &= not inside.all()
         return self.fit(inside[None])
+
+    def during(self, Z: Floats, column: int, rows: slice) -> tuple[Floats, float]:
+        """A column's residuals in a hold, and how far they must move to show that it should have."""
+        (residual,) = self.without(rows).residuals(Z, np.array([column]))
+        return residual[rows], max(MOVED, TIMES_USUAL * np.delete(residual, rows).std())
 
     def fit(self, inside: Bools) -> Fits:
         """On the blocks outside each row of `inside`."""

@@ -13,7 +13,6 @@ from robpca.numerics.arrays import Bools, Floats
 
 AT_THE_END, NEAR_THE_END = 0.02, 0.2  # shares of the column's range, and of its other readings
 PAST_THE_END = 0.03  # share of the readings that may lie past an end
-LEFT, TIMES_USUAL = 0.5, 3.0  # deviations by which the expected value leaves it; times the usual residual
 LONGEST = 0.9  # share of the history; the rest must show what predicts the column
 BESIDE = 8  # rows on each side of a hold
 SUDDEN = 3.0  # times the range of a flicker, that the readings beside it move
@@ -39,9 +38,8 @@ def _should_have_left(hold: Event, history: History, blocks: Callable[[], Blocks
     z = Z[:, hold.column]
     if not z.min() < np.median(z[part]) < z.max():  # the very limit, at which no sensor dies by chance
         return False
-    (residual,) = blocks().without(part).residuals(Z, np.array([hold.column]))
-    inward = residual[part] * np.sign(z[part].mean() - z.mean())
-    least = max(LEFT, TIMES_USUAL * np.delete(residual, part).std())
+    residual, least = blocks().during(Z, hold.column, part)
+    inward = residual * np.sign(z[part].mean() - z.mean())
     return bool(np.quantile(inward, 0.9) - max(inward.min(), 0) > least)
 
 

@@ -20,7 +20,6 @@ from robpca.numerics.spans import spans_of
 REST_MARGIN = 2.0  # times the longest rest that is the column's habit
 HABIT_RUNS, HABIT_SHARE = 3, 0.02  # so many more holds, over this share of the readings, make a habit
 SAME_VALUE, SAME_LEVEL = 0.02, 0.25  # deviations
-MOVED, TIMES_USUAL = 0.5, 3.0  # deviations by which the expected value moves; times the usual residual
 INTERRUPTION = 0.05  # share of the shorter hold
 WHOLE_LOGGER = 0.9  # share of the columns
 
@@ -149,8 +148,8 @@ def _should_have_moved(holds: Runs, history: History, blocks: Callable[[], Block
         # A hold at one of the column's usual values may be a setting that the others do not show.
         usual = ((holds.column == j) & (holds.value == holds.value[i])).sum() > 1
         if not usual and len(Z) / BLOCKS <= part.stop - part.start <= len(Z) / 2:
-            (residual,) = blocks().without(part).residuals(Z, np.array([j]))
-            moved[i] = residual[part].std() > max(MOVED, TIMES_USUAL * np.delete(residual, part).std())
+            residual, least = blocks().during(Z, j, part)
+            moved[i] = residual.std() > least
     return moved
 
 
