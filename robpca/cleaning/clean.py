@@ -120,7 +120,7 @@ def clean(
             reading = ReadOptions(**{k: v for k, v in options.items() if k in READ_OPTIONS})
             changes = Changes(plan.row, np.flatnonzero(analysis.live)[plan.column], new)
             stream = stack.enter_context(atomic(output))
-            text = rewrite(source, reading, analysis.table, changes, stream, output)
+            text = rewrite(source, reading, analysis.table, changes, stream, output).old
         changed = {why: int(n) for why, n in zip(REASONS, np.bincount(plan.reason), strict=False) if n}
         result = Cleaning(fill, errors, changed, plan.left, analysis, plan, new, text)
         if log is not None:

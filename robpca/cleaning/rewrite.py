@@ -31,12 +31,18 @@ class Changes:
 
     row: Ints
     column: Ints
-    value: Floats
+    value: Floats  # NaN for a blank
 
     def among(self, first: int, rows: int) -> Changes:
         """Those in these rows, counted from the first of them."""
         part = slice(*np.searchsorted(self.row, [first, first + rows]))
         return Changes(self.row[part] - first, self.column[part], self.value[part])
+
+
+@dataclass(frozen=True)
+class Copy:
+    old: pa.ChunkedArray  # what each changed cell said
+    not_kept: tuple[str, ...] = ()  # what the source has and the copy's format cannot hold
 
 
 @dataclass(frozen=True)
@@ -55,8 +61,8 @@ def rewrite(
     changes: Changes,
     stream: IO[bytes],
     path: str | PathLike[str],
-) -> pa.ChunkedArray:
-    """Write `source`, which was read as `table`, with the changes made. Returns the cells' old text."""
+) -> Copy:
+    """Write `source`, which was read as `table`, with the changes made."""
     kind, measured, old = kind_of(path), ~mostly_words(table), []
 
     def copies(pieces: Iterator[tuple[Grid, _Piece]]) -> Iterator[pa.Table]:
@@ -76,7 +82,7 @@ def rewrite(
         head = [grid.layout.names] if grid.preamble is None else grid.preamble
         all_copies = copies(chain([start], pieces))
         write_tables(stream, path, all_copies, head, grid.dialect, typed_text=grid.preamble is not None)
-    return pa.chunked_array(old, pa.string())
+    return Copy(pa.chunked_array(old, pa.string()))
 
 
 def _pieces(source: Any, options: ReadOptions) -> Generator[tuple[Grid, _Piece]]:
