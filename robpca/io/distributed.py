@@ -38,6 +38,7 @@ class DaskStore:
 
     pieces: Sequence[Any]  # delayed arrays
     counts: Sequence[int]
+    origins = ()
 
     @cached_property
     def _starts(self) -> list[int]:

@@ -21,6 +21,7 @@ from robpca.io.formats.sources import blamed_on
 from robpca.io.layout.search import HEAD_ROWS, Layout
 from robpca.io.options import MAX_LINE, ReadOptions
 from robpca.io.parse import Parser
+from robpca.io.values.formulas import restored
 from robpca.io.values.numbers import STATUS, decimal_evidence, is_missing, matches, tidy
 from robpca.io.values.times import joined
 from robpca.numerics.arrays import Floats
@@ -46,6 +47,7 @@ class _Header:
         cells = next(
             csv.reader([line.replace("\r", " ").strip(" ")], delimiter=sep, skipinitialspace=True), []
         )
+        cells = list(map(restored, cells))
         names, width = tuple(cell.strip() if named else "" for cell in cells), len(cells)
         grid = Grid(Layout(names, ("",) * width, (".",) * width, 0, ()), iter(()), [cells] * named)
         exact = {name: i for i, name in enumerate(grid.names)}

@@ -4,24 +4,36 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
+from pathlib import Path
 from typing import Any, TypeVar
 
 from robpca.errors import InputError
 from robpca.execution.runtime import ordered_map, report
 from robpca.io.assemble import Gathered, assemble
 from robpca.io.formats.grid import Block, Grid
-from robpca.io.formats.sources import blamed_on, name_of, open_grid, parts_of
+from robpca.io.formats.sources import blamed_on, is_path, name_of, open_grid, parts_of
 from robpca.io.options import ReadOptions
 from robpca.io.parse import Parsed, Parser, begin
 from robpca.io.store import Spool
 from robpca.io.table import Table
 from robpca.wording import listing
 
+
+@dataclass(frozen=True)
+class Part:
+    """One file of a table, as any worker may need to know it."""
+
+    number: int  # from 0
+    grid: Grid  # without its loaders
+    parser: Parser
+    order: Sequence[int]  # where it has each of the first file's columns
+
+
 R = TypeVar("R")
-Work = Callable[[Parser, Callable[[], Block]], R]
+Work = Callable[[Part, Callable[[], Block]], R]
 
 
 def read_table(source: Any, **options: Any) -> Table:
@@ -54,8 +66,9 @@ def read_table(source: Any, **options: Any) -> Table:
 
         return read_collection(source, settings)
 
-    with open_blocks(source, settings, Parser.__call__) as (grid, parser, blocks):
-        spool = Spool(len(parser.roles.candidates))
+    with open_blocks(source, settings, _parse) as (grid, parser, blocks):
+        origins = [Path(part).absolute() for part in parts_of(source) if is_path(part)]
+        spool = Spool(len(parser.roles.candidates), origins)
         gathered = Gathered(_stored(blocks, spool))
     with blamed_on(name_of(source)):
         return assemble(name_of(source), grid, parser.roles, gathered, spool, settings)
@@ -65,18 +78,23 @@ def read_table(source: Any, **options: Any) -> Table:
 def open_blocks(
     source: Any, options: ReadOptions, work: Work[R]
 ) -> Iterator[tuple[Grid, Parser, Iterator[R]]]:
-    """The first file's grid and parser, and `work(parser, loader)` for every block of every file."""
+    """The first file's grid and parser, and `work(part, loader)` for every block of every file."""
     first, *others = parts_of(source)
     with open_grid(first, options) as grid:
         parser, loaders = begin(grid, options)
-        later = (_work_like(part, grid, parser, options, work) for part in others)
-        results = chain(ordered_map(partial(work, parser), loaders), chain.from_iterable(later))
+        later = (_work_like(n, other, grid, parser, options, work) for n, other in enumerate(others, 1))
+        part = Part(0, replace(grid, loaders=iter(())), parser, range(len(grid.names)))
+        results = chain(ordered_map(partial(work, part), loaders), chain.from_iterable(later))
         notes = [f"{len(others) + 1} files read as one table"] * bool(others)
         yield replace(grid, notes=[*notes, *grid.notes]), parser, results
 
 
 def is_dask(source: Any) -> bool:
     return hasattr(source, "__dask_graph__")
+
+
+def _parse(part: Part, load: Callable[[], Block]) -> Parsed:
+    return part.parser(load)
 
 
 def _stored(blocks: Iterator[Parsed], spool: Spool) -> Iterator[Parsed]:
@@ -87,9 +105,11 @@ def _stored(blocks: Iterator[Parsed], spool: Spool) -> Iterator[Parsed]:
         yield block
 
 
-def _work_like(part: Any, first: Grid, parser: Parser, options: ReadOptions, work: Work[R]) -> Iterator[R]:
+def _work_like(
+    number: int, source: Any, first: Grid, parser: Parser, options: ReadOptions, work: Work[R]
+) -> Iterator[R]:
     """Parse a later file of a set. It has a layout of its own, and its columns are matched by name."""
-    with open_grid(part, options) as grid:
+    with open_grid(source, options) as grid:
         if differing := sorted(set(grid.names) ^ set(first.names)):
             raise InputError(
                 f"its columns differ from the first file's in {listing(differing)}. Read it alone."
@@ -99,8 +119,9 @@ def _work_like(part: Any, first: Grid, parser: Parser, options: ReadOptions, wor
         decimals = [grid.layout.decimals[i] for i in order]
         preamble = grid.preamble and [_in_order(row, order) for row in grid.preamble]
         own = replace(parser, decimals=decimals, decimals_open=grid.layout.decimals_open, preamble=preamble)
+        part = Part(number, replace(grid, loaders=iter(())), own, order)
         yield from ordered_map(
-            partial(work, own), (partial(_reordered, load, order) for load in grid.loaders)
+            partial(work, part), (partial(_reordered, load, order) for load in grid.loaders)
         )
 
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import tempfile
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Protocol, TypeVar
 
 import numpy as np
 
 from robpca.execution.chunks import chunks_of, map_chunks
+from robpca.io.scratch import append
 from robpca.numerics.arrays import Floats, Ints
 from robpca.numerics.spans import spans_of
 
@@ -18,6 +20,10 @@ IN_MEMORY_BYTES = 64_000_000
 
 
 class Store(Protocol):
+    @property
+    def origins(self) -> Sequence[Path]:
+        """The files that the numbers were read from."""
+
     def map(
         self, function: Callable[[int, Floats], R], rows: int, chunk_rows: int | None = None, margin: int = 0
     ) -> Iterator[R]:
@@ -33,13 +39,13 @@ class Spool:
     Reading them back takes a tenth of the time that parsing them again would.
     """
 
-    def __init__(self, width: int) -> None:
-        self.width = width
+    def __init__(self, width: int, origins: Sequence[Path] = ()) -> None:
+        self.width, self.origins = width, origins
         self.file = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
         weakref.finalize(self, self.file.close)
 
     def append(self, values: Floats) -> None:
-        self.file.write(values.ravel().data)
+        append(self.file, values.ravel().data)
 
     def _read(self, start: int, stop: int) -> Floats:
         chunk = np.empty((stop - start, self.width))

@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
-from python_calamine import CalamineWorkbook
 
 import robpca
+from tests.copying import read
 
 TEXTS = [
     "=1+1",
@@ -35,35 +35,6 @@ def sample(rows=90):
     frame["note"] = np.resize([*TEXTS, *(f"batch {i}" for i in range(40))], rows)
     frame.iloc[30, 2] = np.nan
     return frame
-
-
-def read(path):
-    if path.suffix == ".xlsx":
-        names, *rows = (
-            CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
-        )
-        return pd.DataFrame(rows, columns=names)
-    if path.suffix == ".parquet":
-        return pd.read_parquet(path)
-    return pd.read_csv(path)
-
-
-@pytest.mark.parametrize("target", ["csv", "csv.gz", "xlsx", "parquet"])
-@pytest.mark.parametrize("origin", ["csv", "xlsx", "parquet", "frame"])
-def test_every_format_to_every_format(tmp_path, save, origin, target):
-    frame, source, out = sample(), tmp_path / f"in.{origin}", tmp_path / f"out.{target}"
-    if origin == "xlsx":
-        robpca.clean(frame, source, only_gaps=True, exclude=[NAMES[1]], fill="median")
-    elif origin == "parquet":
-        frame.to_parquet(source)
-    else:
-        source = frame if origin == "frame" else save(frame)
-    log = robpca.clean(source, out, only_gaps=True, fill="model").log()
-    assert log[["row", "column", "old"]].to_numpy().tolist() == [[31, NAMES[1], ""]]
-    frame.iloc[30, 2] = log.new[0]
-    copy = read(out)
-    copy["Time"] = pd.to_datetime(copy.Time, format="ISO8601")
-    pd.testing.assert_frame_equal(copy, frame, check_exact=True, check_dtype=False)
 
 
 @pytest.mark.parametrize(

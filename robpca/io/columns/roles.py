@@ -14,6 +14,7 @@ from robpca.errors import InputError
 from robpca.io.columns.time_roles import TimeColumns
 from robpca.io.formats.grid import Grid
 from robpca.io.options import BY_MODE, ReadOptions
+from robpca.io.values.cells import is_opaque
 from robpca.io.values.numbers import is_missing, parse_numbers, tidy
 from robpca.io.values.times import Spelling, joined, spellings
 from robpca.wording import listing
@@ -40,7 +41,7 @@ def is_numeric(kind: pa.DataType) -> bool:
 
 
 def as_text(column: pa.ChunkedArray) -> pa.Array:
-    if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
+    if is_opaque(column.type):
         return pa.array(["…"] * len(column), pa.string())
     return column.cast(pa.string()).combine_chunks()
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import codecs
 import io
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import IO
@@ -16,10 +18,11 @@ from pyarrow import csv as arrow_csv
 from robpca.errors import InputError
 from robpca.io.formats.clutter import COMMENT
 from robpca.io.formats.grid import Block, Dialect, Grid, numbered, text_cells
-from robpca.io.formats.separators import SEPARATORS, guess_separator, split_lines
+from robpca.io.formats.separators import SEPARATORS, fields_of, guess_separator, split_lines
 from robpca.io.layout.head import Head
 from robpca.io.layout.search import HEAD_CELLS, HEAD_ROWS, find_layout
 from robpca.io.options import MAX_LINE, ReadOptions, refuse_width
+from robpca.io.values.formulas import all_restored, restored
 
 # A table has too little text to tell more encodings apart.
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
@@ -28,17 +31,18 @@ ENCODING_BYTES = 8_000_000
 BLOCK_CHARACTERS = 4_000_000
 LEAST_BLOCK_ROWS = 100  # a block costs something for each column, so a wide one must not be short
 LONGEST_CELL_LINES = 50
+BOM = "\ufeff"
 MARKUP = r'\s*(\[?\s*\{\s*("|$)|\[\s*$|<(\?xml|!doctype|html|table)\b)'
 
 
 def open_delimited(stream: IO[bytes], options: ReadOptions) -> Grid:
     encoding = options.encoding or _guess_encoding(stream)
-    text = decode(stream, encoding)
+    text = _decode(stream, encoding)
     lines = _head_lines(text)
-    if lines and re.match(MARKUP, lines[0], re.IGNORECASE):
+    if lines and re.match(MARKUP, lines[0].lstrip(BOM), re.IGNORECASE):
         raise InputError("this is JSON, XML or HTML, which robpca does not read. Save it as CSV.")
     guessed = options.encoding is None and not encoding.lower().startswith("utf-8")
-    return grid_of(lines, text, options, encoding, [f"encoding {encoding} (--encoding)"] * guessed)
+    return _grid(lines, text, options, [f"encoding {encoding} (--encoding)"] * guessed)
 
 
 def _guess_encoding(stream: IO[bytes]) -> str:
@@ -58,32 +62,35 @@ def _guess_encoding(stream: IO[bytes]) -> str:
     return encoding
 
 
-def decode(stream: IO[bytes], encoding: str) -> IO[str]:
+def _decode(stream: IO[bytes], encoding: str) -> io.TextIOWrapper:
+    """The byte order mark and the line ends stay in the text, so that it encodes to the same bytes again."""
     try:
-        return io.TextIOWrapper(stream, encoding)
+        name = codecs.lookup(encoding).name.removesuffix("-sig")
+        if name in ("utf-16", "utf-32"):
+            name += "-be" if stream.read(4).startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)) else "-le"
+            stream.seek(0)
+        return io.TextIOWrapper(stream, name, newline="")
     except LookupError:
         raise InputError(f"--encoding {encoding!r} is unknown. Try utf-8 or cp1252.") from None
 
 
-def grid_of(lines: list[str], rest: IO[str], options: ReadOptions, encoding: str, notes: list[str]) -> Grid:
-    """The grid of a text that begins with `lines` and goes on in `rest`."""
-    lines[:1] = [line.lstrip("\ufeff") for line in lines[:1]]
+def _grid(saved: list[str], rest: io.TextIOWrapper, options: ReadOptions, notes: list[str]) -> Grid:
+    """The grid of a text that begins with the lines `saved` and goes on in `rest`."""
+    mark = BOM if saved and saved[0].startswith(BOM) else ""
+    saved[:1] = [line.removeprefix(mark) for line in saved[:1]]
+    lines = [line.lstrip(BOM).rstrip("\r\n") + "\n" for line in saved]
     declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE) if lines else None
     sep = options.sep or (declared[1] if declared else guess_separator(lines))
     rows, starts = split_lines(["\n", *lines[1:]] if declared else lines, sep)
+    rows = [list(map(restored, row)) for row in rows]
     layout = find_layout(rows, sep, options)
     if sep != "," and not options.sep and len(layout.names) > 1:
         notes.append(f"separator {sep!r} (--sep)")
     skipped = [*starts, len(lines)][layout.first]
-    loaders = _loaders("".join(lines[skipped:]), rest, sep, len(layout.names), skipped + 1)
+    loaders = _loaders("".join(saved[skipped:]), rest, sep, len(layout.names), skipped + 1)
     preamble = [lines[0].rstrip("\n").split(sep), *rows[1:]] if declared else rows
-    return Grid(
-        layout,
-        loaders,
-        preamble[: layout.first],
-        notes,
-        Dialect(sep, encoding, "\r\n" if getattr(rest, "newlines", None) == "\r\n" else "\n"),
-    )
+    dialect = Dialect(sep, rest.encoding, "\r\n" if saved[0].endswith("\r\n") else "\n")
+    return Grid(layout, loaders, preamble[: layout.first], notes, dialect, mark + "".join(saved[:skipped]))
 
 
 def read_line(text: IO[str]) -> str:
@@ -116,8 +123,12 @@ def _loaders(start: str, text: IO[str], sep: str, width: int, line: int) -> Iter
             yield partial(load_text, held + following if last else held, sep, width, line, last)
             if last:
                 return
-            line += held.count("\n")
+            line += _line_ends(held)
             held = following
+
+
+def _line_ends(text: str) -> int:
+    return text.count("\n") or text.count("\r")
 
 
 def _whole_rows(text: IO[str], pieces: int, quotes: int = 0) -> str:
@@ -133,6 +144,11 @@ def _whole_rows(text: IO[str], pieces: int, quotes: int = 0) -> str:
 
 
 def load_text(text: str, sep: str, width: int, line: int, last: bool = False) -> Block:
+    block = _cut(text, sep, width, line)
+    return replace(block, cells=all_restored(block.cells, text), last=last, saved=text)
+
+
+def _cut(text: str, sep: str, width: int, line: int) -> Block:
     """Cut text into cells: by pyarrow if the rows are regular, by the slower `csv` if not."""
     data = text.encode()
     if sep == " ":
@@ -152,16 +168,25 @@ def load_text(text: str, sep: str, width: int, line: int, last: bool = False) ->
                     check_utf8=False,
                 ),
             )
-            return Block(cells, last)
-    return _load_irregular(io.StringIO(text).readlines(), sep, width, line, last)
+            return Block(cells)
+    return _load_irregular(text, sep, width, line)
 
 
-def _load_irregular(lines: list[str], sep: str, width: int, line: int, last: bool) -> Block:
+def lines_in(text: str) -> list[str]:
+    """With their ends. Unlike `str.splitlines`, it does not cut at a form feed and the like."""
+    return io.StringIO(text, newline="").readlines()
+
+
+def _load_irregular(text: str, sep: str, width: int, line: int) -> Block:
+    lines = lines_in(text)
     rows, starts = split_lines(lines, sep)
-    for start, end in pairwise([*starts, len(lines)]):
+    for row, (start, end) in zip(rows, pairwise([*starts, len(lines)]), strict=True):
         if end - start > 1 and (end - start > LONGEST_CELL_LINES or "".join(lines[start:end]).count('"') % 2):
             raise InputError(f"a quotation mark on line {line + start} is never closed. Remove or close it.")
-    if (spilt := _first_spilt_row(rows, width)) is not None:
+        if sep != " ":
+            _restore_spaces(row, "".join(lines[start:end]).rstrip("\r\n"), sep)
+    long = {i: row for i, row in enumerate(rows) if len(row) > width and "".join(row[width:]).strip()}
+    if (spilt := _first_spilt_row(rows, list(long), width)) is not None:
         raise InputError(
             f"line {line + starts[spilt]} has {len(rows[spilt])} cells where the table has {width}. "
             "Quote cells that hold the separator, or give --sep or --header."
@@ -173,13 +198,19 @@ def _load_irregular(lines: list[str], sep: str, width: int, line: int, last: boo
                 f"line {line + starts[i]} has {len(rows[i])} cells where the table has {width}, and spaces "
                 "do not show which are missing. Write NaN in the gaps, or export with commas or tabs."
             )
-    return Block(text_cells(rows, width), last, len(short))
+    return Block(text_cells(rows, width), short_rows=len(short), long_rows=long)
 
 
-def _first_spilt_row(rows: list[list[str]], width: int) -> int | None:
+def _restore_spaces(row: list[str], text: str, sep: str) -> None:
+    """`csv` finds a quotation mark behind spaces only by dropping the spaces that lead any cell."""
+    if f"{sep} " in sep + text:
+        pairs = zip(row, fields_of(text, sep), strict=False)
+        row[:] = [cell if saved.lstrip(" ").startswith('"') else saved for cell, saved in pairs]
+
+
+def _first_spilt_row(rows: list[list[str]], long: list[int], width: int) -> int | None:
     """A row of data with too many cells, so that some are in the wrong column. Remarks may be any length."""
-    long = [i for i, row in enumerate(rows) if len(row) > width and "".join(row[width:]).strip()]
-    long = [i for i in long if not re.match(COMMENT, rows[i][0], re.IGNORECASE)]
+    long = [i for i in long if not re.match(COMMENT, rows[i][0].lstrip(), re.IGNORECASE)]
     if not long:
         return None
     regular = [row for row in rows[:HEAD_ROWS] if len(row) == width]

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import pyarrow as pa
 
@@ -23,6 +24,9 @@ class Block:
     cells: pa.Table  # text, or typed where the format has types
     last: bool = False  # holds the end of a file, where footers are
     short_rows: int = 0
+    # For a copy: the text, the sheet's rows, the Arrow table or the DataFrame that the cells were made from.
+    saved: Any = None
+    long_rows: Mapping[int, Sequence[str]] = field(default_factory=dict)  # remarks wider than the table
 
     @property
     def width(self) -> int:
@@ -37,6 +41,8 @@ class Grid:
     preamble: Sequence[Sequence[str]] | None = None
     notes: Sequence[str] = ()
     dialect: Dialect | None = None  # of a text file
+    above: Any = None  # the preamble as it was saved: its text, or the sheet's rows
+    sheets: Sequence[str] = ()  # of a workbook; this one comes first
 
     @property
     def names(self) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -14,12 +15,13 @@ from robpca.io.options import MAX_LINE
 # Each with a head start. A tab, semicolon or bar is seldom there by accident; a comma or a space may be.
 SEPARATORS = {"\t": 0.25, ";": 0.2, "|": 0.15, ",": 0.05, " ": 0.0}
 SAMPLE_LINES, SAMPLE_CHARACTERS = 30, 2000
+QUOTED = r'"(?:[^"]++|"")*+"'
 
 
 def split_lines(lines: Sequence[str], sep: str) -> tuple[list[list[str]], list[int]]:
     """The rows, and the line on which each starts."""
     if sep == " ":
-        lines = [line.replace("\t", " ").strip(" \n") + "\n" for line in lines]
+        lines = [line.replace("\t", " ").strip(" \r\n") + "\n" for line in lines]
     reader = csv.reader(lines, delimiter=sep, skipinitialspace=True)
     rows, starts = [], [0]
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
@@ -27,6 +29,14 @@ def split_lines(lines: Sequence[str], sep: str) -> tuple[list[list[str]], list[i
         rows.append(row)
         starts.append(reader.line_num)
     return rows, starts[:-1]
+
+
+def fields_of(row: str, sep: str) -> list[str]:
+    """Cut where `split_lines` cuts, but with their quotes and padding."""
+    if '"' not in row:
+        return row.split(sep)
+    mark = re.escape(sep)
+    return re.findall(f"{mark}( *{QUOTED}[^{mark}]*|[^{mark}]*)", sep + row)
 
 
 def guess_separator(lines: Sequence[str]) -> str:

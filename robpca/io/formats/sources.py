@@ -5,17 +5,18 @@ from __future__ import annotations
 import bz2
 import gzip
 import lzma
+import os
 import re
-import shutil
 import sys
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 
@@ -25,8 +26,10 @@ from robpca.io.formats.grid import Grid
 from robpca.io.formats.typed import open_feather, open_frame, open_npy, open_parquet
 from robpca.io.formats.workbooks import open_workbook
 from robpca.io.options import ReadOptions
+from robpca.io.scratch import blamed_on_scratch, copy_into
 
 STDIN = "-"
+HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 TEXT_SUFFIXES = {".csv", ".tsv", ".txt", ".dat"}
 TABLE_SUFFIXES = TEXT_SUFFIXES | {".parquet", ".pq", ".feather", ".arrow", ".npy", ".xlsx", ".xls", ".ods"}
 _FORMATS = {
@@ -47,9 +50,13 @@ def is_path(source: Any) -> bool:
     return isinstance(source, str | PathLike)
 
 
+def _is_list_of_paths(source: Any) -> bool:
+    return isinstance(source, list | tuple) and bool(source) and all(map(is_path, source))
+
+
 def parts_of(source: Any) -> list[Any]:
     """The pieces of one table: the files of a folder or a list, or just the source."""
-    if isinstance(source, list | tuple) and source and all(map(is_path, source)):
+    if _is_list_of_paths(source):
         return [part for path in source for part in parts_of(path)]
     if not (is_path(source) and Path(source).is_dir()):
         return [source]
@@ -60,13 +67,39 @@ def parts_of(source: Any) -> list[Any]:
     return sorted(files, key=_natural_order)
 
 
+def partitions_of(source: Any) -> list[dict[str, str | None]]:
+    """For each of the parts, the columns that Hive and Spark keep in the names of folders: `site=north/`."""
+    if _is_list_of_paths(source):
+        return [keys for path in source for keys in partitions_of(path)]
+    if not (is_path(source) and Path(source).is_dir()):
+        return [{}]
+    folders = (file.relative_to(source).parent.parts for file in parts_of(source))
+    pairs = ([map(unquote, name.split("=", 1)) for name in names if "=" in name[1:]] for names in folders)
+    return [{key: None if value == HIVE_NULL else value for key, value in own} for own in pairs]
+
+
+def files_of(source: Any) -> Iterator[os.stat_result]:
+    """The files on disk behind a source or a list of sources, also behind a stream or standard input."""
+    if isinstance(source, list | tuple):
+        for part in source:
+            yield from files_of(part)
+    elif is_path(source) and str(source) == STDIN:
+        yield from files_of(sys.stdin)
+    elif is_path(source):
+        with suppress(OSError, InputError):  # the reader will say what is wrong with it
+            yield from [Path(part).stat() for part in parts_of(source)]
+    elif hasattr(source, "fileno"):
+        with suppress(OSError, ValueError):  # in memory, or closed
+            yield os.fstat(source.fileno())
+
+
 def _natural_order(path: Path) -> list[str]:
     """part.2 comes before part.10."""
     return [piece.zfill(20) if piece.isdigit() else piece for piece in re.split(r"(\d+)", str(path))]
 
 
 def name_of(source: Any) -> str:
-    if isinstance(source, list | tuple) and source and all(map(is_path, source)):
+    if _is_list_of_paths(source):
         return name_of(source[0]) + (f" and {len(source) - 1} more" if len(source) > 1 else "")
     if is_path(source):
         return "standard input" if str(source) == STDIN else str(source)
@@ -106,11 +139,12 @@ def rereadable(source: Any) -> Iterator[Any]:
     if not (piped or hasattr(source, "read")):
         yield source
         return
-    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        copy = Path(folder, "standard input" if piped else "stream")
-        stream = _binary(source, stack)
-        with copy.open("wb") as target:
-            shutil.copyfileobj(stream, target)
+    with ExitStack() as stack:
+        with blamed_on_scratch():
+            folder = stack.enter_context(tempfile.TemporaryDirectory())
+            copy = Path(folder, "standard input" if piped else "stream")
+            target = stack.enter_context(copy.open("wb"))
+        copy_into(target, _binary(source, stack))
         yield copy
 
 
@@ -125,11 +159,9 @@ def _binary(source: Any, stack: ExitStack) -> IO[bytes]:
 
 def spooled(stream: IO[Any]) -> IO[bytes]:
     """A copy that can be read twice."""
-    copy = tempfile.TemporaryFile()  # noqa: SIM115
-    if isinstance(stream.read(0), str):
-        copy.write(stream.read().encode())
-    else:
-        shutil.copyfileobj(stream, copy)
+    with blamed_on_scratch():
+        copy = tempfile.TemporaryFile()  # noqa: SIM115
+    copy_into(copy, stream)
     copy.seek(0)
     return copy
 

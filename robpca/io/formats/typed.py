@@ -2,31 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from robpca.errors import InputError
 from robpca.io.formats.grid import Block, Grid, numbered
 from robpca.io.layout.search import Layout
 from robpca.io.options import ReadOptions, refuse_width
+from robpca.io.values.cells import seconds
 from robpca.numerics.arrays import BLOCK_CELLS, blocks
 
 LEAST_BLOCK_ROWS = 256
 
 
 def _grid(
-    names: Sequence[Any], index: Iterable[int], tables: Iterable[pa.Table], options: ReadOptions
+    names: Sequence[Any], index: Iterable[int], loaders: Iterator[Callable[[], Block]], options: ReadOptions
 ) -> Grid:
     width = len(names)
     refuse_width(width)
     decimals = (options.decimal or ".",) * width
     layout = Layout(tuple(map(_name, names)), ("",) * width, decimals, 0, (), tuple(index))
-    return Grid(layout, (partial(Block, table) for table in tables))
+    return Grid(layout, loaders)
+
+
+def _arrow_grid(schema: pa.Schema, tables: Iterable[pa.Table], options: ReadOptions) -> Grid:
+    return _grid(schema.names, _stored_index(schema), (partial(_arrow_block, t) for t in tables), options)
+
+
+def _arrow_block(table: pa.Table) -> Block:
+    """Durations are read as seconds, as they are from a sheet or a DataFrame."""
+    columns = [seconds(c) if pa.types.is_duration(c.type) else c for c in table.columns]
+    return Block(pa.table(columns, table.column_names), saved=table)
 
 
 def _name(label: Any) -> str:
@@ -48,16 +60,29 @@ def _block_cells(width: int) -> int:
 def open_parquet(stream: IO[bytes], options: ReadOptions) -> Grid:
     from pyarrow import parquet
 
-    file = parquet.ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False)
+    opened = partial(parquet.ParquetFile, stream, buffer_size=1 << 16, pre_buffer=False)
+    file = opened(coerce_int96_timestamp_unit="us")
+    if _has_recent_int96(file):
+        file = opened(coerce_int96_timestamp_unit="ns")
     names = file.schema_arrow.names
     batches = file.iter_batches(_block_cells(len(names)) // max(len(names), 1), use_threads=False)
-    return _grid(names, _stored_index(file.schema_arrow), map(pa.table, batches), options)
+    return _arrow_grid(file.schema_arrow, map(pa.table, batches), options)
+
+
+def _has_recent_int96(file: Any) -> bool:
+    """Such stamps count nanoseconds. Arrow's wrap round outside 1677 to 2262, as for an open end of 9999."""
+    names = [column.path for column in file.schema if column.physical_type == "INT96"]
+    batches = file.iter_batches(columns=names, use_threads=False) if names else ()
+    stamps = (c for batch in batches for c in batch.columns if pa.types.is_timestamp(c.type))
+    return bool(names) and all(
+        (pc.max(pc.abs(c.cast(pa.int64()))).as_py() or 0) < 2**63 // 1000 for c in stamps
+    )
 
 
 def open_feather(stream: IO[bytes], options: ReadOptions) -> Grid:
     file = pa.ipc.open_file(stream)
     tables = (pa.table(file.get_batch(i)) for i in range(file.num_record_batches))
-    return _grid(file.schema.names, _stored_index(file.schema), tables, options)
+    return _arrow_grid(file.schema, tables, options)
 
 
 def open_npy(stream: IO[bytes], options: ReadOptions) -> Grid:
@@ -69,12 +94,20 @@ def open_npy(stream: IO[bytes], options: ReadOptions) -> Grid:
 
 
 def open_frame(data: Any, options: ReadOptions) -> Grid:
+    if _is_arrow(data):
+        table = pa.table(data)
+        parts = blocks(len(table), table.num_columns, _block_cells(table.num_columns))
+        return _arrow_grid(table.schema, (table[rows] for rows in parts), options)
     data = _labelled(data)
     frame, names = as_frame(data)
     width = len(names)
     levels = width - data.shape[1] if isinstance(data, pd.DataFrame) else 0
-    tables = (frame_cells(frame.iloc[rows]) for rows in blocks(len(frame), width, _block_cells(width)))
-    return _grid(names, range(levels), tables, options)
+    saved = data if isinstance(data, pd.DataFrame) else frame.set_axis(names, axis=1)
+    loaders = (
+        partial(Block, frame_cells(frame.iloc[rows]), saved=saved.iloc[rows])
+        for rows in blocks(len(frame), width, _block_cells(width))
+    )
+    return _grid(names, range(levels), loaders, options)
 
 
 def as_frame(data: Any) -> tuple[pd.DataFrame, list[Any]]:
@@ -89,13 +122,13 @@ def as_frame(data: Any) -> tuple[pd.DataFrame, list[Any]]:
     return data.reset_index(allow_duplicates=True), names
 
 
+def _is_arrow(data: Any) -> bool:
+    return hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.DataFrame | pd.Series)
+
+
 def _labelled(data: Any) -> Any:
-    """A DataFrame, of anything that has names for its columns."""
-    if isinstance(data, pd.Series | Mapping):
-        return pd.DataFrame(data)
-    if hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.DataFrame):
-        return pa.table(data).to_pandas()
-    return data
+    """A DataFrame, of anything of pandas or Python that has names for its columns."""
+    return pd.DataFrame(data) if isinstance(data, pd.Series | Mapping) else data
 
 
 def _as_array(data: Any) -> np.ndarray:

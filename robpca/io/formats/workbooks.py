@@ -6,7 +6,7 @@ from datetime import date, time, timedelta
 from functools import partial
 from typing import IO, Any
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError
 
 from robpca.errors import InputError
 from robpca.io.formats.grid import Block, Grid, text_cells
@@ -24,12 +24,14 @@ def open_workbook(stream: IO[bytes], options: ReadOptions) -> Grid:
             f"the workbook cannot be opened ({error}). Save it again, without a password."
         ) from None
     refuse_width(sheet.width)
-    rows = [[_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
+    saved = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    rows = [[_text(cell) for cell in row] for row in saved]
     layout = find_layout(rows[: min(HEAD_ROWS, 20 + HEAD_CELLS // max(sheet.width, 1))], ",", options)
-    others = len(book.sheet_names) - 1
-    note = f"sheet {sheet.name!r}" + (f" of {others + 1} (--sheet)" if others else "")
-    block = partial(Block, text_cells(rows[layout.first :], len(layout.names)), True)
-    return Grid(layout, iter([block]), rows[: layout.first], [note])
+    others = [name for name in book.sheet_names if name != sheet.name]
+    note = f"sheet {sheet.name!r}" + (f" of {len(others) + 1} (--sheet)" if others else "")
+    head, body = slice(layout.first), slice(layout.first, None)
+    block = partial(Block, text_cells(rows[body], len(layout.names)), True, saved=saved[body])
+    return Grid(layout, iter([block]), rows[head], [note], above=saved[head], sheets=[sheet.name, *others])
 
 
 def _choose(book: CalamineWorkbook, wanted: str | int | None) -> CalamineSheet:
@@ -66,4 +68,6 @@ def _text(cell: Any) -> str:
         return text + "0" if text[-4:-3] == "." and 1 <= abs(cell) < 1000 else text
     if isinstance(cell, date | time):
         return str(cell)
+    if isinstance(cell, CellError):
+        return ""
     return repr(cell.total_seconds()) if isinstance(cell, timedelta) else str(cell)

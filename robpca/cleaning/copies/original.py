@@ -1,0 +1,202 @@
+"""The source of a copy, read again a block at a time, each with the changes that fall in it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from robpca.cleaning.copies.columns import Column, MixedColumn, Reading, SpeltColumn, TypedColumn, column_of
+from robpca.io.columns.roles import all_text
+from robpca.io.formats.clutter import COMMENT
+from robpca.io.formats.grid import Block, Grid
+from robpca.io.formats.sources import partitions_of
+from robpca.io.formats.typed import as_frame
+from robpca.io.layout.decimals import mark_in
+from robpca.io.options import ReadOptions
+from robpca.io.read import Part, open_blocks
+from robpca.io.table import Table
+from robpca.io.values.cells import spelt
+from robpca.numerics.arrays import Floats, Ints
+from robpca.wording import listing
+
+TITLES = "the titles and units above the data"
+
+
+@dataclass(frozen=True)
+class Changes:
+    """New values for cells, in row order. Columns are the table's measurement columns."""
+
+    row: Ints
+    column: Ints
+    value: Floats  # NaN for a blank
+
+    def among(self, first: int, rows: int) -> Changes:
+        """Those in these rows, counted from the first of them."""
+        part = slice(*np.searchsorted(self.row, [first, first + rows]))
+        return Changes(self.row[part] - first, self.column[part], self.value[part])
+
+    def by_column(self) -> Iterator[tuple[int, Ints]]:
+        """Each column that changes, and which of the changes are its own."""
+        order = np.argsort(self.column, kind="stable")
+        columns, starts = np.unique(self.column[order], return_index=True)
+        return zip(columns.tolist(), np.split(order, starts[1:]), strict=False)
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A block of the source. Its columns are in the order of the first file's."""
+
+    part: Part
+    block: Block
+    data: Ints  # its rows of data, as against blanks, remarks and totals
+    readings: Sequence[Reading]  # of each column
+    changes: Changes  # by its own rows and columns
+    partition: Sequence[str | None]  # its file's values of the columns that folders name
+
+    def columns(self) -> list[Column]:
+        """With the changes made, and the partition's columns last."""
+        columns = [self._saved(position) for position in range(self.block.width)]
+        for position, own in self.changes.by_column():
+            columns[position] = columns[position].replaced(self.changes.row[own], self.changes.value[own])
+        rows = np.arange(len(self.block.cells))
+        for value in self.partition:
+            cells = pc.if_else(np.isin(rows, self.data), pa.scalar(value, pa.string()), None)
+            columns.append(SpeltColumn(cells, Reading()))
+        return columns
+
+    def old_cells(self) -> pa.Array:
+        """What the changed cells said."""
+        texts, places = [pa.array([], pa.string())], [np.zeros(0, int)]
+        for position, own in self.changes.by_column():
+            column = self._saved(position).take(self.changes.row[own])
+            texts.append(spelt(column.text(column.reading.decimal)))
+            places.append(own)
+        return pa.concat_arrays(texts).take(np.argsort(np.concatenate(places)))
+
+    @cached_property
+    def asides(self) -> Ints:
+        """Its other rows."""
+        return np.setdiff1d(np.arange(len(self.block.cells)), self.data, assume_unique=True)
+
+    def remarks(self) -> Mapping[int, Sequence[str]]:
+        """The rows whose cells belong to no column, as they were saved."""
+        if self.part.grid.dialect is None or not len(self.asides):
+            return {}
+        columns = self.block.cells.take(self.asides).select(np.argsort(self.part.order).tolist()).columns
+        rows = zip(
+            self.asides.tolist(), *(column.fill_null("").to_pylist() for column in columns), strict=True
+        )
+        comments = {line: row for line, *row in rows if re.match(COMMENT, row[0].lstrip(), re.IGNORECASE)}
+        return {**comments, **self.block.long_rows}
+
+    def _saved(self, position: int) -> Column:
+        saved, own, reading = self.block.saved, self.part.order[position], self.readings[position]
+        if isinstance(saved, str):
+            return SpeltColumn(self.block.cells[position].combine_chunks(), reading)
+        if isinstance(saved, pa.Table):
+            return TypedColumn(saved[own].combine_chunks(), reading)
+        if isinstance(saved, pd.DataFrame):
+            return column_of(self._frame.iloc[:, own], reading)
+        return MixedColumn.of_sheet([row[own] for row in saved], reading)
+
+    @cached_property
+    def _frame(self) -> pd.DataFrame:
+        return as_frame(self.block.saved)[0]
+
+
+class Original:
+    """Some formats need two readings of it. What it tells of itself is there once a reading has begun."""
+
+    first: Piece
+
+    def __init__(self, source: Any, options: ReadOptions, table: Table, changes: Changes) -> None:
+        self.source, self.options, self.table, self.changes = source, options, table, changes
+        self.old: list[pa.Array] = []  # what the changed cells said
+        self.keys: list[str] = []  # the names of the partition's columns
+        self._grids: dict[int, Grid] = {}
+
+    @property
+    def names(self) -> list[str]:
+        """A distinct name for each column."""
+        return [*self.first.part.grid.names, *self.keys]
+
+    def pieces(self) -> AbstractContextManager[Iterator[Piece]]:
+        return closing(self._read())
+
+    def _read(self) -> Generator[Piece]:
+        """A generator, so that the reader does not take an error in writing for one in the source."""
+        self.old, rows, partitions = [], 0, partitions_of(self.source)
+        with open_blocks(self.source, self.options, _load) as (grid, parser, blocks):
+            named = dict.fromkeys(key for partition in partitions for key in partition)
+            self.keys = [key for key in named if key not in grid.names]
+            positions = np.array(parser.roles.candidates)[self.table.selection.positions]
+            measured = set(positions.tolist())
+            for part, block, data, decimals in blocks:
+                data = data[: self.table.rows - rows]  # a last row of sums looks like data
+                own = self.changes.among(rows, len(data))
+                piece = Piece(
+                    part,
+                    block,
+                    data,
+                    [Reading(mark, i in measured, parser.missing_words) for i, mark in enumerate(decimals)],
+                    Changes(data[own.row], positions[own.column], own.value),
+                    [partitions[part.number].get(key) for key in self.keys],
+                )
+                if not self.old:
+                    self.first = piece
+                self.old.append(piece.old_cells())
+                self._grids[part.number] = part.grid
+                rows += len(data)
+                yield piece
+
+    def head(self) -> Sequence[Sequence[Any]]:
+        """The rows above the data, for a format that has rows."""
+        grid, saved = self.first.part.grid, self.first.block.saved
+        if self.keys:
+            return [self.names]
+        if isinstance(saved, pa.Table):  # the reader trims names, and has none for an unnamed index
+            return [[read and name for read, name in zip(grid.layout.names, saved.column_names, strict=True)]]
+        if grid.preamble is None:
+            return [grid.layout.names]
+        return grid.above if grid.sheets else grid.preamble
+
+    def left_behind(self) -> Iterator[str]:
+        """What no format gets."""
+        first, *later = grids = self._grids.values()
+        if others := list(dict.fromkeys(name for grid in grids for name in grid.sheets[1:])):
+            yield f"the sheet{'s' * (len(others) > 1)} {listing(others, 8)}"
+        if any(grid.sheets for grid in grids):
+            yield "any formatting and formulas (their values stay)"
+        if self.keys and has_titles(first):
+            yield TITLES
+        if any(map(has_titles, later)):
+            yield f"{TITLES} of later files"
+        saved = self.first.block.saved
+        unread_index = isinstance(saved, pd.DataFrame) and saved.shape[1] == self.first.block.width
+        if unread_index and not saved.index.equals(pd.RangeIndex(len(saved))):
+            yield "the unnamed index of whole numbers"
+
+
+def has_titles(grid: Grid) -> bool:
+    """Whether anything but the names stands above the data."""
+    return sum(bool("".join(row).strip()) for row in grid.preamble or ()) > any(grid.layout.names)
+
+
+def _load(part: Part, load: Callable[[], Block]) -> tuple[Part, Block, Ints, Sequence[str]]:
+    """The block, its rows of data, and the decimal mark of each column."""
+    block, parser = load(), part.parser
+    if parser.preamble is None:
+        return part, block, np.arange(len(block.cells)), parser.decimals
+    decimals = parser.decimals
+    if parser.decimals_open:
+        decimals = [mark_in(all_text([block.cells[i] for i in parser.roles.candidates]))] * block.width
+    return part, block, np.flatnonzero(parser(lambda: block).is_data), decimals
