@@ -56,7 +56,7 @@ def run(
     from robpca.models.storage import load_model
 
     model = only(models) if models else None
-    protect([*files, *filter(None, (model, config))], junit)
+    protect(["robpca.toml", "pyproject.toml"], junit)  # rules are read from these unasked
     rules = Rules.load(
         config,
         fail_on=fail_on,

@@ -35,10 +35,9 @@ def run(
     """
     from robpca import Analysis
     from robpca.documents import document
-    from robpca.io.write import protect, write_text
+    from robpca.io.write import write_text
     from robpca.models.methods import METHODS
 
-    protect(files, report)
     named = [name.strip() for entry in method or () for name in entry.split(",")]
     methods = [name for name in (METHODS if "all" in named else named) if name != "standard"] or ["robust"]
     analysis = Analysis.of(files, method=methods[0], **options)

@@ -27,7 +27,7 @@ def run(
     from robpca import InputError, diagnose
     from robpca.datasets import DEMOS
     from robpca.documents import document
-    from robpca.io.write import write_text
+    from robpca.io.write import protect, write_text
 
     from .views import outputs as view
 
@@ -37,10 +37,11 @@ def run(
     for own in DEMOS if name == "all" else [name]:
         data, path = DEMOS[own](seed), out / f"{own}.csv"
         text = data.frame.to_csv(index=data.frame.index.name is not None, lineterminator="\n")
+        page = report and (report.with_stem(f"{report.stem}-{own}") if name == "all" else report)
+        protect((), path, page)
         if path.is_file() and path.read_bytes() != text.encode():
             raise InputError("another table has this name. Move it, or give --out another folder.", str(path))
         write_text(path, text)
-        page = report and (report.with_stem(f"{report.stem}-{own}") if name == "all" else report)
         diagnosis = diagnose(path, label=data.label)
         if not json:
             view.show_planted(data, path)

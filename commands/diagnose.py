@@ -19,11 +19,10 @@ def run(files: Files, json: Json = False, report: Report = None, out: Out = None
     from robpca import diagnose
     from robpca.io.write import protect
 
-    protect(files, report)
     if out is not None:
         from robpca.report.folder import table_paths
 
-        protect(files, *table_paths(out))
+        protect(files, report, *table_paths(out))
     present(diagnose(files, **options), json, report, out)
 
 

@@ -28,13 +28,11 @@ def run(
     """
     from robpca import Analysis
     from robpca.documents import document
-    from robpca.io.write import protect
     from robpca.models.saved import describe
     from robpca.models.storage import save_model
     from robpca.monitoring.fitting import fit_saved
     from robpca.monitoring.learning import check_options
 
-    protect(files, output)
     analysis = Analysis.of(files, **options)
     watching: dict[str, Any] = {"alpha": alpha, "lags": lags, "smoothing": smoothing, "window": window}
     check_options(**watching)  # before the fit, which may be long

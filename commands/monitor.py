@@ -40,8 +40,7 @@ def run(
     from robpca.monitoring.report import monitor_table
 
     model = only(models)
-    protect([*files, model], output, report)
-    protect((), output, tables=True)
+    protect(files, output, tables=True)
     saved = with_tags(load_model(model), options.pop("tags", None))
     if files == ["-"]:
         if output or report or out:

@@ -12,22 +12,30 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import typer
 
 from robpca.errors import InputError
-from robpca.wording import printable
+from robpca.wording import listing, printable
 
 from .options import CLUSTER, PARSERS
 
 CANNOT = 2
 QUIET_SECONDS = 1.0  # work shorter than this shows no progress
 INSIST_SECONDS = 0.2
+STOPS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+# The parameters of any command that name files.
+INPUTS, OUTPUTS = (
+    ("files", "tags", "models", "config"),
+    ("output", "log", "flags", "cells", "report", "junit"),
+)
 
 _on_output: list[Callable[[], None]] = []
+_replaced: list[Path] = []  # outputs that were there before, until that is said
 
 
 def command(*groups: tuple[inspect.Parameter, ...]) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -50,8 +58,8 @@ def command(*groups: tuple[inspect.Parameter, ...]) -> Callable[[Callable[..., N
                 _rare_collections(),
                 _progress(),
                 _cluster(workers, scheduler),
+                _careful_outputs(given),
             ):
-                _protect_tags(given)
                 function(**given)
 
         own = [
@@ -66,12 +74,25 @@ def command(*groups: tuple[inspect.Parameter, ...]) -> Callable[[Callable[..., N
     return decorate
 
 
-def _protect_tags(given: dict[str, Any]) -> None:
-    """The tags file is an input too."""
-    if "tags" in given:
-        from robpca.io.write import protect
+@contextmanager
+def _careful_outputs(given: dict[str, Any]) -> Iterator[None]:
+    """No output may replace an input, and one that replaces any other file is named."""
+    from robpca.io.write import Ledger, keeping, protect
 
-        protect([given["tags"]], *(given.get(name) for name in ("output", "log", "report", "junit")))
+    with keeping(Ledger([given.get(name) for name in INPUTS], replaced=_replaced)):
+        protect((), *(given.get(name) for name in OUTPUTS))
+        try:
+            yield
+        finally:
+            if replaced := take_replaced():  # no footer has said so
+                complain(f"replaced {replaced}.")
+
+
+def take_replaced() -> str:
+    """The files that were replaced since the last call."""
+    names = [str(path) for path in _replaced]
+    _replaced.clear()
+    return listing(names, 6)
 
 
 def before_output() -> None:
@@ -92,7 +113,7 @@ def complain(message: object) -> None:
 
 @contextmanager
 def _stoppable() -> Iterator[None]:
-    """Ctrl-C and a kill both unwind the command, which removes unfinished output."""
+    """Ctrl-C, a kill and a hang-up all unwind the command, which removes unfinished output."""
 
     def stop(number: int, _: object) -> None:
         # Some imports swallow any exception, so the signal comes again until the command has ended.
@@ -104,10 +125,16 @@ def _stoppable() -> Iterator[None]:
 
     with ExitStack() as ending:
         if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
+            for number in STOPS:
                 if signal.getsignal(number) != signal.SIG_IGN:  # as in a script's background job
                     ending.callback(signal.signal, number, signal.signal(number, stop))
-        yield
+        try:
+            yield
+        except SystemExit as stopped:
+            if stopped.code != 128 + signal.SIGINT:  # whoever pressed Ctrl-C knows
+                with suppress(OSError):  # a hang-up may have taken the terminal
+                    complain("stopped by a kill or a hang-up. No unfinished file is left.")
+            raise
 
 
 @contextmanager

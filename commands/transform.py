@@ -33,7 +33,7 @@ def run(
     from robpca.models.tables import read_for, transformed
 
     model = only(models)
-    protect([*files, model], output, tables=True)
+    protect(files, output, tables=True)
     saved = load_model(model)
     table = read_for(files, saved, **options)
     write_frames(output, transformed(table, saved, reconstruct))

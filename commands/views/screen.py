@@ -14,7 +14,7 @@ from robpca.diagnosis.findings import Finding, grouped
 from robpca.io.table import TableSummary
 from robpca.wording import count, printable
 
-from ..shell import before_output
+from ..shell import before_output, take_replaced
 
 WIDEST = 120
 STYLES = {"error": "bold red", "warning": "bold yellow", "info": "cyan", "ok": "bold green"}
@@ -80,3 +80,5 @@ class Screen:
             self.say((f"Read: {'; '.join(table.remarks)}.", "dim"))
         if any(written):
             self.say("Wrote ", ", ".join(str(path) for path in written if path))
+        if replaced := take_replaced():
+            self.say(f"Replaced the earlier {replaced}.")

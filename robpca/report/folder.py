@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +16,7 @@ from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.comparison import Comparison
 from robpca.diagnosis.outliers import robust_outliers
 from robpca.diagnosis.sections import Sections
-from robpca.io.write import atomic, numbers_table, protect, write_frames
+from robpca.io.write import atomic, numbers_table, protect, write_frames_to
 from robpca.models.saved import Saved
 from robpca.models.tables import transformed
 from robpca.monitoring.report import Monitoring
@@ -24,6 +26,8 @@ from robpca.wording import component_names
 
 MOST_COLUMNS = 24
 
+Tables = dict[Path, Iterable[pd.DataFrame | pa.Table]]
+
 
 def table_paths(folder: Path) -> list[Path]:
     return [folder / f"{name}.csv" for name in ("scores", "loadings", "row_flags", "cell_flags", "alarms")]
@@ -31,38 +35,33 @@ def table_paths(folder: Path) -> list[Path]:
 
 def save_diagnosis(diagnosis: Sections, folder: str | PathLike[str]) -> list[Path]:
     analysis, folder = diagnosis.analysis, Path(folder)
-    scores, loadings, rows, cells, _ = paths = table_paths(folder)
-    protect(analysis.table.name, *paths)
-    write_frames(
-        scores,
-        transformed(analysis.table, Saved("", {}, list(analysis.table.columns), analysis.projection), False),
-    )
-    write_frames(loadings, _loadings(diagnosis.components))
+    table = analysis.table
+    scores, loadings, rows, cells, _ = table_paths(folder)
     found = robust_outliers(analysis.subject, analysis.job, analysis.results)
-    write_frames(rows, map(found.rows, analysis.table.row_blocks()))
-    write_frames(cells, [found.worst_cells()])
+    tables: Tables = {
+        scores: transformed(table, Saved("", {}, list(table.columns), analysis.projection), False),
+        loadings: _loadings(diagnosis.components),
+        rows: map(found.rows, table.row_blocks()),
+        cells: [found.worst_cells()],
+    }
     pictures = [
         *figures.general_pictures(analysis).values(),
         *figures.loading_pictures(analysis, diagnosis.components),
         *(figures.column_picture(analysis, name) for name in figures.worst_columns(analysis, MOST_COLUMNS)),
         *[figures.pursuit_picture(analysis)] * (analysis.settings.method == "pcp"),
     ]
-    return [scores, loadings, rows, cells, *_save(pictures, folder)]
+    return _save([table.store.origins, analysis.settings.tags], tables, pictures, folder)
 
 
 def save_comparison(analysis: Analysis, comparison: Comparison, folder: Path) -> None:
-    protect(analysis.table.name, loadings := table_paths(folder)[1])
-    write_frames(loadings, _loadings(comparison))
-    _save(
-        [figures.general_pictures(analysis)["scree"], *figures.loading_pictures(analysis, comparison)], folder
-    )
+    pictures = [figures.general_pictures(analysis)["scree"], *figures.loading_pictures(analysis, comparison)]
+    _save(analysis.table.store.origins, {table_paths(folder)[1]: _loadings(comparison)}, pictures, folder)
 
 
 def save_monitoring(result: Monitoring, folder: Path) -> None:
     assert result.table is not None
-    protect(result.table.name, alarms := table_paths(folder)[-1])
-    write_frames(alarms, map(result.to_frame, result.table.row_blocks()))
-    _save(figures.monitoring_pictures(result), folder)
+    tables: Tables = {table_paths(folder)[-1]: map(result.to_frame, result.table.row_blocks())}
+    _save(result.table.store.origins, tables, figures.monitoring_pictures(result), folder)
 
 
 def _loadings(comparison: Comparison) -> Iterator[pa.Table]:
@@ -71,10 +70,15 @@ def _loadings(comparison: Comparison) -> Iterator[pa.Table]:
         yield numbers_table(lead, np.transpose(method.loadings), component_names(comparison.count))
 
 
-def _save(pictures: Iterable[Picture], folder: Path) -> list[Path]:
-    paths = []
-    for picture in pictures:
-        paths.append(folder / f"{picture.name}.png")
-        with atomic(paths[-1]) as stream:
+def _save(inputs: Any, tables: Tables, pictures: Iterable[Picture], folder: Path) -> list[Path]:
+    """No file takes its name until all are written, so that a failure does not mix two runs."""
+    named = {folder / f"{picture.name}.png": picture for picture in pictures}
+    protect(inputs, *tables, *named)
+    with ExitStack() as stack:
+        for path, frames in tables.items():
+            write_frames_to(stack.enter_context(atomic(path)), path, frames)
+        for path, picture in named.items():
+            stream = stack.enter_context(atomic(path))
             stream.write(picture.render("png"))
-    return paths
+            stream.flush()
+    return [*tables, *named]
