@@ -61,6 +61,12 @@ def test_a_changed_cell_fits_its_line(save, tmp_path, before, new, after):
     assert_array_equal(read_table(out).values[0, -1], new)
 
 
+def test_a_blank_in_a_lone_column_is_no_empty_line(save, tmp_path):
+    for source in (readings()[["a"]], save(readings()[["a"]])):
+        copy(source, tmp_path / "out.csv", {(1, "a"): np.nan})
+        assert (tmp_path / "out.csv").read_text().splitlines()[2] == '""'
+
+
 def test_a_long_remark_and_leading_spaces_reach_other_formats(save, tmp_path):
     source = save(f"Time,a,b,note\n{BODY}{REMARK}\n2026-03-03 00:00,1,2,  led\n")
     copy(source, tmp_path / "out.tsv")

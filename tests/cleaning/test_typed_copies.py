@@ -182,6 +182,8 @@ def test_a_sheet_to_text_and_to_parquet(workbook, tmp_path):
         (10**15 + 1, "1000000000000001"),
         (-np.inf, "-inf"),
         ([1, 2], "[1, 2]"),
+        (pa.scalar(2**58, pa.timestamp("us")), "11103-08-29 17:22:31.711744"),
+        (pa.scalar(1, pa.time64("ns")), "00:00:00.000000001"),
     ],
 )
 def test_what_a_sheet_cannot_hold_is_text_and_is_named(tmp_path, value, text):
@@ -196,6 +198,12 @@ def test_a_frame_of_mixed_objects(tmp_path):
     assert [row[2] for row in sheet_rows(tmp_path / "out.xlsx")[1:5]] == ["<0.05", 2, None, 3.25]
     copy(frame, tmp_path / "out.parquet")
     assert parquet.read_table(tmp_path / "out.parquet")["c"].to_pylist()[:4] == ["<0.05", "2", None, "3.25"]
+
+
+def test_a_frame_with_intervals_and_stamps_as_objects(tmp_path):
+    stamps = pd.Series([pd.Timestamp(1772323200123456789)] * 40, dtype=object)
+    copy(readings().assign(band=pd.cut(readings().a, [0, 50, 99]), at=stamps), tmp_path / "out.parquet")
+    assert read(tmp_path / "out.parquet").iloc[0, 2:].tolist() == ["(50, 99]", stamps[0]]
 
 
 def test_a_sheet_past_the_limit_of_a_plain_zip_is_written(tmp_path, monkeypatch):

@@ -218,7 +218,10 @@ class MixedColumn:
             cells = [None if isinstance(cell, str) else cell for cell in cells]
             if len(kinds := _kinds(cells)) <= 1 or kinds == {int, float}:
                 with suppress(pa.ArrowException, OverflowError):  # objects that Arrow has no type for
-                    return Typed(pa.array(cells), bool(kinds), bool(words))
+                    typed = pa.array(
+                        pd.Series(cells) if kinds == {pd.Timestamp} else cells
+                    )  # nanoseconds too
+                    return Typed(typed, bool(kinds), bool(words))
         return Typed(self.text("."), True)
 
 
@@ -230,7 +233,10 @@ def column_of(series: pd.Series, reading: Reading) -> Column:
         series = series.sparse.to_dense()
     if series.dtype != object:
         with suppress(pa.ArrowException):  # such as complex numbers, or categories of several types
-            return TypedColumn(pa.chunked_array(pa.array(series)).combine_chunks(), reading)
+            typed = pa.chunked_array(pa.array(series)).combine_chunks()
+            # Parquet cannot hold categories of intervals, as from `cut`.
+            if not isinstance(getattr(typed.type, "value_type", None), pa.BaseExtensionType):
+                return TypedColumn(typed, reading)
     cells = (cell.item() if isinstance(cell, np.number | np.bool_ | np.str_) else cell for cell in series)
     return MixedColumn([None if gap else c for c, gap in zip(cells, series.isna(), strict=True)], reading)
 

@@ -10,7 +10,7 @@ from operator import itemgetter
 
 from robpca.io.formats.delimited import lines_in
 from robpca.io.formats.separators import QUOTED, fields_of, split_lines
-from robpca.io.writers.delimited import SPACED_BLANK
+from robpca.io.writers.delimited import LONE_BLANK, SPACED_BLANK
 
 _SPACED_FIELD = re.compile(rf"[ \t]*(?:{QUOTED}[^ \t]*|[^ \t]+)")  # with the spaces that lead it
 
@@ -40,7 +40,7 @@ def _between_separators(sep: str, record: str, edits: Iterable[Edit]) -> str:
             fields += [""] * (column + 1 - len(fields))
         text, old = f'"{new}"' if all_quoted or sep in new else new, fields[column]
         fields[column] = text if old == old.strip() else _in_place_of(old, text)
-    return sep.join(fields) + record[len(body) :]
+    return (sep.join(fields) or LONE_BLANK) + record[len(body) :]
 
 
 def _between_spaces(record: str, edits: Iterable[Edit]) -> str:

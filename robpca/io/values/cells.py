@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import UserString
 from datetime import timedelta
 from typing import Any
 
@@ -42,10 +43,17 @@ def spelt(cells: pa.Array) -> pa.Array:
 
 
 def values_of(cells: pa.Array) -> list[Any]:
-    if hasattr(cells.type, "extension_name") and cells.type.extension_name.startswith("pandas."):
+    """A value that Python has no type for is a `UserString`, to tell it from text."""
+    kind = cells.type
+    if pa.types.is_dictionary(kind):
+        return values_of(cells.dictionary_decode())
+    if isinstance(kind, pa.BaseExtensionType) and kind.extension_name.startswith("pandas."):
         series = cells.to_pandas().astype(object)  # periods and intervals, which Arrow knows only as numbers
         return series.where(series.notna(), None).tolist()
-    return cells.to_pylist()
+    try:
+        return (cells.cast(pa.time64("us")) if kind == pa.time64("ns") else cells).to_pylist()
+    except (OverflowError, pa.ArrowInvalid):  # Python's times end in 9999, and at microseconds
+        return [text and UserString(text) for text in spelt(cells).to_pylist()]
 
 
 def spelling(cell: Any) -> str | None:

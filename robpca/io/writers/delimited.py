@@ -19,6 +19,7 @@ from robpca.io.values.cells import spelt
 from robpca.io.values.formulas import defused
 
 SPACED_BLANK = "NaN"  # between spaces, an empty cell would not show
+LONE_BLANK = '""'  # in a table of one column, it would be an empty line, which readers skip
 
 
 def dialect_for(path: Path, usual: Dialect) -> Dialect:
@@ -42,7 +43,7 @@ def line_of(row: Sequence[str | None], dialect: Dialect) -> str:
 def lines_of(columns: Sequence[pa.Array], dialect: Dialect) -> str:
     fields = [_fields(column, dialect.sep) for column in columns]
     lines = pc.binary_join_element_wise(*fields, dialect.sep).to_pylist()
-    return dialect.newline.join([*lines, ""])
+    return dialect.newline.join([*(line or LONE_BLANK for line in lines), ""])
 
 
 def _fields(cells: pa.Array, sep: str) -> pa.Array:
