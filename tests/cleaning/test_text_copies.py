@@ -77,6 +77,16 @@ def test_a_long_remark_and_leading_spaces_reach_other_formats(save, tmp_path):
     assert (",".join(remark), last[3]) == (REMARK, "  led")
 
 
+def test_a_row_of_data_with_a_note_past_its_end_still_changes(save, tmp_path):
+    source = save(f"Time,a,b,note\n{BODY}2026-03-03 00:00,,,n,probe out\n")
+    lost = [
+        copy(source, tmp_path / f"out.{kind}", {(30, "a"): 7}).not_kept for kind in ("tsv", "xlsx", "parquet")
+    ]
+    assert (tmp_path / "out.tsv").read_text().endswith("00:00\t7\t\tn\tprobe out\n")
+    assert sheet_rows(tmp_path / "out.xlsx")[-1][1:] == [7, None, "n", "probe out"]
+    assert lost == [(), (), ("cells past the last column",)]
+
+
 def test_files_of_one_form_are_joined_as_they_are(save, tmp_path):
     parts = [
         save(f"Time,a,b,note\n{BODY}".rstrip(), "1.csv"),

@@ -95,8 +95,17 @@ class Piece:
         rows = zip(
             self.asides.tolist(), *(column.fill_null("").to_pylist() for column in columns), strict=True
         )
-        comments = {line: row for line, *row in rows if re.match(COMMENT, row[0].lstrip(), re.IGNORECASE)}
-        return {**comments, **self.block.long_rows}
+        long = self.block.long_rows
+        return {
+            line: long.get(line, row)
+            for line, *row in rows
+            if line in long or re.match(COMMENT, row[0].lstrip(), re.IGNORECASE)
+        }
+
+    def overhangs(self) -> Mapping[int, Sequence[str]]:
+        """The cells that rows of data have past the last column."""
+        long, width = self.block.long_rows, self.block.width
+        return {line: long[line][width:] for line in long.keys() - set(self.asides.tolist())}
 
     def _saved(self, position: int) -> Column:
         saved, own, reading = self.block.saved, self.part.order[position], self.readings[position]

@@ -74,6 +74,7 @@ class _Survey:
         self.seen: defaultdict[int, _Seen] = defaultdict(_Seen)
         self.outgrown = False  # whether a later block needed other types
         self.asides = 0  # rows that say something, and are not data
+        self.overhangs = False
 
     def tables(self) -> Iterator[pa.Table]:
         """Until the types are outgrown. It looks on to the end, so that a second round has them right."""
@@ -85,6 +86,7 @@ class _Survey:
                 for position, own in enumerate(typed):
                     self.seen[position].add(own)
                 self.asides += _filled_asides(piece)
+                self.overhangs |= bool(piece.overhangs())
                 needed = self._schema()
                 schema = schema or needed
                 self.outgrown |= needed != schema
@@ -112,6 +114,8 @@ class _Survey:
             yield TITLES
         if self.asides:
             yield f"{count(self.asides, 'row')} of totals, remarks or repeated names"
+        if self.overhangs:
+            yield "cells past the last column"
         if as_text := [name for name, own in named.items() if own.more_than_text and is_text(own.kind())]:
             yield f"the types in {listing(as_text)}, where no one type holds every cell (written as text)"
         if nulled := [name for name, own in named.items() if own.nulled and not is_text(own.kind())]:

@@ -19,8 +19,8 @@ def copy_to_sheet(original: Original, stream: IO[bytes], path: Path) -> list[str
             sheet.add(head)
             for piece in chain([first], pieces):
                 rows = zip(*(column.values(piece.data) for column in piece.columns()), strict=True)
-                remarks = piece.remarks()
-                sheet.add(remarks.get(line, row) for line, row in enumerate(rows))
+                remarks, overhangs = piece.remarks(), piece.overhangs()
+                sheet.add(remarks.get(i) or (*row, *overhangs.get(i, ())) for i, row in enumerate(rows))
     as_text = [name for position, name in enumerate(names) if position in sheet.spelt_out]
     return [f"the type of values in {listing(as_text)} that a sheet cannot hold (written as text)"] * bool(
         as_text

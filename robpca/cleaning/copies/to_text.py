@@ -83,9 +83,13 @@ def _spliced(piece: Piece, sep: str) -> str:
 
 def _composed(piece: Piece, dialect: Dialect, decimals: Sequence[str]) -> Iterator[str]:
     columns: list[pa.Array] = [c.text(mark) for c, mark in zip(piece.columns(), decimals, strict=True)]
-    start = 0
-    for line, remark in sorted(piece.remarks().items()):
+    remarks, overhangs, start = piece.remarks(), piece.overhangs(), 0
+    for line in sorted([*remarks, *overhangs]):
         yield lines_of([column[start:line] for column in columns], dialect)
-        yield line_of(remark, dialect)
         start = line + 1
+        if line in remarks:
+            yield line_of(remarks[line], dialect)
+        else:
+            more = (pa.array([cell]) for cell in overhangs[line])
+            yield lines_of([*(column[line:start] for column in columns), *more], dialect)
     yield lines_of([column[start:] for column in columns], dialect)
