@@ -16,11 +16,20 @@ def run(
     log: Annotated[
         Path | None, typer.Option(help="The list of changes. Default: beside the copy, as NAME.changes.csv.")
     ] = None,
-    fill: Annotated[str, typer.Option(metavar="NAME", help="auto, model, knn or median.")] = "auto",
+    flags: Annotated[
+        Path | None, typer.Option(help="Also write a table of the input's shape, with a code for each cell.")
+    ] = None,
+    fill: Annotated[
+        str, typer.Option(metavar="NAME", help="auto, model, linear, knn, median or blank.")
+    ] = "auto",
     only_gaps: Annotated[bool, typer.Option("--only-gaps", help="Change no value that is there.")] = False,
     include: Annotated[
         list[str] | None,
-        typer.Option(metavar="A,B", help="Also change these: doubtful, excursions, rows, outages, or all."),
+        typer.Option(
+            metavar="A,B",
+            help="Also change these: doubtful, excursions, rows, outages, remarks, sampled, "
+            "stuck, drift, offset, gain, noise, or all.",
+        ),
     ] = None,
     json: Json = False,
     **options: Any,
@@ -34,13 +43,15 @@ def run(
 
     log = log or output.with_name(f"{Path(output.name.removesuffix('.gz')).stem}.changes.csv")
     kinds = [kind.strip() for entry in include or () for kind in entry.split(",")]
-    result = clean(files, output, log=log, fill=fill, only_gaps=only_gaps, include=kinds, **options)
+    result = clean(
+        files, output, log=log, flags=flags, fill=fill, only_gaps=only_gaps, include=kinds, **options
+    )
     if json:
-        figures = {name: getattr(result, name) for name in ("filler", "trial_errors", "changed", "left")}
-        print_json(
-            document(table=result.analysis.summary, clean=figures | {"output": str(output), "log": str(log)})
-        )
+        names = ("filler", "fillers", "trial_errors", "changed", "left", "not_kept")
+        figures = {name: getattr(result, name) for name in names}
+        files_written = {"output": str(output), "log": str(log), "flags": flags and str(flags)}
+        print_json(document(table=result.analysis.summary, clean=figures | files_written))
         return
     from .views import outputs as view
 
-    view.show_cleaning(result, output, log)
+    view.show_cleaning(result, output, log, flags)

@@ -23,6 +23,7 @@ from robpca.faults.holds import Holds
 from robpca.faults.instruments import instruments_of
 from robpca.faults.stuck import find_stuck
 from robpca.faults.trend import find_trends
+from robpca.models.constraints import Constraints
 from robpca.models.judgement import Judgement
 from robpca.models.methods import Fit, robust_fit
 from robpca.models.normal import Normal
@@ -83,6 +84,10 @@ class Results:
         """The sample's kept rows, with NaN for bad cells."""
         values = self.sample.values
         return np.where(values == self.robust.sample, values, np.nan)[self.robust.kept]
+
+    @cached_property
+    def constraints(self) -> Constraints:
+        return Constraints.of(*map(self.model.kinds.unwound, (self.sound_sample, self.robust.cleaned)))
 
 
 def run(job: Job, sample: Sample, scale: bool = True, census: CensusTaker | None = None) -> Results:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import dataclass, field, fields
@@ -13,12 +14,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from robpca.cleaning.fillers import FILLERS, Filler, make_filler, trial_errors
-from robpca.cleaning.plan import OPTIONAL, REASONS, Plan, plan_changes
-from robpca.cleaning.rewrite import Changes, rewrite
+from robpca.cleaning.flags import flag_frame, flag_tables
+from robpca.cleaning.plan import REASONS, Plan, included, plan_changes
+from robpca.cleaning.rewrite import Changes, Copy, rewrite
+from robpca.cleaning.values import FILLS, NewValues, new_values
 from robpca.diagnosis.analysis import Analysis
-from robpca.diagnosis.relations import rounding_noise
 from robpca.errors import InputError
+from robpca.execution.chunks import merge
 from robpca.execution.runtime import report
 from robpca.io.formats.sources import blamed_on, rereadable
 from robpca.io.options import ReadOptions
@@ -26,7 +28,6 @@ from robpca.io.read import is_dask
 from robpca.io.table import Table
 from robpca.io.write import atomic, protect, write_frames_to
 from robpca.numerics.arrays import Floats, blocks
-from robpca.pipeline import Results
 
 LOG_ROWS = 200_000
 READ_OPTIONS = {option.name for option in fields(ReadOptions)}
@@ -34,33 +35,69 @@ READ_OPTIONS = {option.name for option in fields(ReadOptions)}
 
 @dataclass(frozen=True, repr=False)
 class Cleaning:
-    filler: str
-    trial_errors: dict[str, float]  # of each filler on hidden cells, in deviations; only for "auto"
-    changed: dict[str, int]  # cells, by reason
-    left: dict[str, int]  # cells that stay as they were, by reason
     analysis: Analysis = field(compare=False)
     plan: Plan
-    new: Floats
-    old: pa.ChunkedArray  # as text
+    new: NewValues
+    copy: Copy
+    fill: str  # as asked for
 
     def __repr__(self) -> str:
         return f"<Cleaning: changed {self.changed}, left {self.left}, filled by {self.filler}>"
 
+    @property
+    def changed(self) -> dict[str, int]:
+        """Cells, by reason."""
+        return {why: int(n) for why, n in zip(REASONS, np.bincount(self.plan.reason), strict=False) if n}
+
+    @property
+    def left(self) -> dict[str, int]:
+        """Cells that are absent or in doubt and stay as they were, by reason."""
+        return self.plan.left
+
+    @property
+    def fillers(self) -> dict[str, str]:
+        """The method of each column that has a fill."""
+        columns, first = np.unique(self.plan.column[self.plan.fills], return_index=True)
+        methods = self.new.method[self.plan.fills][first]
+        return {self.analysis.table.columns[j]: FILLS[k] for j, k in zip(columns, methods, strict=True)}
+
+    @property
+    def filler(self) -> str:
+        """The method of most columns."""
+        commonest = Counter(self.fillers.values()).most_common(1)
+        return commonest[0][0] if commonest else "model" if self.fill == "auto" else self.fill
+
+    @property
+    def trial_errors(self) -> dict[str, float]:
+        """With "auto", each method's root mean square error on hidden cells, in column deviations."""
+        return self.new.trial_errors
+
+    @property
+    def not_kept(self) -> tuple[str, ...]:
+        """What the input has and the copy's format cannot hold."""
+        return self.copy.not_kept
+
     def log(self, part: slice = slice(None)) -> pd.DataFrame:
-        """Every change: row (from 1), time or label, column, old, new and why."""
-        table = self.analysis.fitted
+        """Every change: row (from 1), time or label, column, old, new, why, method and uncertainty."""
+        table = self.analysis.table
         return table.row_frame(self.plan.row[part]).assign(
             column=pd.Categorical.from_codes(self.plan.column[part], table.columns).astype("str"),
-            old=self.old[part].to_pandas().fillna(""),
-            new=self.new[part],
+            old=self.copy.old[part].to_pandas().fillna(""),
+            new=self.new.value[part],
             why=pd.Categorical.from_codes(self.plan.reason[part], list(REASONS)).astype("str"),
+            method=pd.Categorical.from_codes(self.new.method[part], FILLS).astype("str"),
+            uncertainty=self.new.uncertainty[part],
         )
+
+    def flags(self) -> pd.DataFrame:
+        """A code for each cell of `to_frame`, such as "ok", "filled gap" or "left outage"."""
+        return flag_frame(self.analysis.table, self.plan)
 
     def to_frame(self) -> pd.DataFrame:
         """The measurement columns, repaired."""
         frame = self.analysis.table.to_frame()
         values = frame.to_numpy(copy=True)
-        values[self.plan.row, np.flatnonzero(self.analysis.live)[self.plan.column]] = self.new
+        values[self.plan.row, self.plan.column] = self.new.value
         return pd.DataFrame(values, frame.index, frame.columns)
 
 
@@ -69,6 +106,7 @@ def clean(
     output: str | PathLike[str] | None = None,
     *,
     log: str | PathLike[str] | None = None,
+    flags: str | PathLike[str] | None = None,
     fill: str = "auto",
     only_gaps: bool = False,
     include: Collection[str] = (),
@@ -78,14 +116,15 @@ def clean(
 
     Parameters
     ----------
-    output, log : paths, optional
-        Where to write the copy and the list of changes: CSV, xlsx or Parquet, by the name.
-    fill : "auto", "model", "knn" or "median"
-        "auto" hides some known cells and takes the filler that restores them best.
+    output, log, flags : paths, optional
+        Where to write the copy, the list of changes and a code for each cell: CSV, xlsx or Parquet.
+    fill : "auto", "model", "linear", "knn", "median" or "blank"
+        "auto" hides readings in gaps like the real ones, and takes the best method for each column.
     only_gaps : bool
         Change no value that is there.
-    include : any of "doubtful", "excursions", "rows", "outages", or "all"
-        Also change these, which may be real events.
+    include : names, or "all"
+        Also change these, which may be real: "doubtful", "excursions", "rows", "outages", "remarks",
+        "sampled", "stuck", "drift", "offset", "gain", "noise".
 
     Examples
     --------
@@ -93,58 +132,38 @@ def clean(
     >>> clean(reactor().frame).log()[["row", "column", "why"]].values.tolist()
     [[34, 'P_out', 'spike'], [88, 'P_out', 'spike']]
     """
-    include = [include] if isinstance(include, str) else include
-    if fill not in ("auto", *FILLERS):
-        raise InputError(f"--fill is {fill!r}. Give one of auto, {', '.join(FILLERS)}.")
-    if unknown := set(include) - {*OPTIONAL, "all"}:
-        raise InputError(f"--include has {unknown.pop()!r}. Give any of {', '.join(OPTIONAL)}, or all.")
+    asked = included(include)
+    if fill not in FILLS:
+        raise InputError(f"--fill is {fill!r}. Give one of {', '.join(FILLS)}.")
     if output is not None and (isinstance(source, Table) or is_dask(source)):
         raise InputError("a copy is made from the cells as they were saved. Give the file, or a DataFrame.")
-    protect(source, output, log, tables=True)
+    protect(source, output, log, flags, tables=True)
+    protect(options.get("tags"), output, log, flags)
 
     with ExitStack() as stack:
         source = stack.enter_context(rereadable(source))
         analysis = Analysis.of(source, **options)
-        with blamed_on(analysis.table.name):
-            results, seed = analysis.results, analysis.settings.random_state
-            plan = plan_changes(
-                analysis.subject, results, OPTIONAL if "all" in include else include, only_gaps
-            )
-            errors = trial_errors(results, seed) if fill == "auto" else {}
-        fill = min(errors, key=errors.__getitem__) if errors else fill
-        filler = make_filler(fill, results, results.sound_sample, seed)
-        old, new = _new_values(analysis.fitted, results, plan, filler, analysis.settings.chunk_rows)
-        text = pa.chunked_array([pa.array(old, from_pandas=True).cast(pa.string())])
-        if output is not None:
+        table = analysis.table
+        with blamed_on(table.name):
+            plan = plan_changes(analysis.subject, analysis.results, asked, only_gaps, fill == "blank")
+            new = new_values(analysis, plan, fill)
+        changes = Changes(plan.row, plan.column, new.value)
+        if output is None:
+            old = merge(table.as_written().map(partial(_old_values, changes)))
+            copy = Copy(pa.chunked_array([pa.array(old, from_pandas=True).cast(pa.string())]))
+        else:
             report("Writing")
             reading = ReadOptions(**{k: v for k, v in options.items() if k in READ_OPTIONS})
-            changes = Changes(plan.row, np.flatnonzero(analysis.live)[plan.column], new)
-            stream = stack.enter_context(atomic(output))
-            text = rewrite(source, reading, analysis.table, changes, stream, output).old
-        changed = {why: int(n) for why, n in zip(REASONS, np.bincount(plan.reason), strict=False) if n}
-        result = Cleaning(fill, errors, changed, plan.left, analysis, plan, new, text)
+            copy = rewrite(source, reading, table, changes, stack.enter_context(atomic(output)), output)
+        result = Cleaning(analysis, plan, new, copy, fill)
         if log is not None:
-            parts = blocks(max(len(new), 1), 1, LOG_ROWS)
+            parts = blocks(max(len(plan.row), 1), 1, LOG_ROWS)
             write_frames_to(stack.enter_context(atomic(log)), log, map(result.log, parts))
+        if flags is not None:
+            write_frames_to(stack.enter_context(atomic(flags)), flags, flag_tables(table, plan))
     return result
 
 
-def _new_values(
-    table: Table, results: Results, plan: Plan, filler: Filler, chunk_rows: int | None
-) -> tuple[Floats, Floats]:
-    """The old and new value of each planned cell. A new one has no more digits than its column."""
-    old, new = np.hstack(list(table.map(partial(_fill_chunk, plan, filler), chunk_rows)))
-    resolution = rounding_noise(results.sound_sample) * np.sqrt(12)
-    step = np.maximum(resolution, 1e-6 * results.model.scale.spread)
-    digits = -np.floor(np.log10(step) + 0.01).astype(int)[plan.column]
-    for places in np.unique(digits[np.abs(digits) < 22]):
-        new[digits == places] = new[digits == places].round(places)
-    return old, np.clip(new, table.low[plan.column], table.high[plan.column]) + 0.0  # which turns -0 into 0
-
-
-def _fill_chunk(plan: Plan, filler: Filler, first: int, X: Floats) -> Floats:
-    part = slice(*np.searchsorted(plan.row, [first, first + len(X)]))
-    rows, row = np.unique(plan.row[part] - first, return_inverse=True)
-    X, column = X[rows], plan.column[part]
-    old, X[row, column] = X[row, column], np.nan
-    return np.array([old, filler(X)[row, column] if len(rows) else old])
+def _old_values(changes: Changes, first: int, X: Floats) -> Floats:
+    own = changes.among(first, len(X))
+    return X[own.row, own.column]

@@ -4,92 +4,169 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
+import pyarrow as pa
 
 from robpca.diagnosis.subject import Subject
+from robpca.errors import InputError
+from robpca.execution.chunks import merge
 from robpca.faults.spikes import excursions, spike_cells
 from robpca.io.table import Table
+from robpca.io.values.numbers import says_no_value
+from robpca.io.values.sentinels import is_code
 from robpca.models.judgement import CLEAR
-from robpca.numerics.arrays import Bools, Ints
+from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.spans import lengths, spans_of, within
 from robpca.pipeline import Results
 
 OUTAGE_ROWS = 12  # more gaps in a row than this are an outage
+SENSOR_FAULTS = ("stuck", "drift", "offset", "gain", "noise")
 
-# Why a cell may be changed, and the name under which the doubtful kinds are asked for.
-REASONS = {"gap": None, "spike": None, "doubtful": "doubtful", "excursion": "excursions"}
-REASONS |= {"outlying row": "rows", "outage": "outages", "empty row": "outages"}
-OPTIONAL = ("doubtful", "excursions", "rows", "outages")
+# Why a cell may be changed, and the name under which that is asked for; None if it need not be.
+REASONS: dict[str, str | None] = {"gap": None, "spike": None, "code": None, "doubtful": "doubtful"}
+REASONS |= {"excursion": "excursions", "outlying row": "rows", "outage": "outages", "empty row": "outages"}
+REASONS |= {"remark": "remarks", "not sampled": "sampled"} | {code: code for code in SENSOR_FAULTS}
+OPTIONAL = tuple(dict.fromkeys(filter(None, REASONS.values())))
 # What always stays.
-SAMPLED = "blank of a sampled column"
 UNFITTED, WORDY = "gap in a constant or empty column", "gap or word in a column that is mostly words"
+IDENTIFIER = "gap or odd value in a column of identifiers"
+
+
+@dataclass(frozen=True)
+class Marked:
+    """Cells of one of the table's columns."""
+
+    reason: str
+    column: int
+    rows: Ints
+    absent: bool  # they hold no number
 
 
 @dataclass(frozen=True)
 class Plan:
-    """The cells to change, in row order. Columns are the fitted ones."""
+    """The cells to change, in row order, and those that are at fault but stay."""
 
     row: Ints
     column: Ints
     reason: Ints  # positions in REASONS
-    left: dict[str, int]  # cells that stay as they are, by reason
+    fills: Bools  # or it becomes a blank
+    kept: tuple[Marked, ...]
+
+    @cached_property
+    def left(self) -> dict[str, int]:
+        counts = Counter[str]()
+        for marked in self.kept:
+            counts[marked.reason] += len(marked.rows)
+        return dict(+counts)
 
 
-def plan_changes(subject: Subject, results: Results, include: Collection[str], only_gaps: bool) -> Plan:
-    chosen, left = [np.zeros((3, 0), np.int32)], Counter[str]()
-    wordy = mostly_words(subject.fitted)
-    left[UNFITTED] = int(subject.table.gaps[~subject.live].sum())
-    left[WORDY] = int(subject.fitted.gaps[wordy].sum())
-    for reason, column, rows, blank in _candidates(subject.fitted, results):
-        if wordy[column]:
+def included(names: Collection[str]) -> set[str]:
+    """The kinds that these names ask for. The blanks of a sampled column are no fault, and not in "all"."""
+    asked = {names} if isinstance(names, str) else set(names)
+    if unknown := asked - {*OPTIONAL, "all"}:
+        raise InputError(f"--include has {min(unknown)!r}. Give any of {', '.join(OPTIONAL)}, or all.")
+    asked |= set(OPTIONAL) - {"sampled"} if "all" in asked else set()
+    return asked | set(SENSOR_FAULTS) if "excursions" in asked else asked
+
+
+def plan_changes(subject: Subject, results: Results, include: set[str], only_gaps: bool, blank: bool) -> Plan:
+    """With `blank`, nothing is filled, so a cell that is blank already has nothing to change."""
+    table, chosen, kept = subject.table, [np.zeros((4, 0), np.int32)], []
+    codes, numbers = _coded_rows(table), list(REASONS)
+
+    def choose(reason: str, column: int, rows: Ints, fills: bool) -> None:
+        chosen.append(np.array(np.broadcast_arrays(rows, column, numbers.index(reason), fills), np.int32))
+
+    for marked in _marked(subject, results):
+        j, rows, option = marked.column, marked.rows, REASONS.get(marked.reason, "")
+        asked = (option is None or option in include) and (marked.absent or not only_gaps)
+        if asked and not (blank and marked.absent):
+            choose(marked.reason, j, rows, not blank)
             continue
-        if (
-            reason in REASONS
-            and (REASONS[reason] is None or REASONS[reason] in include)
-            and (blank or not only_gaps)
-        ):
-            chosen.append(np.array(np.broadcast_arrays(rows, column, list(REASONS).index(reason)), np.int32))
-        else:
-            left[reason] += len(rows)
-    row, columns, reasons = np.hstack(chosen)
-    order = np.lexsort((columns, row))
-    return Plan(row[order], columns[order], reasons[order], dict(+left))
+        if marked.absent and j in codes:
+            coded = np.isin(rows, codes[j])
+            choose("code", j, rows[coded], False)
+            rows = rows[~coded]
+        if asked and (words := table.words_in(j)):
+            wordy = np.isin(rows, words.row)
+            choose(marked.reason, j, rows[wordy], False)
+            rows = rows[~wordy]
+        kept.append(replace(marked, rows=rows))
+    row, column, reason, fills = np.hstack(chosen)
+    order = np.lexsort((column, row))
+    return Plan(row[order], column[order], reason[order], fills[order] > 0, tuple(kept))
 
 
 def mostly_words(table: Table) -> Bools:
-    """Such a column may be notes with a few numbers among them, and a note is no gap to fill."""
+    """Such a column may be notes with a few numbers among them, unless its words all say "no reading"."""
     words = np.zeros(len(table.columns), int)
     for unread in table.words:
-        words[unread.column] = unread.tally.count
+        words[unread.column] = unread.tally.count * (not says_no_value(pa.array(unread.texts)).all())
     return words > table.rows - table.gaps
 
 
-def _candidates(table: Table, results: Results) -> Iterator[tuple[str, int, Ints, bool]]:
-    """(reason, column, rows, whether they are gaps). No cell comes twice."""
-    verdicts, faults, total = results.verdicts, results.faults, table.rows
-    outlying, kept = np.flatnonzero(verdicts.row_flags), verdicts.kept
-    spikes = spike_cells(verdicts, faults)
-    ill, sampled = {event.column for event in faults.events}, results.model.kinds.are("sampled")
+def _coded_rows(table: Table) -> dict[int, Ints]:
+    """The rows in which each column has a code such as -9999, which the table reads as a gap."""
+    if not (codes := table.selection.sentinels):
+        return {}
+    row, column = merge(table.as_written().map(partial(_codes_in, codes))).T
+    return {j: row[column == j] for j, _ in codes}
+
+
+def _codes_in(codes: tuple[tuple[int, float], ...], first: int, X: Floats) -> Ints:
+    rows = ((first + np.flatnonzero(is_code(X[:, j], code)), j) for j, code in codes)
+    return np.vstack([np.column_stack(np.broadcast_arrays(*own)) for own in rows])
+
+
+def _marked(subject: Subject, results: Results) -> Iterator[Marked]:
+    """Every cell that is absent or in doubt, once."""
+    table, live, wordy = subject.table, np.flatnonzero(subject.live), mostly_words(subject.table)
+    if len(dead := np.flatnonzero(~subject.live & (table.gaps > 0))):
+        gaps = merge(table.select(dead).map(_gaps_of))
+        yield from (
+            Marked(UNFITTED, j, np.flatnonzero(own), True)
+            for j, own in zip(dead.tolist(), gaps.T, strict=True)
+        )
+    for reason, fitted, rows, absent in _in_fitted_columns(subject.fitted, results):
+        j = int(live[fitted])
+        names = table.columns[j] in table.identifiers and not subject.fitted_tags[fitted].kind
+        if len(rows) and (absent or not (wordy[j] or (names and reason == "outlying row"))):
+            yield Marked(WORDY if wordy[j] else IDENTIFIER if names else reason, j, rows, absent)
+
+
+def _gaps_of(_: int, X: Floats) -> Bools:
+    return np.isnan(X)
+
+
+def _in_fitted_columns(table: Table, results: Results) -> Iterator[tuple[str, int, Ints, bool]]:
+    verdicts, faults, sampled = results.verdicts, results.faults, results.model.kinds.are("sampled")
+    outlying, kept, spikes = verdicts.row_flags, verdicts.kept, spike_cells(verdicts, faults)
     for j in range(len(table.columns)):
         gaps = results.census.gaps_in(j)
-        yield "outlying row", j, outlying[~gaps[outlying]], False
+        blank, sound = np.flatnonzero(gaps), ~gaps
+        spans = spans_of(blank)
+        if words := table.words_in(j):
+            yield "remark", j, words.row[words.telling], True
+            blank = np.setdiff1d(blank, words.row[words.telling], assume_unique=True)
         if sampled[j]:
-            yield SAMPLED, j, np.flatnonzero(gaps), True
-        elif len(blank := np.flatnonzero(gaps)):
-            spans = spans_of(blank)
+            yield "not sampled", j, blank, True
+        else:
             outage = within(blank, spans[lengths(spans) > OUTAGE_ROWS])
-            yield "outlying row", j, blank[verdicts.row_flags[blank]], True
-            yield "empty row", j, blank[verdicts.empty[blank]], True
+            yield "outlying row", j, blank[outlying[blank]], True
+            yield "empty row", j, blank[verdicts.empty[blank] & ~outlying[blank]], True
             yield "outage", j, blank[kept[blank] & outage], True
             yield "gap", j, blank[kept[blank] & ~outage], True
-        if j in ill:
-            yield "excursion", j, np.flatnonzero(faults.explains(j, np.arange(total)) & kept & ~gaps), False
+        for event in (event for event in faults.events if event.column == j):
+            rows = event.first + np.flatnonzero(sound[event.first : event.last + 1])
+            sound[rows] = False
+            yield event.code, j, rows, False
+        yield "outlying row", j, np.flatnonzero(outlying & sound), False
         if own := spikes.get(j):
             rows = own.row.astype(int)
-            sustained = within(rows, excursions(rows, total))
-            clear = own.grade >= CLEAR
+            sustained, clear = within(rows, excursions(rows, table.rows)), own.grade >= CLEAR
             yield "excursion", j, rows[sustained], False
             yield "spike", j, rows[clear & ~sustained], False
             yield "doubtful", j, rows[~clear & ~sustained], False

@@ -124,7 +124,9 @@ class Analysis:
 
     @cached_property
     def projection(self) -> Projection:
-        return Projection(self.live, self.table.low, self.chosen.components.top(self.k), self.chosen.model)
+        components, model = self.chosen.components.top(self.k), self.chosen.model
+        constraints = self.results.constraints if self.settings.method == "robust" else None
+        return Projection(self.live, self.table.low, components, model, constraints)
 
     # The sections.
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.diagnosis.relations import MOST_RELATED_COLUMNS, Relation, correlated_groups, find_relations
+from robpca.diagnosis.relations import Relation, correlated_groups, spell
 from robpca.diagnosis.subject import Subject
+from robpca.models.relations import MOST_RELATED_COLUMNS, find_balances
 from robpca.numerics.components import scaled_root
 from robpca.numerics.scatter import compress
 from robpca.pipeline import Results
@@ -39,7 +40,9 @@ def measure_rank(subject: Subject, results: Results, tolerance: float) -> Rank:
     root = scaled_root(scatter, True)[0]
     singular = np.linalg.svd(compress(root.T), compute_uv=False)[: int(scatter.count) - 1]
     numerical = int((singular > tolerance * singular[0]).sum())
-    relations = tuple(find_relations(results.sound_sample, results.robust.cleaned, names))
+    relations = tuple(
+        spell(own, names) for own in find_balances(results.sound_sample, results.robust.cleaned)
+    )
     empty = np.isnan(table.low)
     return Rank(
         numerical=numerical,

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.numerics.arrays import Floats, Ints, blocks, mean_and_deviation, norms, spread_sample, zero_gaps
+from robpca.models.relations import LOOSEST, Balance
+from robpca.numerics.arrays import Floats, Ints, blocks, norms
 from robpca.wording import amount
 
 CORRELATED = 0.98
-RELATION_ROWS = 2000
-MOST_RELATED_COLUMNS = 1000  # past this, relations are not sought: nearly everything is related in a spectrum
-LOOSEST = 0.02  # of a column's deviation: rounding coarser than this proves no relation
-TIGHT = 0.001  # the same, for a relation with many free coefficients
 
 
 @dataclass(frozen=True)
@@ -42,106 +39,9 @@ def correlated_groups(root: Floats) -> list[Ints]:
     ]
 
 
-def rounding_noise(X: Floats) -> Floats:
-    """The deviation that writing each column with its number of digits, or as float32, has added."""
-    X = X[spread_sample(len(X), 200, 0)]
-    size = np.abs(zero_gaps(X))
-    magnitude = 10.0 ** np.floor(np.log10(np.where(size > 0, size, 1e-300)))
-    step = 4e-16 * size
-    with np.errstate(all="ignore"):
-        step = np.where((size.astype(np.float32) == size).all(axis=0), 1e-7 * size, step)
-        for digits in range(12, -1, -1):
-            for unit in (np.full_like(size, 10.0**-digits), magnitude * 10.0**-digits):
-                scaled = size / unit
-                whole = (np.abs(scaled - scaled.round()) < 1e-3) & (scaled < 1e13)
-                fits = whole.all(axis=0) & (scaled.max(axis=0) >= 1)
-                step = np.where(fits, np.maximum(step, unit), step)
-    return norms(step) / np.sqrt(12 * len(X))
-
-
-def find_relations(X: Floats, repaired: Floats, names: Sequence[str]) -> Iterator[Relation]:
-    """Relations that hold in the sound cells of `X`, which has NaN for gaps and bad cells."""
-    some = spread_sample(len(X), RELATION_ROWS, 0)
-    if X.shape[1] > MOST_RELATED_COLUMNS or len(some) < 8:
-        return
-    X = X[some]
-    columns = _testable(X, repaired[some])
-    X = X[:, columns]
-    X = X[~np.isnan(X).any(axis=1)]
-    if len(columns) < 2:
-        return
-    mean, deviation = mean_and_deviation(X)
-    noise = rounding_noise(X) / deviation + 1e-13
-    R = np.asarray(np.linalg.qr((X - mean) / deviation / np.sqrt(len(X)), mode="r"))
-    basis: list[int] = []
-    for j in np.flatnonzero(np.ptp(X, axis=0) > 0).tolist():
-        # What the earlier columns leave of this one is on the diagonal; only a small remainder needs a look.
-        members = _fewest(R, basis, j, noise) if basis and abs(R[j, j]) < LOOSEST else None
-        if members is None:
-            basis.append(j)
-            continue
-        members.append(j)
-        weights = np.linalg.svd(R[:, members], full_matrices=False)[2][-1]
-        miss, weights = np.linalg.norm(R[:, members] @ weights), weights / deviation[members]
-        # With many free coefficients, a smooth curve passes for a relation once the digits are few.
-        if len(members) > 3 and miss > TIGHT and not np.allclose(np.abs(weights), abs(weights[0]), rtol=0.02):
-            basis.append(j)
-            continue
-        yield _spell(
-            weights,
-            mean[members],
-            deviation[members],
-            [names[columns[i]] for i in members],
-            bool(miss < 1e-9),
-        )
-
-
-def _testable(X: Floats, repaired: Floats) -> Ints:
-    """As many columns as still leave enough complete rows, best predicted first."""
-    gaps = np.isnan(X)
-    if (~gaps.any(axis=1)).sum() >= 2 * X.shape[1] + 4:
-        return np.arange(X.shape[1])
-    mean, deviation = mean_and_deviation(repaired)
-    Z = (repaired - mean) / deviation
-    precision = np.diag(np.linalg.inv(Z.T @ Z / len(Z) + 1e-4 * np.eye(X.shape[1])))
-    chosen: list[int] = []
-    complete = np.ones(len(X), bool)
-    for j in np.argsort(-precision, kind="stable"):
-        if (complete & ~gaps[:, j]).sum() >= 2 * len(chosen) + 6:
-            chosen.append(j)
-            complete &= ~gaps[:, j]
-    return np.sort(np.array(chosen, int))
-
-
-def _fewest(R: Floats, basis: list[int], target: int, noise: Floats) -> list[int] | None:
-    """The fewest of `basis` that give the target to within rounding, or None."""
-
-    def fit(members: list[int]) -> tuple[Floats, bool]:
-        weights = np.linalg.lstsq(R[: target + 1, members], R[: target + 1, target], rcond=None)[0]
-        miss = np.linalg.norm(R[: target + 1, members] @ weights - R[: target + 1, target])
-        return weights, bool(
-            miss <= min(1.3 * np.hypot(noise[target], np.linalg.norm(weights * noise[members])), LOOSEST)
-        )
-
-    if abs(R[target, target]) > 10 * noise[[*basis, target]].max():
-        return None
-    weights, holds = fit(basis)
-    if not holds:
-        return None
-    strongest = [basis[i] for i in np.argsort(-np.abs(weights))]
-    members = next(
-        strongest[:size]
-        for size in range(1, len(basis) + 1)
-        if size == len(basis) or fit(strongest[:size])[1]
-    )
-    for weakest in members[::-1]:
-        if len(members) > 1 and fit(rest := [i for i in members if i != weakest])[1]:
-            members = rest
-    return sorted(members)
-
-
-def _spell(weights: Floats, mean: Floats, deviation: Floats, names: list[str], exact: bool) -> Relation:
+def spell(balance: Balance, columns: Sequence[str]) -> Relation:
     """A sum is written as one: the column whose sign stands alone goes on the left, otherwise the last."""
+    weights, mean, names = balance.weights, balance.mean, [columns[j] for j in balance.columns]
     signs = np.sign(weights)
     alone = [i for i in range(len(names)) if (signs == signs[i]).sum() == 1]
     left = alone[-1] if alone else len(names) - 1
@@ -151,11 +51,11 @@ def _spell(weights: Floats, mean: Floats, deviation: Floats, names: list[str], e
     whole = slopes.round()
     if np.allclose(slopes, whole, rtol=2e-3):
         terms, offset = [(round(slope), name) for slope, name in terms], -whole @ mean
-    if abs(offset) > LOOSEST * deviation[left]:
+    if abs(offset) > LOOSEST * balance.deviation[left]:
         terms.append((offset, ""))
     text = ""
     for slope, name in terms:
         size = "" if name and abs(slope) == 1 else amount(abs(slope), step=abs(slope) / 100).replace(",", "")
         text += f" {'-' if slope < 0 else '+'} {' * '.join(filter(None, [size, name]))}"
     right = text[3:] if text.startswith(" +") else "-" + text[3:]
-    return Relation(f"{names[left]} = {right}", tuple(names), names[left], exact)
+    return Relation(f"{names[left]} = {right}", tuple(names), names[left], balance.exact)

@@ -22,6 +22,7 @@ from robpca.execution.chunks import Chunked, InMemory, Sample
 from robpca.execution.timeline import Timeline
 from robpca.io.read import is_dask
 from robpca.io.table import Table
+from robpca.models.constraints import Constraints
 from robpca.models.methods import Fit
 from robpca.models.projection import Projection
 from robpca.models.saved import Saved
@@ -174,10 +175,9 @@ class FittedPCA(TableEstimator):
         job = Job(source, Timeline.of(source.rows, seconds), [Tag(name) for name in names], self._seed())
         return Training(job, Sample.of(source, int(live.sum()), job.seed), live, low)
 
-    def _keep(self, fit: Fit, training: Training) -> None:
-        self._projection = Projection(
-            training.live, training.level, self._leading(fit.components, fit.cleaned), fit.model
-        )
+    def _keep(self, fit: Fit, training: Training, constraints: Constraints | None = None) -> None:
+        components = self._leading(fit.components, fit.cleaned)
+        self._projection = Projection(training.live, training.level, components, fit.model, constraints)
 
     def _leading(self, components: Components, cleaned: Floats) -> Components:
         k, reason = choose_count(components, partial(held_out_errors, components, cleaned), self.n_components)

@@ -68,7 +68,8 @@ class RepairingPCA(PCATransformer):
     def repair(self, X: Any) -> Any:
         """A copy with gaps filled and bad cells replaced. Nothing else changes, so a shutdown stays one.
 
-        Rows that are in time order, as the fitted ones were, are judged with their neighbours.
+        Rows that are in time order, as the fitted ones were, are judged and filled with their
+        neighbours. A fill respects its column's kind and range, and any exact relation.
         """
         repaired = self._repaired(self._checked(X, reset=False), X)
         if not isinstance(X, pd.DataFrame):
@@ -81,13 +82,16 @@ class RepairingPCA(PCATransformer):
     def _repaired(self, values: Any, X: Any) -> Any:
         projection, model, width = self.projection_, self.projection_.model, self.n_features_in_
         if isinstance(model, Normal) and model.in_order:
-            source = rows_of(values, np.ones(width, bool))
-            timeline, sample = Timeline.of(source.rows, seconds_of(X)), Sample.of(source, width, 0)
+            source, seconds = rows_of(values, projection.live), seconds_of(X)
+            timeline, sample = Timeline.of(source.rows, seconds), Sample.of(source, width, 0)
             if shows_order(sample.values, timeline.follows(sample.rows)):
-                repair = partial(projection.repair_in_order, timeline)
+                from robpca.filling.repair import repairs_in_order  # most fits never need its imports
+
+                put = partial(repairs_in_order(source, timeline, seconds, projection).put, projection)
+                whole = rows_of(values, np.ones(width, bool))
                 if is_dask(values):
-                    return dask_support().lazy_map(source, repair, model.margin, width)
-                return np.concatenate(list(source.map(repair, margin=model.margin)))
+                    return dask_support().lazy_map(whole, put, width)
+                return np.concatenate(list(whole.map(put)))
         return by_rows(projection.repair, values, width)
 
 
@@ -132,7 +136,7 @@ class RobustPCA(RepairingPCA):
     def fit(self, X: Any, y: Any = None) -> Self:
         training = self._training(self._checked(X, reset=True, least_rows=2), seconds_of(X))
         results = pipeline.run(training.job, training.sample, self.scale)
-        self._keep(results.robust, training)
+        self._keep(results.robust, training, results.constraints)
         verdicts, factors = results.verdicts, results.model.factors
         self.row_flags_, self.has_majority_ = verdicts.row_flags, verdicts.has_majority
         self.modes_ = verdicts.mode.astype(int)

@@ -126,12 +126,12 @@ def sample_rows(rows: int, width: int, seed: int) -> Ints:
     return stretches(rows, min(SAMPLE_ROWS, max(SAMPLE_CELLS // width, LEAST_SAMPLE_ROWS)), seed)
 
 
-def stretches(rows: int, size: int, seed: int) -> Ints:
+def stretches(rows: int, size: int, seed: int, count: int = STRETCHES) -> Ints:
     """All the rows, or `size` of them in contiguous stretches, so that they keep their neighbours."""
     if rows <= size:
         return np.arange(rows)
-    length = size // STRETCHES
-    return (length * spread_sample(rows // length, STRETCHES, seed)[:, None] + np.arange(length)).ravel()
+    length = size // count
+    return (length * spread_sample(rows // length, count, seed)[:, None] + np.arange(length)).ravel()
 
 
 def rows_per_chunk(width: int) -> int:

@@ -15,7 +15,7 @@ from robpca.faults.evidence import Evidence
 from robpca.faults.history import History
 from robpca.faults.regression import BLOCKS, RIDGE, WIDEST, Blocks, Fits
 from robpca.faults.shapes import Shape, fit_shape
-from robpca.models.scale import wrapped
+from robpca.models.kinds import wrapped
 from robpca.models.steps import LONGEST_RUN
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.gaussian import Gaussian

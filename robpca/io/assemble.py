@@ -21,6 +21,7 @@ from robpca.io.table import Ignored, Selection, Table, TextColumn, Unread
 from robpca.io.values.sentinels import true_sentinels
 from robpca.io.values.times import Spelling, likeliest
 from robpca.io.values.units import unit_in
+from robpca.io.values.words import Words
 from robpca.numerics.arrays import Floats, extremes, spread_sample, zero_gaps
 from robpca.wording import count, listing
 
@@ -96,12 +97,19 @@ def assemble(
         name=name,
         rows=census.rows,
         columns=tuple(names[i] for i in columns),
+        header=tuple(names),
+        identifiers=frozenset(names[i] for i in roles.identifiers),
         units=tuple(grid.layout.units[i] or unit_in(names[i]) for i in columns),
         low=low[kept],
         high=high[kept],
         gaps=gaps[kept],
         words=tuple(
-            Unread(place[j], tuple(word for word, _ in census.vocabulary[j].most_common()), tally)
+            Unread(
+                place[j],
+                tuple(word for word, _ in census.vocabulary[j].most_common()),
+                tally,
+                Words.joined(census.word_cells[j]),
+            )
             for j, tally in sorted(census.words.items())
             if j in place
         ),

@@ -6,6 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import dask.array
@@ -47,22 +48,20 @@ class DaskStore:
     def map(
         self, function: Callable[[int, Floats], R], rows: int, chunk_rows: int | None = None, margin: int = 0
     ) -> Iterator[R]:
-        return iter(dask.compute(*self.tasks(function, margin)))
+        return iter(dask.compute(*self.tasks(function, margin, chunk_rows)))
 
-    def tasks(self, function: Callable[[int, Floats], Any], margin: int) -> list[Any]:
-        """One for each piece that has rows."""
+    def tasks(
+        self, function: Callable[[int, Floats], Any], margin: int, chunk_rows: int | None = None
+    ) -> list[Any]:
+        """One for each piece that has rows, or for each chunk of so many."""
         # As an opaque value, the function and the model in it are sent once and never searched for tasks.
-        shared = dask.delayed(function, traverse=False)
-        return [
-            shared(self._starts[i], self._widened(i, margin)) for i, count in enumerate(self.counts) if count
-        ]
+        shared, rows = dask.delayed(function, traverse=False), self._starts[-1]
+        cuts = [*range(0, rows, chunk_rows), rows] if chunk_rows else sorted(set(self._starts))
+        return [shared(first, self._between(first - margin, stop + margin)) for first, stop in pairwise(cuts)]
 
-    def _widened(self, index: int, margin: int) -> Any:
-        """A piece with its margins, which may come from several short neighbours."""
-        if not margin:
-            return self.pieces[index]
+    def _between(self, start: int, stop: int) -> Any:
+        """These rows, which may come from several pieces, and are NaN past the table's ends."""
         starts = self._starts
-        start, stop = starts[index] - margin, starts[index + 1] + margin
         near = range(
             max(bisect_right(starts, start) - 1, 0), min(bisect_left(starts, stop), len(self.pieces))
         )
@@ -126,10 +125,10 @@ def lazy_flags(source: DaskRows, row: Ints, column: Ints, width: int) -> Any:
     return _joined(pieces, width, bool)
 
 
-def lazy_map(source: DaskRows, function: Callable[[int, Floats], Floats], margin: int, width: int) -> Any:
+def lazy_map(source: DaskRows, function: Callable[[int, Floats], Floats], width: int) -> Any:
     """`source.map` as a Dask array."""
     return _joined(
-        zip(source.store.tasks(function, margin), filter(None, source.store.counts), strict=True),
+        zip(source.store.tasks(function, 0), filter(None, source.store.counts), strict=True),
         width,
         float,
     )

@@ -21,6 +21,7 @@ from robpca.io.options import ReadOptions
 from robpca.io.values.numbers import is_missing, parse_numbers, tidy
 from robpca.io.values.sentinels import CODES, find_codes
 from robpca.io.values.times import read_times
+from robpca.io.values.words import Words
 from robpca.numerics.arrays import Bools, Floats, Ints, extremes
 from robpca.numerics.spans import Tally
 
@@ -45,6 +46,7 @@ class Census:
     high: Floats
     words: dict[int, Tally] = field(default_factory=dict)
     vocabulary: dict[int, Counter[str]] = field(default_factory=dict)
+    word_cells: dict[int, list[Words]] = field(default_factory=dict)
     codes: dict[tuple[int, float], Tally] = field(default_factory=dict)
     left_out: Counter[str] = field(default_factory=Counter)
     short_rows: int = 0
@@ -54,6 +56,8 @@ class Census:
             self.words[column] = self.words.get(column, Tally()) + tally.shifted(self.rows)
             known = self.vocabulary.get(column, Counter()) + later.vocabulary[column]
             self.vocabulary[column] = Counter(dict(known.most_common(MOST_WORDS)))
+            shifted = (replace(own, row=own.row + self.rows) for own in later.word_cells[column])
+            self.word_cells.setdefault(column, []).extend(shifted)
         for key, tally in later.codes.items():
             self.codes[key] = self.codes.get(key, Tally()) + tally.shifted(self.rows)
         self.rows += later.rows
@@ -114,6 +118,8 @@ class Parser:
         for column in np.unique(word_columns).tolist():
             here = word_columns == column
             census.words[column] = Tally.of(word_rows[here])
+            decimal = self.decimals[roles.candidates[column]]
+            census.word_cells[column] = [Words.of(word_rows[here], words.filter(here), decimal)]
             counts = pc.value_counts(words.filter(here))[:MOST_WORDS].to_pylist()
             census.vocabulary[column] = Counter({entry["values"]: entry["counts"] for entry in counts})
         side = {roles.row_label, roles.label, roles.segment}

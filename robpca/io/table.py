@@ -17,6 +17,7 @@ from robpca.errors import InputError
 from robpca.io.clock import Clock
 from robpca.io.store import Store
 from robpca.io.values.sentinels import is_code
+from robpca.io.values.words import Words
 from robpca.numerics.arrays import Floats, Ints, blocks
 from robpca.numerics.spans import Tally
 from robpca.wording import listing
@@ -46,6 +47,7 @@ class Unread:
     column: int
     texts: tuple[str, ...]
     tally: Tally
+    cells: Words | None = None  # of words; the place of a code is found from the numbers
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,8 @@ class Table:
     name: str
     rows: int
     columns: tuple[str, ...]
+    header: tuple[str, ...]  # every column of the source, measurement or not
+    identifiers: frozenset[str]  # columns whose numbers seem to be names
     units: tuple[str, ...]
     low: Floats  # of each column; NaN for an empty one
     high: Floats
@@ -158,6 +162,10 @@ class Table:
             selection=Selection(self.selection.positions[columns], coded),
         )
 
+    def as_written(self) -> Table:
+        """With codes such as -9999 as the numbers that they are."""
+        return replace(self, selection=replace(self.selection, sentinels=()))
+
     def named(self, columns: Sequence[str]) -> Table:
         """The same rows with just these columns, matched by name in any letter case."""
         found = self.find(columns)
@@ -187,14 +195,18 @@ class Table:
             frame["time" if self.clock else "label"] = self.row_names(rows)
         return frame
 
+    def words_in(self, column: int) -> Words | None:
+        return next((unread.cells for unread in self.words if unread.column == column), None)
+
+    def index(self) -> pd.Index | None:
+        if clock := self.clock:
+            return pd.Index(clock.datetimes() if clock.kind == "date" else clock.seconds, name=clock.name)
+        labels = self.row_labels
+        return None if labels is None else pd.Index(labels.cells.to_pylist(), name=labels.name)
+
     def to_frame(self) -> pd.DataFrame:
         """The measurements, indexed by time or by row label where there is one."""
-        index = None
-        if clock := self.clock:
-            index = pd.Index(clock.datetimes() if clock.kind == "date" else clock.seconds, name=clock.name)
-        elif self.row_labels is not None:
-            index = pd.Index(self.row_labels.cells.to_pylist(), name=self.row_labels.name)
-        return pd.DataFrame(self.values, index, list(self.columns))
+        return pd.DataFrame(self.values, self.index(), list(self.columns))
 
 
 def _selected(function: Callable[[int, Floats], R], selection: Selection, first: int, parsed: Floats) -> R:

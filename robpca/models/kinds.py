@@ -29,12 +29,14 @@ class Kinds:
     levels: Floats  # (MOST_HELD_LEVELS, p), padded with NaN: a state's values, or a burst's floor
     resolution: Floats  # the step between a coarse column's readings; 0 for a fine one
     least_angle: Floats  # 0 or -180
+    bearing: Floats  # of an angle: opposite the one that it shows least
+    direction: Floats  # of a counter: 1 if it goes up from row to row, -1 if down
     limits: Floats | None = None  # (2, p) as the tags file states them, with NaN for none
 
     @classmethod
     def continuous(cls, columns: int) -> Kinds:
         return cls(
-            np.zeros(columns, int), np.full((MOST_HELD_LEVELS, columns), np.nan), *np.zeros((2, columns))
+            np.zeros(columns, int), np.full((MOST_HELD_LEVELS, columns), np.nan), *np.zeros((4, columns))
         )
 
     @property
@@ -78,6 +80,14 @@ class Kinds:
     def off_the_dial(self, values: Floats, column: int) -> Bools:
         """Angles that no vane can give."""
         return np.abs(values - self.least_angle[column] - TURN / 2) > TURN / 2 + 1
+
+    def unwound(self, X: Floats) -> Floats:
+        """With each angle within half a turn of its bearing, so that a linear model sees few jumps."""
+        for j in np.flatnonzero(self.are("angle")).tolist():
+            X = X.copy()
+            turned = X[:, j] - TURN * np.round((X[:, j] - self.bearing[j]) / TURN)
+            X[:, j] = np.where(self.off_the_dial(X[:, j], j), X[:, j], turned)
+        return X
 
     def nearest_possible(self, values: Floats, column: Ints) -> Floats:
         """A state takes one of its values, an angle stays on the dial, and a burst above its floor."""
@@ -126,9 +136,29 @@ def infer_kinds(X: Floats, follows: Bools | None, tags: Sequence[Tag]) -> Kinds:
             kinds.levels[: len(levels), j], values = levels, levels.repeat(2)
         elif kind == "burst":
             kinds.levels[0, j] = _commonest(values, 1)[0]
-        kinds.kind[j], kinds.least_angle[j] = KINDS.index(kind), -TURN / 2 * (kind == "angle" and low[j] < -1)
+        elif kind == "angle":
+            kinds.least_angle[j], kinds.bearing[j] = -TURN / 2 * (low[j] < -1), _opposite_the_rarest(values)
+        elif kind == "counter":
+            kinds.direction[j] = np.sign(up[j] - down[j])
+        kinds.kind[j] = KINDS.index(kind)
         kinds.resolution[j] = _resolution(values) if tied[j] or kind == "state" else 0.0
     return kinds
+
+
+def wrapped(difference: Floats, turn: Floats | float) -> Floats:
+    """The short way round. Where `turn` is 0 there is no other."""
+    return difference - turn * np.round(difference / np.where(turn, turn, np.inf))
+
+
+def _opposite_the_rarest(angles: Floats, sectors: int = 12) -> float:
+    counts = np.histogram(angles % TURN, sectors, (0, TURN))[0]
+    around = (
+        2 * counts
+        + np.roll(counts, 1)
+        + np.roll(counts, -1)
+        + (np.roll(counts, 3) + np.roll(counts, -3)) / 100
+    )
+    return float((around.argmin() + 0.5) * TURN / sectors + TURN / 2)
 
 
 def _commonest(values: Floats, most: int) -> Floats:

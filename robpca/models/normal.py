@@ -6,16 +6,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from robpca.models.constraints import Constraints
 from robpca.models.dynamics import REACH, Dynamics
 from robpca.models.factor_analysis.model import FactorModel
 from robpca.models.judgement import CLEAR, DOUBTFUL, OUT_OF_RANGE, Judgement, Lost
-from robpca.models.kinds import Kinds
+from robpca.models.kinds import Kinds, wrapped
 from robpca.models.mixture.clouds import Mixture
 from robpca.models.modes import OUTLYING
 from robpca.models.opinions import FactorOpinion, MixtureOpinion, Opinion
-from robpca.models.scale import Scale, wrapped
+from robpca.models.scale import Scale
 from robpca.models.steps import LONGEST_RUN, stands_alone
-from robpca.numerics.arrays import Bools, Floats, Ints
+from robpca.numerics.arrays import Bools, Floats, Ints, row_sums
 
 AT_EVEN_ODDS = 2e-4  # about this share of a real history's good cells look as much like spikes as not
 CLEAR_ODDS, BURSTY_ODDS = 2.5, 3.0  # log odds beyond doubt; so many more for each deviation of burstiness
@@ -73,7 +74,7 @@ class Normal:
             X = X.copy()
             X.put(outside, np.nan)
         opinion, mode, trusted = self._opinion(X)
-        bad = self._flagged(opinion, X, trusted)
+        bad = self._flagged(opinion, self.kinds.unwound(X), trusted)
         if self.in_order and follows is not None:
             bad = self._with_time(bad, opinion, X, follows)
         bad |= _predicted(opinion, outside, 0.0, OUT_OF_RANGE)
@@ -96,6 +97,24 @@ class Normal:
         gross = (size > ABSURD) | (lone & ((size > GROSS) | self.scale.beyond(X.take(bad.at), column)))
         return replace(judged, bad=bad.where(gross | (bad.grade == OUT_OF_RANGE))).repaired
 
+    def expected(self, X: Floats, cells: Bools) -> tuple[Floats, Floats]:
+        """What the rest of its row says of each of these cells, and the deviation of that. NaN elsewhere."""
+        found, rows = np.full((2, *X.shape), np.nan), np.flatnonzero(row_sums(cells))
+        if len(rows):
+            told = self._opinion(X[rows])[0].predict(np.flatnonzero(cells[rows]))
+            found[:, cells] = told.expected, told.deviation
+        return found[0], found[1]
+
+    def conformed(self, X: Floats, fills: Bools, constraints: Constraints) -> Floats:
+        """With the `fills` made to respect their kinds and ranges, and the relations."""
+        column = np.nonzero(fills)[1]
+        X = X.copy()
+        X[fills] = self.kinds.nearest_possible(X[fills], column)
+        free = fills & ~self.kinds.are("state")  # which cannot give way a little
+        X = np.where(free, constraints.imposed(self.kinds.unwound(X), free, self.scale.spread), X)
+        X[fills] = self.kinds.nearest_possible(X[fills], column)
+        return X
+
     def _possible(self, lost: Lost) -> Lost:
         if not self.kinds.kind.any() and self.kinds.limits is None:
             return lost
@@ -105,7 +124,11 @@ class Normal:
 
     def retuned(self, X: Floats) -> Normal:
         """For a table with another rate of bad cells."""
-        return self if self.factors is None else replace(self, factors=self.factors.retuned(X))
+        return (
+            self
+            if self.factors is None
+            else replace(self, factors=self.factors.retuned(self.kinds.unwound(X)))
+        )
 
     def _opinion(self, X: Floats) -> tuple[Opinion, Ints, Bools]:
         """The row-wise witness, each row's mode, and the rows on which that witness can be trusted."""
@@ -116,7 +139,8 @@ class Normal:
             local = MixtureOpinion.of(clouds.mixture, clouds.limits, self.kinds, self.scale, X)
             mode = clouds.mode[local.cells.placement.cloud]
             return local, np.where(local.row_flags, OUTLYING, mode), trusted
-        single, mode = FactorOpinion(self.factors.inspect(X), self.scale.spread), np.zeros(len(X), int)
+        single = FactorOpinion(self.factors.inspect(self.kinds.unwound(X)), self.scale.spread)
+        mode = np.zeros(len(X), int)
         if clouds is not None:
             assert clouds.axes is not None
             assert clouds.foreign is not None

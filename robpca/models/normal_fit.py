@@ -54,24 +54,25 @@ def fit_normal(X: Floats, follows: Bools, tags: Sequence[Tag], seed: int = 0) ->
 
     # Bad cells must be out before clouds are counted. Time shows them best, unless they are everywhere.
     sound, rate, clean = _without_spikes(X, follows, kinds) if timed else (X, 0.0, False)
-    factors = cache(partial(fit_factor_model, X, seed))
-    glance = cache(lambda: factors().inspect(X[some[spread_sample(len(some), GLANCE_ROWS, seed)]]))
+    linear = kinds.unwound(X)
+    factors = cache(partial(fit_factor_model, linear, seed))
+    glance = cache(lambda: factors().inspect(linear[some[spread_sample(len(some), GLANCE_ROWS, seed)]]))
     if not (clean and local) and _is_one_cloud(glance(), kinds, in_order):
         normal = _by_factors(glance(), kinds)
     elif not local:
-        single = factors().inspect(X[some])
+        single = factors().inspect(linear[some])
         normal = _by_factors(
             single, kinds, search_clouds(single.standing, kinds, in_order, seed, single.row_flags)
         )
     else:
         rows = sound[some]
         if not clean:
-            rows, rate = _without_strays(rows, factors().inspect(X[some]), kinds, rate)
+            rows, rate = _without_strays(rows, factors().inspect(linear[some]), kinds, rate)
         search = search_clouds(rows, kinds, in_order, seed)
         # The factor model serves a single cloud, provided that it rejects the outlying ones too.
         single_cloud = len(search.mixture) == 1
         if single_cloud and (
-            search.normal.all() or factors().inspect(X[some[~search.normal]]).row_flags.mean() > AGREED
+            search.normal.all() or factors().inspect(linear[some[~search.normal]]).row_flags.mean() > AGREED
         ):
             normal = _by_factors(glance(), kinds)
         else:

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from robpca.execution.timeline import Timeline
+from robpca.models.constraints import Constraints
 from robpca.models.factor_analysis.model import FactorModel
 from robpca.models.normal import Normal
-from robpca.models.scan import judge_chunk
 from robpca.numerics.arrays import Bools, Floats, zero_gaps
 from robpca.numerics.components import Components
 
@@ -29,6 +28,7 @@ class Projection:
     level: Floats  # of the columns that do not vary; NaN for an empty one
     components: Components
     model: Normal | FactorModel | None = None  # repairs rows before they are scored
+    constraints: Constraints | None = None  # on the values that `repair` gives
 
     def widened(self, values: NDArray, rest: Floats | float) -> NDArray:
         """`values` of the live columns among all the columns, with `rest` for the others."""
@@ -60,15 +60,14 @@ class Projection:
     def repair(self, X: Floats) -> Floats:
         """Each row on its own."""
         assert self.model is not None
-        return self._among(X, self.model.repaired(self.narrowed(X)))
+        values = self.narrowed(X)
+        repaired = self.model.repaired(values)
+        if isinstance(self.model, Normal) and self.constraints:
+            repaired = self.model.conformed(repaired, repaired != values, self.constraints)
+        return self.among(X, repaired)
 
-    def repair_in_order(self, timeline: Timeline, first: int, X: Floats) -> Floats:
-        """A chunk of a history, which comes with the model's margins."""
-        assert isinstance(self.model, Normal)
-        repaired = judge_chunk(timeline, self.model, first, self.narrowed(X)).repaired
-        return self._among(X[self.model.margin :][: len(repaired)], repaired)
-
-    def _among(self, X: Floats, repaired: Floats) -> Floats:
+    def among(self, X: Floats, repaired: Floats) -> Floats:
+        """The `repaired` live columns, and the others of `X` with their level in any gaps."""
         return self.widened(repaired, np.where(np.isnan(X), self.level, X))
 
     def split(self, X: Floats) -> Floats:

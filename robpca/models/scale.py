@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.models.kinds import TURN, Kinds
+from robpca.models.kinds import TURN, Kinds, wrapped
 from robpca.numerics.arrays import Bools, Floats, Ints, mean_and_deviation, quantiles, zero_gaps
 
 FARTHEST = 1e5  # deviations; keeps squares exact enough, and no verdict depends on more
@@ -26,7 +26,7 @@ class Scale:
     @classmethod
     def of(cls, X: Floats, kinds: Kinds) -> Scale:
         angle, p = kinds.are("angle"), X.shape[1]
-        bearing = np.array([_opposite_the_rarest(X[:, j]) for j in np.flatnonzero(angle)])
+        bearing = kinds.bearing[angle]
         X = X.copy()
         X[:, angle] = bearing + wrapped(X[:, angle] - bearing, TURN)
         ordered = np.sort(X, axis=0)
@@ -77,22 +77,6 @@ class Scale:
 
     def beyond(self, values: Floats, column: Ints) -> Bools:
         return (values < self.fences[0, column]) | (values > self.fences[1, column])
-
-
-def wrapped(difference: Floats, turn: Floats | float) -> Floats:
-    """The short way round. Where `turn` is 0 there is no other."""
-    return difference - turn * np.round(difference / np.where(turn, turn, np.inf))
-
-
-def _opposite_the_rarest(angles: Floats, sectors: int = 12) -> float:
-    counts = np.histogram(angles % TURN, sectors, (0, TURN))[0]
-    around = (
-        2 * counts
-        + np.roll(counts, 1)
-        + np.roll(counts, -1)
-        + (np.roll(counts, 3) + np.roll(counts, -3)) / 100
-    )
-    return float((around.argmin() + 0.5) * TURN / sectors + TURN / 2)
 
 
 def _fence(ordered: Floats, low: Floats, high: Floats) -> Floats:

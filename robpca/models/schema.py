@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from robpca.models.constraints import Constraints
 from robpca.models.dynamics import Dynamics
 from robpca.models.factor_analysis.factors import Factors
 from robpca.models.factor_analysis.model import FactorModel, Scaling
@@ -89,6 +90,8 @@ KINDS = Record(
     levels="levels",
     resolution="resolution",
     least_angle="least_angle",
+    bearing="bearing",
+    direction="direction",
     valid_range="limits",
 )
 SCALE = Record(
@@ -126,6 +129,8 @@ NORMAL = Record(
     dynamics=("dynamics", DYNAMICS),
 )
 
+CONSTRAINTS = Record(Constraints, range="ends", relation_weights="weights", relation_totals="totals")
+
 PROJECTION = Record(
     Projection,
     live="live",
@@ -133,6 +138,7 @@ PROJECTION = Record(
     components=("components", COMPONENTS),
     normal=("model", NORMAL),
     factor_model=("model", FACTOR_MODEL),
+    constraints=("constraints", CONSTRAINTS),
 )
 
 GAUSSIAN = Record(

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.models.kinds import TURN, Kinds
-from robpca.models.scale import FARTHEST, wrapped
+from robpca.models.kinds import TURN, Kinds, wrapped
+from robpca.models.scale import FARTHEST
 from robpca.numerics.arrays import MAD_TO_SD, Bools, Floats, Ints, quantiles, zero_gaps
 
 SERIAL, SERIAL_PAIRS = 0.3, 2000  # the correlation of neighbouring rows that shows an order; enough to see it

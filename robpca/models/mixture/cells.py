@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from robpca.models.kinds import wrapped
 from robpca.models.mixture.clouds import Conditionals, Mixture, Placement
-from robpca.models.scale import Scale, wrapped
+from robpca.models.scale import Scale
 from robpca.numerics.arrays import Bools, Floats, quantiles, row_sums, zero_gaps
 
 LEAST_RESIDUAL = 0.5  # deviations of the column: a smaller error misleads nobody

@@ -1,0 +1,112 @@
+"""A mixture of vector autoregressions: each row given the two before it, by the regime that it is in."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from robpca.models.mixture.clouds import softmax
+from robpca.numerics.arrays import Bools, Floats, Ints, zero_gaps
+
+LAGS = 2
+DAY = 86_400  # seconds
+FREEDOM, PLACE_FREEDOM = 15.0, 4.0  # of the innovations; of where a regime lies
+PLACE_WEIGHT = 0.7  # where the last row lay tells less of the regime than how the next one moved
+SETTLED_ROWS = 3  # a regime lasts, so its evidence is averaged over so many
+TEMPERATURE = 3.0  # fills are no evidence, so the regimes' shares must not follow them too keenly
+BORROWED = 0.1  # rows of the pooled moments, for each column
+EM_STEPS = 2
+
+
+def windows(Z: Floats, inputs: Floats) -> Floats:
+    """Each row, then its predecessors, then its `inputs`, which are always known and end in a 1."""
+    padded = np.pad(Z, [(LAGS, 0), (0, 0)], mode="edge")
+    return np.hstack([*(padded[LAGS - lag :][: len(Z)] for lag in range(LAGS + 1)), inputs])
+
+
+def daily_inputs(seconds: Floats | None, rows: int) -> Floats:
+    """Waves of a day and of half a day, if the rows have times, and a 1."""
+    if seconds is None:
+        return np.ones((rows, 1))
+    phase = seconds[:, None] * np.array([1, 2]) * 2 * np.pi / DAY
+    return zero_gaps(np.column_stack([np.sin(phase), np.cos(phase), np.ones(rows)]))
+
+
+def unbroken(follows: Bools) -> Bools:
+    """The rows whose windows hold their true predecessors."""
+    return np.convolve(follows, np.ones(LAGS))[: len(follows)] == LAGS
+
+
+@dataclass(frozen=True)
+class Expectation:
+    innovations: Floats  # (n, K, q) whitened
+    evidence: Floats  # (K, n) for each regime
+    weight: Floats  # (K, n) lower for a far row, as a Student t has it
+
+    @property
+    def precision(self) -> Floats:
+        """(n, K): how much each regime's innovations count."""
+        return (softmax(self.evidence / TEMPERATURE)[0] * self.weight).T
+
+
+@dataclass(frozen=True)
+class Regimes:
+    whiteners: Floats  # (window, K, q): times a window, its whitened innovations
+    places: Floats  # (q + 1, K, q): times the row before and a 1, its whitened offset from each centre
+    log_peaks: Floats  # (K,)
+
+    @classmethod
+    def learn(cls, W: Floats, q: int, count: int, rng: np.random.Generator) -> Regimes:
+        """From the windows of `q` columns."""
+        regime = _first_regimes(W, q, count, rng)
+        weight = 1 / np.maximum((W**2).mean(axis=1) / 9, 1)  # a shutdown must not swamp the pooled moments
+        regimes = cls._maximise(W, q, regime, weight)
+        for _ in range(EM_STEPS - 1):
+            found = regimes.expect(W)
+            regime = found.evidence.argmax(axis=0)
+            regimes = cls._maximise(W, q, regime, found.weight[regime, np.arange(len(W))])
+        return regimes
+
+    @classmethod
+    def _maximise(cls, W: Floats, q: int, regime: Ints, weight: Floats) -> Regimes:
+        rooted = W * np.sqrt(weight)[:, None]
+        names, counts = np.unique(regime, return_counts=True)
+        sums = np.array([(own := rooted[regime == k]).T @ own for k in names])
+        sums += BORROWED * q * sums.sum(axis=0) / weight.sum()
+        moments, eye = sums / sums[:, -1:, -1:], np.eye(q)
+        # The ridge pulls each column towards its own last value.
+        ridge = 1e-4 * np.eye(W.shape[1] - q)
+        slopes = np.linalg.solve(moments[:, q:, q:] + ridge, moments[:, q:, :q] + 0.9 * ridge[:, :q])
+        residual = np.concatenate([np.broadcast_to(eye, (len(names), q, q)), -slopes], axis=1)
+        root, log_scale = _inverse_root(residual.mT @ moments @ residual * (1 + 1e-3 * eye) + 1e-6 * eye)
+        centre = moments[:, -1:, q : 2 * q]
+        place, log_size = _inverse_root(moments[:, q : 2 * q, q : 2 * q] - centre.mT @ centre + 1e-3 * eye)
+        parts = residual @ root, np.concatenate([place, -centre @ place], axis=1)
+        whiteners, places = (np.ascontiguousarray(part.swapaxes(0, 1), np.float32) for part in parts)
+        return cls(whiteners, places, np.log(counts + 1) + log_scale + PLACE_WEIGHT * log_size)
+
+    def expect(self, W: Floats) -> Expectation:
+        W, q = W.astype(np.float32), self.whiteners.shape[2]
+        innovations = np.tensordot(W, self.whiteners, 1)
+        offsets = np.tensordot(W[:, np.r_[q : 2 * q, -1]], self.places, 1)
+        moved, lay = (np.einsum("nkq,nkq->kn", part, part) for part in (innovations, offsets))
+        surprise = (FREEDOM + q) * np.log1p(moved / FREEDOM)
+        surprise += PLACE_WEIGHT * (PLACE_FREEDOM + q) * np.log1p(lay / PLACE_FREEDOM)
+        evidence = uniform_filter1d(self.log_peaks[:, None] - surprise / 2, SETTLED_ROWS, axis=1)
+        return Expectation(innovations, evidence, (FREEDOM + q) / (FREEDOM + moved))
+
+
+def _inverse_root(covariances: Floats) -> tuple[Floats, Floats]:
+    """Matrices that whiten, and their log determinants."""
+    root = np.linalg.inv(np.linalg.cholesky(covariances)).mT
+    return root, np.log(np.einsum("kii->ki", root)).sum(axis=1)
+
+
+def _first_regimes(W: Floats, q: int, count: int, rng: np.random.Generator) -> Ints:
+    """Each row goes to the nearest of some drawn at random, by its level and by how restless it is."""
+    restless = uniform_filter1d(np.abs(W[:, :q] - W[:, q : 2 * q]), 7, axis=0)
+    points = np.hstack([W[:, :q], np.log(np.maximum(restless, 0) + 0.01)])
+    centres = points[rng.choice(len(W), count, replace=False)]
+    return ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)

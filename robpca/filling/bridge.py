@@ -1,0 +1,77 @@
+"""A bridge over a gap: the straight line between its edges, bent as the other columns say.
+
+With P the value that the rest of the row predicts, and a bar for the line between the edges,
+
+    fill = x̄ + follow (P - P̄) + revert (P - x̄).
+
+Near an edge the fill follows the prediction's movement, and deep in a gap it reverts to the prediction.
+Both weights are regressed for each column and depth.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robpca.filling.holes import Holes
+from robpca.numerics.arrays import Bools, Floats, Ints, zero_gaps
+
+DEPTHS = 2 ** np.arange(9)
+BORROWED_ROWS = 5  # so many rows' worth of the depth before it steady each regression
+FAR = 3.0  # times the mean size: a larger triple counts for less
+
+
+@dataclass(frozen=True)
+class Bridge:
+    weights: Floats  # (2, depths, q): follow, and revert
+    miss: Floats  # (depths, q) the mean absolute error
+    least_depth: int  # a shallower gap gets the straight line
+
+    @classmethod
+    def learn(cls, Z: Floats, predicted: Floats, follows: Bools, stride: int) -> Bridge:
+        """`predicted` is of every `stride`-th row."""
+        stretch, q = np.cumsum(~follows), Z.shape[1]
+        weights: list[Floats] = [np.zeros((2, q))]
+        misses: list[Floats] = [np.ones(q)]
+        for depth in DEPTHS.tolist():
+            centre = np.arange(0, len(Z) - depth, stride)
+            centre = centre[centre >= depth]
+            centre = centre[stretch[centre - depth] == stretch[centre + depth]]
+            line, terms = (Z[centre - depth] + Z[centre + depth]) / 2, np.zeros((2, len(centre), q))
+            if depth >= stride:
+                before, at, after = (predicted[(centre + way * depth) // stride] for way in (-1, 0, 1))
+                terms = np.array([at - (before + after) / 2, at - line])
+            own, miss = _regressed(Z[centre] - line, terms, weights[-1], misses[-1])
+            weights.append(own)
+            misses.append(miss)
+        return cls(np.stack(weights[1:], axis=1), np.array(misses[1:]), stride)
+
+    def fill(self, holes: Holes, predicted: Floats) -> Floats:
+        """`predicted` is of the holes' rows. It may have NaN where the gap is too shallow to need it."""
+        at, line = predicted[holes.row, holes.column], holes.between(holes.edge)
+        beside = np.where(holes.edge_row < 0, holes.edge, predicted[holes.edge_row, holes.column])
+        follow, revert = self.weights[:, _class_of(holes), holes.column]
+        bent = line + zero_gaps(follow * (at - holes.between(beside)) + revert * (at - line))
+        return np.where(np.isnan(line), at, bent)
+
+    def doubt(self, holes: Holes) -> Floats:
+        return self.miss[_class_of(holes), holes.column]
+
+
+def _class_of(holes: Holes) -> Ints:
+    return np.searchsorted(DEPTHS[:-1] * np.sqrt(2), holes.depth)
+
+
+def _regressed(target: Floats, terms: Floats, prior: Floats, prior_miss: Floats) -> tuple[Floats, Floats]:
+    known = ~np.isnan(target + terms[0])
+    count, target, terms = known.sum(axis=0), np.where(known, target, 0), np.where(known, terms, 0)
+    size = np.abs(target) + np.abs(terms).sum(axis=0)
+    usual = size.sum(axis=0) / np.maximum(count, 1) + 1e-9
+    weighted = terms / np.maximum(size / (FAR * usual), 1) ** 2
+    ridge = BORROWED_ROWS * (usual / FAR) ** 2
+    normal = np.einsum("inq,jnq->qij", weighted, terms) + ridge[:, None, None] * np.eye(2)
+    right = np.einsum("inq,nq->iq", weighted, target) + ridge * prior
+    weights = np.linalg.solve(normal, right.T[..., None])[..., 0].T.clip(0, 1)
+    missed = np.abs(target - np.einsum("inq,iq->nq", terms, weights)).sum(axis=0)
+    return weights, np.where(count >= BORROWED_ROWS, missed / np.maximum(count, 1) + 1e-6, prior_miss)

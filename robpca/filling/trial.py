@@ -1,0 +1,99 @@
+"""Hide readings in gaps like the real ones: which method restores each column best, and how well."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from robpca.filling.filler import METHODS, Filler, Rows
+from robpca.models.kinds import wrapped
+from robpca.numerics.arrays import Bools, Floats, Ints
+
+COVERAGE = 0.95
+HIDDEN_SHARE, ENOUGH_GAPS = 0.06, 150  # of a column, in one fold
+FOLD_CELLS, MOST_FOLDS = 60_000, 8  # a small table has few cells to hide, but is quick to learn again
+LONGEST_SHARE = 0.1  # of the sample's rows
+CONVINCING = 2.0  # standard errors by which another method must beat the model
+
+
+@dataclass(frozen=True)
+class Trial:
+    choice: Ints  # (p,) positions in METHODS
+    errors: dict[str, float]  # root mean square, in column deviations
+    reach: Floats  # (p,) times a fill's doubt, half the width of its interval; NaN if nothing could be hidden
+
+
+def try_methods(
+    learn: Callable[[Rows], Filler], sample: Rows, wanted: Ints, methods: Sequence[str], seed: int
+) -> Trial:
+    """`wanted` are the sorted flat positions of the real cells. The first method has the benefit of doubt."""
+    X, rng, parts = sample.values, np.random.default_rng(seed), []
+    p, numbers = X.shape[1], np.array([METHODS.index(name) for name in methods])
+    lengths = _run_lengths(wanted, p)
+    for fold in range(int(np.clip(FOLD_CELLS // X.size, 1, MOST_FOLDS))):
+        gap = _hide(~np.isnan(X), wanted, lengths, rng)
+        if (hidden := gap > 0).any():
+            rows = replace(sample, values=np.where(hidden, np.nan, X))
+            filler, column = learn(rows), np.nonzero(hidden)[1]
+            fills, scale = filler.fill(rows, hidden, [np.full(p, k) for k in numbers]), filler.model.scale
+            miss = np.abs(wrapped(np.array([own.value for own in fills]) - X[hidden], scale.turn[column]))
+            parts.append((column, gap[hidden] + fold * X.size, fills[0].doubt, miss))
+    choice, reach = np.full(p, numbers[0]), np.full(p, np.nan)
+    if not parts:
+        return Trial(choice, {}, reach)
+    column, gap, doubt, miss = map(np.hstack, zip(*parts, strict=True))
+    order = np.argsort(column, kind="stable")
+    for own in np.split(order, np.flatnonzero(np.diff(column[order])) + 1):
+        j, which = column[own[0]], np.unique(gap[own], return_inverse=True)[1]
+        best = _convincing(np.array([np.bincount(which, errors) for errors in miss[:, own]]))
+        # Cells of one gap err together, so the gaps are the sample that a conformal quantile counts.
+        level = min(COVERAGE * (1 + 1 / (which.max() + 1)), 1)
+        choice[j], reach[j] = numbers[best], np.quantile(miss[best, own] / doubt[own], level)
+    errors = np.sqrt(np.mean((miss / scale.spread[column]) ** 2, axis=1))
+    return Trial(choice, dict(zip(methods, errors.tolist(), strict=True)), reach)
+
+
+def _convincing(misses: Floats) -> int:
+    """From each method's miss on each gap: the first, unless another is better beyond chance."""
+    gains, count = misses[0] - misses, misses.shape[1]
+    sure = gains.mean(axis=1) * np.sqrt(max(count - 3, 0)) > CONVINCING * gains.std(axis=1)
+    return int(np.argmax(gains.mean(axis=1) * sure))
+
+
+def _run_lengths(cells: Ints, width: int) -> Ints:
+    """For each cell, how many there are in its run down the column."""
+    order = np.argsort(cells % width, kind="stable")
+    run = np.cumsum(np.diff(cells[order], prepend=cells[order[0]]) != width)
+    lengths = np.empty(len(cells), int)
+    lengths[order] = np.bincount(run)[run]
+    return lengths
+
+
+def _hide(seen: Bools, wanted: Ints, lengths: Ints, rng: np.random.Generator) -> Ints:
+    """A number for each gap that is put in, and 0 elsewhere.
+
+    Each copies a real one, with the other columns that were absent along with it.
+    """
+    (n, p), gap = seen.shape, np.zeros(seen.shape, int)
+    row, column = np.divmod(wanted, p)
+    lengths = np.minimum(lengths, max(int(LONGEST_SHARE * n), 1))
+    order, number = np.argsort(column, kind="stable"), 0
+    cells, gaps = np.zeros(p), np.zeros(p)
+    for own in np.split(order, np.flatnonzero(np.diff(column[order])) + 1):
+        j = column[own[0]]
+        # Long gaps hold many cells each, so fewer are drawn for as large a share.
+        drawn = rng.choice(own, ENOUGH_GAPS, p=(odds := 1 / lengths[own]) / odds.sum())
+        starts = rng.integers(n - lengths[drawn] + 1)
+        same_row = np.searchsorted(row, [row[drawn], row[drawn] + 1]).T
+        for length, first, (a, b) in zip(
+            lengths[drawn].tolist(), starts.tolist(), same_row.tolist(), strict=True
+        ):
+            if cells[j] >= HIDDEN_SHARE * n or gaps[j] >= ENOUGH_GAPS:
+                break
+            along = column[a:b][2 * lengths[a:b] >= length]
+            gap[first : first + length, along] = number = number + 1
+            cells[along] += length
+            gaps[along] += 1
+    return gap * seen

@@ -1,0 +1,66 @@
+"""What a fill must respect beside its column's kind: the column's range, and exact relations."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from robpca.models.relations import LOOSEST, find_balances
+from robpca.numerics.arrays import Bools, Floats, extremes, row_sums, zero_gaps
+
+ROUNDS = 40  # of clipping and balancing in turn, which converges to a point that satisfies both
+
+
+@dataclass(frozen=True)
+class Constraints:
+    ends: Floats  # (2, p) the least and the greatest reading
+    weights: Floats  # (relations, p)
+    totals: Floats  # of each relation's weighted columns
+
+    @classmethod
+    def of(cls, sound: Floats, repaired: Floats) -> Constraints:
+        """`sound` is `repaired` with NaN for gaps and bad cells."""
+        n, p = sound.shape
+        balances = list(find_balances(sound, repaired)) if n > 2 * p else []  # a wide table fits by chance
+        weights, totals = np.zeros((len(balances), p)), np.zeros(len(balances))
+        for i, balance in enumerate(balances):
+            weights[i, balance.columns], totals[i] = balance.weights, balance.weights @ balance.mean
+        return cls(np.array(extremes(sound)), weights, totals)
+
+    def widened(self, readings: Floats) -> Constraints:
+        return replace(self, ends=np.array(extremes(np.vstack([self.ends, *extremes(readings)]))))
+
+    def imposed(self, X: Floats, free: Bools, spread: Floats) -> Floats:
+        """`X` with its `free` cells moved as little as will do, counted in each column's `spread`.
+
+        A relation that needs a value outside the range has shown the range to be too narrow.
+        """
+        X = np.where(free, self._clipped(X), X)
+        related = self.weights.any(axis=0)
+        rows = np.flatnonzero(row_sums(free & related))
+        states = (free[rows] + 2 * np.isnan(X[rows])) * related
+        patterns, which = np.unique(states.astype(np.int8), axis=0, return_inverse=True)
+        order = np.argsort(which, kind="stable")
+        for pattern, alike in zip(
+            patterns, np.split(rows[order], np.cumsum(np.bincount(which))), strict=False
+        ):
+            X[alike] = self._balanced(
+                X[alike], pattern == 1, np.abs(self.weights) @ (pattern > 1) == 0, spread
+            )
+        return X
+
+    def _balanced(self, X: Floats, free: Bools, known: Bools, spread: Floats) -> Floats:
+        """Rows with the same free cells, by the `known` relations: those that have no gap."""
+        weights, totals = self.weights[known], self.totals[known]
+        # Relations that say the same of these cells differ by their rounding, which must not be solved for.
+        shares = np.linalg.pinv(weights[:, free] * spread[free], rtol=LOOSEST).T * spread[free]
+        for _ in range(ROUNDS):
+            X[:, free] -= (zero_gaps(X) @ weights.T - totals) @ shares
+            balanced, X = X, np.where(free, self._clipped(X), X)
+            if not (excess := np.abs(balanced - X) > 0).any():
+                return X
+        return np.where(excess & (np.abs(balanced - X) > LOOSEST * spread), balanced, X)
+
+    def _clipped(self, X: Floats) -> Floats:
+        return np.where(self.ends[0] > X, self.ends[0], np.where(self.ends[1] < X, self.ends[1], X))
