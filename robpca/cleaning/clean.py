@@ -137,8 +137,7 @@ def clean(
         raise InputError(f"--fill is {fill!r}. Give one of {', '.join(FILLS)}.")
     if output is not None and (isinstance(source, Table) or is_dask(source)):
         raise InputError("a copy is made from the cells as they were saved. Give the file, or a DataFrame.")
-    protect(source, output, log, flags, tables=True)
-    protect(options.get("tags"), output, log, flags)
+    protect([source, options.get("tags")], output, log, flags, tables=True)
 
     with ExitStack() as stack:
         source = stack.enter_context(rereadable(source))

@@ -78,10 +78,13 @@ def test_a_counter_may_run_past_all_that_was_fitted(plant):
 
 def test_a_vane_that_reads_from_minus_180_passes_south_and_is_filled_on_its_own_dial():
     frame = cycling(ROWS).assign(Vane=(50 * wander(np.random.default_rng(3), ROWS, 1)[:, 0]) % 360 - 180)
+    truth = frame.Vane.copy()
     frame.loc[frame.index[5::50], "Vane"] = np.nan
     pca = RobustPCA(2).fit(frame)
     assert not pca.cell_flags_[:, -1].any()
-    assert pca.repair(frame).Vane.iloc[5::50].abs().between(120, 180).all()
+    repaired = pca.repair(frame).Vane
+    assert repaired.between(-180, 180).all()
+    assert ((repaired - truth + 180) % 360 - 180).abs().max() < 35
 
 
 def test_columns_that_only_resemble_a_kind_are_continuous_unless_the_name_tells():
