@@ -8,6 +8,7 @@ import numpy as np
 
 from robpca.faults.events import Event
 from robpca.faults.history import History
+from robpca.faults.instruments import TOGETHER
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.runs import Runs
 from robpca.numerics.spans import spans_of
@@ -19,20 +20,31 @@ RESPONSE, RESPONSE_ROWS = 0.25, 3  # deviations by which another column follows,
 BEYOND_CHANCE = 4.0  # standard errors
 
 
-def find_dropouts(frozen: Runs, history: History) -> Iterator[Event]:
-    """Unlike these, equipment that is switched off is so all through a history, or others respond."""
-    holds, zero = frozen.where(frozen.value == 0), history.zero
-    for j in np.flatnonzero(np.bincount(holds.column) >= LEAST_DROPS).tolist():
-        own, z, living = holds.where(holds.column == j), history.Z[:, j], history.seen[:, j] & ~zero[:, j]
-        calm = np.r_[own.first, history.length] - np.r_[0, own.last]
-        falls = np.flatnonzero(living[:-1] & zero[1:, j])
-        if min(calm.max() / history.length, living.mean()) < UNTROUBLED or not len(falls):
-            continue
-        if np.median(np.abs(z[falls] - z[falls + 1])) > FALL * z[living].std() and not _responds(
-            history.Z, zero, falls
-        ):
-            for first, last in history.rows[spans_of(np.flatnonzero(zero[:, j]))].tolist():
-                yield Event("stuck", j, first, last, 0.0, "frozen")
+def find_dropouts(frozen: Runs, history: History, smooth: Bools) -> Iterator[Event]:
+    """The zeros of the columns that keep dropping, and of those that read 0 with them and seldom else."""
+    holds, zero = frozen.where(smooth[frozen.column] & (frozen.value == 0)), history.zero
+    suspects = np.flatnonzero(np.bincount(holds.column) >= LEAST_DROPS).tolist()
+    dropped = np.zeros(zero.shape, bool)
+    for j in (j for j in suspects if _keeps_dropping(holds.where(holds.column == j), j, history)):
+        down = zero[:, j]
+        # A sensor that was failing already has no height to fall from.
+        along = smooth & (zero[down].mean(axis=0) >= TOGETHER) & (zero[~down].mean(axis=0) < 1 - TOGETHER)
+        dropped[down] |= zero[down] & along
+    for j in np.flatnonzero(dropped.any(axis=0)).tolist():
+        for first, last in history.rows[spans_of(np.flatnonzero(dropped[:, j]))].tolist():
+            yield Event("stuck", j, first, last, 0.0, "frozen")
+
+
+def _keeps_dropping(holds: Runs, column: int, history: History) -> bool:
+    """Unlike such a sensor, equipment that is switched off is so all through a history, or others respond."""
+    z, zero = history.Z[:, column], history.zero[:, column]
+    living = history.seen[:, column] & ~zero
+    calm = np.r_[holds.first, history.length] - np.r_[0, holds.last]
+    falls = np.flatnonzero(living[:-1] & zero[1:])
+    if min(calm.max() / history.length, living.mean()) < UNTROUBLED or not len(falls):
+        return False
+    steep = np.median(np.abs(z[falls] - z[falls + 1])) > FALL * z[living].std()
+    return bool(steep) and not _responds(history.Z, history.zero, falls)
 
 
 def _responds(Z: Floats, zero: Bools, falls: Ints) -> bool:

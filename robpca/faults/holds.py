@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from robpca.execution.chunks import Chunked, merge
-from robpca.faults.history import history_rows
+from robpca.faults.history import History, history_rows
 from robpca.numerics.arrays import Bools, Floats, Ints, quantiles, zero_gaps
 from robpca.numerics.runs import LEAST_RUN, Repeats, Runs
 
@@ -121,15 +120,15 @@ def lines(rows: Ints, X: Floats) -> Runs:
     return _as_runs(found)
 
 
-def to_the_row(runs: Runs, rows: Ints, length: int, read: Callable[[Ints], Floats]) -> Runs:
+def to_the_row(runs: Runs, history: History) -> Runs:
     """Flickers, with their ends moved out from the sample's rows to their own."""
-    first, last = runs.first.copy(), runs.last.copy()
+    first, last, rows, read = runs.first.copy(), runs.last.copy(), history.rows, history.read
     for i, j in enumerate(runs.column.tolist()):
         start, end = np.searchsorted(rows, [first[i], last[i]])
         values = np.unique(read(rows[start : end + 1])[:, j])
-        values = values[~np.isnan(values)]
+        values = values[np.abs(values - runs.value[i]) <= FLICKER_RANGE * history.spread[j]]
         before = np.arange(rows[start - 1] if start else 0, first[i])
-        after = np.arange(last[i] + 1, rows[end + 1] if end + 1 < len(rows) else length)
+        after = np.arange(last[i] + 1, rows[end + 1] if end + 1 < len(rows) else history.length)
         x, y = (read(side)[:, j] if len(side) else np.zeros(0) for side in (before, after))
         first[i], last[i] = first[i] - _leading(x[::-1], values), last[i] + _leading(y, values)
     return replace(runs, first=first, last=last, count=last - first + 1)

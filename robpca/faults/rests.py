@@ -8,6 +8,7 @@ import numpy as np
 
 from robpca.faults.events import Event
 from robpca.faults.history import History
+from robpca.faults.holds import FLICKER_RANGE
 from robpca.faults.regression import BLOCKS, WIDEST, Blocks
 from robpca.numerics.arrays import Bools, Floats
 
@@ -20,14 +21,16 @@ STEPPED = 4.0  # times its usual travel
 MOVED, FOLLOWS = 1.5, 0.6  # deviations of another column; the correlation that makes it a witness
 
 
-def without_rests(holds: list[Event], history: History, blocks: Callable[[], Blocks]) -> list[Event]:
+def without_rests(
+    holds: list[Event], certain: list[Event], history: History, blocks: Callable[[], Blocks]
+) -> list[Event]:
     """A column comes to rest by degrees, or the plant moves with it. A dead one stops short, alone."""
 
     def dead(hold: Event, rests: bool) -> bool:
         return hold.form == "line" or not rests or _should_have_left(hold, history, blocks)
 
     holds = [hold for hold in holds if dead(hold, _by_degrees(hold, history))]
-    return [hold for hold in holds if dead(hold, _plant_moved(hold, history, holds))]
+    return [hold for hold in holds if dead(hold, _plant_moved(hold, history, holds + certain))]
 
 
 def _should_have_left(hold: Event, history: History, blocks: Callable[[], Blocks]) -> bool:
@@ -53,9 +56,8 @@ def _by_degrees(hold: Event, history: History) -> bool:
         if len(side)
     ]
     level = np.median(z[part])
-    if hold.form == "flicker" and any(
-        np.abs(side - level).max() < SUDDEN * np.ptp(z[part]) for side in sides
-    ):
+    flicker = np.ptp(np.r_[level, z[part][np.abs(z[part] - level) <= FLICKER_RANGE]])
+    if hold.form == "flicker" and any(np.abs(side - level).max() < SUDDEN * flicker for side in sides):
         return True
     distance = _distances_from_an_end(z, part)
     if distance is None:
@@ -102,6 +104,7 @@ def _plant_moved(hold: Event, history: History, holds: list[Event]) -> bool:
         shift * correlation * np.sign(shift[hold.column]) > abs(shift[hold.column]) / 2
     )
     witness: Bools = stepped | agrees
-    held = [other.column for other in holds if other.first <= hold.last and other.last >= hold.first]
+    # One that has just died, or come back to life, has stepped too.
+    held = [e.column for e in holds if e.first <= hold.last + BESIDE and e.last >= hold.first - BESIDE]
     witness[held] = False
     return bool(witness.any())

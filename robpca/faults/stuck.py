@@ -40,8 +40,11 @@ def find_stuck(holds: Holds, history: History, outlying: Bools) -> list[Event]:
         runs.where(shutdown[runs.last + 1] - shutdown[runs.first] <= runs.count / 2) for runs in holds.forms
     )
     certain = list(_frozen_logger(frozen.where(smooth[frozen.column]), smooth))
-    frozen = _bridged(frozen)
-    certain += _new(list(find_dropouts(frozen.where(smooth[frozen.column]), history)), certain)
+    frozen, flicker = _bridged(frozen, 0 * history.spread), _bridged(flicker, SAME_VALUE * history.spread)
+    drops = list(find_dropouts(frozen, history, smooth))
+    certain += _new(drops, certain)
+    for form, runs in (("flicker", flicker), ("frozen", frozen)):
+        certain += _new(_events(runs.where(_adjoining(runs, drops)), form), certain)
     events: list[Event] = []
     blocks, mean_run = cache(lambda: Blocks.of(history.Z)), holds.mean_run
     # A flicker is a hold as much as a repeat is, so either shows that the column may rest.
@@ -55,16 +58,26 @@ def find_stuck(holds: Holds, history: History, outlying: Bools) -> list[Event]:
         dead[dead] = is_dead(runs.count[dead], _usual_run(runs.where(dead), history, form))
         runs = runs.where(dead | _should_have_moved(runs, history, blocks))
         if form == "flicker":
-            runs = to_the_row(runs, history.rows, history.length, history.read)
-        places = (part.tolist() for part in (runs.column, runs.first, runs.last, runs.value))
-        found = [
-            Event("stuck", j, first, last, value, form) for j, first, last, value in zip(*places, strict=True)
-        ]
-        events += _new(found, certain + events)
-    events = certain + without_rests(events, history, blocks)
+            runs = to_the_row(runs, history)
+        events += _new(_events(runs, form), certain + events)
+    events = certain + without_rests(events, certain, history, blocks)
     if (limits := history.kinds.limits) is None:
         return events
     return [e for e in events if not (e.size < limits[0, e.column] or e.size > limits[1, e.column])]
+
+
+def _events(runs: Runs, form: str) -> list[Event]:
+    places = (part.tolist() for part in (runs.column, runs.first, runs.last, runs.value))
+    return [
+        Event("stuck", j, first, last, value, form) for j, first, last, value in zip(*places, strict=True)
+    ]
+
+
+def _adjoining(runs: Runs, drops: list[Event]) -> Bools:
+    """A sensor that only holds still before or after a drop is no more alive than during it."""
+    beside = {(drop.column, row) for drop in drops for row in (drop.first - 1, drop.last + 1)}
+    places = zip(runs.column.tolist(), runs.first.tolist(), runs.last.tolist(), strict=True)
+    return np.array([(j, first) in beside or (j, last) in beside for j, first, last in places], bool)
 
 
 def _new(found: list[Event], known: list[Event]) -> Iterator[Event]:
@@ -76,10 +89,12 @@ def _new(found: list[Event], known: list[Event]) -> Iterator[Event]:
             yield event
 
 
-def _bridged(runs: Runs) -> Runs:
-    """A few other readings do not end a long hold at one value."""
+def _bridged(runs: Runs, tolerance: Floats) -> Runs:
+    """A few other readings do not end a long hold at one value, to within its column's tolerance."""
     between = runs.first[1:] - runs.last[:-1] - 1
-    goes_on = (runs.column[1:] == runs.column[:-1]) & (runs.value[1:] == runs.value[:-1])
+    goes_on = (runs.column[1:] == runs.column[:-1]) & (
+        np.abs(np.diff(runs.value)) <= tolerance[runs.column[1:]]
+    )
     goes_on &= between <= INTERRUPTION * np.minimum(runs.count[1:], runs.count[:-1])
     if not goes_on.any():
         return runs

@@ -144,3 +144,38 @@ def test_a_sensor_that_dies_and_stays_dead_is_stuck(seed, first, at_zero):
     frame.iloc[first:, 2] = 0 if at_zero else frame.iloc[first, 2]
     told = [(f.columns, f.rows) for f in diagnose(frame).findings if f.code == "stuck"]
     assert told == [(("T2",), ((first + 1, 1000),))]
+
+
+def with_a_failing_link():
+    """T2 and T3 keep dropping to zero. T5 shares their link, and has sunk to about 1 before."""
+    frame = steady(ROWS).round(2)
+    frame.iloc[790:1400, 5] = 1
+    for start in range(830, 1400, 60):
+        frame.iloc[start : start + 30, [2, 3, 5]] = 0
+    return frame
+
+
+def test_a_sensor_shares_the_drops_of_others_from_however_low_it_falls():
+    shared = next(finding for finding in stuck(with_a_failing_link()) if "T2" in finding.columns)
+    assert set(shared.columns) == {"T2", "T3", "T5"}
+    assert shared.rows == tuple((start + 1, start + 30) for start in range(830, 1400, 60))
+
+
+def test_a_sensor_that_only_holds_still_between_its_drops_is_dead_there_too():
+    spans = [span for f in stuck(with_a_failing_link()) if "T5" in f.columns for span in f.rows]
+    assert {row for first, last in spans for row in range(first - 1, last)} == set(range(790, 1400))
+
+
+def test_a_few_wild_readings_do_not_cut_a_flicker_into_a_habit():
+    frame = dead(flicker, 1200, seed=1)
+    frame.iloc[700:1200:100, 3] += 3
+    assert [(f.columns, f.rows) for f in stuck(frame)] == [(("T3",), (pytest.approx((601, 1200), abs=2),))]
+
+
+def test_a_sensor_that_comes_back_to_life_is_no_sign_that_the_plant_moved():
+    frame = steady(ROWS).round(2)
+    for start in (700, 800, 900, 1000):
+        frame.iloc[start : start + 40, 3] = 0
+    frame.iloc[1040:1300, 5] = 100
+    frame.iloc[1100:1400, 3] = 0
+    assert ((1041, 1300),) in [finding.rows for finding in stuck(frame)]
