@@ -21,6 +21,11 @@ class Shape:
     error: Floats  # at each row of the stretch
     size: float  # as an Event's, in deviations
 
+    @property
+    def explained(self) -> float:
+        """Of the residuals' sum of squares."""
+        return float(self.error @ self.error)
+
     def edges(self, rows: int, error: Floats) -> list[tuple[int, float]]:
         """The rows at which it would make the readings jump, and its `error` there."""
         start, stop = self.part.start, self.part.stop
@@ -50,20 +55,22 @@ def fit_shape(residual: Floats, expected: Floats, time: Floats, near: slice) -> 
     explained = {
         "offset": r**2 / count,
         "drift": (tr - onset * r) ** 2 / (tt - 2 * onset * t + onset**2 * count + 1e-9),
+        "gain": r**2 / count + (er - e * r / count) ** 2 / (ee - e**2 / count + 1e-3 * count),
     }
-    gain = r**2 / count + (er - e * r / count) ** 2 / (ee - e**2 / count + 1e-3 * count)
-    shift = max(own.max() for own in explained.values())
-    if gain.max() - shift > max(GAIN_MARGIN * (rr[gain.argmax()] - shift), 0.02 * shift):
-        explained["gain"] = gain
-    code = max(explained, key=lambda name: explained[name].max())
     usual = (running[-1, -1] - rr) / (n - count) + 1e-9
     # Twice the log-likelihood that a variance of its own gains.
     spread = -count * np.log(rr / count + 1e-9) - (n - count) * np.log(usual)
     loud = int(np.argmax(np.where(rr / count > usual, spread, -np.inf)))
-    if explained[code].max() < SYSTEMATIC * (rr - count * usual)[loud]:
+    if max(own.max() for own in explained.values()) < SYSTEMATIC * (rr - count * usual)[loud]:
         return _noise(residual, slice(edges[a[loud]], edges[b[loud]]))
-    best = explained[code].argmax()
-    return _systematic(code, residual, expected, time, slice(edges[a[best]], edges[b[best]]))
+    # They are compared once their edges are exact: on the grid, a ramp may fit a short step best.
+    best = {code: slice(edges[a[own.argmax()]], edges[b[own.argmax()]]) for code, own in explained.items()}
+    offset, drift, gain = (_systematic(code, residual, expected, time, part) for code, part in best.items())
+    shift = max(offset, drift, key=lambda shape: shape.explained)
+    left = residual[gain.part] @ residual[gain.part] - shift.explained
+    return (
+        gain if gain.explained - shift.explained > max(GAIN_MARGIN * left, 0.02 * shift.explained) else shift
+    )
 
 
 def _systematic(code: str, residual: Floats, expected: Floats, time: Floats, part: slice) -> Shape:

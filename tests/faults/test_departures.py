@@ -165,3 +165,10 @@ def test_an_offset_that_begins_during_an_outage_is_found():
     frame.iloc[500:700] = np.nan
     told = [(f.columns, f.rows) for f in diagnose(frame).findings if f.code == "offset"]
     assert told == [(("T2",), ((701, 1000),))]
+
+
+@pytest.mark.parametrize(("rows", "length", "seed"), [(6000, 30, 3), (6000, 30, 11), (30000, 40, 11)])
+def test_a_short_step_is_taken_for_neither_a_ramp_nor_a_gain(rows, length, seed):
+    frame, first = cycling(rows, seed), rows // 2 + 7 * seed
+    frame.iloc[first : first + length, 3] += 6
+    assert [(f.code, f.rows) for f in faults(frame)] == [("offset", ((first + 1, first + length),))]
