@@ -13,7 +13,7 @@ import numpy as np
 from robpca.faults.events import Event
 from robpca.faults.evidence import Evidence
 from robpca.faults.history import History
-from robpca.faults.regression import BLOCKS, RIDGE, WIDEST, Blocks, Fits
+from robpca.faults.regression import BLOCKS, RIDGE, WIDEST, Blocks, Fits, curved_residuals
 from robpca.faults.shapes import Shape, fit_shape
 from robpca.models.kinds import wrapped
 from robpca.models.steps import LONGEST_RUN
@@ -30,6 +30,7 @@ LEAST_EXCESS = 0.15  # deviations that a window must add to a column's residual,
 # Share of what is strange in a stretch that one instrument must explain. If many leave, the process moved.
 ALONE, ALONE_IF_ABRUPT, ALONE_TOGETHER = 0.6, 0.25, 0.9
 COLUMNS_AN_ACCOMPLICE, MOST_ACCOMPLICES = 6, 2  # so few others may fail at the same time
+CURVE = 0.25  # share of the squared error that is left, if a curved relation explains it
 HOLE = 10  # usual steps
 JUMP_ROWS = 5  # averaged on each side of an edge
 SMOOTH_ROWS = 2000  # that a history is averaged down to for the first look
@@ -169,7 +170,7 @@ class _Court:
         code = shapes[0].code
         if code == "offset" and not evidence[0].abrupt:  # it came by degrees
             shapes = [replace(shape, code="drift") for shape in shapes]
-        strength *= alone or code == "noise"
+        strength *= code == "noise" or (alone and not self._is_curve(columns, rows, shapes[0]))
         return _Case(columns, tuple(shapes), part, strength, explained, evidence[0].testimony)
 
     def _is_alone(self, fits: Fits, columns: Ints, part: slice, abrupt: bool) -> bool:
@@ -186,6 +187,11 @@ class _Court:
             return share > ALONE_IF_ABRUPT and np.delete(_jumps(self.Z, edges), columns).sum() <= others
         together = fits.explained_by(fits.with_accomplices(columns, others))[0] / strangeness
         return bool(share > ALONE or (share > ALONE_IF_ABRUPT and together > ALONE_TOGETHER))
+
+    def _is_curve(self, columns: Ints, rows: Ints, shape: Shape) -> bool:
+        """A straight line through one part of a curved relation misses another part."""
+        left = curved_residuals(self.Z[rows], columns, shape.part)[0]
+        return bool(left @ left < CURVE * shape.explained)
 
     def _among_rivals(self, case: _Case) -> _Case:
         """Where another instrument would explain as much, the likelier is named; where neither is, both."""

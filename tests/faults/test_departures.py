@@ -172,3 +172,10 @@ def test_a_short_step_is_taken_for_neither_a_ramp_nor_a_gain(rows, length, seed)
     frame, first = cycling(rows, seed), rows // 2 + 7 * seed
     frame.iloc[first : first + length, 3] += 6
     assert [(f.code, f.rows) for f in faults(frame)] == [("offset", ((first + 1, first + length),))]
+
+
+@pytest.mark.parametrize("seed", [1, 3, 13, 33])
+def test_a_tag_on_a_curve_has_no_gain_where_the_plant_visits_its_other_branch(seed):
+    frame = cycling(400, seed)
+    frame.iloc[300:328] *= 0.1
+    assert faults(frame) == []
