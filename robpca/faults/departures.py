@@ -31,6 +31,7 @@ LEAST_EXCESS = 0.15  # deviations that a window must add to a column's residual,
 ALONE, ALONE_IF_ABRUPT, ALONE_TOGETHER = 0.6, 0.25, 0.9
 COLUMNS_AN_ACCOMPLICE, MOST_ACCOMPLICES = 6, 2  # so few others may fail at the same time
 CURVE = 0.25  # share of the squared error that is left, if a curved relation explains it
+FEW_GAPS = 0.05  # share of the rows
 HOLE = 10  # usual steps
 JUMP_ROWS = 5  # averaged on each side of an edge
 SMOOTH_ROWS = 2000  # that a history is averaged down to for the first look
@@ -147,13 +148,15 @@ class _Court:
         """The fit outside the stretch gives a better stretch, and that a better fit."""
         rows = np.flatnonzero(self.known[:, columns].all(axis=1))
         Z, time = self.Z[rows[:, None], columns].T, self.time[rows]
+        # What was filled into a long gap has learnt from the fault, and would shrink it.
+        own = Blocks.of(self.Z[rows]) if len(rows) < (1 - FEW_GAPS) * len(self.Z) else None
         dismissed = _Case(columns, (), part, 0, 0, 0)
         for _ in range(rounds):
             near = slice(*np.searchsorted(rows, [part.start, part.stop]))
             if len(rows) < LEAST_ROWS / 2 or near.start == near.stop:
                 return dismissed
-            residuals = self.blocks.without(part).residuals(self.Z, columns)[:, rows]
-            residuals = wrapped(residuals, self.turn[columns, None])
+            fits = own.without(near) if own else self.blocks.without(part)
+            residuals = wrapped(fits.residuals(self.Z, columns)[:, rows], self.turn[columns, None])
             shapes = [fit_shape(r, z - r, time, near) for r, z in zip(residuals, Z, strict=True)]
             before, part = part, slice(rows[shapes[0].part.start], rows[shapes[0].part.stop - 1] + 1)
             if max(abs(part.start - before.start), abs(part.stop - before.stop)) < len(self.Z) // BLOCKS:
@@ -164,7 +167,7 @@ class _Court:
         evidence = [Evidence.of(*channel) for channel in zip(shapes, residuals, Z, strict=True)]
         if length <= LONGEST_RUN and not evidence[0].glaring:
             return dismissed
-        strength, fits = float(np.mean([own.strength for own in evidence])), self.blocks.without(part)
+        strength, fits = float(np.mean([each.strength for each in evidence])), self.blocks.without(part)
         explained = float(fits.explained_by(columns)[0])
         alone = strength > 1 and self._is_alone(fits, columns, part, evidence[0].abrupt)
         code = shapes[0].code

@@ -59,14 +59,9 @@ class Blocks:
     @classmethod
     def of(cls, Z: Floats) -> Blocks:
         edges = np.arange(BLOCKS + 1) * len(Z) // BLOCKS
-        return cls(edges, np.array([_moments(part) for part in np.split(Z, edges[1:-1])]))
-
-    def only(self, Z: Floats, rows: Bools) -> Blocks:
-        """Of these of the rows of `Z`, which it was made of."""
-        moments, lost = self.moments.copy(), np.flatnonzero(~rows)
-        for own, part in zip(moments, np.split(lost, np.searchsorted(lost, self.edges[1:-1])), strict=True):
-            own -= _moments(Z[part])
-        return Blocks(self.edges, moments)
+        return cls(
+            edges, np.array([part.T @ part for part in np.split(np.c_[Z, np.ones(len(Z))], edges[1:-1])])
+        )
 
     def rows_of(self, inside: Bools) -> slice:
         first, last = np.flatnonzero(inside)[[0, -1]]
@@ -102,11 +97,6 @@ def curved_residuals(Z: Floats, columns: Ints, inside: slice) -> Floats:
     others = np.delete(Z, columns, axis=1)
     terms = np.c_[Z[:, columns], others, others**2]
     return Blocks.of(terms).without(inside).residuals(terms[inside], np.arange(len(columns)))
-
-
-def _moments(Z: Floats) -> Floats:
-    terms = np.column_stack([Z, np.ones(len(Z))])
-    return terms.T @ terms
 
 
 def _outer(rows: Floats) -> Floats:

@@ -179,3 +179,11 @@ def test_a_tag_on_a_curve_has_no_gain_where_the_plant_visits_its_other_branch(se
     frame = cycling(400, seed)
     frame.iloc[300:328] *= 0.1
     assert faults(frame) == []
+
+
+def test_an_offset_has_its_true_size_after_an_outage_of_its_own_column():
+    frame = steady(1000, seed=1)
+    frame.iloc[700:, 2] += 2
+    frame.iloc[500:700, 2] = np.nan
+    (found,) = faults(frame)
+    assert size(found, "reads") == pytest.approx(2, rel=0.03)
