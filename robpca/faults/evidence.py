@@ -39,6 +39,7 @@ class Evidence:
     misfit: float  # what is left inside once the error is taken out
     factor: float  # of a gain, which scales the usual residual too
     abrupt: bool  # it begins and ends with a jump, wherever that can be seen
+    singular: bool  # the column makes no other such jump, as it does if a last digit dithers
     alive: bool  # the column goes on moving, as a measurement does and a setting does not
     related: bool  # the column moves with what is expected, and not just alongside it
     testimony: float  # see `_testimony`
@@ -71,6 +72,7 @@ class Evidence:
             wander=_rms(stretches.mean(axis=1)),
             misfit=_rms(inside - error),
             abrupt=bool(jumps) and min(jumps) > ABRUPT,
+            singular=bool((np.abs(np.diff(z)) > ABRUPT * _rms(shape.error)).sum() <= len(jumps)),
             alive=bool(np.median(np.abs(np.diff(z[part]))) > ALIVE * unit),
             related=bool(changes[0] @ changes[1] > RELATED * np.linalg.norm(changes, axis=1).prod()),
             noisy=bool(_rms(roughness) ** 2 / 2 > WHITE * inside.var() and quietest > LOUDER * loudest),
@@ -92,9 +94,8 @@ class Evidence:
         # Once the error is taken out, the column must be much as it is elsewhere.
         allowed = 1.5 * self.usual * np.clip(abs(self.factor), 1, 3) + 0.15 * self.size
         clean = self.misfit < min(allowed, self.size / (3 if abs(self.factor) > 3 else 2))
-        if not clean or not (
-            predicted or (self.abrupt and self.size > GROSS and self.misfit < 1.5 * self.usual)
-        ):
+        gross = self.abrupt and self.singular and self.size > GROSS and self.misfit < 1.5 * self.usual
+        if not clean or not (predicted or gross):
             return 0.0
         tight = min(self.size / (TIGHT * self.usual + 1e-9), self.size / LEAST_SIZE)
         if self.testimony < CONTRADICTED:  # unless it is long and plain, and only its onset was gradual

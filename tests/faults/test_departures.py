@@ -187,3 +187,10 @@ def test_an_offset_has_its_true_size_after_an_outage_of_its_own_column():
     frame.iloc[500:700, 2] = np.nan
     (found,) = faults(frame)
     assert size(found, "reads") == pytest.approx(2, rel=0.03)
+
+
+@pytest.mark.parametrize("seed", [2, 3, 6])
+def test_a_slow_column_that_dithers_from_one_digit_to_the_next_has_no_offset(seed):
+    rng, level = np.random.default_rng(seed), np.interp(np.arange(1400), [700, 760, 1040, 1100], [0, 1, 1, 0])
+    readings = (level + rng.normal(0, 0.15, 1400)).round() + rng.normal(0, 0.02, 1400)
+    assert faults(steady(1400, seed=seed).assign(slow=readings)) == []
