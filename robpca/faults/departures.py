@@ -186,7 +186,9 @@ class _Court:
         edges = [
             i for i in (part.start, part.stop) if 0 < i < len(self.Z) and step[i - 1] < HOLE * np.median(step)
         ]
-        if abrupt and edges:
+        if (
+            abrupt and edges and share < ALONE_TOGETHER
+        ):  # past that, the others jumped in step with each other
             return share > ALONE_IF_ABRUPT and np.delete(_jumps(self.Z, edges), columns).sum() <= others
         together = fits.explained_by(fits.with_accomplices(columns, others))[0] / strangeness
         return bool(share > ALONE or (share > ALONE_IF_ABRUPT and together > ALONE_TOGETHER))

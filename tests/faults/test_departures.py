@@ -194,3 +194,10 @@ def test_a_slow_column_that_dithers_from_one_digit_to_the_next_has_no_offset(see
     rng, level = np.random.default_rng(seed), np.interp(np.arange(1400), [700, 760, 1040, 1100], [0, 1, 1, 0])
     readings = (level + rng.normal(0, 0.15, 1400)).round() + rng.normal(0, 0.02, 1400)
     assert faults(steady(1400, seed=seed).assign(slow=readings)) == []
+
+
+def test_an_offset_is_named_though_the_process_happens_to_step_at_its_onset():
+    frame = steady(ROWS)
+    frame.iloc[1200:1230] += 2 * np.cos(np.linspace(0.2, 2.8, 8))
+    frame.iloc[1200:, 2] += 2
+    assert [(f.code, f.columns, f.rows) for f in faults(frame)] == [("offset", ("T2",), ((1201, ROWS),))]
