@@ -7,12 +7,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
 from robpca.faults.events import Event
 from robpca.faults.evidence import Evidence
 from robpca.faults.history import History
+from robpca.faults.instruments import TOGETHER
 from robpca.faults.regression import BLOCKS, RIDGE, WIDEST, Blocks, Fits, curved_residuals
 from robpca.faults.shapes import Shape, fit_shape
 from robpca.models.kinds import wrapped
@@ -230,17 +232,36 @@ def find_departures(
 ) -> list[Event]:
     """`instruments` has the same name for the channels of one."""
     instrument = np.unique(instruments, return_inverse=True)[1]
-    columns = np.flatnonzero(history.kinds.are("continuous", "state", "angle"))
-    if len(history.rows) < LEAST_ROWS or len(columns) < LEAST_COLUMNS:
+    dense = history.kinds.are("continuous", "state", "angle")
+    events: list[Event] = []
+    # A sampled column is searched in the rows that it has, once the faults of the others are known.
+    for part, suspects in chain([(history, dense)], _samplings(history)):
+        known = [*stuck, *events]
+        for group in _groups(np.flatnonzero(dense | suspects), len(part.rows)):
+            found = _search(part, group, instrument[group], known, direction) if suspects[group].any() else ()
+            events += [e for e in found if suspects[e.column] or (e.rival is not None and suspects[e.rival])]
+    return events
+
+
+def _samplings(history: History) -> Iterator[tuple[History, Bools]]:
+    """The sampled columns that are read at the same times, with the history at those times."""
+    readings = history.seen.sum(axis=0)
+    waiting = history.kinds.are("sampled") & (readings >= LEAST_ROWS)
+    while waiting.any():
+        read = history.seen[:, waiting.argmax()]
+        together = waiting & (history.seen[read].sum(axis=0) >= TOGETHER * np.maximum(readings, read.sum()))
+        yield history.at(read), together
+        waiting = waiting & ~together
+
+
+def _groups(columns: Ints, rows: int) -> list[Ints]:
+    if rows < LEAST_ROWS or len(columns) < LEAST_COLUMNS:
         return []
-    groups = np.array_split(columns, -(-len(columns) // min(WIDEST, len(history.rows) // ROWS_FOR_COLUMN)))
-    return [
-        event for group in groups for event in _search(history, group, instrument[group], stuck, direction)
-    ]
+    return np.array_split(columns, -(-len(columns) // min(WIDEST, rows // ROWS_FOR_COLUMN)))
 
 
 def _search(
-    history: History, columns: Ints, instrument: Ints, stuck: Sequence[Event], direction: int
+    history: History, columns: Ints, instrument: Ints, faults: Sequence[Event], direction: int
 ) -> Iterator[Event]:
     judged = np.flatnonzero(~history.kinds.are("state")[columns])
     if not len(judged):
@@ -249,7 +270,7 @@ def _search(
     accused = [*judged[:, None], *(own for own in channels if 1 < len(own) < len(columns))]
     Z, known = history.Z[:, columns], history.seen[:, columns]
     dead = np.zeros(Z.shape, bool)
-    for event in stuck:
+    for event in faults:
         dead[history.between(event.first, event.last), columns == event.column] = True
     Z, rows = _without(Z, dead)[::direction], history.rows[::direction]
     turn = 360 * history.kinds.are("angle")[columns] / history.spread[columns]

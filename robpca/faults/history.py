@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -76,6 +76,10 @@ class History:
         return cls(
             rows, model.scale.linear(X), seen, bad, raw == 0, model.scale.spread, model.kinds, length, read
         )
+
+    def at(self, rows: Bools) -> History:
+        Z, seen, bad, zero = (cells[rows] for cells in (self.Z, self.seen, self.bad, self.zero))
+        return replace(self, rows=self.rows[rows], Z=Z, seen=seen, bad=bad, zero=zero)
 
     def between(self, first: int, last: int) -> slice:
         """Its rows in a stretch of the table."""

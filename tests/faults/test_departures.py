@@ -201,3 +201,22 @@ def test_an_offset_is_named_though_the_process_happens_to_step_at_its_onset():
     frame.iloc[1200:1230] += 2 * np.cos(np.linspace(0.2, 2.8, 8))
     frame.iloc[1200:, 2] += 2
     assert [(f.code, f.columns, f.rows) for f in faults(frame)] == [("offset", ("T2",), ((1201, ROWS),))]
+
+
+@pytest.mark.parametrize("every", [2, 12])
+@pytest.mark.parametrize("code", ["offset", "drift", "gain", "noise"])
+def test_a_tag_that_is_read_less_often_is_searched_in_the_rows_that_it_has(code, every):
+    frame, noise = steady(3000), np.random.default_rng(0).normal(0, 0.7, 700)
+    frame["T2"] = frame.T2[::every]
+    assert faults(frame) == []
+    errors = {"offset": 1, "drift": np.linspace(0, 2, 700), "gain": frame.T2[1500:2200] - 50, "noise": noise}
+    frame.iloc[1500:2200, 2] += errors[code]
+    (found,) = faults(frame)
+    assert (found.code, found.columns, found.rows) == (code, ("T2",), (pytest.approx((1501, 2200), abs=70),))
+
+
+def test_a_laboratory_value_is_not_blamed_for_the_offset_of_its_analyser():
+    frame = with_twins(0)
+    frame["B"] = frame.B[::4]
+    frame.loc[frame.index[1300:], "A"] += 1.5
+    assert not any(finding.columns == ("B",) for finding in faults(frame))
