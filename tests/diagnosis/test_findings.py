@@ -112,6 +112,16 @@ def test_stamps_that_repeat_or_run_backwards():
     )
 
 
+def test_rows_that_lack_only_their_stamps_are_not_absent():
+    stamps = pd.Series(pd.date_range("2026-01-01", periods=400, freq="min"))
+    stamps[100:119] = stamps[300] = pd.NaT
+    frame = sensors().set_axis(pd.DatetimeIndex(stamps))
+    assert not found(frame, "time_gap")
+    (hole,) = found(frame.iloc[np.r_[:301, 306:400]], "time_gap")
+    assert "1 hole" in hole.message
+    assert "5 rows are absent" in hole.message
+
+
 def test_an_irregular_time_axis_has_no_gaps():
     stamps = pd.Timestamp("2026-01-01") + pd.to_timedelta(
         np.random.default_rng(0).exponential(600, 400).cumsum(), "s"

@@ -39,18 +39,22 @@ def time_order(table: Table, direction: int) -> Iterator[Finding]:
 def time_gap(table: Table, direction: int) -> Iterator[Finding]:
     if not (clock := table.clock) or not direction:
         return
-    order = np.argsort(clock.seconds, kind="stable")
+    stamped = np.flatnonzero(~np.isnan(clock.seconds))
+    rank = np.argsort(clock.seconds[stamped], kind="stable")
+    order = stamped[rank]
     steps = np.diff(clock.seconds[order])
     forward = steps[steps > 0]
     if len(forward) < 5:
         return
     usual = float(np.median(forward))
-    holes = np.flatnonzero(steps > HOLE * usual)
+    # A row that lacks only its stamp is not absent.
+    unstamped = (np.abs(np.diff(order)) - 1) * (np.abs(np.diff(rank)) == 1)
+    holes = np.flatnonzero(steps > (HOLE + unstamped) * usual)
     if not len(holes) or np.mean(np.abs(forward - usual) <= 0.25 * usual) < REGULAR:
         return
     sides = np.sort(np.column_stack([order[holes], order[holes + 1]]), axis=1)
     longest = steps[holes].argmax()
-    absent = int(np.round(steps[holes] / usual - 1).sum())
+    absent = int(np.round(steps[holes] / usual - 1 - unstamped[holes]).sum())
     message = (
         f"The time axis has {count(len(holes), 'hole')}, {'the longest ' * (len(holes) > 1)}"
         f"{clock.duration(steps[holes[longest]])} at {place(table, sides[[longest]])}. "
