@@ -124,7 +124,7 @@ def find_faults(job: Job, model: Normal, survey: Survey) -> Faults:
         return Faults(direction)
     history = History.of(excerpt, model, survey.verdicts, job.source.take)
     holds = Holds.of(survey.repeats, excerpt.rows, excerpt.values, history.spread)
-    events = find_stuck(holds, history, survey.verdicts.row_flags)
+    events = find_stuck(holds, history, survey.verdicts.row_flags, job.tags)
     if not direction:
         return Faults(0, tuple(events))
     events += find_departures(history, instruments_of(job.tags), events, direction)

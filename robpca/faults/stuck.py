@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
 import numpy as np
@@ -13,6 +13,7 @@ from robpca.faults.history import History
 from robpca.faults.holds import Holds, to_the_row
 from robpca.faults.regression import BLOCKS, WIDEST, Blocks
 from robpca.faults.rests import without_rests
+from robpca.models.tags import Tag
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.runs import LEAST_RUN, Runs
 from robpca.numerics.spans import spans_of
@@ -32,12 +33,15 @@ def is_dead(count: Ints, mean_run: Floats, longest_rest: Floats | Ints | int = 0
     return count >= np.maximum(LEAST_RUN * mean_run**1.25, REST_MARGIN * longest_rest)
 
 
-def find_stuck(holds: Holds, history: History, outlying: Bools) -> list[Event]:
+def find_stuck(holds: Holds, history: History, outlying: Bools, tags: Sequence[Tag]) -> list[Event]:
     """Where the table is its own baseline. `outlying` are its rows that do not belong."""
     smooth = history.kinds.are("continuous", "angle", "sampled")
     shutdown = np.r_[0, np.cumsum(outlying)]
+    # An inferred state may be a coarse sensor. A stated one is the user's word that its holds are normal.
+    judged = np.array([tag.kind != "state" for tag in tags])
     frozen, flicker, line = (
-        runs.where(shutdown[runs.last + 1] - shutdown[runs.first] <= runs.count / 2) for runs in holds.forms
+        runs.where(judged[runs.column] & (shutdown[runs.last + 1] - shutdown[runs.first] <= runs.count / 2))
+        for runs in holds.forms
     )
     certain = list(_frozen_logger(frozen.where(smooth[frozen.column]), smooth))
     frozen, flicker = _bridged(frozen, 0 * history.spread), _bridged(flicker, SAME_VALUE * history.spread)

@@ -50,8 +50,9 @@ def test_a_column_that_never_changes_is_held_to_its_limits_too():
     assert [(f.columns, f.rows) for f in found(result, "out_of_range")] == [(("level",), ((1, ROWS),))]
 
 
-def test_a_column_stated_to_be_a_state_may_hold_its_value():
-    frame = steady(ROWS).assign(T3=steady(ROWS, seed=1).T3)
+@pytest.mark.parametrize("seed", [0, 1], ids=["predicted", "unrelated"])
+def test_a_column_stated_to_be_a_state_may_hold_its_value(seed):
+    frame = steady(ROWS).assign(T3=steady(ROWS, seed=seed).T3)
     frame.iloc[200:400, 3] = frame.iloc[200, 3]
     assert found(diagnose(frame), "stuck")
     result = diagnose(frame, tags=pd.DataFrame({"name": ["T3"], "kind": ["State"]}))
