@@ -20,7 +20,6 @@ from robpca.faults.departures import find_departures
 from robpca.faults.events import Faults
 from robpca.faults.history import History, history_rows
 from robpca.faults.holds import Holds
-from robpca.faults.instruments import instruments_of
 from robpca.faults.stuck import find_stuck
 from robpca.faults.trend import find_trends
 from robpca.models.constraints import Constraints
@@ -122,12 +121,12 @@ def find_faults(job: Job, model: Normal, survey: Survey) -> Faults:
         return Faults(0)
     if stamped is None and job.source.rows < len(job.tags):  # samples, such as spectra, and no history
         return Faults(direction)
-    history = History.of(excerpt, model, survey.verdicts, job.source.take)
+    history = History.of(excerpt, model, survey.verdicts, job.tags, job.source.take)
     holds = Holds.of(survey.repeats, excerpt.rows, excerpt.values, history.spread)
     events = find_stuck(holds, history, survey.verdicts.row_flags, job.tags)
     if not direction:
         return Faults(0, tuple(events))
-    events += find_departures(history, instruments_of(job.tags), events, direction)
+    events += find_departures(history, events, direction)
     trends = find_trends(history, model.unexplained, events, direction)
     return Faults(direction, tuple(events), tuple(trends))
 

@@ -14,7 +14,7 @@ import numpy as np
 from robpca.faults.events import Event
 from robpca.faults.evidence import Evidence
 from robpca.faults.history import History
-from robpca.faults.instruments import TOGETHER
+from robpca.faults.instruments import TOGETHER, channels
 from robpca.faults.regression import BLOCKS, RIDGE, WIDEST, Blocks, Fits, curved_residuals
 from robpca.faults.shapes import Shape, fit_shape
 from robpca.models.kinds import wrapped
@@ -227,18 +227,14 @@ def _jumps(Z: Floats, edges: list[int]) -> Bools:
     return (np.abs(changes) > large).all(axis=0)
 
 
-def find_departures(
-    history: History, instruments: Sequence[str], stuck: Sequence[Event], direction: int
-) -> list[Event]:
-    """`instruments` has the same name for the channels of one."""
-    instrument = np.unique(instruments, return_inverse=True)[1]
+def find_departures(history: History, stuck: Sequence[Event], direction: int) -> list[Event]:
     dense = history.kinds.are("continuous", "state", "angle")
     events: list[Event] = []
     # A sampled column is searched in the rows that it has, once the faults of the others are known.
     for part, suspects in chain([(history, dense)], _samplings(history)):
         known = [*stuck, *events]
         for group in _groups(np.flatnonzero(dense | suspects), len(part.rows)):
-            found = _search(part, group, instrument[group], known, direction) if suspects[group].any() else ()
+            found = _search(part, group, known, direction) if suspects[group].any() else ()
             events += [e for e in found if suspects[e.column] or (e.rival is not None and suspects[e.rival])]
     return events
 
@@ -260,14 +256,12 @@ def _groups(columns: Ints, rows: int) -> list[Ints]:
     return np.array_split(columns, -(-len(columns) // min(WIDEST, rows // ROWS_FOR_COLUMN)))
 
 
-def _search(
-    history: History, columns: Ints, instrument: Ints, faults: Sequence[Event], direction: int
-) -> Iterator[Event]:
+def _search(history: History, columns: Ints, faults: Sequence[Event], direction: int) -> Iterator[Event]:
     judged = np.flatnonzero(~history.kinds.are("state")[columns])
     if not len(judged):
         return
-    channels = (judged[instrument[judged] == number] for number in np.unique(instrument[judged]))
-    accused = [*judged[:, None], *(own for own in channels if 1 < len(own) < len(columns))]
+    several = channels(history.instrument[columns[judged]])
+    accused = [*judged[:, None], *(judged[own] for own in several if len(own) < len(columns))]
     Z, known = history.Z[:, columns], history.seen[:, columns]
     dead = np.zeros(Z.shape, bool)
     for event in faults:

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from robpca.execution.chunks import sampled_in, stretches
+from robpca.faults.instruments import channels, numbered_instruments
+from robpca.faults.regression import RIDGE, WIDEST
 from robpca.models.dynamics import WIDEST_SPIKE
 from robpca.models.judgement import OUT_OF_RANGE, Judgement
 from robpca.models.kinds import Kinds
 from robpca.models.normal import Normal
+from robpca.models.scale import Scale
 from robpca.models.scan import Verdicts
+from robpca.models.tags import Tag
 from robpca.numerics.arrays import Bools, Floats, Ints
+from robpca.numerics.gaussian import Gaussian
 
 HISTORY_CELLS, MOST_ROWS, LEAST_ROWS = 1_000_000, 50_000, 1000
+ORDINARY, USUAL_ROWS = 2.0, 2000  # times the squared distance that 99% of so many kept rows stay within
 
 
 def history_rows(rows: int, width: int, seed: int) -> Ints:
@@ -38,7 +44,7 @@ class Excerpt:
 
 @dataclass(frozen=True)
 class History:
-    """The rows of an excerpt that were kept."""
+    """The rows of an excerpt that were kept, or that one instrument alone makes outlying."""
 
     rows: Ints  # their positions in the table
     Z: Floats  # in deviations from the centre, with spikes mended and gaps filled
@@ -47,14 +53,23 @@ class History:
     zero: Bools  # the readings of exactly 0
     spread: Floats  # one deviation, in the table's units
     kinds: Kinds
+    instrument: Ints  # the same number for the channels of one
     length: int  # of the table
     read: Callable[[Ints], Floats]  # any of its rows as they stand, for the exact edges of a fault
 
     @classmethod
     def of(
-        cls, excerpt: Excerpt, model: Normal, verdicts: Verdicts, read: Callable[[Ints], Floats]
+        cls,
+        excerpt: Excerpt,
+        model: Normal,
+        verdicts: Verdicts,
+        tags: Sequence[Tag],
+        read: Callable[[Ints], Floats],
     ) -> History:
         kept, length = verdicts.kept[excerpt.rows], len(verdicts.mode)
+        instrument, outlying = numbered_instruments(tags, excerpt.values), verdicts.row_flags[excerpt.rows]
+        usual = excerpt.repaired[np.flatnonzero(kept)[:: len(kept) // USUAL_ROWS + 1]]
+        kept[outlying] = _ordinary_but_for_one(excerpt.repaired[outlying], usual, model.scale, instrument)
         rows, raw, X = excerpt.rows[kept], excerpt.values[kept], excerpt.repaired[kept]
         raw.put(model.kinds.out_of_range(raw), np.nan)
         # A run of bad cells may be part of a longer fault, so it is put back.
@@ -73,9 +88,8 @@ class History:
             own, beside = (row, column), (np.clip(row + way, 0, len(X) - 1), column)
             goes_on = (X[beside] == raw[beside]) & (abs(raw[own] - raw[beside]) < abs(raw[own] - X[own]) / 4)
             X[own] = np.where(goes_on, raw[own], X[own])
-        return cls(
-            rows, model.scale.linear(X), seen, bad, raw == 0, model.scale.spread, model.kinds, length, read
-        )
+        Z, spread = model.scale.linear(X), model.scale.spread
+        return cls(rows, Z, seen, bad, raw == 0, spread, model.kinds, instrument, length, read)
 
     def at(self, rows: Bools) -> History:
         Z, seen, bad, zero = (cells[rows] for cells in (self.Z, self.seen, self.bad, self.zero))
@@ -88,3 +102,16 @@ class History:
     def to_the_ends(self, first: int, last: int) -> tuple[int, int]:
         """A stretch that reaches an end of the excerpt goes on to that of the table."""
         return 0 if first == self.rows[0] else first, self.length - 1 if last == self.rows[-1] else last
+
+
+def _ordinary_but_for_one(X: Floats, usual: Floats, scale: Scale, instrument: Ints) -> Bools:
+    """Channels that fail together bear each other out, so the model takes their rows for an upset."""
+    ordinary, several, p = np.zeros(len(X), bool), channels(instrument), X.shape[1]
+    if not (several and len(X)) or p > min(WIDEST, len(usual) / 4):
+        return ordinary
+    Z, usual = scale.linear(X), scale.linear(usual)
+    cloud = Gaussian.of(usual, np.ones(p), np.full(p, RIDGE))
+    limit = ORDINARY * np.quantile(cloud.measure(usual)[0], 0.99)
+    for own in (own for own in several if len(own) < p):
+        ordinary |= cloud.measure(np.where(np.isin(np.arange(p), own), np.nan, Z))[0] < limit
+    return ordinary

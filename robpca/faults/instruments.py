@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -10,12 +11,13 @@ import numpy as np
 
 from robpca.faults.events import Event
 from robpca.models.tags import Tag
-from robpca.numerics.arrays import Ints
+from robpca.numerics.arrays import Floats, Ints
 from robpca.numerics.spans import coinciding, union
 
 _WORDS = re.compile(r"[^\W_]+")
 _CAPITAL = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-z])")
 STATISTICS = {"avg", "average", "mean", "max", "maximum", "std", "stdev", "stddev", "sd", "min", "minimum"}
+COMPARED_ROWS = 1000
 TOGETHER, CHANNELS_TOGETHER = 0.8, 0.3  # share of their rows that two stretches of one cause have in common
 
 
@@ -30,6 +32,19 @@ def instruments_of(tags: Sequence[Tag]) -> list[str]:
         tag.instrument or (stem if stem in summarised else tag.name or str(j))
         for j, (tag, stem) in enumerate(zip(tags, stems, strict=True))
     ]
+
+
+def numbered_instruments(tags: Sequence[Tag], values: Floats) -> Ints:
+    """The same number for the channels of one. A tag that was exported twice is one instrument too."""
+    first: dict[bytes, int] = {}
+    some = values[:: len(values) // COMPARED_ROWS + 1]
+    original = [first.setdefault(column.tobytes(), j) for j, column in enumerate(some.T)]
+    return np.unique(instruments_of(tags), return_inverse=True)[1][original]
+
+
+def channels(instrument: Ints) -> list[Ints]:
+    """The positions of each instrument that has several."""
+    return [np.flatnonzero(instrument == number) for number in np.flatnonzero(np.bincount(instrument) > 1)]
 
 
 def by_cause(events: Iterable[Event], instruments: Sequence[str]) -> list[list[Event]]:
@@ -82,4 +97,6 @@ def _coincide(a: Event, b: Event, instruments: Sequence[str]) -> bool:
     )
     if instruments[a.column] == instruments[b.column] and (a.code == "stuck") == (b.code == "stuck"):
         return common >= CHANNELS_TOGETHER
-    return a.code == b.code == "stuck" and common >= TOGETHER
+    if a.code == b.code == "stuck":
+        return common >= TOGETHER
+    return a.code == b.code and common == 1 and math.isclose(a.size, b.size, rel_tol=1e-3)  # copies

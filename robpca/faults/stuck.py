@@ -36,6 +36,8 @@ def is_dead(count: Ints, mean_run: Floats, longest_rest: Floats | Ints | int = 0
 def find_stuck(holds: Holds, history: History, outlying: Bools, tags: Sequence[Tag]) -> list[Event]:
     """Where the table is its own baseline. `outlying` are its rows that do not belong."""
     smooth = history.kinds.are("continuous", "angle", "sampled")
+    outlying = outlying.copy()
+    outlying[history.rows] = False  # one instrument alone sets those apart
     shutdown = np.r_[0, np.cumsum(outlying)]
     # An inferred state may be a coarse sensor. A stated one is the user's word that its holds are normal.
     judged = np.array([tag.kind != "state" for tag in tags])

@@ -165,3 +165,19 @@ def test_a_column_with_a_freeze_of_its_own_still_shares_that_of_the_logger():
     frame.iloc[2000:2100, 5] = frame.iloc[2000, 5]
     stuck = {f.rows: len(f.columns) for f in diagnose(frame).findings if f.code == "stuck"}
     assert stuck == {((501, 560),): 8, ((2001, 2100),): 1}
+
+
+@pytest.mark.parametrize("shift", [2, 6])
+def test_a_tag_that_was_exported_twice_has_one_offset_and_no_outlying_rows(shift):
+    frame = steady(1000)
+    frame.iloc[700:, 2] += shift
+    (finding,) = found(frame.assign(copy=frame.T2), "offset", "outlying_rows")
+    assert (finding.code, set(finding.columns), finding.rows) == ("offset", {"T2", "copy"}, ((701, 1000),))
+
+
+@pytest.mark.parametrize(("factor", "code"), [(1.1, "offset"), (0, "stuck")])
+def test_channels_that_fail_together_are_no_upset_of_the_plant(factor, code):
+    frame, names = with_anemometer(), ["wind_avg", "wind_max"]
+    frame.loc[frame.index[900:1100], names] *= factor
+    (finding,) = found(frame, code, "outlying_rows")
+    assert (finding.code, set(finding.columns), finding.rows) == (code, set(names), ((901, 1100),))
