@@ -34,6 +34,7 @@ ALONE, ALONE_IF_ABRUPT, ALONE_TOGETHER = 0.6, 0.25, 0.9
 COLUMNS_AN_ACCOMPLICE, MOST_ACCOMPLICES = 6, 2  # so few others may fail at the same time
 CURVE = 0.25  # share of the squared error that is left, if a curved relation explains it
 FEW_GAPS = 0.05  # share of the rows
+NO_GAIN = 0.01
 HOLE = 10  # usual steps
 JUMP_ROWS = 5  # averaged on each side of an edge
 SMOOTH_ROWS = 2000  # that a history is averaged down to for the first look
@@ -278,16 +279,18 @@ def _search(history: History, columns: Ints, faults: Sequence[Event], direction:
         rival, code = None if case.rival is None else int(columns[case.rival]), case.shapes[0].code
         for j, shape in zip(columns[case.columns].tolist(), case.shapes, strict=True):
             size = shape.size * (1 if shape.code == "gain" else history.spread[j])
-            yield Event(
-                code,
-                j,
-                first,
-                last,
-                float(size) if shape.code == code else np.nan,
-                rival=rival,
-                certain=case.strength > CERTAIN,
-            )
+            size = float(size) if shape.code == code else np.nan
+            event = Event(code, j, first, last, size, rival=rival, certain=case.strength > CERTAIN)
+            yield _as_dead(event, history) if code == "gain" and abs(size) < NO_GAIN else event
         court = court.mended(case)
+
+
+def _as_dead(event: Event, history: History) -> Event:
+    """A gain of nothing is a hold, which passed for a rest until the other columns were heard."""
+    part = history.between(event.first, event.last)
+    values = history.read(history.rows[part][history.seen[part, event.column]])[:, event.column]
+    form = "flicker" if np.ptp(values) else "frozen"
+    return replace(event, code="stuck", size=float(np.median(values)), form=form, rival=None)
 
 
 def _without(Z: Floats, dead: Bools) -> Floats:

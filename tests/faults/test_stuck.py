@@ -179,3 +179,12 @@ def test_a_sensor_that_comes_back_to_life_is_no_sign_that_the_plant_moved():
     frame.iloc[1040:1300, 5] = 100
     frame.iloc[1100:1400, 3] = 0
     assert ((1041, 1300),) in [finding.rows for finding in stuck(frame)]
+
+
+def test_a_freeze_at_the_very_lowest_reading_is_no_gain_of_zero():
+    frame = steady(ROWS, seed=27).round(2)
+    first = frame.T3.argmin()
+    frame.iloc[first : first + 60, 3] = frame.T3.min()
+    (found,) = (f for f in diagnose(frame).findings if f.code in ("stuck", "gain"))
+    assert found.rows == ((first + 1, first + 60),)
+    assert f"T3 is frozen at {frame.T3.min():g} " in found.message
