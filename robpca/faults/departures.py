@@ -6,226 +6,24 @@ No stretch is assumed healthy: each is held against a regression on all the rest
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 
+from robpca.faults.court import LEAST_ROWS, Court
 from robpca.faults.events import Event
-from robpca.faults.evidence import Evidence
 from robpca.faults.history import History
 from robpca.faults.instruments import TOGETHER, channels
-from robpca.faults.regression import BLOCKS, RIDGE, WIDEST, Blocks, Fits, curved_residuals
-from robpca.faults.shapes import Shape, fit_shape
-from robpca.models.kinds import wrapped
-from robpca.models.steps import LONGEST_RUN
+from robpca.faults.regression import RIDGE, WIDEST, Blocks
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.gaussian import Gaussian
-from robpca.numerics.spans import lengths, spans_of
 
-LEAST_ROWS, LEAST_COLUMNS = 150, 3  # of two columns that part, neither can be blamed
-FEWEST_ROWS = 8  # of a fault
-LATER, CERTAIN = 1.25, 1.5  # strengths
+LEAST_COLUMNS = 3  # of two columns that part, neither can be blamed
 ROWS_FOR_COLUMN = 8  # a table that is wider than that allows is searched in groups of neighbouring columns
-SUSPECTS, MOST_FAULTS = 3, 8  # looked at closely in each round; rounds
-LEAST_EXCESS = 0.15  # deviations that a window must add to a column's residual, for a closer look
-# Share of what is strange in a stretch that one instrument must explain. If many leave, the process moved.
-ALONE, ALONE_IF_ABRUPT, ALONE_TOGETHER = 0.6, 0.25, 0.9
-COLUMNS_AN_ACCOMPLICE, MOST_ACCOMPLICES = 6, 2  # so few others may fail at the same time
-CURVE = 0.25  # share of the squared error that is left, if a curved relation explains it
-FEW_GAPS = 0.05  # share of the rows
+MOST_FAULTS = 8
+LATER, CERTAIN = 1.25, 1.5  # strengths
 NO_GAIN = 0.01
-HOLE = 10  # usual steps
-JUMP_ROWS = 5  # averaged on each side of an edge
-SMOOTH_ROWS = 2000  # that a history is averaged down to for the first look
-TIMES_USUAL = 2.0  # a suspect is so much stranger in the window than in its ordinary blocks
-RIVAL = 0.6  # share of what the suspect explains that makes another a suspect too
-TWIN = 0.85  # the same, for one that is examined even if the suspect is cleared
-EXPLAINED_WEIGHT, DECISIVE = 8.0, 1.5  # log-likelihoods: for each log of what is explained; that settles it
-
-WINDOWS = np.array(
-    [
-        (np.arange(BLOCKS) >= min(start, BLOCKS - length)) & (np.arange(BLOCKS) < start + length)
-        for length in (1, 3, 7, 13)
-        for start in range(0, BLOCKS - length // 2, (length + 1) // 2)
-    ]
-)
-
-
-@dataclass(frozen=True)
-class _Case:
-    """A charge against one column, or against the channels of one instrument."""
-
-    columns: Ints
-    shapes: tuple[Shape, ...]  # one for each
-    part: slice
-    strength: float  # above 1 if it stands
-    explained: float
-    testimony: float
-    rival: int | None = None
-
-    @property
-    def likelihood(self) -> float:
-        return self.testimony + EXPLAINED_WEIGHT * float(np.log(max(self.explained, 1e-9)))
-
-
-@dataclass(frozen=True)
-class _Court:
-    """Some columns of a history, oldest row first."""
-
-    Z: Floats
-    known: Bools  # readings that no fault has been found in
-    bad: Bools  # cells that are flagged already
-    time: Floats  # from 0 to 1
-    turn: Floats  # of an angle, in its deviations
-    accused: list[Ints]  # what can be at fault: each judged column, then each instrument of several
-    blocks: Blocks
-
-    def mended(self, case: _Case) -> _Court:
-        """With the error taken out, so that it hides no other. What the column says besides is kept, since
-        a column that merely repeated its prediction would turn a change of the process into a fault.
-        """
-        Z, known = self.Z.copy(), self.known.copy()
-        rows = np.flatnonzero(known[:, case.columns].all(axis=1))
-        for j, shape in zip(case.columns, case.shapes, strict=True):
-            slow = np.convolve(shape.error, np.ones(FEWEST_ROWS) / FEWEST_ROWS, "same") * (
-                shape.code == "noise"
-            )
-            Z[rows[shape.part], j] -= shape.error - slow
-        known[case.part, case.columns] = False
-        return replace(self, Z=Z, known=known, blocks=Blocks.of(Z))
-
-    def clearest(self) -> _Case | None:
-        cases = [self._examine(columns, part) for columns, part in (*self._strange(), *self._rough())]
-        case = max(cases, key=lambda case: case.strength, default=None)
-        return self._among_rivals(case) if case and case.strength > 1 else None
-
-    def _explained(self, fits: Fits) -> Floats:
-        """(stretches, accused). An instrument counts only where it explains clearly more than one channel."""
-        single = fits.explained()
-        found = single[:, [columns[0] for columns in self.accused]]
-        for i, columns in enumerate(self.accused):
-            if len(columns) > 1:
-                together = fits.explained_by(columns)
-                found[:, i] = together * (together > 1.5 * single[:, columns].max(axis=1))
-        return found
-
-    def _strange(self) -> Iterator[tuple[Ints, slice]]:
-        """In each window, what explains most of its strangeness; of those, the strangest."""
-        # Averaging a few rows takes out noise that would hide a slight, steady error.
-        width = len(self.Z) // SMOOTH_ROWS + 1
-        smooth = self.Z[: len(self.Z) // width * width].reshape(-1, width, self.Z.shape[1]).mean(axis=1)
-        fits = Blocks.of(smooth).fit(WINDOWS)
-        explained = self._explained(fits)
-        # A column that is often strange, as one that is calm by night and not by day, must be far stranger.
-        usual = np.sort(explained[:BLOCKS], axis=0)[BLOCKS // 2 : BLOCKS * 7 // 8].mean(axis=0)
-        best, most = explained.argmax(axis=1), explained.max(axis=1)
-        at = np.arange(len(WINDOWS)), np.array([columns[0] for columns in self.accused])[best]
-        added = most / np.einsum("wii->wi", fits.precision)[at] / fits.variance[at]
-        share = np.minimum(most / np.maximum(fits.strangeness, 1e-9), 1)
-        times = most / (np.maximum(usual[best], 0) + 1)
-        merit = times * np.sqrt(WINDOWS.sum(axis=1)) * share
-        merit *= (added > LEAST_EXCESS**2) & (share > ALONE_IF_ABRUPT) & (times > TIMES_USUAL)
-        for _ in range(SUSPECTS):
-            if merit[w := merit.argmax()] <= 0:
-                return
-            for i in np.argsort(-explained[w])[:2]:  # of two twins, either may be the one that is wrong
-                if explained[w, i] > TWIN * most[w]:
-                    yield self.accused[i], self.blocks.rows_of(WINDOWS[w])
-            merit[(best == best[w]) & (WINDOWS & WINDOWS[w]).any(axis=1)] = 0
-
-    def _rough(self) -> Iterator[tuple[Ints, slice]]:
-        """Columns whose own steps are far larger for a while. Noise shows there, whatever the season."""
-        width = (len(self.Z) - 1) // BLOCKS
-        rows = self.blocks.edges[:-1, None] + np.arange(0, width, width // 48 + 1)
-        roughness = np.sort(np.abs(self.Z[rows + 1] - self.Z[rows]), axis=1)[:, rows.shape[1] // 2]
-        rough = roughness > 1.5 * np.median(roughness, axis=0) + LEAST_EXCESS
-        for columns in self.accused:
-            if len(columns) == 1 and rough[:, columns[0]].sum() > 1:
-                spans = spans_of(np.flatnonzero(rough[:, columns[0]]))
-                first, last = spans[lengths(spans).argmax()]
-                if last > first:
-                    yield columns, slice(self.blocks.edges[first], self.blocks.edges[last + 1])
-
-    def _examine(self, columns: Ints, part: slice, rounds: int = 2) -> _Case:
-        """The fit outside the stretch gives a better stretch, and that a better fit."""
-        rows = np.flatnonzero(self.known[:, columns].all(axis=1))
-        Z, time = self.Z[rows[:, None], columns].T, self.time[rows]
-        # What was filled into a long gap has learnt from the fault, and would shrink it.
-        own = Blocks.of(self.Z[rows]) if len(rows) < (1 - FEW_GAPS) * len(self.Z) else None
-        dismissed = _Case(columns, (), part, 0, 0, 0)
-        for _ in range(rounds):
-            near = slice(*np.searchsorted(rows, [part.start, part.stop]))
-            if len(rows) < LEAST_ROWS / 2 or near.start == near.stop:
-                return dismissed
-            fits = own.without(near) if own else self.blocks.without(part)
-            residuals = wrapped(fits.residuals(self.Z, columns)[:, rows], self.turn[columns, None])
-            shapes = [fit_shape(r, z - r, time, near) for r, z in zip(residuals, Z, strict=True)]
-            before, part = part, slice(rows[shapes[0].part.start], rows[shapes[0].part.stop - 1] + 1)
-            if max(abs(part.start - before.start), abs(part.stop - before.stop)) < len(self.Z) // BLOCKS:
-                break
-        length = min(len(shape.error) for shape in shapes)
-        if length < FEWEST_ROWS or (length <= LONGEST_RUN and self.bad[part, columns].mean() > 0.5):
-            return dismissed
-        evidence = [Evidence.of(*channel) for channel in zip(shapes, residuals, Z, strict=True)]
-        if length <= LONGEST_RUN and not evidence[0].glaring:
-            return dismissed
-        strength, fits = float(np.mean([each.strength for each in evidence])), self.blocks.without(part)
-        explained = float(fits.explained_by(columns)[0])
-        alone = strength > 1 and self._is_alone(fits, columns, part, evidence[0].abrupt)
-        code = shapes[0].code
-        if code == "offset" and not evidence[0].abrupt:  # it came by degrees
-            shapes = [replace(shape, code="drift") for shape in shapes]
-        strength *= code == "noise" or (alone and not self._is_curve(columns, rows, shapes[0]))
-        return _Case(columns, tuple(shapes), part, strength, explained, evidence[0].testimony)
-
-    def _is_alone(self, fits: Fits, columns: Ints, part: slice, abrupt: bool) -> bool:
-        """If many columns leave at once, the process has moved. Two sensors may well fail together."""
-        others = min(len(self.turn) // COLUMNS_AN_ACCOMPLICE, MOST_ACCOMPLICES)
-        strangeness = max(fits.strangeness[0], 1e-9)
-        share = float(fits.explained_by(columns)[0] / strangeness)
-        # Across a hole in time, every column may jump.
-        step = np.diff(self.time)
-        edges = [
-            i for i in (part.start, part.stop) if 0 < i < len(self.Z) and step[i - 1] < HOLE * np.median(step)
-        ]
-        if (
-            abrupt and edges and share < ALONE_TOGETHER
-        ):  # past that, the others jumped in step with each other
-            return share > ALONE_IF_ABRUPT and np.delete(_jumps(self.Z, edges), columns).sum() <= others
-        together = fits.explained_by(fits.with_accomplices(columns, others))[0] / strangeness
-        return bool(share > ALONE or (share > ALONE_IF_ABRUPT and together > ALONE_TOGETHER))
-
-    def _is_curve(self, columns: Ints, rows: Ints, shape: Shape) -> bool:
-        """A straight line through one part of a curved relation misses another part."""
-        left = curved_residuals(self.Z[rows], columns, shape.part)[0]
-        return bool(left @ left < CURVE * shape.explained)
-
-    def _among_rivals(self, case: _Case) -> _Case:
-        """Where another instrument would explain as much, the likelier is named; where neither is, both."""
-        explained = self._explained(self.blocks.without(case.part))[0]
-        rivals = (
-            self.accused[i]
-            for i in np.argsort(-explained)[: SUSPECTS + 1]
-            if explained[i] > RIVAL * case.explained
-        )
-        others = [self._examine(own, case.part, 1) for own in rivals if not np.isin(own, case.columns).any()]
-        first, *rest = sorted(
-            [case, *(other for other in others if other.explained)], key=lambda case: -case.likelihood
-        )
-        undecided = rest and first.likelihood - rest[0].likelihood < DECISIVE
-        return replace(first, strength=case.strength, rival=int(rest[0].columns[0]) if undecided else None)
-
-
-def _jumps(Z: Floats, edges: list[int]) -> Bools:
-    """The columns whose level changes at each of these rows far more than it does elsewhere."""
-    levels = Z[: len(Z) // JUMP_ROWS * JUMP_ROWS].reshape(-1, JUMP_ROWS, Z.shape[1]).mean(axis=1)
-    large = 2 * np.quantile(np.abs(np.diff(levels, axis=0)), 0.85, axis=0) + LEAST_EXCESS
-    changes = [
-        Z[edge : edge + JUMP_ROWS].mean(axis=0) - Z[max(edge - JUMP_ROWS, 0) : edge].mean(axis=0)
-        for edge in edges
-    ]
-    return (np.abs(changes) > large).all(axis=0)
 
 
 def find_departures(history: History, stuck: Sequence[Event], direction: int) -> list[Event]:
@@ -270,7 +68,7 @@ def _search(history: History, columns: Ints, faults: Sequence[Event], direction:
     Z, rows = _without(Z, dead)[::direction], history.rows[::direction]
     turn = 360 * history.kinds.are("angle")[columns] / history.spread[columns]
     known, bad = (known & ~dead)[::direction], history.bad[::direction, columns]
-    court = _Court(Z, known, bad, (rows - rows[0]) / (rows[-1] - rows[0]), turn, accused, Blocks.of(Z))
+    court = Court(Z, known, bad, (rows - rows[0]) / (rows[-1] - rows[0]), turn, accused, Blocks.of(Z))
     for found in range(MOST_FAULTS):
         # No mending is perfect, so what comes to light after one must be clearer.
         if (case := court.clearest()) is None or (found and case.strength < LATER):

@@ -92,8 +92,8 @@ class History:
         return cls(rows, Z, seen, bad, raw == 0, spread, model.kinds, instrument, length, read)
 
     def at(self, rows: Bools) -> History:
-        Z, seen, bad, zero = (cells[rows] for cells in (self.Z, self.seen, self.bad, self.zero))
-        return replace(self, rows=self.rows[rows], Z=Z, seen=seen, bad=bad, zero=zero)
+        seen, bad, zero = self.seen[rows], self.bad[rows], self.zero[rows]
+        return replace(self, rows=self.rows[rows], Z=self.Z[rows], seen=seen, bad=bad, zero=zero)
 
     def between(self, first: int, last: int) -> slice:
         """Its rows in a stretch of the table."""

@@ -67,10 +67,9 @@ def fit_shape(residual: Floats, expected: Floats, time: Floats, near: slice) -> 
     best = {code: slice(edges[a[own.argmax()]], edges[b[own.argmax()]]) for code, own in explained.items()}
     offset, drift, gain = (_systematic(code, residual, expected, time, part) for code, part in best.items())
     shift = max(offset, drift, key=lambda shape: shape.explained)
-    left = residual[gain.part] @ residual[gain.part] - shift.explained
-    return (
-        gain if gain.explained - shift.explained > max(GAIN_MARGIN * left, 0.02 * shift.explained) else shift
-    )
+    left = float(residual[gain.part] @ residual[gain.part]) - shift.explained
+    margin = max(GAIN_MARGIN * left, 0.02 * shift.explained)
+    return gain if gain.explained > shift.explained + margin else shift
 
 
 def _systematic(code: str, residual: Floats, expected: Floats, time: Floats, part: slice) -> Shape:
