@@ -73,11 +73,12 @@ def test_an_outage_that_thirty_tags_share_is_one_finding(save, cell, code):
     assert (finding.rows, finding.count) == (((201, 260),), 1800)
 
 
-def test_a_tag_that_reads_bad_throughout_is_dead(save):
-    result = diagnose(save(steady(600).assign(T4="Bad")))
+@pytest.mark.parametrize(("cell", "told"), [("Bad", "'Bad'"), (-9999, "the code -9999")])
+def test_a_tag_that_reads_bad_throughout_is_dead(save, cell, told):
+    result = diagnose(save(steady(600).assign(T4=cell)))
     (finding,) = (f for f in result.findings if "T4" in f.columns)
     assert (finding.code, finding.severity) == ("empty_column", "error")
-    assert "T4 is dead: it reads 'Bad' throughout" in finding.message
+    assert f"T4 is dead: it reads {told} throughout" in finding.message
     assert [(s.status, s.available) for s in result.sensors if s.column == "T4"] == [("error", 0)]
 
 

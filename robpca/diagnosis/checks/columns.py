@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from robpca.diagnosis.findings import Finding
@@ -19,11 +20,15 @@ def redundant_columns(table: Table, rank: Rank) -> Iterator[Finding]:
 
 
 def empty_column(table: Table, rank: Rank) -> Iterator[Finding]:
-    words = {table.columns[entry.column]: entry.texts for entry in table.words}
+    words: dict[str, list[str]] = defaultdict(list)
+    for entry in table.words:
+        words[table.columns[entry.column]] += (repr(text[:30]) for text in entry.texts)
+    for entry in table.sentinels:
+        words[table.columns[entry.column]] += (f"the code {text}" for text in entry.texts)
     if names := tuple(name for name in rank.empty_columns if name in words):
-        texts = listing(list(dict.fromkeys(repr(text[:30]) for name in names for text in words[name])), 3)
+        texts = listing(list(dict.fromkeys(text for name in names for text in words[name])), 3)
         dead = "are dead: they read" if len(names) > 1 else "is dead: it reads"
-        message = f"{listing(names)} {dead} {texts} throughout, and never a number."
+        message = f"{listing(names)} {dead} {texts} throughout, and never a measurement."
         advice = "Check the instrument and its link to the historian."
         yield Finding("empty_column", "error", names, (), len(names), message, advice)
     if names := tuple(name for name in rank.empty_columns if name not in words):

@@ -24,13 +24,13 @@ def sentinel(table: Table, shares: Shares) -> Iterator[Finding]:
 
 def non_numeric(table: Table, shares: Shares) -> Iterator[Finding]:
     advice = "Read as gaps. Find out why there was no value; --missing declares a word to be expected."
-    words = [entry for entry in table.words if not np.isnan(table.low[entry.column])]  # others are dead tags
-    return _unread(table, shares, "non_numeric", words, advice)
+    return _unread(table, shares, "non_numeric", table.words, advice)
 
 
 def _unread(
     table: Table, shares: Shares, code: str, entries: Sequence[Unread], advice: str
 ) -> Iterator[Finding]:
+    entries = [entry for entry in entries if not np.isnan(table.low[entry.column])]  # others are dead tags
     share = sum(entry.tally.count for entry in entries) / (table.rows * len(table.columns))
     entries = sorted(entries, key=lambda entry: -entry.tally.count)
     for group in coinciding([entry.tally.spans for entry in entries]):
