@@ -21,6 +21,7 @@ from robpca.numerics.spans import spans_of
 REST_MARGIN = 2.0  # times the longest rest that is the column's habit
 HABIT_RUNS, HABIT_SHARE = 3, 0.02  # so many more holds, over this share of the readings, make a habit
 SAME_VALUE, SAME_LEVEL = 0.02, 0.25  # deviations
+LEAP, LEAP_ROWS = 1.5, 4  # deviations, within so many rows
 INTERRUPTION = 0.05  # share of the shorter hold
 WHOLE_LOGGER = 0.9  # share of the columns
 
@@ -55,14 +56,18 @@ def find_stuck(holds: Holds, history: History, outlying: Bools, tags: Sequence[T
     blocks, mean_run = cache(lambda: Blocks.of(history.Z)), holds.mean_run
     # A flicker is a hold as much as a repeat is, so either shows that the column may rest.
     level = _without_parts(frozen, flicker)
+    leaping = np.bincount(level.column[_leapt_into(level, history)], minlength=len(smooth)) >= HABIT_RUNS
     for form, runs, others in (("flicker", flicker, level), ("frozen", frozen, level), ("line", line, line)):
         # Each test is dearer than the last, and sees only what that has left.
         dead = smooth[runs.column] & is_dead(runs.count, mean_run[runs.column])
+        # A column that comes to its rests by degrees has no habit of dropping to zero.
+        dropped = (form == "frozen") & (runs.value == 0) & _leapt_into(runs, history)
+        sudden = dead & dropped & ~leaping[runs.column]
         # Chance makes flickers and lines, so a few of those are a habit, whatever share of the rows they are.
         rests = _longest_rest(runs.where(dead), others, holds.readings * (form == "frozen"), history.spread)
         dead[dead] = is_dead(runs.count[dead], mean_run[runs.column[dead]], rests)
         dead[dead] = is_dead(runs.count[dead], _usual_run(runs.where(dead), history, form))
-        runs = runs.where(dead | _should_have_moved(runs, history, blocks))
+        runs = runs.where(dead | sudden | _should_have_moved(runs, history, blocks))
         if form == "flicker":
             runs = to_the_row(runs, history)
         events += _new(_events(runs, form), certain + events)
@@ -138,6 +143,13 @@ def _longest_rest(suspects: Runs, holds: Runs, readings: Ints, spread: Floats) -
                 habit, 2 * same[HABIT_RUNS - 1] if len(same) >= HABIT_RUNS else 0
             )
     return rest
+
+
+def _leapt_into(holds: Runs, history: History) -> Bools:
+    at = np.searchsorted(history.rows, holds.first).clip(max=len(history.rows) - 1)
+    before = np.maximum(at - LEAP_ROWS, 0)
+    step = history.Z[at, holds.column] - history.Z[before, holds.column]
+    return (history.rows[before] == holds.first - LEAP_ROWS) & (np.abs(step) > LEAP)
 
 
 def _usual_run(suspects: Runs, history: History, form: str) -> Floats:

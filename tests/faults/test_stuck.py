@@ -188,3 +188,12 @@ def test_a_freeze_at_the_very_lowest_reading_is_no_gain_of_zero():
     (found,) = (f for f in diagnose(frame).findings if f.code in ("stuck", "gain"))
     assert found.rows == ((first + 1, first + 60),)
     assert f"T3 is frozen at {frame.T3.min():g} " in found.message
+
+
+def test_a_river_that_rests_at_freezing_point_each_night_is_dead_when_it_leaps_there():
+    days = np.arange(2 * ROWS) / 100
+    river = np.maximum(days / 2 - 2 + 2 * np.sin(2 * np.pi * days), 0).round(2)
+    frame = steady(2 * ROWS).assign(river=river)
+    assert stuck(frame) == []
+    frame.iloc[2700:2740, -1] = 0
+    assert [(f.columns, f.rows) for f in stuck(frame)] == [(("river",), ((2701, 2740),))]
