@@ -97,7 +97,8 @@ class Evidence:
         gross = self.abrupt and self.singular and self.size > GROSS and self.misfit < 1.5 * self.usual
         if not clean or not (predicted or gross):
             return 0.0
-        tight = min(self.size / (TIGHT * self.usual + 1e-9), self.size / LEAST_SIZE)
+        reach = self.size * (np.sqrt(3) if self.code == "drift" else 1)  # a ramp's error at its end
+        tight = reach / max(TIGHT * self.usual, LEAST_SIZE)
         if self.testimony < CONTRADICTED:  # unless it is long and plain, and only its onset was gradual
             return tight * (self.share > LASTING and self.code == "offset")
         by_wander = self.size / (self.wander + (FLOOR if self.abrupt else GRADUAL_FLOOR)) / TIMES_WANDER

@@ -132,10 +132,11 @@ def test_the_jump_at_the_onset_tells_which_twin_moved(moved, seed):
     )
 
 
+@pytest.mark.parametrize("reach", [0.5, 1])
 @pytest.mark.parametrize("moved", ["A", "B"])
-def test_twins_that_part_by_degrees_are_both_named(moved):
+def test_twins_that_part_by_degrees_are_both_named(moved, reach):
     frame = with_twins(0)
-    frame.loc[frame.index[1200:], moved] += np.linspace(0, 1, 800)
+    frame.loc[frame.index[1200:], moved] += np.linspace(0, reach, 800)
     (found,) = faults(frame)
     assert (found.code, set(found.columns)) == ("drift", {"A", "B"})
     assert "cannot tell" in found.message
