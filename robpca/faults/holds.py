@@ -13,6 +13,7 @@ from robpca.numerics.runs import LEAST_RUN, Repeats, Runs
 
 FLICKER_VALUES, FLICKER_RANGE = 3, 0.02  # at most so many values, within this share of the column's deviation
 LARGE_STEP = 0.8  # quantile: more values than that are a flicker too if they all lie within one such step
+OFTEN, WAVERING = 5, 0.2  # visits to one digit; share of all visits that are brief
 LEAST_CLIMB = 10  # digits, for a line to be told from a level
 
 
@@ -55,6 +56,25 @@ def last_digit(X: Floats) -> Floats:
     """The least step between two readings of each column."""
     steps = np.diff(np.sort(X, axis=0), axis=0)
     return np.where(steps > 0, steps, np.inf).min(axis=0, initial=np.inf)
+
+
+def between_digits(frozen: Runs, history: History) -> Bools:
+    """Holds at a value that a coarse column has only once, between two adjacent digits that it often has."""
+    between = np.zeros(len(frozen.column), bool)
+    for j in np.unique(frozen.column).tolist():
+        seen = history.seen[:, j] & ~history.bad[:, j]
+        z, own = history.Z[seen, j], np.flatnonzero(frozen.column == j)
+        arrivals = np.flatnonzero(np.diff(z, prepend=np.nan) != 0)
+        # A rounded measurement wavers as it passes from one digit to the next. A setting does not.
+        if len(arrivals) < LEAST_RUN or np.mean(np.diff(arrivals) <= 2) < WAVERING:
+            continue
+        visited = z[arrivals]
+        (levels, visits), digit = np.unique(visited, return_counts=True), np.median(np.abs(np.diff(visited)))
+        adjacent = np.abs((levels[2:] - levels[:-2]) / digit - 1) < 0.25
+        odd = levels[1:-1][adjacent & (visits[1:-1] == 1) & (np.minimum(visits[2:], visits[:-2]) >= OFTEN)]
+        start, stop = np.searchsorted(history.rows[seen], [frozen.first[own], frozen.last[own] + 1])
+        between[own] = (stop > start) & np.isin(z[stop - 1], odd)
+    return between
 
 
 def flickers(rows: Ints, X: Floats, spread: Floats) -> Runs:

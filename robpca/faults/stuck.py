@@ -10,7 +10,7 @@ import numpy as np
 from robpca.faults.dropouts import find_dropouts
 from robpca.faults.events import Event
 from robpca.faults.history import History
-from robpca.faults.holds import Holds, to_the_row
+from robpca.faults.holds import Holds, between_digits, to_the_row
 from robpca.faults.regression import BLOCKS, WIDEST, Blocks
 from robpca.faults.rests import without_rests
 from robpca.models.tags import Tag
@@ -22,6 +22,7 @@ REST_MARGIN = 2.0  # times the longest rest that is the column's habit
 HABIT_RUNS, HABIT_SHARE = 3, 0.02  # so many more holds, over this share of the readings, make a habit
 SAME_VALUE, SAME_LEVEL = 0.02, 0.25  # deviations
 LEAP, LEAP_ROWS = 1.5, 4  # deviations, within so many rows
+COARSE = 2.0  # readings in the usual run
 INTERRUPTION = 0.05  # share of the shorter hold
 WHOLE_LOGGER = 0.9  # share of the columns
 
@@ -52,6 +53,8 @@ def find_stuck(holds: Holds, history: History, outlying: Bools, tags: Sequence[T
     certain += _new(drops, certain)
     for form, runs in (("flicker", flicker), ("frozen", frozen)):
         certain += _new(_events(runs.where(_adjoining(runs, drops)), form), certain)
+    coarse = frozen.where(holds.mean_run[frozen.column] > COARSE)
+    certain += _new(_events(coarse.where(between_digits(coarse, history)), "frozen"), certain)
     events: list[Event] = []
     blocks, mean_run = cache(lambda: Blocks.of(history.Z)), holds.mean_run
     # A flicker is a hold as much as a repeat is, so either shows that the column may rest.

@@ -197,3 +197,17 @@ def test_a_river_that_rests_at_freezing_point_each_night_is_dead_when_it_leaps_t
     assert stuck(frame) == []
     frame.iloc[2700:2740, -1] = 0
     assert [(f.columns, f.rows) for f in stuck(frame)] == [(("river",), ((2701, 2740),))]
+
+
+@pytest.mark.parametrize("rows", [40, 200])
+def test_a_coarse_column_is_dead_at_a_value_that_its_rounding_cannot_give(rows):
+    frame = steady(ROWS, memory=0.995, noise=0.02)
+    frame["T3"] = frame.T3.round()
+    frame.iloc[START : START + rows, 3] = frame.T3.mean()
+    assert [(f.columns, f.rows) for f in stuck(frame)] == [(("T3",), ((START + 1, START + rows),))]
+
+
+def test_a_set_point_may_be_put_between_its_usual_values():
+    setting = np.tile([20.0, 21, 22, 21], 8).repeat(50)[:ROWS]
+    setting[START : START + 50] = 20.5
+    assert stuck(steady(ROWS).assign(setting=setting)) == []
