@@ -49,23 +49,16 @@ def find_stuck(holds: Holds, history: History, outlying: Bools, tags: Sequence[T
     )
     certain = list(_frozen_logger(frozen.where(smooth[frozen.column]), smooth))
     frozen, flicker = _bridged(frozen, 0 * history.spread), _bridged(flicker, SAME_VALUE * history.spread)
-    drops = list(find_dropouts(frozen, history, smooth))
-    certain += _new(drops, certain)
-    for form, runs in (("flicker", flicker), ("frozen", frozen)):
-        certain += _new(_events(runs.where(_adjoining(runs, drops)), form), certain)
-    coarse = frozen.where(holds.mean_run[frozen.column] > COARSE)
-    certain += _new(_events(coarse.where(between_digits(coarse, history)), "frozen"), certain)
+    for found in _past_any_habit(frozen, flicker, holds.mean_run, history, smooth):
+        certain += _new(found, certain)
     events: list[Event] = []
     blocks, mean_run = cache(lambda: Blocks.of(history.Z)), holds.mean_run
     # A flicker is a hold as much as a repeat is, so either shows that the column may rest.
     level = _without_parts(frozen, flicker)
-    leaping = np.bincount(level.column[_leapt_into(level, history)], minlength=len(smooth)) >= HABIT_RUNS
     for form, runs, others in (("flicker", flicker, level), ("frozen", frozen, level), ("line", line, line)):
         # Each test is dearer than the last, and sees only what that has left.
         dead = smooth[runs.column] & is_dead(runs.count, mean_run[runs.column])
-        # A column that comes to its rests by degrees has no habit of dropping to zero.
-        dropped = (form == "frozen") & (runs.value == 0) & _leapt_into(runs, history)
-        sudden = dead & dropped & ~leaping[runs.column]
+        sudden = dead & (form == "frozen" and _sudden_drops(runs, level, history))
         # Chance makes flickers and lines, so a few of those are a habit, whatever share of the rows they are.
         rests = _longest_rest(runs.where(dead), others, holds.readings * (form == "frozen"), history.spread)
         dead[dead] = is_dead(runs.count[dead], mean_run[runs.column[dead]], rests)
@@ -78,6 +71,18 @@ def find_stuck(holds: Holds, history: History, outlying: Bools, tags: Sequence[T
     if (limits := history.kinds.limits) is None:
         return events
     return [e for e in events if not (e.size < limits[0, e.column] or e.size > limits[1, e.column])]
+
+
+def _past_any_habit(
+    frozen: Runs, flicker: Runs, mean_run: Floats, history: History, smooth: Bools
+) -> Iterator[list[Event]]:
+    """Holds that need not be long, nor rare, to be dead."""
+    drops = list(find_dropouts(frozen, history, smooth))
+    yield drops
+    yield _events(flicker.where(_adjoining(flicker, drops)), "flicker")
+    yield _events(frozen.where(_adjoining(frozen, drops)), "frozen")
+    coarse = frozen.where(mean_run[frozen.column] > COARSE)
+    yield _events(coarse.where(between_digits(coarse, history)), "frozen")
 
 
 def _events(runs: Runs, form: str) -> list[Event]:
@@ -146,6 +151,12 @@ def _longest_rest(suspects: Runs, holds: Runs, readings: Ints, spread: Floats) -
                 habit, 2 * same[HABIT_RUNS - 1] if len(same) >= HABIT_RUNS else 0
             )
     return rest
+
+
+def _sudden_drops(frozen: Runs, holds: Runs, history: History) -> Bools:
+    """A column that comes to its rests by degrees has no habit of dropping to zero."""
+    leaps = np.bincount(holds.column[_leapt_into(holds, history)], minlength=len(history.spread))
+    return (frozen.value == 0) & _leapt_into(frozen, history) & (leaps[frozen.column] < HABIT_RUNS)
 
 
 def _leapt_into(holds: Runs, history: History) -> Bools:
