@@ -56,10 +56,11 @@ class Cleaning:
 
     @property
     def fillers(self) -> dict[str, str]:
-        """The method of each column that has a fill."""
-        columns, first = np.unique(self.plan.column[self.plan.fills], return_index=True)
-        methods = self.new.method[self.plan.fills][first]
-        return {self.analysis.table.columns[j]: FILLS[k] for j, k in zip(columns, methods, strict=True)}
+        """The usual method of each column that has a fill."""
+        columns, fills = self.analysis.table.columns, self.plan.fills
+        counts = np.zeros((len(columns), len(FILLS)), int)
+        np.add.at(counts, (self.plan.column[fills], self.new.method[fills]), 1)
+        return {name: FILLS[own.argmax()] for name, own in zip(columns, counts, strict=True) if own.any()}
 
     @property
     def filler(self) -> str:

@@ -17,12 +17,13 @@ from robpca.faults.spikes import excursions, spike_cells
 from robpca.io.table import Table
 from robpca.io.values.numbers import says_no_value
 from robpca.io.values.sentinels import is_code
-from robpca.models.judgement import CLEAR
+from robpca.models.judgement import CLEAR, OUT_OF_RANGE
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.spans import lengths, spans_of, within
 from robpca.pipeline import Results
 
 OUTAGE_ROWS = 12  # more gaps in a row than this are an outage
+HABIT, LEAST_HABIT = 0.02, 10  # share of a column's cells; cells
 SENSOR_FAULTS = ("stuck", "drift", "offset", "gain", "noise")
 
 # Why a cell may be changed, and the name under which that is asked for; None if it need not be.
@@ -54,6 +55,7 @@ class Plan:
     reason: Ints  # positions in REASONS
     fills: Bools  # or it becomes a blank
     kept: tuple[Marked, ...]
+    amid_fault: Bools  # it lies in a sensor fault that stays
 
     @cached_property
     def left(self) -> dict[str, int]:
@@ -96,8 +98,11 @@ def plan_changes(subject: Subject, results: Results, include: set[str], only_gap
             rows = rows[~wordy]
         kept.append(replace(marked, rows=rows))
     row, column, reason, fills = np.hstack(chosen)
+    amid = np.zeros(len(row), bool)
+    for own in (marked for marked in kept if marked.reason in SENSOR_FAULTS):
+        amid |= (column == own.column) & (row > own.rows[0]) & (row < own.rows[-1])
     order = np.lexsort((column, row))
-    return Plan(row[order], column[order], reason[order], fills[order] > 0, tuple(kept))
+    return Plan(row[order], column[order], reason[order], fills[order] > 0, tuple(kept), amid[order])
 
 
 def mostly_words(table: Table) -> Bools:
@@ -144,6 +149,11 @@ def _gaps_of(_: int, X: Floats) -> Bools:
 def _in_fitted_columns(table: Table, results: Results) -> Iterator[tuple[str, int, Ints, bool]]:
     verdicts, faults, sampled = results.verdicts, results.faults, results.model.kinds.are("sampled")
     outlying, kept, spikes = verdicts.row_flags, verdicts.kept, spike_cells(verdicts, faults)
+    # With no second witness in time, what one column alone often does may well be a mode of its own.
+    shares = np.bincount(verdicts.cells.column, minlength=len(table.columns)) / table.rows
+    habits = (
+        shares > max(HABIT, LEAST_HABIT / table.rows) + 3 * np.quantile(shares, 0.5, method="lower")
+    ) & (not results.model.in_order)
     for j in range(len(table.columns)):
         gaps = results.census.gaps_in(j)
         blank, sound = np.flatnonzero(gaps), ~gaps
@@ -167,6 +177,7 @@ def _in_fitted_columns(table: Table, results: Results) -> Iterator[tuple[str, in
         if own := spikes.get(j):
             rows = own.row.astype(int)
             sustained, clear = within(rows, excursions(rows, table.rows)), own.grade >= CLEAR
+            clear &= ~habits[j] | (own.grade == OUT_OF_RANGE)
             yield "excursion", j, rows[sustained], False
             yield "spike", j, rows[clear & ~sustained], False
             yield "doubtful", j, rows[~clear & ~sustained], False

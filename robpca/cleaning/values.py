@@ -8,8 +8,9 @@ import numpy as np
 
 from robpca.cleaning.plan import Plan
 from robpca.diagnosis.analysis import Analysis
-from robpca.filling.filler import METHODS
+from robpca.filling.filler import METHODS, Fills
 from robpca.filling.table import Cells, Filling
+from robpca.filling.trial import Trial
 from robpca.io.table import Table
 from robpca.models.relations import rounding_noise
 from robpca.numerics.arrays import Floats, Ints
@@ -28,31 +29,46 @@ class NewValues:
 
 def new_values(analysis: Analysis, plan: Plan, fill: str) -> NewValues:
     value, uncertainty = np.full((2, len(plan.row)), np.nan)
-    method = np.full(len(value), FILLS.index("blank"))
-    if not plan.fills.any():
-        return NewValues(value, uncertainty, method, {})
-    row, column = plan.row[plan.fills].astype(int), (np.cumsum(analysis.live) - 1)[plan.column[plan.fills]]
-    filling = _filling(analysis, row, column)
-    timed = analysis.results.model.in_order
-    trial = filling.tried(
-        [name for name in METHODS if timed or name != "linear"] if fill == "auto" else [fill]
+    method, errors = np.full(len(value), FILLS.index("blank")), {}
+    row, column = plan.row.astype(int), (np.cumsum(analysis.live) - 1)[plan.column]
+    results, job = analysis.results, analysis.job
+    tried = (
+        [name for name in METHODS if results.model.in_order or name != "linear"] if fill == "auto" else [fill]
     )
-    fills, step = filling.filled(trial.choice), _steps(analysis)[column]
-    rounded = analysis.results.model.kinds.nearest_possible(_rounded(fills.value, step), column)
-    value[plan.fills] = _within_bounds(analysis.fitted, row, column, rounded) + 0.0  # which turns -0 into 0
-    reach = fills.doubt * trial.reach[column] + step / 2
-    uncertainty[plan.fills] = _rounded(reach * 1.05, reach / 10)  # to two digits, and never down
-    method[plan.fills] = trial.choice[column] + FILLS.index(METHODS[0])
-    return NewValues(value, uncertainty, method, trial.errors if fill == "auto" else {})
+    # A true value amid readings that stay wrong would be a spike, so a gap there joins its neighbours.
+    amid = plan.fills & plan.amid_fault
+    for own, source, methods in (
+        (amid, job.source, ["linear"]),
+        (plan.fills & ~amid, job.without(results.faults).source, tried),
+    ):
+        if own.any():
+            cells = _cells(analysis, row[own], column[own])
+            filling = Filling(
+                source, job.timeline, results.model, results.constraints, cells, methods, job.seed
+            )
+            trial = filling.tried()
+            value[own], uncertainty[own] = _as_written(
+                analysis, filling.filled(trial.choice), trial, column[own]
+            )
+            method[own], errors = trial.choice[column[own]] + FILLS.index(METHODS[0]), trial.errors
+    value[plan.fills] = _within_bounds(
+        analysis.fitted, row[plan.fills], column[plan.fills], value[plan.fills]
+    )
+    return NewValues(value, uncertainty, method, errors if fill == "auto" else {})
 
 
-def _filling(analysis: Analysis, row: Ints, column: Ints) -> Filling:
-    results, job, clock = analysis.results, analysis.job, analysis.table.clock
-    width, bad = len(job.tags), results.verdicts.cells
+def _cells(analysis: Analysis, row: Ints, column: Ints) -> Cells:
+    width, bad, clock = len(analysis.job.tags), analysis.results.verdicts.cells, analysis.table.clock
     seconds = clock.seconds if clock and clock.kind != "number" else None
-    cells = Cells(row * width + column, bad.row.astype(int) * width + bad.column, width, seconds)
-    source = job.without(results.faults).source
-    return Filling(source, job.timeline, results.model, results.constraints, cells, job.seed)
+    return Cells(row * width + column, bad.row.astype(int) * width + bad.column, width, seconds)
+
+
+def _as_written(analysis: Analysis, fills: Fills, trial: Trial, column: Ints) -> tuple[Floats, Floats]:
+    """The values with no more digits than their columns, and their uncertainties with two."""
+    step = _steps(analysis)[column]
+    value = analysis.results.model.kinds.nearest_possible(_rounded(fills.value, step), column)
+    reach = fills.doubt * trial.reach[column] + step / 2
+    return value + 0.0, _rounded(reach * 1.05, reach / 10)  # never -0, and never rounded down
 
 
 def _steps(analysis: Analysis) -> Floats:

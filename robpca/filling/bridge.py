@@ -19,6 +19,7 @@ from robpca.numerics.arrays import Bools, Floats, Ints, zero_gaps
 
 DEPTHS = 2 ** np.arange(9)
 BORROWED_ROWS = 5  # so many rows' worth of the depth before it steady each regression
+RARELY = 0.05
 FAR = 3.0  # times the mean size: a larger triple counts for less
 
 
@@ -26,6 +27,7 @@ FAR = 3.0  # times the mean size: a larger triple counts for less
 class Bridge:
     weights: Floats  # (2, depths, q): follow, and revert
     miss: Floats  # (depths, q) the mean absolute error
+    holds: Bools  # (depths, q) between equal edges, the column has hardly ever moved
     least_depth: int  # a shallower gap gets the straight line
 
     @classmethod
@@ -34,6 +36,7 @@ class Bridge:
         stretch, q = np.cumsum(~follows), Z.shape[1]
         weights: list[Floats] = [np.zeros((2, q))]
         misses: list[Floats] = [np.ones(q)]
+        holds = []
         for depth in DEPTHS.tolist():
             centre = np.arange(0, len(Z) - depth, stride)
             centre = centre[centre >= depth]
@@ -45,22 +48,30 @@ class Bridge:
             own, miss = _regressed(Z[centre] - line, terms, weights[-1], misses[-1])
             weights.append(own)
             misses.append(miss)
-        return cls(np.stack(weights[1:], axis=1), np.array(misses[1:]), stride)
+            level = Z[centre - depth] == Z[centre + depth]
+            moved = level & (np.abs(Z[centre] - line) > 0)
+            holds.append(moved.sum(axis=0) + 0.5 < RARELY * level.sum(axis=0))
+        return cls(np.stack(weights[1:], axis=1), np.array(misses[1:]), np.array(holds), stride)
 
     def fill(self, holes: Holes, predicted: Floats) -> Floats:
         """`predicted` is of the holes' rows. It may have NaN where the gap is too shallow to need it."""
         at, line = predicted[holes.row, holes.column], holes.between(holes.edge)
         beside = np.where(holes.edge_row < 0, holes.edge, predicted[holes.edge_row, holes.column])
-        follow, revert = self.weights[:, _class_of(holes), holes.column]
+        follow, revert = self.weights[:, _class_of(holes.depth), holes.column]
         bent = line + zero_gaps(follow * (at - holes.between(beside)) + revert * (at - line))
         return np.where(np.isnan(line), at, bent)
 
+    def held(self, holes: Holes) -> Bools:
+        """The holes in which a set point, or a pump that is off, will have stayed as it was."""
+        level = (holes.edge[0] == holes.edge[1]) & ~holes.parted.any(axis=0)
+        return level & self.holds[_class_of(holes.away.sum(axis=0) / 2), holes.column]
+
     def doubt(self, holes: Holes) -> Floats:
-        return self.miss[_class_of(holes), holes.column]
+        return self.miss[_class_of(holes.depth), holes.column]
 
 
-def _class_of(holes: Holes) -> Ints:
-    return np.searchsorted(DEPTHS[:-1] * np.sqrt(2), holes.depth)
+def _class_of(depth: Floats) -> Ints:
+    return np.searchsorted(DEPTHS[:-1] * np.sqrt(2), depth)
 
 
 def _regressed(target: Floats, terms: Floats, prior: Floats, prior_miss: Floats) -> tuple[Floats, Floats]:

@@ -25,9 +25,6 @@ METHODS = ("model", "linear", "knn", "median")
 WIDEST_SMOOTHER = 120  # columns
 PREDICTED_ROWS = 5000  # that the bridge is learnt from
 NEAR = 4  # rows on each side of a wanted cell that the smoother is shown
-HELD_ROWS = (
-    12  # a state, or a column at the end of its range, that is the same after so short a gap has not moved
-)
 
 
 @dataclass(frozen=True)
@@ -79,7 +76,7 @@ class Filler:
         predicted = space.embed(model.expected(X[::stride], np.ones(X[::stride].shape, bool))[0])
         filler = replace(filler, bridge=Bridge.learn(Z, predicted, follows, stride))
         columns = ~model.kinds.are("counter", "sampled")[space.column] & (np.isnan(Z).mean(axis=0) < 0.6)
-        if not 0 < columns.sum() <= WIDEST_SMOOTHER:
+        if not (effort.passes and 0 < columns.sum() <= WIDEST_SMOOTHER):
             return filler
         unknown = np.isnan(Z) & columns
         guessed = _Estimates(filler, sample, Z, unknown).guessed
@@ -161,12 +158,8 @@ class _Estimates:
         if filler.smoother:
             follows = filler.timeline.follows(self.rows.numbers[near])
             Z[near] = filler.smoother.fill(Z[near], self.cells[near], follows, self.rows.inputs[near])
-        if not filler.bridge:
-            return Z[holes.row, holes.column]
-        limits = filler.space.embed(filler.constraints.ends)[:, holes.column]
-        rests = self._are("state") | (holes.edge[0] == limits).any(axis=0)
-        held = rests & (holes.edge[0] == holes.edge[1]) & (holes.away.sum(axis=0) <= HELD_ROWS + 1)
-        return np.where(held & ~holes.parted.any(axis=0), holes.edge[0], Z[holes.row, holes.column])
+        values = Z[holes.row, holes.column]
+        return np.where(filler.bridge.held(holes), holes.edge[0], values) if filler.bridge else values
 
     @cached_property
     def _predicted(self) -> tuple[Floats, Floats]:

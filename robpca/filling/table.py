@@ -64,6 +64,7 @@ class Filling:
     model: Normal
     constraints: Constraints
     cells: Cells
+    methods: Sequence[str] = ("model",)  # to choose among
     seed: int = 0
 
     def filled(self, choice: Ints) -> Fills:
@@ -75,10 +76,10 @@ class Filling:
         work = partial(_fill_tile, self.cells, filler, choice, rows, margin, outside)
         return merge(self.source.map(work, rows, margin))
 
-    def tried(self, methods: Sequence[str]) -> Trial:
+    def tried(self) -> Trial:
         report("Trying the fills")
         with one_blas_thread():
-            return try_methods(self._learn, self._sample, self.cells.wanted, methods, self.seed)
+            return try_methods(self._learn, self._sample, self.cells.wanted, self.methods, self.seed)
 
     @cached_property
     def _sample(self) -> Rows:
@@ -90,7 +91,8 @@ class Filling:
     def _learn(self, sample: Rows) -> Filler:
         rows = min(8 * len(self.cells.wanted), self.source.rows)
         regimes = int(np.clip(WORK / (rows * self.cells.width**2), 1, MOST_REGIMES))
-        effort = Effort(regimes, MOST_PASSES if regimes == MOST_REGIMES else MOST_PASSES // 2, self.seed)
+        passes = MOST_PASSES if regimes == MOST_REGIMES else MOST_PASSES // 2
+        effort = Effort(regimes, passes * ("model" in self.methods), self.seed)
         return Filler.learn(self.model, self.constraints, self.timeline, sample, effort)
 
     def _outside(self, rows: int) -> list[Edges]:
