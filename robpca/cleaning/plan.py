@@ -88,7 +88,7 @@ def plan_changes(subject: Subject, results: Results, include: set[str], only_gap
         if asked and not (blank and marked.absent):
             choose(marked.reason, j, rows, not blank)
             continue
-        if marked.absent and j in codes:
+        if marked.absent and j in codes and marked.reason != IDENTIFIER:
             coded = np.isin(rows, codes[j])
             choose("code", j, rows[coded], False)
             rows = rows[~coded]

@@ -9,6 +9,7 @@ import numpy as np
 
 from robpca.filling.filler import METHODS, Filler, Rows
 from robpca.models.kinds import wrapped
+from robpca.models.scale import FARTHEST
 from robpca.numerics.arrays import Bools, Floats, Ints
 
 COVERAGE = 0.95
@@ -39,6 +40,8 @@ def try_methods(
             filler, column = learn(rows), np.nonzero(hidden)[1]
             fills, scale = filler.fill(rows, hidden, [np.full(p, k) for k in numbers]), filler.model.scale
             miss = np.abs(wrapped(np.array([own.value for own in fills]) - X[hidden], scale.turn[column]))
+            with np.errstate(over="ignore"):
+                miss = np.minimum(miss / scale.spread[column], FARTHEST)
             parts.append((column, gap[hidden] + fold * X.size, fills[0].doubt, miss))
     choice, reach = np.full(p, numbers[0]), np.full(p, np.nan)
     if not parts:
@@ -51,8 +54,8 @@ def try_methods(
         # Cells of one gap err together, so the gaps are the sample that a conformal quantile counts.
         level = min(COVERAGE * (1 + 1 / (which.max() + 1)), 1)
         choice[j], reach[j] = numbers[best], np.quantile(miss[best, own] / doubt[own], level)
-    errors = np.sqrt(np.mean((miss / scale.spread[column]) ** 2, axis=1))
-    return Trial(choice, dict(zip(methods, errors.tolist(), strict=True)), reach)
+    errors = np.sqrt(np.mean(miss**2, axis=1))
+    return Trial(choice, dict(zip(methods, errors.tolist(), strict=True)), reach * scale.spread)
 
 
 def _convincing(misses: Floats) -> int:

@@ -34,7 +34,8 @@ class Constraints:
     def imposed(self, X: Floats, free: Bools, spread: Floats) -> Floats:
         """`X` with its `free` cells moved as little as will do, counted in each column's `spread`.
 
-        A relation that needs a value outside the range has shown the range to be too narrow.
+        A relation that needs a value outside the range has shown the range to be too narrow. But rounding
+        must not make a column negative that never is.
         """
         X = np.where(free, self._clipped(X), X)
         related = self.weights.any(axis=0)
@@ -58,9 +59,9 @@ class Constraints:
         for _ in range(ROUNDS):
             X[:, free] -= (zero_gaps(X) @ weights.T - totals) @ shares
             balanced, X = X, np.where(free, self._clipped(X), X)
-            if not (excess := np.abs(balanced - X) > 0).any():
+            if not (np.abs(balanced - X) > 0).any():
                 return X
-        return np.where(excess & (np.abs(balanced - X) > LOOSEST * spread), balanced, X)
+        return np.where(free & (self.ends[0] >= 0), balanced.clip(0), balanced)
 
     def _clipped(self, X: Floats) -> Floats:
         return np.where(self.ends[0] > X, self.ends[0], np.where(self.ends[1] < X, self.ends[1], X))

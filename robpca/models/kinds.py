@@ -189,6 +189,7 @@ def _is_angle(low: float, high: float, steps: Floats, name: str) -> bool:
     size = np.abs(steps) / TURN
     whole, half = ((size > 5 / 6) & (size <= 1)).sum(), (np.abs(size - 0.5) < 1 / 12).sum()
     fills_the_dial = high - low > 0.75 * TURN and whole >= max(3, half)
+    fills_the_dial |= not len(steps) and high - low > 0.95 * TURN  # with no order, only its two ends tell
     return bool(fills_the_dial or (high - low > TURN / 4 and BEARING.search(name.casefold())))
 
 

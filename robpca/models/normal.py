@@ -176,7 +176,9 @@ class Normal:
         assert self.usual_step is not None
         impossible = self.scale.beyond(X.take(flagged.at), flagged.at % p)
         turn, dirty = self.scale.turn, self.contamination > COMMON
-        alone = stands_alone(X, follows, flagged.at, flagged.expected, turn, self.usual_step, dirty)
+        alone = stands_alone(
+            X, follows, flagged.at, lambda at: opinion.predict(at).expected, turn, self.usual_step, dirty
+        )
         bad = flagged.where(impossible | alone)
         if self.dynamics is None:
             return bad

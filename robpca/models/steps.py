@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,7 @@ SERIAL, SERIAL_PAIRS = 0.3, 2000  # the correlation of neighbouring rows that sh
 BRIDGED_GAP = 6  # rows; across a longer gap a step says nothing
 LONGEST_RUN = 24  # rows; a longer departure is a sensor fault or the process, not bad cells
 ABRUPT = 0.4  # share of a residual that must come in one step
+ALIKE = 0.6  # share of a residual that shows a neighbour to be part of the same departure
 FEW = 4  # rows
 
 
@@ -71,13 +73,20 @@ class Steps:
 
 
 def stands_alone(
-    X: Floats, follows: Bools, at: Ints, expected: Floats, turn: Floats, usual: Floats, common: bool
+    X: Floats,
+    follows: Bools,
+    at: Ints,
+    expected: Callable[[Ints], Floats],
+    turn: Floats,
+    usual: Floats,
+    common: bool,
 ) -> Bools:
     """Which of the cells at the flat positions `at` lie in a short run that the column steps into and out of.
 
     A run is cells that are all off their `expected` values the same way. The neighbours are themselves
-    uncertain by the column's `usual` step, so where that is large they object to little. Where bad cells are
-    `common`, a neighbour may be one too, so a cell or two need only one of its steps.
+    uncertain by the column's `usual` step, so where that is large they object to little, unless they are
+    nearly as far off. Where bad cells are `common`, a neighbour may be one too, so a cell or two need only
+    one of its steps.
     """
     stands = np.zeros(len(at), bool)
     if not len(at):
@@ -87,9 +96,13 @@ def stands_alone(
     row, column = row[order], column[order]
     before, after = (_next_reading(X, follows, row, column, way) for way in (-1, 1))
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-        residual = wrapped(X[row, column] - expected[order], turn[column])
+        cells = np.array([row, before, after]).clip(0) * X.shape[1] + column
+        residual, *beside = wrapped(X.take(cells) - expected(cells.ravel()).reshape(3, -1), turn[column])
         steps = [wrapped(X[row, column] - X[other, column], turn[column]) for other in (before, after)]
-        entry, leaving = (step * np.sign(residual) + usual[column] for step in steps)
+        entry, leaving = (
+            np.where(own / residual < ALIKE, step * np.sign(residual) + usual[column], 0)
+            for step, own in zip(steps, beside, strict=True)
+        )
     goes_on = (before[1:] == row[:-1]) & (column[1:] == column[:-1]) & ~np.diff(residual > 0)
     first, last = np.flatnonzero(np.r_[True, ~goes_on]), np.flatnonzero(np.r_[~goes_on, True])
     # A swell starts small, so a run's steps are held against its peak. A few cells may be separate spikes.

@@ -40,9 +40,9 @@ def test_transform_leaves_good_new_rows_as_they_are_after_a_shift(pca, new, shif
     assert np.isclose(pca.transform(new), projected(pca, new)).all(axis=1).mean() > 0.99
 
 
-@pytest.mark.parametrize("shift", [0, 3])
-def test_repair_leaves_a_column_at_its_new_operating_point(pca, new, shift):
-    new["T2"] += shift
+@pytest.mark.parametrize("shift", [0, 3 * np.eye(8)[2], 2], ids=["none", "one column", "level"])
+def test_repair_leaves_a_new_operating_point(pca, new, shift):
+    new += shift
     assert (pca.repair(new) == new).all(axis=1).mean() > 0.99
 
 

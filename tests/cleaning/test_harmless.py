@@ -1,0 +1,74 @@
+"""By default, `clean` changes no reading that may be true, and invents none where none belongs."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import robpca
+from tests.plants import steady
+
+ROWS = 1500
+ROW = np.arange(ROWS)
+
+
+def rng():
+    return np.random.default_rng(4)
+
+
+HEALTHY = {
+    "a cube law": lambda f: f.assign(power=(f.T0 - 50) ** 3 + 0.05 * rng().normal(size=ROWS)),
+    "lognormal columns": lambda f: np.exp(f - 50),
+    "showers": lambda f: f.assign(rain=((rng().random(ROWS) < 0.04) * rng().exponential(2, ROWS)).round(1)),
+    "a north wind": lambda f: f.assign(wind_dir=(30 + 15 * rng().normal(size=ROWS)).round(1) % 360),
+    "a mode in one column": lambda _: (f := steady(ROWS, memory=0)).assign(T3=f.T3 + 3 * (ROW % 10 == 3)),
+    "a lab value": lambda f: f.assign(lab=f.T0.where(ROW % 12 == 0).round(1)),
+}
+
+
+@pytest.mark.parametrize("name", HEALTHY)
+def test_a_healthy_table_is_left_alone(name):
+    assert robpca.clean(HEALTHY[name](steady(ROWS))).changed == {}
+
+
+def test_what_one_column_often_does_and_a_lab_values_blanks_change_when_asked_for():
+    assert robpca.clean(HEALTHY["a mode in one column"](None), include="doubtful").changed["doubtful"] >= 150
+    frame = HEALTHY["a lab value"](steady(ROWS))
+    assert robpca.clean(frame, include="all").changed == {}
+    filled = robpca.clean(frame, include="sampled").to_frame()
+    assert (filled.lab - filled.T0).abs().mean() < 0.25
+
+
+@pytest.mark.parametrize("word", ["<49.5", "> 51", "≤49", "5.9 kg", "BDL", "n.d.", "trace", "Over Range"])
+def test_a_word_that_tells_of_the_reading_stays_and_a_status_word_is_filled(cli, save, word):
+    frame = steady(300).round(2).astype(object)
+    frame.iloc[[30, 90], 2], frame.iloc[[50, 60, 70], 2] = word, ["I/O Timeout", "#DIV/0!", "Fehler"]
+    told = cli.json("clean", save(frame), "-o", "out.csv")["clean"]
+    assert (told["changed"], told["left"]) == ({"gap": 3}, {"remark": 2})
+    assert pd.read_csv("out.csv").T2[[30, 90]].tolist() == [word, word]
+
+
+@pytest.mark.parametrize(("sep", "decimal"), [(",", "."), (";", ",")])
+def test_a_censored_value_that_is_asked_for_stays_within_its_bound(save, sep, decimal):
+    frame = steady(300).round(2)
+    frame["T2"] = frame.T2.astype(str).mask(ROW[:300] == 30, "<40.5").mask(ROW[:300] == 90, ">=60.5")
+    source = save(frame.to_csv(sep=sep).replace(".", decimal))
+    assert robpca.clean(source, include="remarks").log().new.tolist() == [40.5, 60.5]
+
+
+@pytest.mark.parametrize(
+    ("name", "spell"),
+    [("lot", str), ("BatchNo", str), ("site", "{:07}".format), ("tag", lambda n: str(10**18 + 1000 * n))],
+)
+def test_an_identifier_gets_no_fill_and_no_repair(save, name, spell):
+    cells = [spell(4000 + i // 20) for i in range(300)]
+    cells[50], cells[130] = "", spell(9999)
+    result = robpca.clean(save(steady(300).assign(**{name: cells})), include="all")
+    assert result.changed == {}
+    assert result.flags()[name].iloc[50] == "left identifier"
+
+
+def test_a_stated_kind_makes_padded_numbers_a_measurement(save):
+    frame = steady(300)
+    frame["level"] = [f"{round(20 * x) - 500:05}" if i != 50 else "" for i, x in enumerate(frame.T0)]
+    tags = pd.DataFrame({"name": ["level"], "kind": ["continuous"]})
+    assert robpca.clean(save(frame), tags=tags).changed == {"gap": 1}
