@@ -35,6 +35,7 @@ class Clouds:
     # Where the factor model judges, the clouds lie in the leading components and only tell the modes.
     axes: Floats | None = None
     foreign: Bools | None = None  # the clouds of modes that the factor model does not know
+    habitual: Bools | None = None  # the columns in which it takes such a mode for bad cells
     limits: Floats | None = None  # (2, p): where the mixture judges, the surprisal that makes a cell bad
 
 
@@ -144,7 +145,10 @@ class Normal:
         if clouds is not None:
             assert clouds.axes is not None
             assert clouds.foreign is not None
-            cloud = clouds.mixture.place(self.scale.linear(single.inspection.standing) @ clouds.axes.T).cloud
+            assert clouds.habitual is not None
+            found = single.inspection
+            rows = np.where(found.seen & clouds.habitual, found.values, found.standing)
+            cloud = clouds.mixture.place(self.scale.linear(rows) @ clouds.axes.T).cloud
             mode, trusted = clouds.mode[cloud], ~clouds.foreign[cloud]
         return single, np.where(single.row_flags & trusted, OUTLYING, mode), trusted
 

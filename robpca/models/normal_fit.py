@@ -61,9 +61,8 @@ def fit_normal(X: Floats, follows: Bools, tags: Sequence[Tag], seed: int = 0) ->
         normal = _by_factors(glance(), kinds)
     elif not local:
         single = factors().inspect(linear[some])
-        normal = _by_factors(
-            single, kinds, search_clouds(single.standing, kinds, in_order, seed, single.row_flags)
-        )
+        rows = np.where(_habits(single), single.values, single.standing)
+        normal = _by_factors(single, kinds, search_clouds(rows, kinds, in_order, seed, single.row_flags))
     else:
         rows = sound[some]
         if not clean:
@@ -111,10 +110,13 @@ def _is_one_cloud(single: Inspection, kinds: Kinds, in_order: bool) -> bool:
     recurs = in_order and visits(np.flatnonzero(single.row_flags)) > MOST_EVENTS
     if single.row_flags.mean() > (LEAST_GROUP if recurs else MINORITY):
         return False
+    return not (_habits(single).any() or several_clouds(single.model.scaling.apply(single.sound)[0], kinds))
+
+
+def _habits(single: Inspection) -> Bools:
+    """The flagged cells of columns that have so many that their repair would hide a mode."""
     flagged = single.cell_flags.mean(axis=0)
-    if flagged.max() > HABIT + 2 * np.quantile(flagged, 0.5, method="lower"):  # its repairs would hide a mode
-        return False
-    return not several_clouds(single.model.scaling.apply(single.sound)[0], kinds)
+    return single.cell_flags & (flagged > HABIT + 2 * np.quantile(flagged, 0.5, method="lower"))
 
 
 def _by_mixture(search: Search, kinds: Kinds, rate: float) -> Normal:
@@ -132,8 +134,11 @@ def _by_factors(single: Inspection, kinds: Kinds, search: Search | None = None) 
     if search and (len(search.mixture) > 1 or not search.normal.all()):
         mixture, mode = search.clouds()
         cloud, count = mixture.place(search.points).cloud, len(mixture)
-        rejected = np.bincount(cloud, single.row_flags, count) > FOREIGN * np.bincount(cloud, minlength=count)
-        clouds = Clouds(mixture, mode, search.axes, rejected & (mode != OUTLYING))
+        strange = single.row_flags | _habits(single).any(axis=1)
+        rejected = np.bincount(cloud, strange, count) > FOREIGN * np.bincount(cloud, minlength=count)
+        clouds = Clouds(
+            mixture, mode, search.axes, rejected & (mode != OUTLYING), _habits(single).any(axis=0)
+        )
     unexplained = np.minimum(model.factors.residual_variance * (model.scaling.spread / scale.spread) ** 2, 1)
     return Normal(kinds, scale, unexplained, model, clouds, _twins(scale.linear(single.values[single.kept])))
 

@@ -106,7 +106,13 @@ SCALE = Record(
 )
 MIXTURE = Record(Mixture, weights="weights", means="means", covariances="covariances")
 CLOUDS = Record(
-    Clouds, mixture=("mixture", MIXTURE), mode="mode", axes="axes", foreign="foreign", cutoff="limits"
+    Clouds,
+    mixture=("mixture", MIXTURE),
+    mode="mode",
+    axes="axes",
+    foreign="foreign",
+    habitual="habitual",
+    cutoff="limits",
 )
 DYNAMICS = Record(
     Dynamics,

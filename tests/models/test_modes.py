@@ -184,3 +184,13 @@ def test_a_mode_of_a_few_columns_in_a_wide_table_is_no_bad_cells():
     pca = RobustPCA(3).fit(frame)
     np.testing.assert_array_equal(pca.modes_, on)
     assert pca.flags(frame)[0].mean() < 3e-4
+
+
+@pytest.mark.parametrize("memory", [0.97, 0], ids=["in order", "no order"])
+def test_a_mode_in_a_few_columns_of_a_wide_table_is_no_set_of_bad_cells(memory):
+    frame, on = steady(1000, 80, memory=memory), np.arange(1000) % 100 < (25 if memory else 40)
+    frame.iloc[on, :8] += 5
+    frame = frame if memory else frame.sample(frac=1, random_state=0, ignore_index=True)
+    pca = RobustPCA(2).fit(frame)
+    assert np.bincount(pca.modes_).tolist() == pytest.approx([(~on).sum(), on.sum()], abs=5)
+    assert pca.flags(frame)[0].sum() < 20

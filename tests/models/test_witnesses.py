@@ -184,3 +184,15 @@ def test_clean_replaces_the_spikes_of_a_calm_column_even_where_they_are_its_only
     dirty = frame.copy()
     dirty.iloc[[20, 150, 400, 620, 900], 4] += 4.5
     assert (clean(dirty).to_frame()[frame.columns] - frame).abs().max(axis=None) < 0.5
+
+
+def test_a_small_spike_is_found_beside_a_large_one():
+    frame, rows = loosely_related(), np.arange(50, 1950, 100)
+    frame.iloc[[*rows, *rows + 2], 2] += frame.T2.std() * np.repeat([8, 1.2], len(rows))
+    assert flags(frame)[rows + 2, 2].mean() > 0.9
+
+
+def test_many_spikes_in_one_column_do_not_become_its_habit():
+    frame, rows = loosely_related(), np.arange(20, 1980, 50)
+    frame.iloc[rows, 2] += frame.T2.std() * np.resize([6, 1.2, 1.2], len(rows))
+    assert flags(frame)[rows, 2].mean() > 0.95
