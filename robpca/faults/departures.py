@@ -24,13 +24,13 @@ ROWS_FOR_COLUMN = 8  # a table that is wider than that allows is searched in gro
 MOST_FAULTS = 8
 LATER, CERTAIN = 1.25, 1.5  # strengths
 NO_GAIN = 0.01
+LEAP, LEAST_LEAPS = 0.5, 5  # deviations; each way
 
 
 def find_departures(history: History, stuck: Sequence[Event], direction: int) -> list[Event]:
     dense = history.kinds.are("continuous", "state", "angle")
     events: list[Event] = []
-    # A sampled column is searched in the rows that it has, once the faults of the others are known.
-    for part, suspects in chain([(history, dense)], _samplings(history)):
+    for part, suspects in chain([(history, dense)], _judged_apart(history)):
         known = [*stuck, *events]
         for group in _groups(np.flatnonzero(dense | suspects), len(part.rows)):
             found = _search(part, group, known, direction) if suspects[group].any() else ()
@@ -38,10 +38,16 @@ def find_departures(history: History, stuck: Sequence[Event], direction: int) ->
     return events
 
 
-def _samplings(history: History) -> Iterator[tuple[History, Bools]]:
-    """The sampled columns that are read at the same times, with the history at those times."""
-    readings = history.seen.sum(axis=0)
-    waiting = history.kinds.are("sampled") & (readings >= LEAST_ROWS)
+def _judged_apart(history: History) -> Iterator[tuple[History, Bools]]:
+    """Columns that are no witnesses against others, in groups that are read together, with those rows.
+
+    Besides the sampled ones, a signal that rests at a few levels passes for a counter once it drifts.
+    Unlike a total that is reset, it leaps both ways.
+    """
+    readings, waiting = history.seen.sum(axis=0), history.kinds.are("counter")
+    steps = np.diff(history.Z[:, waiting], axis=0)
+    waiting[waiting] = np.minimum((steps > LEAP).sum(axis=0), (steps < -LEAP).sum(axis=0)) >= LEAST_LEAPS
+    waiting = (waiting | history.kinds.are("sampled")) & (readings >= LEAST_ROWS)
     while waiting.any():
         read = history.seen[:, waiting.argmax()]
         together = waiting & (history.seen[read].sum(axis=0) >= TOGETHER * np.maximum(readings, read.sum()))

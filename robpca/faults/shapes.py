@@ -11,6 +11,7 @@ from robpca.numerics.arrays import Floats
 GRID = 96  # places at which a stretch may start or end, before its edges are set to the row
 LONGEST = 0.5  # of the history: past it, the fault could not be told from health
 GAIN_MARGIN = 0.3  # of what a shift leaves unexplained, since a gain has two parameters
+QUIET = 0.1  # deviations: how far below this the steps lie says nothing of where noise begins
 SYSTEMATIC = 0.35  # of the excess, below which a fault is noise
 
 
@@ -48,21 +49,20 @@ def fit_shape(residual: Floats, expected: Floats, time: Floats, near: slice) -> 
         & (edges - edges[:, None] <= LONGEST * n)
     )
     by_time, by_level = ([x, x**2, x * residual] for x in (time, expected))
-    terms = np.array([np.ones(n), residual, *by_time, *by_level, residual**2])
+    steps = np.diff(residual, prepend=residual[0]) / np.sqrt(2)
+    terms = np.array([np.ones(n), residual, *by_time, *by_level, residual**2, steps**2])
     running = np.c_[np.zeros(len(terms)), np.add.reduceat(terms, edges[:-1], axis=1).cumsum(axis=1)]
-    count, r, t, tt, tr, e, ee, er, rr = running[:, b] - running[:, a]
+    count, r, t, tt, tr, e, ee, er, rr, ss = running[:, b] - running[:, a]
     onset = time[edges[a]]
     explained = {
         "offset": r**2 / count,
         "drift": (tr - onset * r) ** 2 / (tt - 2 * onset * t + onset**2 * count + 1e-9),
         "gain": r**2 / count + (er - e * r / count) ** 2 / (ee - e**2 / count + 1e-3 * count),
     }
-    usual = (running[-1, -1] - rr) / (n - count) + 1e-9
-    # Twice the log-likelihood that a variance of its own gains.
-    spread = -count * np.log(rr / count + 1e-9) - (n - count) * np.log(usual)
-    loud = int(np.argmax(np.where(rr / count > usual, spread, -np.inf)))
-    if max(own.max() for own in explained.values()) < SYSTEMATIC * (rr - count * usual)[loud]:
-        return _noise(residual, slice(edges[a[loud]], edges[b[loud]]))
+    if max(own.max() for own in explained.values()) < SYSTEMATIC * _loudest(rr, running[-2, -1], count, n)[1]:
+        # Noise is placed by its steps, since a slow wander beside it adds variance too.
+        loud = _loudest(ss + count * QUIET**2, running[-1, -1] + n * QUIET**2, count, n)[0]
+        return _noise(residual, steps, slice(edges[a[loud]], edges[b[loud]]))
     # They are compared once their edges are exact: on the grid, a ramp may fit a short step best.
     best = {code: slice(edges[a[own.argmax()]], edges[b[own.argmax()]]) for code, own in explained.items()}
     offset, drift, gain = (_systematic(code, residual, expected, time, part) for code, part in best.items())
@@ -70,6 +70,14 @@ def fit_shape(residual: Floats, expected: Floats, time: Floats, near: slice) -> 
     left = float(residual[gain.part] @ residual[gain.part]) - shift.explained
     margin = max(GAIN_MARGIN * left, 0.02 * shift.explained)
     return gain if gain.explained > shift.explained + margin else shift
+
+
+def _loudest(squares: Floats, total: float, count: Floats, rows: int) -> tuple[int, float]:
+    """The stretch that gains most likelihood from a larger variance of its own, and its excess of squares."""
+    usual = (total - squares) / (rows - count) + 1e-9
+    gained = -count * np.log(squares / count + 1e-9) - (rows - count) * np.log(usual)
+    loud = int(np.argmax(np.where(squares / count > usual, gained, -np.inf)))
+    return loud, float((squares - count * usual)[loud])
 
 
 def _systematic(code: str, residual: Floats, expected: Floats, time: Floats, part: slice) -> Shape:
@@ -84,10 +92,10 @@ def _systematic(code: str, residual: Floats, expected: Floats, time: Floats, par
     return Shape(code, part, error, float(1 + weights[0] if code == "gain" else error[-1]))
 
 
-def _noise(residual: Floats, part: slice) -> Shape:
-    inside, outside = np.mean(residual[part] ** 2) + 1e-9, np.mean(np.delete(residual, part) ** 2) + 1e-9
+def _noise(residual: Floats, steps: Floats, part: slice) -> Shape:
+    inside, outside = (np.mean(own**2) + QUIET**2 for own in (steps[part], np.delete(steps, part)))
     # One wild reading outside must not draw the edge to it.
-    evidence = np.minimum(residual**2, 2 * inside) * (1 / outside - 1 / inside) - np.log(inside / outside)
+    evidence = np.minimum(steps**2, 2 * inside) * (1 / outside - 1 / inside) - np.log(inside / outside)
     start, stop = _edges(np.minimum(evidence, 2 * np.log(inside / outside)), part)
     return Shape("noise", slice(start, stop), residual[start:stop], float(np.sqrt(max(inside - outside, 0))))
 

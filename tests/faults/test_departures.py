@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from robpca import diagnose
-from tests.plants import cycling, stamped, steady, wander
+from tests.plants import cycling, running, stamped, steady, wander
 
 ROWS, KPA = 2000, "T2 [kPa]"
 
@@ -221,3 +221,24 @@ def test_a_laboratory_value_is_not_blamed_for_the_offset_of_its_analyser():
     frame["B"] = frame.B[::4]
     frame.loc[frame.index[1300:], "A"] += 1.5
     assert not any(finding.columns == ("B",) for finding in faults(frame))
+
+
+def test_noise_is_not_stretched_over_a_wander_that_comes_before_it():
+    frame = steady(3000, seed=3)
+    frame.iloc[900:1500, 2] += 0.5 * np.sin(np.arange(600) * np.pi / 60)
+    frame.iloc[1500:2100, 2] += np.random.default_rng(0).normal(0, 0.6, 600)
+    assert [(f.code, f.rows) for f in faults(frame)] == [("noise", (pytest.approx((1501, 2100), abs=15),))]
+
+
+def test_a_drift_is_named_in_a_signal_that_it_makes_look_like_a_counter():
+    frame, opening = steady(3000), 30.0 * running(3000)
+    frame = frame.assign(T1=frame.T1 + opening, T4=frame.T4 - opening, damper=opening)
+    frame.iloc[1000:1900, -1] += np.linspace(0, 25, 900)
+    assert [(f.code, f.columns) for f in faults(frame)] == [("drift", ("damper",))]
+
+
+@pytest.mark.parametrize("period", [144, 1700])
+def test_totals_that_are_reset_are_healthy(period):
+    frame = steady(3000)
+    totals = (frame[["T0", "T1", "T6"]] - 47).clip(lower=0).groupby(np.arange(3000) // period).cumsum()
+    assert faults(frame.join(totals.add_suffix(" total"))) == []
