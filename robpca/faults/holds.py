@@ -114,8 +114,10 @@ def flickers(rows: Ints, X: Floats, spread: Floats) -> Runs:
 
 def _leading(x: Floats, values: Floats) -> int:
     """How many readings come before the first that is none of these sorted, close values."""
-    other = (x < values[0]) | (x > values[-1])
-    return int(other.argmax()) if other.any() else len(x)
+    for near in (x[:64], x):  # it is nearly always among the first few
+        if (other := (near < values[0]) | (near > values[-1])).any():
+            return int(other.argmax())
+    return len(x)
 
 
 def lines(rows: Ints, X: Floats) -> Runs:
