@@ -13,11 +13,22 @@ from .shell import command, complain, print_json
 def run(
     files: Files,
     output: Annotated[Path, typer.Option("-o", "--output", metavar="MODEL", help="The model file to write.")],
-    alpha: Annotated[float, typer.Option(help="The share of healthy rows that may raise an alarm.")] = 0.01,
+    add_to: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="MODEL", help="Add these rows to a model as normal too, after the plant has changed."
+        ),
+    ] = None,
+    alpha: Annotated[
+        float | None, typer.Option(help="The share of healthy rows that may raise an alarm. Default 0.01.")
+    ] = None,
     lags: Annotated[
-        int, typer.Option(help="Judge each row against what this many earlier rows predict.")
-    ] = 0,
-    smoothing: Annotated[float, typer.Option(help="The newest row's weight in the alarm statistic.")] = 1.0,
+        int | None,
+        typer.Option(help="Judge each row against what this many earlier rows predict. Default 0."),
+    ] = None,
+    smoothing: Annotated[
+        float | None, typer.Option(help="The newest row's weight in the alarm statistic. Default 1.")
+    ] = None,
     window: Annotated[int | None, typer.Option(help="Rows in each window of the loading alarm.")] = None,
     json: Json = False,
     **options: Any,
@@ -33,8 +44,12 @@ def run(
     from robpca.monitoring.fitting import fit_saved
     from robpca.monitoring.learning import check_options
 
+    given = {"alpha": alpha, "lags": lags, "smoothing": smoothing, "window": window}
+    watching: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    if add_to is not None:
+        _add(files, add_to, output, json, **watching, **options)
+        return
     analysis = Analysis.of(files, **options)
-    watching: dict[str, Any] = {"alpha": alpha, "lags": lags, "smoothing": smoothing, "window": window}
     check_options(**watching)  # before the fit, which may be long
     model, refusal = fit_saved(
         analysis.subject, analysis.settings, analysis.job, analysis.results, analysis.projection, **watching
@@ -50,3 +65,35 @@ def run(
     from .views import outputs as view
 
     view.show_model(analysis, model, output)
+
+
+def _add(
+    files: list[str],
+    path: Path,
+    output: Path,
+    json: bool,
+    tags: Path | None = None,
+    random_state: int = 0,
+    **reading: Any,
+) -> None:
+    from robpca import InputError
+    from robpca.documents import document
+    from robpca.models.saved import describe
+    from robpca.models.storage import load_model, save_model
+    from robpca.models.tables import read_for
+    from robpca.monitoring.fitting import with_table, with_tags
+
+    if reading.keys() - {option.name for option in READING}:
+        raise InputError(
+            "with --add-to the model keeps its method, components and alarm settings. Leave those out."
+        )
+    model = with_tags(load_model(path), tags)
+    table = read_for(files, model, **reading)
+    model = with_table(model, table, random_state)
+    save_model(model, output)
+    if json:
+        print_json(document(table=table.summary(), model=describe(model)))
+        return
+    from .views import outputs as view
+
+    view.show_added(table, model, output)

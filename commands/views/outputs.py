@@ -63,7 +63,7 @@ def show_model(analysis: Analysis, model: Saved, path: Path) -> None:
         f"{count(len(components), f'{analysis.settings.method} component')} ({analysis.choice[1]}), "
         f"with {percent(components.ratios.sum())} of the variance."
     )
-    if watch := model.watch:
+    for watch in model.watches[:1]:
         screen.say(
             f"Alarm limit {amount(watch.limit)}, for {percent(watch.alpha)} false alarms. "
             "The baseline leaves out "
@@ -71,7 +71,24 @@ def show_model(analysis: Analysis, model: Saved, path: Path) -> None:
         )
     if dead := [name for name, live in zip(analysis.table.columns, analysis.live, strict=True) if not live]:
         screen.say(f"Not in the model, being constant or empty: {listing(dead)}.")
+    _show_periods(screen, model)
     screen.footer(analysis.summary, path)
+
+
+def show_added(table: Table, model: Saved, path: Path) -> None:
+    screen = Screen()
+    screen.title(table.summary())
+    screen.say("These rows are now normal too. The components are as they were.")
+    _show_periods(screen, model)
+    screen.footer(table.summary(), path)
+
+
+def _show_periods(screen: Screen, model: Saved) -> None:
+    from robpca.models.saved import WRITER
+
+    screen.say(f"Written by {WRITER}, from:")
+    for period in model.periods:
+        screen.say(f"- {period}", indent=2)
 
 
 def show_written(table: Table, path: Path) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
@@ -20,10 +20,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from robpca.errors import InputError
 from robpca.execution.chunks import Chunked, InMemory, Sample
 from robpca.execution.timeline import Timeline
+from robpca.io.clock import Clock
 from robpca.io.read import is_dask
 from robpca.io.table import Table
 from robpca.models.constraints import Constraints
 from robpca.models.methods import Fit
+from robpca.models.period import Period
 from robpca.models.projection import Projection
 from robpca.models.saved import Saved
 from robpca.models.storage import save_model
@@ -57,6 +59,16 @@ def seconds_of(X: Any) -> Floats | None:
         return None
     stamps = pd.DatetimeIndex(index.compute() if is_dask(index) else index)
     return (stamps - stamps.min()).total_seconds().to_numpy()
+
+
+def period_of(X: Any, rows: int) -> Period:
+    """Of a Table or a DataFrame, in the local time of its index. A lazy index is not computed for this."""
+    if isinstance(X, Table):
+        return Period.of_table(X)
+    index, clock = getattr(X, "index", None), None
+    if isinstance(index, pd.DatetimeIndex):
+        clock = Clock("", (index.tz_localize(None) - pd.Timestamp(0)).total_seconds().to_numpy(), "date")
+    return Period.of(None, rows, clock)
 
 
 class TableEstimator(BaseEstimator):
@@ -105,7 +117,8 @@ class FittedPCA(TableEstimator):
 
     n_components: float | None
     _projection: Projection
-    _watch: Watch | None = None
+    _watches: Sequence[Watch] = ()
+    _periods: Sequence[Period] = ()
     _loaded: Saved | None = None  # holds what only the command line uses, which saving again must keep
 
     @property
@@ -142,15 +155,20 @@ class FittedPCA(TableEstimator):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model to one file, for `robpca.load` and the command line."""
+        save_model(self._saved(), path)
+
+    def _saved(self) -> Saved:
         names = getattr(self, "feature_names_in_", None)
         parameters = {
             name: value for name, value in self.get_params(deep=False).items() if np.isscalar(value)
         }
         columns = None if names is None else list(names)
-        saved = Saved(type(self).__name__, parameters, columns, self.projection_, self._watch)
+        saved = Saved(
+            type(self).__name__, parameters, columns, self.projection_, self._watches, periods=self._periods
+        )
         if self._loaded is not None and self._loaded.projection is saved.projection:
             saved = replace(saved, sentinels=self._loaded.sentinels, tags=self._loaded.tags)
-        save_model(saved, path)
+        return saved
 
     @classmethod
     def _restored(cls, saved: Saved) -> Self:
@@ -158,7 +176,8 @@ class FittedPCA(TableEstimator):
         estimator.set_params(
             **{name: v for name, v in saved.parameters.items() if name in estimator.get_params()}
         )
-        estimator._projection, estimator._watch, estimator._loaded = saved.projection, saved.watch, saved
+        estimator._projection, estimator._loaded = saved.projection, saved
+        estimator._watches, estimator._periods = saved.watches, saved.periods
         estimator.n_features_in_ = len(saved.projection.live)
         if saved.columns is not None:
             estimator.feature_names_in_ = np.array(saved.columns, object)

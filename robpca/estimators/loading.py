@@ -20,6 +20,6 @@ def load(path: str | PathLike[str]) -> Any:
     """
     saved = load_model(path)
     estimator = _ESTIMATORS.get(saved.estimator, StandardPCA)._restored(saved)
-    if saved.watch is not None and not isinstance(estimator, Monitor):
+    if saved.watches and not isinstance(estimator, Monitor):
         estimator.monitor_ = Monitor._restored(saved)
     return estimator

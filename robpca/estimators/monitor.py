@@ -10,13 +10,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from robpca import pipeline
 from robpca.diagnosis.subject import LEAST_ROWS
-from robpca.estimators.base import FittedPCA, seconds_of
+from robpca.estimators.base import FittedPCA, period_of, seconds_of
 from robpca.execution.chunks import InMemory
-from robpca.models.saved import Saved
+from robpca.models.period import Period
+from robpca.models.saved import Saved, watch_of
 from robpca.models.watch import Watch
+from robpca.monitoring.fitting import with_period
 from robpca.monitoring.learning import check_options, learn_watch
 from robpca.monitoring.report import Alarm, Monitoring, monitor_rows
-from robpca.numerics.arrays import Bools
+from robpca.numerics.arrays import Bools, Ints
 
 
 class Monitor(FittedPCA):
@@ -40,6 +42,8 @@ class Monitor(FittedPCA):
     ----------
     limit_, t2_limit_, q_limit_ : float
         Set on contiguous blocks of the baseline that the fit did not see.
+    periods_ : tuple of Period
+        The `source`, `rows`, `start` and `end` of the baseline, and of each period that was added.
 
     Examples
     --------
@@ -81,14 +85,27 @@ class Monitor(FittedPCA):
         training = self._training(values, seconds_of(X))
         results = pipeline.run(training.job, training.sample)
         self._keep(results.robust, training)
-        self._watch = learn_watch(training.job, results, self._projection.components, **options)
+        self._watches = [learn_watch(training.job, results, self._projection.components, **options)]
+        self._periods = [period_of(X, len(values))]
+        return self
+
+    def add(self, X: Any) -> Self:
+        """Take these rows as normal too, as after a change to the plant. The earlier rows are not needed."""
+        values = np.asarray(self._checked(X, reset=False, least_rows=LEAST_ROWS), float)
+        model, source = self._saved(), InMemory(self.projection_.narrowed(values))
+        model = with_period(model, source, seconds_of(X), period_of(X, len(values)), self._seed())
+        self._watches, self._periods = model.watches, model.periods
         return self
 
     @property
     def watch_(self) -> Watch:
-        check_is_fitted(self, "_watch")
-        assert self._watch is not None
-        return self._watch
+        check_is_fitted(self)
+        return self._watches[0]
+
+    @property
+    def periods_(self) -> tuple[Period, ...]:
+        check_is_fitted(self)
+        return tuple(self._periods)
 
     @property
     def limit_(self) -> float:
@@ -107,12 +124,16 @@ class Monitor(FittedPCA):
         values, projection = np.asarray(self._checked(X, reset=False), float), self.projection_
         names = getattr(self, "feature_names_in_", np.char.add("x", np.arange(values.shape[1]).astype(str)))
         return monitor_rows(
-            InMemory(projection.narrowed(values)), self.watch_, projection, names[projection.live].tolist()
+            InMemory(projection.narrowed(values)), self._watches, projection, names[projection.live].tolist()
         )
 
     def alarms(self, X: Any) -> Bools:
         """One bool a row. A row with no value raises none, and has NaN in `statistics`."""
         return self.run(X).readings.alarm
+
+    def predict(self, X: Any) -> Ints:
+        """-1 for a row with an alarm and 1 for any other, as scikit-learn's outlier detectors give."""
+        return np.where(self.alarms(X), -1, 1)
 
     def statistics(self, X: Any) -> pd.DataFrame:
         """For each row: `statistic`, `t2`, `q`, `alarm`, and the first column that is `blamed`."""
@@ -130,5 +151,5 @@ class Monitor(FittedPCA):
     @classmethod
     def _restored(cls, saved: Saved) -> Self:
         monitor = super()._restored(saved)
-        watch = monitor.watch_
+        watch = watch_of(saved)
         return monitor.set_params(alpha=watch.alpha, lags=watch.lags, smoothing=watch.smoothing)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.numerics.arrays import Floats, leading_axes, mean_and_deviation, zero_gaps
+from robpca.numerics.arrays import Bools, Floats, leading_axes, mean_and_deviation, zero_gaps
 
 COMPONENTS, DEVIATIONS, WINDOWS_IN_A_ROW = 3, 3.0, 5
 LEAST_WINDOW, LONGEST_WINDOW, LEAST_WINDOWS = 30, 300, 5
@@ -26,11 +26,14 @@ class LoadingLimits:
     upper: Floats
 
     @classmethod
-    def of(cls, X: Floats, window: int | None) -> LoadingLimits | None:
-        """None if the baseline has too few windows, or too few columns to leave any out."""
+    def of(cls, X: Floats, window: int | None, smooth: Bools) -> LoadingLimits | None:
+        """None if the baseline has too few windows, or too few columns to leave any out.
+
+        Only the `smooth` columns have a lower limit: a state or a burst may rest for any time.
+        """
         window = window or int(np.clip(len(X) // 10, LEAST_WINDOW, LONGEST_WINDOW))
         if len(X) < LEAST_WINDOWS * window or X.shape[1] <= COMPONENTS:
             return None
         starts = np.unique(np.linspace(0, len(X) - window, min(3 * len(X) // window, 60)).astype(int))
         mean, deviation = mean_and_deviation(np.array([participation(X[i : i + window]) for i in starts]))
-        return cls(window, mean - DEVIATIONS * deviation, mean + DEVIATIONS * deviation)
+        return cls(window, (mean - DEVIATIONS * deviation) * smooth, mean + DEVIATIONS * deviation)

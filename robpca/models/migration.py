@@ -6,7 +6,7 @@ from typing import Any
 
 # Every type of record in version 1, with the entries that version 2 names differently.
 _RENAMED: dict[str, dict[str, str]] = {
-    "Saved": {"watch": "baseline"},
+    "Saved": {"watch": "baselines"},
     "Projection": {"model": "factor_model"},
     "Components": {},
     "RobustModel": {
@@ -33,7 +33,10 @@ _RENAMED: dict[str, dict[str, str]] = {
 
 
 def migrate(model: Any, version: int) -> Any:
-    return _from_version_1(model) if version == 1 else model
+    if version != 1:
+        return model
+    model = _from_version_1(model)
+    return model | {"baselines": [only] if (only := model.get("baselines")) else []}
 
 
 def _from_version_1(value: Any) -> Any:

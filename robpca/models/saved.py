@@ -7,8 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from robpca.errors import InputError
+from robpca.models.period import Period
 from robpca.models.projection import Projection
 from robpca.models.watch import Watch
+from robpca.version import __version__
+
+WRITER = f"robpca {__version__}"
 
 
 @dataclass(frozen=True)
@@ -17,9 +21,10 @@ class Saved:
     parameters: dict[str, Any]
     columns: list[str] | None  # None if it was fitted on an array
     projection: Projection
-    watch: Watch | None = None
+    watches: Sequence[Watch] = ()  # one for each period, in the order that they were given
     sentinels: Sequence[tuple[int, float]] = ()  # (live column, code): what meant "no value" in the baseline
     tags: Sequence[dict[str, Any]] = ()  # the rows of its tags file
+    periods: Sequence[Period] = ()  # the one that was fitted, then those that were added
 
 
 def all_columns(model: Saved) -> list[str]:
@@ -31,20 +36,26 @@ def live_columns(model: Saved) -> list[str]:
     return [name for name, live in zip(all_columns(model), model.projection.live, strict=True) if live]
 
 
-def watch_of(model: Saved) -> Watch:
-    if model.watch is None:
+def watches_of(model: Saved) -> Sequence[Watch]:
+    if not model.watches:
         raise InputError(
             "the model has no baseline to monitor against. Make one with `robpca fit` on more rows."
         )
-    return model.watch
+    return model.watches
+
+
+def watch_of(model: Saved) -> Watch:
+    """Of the period that the model was fitted on."""
+    return watches_of(model)[0]
 
 
 def describe(model: Saved) -> dict[str, Any]:
-    components, watch = model.projection.components, model.watch
-    limits = watch and {name: getattr(watch, name) for name in ("alpha", "lags", "smoothing", "limit")}
+    components, options = model.projection.components, ("alpha", "lags", "smoothing", "limit")
     return {
         "columns": live_columns(model),
         "count": len(components),
         "explained_variance_ratio": components.ratios,
-        "monitor": limits,
+        "monitor": {name: getattr(watch_of(model), name) for name in options} if model.watches else None,
+        "periods": model.periods,
+        "written_by": WRITER,
     }

@@ -11,6 +11,7 @@ from typing import Any
 
 from robpca.models.constraints import Constraints
 from robpca.models.dynamics import Dynamics
+from robpca.models.envelope import Envelope
 from robpca.models.factor_analysis.factors import Factors
 from robpca.models.factor_analysis.model import FactorModel, Scaling
 from robpca.models.factor_analysis.regime import Mode
@@ -20,9 +21,11 @@ from robpca.models.kinds import Kinds
 from robpca.models.loading_limits import LoadingLimits
 from robpca.models.mixture.clouds import Mixture
 from robpca.models.normal import Clouds, Normal
+from robpca.models.period import Period
 from robpca.models.projection import Projection
 from robpca.models.saved import Saved
 from robpca.models.scale import Scale
+from robpca.models.signals import Signals
 from robpca.models.watch import Habits, Watch
 from robpca.numerics.components import Components
 from robpca.numerics.gaussian import Gaussian
@@ -31,7 +34,9 @@ VERSION = 2
 
 
 class Record:
-    """A class as named entries. Each is a field, or a field and the record that it holds."""
+    """A class as named entries. Each is a field, or a field and the record of what it holds,
+    which may be a list of them.
+    """
 
     def __init__(self, kind: type, /, **entries: str | tuple[str, Record]) -> None:
         self.kind = kind
@@ -41,7 +46,9 @@ class Record:
         content = {}
         for name, (field, record) in self.entries.items():
             value = getattr(instance, field)
-            if record is not None:  # of entries that share a field, the one of its class holds it
+            if record is not None and isinstance(value, list | tuple):
+                value = [record.encode(item) for item in value]
+            elif record is not None:  # of entries that share a field, the one of its class holds it
                 value = record.encode(value) if isinstance(value, record.kind) else None
             content[name] = value
         return content
@@ -53,7 +60,9 @@ class Record:
         fields: dict[str, Any] = {}
         for name, value in content.items():
             field, record = self.entries[name]
-            if value is not None or field not in fields:
+            if record and isinstance(value, list):
+                fields[field] = tuple(map(record.decode, value))
+            elif value is not None or field not in fields:
                 fields[field] = record.decode(value) if record and value is not None else value
         return self.kind(**fields)
 
@@ -161,6 +170,23 @@ COLUMN_STATISTICS = Record(
     longest_hold="longest_hold",
 )
 LOADING_LIMITS = Record(LoadingLimits, window="window", lower="lower", upper="upper")
+SIGNALS = Record(
+    Signals,
+    centre="centre",
+    deviation="spread",
+    least_angle="least_angle",
+    direction="direction",
+    step_limits="steps",
+    held_range="held",
+    allowed_range="allowed",
+)
+ENVELOPE = Record(
+    Envelope,
+    joint=("joint", GAUSSIAN),
+    past=("past", GAUSSIAN),
+    signals=("signals", SIGNALS),
+    mixture=("mixture", MIXTURE),
+)
 BASELINE = Record(
     Watch,
     lags="lags",
@@ -176,7 +202,10 @@ BASELINE = Record(
     column_statistics=("habits", COLUMN_STATISTICS),
     loading_limits=("loadings", LOADING_LIMITS),
     valid_range="valid_range",
+    sensor_limits="sensor_limits",
+    envelope=("shaped", ENVELOPE),
 )
+PERIOD = Record(Period, source="source", rows="rows", start="start", end="end")
 
 MODEL = Record(
     Saved,
@@ -184,7 +213,8 @@ MODEL = Record(
     parameters="parameters",
     columns="columns",
     projection=("projection", PROJECTION),
-    baseline=("watch", BASELINE),
+    baselines=("watches", BASELINE),
     sentinels="sentinels",
     tags="tags",
+    periods=("periods", PERIOD),
 )

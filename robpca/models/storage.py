@@ -15,7 +15,7 @@ import numpy as np
 from robpca.errors import InputError
 from robpca.io.write import atomic
 from robpca.models.migration import migrate
-from robpca.models.saved import Saved
+from robpca.models.saved import WRITER, Saved
 from robpca.models.schema import MODEL, VERSION
 
 FORMAT = "robpca model"
@@ -27,7 +27,7 @@ _DAMAGE = (*_UNREADABLE, LookupError, TypeError, ValueError, AttributeError)
 def save_model(model: Saved, path: str | PathLike[str]) -> None:
     with atomic(path) as stream, zipfile.ZipFile(stream, "w") as archive:
         content = _write_arrays(MODEL.encode(model), "model", archive)
-        index = {"format": FORMAT, "version": VERSION, "model": content}
+        index = {"format": FORMAT, "version": VERSION, "written_by": WRITER, "model": content}
         archive.writestr(
             zipfile.ZipInfo(INDEX), json.dumps(index, indent=1, default=np.generic.item, allow_nan=False)
         )
@@ -58,6 +58,8 @@ def _write_arrays(value: Any, name: str, archive: zipfile.ZipFile) -> Any:
     """`value`, with each array put into the archive and replaced by a reference to it."""
     if isinstance(value, dict):
         return {key: _write_arrays(part, f"{name}.{key}", archive) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_write_arrays(part, f"{name}.{i}", archive) for i, part in enumerate(value)]
     if isinstance(value, float) and not math.isfinite(value):  # JSON has no such number
         value = np.array(value)
     if not isinstance(value, np.ndarray):
@@ -68,6 +70,8 @@ def _write_arrays(value: Any, name: str, archive: zipfile.ZipFile) -> Any:
 
 
 def _read_arrays(value: Any, archive: zipfile.ZipFile) -> Any:
+    if isinstance(value, list):
+        return [_read_arrays(part, archive) for part in value]
     if not isinstance(value, dict):
         return value
     if "array" not in value:
@@ -78,10 +82,11 @@ def _read_arrays(value: Any, archive: zipfile.ZipFile) -> Any:
 
 def _tried(model: Saved) -> Saved:
     """Parts that do not fit together fail here, rather than in use."""
-    projection, watch = model.projection, model.watch
+    projection = model.projection
     projection.scores(projection.mean[None])
-    if watch is not None:
+    for watch in model.watches:
         watch.distances(np.tile(projection.components.mean, (1, watch.lags + 1)))
+        watch.strains(watch.envelope.measure(np.tile(projection.components.mean, (1, watch.memory + 1)))[1])
     if model.columns is not None and len(model.columns) != len(projection.live):
         raise ValueError("its names and its columns differ in number")
     return model

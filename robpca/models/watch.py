@@ -1,16 +1,18 @@
 """What a monitor knows of its baseline, and the statistics that it computes from it.
 
 The alarm statistic is the squared Mahalanobis distance of a row from what its last `lags` rows predict,
-smoothed over time. docs/monitoring.md derives it.
+or the miss of its worst sensor on the same scale, smoothed over time. docs/monitoring.md derives it.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import accumulate
+from functools import cached_property
 
 import numpy as np
+from scipy.linalg import solve_banded
 
+from robpca.models.envelope import Envelope
 from robpca.models.loading_limits import LoadingLimits
 from robpca.numerics.arrays import Bools, Floats, Ints, row_sums, zero_gaps
 from robpca.numerics.components import Components
@@ -32,10 +34,12 @@ class Habits:
 
 @dataclass(frozen=True)
 class Watch:
+    """One period of normal running."""
+
     lags: int
     smoothing: float
     alpha: float
-    joint: Gaussian  # of a row and its lags
+    joint: Gaussian  # of a row and its lags, as they are read
     past: Gaussian | None  # of the lags alone
     usual: float  # the statistic's mean
     limit: float
@@ -45,6 +49,17 @@ class Watch:
     habits: Habits
     loadings: LoadingLimits | None
     valid_range: Floats | None = None  # (2, p) from the tags file: a reading outside it is an alarm
+    sensor_limits: Floats | None = None  # on the smoothed squared miss of each signal
+    shaped: Envelope | None = None  # where kinds or modes make it other than `joint` and `past`
+
+    @cached_property
+    def envelope(self) -> Envelope:
+        return self.shaped or Envelope(self.joint, self.past)
+
+    @property
+    def memory(self) -> int:
+        """The rows before it that a row's verdict needs."""
+        return self.lags + (signals.memory if (signals := self.envelope.signals) else 0)
 
     def allowed_alarms(self, rows: int) -> int:
         """Alarms come in bursts, so go by the worst held-out stretch of that length as well as by chance."""
@@ -56,7 +71,17 @@ class Watch:
         return int(min(max(1.5 * worst, by_chance) + 3, rows / 2))
 
     def distances(self, windows: Floats) -> tuple[Floats, Floats]:
-        return distances(self.joint, self.past, windows)
+        """By the one Gaussian of the readings, which knows neither kinds nor modes."""
+        return Envelope(self.joint, self.past).measure(windows)
+
+    def strains(self, miss: Floats) -> Floats:
+        """Each signal's squared miss, in times its limit."""
+        return miss**2 / (np.inf if self.sensor_limits is None else self.sensor_limits)
+
+
+def alarm_statistic(distance: Floats, strains: Floats, limit: float) -> Floats:
+    """Over the `limit` if the row's distance is, or if any sensor is past its own."""
+    return np.maximum(distance, limit * strains.max(axis=1))
 
 
 def lagged(X: np.ndarray, lags: int) -> np.ndarray:
@@ -64,12 +89,13 @@ def lagged(X: np.ndarray, lags: int) -> np.ndarray:
     return np.hstack([X[lags - i : len(X) - i] for i in range(lags + 1)]) if lags else X
 
 
-def smoothed(values: Floats, weight: float, start: float) -> Floats:
-    """The exponentially weighted moving average, from `start`."""
+def smoothed(values: Floats, weight: float, start: Floats | float) -> Floats:
+    """The exponentially weighted moving average down the rows, from `start`."""
     if weight == 1:
         return values
-    levels = accumulate(values.tolist(), lambda old, new: old + weight * (new - old), initial=start)
-    return np.fromiter(levels, float)[1:]
+    weighted = weight * values
+    weighted[0] += (1 - weight) * start
+    return solve_banded((1, 0), np.outer([1, weight - 1], np.ones(len(values))), weighted, check_finite=False)
 
 
 def t2_and_q(components: Components, X: Floats) -> tuple[Floats, Floats]:
@@ -78,12 +104,3 @@ def t2_and_q(components: Components, X: Floats) -> tuple[Floats, Floats]:
         scores = components.scores(X)
         residual = zero_gaps(components.standardise(X) - scores @ components.axes)
         return row_sums(scores**2 / components.variances), row_sums(residual**2)
-
-
-def distances(joint: Gaussian, past: Gaussian | None, windows: Floats) -> tuple[Floats, Floats]:
-    """The unsmoothed statistic, and the miss of each cell of the newest row. A gap adds its expected 1."""
-    p = windows.shape[1] - (len(past.mean) if past else 0)
-    distance, miss = joint.measure(windows)
-    if past:
-        distance = np.maximum(distance - past.measure(windows[:, p:])[0], 0)
-    return distance + row_sums(np.isnan(windows[:, :p])), miss[:, :p]

@@ -2,19 +2,30 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import asdict, replace
 from typing import Any
 
+from robpca import pipeline
 from robpca.diagnosis.settings import Settings
 from robpca.diagnosis.subject import Subject
 from robpca.diagnosis.tags import read_tags
 from robpca.errors import InputError
+from robpca.execution.chunks import Chunked, Sample
+from robpca.execution.timeline import Timeline
+from robpca.io.table import Table
+from robpca.models.period import Period
 from robpca.models.projection import Projection
-from robpca.models.saved import Saved, all_columns, live_columns
+from robpca.models.saved import Saved, all_columns, live_columns, watch_of
+from robpca.models.tables import matched
 from robpca.models.tags import Tag, limits_of
 from robpca.monitoring.learning import check_options, learn_watch
+from robpca.monitoring.report import monitor_rows
+from robpca.numerics.arrays import Floats
 from robpca.pipeline import Job, Results
+from robpca.wording import count
 
+LEAST_ADDED_ROWS = 50
 _ESTIMATORS = {"robust": "RobustPCA", "pcp": "PursuitPCA"}
 
 
@@ -25,9 +36,9 @@ def fit_saved(
     check_options(**watching)
     components = projection.components
     try:
-        watch, refusal = learn_watch(job, results, components, **watching), ""
+        watches, refusal = [learn_watch(job, results, components, **watching)], ""
     except InputError as error:
-        watch, refusal = None, str(error)
+        watches, refusal = [], str(error)
     parameters = {
         "n_components": len(components),
         "scale": settings.scale,
@@ -40,10 +51,54 @@ def fit_saved(
         parameters,
         columns,
         projection,
-        watch,
+        watches,
         sentinels,
         [asdict(tag) for tag in subject.tags.values()],
+        [Period.of_table(subject.table)],
     ), refusal
+
+
+def with_period(
+    model: Saved, source: Chunked, seconds: Floats | None, period: Period, seed: int = 0
+) -> Saved:
+    """The model with these rows of its live columns as normal too. `seconds` are their time stamps."""
+    first, names = watch_of(model), live_columns(model)
+    if source.rows < LEAST_ADDED_ROWS:
+        raise InputError(
+            f"the period has {count(source.rows, 'row')}, too few to learn from. "
+            f"Give at least {LEAST_ADDED_ROWS}, and better 150."
+        )
+    stated = {tag["name"]: Tag(**tag) for tag in model.tags}
+    job = Job(source, Timeline.of(source.rows, seconds), [stated.get(n, Tag(n)) for n in names], seed)
+    sample = Sample.of(source, len(names), seed)
+    watch = learn_watch(
+        job,
+        pipeline.run(job, sample),
+        model.projection.components,
+        alpha=first.alpha,
+        lags=first.lags,
+        smoothing=first.smoothing,
+        window=first.loadings.window if first.loadings else None,
+        first=first,
+    )
+    periods = model.periods or [Period(None, len(first.held_out_alarms))]  # version 1 recorded none
+    model = replace(model, watches=[*model.watches, watch], periods=[*periods, period])
+    alarms = monitor_rows(source, model.watches, model.projection, names).readings.alarm
+    if alarms.sum() > watch.allowed_alarms(len(alarms)):
+        warnings.warn(
+            f"{count(alarms.sum(), 'row')} of the period were set aside as faults, and still raise alarms. "
+            "If they are normal, add them as a period of their own.",
+            stacklevel=3,
+        )
+    return model
+
+
+def with_table(model: Saved, table: Table, seed: int = 0) -> Saved:
+    """The model with this table as a further period of normal running."""
+    own, seconds = matched(table, model), table.clock.seconds if table.clock else None
+    codes = {(column, code) for column, code in (*model.sentinels, *own.selection.sentinels)}
+    model = replace(model, sentinels=sorted(codes))
+    return with_period(model, own, seconds, Period.of_table(table), seed)
 
 
 def with_tags(model: Saved, source: Any) -> Saved:
@@ -52,5 +107,5 @@ def with_tags(model: Saved, source: Any) -> Saved:
         return model
     tags = read_tags(source, all_columns(model))
     limits = limits_of([tags.get(name, Tag()) for name in live_columns(model)])
-    watch = model.watch and replace(model.watch, valid_range=limits)
-    return replace(model, watch=watch, tags=[asdict(tag) for tag in tags.values()])
+    watches = [replace(watch, valid_range=limits) for watch in model.watches]
+    return replace(model, watches=watches, tags=[asdict(tag) for tag in tags.values()])

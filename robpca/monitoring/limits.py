@@ -3,27 +3,77 @@
 from __future__ import annotations
 
 import warnings
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
 from robpca.errors import InputError
-from robpca.numerics.arrays import Floats, leading_axes, mean_and_deviation
+from robpca.models.watch import smoothed
+from robpca.numerics.arrays import Bools, Floats, leading_axes, mean_and_deviation, quantiles
 
 LEAST_ROWS, LEAST_ROWS_WITH_MEMORY, AMPLE_ROWS = 10, 50, 200
 LEAST_INDEPENDENT, LEAST_SLOW_ROWS = 4, 100
 LEAST_BEYOND = 2  # held-out rows above a quantile, for it to mean anything
+HABIT = 0.002  # a sensor's limit is in proportion to the miss that this share of its readings pass
+LONG_ROWS = LEAST_BEYOND / HABIT
+# The row's share of the false alarms; the sensors have the rest. In one cloud the row's distance is the
+# sharper test. Among modes, its limit is set by the wildest column.
+ROW_SHARE, ROW_SHARE_AMONG_MODES = 0.9, 0.1
 
 
-def check_baseline(X: Floats, lags: int, smoothing: float) -> None:
-    """Refuse usable rows that are too few, or in which the process has barely moved."""
+@dataclass(frozen=True)
+class Limits:
+    row: float
+    sensors: Floats | None  # a short baseline gives none
+
+    @classmethod
+    def of(
+        cls, distance: Floats, miss: Floats, X: Floats, alpha: float, smoothing: float, modal: bool
+    ) -> Limits:
+        """From the held-out `distance` and `miss` of rows `X`."""
+        distance, square = _smoothed(distance, miss, smoothing)
+        if len(X) < (AMPLE_ROWS if modal else LONG_ROWS):
+            return cls(alarm_limit(distance, X, alpha, smoothing), None)
+        habit = quantiles(np.where(miss != 0, square, np.nan), 1 - HABIT)
+        habit = np.fmax(habit, _by_chance(1, HABIT, smoothing))
+        share = ROW_SHARE_AMONG_MODES if modal else ROW_SHARE
+        sensors = habit * alarm_limit((square / habit).max(axis=1), X, alpha * (1 - share), smoothing)
+        return cls(alarm_limit(distance, X, alpha * share, smoothing), sensors)
+
+    @classmethod
+    def of_borrower(cls, distance: Floats, miss: Floats, alpha: float, smoothing: float) -> Limits:
+        """For a short period that has borrowed its variation. Its own rows would set them too tight."""
+        (distance, square), q = _smoothed(distance, miss, smoothing), miss.shape[1]
+        row = max(held_out_limit(distance, alpha / 2), _by_chance(q, alpha / 2, smoothing))
+        return cls(row, np.maximum(square.max(axis=0), _by_chance(1, alpha / 2 / q, smoothing)))
+
+    def alarms(self, distance: Floats, miss: Floats, smoothing: float) -> Bools:
+        distance, square = _smoothed(distance, miss, smoothing)
+        return (distance > self.row) | (square > (np.inf if self.sensors is None else self.sensors)).any(
+            axis=1
+        )
+
+
+def _by_chance(dimensions: int, alpha: float, smoothing: float) -> float:
+    """The limit on the smoothed squared distance of independent Gaussian rows."""
+    rows = (2 - smoothing) / smoothing
+    return float(special.chdtri(dimensions * rows, alpha) / rows)
+
+
+def _smoothed(distance: Floats, miss: Floats, smoothing: float) -> tuple[Floats, Floats]:
+    return smoothed(distance, smoothing, float(distance.mean())), smoothed(miss**2, smoothing, 0.0)
+
+
+def check_baseline(X: Floats, lags: int, smoothing: float, alone: bool) -> None:
+    """Refuse usable rows that are too few, or that stand `alone` and show a process that barely moves."""
     rows, least = len(X), LEAST_ROWS_WITH_MEMORY if lags or smoothing < 1 else LEAST_ROWS
     if rows < least:
         raise InputError(
             f"the baseline has {rows} usable rows, too few to measure the residual and set a limit on it. "
             f"Give at least {least}, and better {AMPLE_ROWS}."
         )
-    if independent_rows(X) < LEAST_INDEPENDENT:
+    if alone and independent_rows(X) < LEAST_INDEPENDENT:
         problem = f"the baseline's {rows:,} usable rows change too slowly to show the range of the process"
         if rows < LEAST_SLOW_ROWS:
             raise InputError(f"{problem}. Give a longer stretch.")
@@ -49,12 +99,19 @@ def held_out_limit(values: Floats, alpha: float) -> float:
     return float(variance / mean * special.gammaincinv(mean**2 / variance, 1 - alpha))
 
 
+def distance_limit(distance: Floats, p: int, alpha: float) -> float:
+    """For held-out squared distances in `p` dimensions. If they are few, it is at least Hotelling's limit."""
+    n, limit = len(distance), held_out_limit(distance, alpha)
+    if n * alpha >= LEAST_BEYOND or 2 * p > n:
+        return limit
+    return max(limit, float(p * (n * n - 1) / (n * (n - p)) * special.fdtri(p, n - p, 1 - alpha)))
+
+
 def alarm_limit(statistic: Floats, X: Floats, alpha: float, smoothing: float) -> float:
     """The limit for the held-out `statistic` of rows `X`, raised if it rests on few independent values."""
-    (n, p), limit, mean = X.shape, held_out_limit(statistic, alpha), float(statistic.mean())
-    if n * alpha < LEAST_BEYOND and smoothing == 1 and 2 * p <= n:
-        # Hotelling's limit, which is exact for independent Gaussian rows.
-        limit = max(limit, float(p * (n * n - 1) / (n * (n - p)) * special.fdtri(p, n - p, 1 - alpha)))
+    (n, p), mean = X.shape, float(statistic.mean())
+    short = smoothing == 1 and n < AMPLE_ROWS
+    limit = distance_limit(statistic, p, alpha) if short else held_out_limit(statistic, alpha)
     if n >= AMPLE_ROWS and smoothing == 1:
         return limit
     independent = min(n * smoothing / (2 - smoothing), independent_rows(X) if n < AMPLE_ROWS else n)

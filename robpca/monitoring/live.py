@@ -14,21 +14,21 @@ from robpca.io.options import ReadOptions
 from robpca.io.parse import missing_codes
 from robpca.io.piped import read_piped
 from robpca.io.values.sentinels import blank_codes_far_from, is_code
-from robpca.models.saved import Saved, live_columns, watch_of
+from robpca.models.saved import Saved, live_columns, watch_of, watches_of
 from robpca.monitoring.stream import Follower
 
 
 def follow(stream: BufferedIOBase, model: Saved, options: ReadOptions) -> Iterator[list[dict[str, Any]]]:
     """The answers to the rows that have arrived, batch by batch, in constant memory."""
     watch, names = watch_of(model), live_columns(model)
-    follower, codes, done = Follower(watch, model.projection), missing_codes(options), 0
+    follower, codes, done = Follower(watches_of(model), model.projection), missing_codes(options), 0
     centre, spread = watch.joint.mean[: len(names)], watch.joint.scale[: len(names)]
     for X, times in read_piped(stream, names, options):
         blank_codes_far_from(X, centre, spread, codes)
         for column, code in model.sentinels if codes is None else ():
             X[is_code(X[:, column], code), column] = np.nan
         readings, raised = follower.push(X), defaultdict(list)
-        for alarm in follower.push_window(X):
+        for alarm in follower.push_window(X, readings.period):
             if alarm.new:
                 raised[alarm.last - done].append(names[alarm.column])
         numbers = plain(np.column_stack([readings.statistic, readings.t2, readings.q]))

@@ -15,13 +15,39 @@ from robpca.execution.chunks import Chunked, merge, rows_per_chunk
 from robpca.execution.runtime import report
 from robpca.io.table import Table
 from robpca.models.projection import Projection
-from robpca.models.saved import Saved, live_columns, watch_of
+from robpca.models.saved import Saved, live_columns, watches_of
 from robpca.models.tables import matched
 from robpca.models.watch import Watch
-from robpca.monitoring.stream import Episode, Follower, Readings, SensorAlarm, episodes_of
-from robpca.numerics.arrays import Ints, blocks
+from robpca.monitoring.blame import expected_of, picked
+from robpca.monitoring.episodes import Episode, episodes_of
+from robpca.monitoring.stream import Follower, Readings, SensorAlarm
+from robpca.numerics.arrays import Floats, Ints, blocks
+from robpca.wording import amount
 
 MOST_EPISODES = 1000
+
+
+@dataclass(frozen=True)
+class Blame:
+    """One column of an episode. Its values are those of `row`, in which it is off by its median."""
+
+    column: str
+    left: int  # the first row in which it is blamed
+    left_at: str
+    row: int
+    measured: float
+    expected: float  # from the columns that are not blamed
+    unit: str
+
+    @property
+    def values(self) -> tuple[str, str]:
+        """With the digits that tell them apart."""
+        step = self.measured - self.expected
+        measured, expected = (
+            amount(value, self.unit, step=step if np.isfinite(step) else None)
+            for value in (self.measured, self.expected)
+        )
+        return measured, expected
 
 
 @dataclass(frozen=True)
@@ -34,6 +60,7 @@ class Alarm:
     columns: tuple[str, ...]  # to blame, worst first
     alarms: int | None = None
     peak: float | None = None  # times the limit
+    blame: tuple[Blame, ...] = ()  # the same columns, in the order in which they left
 
     @property
     def span(self) -> str:
@@ -47,11 +74,20 @@ class Alarm:
 @dataclass(frozen=True, repr=False)
 class Monitoring:
     columns: tuple[str, ...]  # the monitored ones
-    watch: Watch
+    watches: Sequence[Watch]
     readings: Readings
     episodes: tuple[Alarm, ...]
     sensor_alarms: tuple[Alarm, ...]
-    table: Table | None = None
+    source: Chunked
+
+    @property
+    def watch(self) -> Watch:
+        """The first, whose units and limit the statistic has."""
+        return self.watches[0]
+
+    @property
+    def table(self) -> Table | None:
+        return self.source if isinstance(self.source, Table) else None
 
     def __repr__(self) -> str:
         return f"<Monitoring: {self.readings.alarm.sum()} alarms in {len(self.episodes)} episodes>"
@@ -66,6 +102,16 @@ class Monitoring:
         """The episodes with most alarms, in time order."""
         longest = nlargest(most, self.episodes, key=lambda episode: episode.alarms or 0)
         return sorted(longest, key=lambda episode: episode.rows)
+
+    def signals(self, rows: Ints, columns: Sequence[str]) -> tuple[Floats, Floats]:
+        """What these columns read in these rows (from 0), and what all the other columns expect of them."""
+        memory, own = (
+            self.watch.memory,
+            np.tile([self.columns.index(name) for name in columns], (len(rows), 1)),
+        )
+        windows = np.hstack([self.source.take(np.maximum(rows - lag, 0)) for lag in range(memory + 1)])
+        expected = expected_of(self.watches, windows, self.readings.period[rows], own)
+        return picked(windows, own), np.where(np.isnan(self.readings.statistic[rows, None]), np.nan, expected)
 
     def to_frame(self, rows: Ints | None = None) -> pd.DataFrame:
         """The statistic, T², Q, the alarm and the first column to blame, for these rows or all."""
@@ -94,38 +140,75 @@ class Monitoring:
         )
 
 
-def monitor_rows(source: Chunked, watch: Watch, projection: Projection, columns: Sequence[str]) -> Monitoring:
+def monitor_rows(
+    source: Chunked, watches: Watch | Sequence[Watch], projection: Projection, columns: Sequence[str]
+) -> Monitoring:
     """`source` has the live columns, which `columns` names."""
-    follower = Follower(watch, projection)
+    watches = [watches] if isinstance(watches, Watch) else watches
+    watch, follower = watches[0], Follower(watches, projection)
     sensors: dict[tuple[int, int], SensorAlarm] = {}
 
     def readings() -> Iterator[Readings]:
         for part in blocks(source.rows, 1, rows_per_chunk(len(columns))):
             X = source.take(np.arange(part.start, part.stop))
-            sensors.update({(alarm.column, alarm.first): alarm for alarm in follower.push_window(X)})
+            judged = follower.push(X)
+            sensors.update({(a.column, a.first): a for a in follower.push_window(X, judged.period)})
             report("Monitoring", part.stop, source.rows)
-            yield follower.push(X)
+            yield judged
 
     merged, table = merge(readings()), source if isinstance(source, Table) else None
     episodes, lost = episodes_of(merged, watch.limit), list(sensors.values())
     return Monitoring(
         tuple(columns),
-        watch,
+        watches,
         merged,
         tuple(
-            Alarm(*where, tuple(columns[j] for j in episode.columns), episode.alarms, episode.peak)
-            for episode, where in zip(episodes, _places(episodes, table), strict=True)
+            Alarm(
+                *where,
+                tuple(columns[d.column] for d in episode.departures),
+                episode.alarms,
+                episode.peak,
+                blame,
+            )
+            for episode, where, blame in zip(
+                episodes, _places(episodes, table), _blames(episodes, columns, table), strict=True
+            )
         ),
         tuple(
             Alarm(*where, (columns[alarm.column],))
             for alarm, where in zip(lost, _places(lost, table), strict=True)
         ),
-        table,
+        source,
     )
 
 
 def monitor_table(table: Table, model: Saved) -> Monitoring:
-    return monitor_rows(matched(table, model), watch_of(model), model.projection, live_columns(model))
+    return monitor_rows(matched(table, model), watches_of(model), model.projection, live_columns(model))
+
+
+def _blames(
+    episodes: Sequence[Episode], columns: Sequence[str], table: Table | None
+) -> Iterator[tuple[Blame, ...]]:
+    ordered = [sorted(episode.departures, key=lambda departure: departure.first) for episode in episodes]
+    times = iter(_names(np.array([d.first for own in ordered for d in own], np.int64), table))
+    units = table.units if table else [""] * len(columns)
+    for own in ordered:
+        yield tuple(
+            Blame(
+                columns[d.column],
+                d.first + 1,
+                next(times),
+                d.typical + 1,
+                d.measured,
+                d.expected,
+                units[d.column],
+            )
+            for d in own
+        )
+
+
+def _names(rows: Ints, table: Table | None) -> list[str]:
+    return table.row_names(rows) if table else [""] * len(rows)
 
 
 def _places(
@@ -133,5 +216,5 @@ def _places(
 ) -> Iterator[tuple[tuple[int, int], str, str]]:
     """Each span's rows from 1, and the names of its first and last."""
     edges = np.array([[span.first, span.last] for span in spans], np.int64).ravel()
-    names = table.row_names(edges) if table else [""] * len(edges)
+    names = _names(edges, table)
     return zip(((span.first + 1, span.last + 1) for span in spans), names[::2], names[1::2], strict=True)

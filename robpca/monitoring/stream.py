@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.models.loading_limits import WINDOWS_IN_A_ROW, LoadingLimits, participation
+from robpca.models.loading_limits import WINDOWS_IN_A_ROW, participation
 from robpca.models.projection import Projection
-from robpca.models.watch import Watch, lagged, smoothed, t2_and_q
+from robpca.models.watch import Watch, alarm_statistic, lagged, smoothed, t2_and_q
+from robpca.monitoring.blame import MOST_BLAMED, blame, expected_of, picked
 from robpca.numerics.arrays import Bools, Floats, Ints
-from robpca.numerics.spans import spans_of
 
-MOST_BLAMED = 5
-EPISODE_BRIDGE = 3  # quiet rows that do not end an episode
-LEAST_MISS = 3.0  # deviations, for a further column to be blamed
-LEAST_BLAME = 0.25  # of the episode's worst column
+SUSPECT = 2.0  # deviations
 
 
 @dataclass(frozen=True)
@@ -27,15 +25,10 @@ class Readings:
     q: Floats
     alarm: Bools
     blamed: Ints  # (n, MOST_BLAMED) live columns, worst first, padded with -1
-
-
-@dataclass(frozen=True)
-class Episode:
-    first: int  # rows from 0
-    last: int
-    alarms: int
-    peak: float  # times the limit
-    columns: tuple[int, ...]  # live columns to blame, worst first
+    period: Ints  # the one that the row is most like
+    suspect: Ints  # the column that misses most, with or without an alarm; -1 if none is far off
+    measured: Floats  # (alarms, MOST_BLAMED): of the blamed columns, in the rows with an alarm only
+    expected: Floats
 
 
 @dataclass(frozen=True)
@@ -47,88 +40,112 @@ class SensorAlarm:
 
 
 class Follower:
-    """The state between rows: a few past rows, one window and the smoothed statistic."""
+    """The state between rows: a few past rows, one window, and the smoothed distance and misses.
 
-    def __init__(self, watch: Watch, projection: Projection) -> None:
-        self.watch, self.components = watch, projection.components
+    Each row is held against the period that it is most like, and is told in the first period's units.
+    """
+
+    def __init__(self, watches: Sequence[Watch], projection: Projection) -> None:
+        self.watches, self.watch, self.components = watches, watches[0], projection.components
         p = len(self.components.mean)
-        self.rows, self.level = 0, watch.usual
+        self.rows, self.level, self.strains = 0, self.watch.usual, np.zeros(self.watch.envelope.width)
         self.recent: Floats = np.empty((0, p))
         self.window: list[Floats] = []
+        self.window_periods = np.zeros(len(watches), int)
         self.low_windows = np.zeros(p, int)
 
     def push(self, X: Floats) -> Readings:
         """Judge the next rows, given as the live columns."""
-        watch, there = self.watch, ~np.isnan(X).all(axis=1)
+        there = ~np.isnan(X).all(axis=1)
         statistic, t2, q = np.full((3, len(X)), np.nan)
-        blamed = np.full((len(X), MOST_BLAMED), -1, np.int32)
-        if there.any():
-            known = X[there]
-            past = self.recent if len(self.recent) else known[:1].repeat(watch.lags, axis=0)
-            rows = np.vstack([past, known])
-            windows, self.recent = lagged(rows, watch.lags), rows[len(rows) - watch.lags :].copy()
-            distance, miss = watch.distances(windows)
-            statistic[there] = smoothed(distance, watch.smoothing, self.level)
-            self.level = statistic[there][-1]
-            t2[there], q[there] = t2_and_q(self.components, known)
-            guilty = (statistic[there] > watch.limit) & (distance > watch.limit)
-            blamed[np.flatnonzero(there)[guilty]] = blame(watch, windows[guilty], miss[guilty])
-        alarm = statistic > watch.limit
-        if watch.valid_range is not None:
-            outside = (watch.valid_range[0] > X) | (watch.valid_range[1] < X)
+        blamed, period = np.full((len(X), MOST_BLAMED), -1, np.int32), np.zeros(len(X), np.int16)
+        suspect = np.full(len(X), -1, np.int32)
+        if not there.any():
+            return Readings(
+                statistic, t2, q, statistic > 0, blamed, period, suspect, *np.empty((2, 0, MOST_BLAMED))
+            )
+        known = X[there]
+        windows = self._windows(known)
+        statistic[there], period[there], suspect[there], blamed[there] = self._judge(windows)
+        t2[there], q[there] = t2_and_q(self.components, known)
+        alarm = statistic > self.watch.limit
+        if (valid := self.watch.valid_range) is not None:
+            outside = (valid[0] > X) | (valid[1] < X)
             unnamed = outside.any(axis=1) & (blamed[:, 0] < 0)
             blamed[unnamed, 0] = outside[unnamed].argmax(axis=1)
             alarm |= unnamed
-        return Readings(statistic, t2, q, alarm, blamed)
+        expected = expected_of(self.watches, windows[alarm[there]], period[alarm], blamed[alarm])
+        return Readings(
+            statistic, t2, q, alarm, blamed, period, suspect, picked(X[alarm], blamed[alarm]), expected
+        )
 
-    def push_window(self, X: Floats) -> list[SensorAlarm]:
+    def _windows(self, X: Floats) -> Floats:
+        """Each of the next rows with those before it. The first row stands in for its own past."""
+        memory, signals = self.watch.memory, self.watch.envelope.signals
+        if not len(self.recent):
+            first = (
+                np.where(signals.direction, np.nan, X[:1]) if signals else X[:1]
+            )  # a counter has no step yet
+            self.recent = first.repeat(memory, axis=0)
+        rows = np.vstack([self.recent, X])
+        self.recent = rows[len(rows) - memory :].copy()
+        return lagged(rows, memory)
+
+    def _judge(self, windows: Floats) -> tuple[Floats, Ints, Ints, Ints]:
+        """The statistic, the period, the suspect and the columns to blame."""
+        limit, smoothing = self.watch.limit, self.watch.smoothing
+        period, distance, miss, strains = self._nearest(windows)
+        levels, lasting = (
+            smoothed(distance, smoothing, self.level),
+            smoothed(strains, smoothing, self.strains),
+        )
+        self.level, self.strains = levels[-1], lasting[-1].copy()
+        statistic, blamed = alarm_statistic(levels, lasting, limit), np.full((len(windows), MOST_BLAMED), -1)
+
+        # A sensor that is past its own limit is to blame, unless the row itself shows another to be.
+        strained = lasting.max(axis=1) > 1
+        blamed[strained, 0] = self.watch.envelope.column[lasting[strained].argmax(axis=1)]
+        guilty = (statistic > limit) & ((distance > limit) | (strained & (smoothing == 1)))
+        for k in np.unique(period[guilty]).tolist():
+            own = guilty & (period == k)
+            blamed[own] = blame(self.watches[k], windows[own], miss[own])
+        size = np.abs(miss)
+        suspect = np.where(size.max(axis=1) > SUSPECT, self.watch.envelope.column[size.argmax(axis=1)], -1)
+        return statistic, period, suspect, blamed
+
+    def _nearest(self, windows: Floats) -> tuple[Ints, Floats, Floats, Floats]:
+        """Each row's period, and its distance, misses and strains there."""
+        limit, period = self.watch.limit, np.zeros(len(windows), int)
+        distance, miss = self.watch.envelope.measure(windows)
+        strains = self.watch.strains(miss)
+        for k, watch in enumerate(self.watches[1:], 1):
+            own, own_miss = watch.envelope.measure(windows)
+            own, own_strains = own * limit / watch.limit, watch.strains(own_miss)
+            nearer = alarm_statistic(own, own_strains, limit) < alarm_statistic(distance, strains, limit)
+            period[nearer], distance[nearer] = k, own[nearer]
+            miss[nearer], strains[nearer] = own_miss[nearer], own_strains[nearer]
+        return period, distance, miss, strains
+
+    def push_window(self, X: Floats, period: Ints) -> list[SensorAlarm]:
         """The loading alarms that stand at the end of each window that these rows complete."""
         limits, alarms = self.watch.loadings, []
         while limits and len(X):
             part, X = np.split(X, [limits.window - self.rows % limits.window])
+            own, period = np.split(period, [len(part)])
             self.window.append(part)
+            self.window_periods += np.bincount(own, minlength=len(self.watches))
             self.rows += len(part)
             if self.rows % limits.window == 0:
-                alarms += self._close_window(limits)
+                alarms += self._close_window(limits.window)
         return alarms
 
-    def _close_window(self, limits: LoadingLimits) -> list[SensorAlarm]:
-        low = participation(np.vstack(self.window)) < limits.lower
+    def _close_window(self, length: int) -> list[SensorAlarm]:
+        limits = self.watches[int(self.window_periods.argmax())].loadings
+        low = participation(np.vstack(self.window)) < (limits.lower if limits else 0)
         self.window, self.low_windows = [], np.where(low, self.low_windows + 1, 0)
+        self.window_periods[:] = 0
         return [
-            SensorAlarm(j, self.rows - run * limits.window, self.rows - 1, run == WINDOWS_IN_A_ROW)
+            SensorAlarm(j, self.rows - run * length, self.rows - 1, run == WINDOWS_IN_A_ROW)
             for j, run in enumerate(self.low_windows.tolist())
             if run >= WINDOWS_IN_A_ROW
         ]
-
-
-def blame(watch: Watch, windows: Floats, miss: Floats) -> Ints:
-    """Take out the column whose absence helps most, until the row looks usual.
-
-    Shares of a residual would smear one bad sensor over its neighbours. Once it is out, they are clean.
-    """
-    blamed, p = np.full((len(windows), MOST_BLAMED), -1), miss.shape[1]
-    rows = np.arange(len(windows))
-    for turn in range(min(MOST_BLAMED, p)):
-        if not len(rows):
-            break
-        blamed[rows, turn] = worst = np.abs(miss).argmax(axis=1)
-        windows[np.arange(len(rows))[:, None], worst[:, None] + p * np.arange(watch.lags + 1)] = np.nan
-        distance, miss = watch.distances(windows)
-        still = (distance > watch.limit) & (np.abs(miss).max(axis=1) > LEAST_MISS)
-        rows, windows, miss = rows[still], windows[still], miss[still]
-    return blamed
-
-
-def episodes_of(readings: Readings, limit: float) -> list[Episode]:
-    episodes = []
-    for first, last in spans_of(np.flatnonzero(readings.alarm), EPISODE_BRIDGE).tolist():
-        part = slice(first, last + 1)
-        blamed = readings.blamed[part]
-        row, turn = np.nonzero(blamed >= 0)
-        votes = np.bincount(blamed[row, turn], 1 - 0.1 * turn)  # among equals, the one named first leads
-        worst = np.argsort(-votes, kind="stable")[:MOST_BLAMED]
-        columns = tuple(worst[votes[worst] >= LEAST_BLAME * votes.max(initial=0)].tolist())
-        peak = float(np.nanmax(readings.statistic[part]) / limit)
-        episodes.append(Episode(first, last, int(readings.alarm[part].sum()), peak, columns))
-    return episodes

@@ -50,6 +50,12 @@ class Gaussian:
         """Of the precision."""
         return self.rest + self.weights @ self.axes**2
 
+    def draw(self, rows: int, rng: np.random.Generator) -> Floats:
+        """Random departures from the mean."""
+        Z, across = rng.normal(size=(rows, len(self.mean))), self.rest**-0.5 if self.rest else 0.0
+        along = (self.weights + self.rest) ** -0.5 - across
+        return ((Z @ self.axes.T * along) @ self.axes + across * Z) * self.scale
+
     def _pull(self, Z: Floats) -> Floats:
         pull = (Z @ self.axes.T * self.weights) @ self.axes
         return pull + self.rest * Z if self.rest else pull

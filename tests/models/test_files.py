@@ -52,6 +52,8 @@ def test_released_files_give_the_recorded_answers_also_when_saved_again(tmp_path
 
 def entries(value, path=()):
     """The paths of a model's values and arrays."""
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return entries(value[0], path)
     if not isinstance(value, dict) or "array" in value:
         return {path}
     return {found for name, part in value.items() for found in entries(part, (*path, name))}
@@ -68,7 +70,8 @@ def test_a_new_file_has_the_entries_of_a_migrated_one_and_the_manual_names_them(
     assert (old["version"], new["version"]) == (1, 2)
     assert entries(migrate(old["model"], 1)) <= entries(new["model"])
     manual = set(re.findall(r"\w+", " ".join(re.findall(r"`([\w.]+)`", MANUAL.read_text("utf-8")))))
-    assert {name for path in entries(new["model"]) if path[0] != "parameters" for name in path} <= manual
+    records = [value for value in vars(schema).values() if isinstance(value, schema.Record)]
+    assert {name for record in records for name in record.entries} <= manual
 
 
 def test_the_schema_leaves_no_field_out():
@@ -77,7 +80,7 @@ def test_the_schema_leaves_no_field_out():
 
 
 def test_an_optional_entry_may_be_absent(tmp_path):
-    assert load_model(edited(tmp_path / "m", lambda index: index["model"].pop("watch"))).watch is None
+    assert load_model(edited(tmp_path / "m", lambda index: index["model"].pop("watch"))).watches == ()
 
 
 def edited(path, edit):

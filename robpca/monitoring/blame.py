@@ -1,0 +1,52 @@
+"""The columns that make a row an alarm, and what they should have read."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from robpca.models.watch import Watch
+from robpca.numerics.arrays import Floats, Ints
+
+MOST_BLAMED = 5
+LEAST_MISS = 3.0  # deviations, for a further column to be blamed
+
+
+def blame(watch: Watch, windows: Floats, miss: Floats) -> Ints:
+    """Take out the column whose absence helps most, until the row looks usual.
+
+    Shares of a residual would smear one bad sensor over its neighbours. Once it is out, they are clean.
+    """
+    blamed, p = np.full((len(windows), MOST_BLAMED), -1), windows.shape[1] // (watch.memory + 1)
+    rows = np.arange(len(windows))
+    for turn in range(min(MOST_BLAMED, p)):
+        if not len(rows):
+            break
+        blamed[rows, turn] = watch.envelope.column[np.abs(miss).argmax(axis=1)]
+        distance, miss = watch.envelope.measure(_without(windows[rows], blamed[rows], p))
+        # A sensor's limit is on its smoothed miss, which single rows pass by chance.
+        strained = (watch.strains(miss).max(axis=1) > 1) & (watch.smoothing == 1)
+        still = ((distance > watch.limit) | strained) & (np.abs(miss).max(axis=1) > LEAST_MISS)
+        rows, miss = rows[still], miss[still]
+    return blamed
+
+
+def expected_of(watches: Sequence[Watch], windows: Floats, period: Ints, columns: Ints) -> Floats:
+    """What the rest of each window says, in its `period`, of its `columns`, which are padded with -1."""
+    hidden = _without(windows, columns, windows.shape[1] // (watches[0].memory + 1))
+    expected = np.empty(columns.shape)
+    for k in np.unique(period).tolist():
+        own = period == k
+        expected[own] = picked(watches[k].envelope.expected(windows[own], hidden[own]), columns[own])
+    return expected
+
+
+def picked(X: Floats, columns: Ints) -> Floats:
+    return np.where(columns < 0, np.nan, np.take_along_axis(X, columns, axis=1))
+
+
+def _without(windows: Floats, columns: Ints, p: int) -> Floats:
+    hidden = np.zeros((len(windows), p + 1), bool)  # the padding falls in the last
+    np.put_along_axis(hidden, columns, True, axis=1)
+    return np.where(np.tile(hidden[:, :p], windows.shape[1] // p), np.nan, windows)
