@@ -9,6 +9,7 @@ import typer
 from robpca import __version__
 
 from . import (
+    changes,
     check,
     clean,
     compare,
@@ -43,6 +44,7 @@ app = typer.Typer(
 for module in (
     diagnose,
     check,
+    changes,
     compare,
     outliers,
     clean,

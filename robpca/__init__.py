@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from robpca.cleaning.clean import clean
     from robpca.diagnosis.analysis import Analysis, find_outliers
     from robpca.diagnosis.findings import Finding
+    from robpca.difference import Changes, changes
     from robpca.errors import ConvergenceWarning, InputError, MajorityWarning
     from robpca.estimators.imputer import KNNImputer
     from robpca.estimators.loading import load
@@ -31,6 +32,7 @@ _HOMES = {
     "cleaning.clean": ["clean"],
     "diagnosis.analysis": ["Analysis", "find_outliers"],
     "result": ["Diagnosis", "diagnose"],
+    "difference": ["Changes", "changes"],
     "errors": ["ConvergenceWarning", "InputError", "MajorityWarning"],
     "estimators.imputer": ["KNNImputer"],
     "estimators.loading": ["load"],
@@ -46,6 +48,7 @@ _HOMES = {
 
 __all__ = [
     "Analysis",
+    "Changes",
     "ConvergenceWarning",
     "Diagnosis",
     "Finding",
@@ -59,6 +62,7 @@ __all__ = [
     "StandardPCA",
     "StreamingPCA",
     "Table",
+    "changes",
     "check",
     "clean",
     "datasets",

@@ -1,9 +1,11 @@
 """Plots. Each takes a `Diagnosis` or an `Analysis` and optional axes, and returns the axes that it drew on.
 
-`control_chart` and `contributions` take the result of `Monitor.run`. None changes matplotlib's settings.
+`control_chart` and `contributions` take the result of `Monitor.run`, and `change` that of `changes`.
+None changes matplotlib's settings.
 """
 
 from robpca.plots.alarms import contributions, control_chart
+from robpca.plots.changes import change
 from robpca.plots.columns import pair, reconstruction, time_steps
 from robpca.plots.components import biplot, compare_loadings, loadings, scores, scree
 from robpca.plots.maps import cell_map, low_rank_and_sparse, outlier_map
@@ -12,6 +14,7 @@ from robpca.plots.trust import error_curve, noise_response, singular_values
 __all__ = [
     "biplot",
     "cell_map",
+    "change",
     "compare_loadings",
     "contributions",
     "control_chart",

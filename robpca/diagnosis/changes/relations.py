@@ -1,0 +1,141 @@
+"""What the other columns predict of each, by the first period's relations, and which columns leave that."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from robpca.diagnosis.changes.signals import Signals, bearing
+from robpca.diagnosis.changes.wander import PARTS, Contrast, Evidence
+from robpca.faults.regression import RIDGE
+from robpca.models.kinds import TURN, wrapped
+from robpca.numerics.arrays import Bools, Floats, Ints, extremes, mean_and_deviation, varies, zero_gaps
+from robpca.numerics.gaussian import Gaussian
+
+LEAST_READINGS = 15
+MOST_BLAMED, BLAME_CELLS = 12, 6_000_000  # rounds, and the cells that all of them may go through
+CURVED = 0.3  # share of a predicted move by which a straight line may miss
+PREDICTED = 0.8  # the most that is left of a column's deviation, if it has a relation to lose
+PARTNER = 0.25  # of the largest part in a prediction
+TWIN = 0.9  # share of what the blamed column explains that makes another as likely
+
+
+@dataclass(frozen=True)
+class Relation:
+    """Of one column."""
+
+    expected: tuple[Floats, Floats]  # in each period; in the first, from a fit on its other stretches
+    kind: str  # of the change in the column's miss: "level" or "spread"
+    evidence: Evidence  # of numbers, and no arrays
+    predicted: bool  # the others say much of it
+    partners: Ints  # the columns that say most
+    rival: int | None  # a column that would explain the broken relation as well
+
+    @property
+    def broken(self) -> bool:
+        return bool(self.evidence.strength > 1)
+
+
+def find_relations(signals: Signals, wanted: Bools) -> dict[int, Relation]:
+    """For the `wanted` columns and those that left the others, as far as they can be predicted."""
+    readings = (~np.isnan(signals.before)).sum(axis=0)
+    usable = varies(*extremes(signals.before)) & (readings >= LEAST_READINGS) & ~signals.are("burst")
+    usable &= ~np.isnan(signals.after).all(axis=0)
+    # No straight line leads from a dial to a quantity, so angles are held against each other.
+    groups = (np.flatnonzero(usable & own) for own in (~signals.are("angle"), signals.are("angle")))
+    return {j: own for group in groups if len(group) > 1 for j, own in _blame(signals, group, wanted).items()}
+
+
+def _blame(signals: Signals, columns: Ints, wanted: Bools) -> dict[int, Relation]:
+    """One column that is off pulls on the prediction of all its partners.
+
+    So the one that explains most is blamed and taken out, and the other suspects are judged again without it.
+    """
+    trial = _Trial(signals, columns)
+    suspects = columns[trial.strength > 1]
+    found = trial.relations(wanted[columns])
+    rounds = np.clip(BLAME_CELLS // (signals.before.size + signals.after.size), 2, MOST_BLAMED)
+    for _ in range(rounds):
+        if not (left := (trial.strength > 1) & np.isin(columns, suspects)).any():
+            break
+        first, second = np.argsort(-trial.explained * left, kind="stable")[:2].tolist()
+        relation = trial.relation(first)
+        twin = (
+            trial.explained[second] > TWIN * trial.explained[first] and columns[second] in relation.partners
+        )
+        found[int(columns[first])] = replace(relation, rival=int(columns[second]) if twin else None)
+        if len(columns := np.delete(columns, first)) < 2:
+            return {j: own for j, own in found.items() if j != columns[0]}
+        trial = _Trial(signals, columns)
+    return found | trial.relations(np.isin(columns, suspects) & (wanted[columns] | (trial.strength > 1)))
+
+
+class _Trial:
+    """Each of some columns against the rest of them."""
+
+    def __init__(self, signals: Signals, columns: Ints) -> None:
+        self.columns, self.pair = columns, (signals.before[:, columns], signals.after[:, columns])
+        before, after = map(_side_by_side, self.pair) if signals.are("angle")[columns[0]] else self.pair
+        centre, self.scale = mean_and_deviation(before)
+        filled = self._filled(before, centre)
+        self.model, held_out = self._fit(filled), np.empty_like(before)
+        for part in np.array_split(np.arange(len(before)), PARTS):
+            held_out[part] = _miss(self._fit(np.delete(filled, part, axis=0)), before[part])
+        self.misses = held_out, _miss(self.model, after)
+        tests, in_order = len(signals.kinds), signals.in_order
+        miss = Contrast(*self.misses, in_order, tests)
+        expected = Contrast(before - held_out, after - self.misses[1], in_order, tests)
+        moved = expected.after.since(0)
+        self.level = miss.level(CURVED * np.abs(moved.mean) * expected.scale)
+        self.spread = miss.spread(np.fmax(np.hypot(moved.deviation, moved.mean), 1))
+        # A column that follows the others more closely than it did has lost nothing.
+        wider = self.spread.strength * (self.spread.ratio > 1)
+        self.strength = np.maximum(self.level.strength, wider)
+        self.by_level = (self.level.strength > 1) & ~((wider > 1) & miss.swings(self.level))
+        self.predicted = miss.scale < PREDICTED * self.scale
+        squares = [np.mean(zero_gaps(own / self.scale) ** 2, axis=0) for own in self.misses]
+        self.explained = np.maximum((squares[1] - squares[0]) * self.model.diagonal, 1e-9)
+
+    def _fit(self, X: Floats) -> Gaussian:
+        return Gaussian.of(X, self.scale, np.full(len(self.scale), RIDGE))
+
+    def _filled(self, X: Floats, centre: Floats) -> Floats:
+        """A few rounds of expectation and maximisation."""
+        gaps = np.isnan(X)
+        filled = np.where(gaps, centre, X)
+        if (complete := ~gaps.any(axis=1)).all():
+            return X
+        if complete.sum() >= max(LEAST_READINGS, 4 * X.shape[1]):
+            return self._fit(X[complete]).expected(X)
+        for _ in range(3):
+            filled = self._fit(filled).expected(X)
+        return filled
+
+    def relations(self, which: Bools) -> dict[int, Relation]:
+        return {int(self.columns[i]): self.relation(i) for i in np.flatnonzero(which).tolist()}
+
+    def relation(self, i: int) -> Relation:
+        evidence, model = self.level if self.by_level[i] else self.spread, self.model
+        weights = np.abs(model.axes[:, i] * model.weights @ model.axes)
+        weights[i] = 0
+        most = np.argsort(-weights)[:3]
+        return Relation(
+            (self.pair[0][:, i] - self.misses[0][:, i], self.pair[1][:, i] - self.misses[1][:, i]),
+            "level" if self.by_level[i] else "spread",
+            replace(evidence.of(i), strength=self.strength[i]),
+            bool(self.predicted[i]),
+            self.columns[most[weights[most] > PARTNER * weights.max()]],
+            None,
+        )
+
+
+def _side_by_side(angles: Floats) -> Floats:
+    """Each row's angles within half a turn of their mean, so that they pass north together."""
+    mean = bearing(angles.T)[:, None]
+    return mean + wrapped(angles - mean, TURN)
+
+
+def _miss(model: Gaussian, X: Floats) -> Floats:
+    """Each reading less what the rest of its row predicts."""
+    return np.where(np.isnan(X), np.nan, model.measure(X)[1] / np.sqrt(model.diagonal) * model.scale)

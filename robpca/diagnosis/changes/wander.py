@@ -1,0 +1,185 @@
+"""Whether the level or the spread of each series changed by more than it wanders, and from which row.
+
+The first period is the reference. Its stretches show how far a series goes with nothing changed, which for a
+plant is far more than the standard error of independent rows.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from robpca.numerics.arrays import Bools, Floats, Ints, extremes, mean_and_deviation, varies, zero_gaps
+
+CHANCE = 0.005  # that one test lists any column of two tables of independent rows
+PARTS, WINDOWS = 7, 48  # a stretch is at most one part of a period; so many overlap along it
+WANDERS, PERSISTENT = 3.5, 2.0  # deviations of the stretches' means; so many more if they are all the spread
+LEAST_SHIFT = 0.5  # deviations
+LEAST_RATIO, SLOW_RATIO = 1.5, 1.3  # past the widest or the calmest stretch; so much more if it is all slow
+SETTLED = 2.0  # times the steps between the later stretches' means, for a shift to be a new level
+SHORTEST, FEWEST_ROWS = 0.1, 10  # of the second period, that a change must have lasted
+BRIEF = 0.5  # by this share the limits are wider for a change that has only just begun
+LATER = 20.0  # twice the log-likelihood that a later onset must gain
+FINEST = 1e-3  # of a series' scale: the least deviation, so that a constant has one
+
+
+@dataclass(frozen=True)
+class Moments:
+    count: Floats
+    mean: Floats
+    deviation: Floats
+
+
+class Sums:
+    """Running sums, which give the moments of any stretch of each series at once."""
+
+    def __init__(self, Z: Floats) -> None:
+        self.rows, known = len(Z), zero_gaps(Z)
+        self.running = np.zeros((3, len(Z) + 1, Z.shape[1]))
+        for total, term in zip(self.running, (~np.isnan(Z), known, known**2), strict=True):
+            np.cumsum(term, axis=0, out=total[1:])
+
+    def between(self, start: Ints | int, stop: Ints | int) -> Moments:
+        """The ends broadcast against the series. With under two readings there is no deviation."""
+        series = np.arange(self.running.shape[2])
+        start, stop, series = np.broadcast_arrays(start, stop, series)
+        count, total, squares = self.running[:, stop, series] - self.running[:, start, series]
+        mean = total / np.where(count > 0, count, np.nan)
+        variance = (squares - total * mean) / np.where(count > 1, count - 1, np.nan)
+        return Moments(count, mean, np.sqrt(np.maximum(variance, FINEST**2)))
+
+    def since(self, start: Ints | int) -> Moments:
+        return self.between(start, self.rows)
+
+    def windows(self, length: Ints, stop: Ints | None = None) -> Moments:
+        """(WINDOWS, series), spread over the rows before `stop`."""
+        rows = self.rows if stop is None else stop
+        length = np.minimum(np.maximum(length, 1), rows)
+        starts = np.arange(WINDOWS)[:, None] * (rows - length) // (WINDOWS - 1)
+        return self.between(starts, starts + length)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Of one sort of change in each series."""
+
+    start: Ints  # the row of the second period from which it holds
+    strength: Floats  # its size over the most that wander explains: above 1 if it stands
+    shift: Floats  # from there on, in the series' units
+    ratio: Floats  # of the deviations
+    gradual: Bools
+
+    def of(self, series: int) -> Evidence:
+        return Evidence(*(values[series] for values in vars(self).values()))
+
+
+class Contrast:
+    """Series in two periods, in deviations from the first one's mean."""
+
+    def __init__(self, before: Floats, after: Floats, in_order: bool, tests: int) -> None:
+        self.centre, self.scale = mean_and_deviation(before)
+        self.still = ~varies(*extremes(before))
+        self.scale[self.still] = mean_and_deviation(np.vstack([before, after])[:, self.still])[1]
+        with np.errstate(over="ignore"):
+            self.before, self.after = (
+                Sums(np.clip((X - self.centre) / self.scale, -1e6, 1e6)) for X in (before, after)
+            )
+        self.usual, self.in_order, self.chance = self.before.since(0), in_order, CHANCE / (2 * tests)
+        rows = len(after)
+        last = max(rows - max(int(SHORTEST * rows), FEWEST_ROWS), 0)
+        self.starts = np.arange(0, last + 1, last // 2000 + 1)[:, None]
+        self.tails = self.after.since(self.starts)
+
+    def level(self, allowance: Floats | float = 0.0) -> Evidence:
+        """`allowance` is a shift, in the series' units, that is no surprise."""
+        start, gradual = self._level_onset()
+        now, usual = self.after.since(start), self.usual
+        slow = self._slow(np.minimum(self.after.rows - start, self.before.rows // PARTS))
+        # What the series did earlier in the second period is wander too.
+        head = self.after.windows(self.after.rows - start, start).mean
+        reached = zero_gaps(extremes(np.abs(head))[1]) * (2 * start > self.after.rows) * ~gradual
+        counts = np.maximum([usual.count, now.count], 1)
+        error = np.sqrt(
+            usual.deviation**2 / counts[0] + np.fmax(usual.deviation, now.deviation) ** 2 / counts[1]
+        )
+        by_chance = -special.stdtrit(np.maximum(counts.sum(axis=0) - 2, 1), self.chance) * error
+        wander = slow * (WANDERS + PERSISTENT * self._persistence())
+        limit = np.maximum.reduce([by_chance, wander, SETTLED * reached, LEAST_SHIFT * usual.deviation])
+        strength = np.abs(now.mean) / (limit * self._caution(start) + allowance / self.scale)
+        settled = np.abs(now.mean) > SETTLED * self._unrest(start)
+        return self._evidence(start, strength * settled, gradual)
+
+    def spread(self, allowance: Floats | float = 1.0) -> Evidence:
+        """`allowance` is a ratio that is no surprise."""
+        start = self._spread_onset()
+        now, usual = self.after.since(start), self.usual
+        length = np.minimum(self.after.rows - start, self.before.rows // 4)
+        per_reading = self.before.rows // np.maximum(usual.count, 1).astype(int)
+        stretches = self.before.windows(np.maximum(length, FEWEST_ROWS * per_reading)).deviation
+        calmest, widest = extremes(np.vstack([stretches, usual.deviation]))
+        margin = LEAST_RATIO + SLOW_RATIO * self._slow(np.array(self.before.rows // PARTS))
+        margin *= self._caution(start)
+        freedom = np.maximum([now.count, usual.count], 2) - 1
+        least, most = usual.deviation * np.sqrt(special.fdtri(*freedom, [[self.chance], [1 - self.chance]]))
+        wider = now.deviation / np.maximum(widest * margin, most) / allowance
+        calmer = np.minimum(calmest / margin, least) / now.deviation
+        # A ratio has no bound as a column comes to rest, so a calmer one counts by its logarithm.
+        return self._evidence(start, np.maximum(wider, 1 + np.log(calmer)), np.zeros(len(start), bool))
+
+    def swings(self, level: Evidence) -> Bools:
+        """Whether the movement about the new level is more than the shift to it."""
+        return np.abs(level.shift) < self.after.since(level.start).deviation * self.scale
+
+    def _evidence(self, start: Ints, strength: Floats, gradual: Bools) -> Evidence:
+        now = self.after.since(start)
+        ratio = now.deviation * (now.deviation > FINEST) / self.usual.deviation
+        ratio[self.still] = np.where(ratio[self.still] > 0, np.inf, 1.0)
+        return Evidence(start, zero_gaps(strength), now.mean * self.scale, ratio, gradual)
+
+    def _caution(self, start: Ints) -> Floats:
+        """The shorter a stretch, the more of them there were to choose from."""
+        return 1 + BRIEF * (start / self.after.rows) ** 2
+
+    def _slow(self, length: Ints) -> Floats:
+        """The deviation of the means of stretches so long, beyond what independent rows would give."""
+        stretches = self.before.windows(length * np.ones(len(self.scale), int))
+        excess = stretches.count * zero_gaps(stretches.mean) ** 2 - (stretches.count > 0)
+        variance = excess.sum(axis=0) / np.maximum(stretches.count.sum(axis=0), 1)
+        return np.sqrt(np.maximum(variance, 0)) * self.in_order
+
+    def _persistence(self) -> Floats:
+        """Near 1 for a series that walks, and so goes further between two periods than within one."""
+        long, short = (self._slow(np.array(self.before.rows // parts)) for parts in (3, 4 * PARTS))
+        return np.minimum(long / np.maximum(short, FINEST), 1)
+
+    def _unrest(self, start: Ints) -> Floats:
+        """How far the mean moves from one stretch to the next, after the onset. A ramp has little."""
+        edges = start + np.arange(PARTS + 1)[:, None] * (self.after.rows - start) // PARTS
+        steps = np.diff(self.after.between(edges[:-1], edges[1:]).mean, axis=0)
+        return np.sqrt(np.mean(zero_gaps(steps) ** 2, axis=0) / 2) * self.in_order
+
+    def _level_onset(self) -> tuple[Ints, Bools]:
+        """The start of the step or the ramp that explains most."""
+        tails, starts = self.tails, self.starts
+        step = zero_gaps(tails.count * tails.mean**2)
+        # A ramp is the sum of the steps that start at each later row.
+        count, total = (self.after.running[i, -1] - self.after.running[i, 1:] for i in (0, 1))
+        height, width = _from_the_end(total), _from_the_end(2 * _from_the_end(count) - count)
+        ramp = height[starts[:, 0]] ** 2 / np.maximum(width[starts[:, 0]], 1)
+        left = np.maximum(self.after.running[2, -1] - step.max(axis=0), 0)
+        noise = np.maximum(left / np.maximum(tails.count[0], 1), FINEST**2)
+        gradual = ramp.max(axis=0) - step.max(axis=0) > np.maximum(LATER * noise, left / 4)
+        return self._best(np.where(gradual, ramp, step) / noise), gradual & self.in_order
+
+    def _spread_onset(self) -> Ints:
+        ratio = (self.tails.deviation / self.usual.deviation) ** 2
+        return self._best(zero_gaps(self.tails.count * (ratio - 1 - np.log(ratio))))
+
+    def _best(self, gain: Floats) -> Ints:
+        return self.starts[gain.argmax(axis=0), 0] * (gain.max(axis=0) - gain[0] > LATER) * self.in_order
+
+
+def _from_the_end(terms: Floats) -> Floats:
+    return np.cumsum(terms[::-1], axis=0)[::-1]

@@ -1,0 +1,90 @@
+"""A column that changed, through both periods."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from robpca.diagnosis.changes.study import Study
+from robpca.errors import InputError
+from robpca.numerics.arrays import Floats
+from robpca.plots.style import (
+    BLUE,
+    GREY,
+    INK,
+    ORANGE,
+    RED,
+    axes,
+    legend,
+    short,
+    styled,
+    thinned,
+    view_range,
+)
+from robpca.wording import listing
+
+GAP = 0.02  # of the axis, between the periods
+NARROWEST = 0.25  # of the axis, for a period however short
+
+
+@styled
+def change(result: Study, column: str | None = None, ax: Any = None) -> Any:
+    """One of the columns that changed; by default the first.
+
+    Where the other columns predict it, a second panel shows what they leave of it. `ax` is one axes, or two.
+    """
+    names = [own.column for own in result.changes]
+    if not names or column not in (None, *names):
+        raise InputError(f"the columns that changed are: {listing(names, 12) or 'none'}.")
+    i, signals = 0 if column is None else names.index(column), result.workings.signals
+    found, verdict = result.changes[i], result.workings.verdicts[i]
+    drawn = axes(ax, 1 + bool(found.partners))
+    top, *below = np.ravel(np.array(drawn, object))
+    pair, x = (signals.before[:, verdict.column], signals.after[:, verdict.column]), _positions(result)
+    start = int(verdict.evidence.start)
+    _draw(top, x, pair, start, signals.in_order)
+    top.set_ylabel(short(f"{found.column} ({found.unit})" if found.unit else found.column, 28))
+    legend(top)
+    if below and verdict.relation:
+        misses = [own - expected for own, expected in zip(pair, verdict.relation.expected, strict=True)]
+        _draw(below[0], x, (misses[0], misses[1]), start, signals.in_order)
+        below[0].set_ylabel("measured − expected")
+    _name_ends((below or [top])[0], result, x)
+    return drawn
+
+
+def _positions(result: Study) -> tuple[Floats, Floats]:
+    """Of each reading, on an axis from 0 to 1."""
+    share = np.clip(result.before.rows / (result.before.rows + result.after.rows), NARROWEST, 1 - NARROWEST)
+    before, after = (own.places / (len(own.period.rows) - 1) for own in result.workings.readings)
+    return before * (share - GAP), share + after * (1 - share)
+
+
+def _draw(
+    ax: Axes, x: tuple[Floats, Floats], pair: tuple[Floats, Floats], start: int, in_order: bool
+) -> None:
+    for label, colour, first, at, values in zip(
+        ("before", "after"), (BLUE, ORANGE), (0, start), x, pair, strict=True
+    ):
+        seen = np.flatnonzero(~np.isnan(values))
+        joined = in_order and len(seen) > len(values) / 2
+        shown = thinned(values) if joined else seen[thinned(values[seen])]
+        ax.plot(at[shown], values[shown], "-" if joined else ".", color=colour, linewidth=0.7, label=label)
+        if len(counted := seen[seen >= first]):
+            mean = np.full(2, values[counted].mean())
+            ax.plot(at[[first, -1]], mean, color=INK, linewidth=1, label="mean" if label == "after" else None)
+    if start:
+        ax.axvline(x[1][start], color=RED, linestyle="--", linewidth=0.9, label="onset")
+    both = np.r_[pair]
+    ax.set(xlim=(0, 1), ylim=view_range(both, both))
+
+
+def _name_ends(ax: Axes, result: Study, x: tuple[Floats, Floats]) -> None:
+    names = (result.before.first, result.after.first, result.after.last)
+    labels = [short(name, 23).replace(" ", "\n", not name.startswith("row ")) for name in names]
+    ax.set_xticks([0, x[1][0], 1], labels, fontsize=8)
+    ax.tick_params(axis="x", color=GREY)
+    for label, side in zip(ax.get_xticklabels(), ("left", "center", "right"), strict=True):
+        label.set(horizontalalignment=side)

@@ -1,0 +1,28 @@
+"""The page of `changes`."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from robpca import plots
+from robpca.diagnosis.changes.change import Change
+from robpca.diagnosis.changes.study import Study
+from robpca.report.figures import Picture
+from robpca.report.pages import _options, _render
+
+MOST_PLOTTED = 60
+
+
+def changes_page(result: Study) -> str:
+    options = _options(result.workings.settings)
+    del options["method"]
+    pictures = [_picture(result, change) for change in result.changes[:MOST_PLOTTED]]
+    return _render("changes.html", result=result, table=result.reading, pictures=pictures, options=options)
+
+
+def _picture(result: Study, change: Change) -> Picture:
+    what = f"The rate of {change.column}" if change.column_kind == "counter" else change.column
+    caption = f"{what} through both periods, without spikes."
+    if change.partners:
+        caption += " Below is what the other columns leave of it, by the relations of the period before."
+    return Picture("change", caption, partial(plots.change, result, change.column), 1 + bool(change.partners))
