@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 
 import robpca
 from benchmarks.common import ROBPCA, main, process, show, write_table
@@ -70,7 +71,12 @@ def planted(data):
             rng, pairs = np.random.default_rng(seed), list(neighbours(name, table, 16))
             for before, after in (pairs[i] for i in rng.choice(len(pairs), 2, replace=False)):
                 listed = {change.column for change in robpca.changes(before, after).changes}
-                free = [c for c in table if min(before[c].nunique(), after[c].nunique()) > 20 and c not in listed]
+                free = [
+                    c
+                    for c in table
+                    if min(before[c].nunique(), after[c][len(after) // 2 :].nunique()) > 20
+                    and c not in listed
+                ]
                 for fault, spoil in FAULTS.items() if free else ():
                     column, start = rng.choice(free), rng.integers(len(after) // 2)
                     x = after[column].to_numpy(float, copy=True)
@@ -84,7 +90,13 @@ def planted(data):
     trials = trials.astype({"onset": float})
     for by in (["predicted", "fault"], ["predicted", "seed"]):
         groups = trials.groupby(by)
-        show(groups[["listed", "onset", "others"]].mean().assign(trials=groups.size()).rename(str).to_dict("index"))
+        show(
+            groups[["listed", "onset", "others"]]
+            .mean()
+            .assign(trials=groups.size())
+            .rename(str)
+            .to_dict("index")
+        )
 
 
 def unexplained(table, column):
@@ -92,6 +104,16 @@ def unexplained(table, column):
     Z = ((table - table.mean()) / table.std()).fillna(0)
     others = Z.drop(columns=column).to_numpy()
     return (Z[column] - others @ np.linalg.lstsq(others, Z[column])[0]).std()
+
+
+def simulated():
+    """The share of columns listed with nothing changed, in 40 pairs of 600 rows and 10 columns."""
+    rows = {}
+    for memory in (0, 0.9, 0.99, 1):
+        noise = np.random.default_rng(0).normal(size=(40, 2200, 10))
+        tables = lfilter([1], [1, -memory], noise, axis=1)[:, 1000:]
+        rows[str(memory)] = {"listed": np.mean([len(robpca.changes(X, at=601).changes) / 10 for X in tables])}
+    show(rows, "autocorrelation")
 
 
 def speed():
@@ -105,4 +127,4 @@ def speed():
 
 
 if __name__ == "__main__":
-    main(tennessee, ordinary, planted, speed)
+    main(tennessee, ordinary, planted, simulated, speed)

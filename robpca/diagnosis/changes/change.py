@@ -9,25 +9,12 @@ import numpy as np
 from robpca.diagnosis.changes.periods import Readings
 from robpca.diagnosis.changes.ranking import Verdict
 from robpca.diagnosis.changes.signals import Signals
+from robpca.diagnosis.changes.wander import Level
 from robpca.models.kinds import TURN, wrapped
-from robpca.numerics.arrays import Floats, extremes, mean_and_deviation, varies
+from robpca.numerics.arrays import Floats
 from robpca.wording import amount, listing, percent
 
 HELD = 0.97  # share of a state's readings, for it to be called by that value
-
-
-@dataclass(frozen=True)
-class Level:
-    mean: float
-    deviation: float
-
-    @classmethod
-    def of(cls, values: Floats) -> Level:
-        mean, deviation = mean_and_deviation(values[:, None])
-        return cls(float(mean[0]), float(deviation[0] * varies(*extremes(values))))
-
-    def ratio_to(self, earlier: Level) -> float:
-        return self.deviation / earlier.deviation if earlier.deviation else np.inf if self.deviation else 1.0
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ from robpca.models.tags import Tag
 from robpca.numerics.arrays import Bools, Floats, Ints, extremes, quantiles, varies
 from robpca.wording import count
 
-MOST_ROWS, STRETCHES = 40_000, 500  # that are looked at in a long period
+MOST_ROWS, STRETCHES = 20_000, 500  # that are looked at in a long period
 CROWDED = 1 / 3  # share of bad cells among their neighbours, above which they are a change and no spikes
 UPSET = 0.5  # share of the columns that a shutdown takes out of their range
 

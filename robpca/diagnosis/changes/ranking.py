@@ -8,7 +8,7 @@ import numpy as np
 
 from robpca.diagnosis.changes.relations import Relation, find_relations
 from robpca.diagnosis.changes.signals import Signals
-from robpca.diagnosis.changes.wander import Contrast, Evidence
+from robpca.diagnosis.changes.wander import FINEST, Contrast, Evidence, Level
 
 NOISIER = 1.5  # times the limit of a spread, since steps grow with a plant's activity
 FOLLOWED = 0.5  # share of a move that the others must predict, for it to be expected
@@ -56,7 +56,8 @@ def _noise(signals: Signals) -> Evidence | None:
     if signals.steps is None:
         return None
     found = Contrast(*signals.steps, True, len(signals.kinds)).spread(NOISIER)
-    return replace(found, strength=found.strength * (found.ratio > 1) * signals.are("continuous"))
+    louder = (found.ratio > 1) & np.isfinite(found.ratio) & signals.are("continuous")
+    return replace(found, strength=found.strength * louder)
 
 
 def _is_unexpected(form: str, evidence: Evidence, relation: Relation | None) -> bool | None:
@@ -64,10 +65,8 @@ def _is_unexpected(form: str, evidence: Evidence, relation: Relation | None) -> 
         return None
     if relation.broken:
         return True
-    earlier, later = relation.expected[0], relation.expected[1][evidence.start :]
+    was, now = Level.of(relation.expected[0]), Level.of(relation.expected[1][evidence.start :])
     if form == "level":
-        followed = (np.nanmean(later) - np.nanmean(earlier)) / evidence.shift
-    else:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            followed = np.log(np.nanstd(later) / np.nanstd(earlier)) / np.log(evidence.ratio)
-    return not followed > FOLLOWED
+        return not (now.mean - was.mean) / evidence.shift > FOLLOWED
+    predicted, seen = np.log(np.clip([now.ratio_to(was), float(evidence.ratio)], FINEST, 1 / FINEST))
+    return not predicted * np.sign(seen) > FOLLOWED * abs(seen)

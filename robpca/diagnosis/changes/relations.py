@@ -11,7 +11,7 @@ from robpca.diagnosis.changes.wander import PARTS, Contrast, Evidence
 from robpca.faults.regression import RIDGE
 from robpca.models.kinds import TURN, wrapped
 from robpca.numerics.arrays import Bools, Floats, Ints, extremes, mean_and_deviation, varies, zero_gaps
-from robpca.numerics.gaussian import Gaussian
+from robpca.numerics.gaussian import FARTHEST, Gaussian
 
 LEAST_READINGS = 15
 MOST_BLAMED, BLAME_CELLS = 12, 6_000_000  # rounds, and the cells that all of them may go through
@@ -59,12 +59,12 @@ def _blame(signals: Signals, columns: Ints, wanted: Bools) -> dict[int, Relation
     for _ in range(rounds):
         if not (left := (trial.strength > 1) & np.isin(columns, suspects)).any():
             break
-        first, second = np.argsort(-trial.explained * left, kind="stable")[:2].tolist()
-        relation = trial.relation(first)
-        twin = (
-            trial.explained[second] > TWIN * trial.explained[first] and columns[second] in relation.partners
-        )
-        found[int(columns[first])] = replace(relation, rival=int(columns[second]) if twin else None)
+        # A column that went far beyond its range spoils predictions too, even if its own relation holds.
+        first, second = np.argsort(-trial.explained * (left | wanted[columns]), kind="stable")[:2].tolist()
+        if left[first]:
+            relation, twin = trial.relation(first), trial.explained[second] > TWIN * trial.explained[first]
+            rival = int(columns[second]) if twin and columns[second] in relation.partners else None
+            found[int(columns[first])] = replace(relation, rival=rival)
         if len(columns := np.delete(columns, first)) < 2:
             return {j: own for j, own in found.items() if j != columns[0]}
         trial = _Trial(signals, columns)
@@ -85,10 +85,12 @@ class _Trial:
         self.misses = held_out, _miss(self.model, after)
         tests, in_order = len(signals.kinds), signals.in_order
         miss = Contrast(*self.misses, in_order, tests)
-        expected = Contrast(before - held_out, after - self.misses[1], in_order, tests)
-        moved = expected.after.since(0)
-        self.level = miss.level(CURVED * np.abs(moved.mean) * expected.scale)
-        self.spread = miss.spread(np.fmax(np.hypot(moved.deviation, moved.mean), 1))
+        # The further the others take a prediction from where it was learnt, the less it is worth.
+        was, usual = mean_and_deviation(before - held_out)
+        moved, swing = mean_and_deviation(after - self.misses[1] - was)
+        self.level = miss.level(CURVED * np.abs(moved))
+        reach = np.hypot(swing * varies(*extremes(after - self.misses[1])), moved)
+        self.spread = miss.spread(np.maximum(np.minimum(reach, FARTHEST * usual) / usual, 1))
         # A column that follows the others more closely than it did has lost nothing.
         wider = self.spread.strength * (self.spread.ratio > 1)
         self.strength = np.maximum(self.level.strength, wider)

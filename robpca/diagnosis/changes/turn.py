@@ -34,7 +34,7 @@ class Turn:
             f"Over {count(self.count, 'component')}, the periods lie {self.angle_degrees:.0f} degrees apart"
             + ("" if usual is None else f", and the halves of the first lie {usual:.0f} apart")
             + f". The components from before hold {percent(self.explained_after_by_before)} of the variance "
-            f"after, where its own hold {percent(self.explained_after)}."
+            f"after, against {percent(self.explained_after)} for that period's own."
         )
 
 

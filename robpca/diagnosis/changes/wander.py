@@ -12,10 +12,11 @@ import numpy as np
 from scipy import special
 
 from robpca.numerics.arrays import Bools, Floats, Ints, extremes, mean_and_deviation, varies, zero_gaps
+from robpca.numerics.gaussian import FARTHEST
 
 CHANCE = 0.005  # that one test lists any column of two tables of independent rows
 PARTS, WINDOWS = 7, 48  # a stretch is at most one part of a period; so many overlap along it
-WANDERS, PERSISTENT = 3.5, 2.0  # deviations of the stretches' means; so many more if they are all the spread
+WANDERS, PERSISTENT = 3.5, 3.0  # deviations of the stretches' means; so many more if they are all the spread
 LEAST_SHIFT = 0.5  # deviations
 LEAST_RATIO, SLOW_RATIO = 1.5, 1.3  # past the widest or the calmest stretch; so much more if it is all slow
 SETTLED = 2.0  # times the steps between the later stretches' means, for a shift to be a new level
@@ -23,6 +24,20 @@ SHORTEST, FEWEST_ROWS = 0.1, 10  # of the second period, that a change must have
 BRIEF = 0.5  # by this share the limits are wider for a change that has only just begun
 LATER = 20.0  # twice the log-likelihood that a later onset must gain
 FINEST = 1e-3  # of a series' scale: the least deviation, so that a constant has one
+
+
+@dataclass(frozen=True)
+class Level:
+    mean: float
+    deviation: float
+
+    @classmethod
+    def of(cls, values: Floats) -> Level:
+        mean, deviation = mean_and_deviation(values[:, None])
+        return cls(float(mean[0]), float(deviation[0] * varies(*extremes(values))))
+
+    def ratio_to(self, earlier: Level) -> float:
+        return self.deviation / earlier.deviation if earlier.deviation else np.inf if self.deviation else 1.0
 
 
 @dataclass(frozen=True)
@@ -84,7 +99,7 @@ class Contrast:
         self.scale[self.still] = mean_and_deviation(np.vstack([before, after])[:, self.still])[1]
         with np.errstate(over="ignore"):
             self.before, self.after = (
-                Sums(np.clip((X - self.centre) / self.scale, -1e6, 1e6)) for X in (before, after)
+                Sums(np.clip((X - self.centre) / self.scale, -FARTHEST, FARTHEST)) for X in (before, after)
             )
         self.usual, self.in_order, self.chance = self.before.since(0), in_order, CHANCE / (2 * tests)
         rows = len(after)
@@ -107,7 +122,7 @@ class Contrast:
         by_chance = -special.stdtrit(np.maximum(counts.sum(axis=0) - 2, 1), self.chance) * error
         wander = slow * (WANDERS + PERSISTENT * self._persistence())
         limit = np.maximum.reduce([by_chance, wander, SETTLED * reached, LEAST_SHIFT * usual.deviation])
-        strength = np.abs(now.mean) / (limit * self._caution(start) + allowance / self.scale)
+        strength = np.abs(now.mean) * self.scale / (limit * self._caution(start) * self.scale + allowance)
         settled = np.abs(now.mean) > SETTLED * self._unrest(start)
         return self._evidence(start, strength * settled, gradual)
 
