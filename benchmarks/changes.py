@@ -71,12 +71,8 @@ def planted(data):
             rng, pairs = np.random.default_rng(seed), list(neighbours(name, table, 16))
             for before, after in (pairs[i] for i in rng.choice(len(pairs), 2, replace=False)):
                 listed = {change.column for change in robpca.changes(before, after).changes}
-                free = [
-                    c
-                    for c in table
-                    if min(before[c].nunique(), after[c][len(after) // 2 :].nunique()) > 20
-                    and c not in listed
-                ]
+                varied = (before.nunique() > 20) & (after[len(after) // 2 :].nunique() > 20)
+                free = [c for c in table if varied[c] and c not in listed]
                 for fault, spoil in FAULTS.items() if free else ():
                     column, start = rng.choice(free), rng.integers(len(after) // 2)
                     x = after[column].to_numpy(float, copy=True)

@@ -45,9 +45,8 @@ def change(result: Study, column: str | None = None, ax: Any = None) -> Any:
     pair, x = (signals.before[:, verdict.column], signals.after[:, verdict.column]), _positions(result)
     start = int(verdict.evidence.start)
     _draw(top, x, pair, start, signals.in_order)
-    top.set_ylabel(
-        short(found.column if found.unit in found.column else f"{found.column} ({found.unit})", 28)
-    )
+    label = found.column if found.unit in found.column else f"{found.column} ({found.unit})"
+    top.set_ylabel(short(label, 28))
     legend(top)
     if below and verdict.relation:
         misses = [own - expected for own, expected in zip(pair, verdict.relation.expected, strict=True)]

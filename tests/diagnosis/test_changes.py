@@ -62,9 +62,48 @@ def test_columns_that_move_together_are_expected_and_one_that_moves_alone_is_not
     before, after = periods()
     after[["a", "b", "c", "e"]] += 6
     found = {change.column: change for change in robpca.changes(before, after).changes}
-    assert {name: own.unexpected for name, own in found.items()} == dict(a=False, b=False, c=False, e=True)
+    assert {name: own.unexpected for name, own in found.items()} == {name: name == "e" for name in "abce"}
     assert (set(found["a"].partners), found["a"].onset.at_start) == ({"b", "c"}, True)
     assert next(iter(found)) == "e"
+
+
+def test_the_earliest_step_is_named_though_it_is_the_smaller():
+    before, after = periods()
+    after.iloc[100:, 6] += 10
+    after.iloc[300:, :3] += 30
+    assert f"step is in g, from {after.index[100]:%Y-%m-%d %H:%M}" in robpca.changes(before, after).headline
+
+
+def test_a_shift_that_is_lost_in_a_wider_spread_is_a_spread():
+    before, after = periods(memory=0)
+    assert only(before, after.assign(g=55 + 10 * (after.g - 50))).kind == "spread"
+
+
+def test_a_curve_far_from_where_it_was_learnt_is_no_surprise():
+    before, after = periods()
+    after[["a", "b", "c"]] += 10
+    before["c"], after["c"] = ((own.c / 50) ** 2 for own in (before, after))
+    assert [change.unexpected for change in robpca.changes(before, after).changes] == [False] * 3
+
+
+def test_turbines_that_stop_do_not_put_the_blame_on_thermometers(public_data):
+    frame = pd.read_parquet(public_data / "field/wind_farm.parquet").drop(columns="sound")
+    found = list(listed(robpca.changes(frame[:1008], frame[1008:2016])))
+    assert ([name[-2:] for name in found[:3]], [name for name in found if "Ot" in name]) == (["Ba"] * 3, [])
+
+
+def test_a_quantity_that_rose_all_through_one_period_is_no_counter():
+    before, after = periods()
+    change = only(before.assign(g=np.linspace(0, 1, ROWS)), after)
+    assert (change.column_kind, round(change.shift, -1)) == ("continuous", 50)
+
+
+def test_a_unit_that_changed_is_told(save):
+    paths = [
+        save(own[["a", "g"]].to_csv().replace("\n", f"\n,bar,{unit}\n", 1), f"{unit}.csv")
+        for own, unit in zip(periods(), ("kPa", "psi"), strict=True)
+    ]
+    assert "The unit of g was kPa, and is psi" in repr(robpca.changes(*paths))
 
 
 def test_an_offset_within_the_wander_shows_in_the_relation_and_blames_no_partner():
@@ -276,6 +315,7 @@ def test_refusals(cli, save):
         ("normal", {}),
         ("fault01", {"XMEAS_1": "level", "XMV_3": "level"}),
         ("fault04", {"XMV_10": "level"}),
+        ("fault15", {}),  # leaves no trace, but the run ends in a swing
         ("fault14", dict.fromkeys(("XMV_10", "XMEAS_9", "XMEAS_21"), "spread")),
     ],
 )

@@ -49,10 +49,6 @@ class Change:
     partners: tuple[str, ...]
     message: str
 
-    @property
-    def is_step(self) -> bool:
-        return self.kind == "level" and self.onset is not None and not self.onset.gradual
-
 
 def describe(verdict: Verdict, signals: Signals, after: Readings, description: str) -> Change:
     j, relation, start = verdict.column, verdict.relation, int(verdict.evidence.start)

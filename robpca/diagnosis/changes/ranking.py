@@ -11,6 +11,7 @@ from robpca.diagnosis.changes.signals import Signals
 from robpca.diagnosis.changes.wander import FINEST, Contrast, Evidence, Level
 
 NOISIER = 1.5  # times the limit of a spread, since steps grow with a plant's activity
+CLEAR = 2.0  # the strength of a step whose onset can be trusted
 FOLLOWED = 0.5  # share of a move that the others must predict, for it to be expected
 
 
@@ -21,6 +22,10 @@ class Verdict:
     evidence: Evidence  # of numbers, and no arrays
     relation: Relation | None
     unexpected: bool | None  # None where nothing predicts the column
+
+    @property
+    def is_clear_step(self) -> bool:
+        return bool(self.form == "level" and self.evidence.strength > CLEAR and not self.evidence.gradual)
 
     @property
     def strength(self) -> float:

@@ -103,12 +103,10 @@ class Study:
         if unexpected := [change.column for change in changes if change.unexpected]:
             text += f" The other columns do not explain {listing(unexpected)}."
         # The largest change is often an effect, and the earliest its cause.
-        steps = [
-            (v.evidence.start, c) for v, c in zip(self.workings.verdicts, changes, strict=True) if c.is_step
-        ]
-        if len(steps) > 1:
+        pairs = zip(self.workings.verdicts, changes, strict=True)
+        if len(steps := [(own.evidence.start, change) for own, change in pairs if own.is_clear_step]) > 1:
             start, first = min(steps, key=lambda step: step[0])
-            text += f" The earliest step is in {first.column}, {first.onset}." * bool(start)
+            text += f" The earliest clear step is in {first.column}, {first.onset}." * bool(start)
         return text
 
     @property
