@@ -315,7 +315,6 @@ def test_refusals(cli, save):
         ("normal", {}),
         ("fault01", {"XMEAS_1": "level", "XMV_3": "level"}),
         ("fault04", {"XMV_10": "level"}),
-        ("fault15", {}),  # leaves no trace, but the run ends in a swing
         ("fault14", dict.fromkeys(("XMV_10", "XMEAS_9", "XMEAS_21"), "spread")),
     ],
 )
@@ -323,3 +322,8 @@ def test_tennessee_eastman(public_data, run, leaders):
     found = robpca.changes(public_data / "tep/train.csv", public_data / f"tep/{run}.csv").changes
     assert {change.column: change.kind for change in found[: len(leaders) or None]} == leaders
     assert all(161 <= change.onset.row <= 180 for change in found[: len(leaders)])
+
+
+def test_a_run_that_ends_in_a_swing_needs_more_to_be_listed(public_data):
+    found = robpca.changes(public_data / "tep/train.csv", public_data / "tep/fault16.csv").changes
+    assert [change.column for change in found] == ["XMV_9"]
