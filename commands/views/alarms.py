@@ -13,7 +13,7 @@ from robpca.wording import count, listing
 
 from .screen import STYLES, Screen, text
 
-MOST_EPISODES = 15
+MOST_EPISODES, MOST_DETAILED = 15, 5
 
 
 def show_gate(results: Sequence[GateResult]) -> None:
@@ -51,6 +51,15 @@ def show_monitoring(table: Table, result: Monitoring, *written: Path | None) -> 
         screen.table(
             ["rows", "when" * bool(episodes[0].when), "alarms", "peak/limit", "blame"], rows, "rwrrw"
         )
+        screen.heading(
+            "What left, in order", f"the longest {MOST_DETAILED}" * (len(episodes) > MOST_DETAILED)
+        )
+        left = [
+            ("" if i else e.span, blame.column, str(blame.left), *blame.values, str(blame.row))
+            for e in result.longest(MOST_DETAILED)
+            for i, blame in enumerate(e.blame)
+        ]
+        screen.table(["rows", "column", "from row", "measured", "expected", "in row"], left, "rwrrrr")
     if result.sensor_alarms:
         screen.heading("Sensor alarms", "these no longer take part in the leading components")
         screen.table(

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import codecs
 import csv
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from io import BufferedIOBase
 from itertools import chain
 
-import numpy as np
 import pyarrow as pa
 
 from robpca.errors import InputError
 from robpca.io.columns.roles import all_text, guess_roles, time_cells
+from robpca.io.formats.clutter import COMMENT
 from robpca.io.formats.delimited import SEPARATORS, load_text
 from robpca.io.formats.grid import Block, Grid
+from robpca.io.formats.separators import split_lines
 from robpca.io.formats.sources import blamed_on
 from robpca.io.layout.search import HEAD_ROWS, Layout
 from robpca.io.options import MAX_LINE, ReadOptions
@@ -25,12 +27,18 @@ from robpca.io.values.formulas import restored
 from robpca.io.values.numbers import STATUS, decimal_evidence, is_missing, matches, tidy
 from robpca.io.values.times import joined
 from robpca.numerics.arrays import Floats
-from robpca.wording import listing
+from robpca.wording import count, listing
 
 READ_BYTES = 1 << 18
 FIGURE = r"^\W*\d[^a-z]*([edt][^a-z]*)?([ap]m|z)?$"  # a number or a time stamp, but not a unit such as 1/min
 
 Batch = tuple[Floats, list[str | None]]
+
+
+@dataclass(frozen=True)
+class BadLine:
+    line: int  # from 1
+    problem: str
 
 
 @dataclass(frozen=True)
@@ -56,36 +64,78 @@ class _Header:
         positions = tuple(i for i in found.values() if i is not None)
         return cls(sep, grid, positions, [name for name, i in found.items() if i is None])
 
+    @cached_property
+    def width(self) -> int:
+        return len(self.grid.layout.names)
 
-def read_piped(stream: BufferedIOBase, names: Sequence[str], options: ReadOptions) -> Iterator[Batch]:
-    """Batches of the named columns, each with its time stamps as they were written."""
+    def cells(self, line: str) -> list[str]:
+        return split_lines([line[:MAX_LINE].replace("\r", " ")], self.sep)[0][0]
+
+    def is_row(self, line: str) -> bool:
+        """A row of data has a number, a time, or only gaps."""
+        text = tidy(pa.array(self.cells(line), pa.string()))
+        only_gaps = (is_missing(text) | matches(text, STATUS)).all() and matches(text, ".").any()
+        return bool(only_gaps or matches(text, FIGURE).any())
+
+    def problem(self, line: str, least: int) -> str | None:
+        """Why a line is no row of at least `least` cells; "" if it is blank or a remark."""
+        if len(line) > MAX_LINE:
+            return f"it is longer than the limit of {MAX_LINE:,} characters"
+        if not line.strip(" ") or re.match(COMMENT, line.lstrip(), re.IGNORECASE):
+            return ""
+        if "\r" in line:
+            return "it has a carriage return inside it"
+        if line.count('"') % 2:
+            return "a quotation mark is never closed"
+        plain = self.sep != " " and '"' not in line
+        cells = line.split(self.sep) if plain else self.cells(line)
+        if len(cells) < (self.width if self.sep == " " else least) or "".join(cells[self.width :]).strip():
+            return f"it has {count(len(cells), 'cell')} where the table has {self.width}"
+        return None
+
+
+def read_piped(
+    stream: BufferedIOBase, names: Sequence[str], options: ReadOptions, sparse: Collection[str] = ()
+) -> Iterator[Batch | BadLine]:
+    """Batches of the named columns, each with its time stamps as they were written, and the lines between
+    them that are no rows. A line may end before columns that are `sparse`, or not named.
+    """
     with blamed_on("standard input"):
         arrivals = _arrivals(stream, options.encoding or "utf-8-sig")
         header, line, rest = _await_header(arrivals, names, options)
-        blocks = _blocks(chain([rest] if rest else [], arrivals), header, line)
-        first = next(filter(None, (_from_first_row(block) for block in blocks)), None)
-        if first is None:
-            raise InputError("there are no rows of numbers. Check what writes to the pipe.")
-        parser, decimal = _parser(header, first, options), options.decimal
-        for block in chain([first], blocks):
+        needed = [i + 1 for i, name in zip(header.positions, names, strict=True) if name not in sparse]
+        runs = _runs(chain([rest] if rest else [], arrivals), header, max(needed, default=1), line)
+        parser, decimal = None, options.decimal
+        for run in runs:
+            if isinstance(run, BadLine):
+                yield run
+                continue
+            line, lines = run
+            block = load_text("\n".join(lines) + "\n", header.sep, header.width, line)
+            parser = parser or _parser(header, block, options)
             decimal = decimal or _decimal_mark(block.cells, header)
-            own = replace(parser, decimals=[decimal or "."] * block.cells.num_columns)
-            parsed, time = own(partial(replace, block)), parser.roles.time
-            if rows := len(parsed.values):
-                stamps = joined(time_cells(block.cells.filter(parsed.is_data), time)) if time else None
+            parsed = replace(parser, decimals=[decimal or "."] * header.width)(partial(replace, block))
+            time, rows = parser.roles.time, len(parsed.values)
+            stamps = joined(time_cells(block.cells.filter(parsed.is_data), time)) if time and rows else None
+            if rows:
                 yield parsed.values.copy(), [None] * rows if stamps is None else stamps.to_pylist()
+        if parser is None:
+            raise InputError("there are no rows of numbers. Check what writes to the pipe.")
 
 
 def _arrivals(stream: BufferedIOBase, encoding: str) -> Iterator[str]:
-    """Whatever whole lines there are, without waiting for more."""
+    """Whatever whole lines there are, without waiting for more. Of an endless one, just too much is kept."""
     try:
         decoder, held = codecs.getincrementaldecoder(encoding)(errors="replace"), ""
     except LookupError:
         raise InputError(f"--encoding {encoding!r} is unknown. Try utf-8 or cp1252.") from None
+    ended = False
     while data := stream.read1(READ_BYTES):
         whole, newline, held = (held + decoder.decode(data)).replace("\r\n", "\n").rpartition("\n")
-        if len(held) > MAX_LINE:
+        ended |= bool(newline)
+        if len(held) > MAX_LINE and not ended:
             raise InputError(f"a line is longer than the limit of {MAX_LINE:,} characters. Is this a table?")
+        held = held[: MAX_LINE + 1]
         if newline:
             yield whole + newline
     if held.strip():
@@ -120,19 +170,26 @@ def _lines(arrivals: Iterator[str]) -> Iterator[tuple[str, str]]:
             yield line, text
 
 
-def _blocks(arrivals: Iterator[str], header: _Header, line: int) -> Iterator[Block]:
+def _runs(
+    arrivals: Iterator[str], header: _Header, least: int, first: int
+) -> Iterator[tuple[int, list[str]] | BadLine]:
+    """Runs of lines that can be cut into cells, each with the number of its first, and the bad lines."""
+    begun = False
     for text in arrivals:
-        yield load_text(text, header.sep, len(header.grid.layout.names), line)
-        line += text.count("\n")
-
-
-def _from_first_row(block: Block) -> Block | None:
-    """Without the units and remarks under a header. A row of data has a number, a time, or only gaps."""
-    text, shape = tidy(all_text(block.cells.columns)), (block.cells.num_columns, -1)
-    figures = matches(text, FIGURE).reshape(shape).any(axis=0)
-    only_gaps = (is_missing(text) | matches(text, STATUS)).reshape(shape).all(axis=0)
-    rows = np.flatnonzero(figures | (only_gaps & matches(text, ".").reshape(shape).any(axis=0)))
-    return replace(block, cells=block.cells.slice(rows[0])) if len(rows) else None
+        lines, start = text.split("\n")[:-1], 0
+        for i, line in enumerate(lines):
+            # Units and remarks may stand under the header.
+            begun = begun or header.is_row(line)
+            if (problem := header.problem(line.rstrip("\r"), least) if begun else "") is None:
+                continue
+            if start < i:
+                yield first + start, lines[start:i]
+            if problem:
+                yield BadLine(first + i, problem)
+            start = i + 1
+        if start < len(lines):
+            yield first + start, lines[start:]
+        first += len(lines)
 
 
 def _parser(header: _Header, first: Block, options: ReadOptions) -> Parser:

@@ -113,9 +113,9 @@ class Signals:
     def _on_the_dial(self, X: Floats) -> Floats:
         """A reading that no vane can give lies off the circle."""
         angles = X[..., self._angles]
-        radius = np.maximum(np.abs(angles - self.least_angle[self._angles] - TURN / 2) / (TURN / 2), 1)
-        values = np.concatenate([X, radius * np.sin(np.radians(angles))], axis=-1)
-        values[..., self._angles] = radius * np.cos(np.radians(angles))
+        excess = np.maximum(np.abs(angles - self.least_angle[self._angles] - TURN / 2) / (TURN / 2) - 1, 0)
+        values = np.concatenate([X, np.sin(np.radians(angles))], axis=-1)
+        values[..., self._angles] = np.cos(np.radians(angles)) + excess
         return values
 
     def _steps(self, X: Floats) -> Floats:

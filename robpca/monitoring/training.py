@@ -79,11 +79,13 @@ def trainings(
 ) -> tuple[Training, Training | None]:
     """For one Gaussian of the readings; and for the signals and modes, if those would differ from it."""
     p, kinds = len(stepped), model.kinds
+    unknown = np.isnan(extremes(sound[:, :p])[0]) & (first is not None)
+    if first:
+        repaired = np.where(np.resize(unknown, sound.shape[1]), np.resize(first.joint.mean[:p], sound.shape[1]), repaired)
     X, width = repaired[:, :p], p * (lags + 1)
     scale = first.joint.scale[:p] if first else mean_and_deviation(X)[1]
     # A repaired cell lacks its noise, which would make the rest look tighter than it is.
     lost = np.isnan(sound[_trusted(sound), :p]).mean(axis=0) * model.unexplained * model.scale.spread**2
-    unknown = np.isnan(extremes(sound[:, :p])[0]) & (first is not None)
     borrowed = BORROWED_ROWS / (BORROWED_ROWS + independent_rows(X)) if first else 0.0
     plain = Training(
         sound[:, :width],

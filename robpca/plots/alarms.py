@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from robpca.errors import InputError
-from robpca.monitoring.report import Monitoring
+from robpca.monitoring.report import Alarm, Monitoring
+from robpca.numerics.arrays import spread_sample
 from robpca.plots import style
-from robpca.plots.style import BLUE, LIMIT, RED, axes, legend, styled
+from robpca.plots.style import BLUE, GREEN, INK, LIMIT, RED, axes, legend, styled
 
-MOST_BARS = 12
+MOST_BARS, MOST_SIGNALS, LEAST_MARGIN = 12, 4, 30
 
 
 @styled
@@ -53,3 +56,36 @@ def contributions(result: Monitoring, ax: Axes | None = None, *, rows: tuple[int
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     legend(ax)
     return ax
+
+
+def signals_shown(episode: Alarm) -> list[str]:
+    """The worst columns, in the order in which they left."""
+    return [blame.column for blame in episode.blame if blame.column in episode.columns[:MOST_SIGNALS]]
+
+
+@styled
+def episode_signals(result: Monitoring, episode: Alarm, ax: Any = None) -> Any:
+    """An episode's columns as measured and as expected, one on each axes, with the rows around it."""
+    if not (names := signals_shown(episode)):
+        raise InputError("this episode blames no column, so it has no signal to show.")
+    (first, last), panels = episode.rows, np.atleast_1d(axes(ax, len(names)))
+    margin = max((last - first) // 2, LEAST_MARGIN)
+    start, stop = max(first - 1 - margin, 0), min(last + margin, len(result.readings.alarm))
+    blamed = {blame.column: blame for blame in episode.blame}
+    told = [row - 1 for blame in episode.blame for row in (blame.left, blame.row)]
+    rows = np.union1d(start + spread_sample(stop - start, style.MOST_POINTS, 0), told)
+    measured, expected = result.signals(rows, episode.columns)
+    for panel, name in zip(panels, names, strict=False):
+        j, blame = episode.columns.index(name), blamed[name]
+        line = "-" if np.isnan(measured[:, j]).mean() < 0.2 else ".-"  # a reading between gaps draws no line
+        panel.plot(rows + 1, expected[:, j], color=GREEN, linewidth=0.8, label="expected")
+        panel.plot(rows + 1, measured[:, j], line, color=INK, linewidth=0.7, markersize=2, label="measured")
+        panel.axvspan(
+            blame.left - 0.5, last + 0.5, color=style.ORANGE, alpha=0.2, linewidth=0, label="since it left"
+        )
+        panel.set_ylabel(
+            style.short(name, 18) + f"\n{style.short(blame.unit, 18)}" * (blame.unit not in name)
+        )
+    style.row_axis(panels[-1], result.table, stop, start + 1)
+    legend(panels[0])
+    return panels

@@ -159,10 +159,10 @@ def distance_axis(ax: Axes, name: str, values: Floats, limit: float) -> None:
     ax.set(**{f"{name}lim": (0, top * (2.5 if stretched else 1.15))})
 
 
-def row_axis(ax: Axes, table: Table | None, rows: int) -> None:
+def row_axis(ax: Axes, table: Table | None, rows: int, first: int = 1) -> None:
     """Row numbers, as findings give them, with time stamps or labels under them."""
-    ax.set_xlim(0.5, rows + 0.5)
-    ticks = [int(t) for t in MaxNLocator(4, integer=True).tick_values(1, rows) if 1 <= t <= rows]
+    ax.set_xlim(first - 0.5, rows + 0.5)
+    ticks = [int(t) for t in MaxNLocator(4, integer=True).tick_values(first, rows) if first <= t <= rows]
     names = table.row_names(np.array(ticks, int) - 1) if table else [""] * len(ticks)
     ax.set_xticks(
         ticks,

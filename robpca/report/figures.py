@@ -18,9 +18,10 @@ from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.comparison import Comparison
 from robpca.diagnosis.findings import Finding
 from robpca.monitoring.report import Monitoring
+from robpca.plots.alarms import signals_shown
 from robpca.plots.style import SIZE, settings
 
-MOST_COMPARED = 3
+MOST_COMPARED, MOST_EPISODES = 3, 4
 
 
 @dataclass(frozen=True)
@@ -159,6 +160,18 @@ def pursuit_picture(analysis: Analysis) -> Picture:
     return Picture("low_rank_and_sparse", caption, partial(plots.low_rank_and_sparse, analysis), panels=2)
 
 
+def episode_pictures(result: Monitoring) -> list[Picture]:
+    return [
+        Picture(
+            f"episode_{number}",
+            f"Rows {episode.span}: the readings of the columns to blame, and what the others expect of them.",
+            partial(plots.episode_signals, result, episode),
+            panels=len(signals_shown(episode)),
+        )
+        for number, episode in enumerate((e for e in result.longest(MOST_EPISODES) if e.blame), 1)
+    ]
+
+
 def monitoring_pictures(result: Monitoring) -> list[Picture]:
     return [
         Picture(
@@ -171,6 +184,7 @@ def monitoring_pictures(result: Monitoring) -> list[Picture]:
             "The columns whose absence brings the alarmed rows back to normal.",
             partial(plots.contributions, result),
         ),
+        *episode_pictures(result),
         Picture(
             "t2",
             "T² rises when the process is in an unusual state of its usual pattern.",

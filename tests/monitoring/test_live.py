@@ -133,3 +133,46 @@ def test_a_code_of_the_baseline_is_a_gap_even_near_the_readings(cli, save):
     cli.json("fit", save(X), "-o", "m")
     rows = answers([save(X).read_bytes()], "m")
     assert sum(row["alarm"] for row in rows[::20]) <= 2
+
+
+BAD_LINES = {
+    "where the table has 18": [
+        lambda line: line[:30] + line,
+        lambda line: line[:40],
+        lambda _: "no carrier",
+    ],
+    "carriage return": [lambda line: line[:30] + "\r" + line[30:]],
+    "quotation mark": [lambda line: line.replace(",", ',"', 1)],
+    "longer than the limit": [lambda _: "9" * 4_500_000],
+}
+
+
+@pytest.mark.parametrize("at", [0, 42])
+@pytest.mark.parametrize("problem", BAD_LINES)
+def test_a_bad_line_gets_an_error_and_the_stream_goes_on(model, problem, at):
+    header, *lines = today()[1:].to_csv().splitlines()
+    good = answers(["\n".join([header, *lines[:at], *lines[at + 1 :]]).encode()], model)
+    for spoil in BAD_LINES[problem][: 3 if at else 2]:  # words under the header are a remark
+        data = "\n".join(
+            [header, *lines[:at], spoil(lines[at]), "# restarted", header, *lines[at + 1 :]]
+        ).encode()
+        rows = answers([data[i : i + 2**18] for i in range(0, len(data), 2**18)], model)
+        assert [row["row"] for row in rows] == list(range(1, 60))
+        bad = rows.pop(at)
+        assert (bad["line"], bad["alarm"], problem in bad["error"]) == (at + 2, None, True)
+        assert [row["statistic"] for row in rows] == pytest.approx([row["statistic"] for row in good])
+
+
+def test_an_alarm_comes_with_the_measured_and_expected_value(model):
+    frame = today()
+    row = answers([frame.to_csv().encode()], model)[45]
+    assert row["measured"] == pytest.approx([frame.FI103.iloc[45]])
+    assert row["expected"] == pytest.approx([frame.FI103.iloc[45] - 10], abs=1.5)
+
+
+def test_a_line_may_end_before_a_lab_value(tmp_path):
+    frame = plant(faults=False, history=1).frame
+    frame["lab"] = frame.TI101[::12]
+    Monitor().fit(frame).save(tmp_path / "m")
+    rows = answers([frame[:24].to_csv().replace(",\n", "\n").encode()], tmp_path / "m")
+    assert [row["statistic"] > 0 for row in rows] == [True] * 24
