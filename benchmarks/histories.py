@@ -123,6 +123,12 @@ def with_fault(x, fault, rng):
     return x, set(rows + 1)
 
 
+def predictable(table):
+    moving = table.loc[:, table.std() > 0]
+    unexplained = 1 / np.diag(np.linalg.inv(moving.dropna().corr() + 1e-3 * np.eye(moving.shape[1])))
+    return moving.columns[(unexplained < 0.1) & (moving.nunique() > 50)]
+
+
 def sensors(data):
     faults, trials, rng = ("offset", "drift", "gain", "noise", "stuck"), [], np.random.default_rng(0)
 
@@ -134,9 +140,7 @@ def sensors(data):
         return rows
 
     for _, table in histories(data):
-        moving = table.loc[:, table.std() > 0]
-        unexplained = 1 / np.diag(np.linalg.inv(moving.dropna().corr() + 1e-3 * np.eye(moving.shape[1])))
-        known, before = moving.columns[(unexplained < 0.1) & (moving.nunique() > 50)], set(blamed(table))
+        known, before = predictable(table), set(blamed(table))
         for fault in faults * 5 * (len(known) >= 3):
             column = rng.choice(known)
             readings, true = with_fault(table[column], fault, rng)
@@ -148,6 +152,26 @@ def sensors(data):
     show(by_fault.mean().assign(trials=by_fault.size()).loc[list(faults)].T.to_dict(), "Fault")
 
 
+def alarms(data):
+    rows = {}
+    for name, table in histories(data):
+        if len(table) < 4000:
+            continue
+        table = table.dropna()
+        odd, half = np.arange(len(table)) * 40 // len(table) % 2 == 1, len(table) // 2
+        monitor, later = robpca.Monitor().fit(table[~odd]), table[odd]
+        shifted = [
+            later.assign(**{column: later[column] + table[column].std()}) for column in predictable(table)
+        ]
+        rows[name] = {
+            "% false alarms": 100 * monitor.alarms(later).mean(),
+            "% caught": 100 * pd.Series([monitor.alarms(own).mean() for own in shifted], dtype=float).mean(),
+            "% alarms in the second half": 100
+            * robpca.Monitor().fit(table[:half]).alarms(table[half:]).mean(),
+        }
+    show(summed_up(rows), "History")
+
+
 def speed(data):
     rows = {}
     for name, table in histories(data):
@@ -157,4 +181,4 @@ def speed(data):
 
 
 if __name__ == "__main__":
-    main(components, spikes, sensors, speed)
+    main(components, spikes, sensors, alarms, speed)

@@ -15,6 +15,7 @@ from robpca.numerics.gaussian import Gaussian
 # A cloud twice as wide as the whole baseline, and its weight. Where the plant goes somewhere new, the
 # overall relations judge its sensors, and not those of a distant mode.
 BACKGROUND_VARIANCE, BACKGROUND_WEIGHT = 4.0, 0.05
+GROSS = 10.0  # deviations from the mean
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,11 @@ class Modes:
 
     def expected(self, Z: Floats) -> Floats:
         return self._with_background.condition(zero_gaps(Z), ~np.isnan(Z))[0].expected
+
+    def remoteness(self, Z: Floats) -> Floats:
+        """Each cell's distance from the mean of all the modes, in their deviations."""
+        mean, covariance = self._with_background.means[-1], self._with_background.covariances[-1]
+        return zero_gaps(np.abs(Z - mean) / np.sqrt(np.diag(covariance) / BACKGROUND_VARIANCE))
 
     def after(self, first: int) -> Modes:
         """Of the later columns alone."""
@@ -92,6 +98,13 @@ class Envelope:
             distance = np.maximum(distance - row_sums(excused * miss**2), 0) + row_sums(excused)
             miss = np.where(excused, 0.0, miss)
         return distance, miss
+
+    def gross(self, windows: Floats) -> Ints:
+        """The column that is furthest from every mode, or -1 if none is far. It would blur every miss."""
+        if not (self.signals and isinstance(modes := self._judges[0], Modes)):
+            return np.full(len(windows), -1)
+        far = modes.remoteness(self.signals.apply(windows))[:, : self.width]
+        return np.where(far.max(axis=1) > GROSS, self.column[far.argmax(axis=1)], -1)
 
     def expected(self, windows: Floats, hidden: Floats) -> Floats:
         """The newest row's readings, as the other cells tell those that are gaps in the `hidden` windows."""

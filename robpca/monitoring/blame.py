@@ -19,16 +19,18 @@ def blame(watch: Watch, windows: Floats, miss: Floats) -> Ints:
     Shares of a residual would smear one bad sensor over its neighbours. Once it is out, they are clean.
     """
     blamed, p = np.full((len(windows), MOST_BLAMED), -1), windows.shape[1] // (watch.memory + 1)
-    rows = np.arange(len(windows))
+    rows, gross = np.arange(len(windows)), watch.envelope.gross(windows)
     for turn in range(min(MOST_BLAMED, p)):
         if not len(rows):
             break
-        blamed[rows, turn] = watch.envelope.column[np.abs(miss).argmax(axis=1)]
-        distance, miss = watch.envelope.measure(_without(windows[rows], blamed[rows], p))
+        blamed[rows, turn] = np.where(gross < 0, watch.envelope.column[np.abs(miss).argmax(axis=1)], gross)
+        rest = _without(windows[rows], blamed[rows], p)
+        (distance, miss), gross = watch.envelope.measure(rest), watch.envelope.gross(rest)
         # A sensor's limit is on its smoothed miss, which single rows pass by chance.
         strained = (watch.strains(miss).max(axis=1) > 1) & (watch.smoothing == 1)
         still = ((distance > watch.limit) | strained) & (np.abs(miss).max(axis=1) > LEAST_MISS)
-        rows, miss = rows[still], miss[still]
+        still |= gross >= 0
+        rows, miss, gross = rows[still], miss[still], gross[still]
     return blamed
 
 

@@ -15,7 +15,7 @@ from robpca.models.normal import Normal
 from robpca.models.normal_fit import CLOUD_ROWS, WIDEST_MIXTURE
 from robpca.models.signals import Signals
 from robpca.models.watch import Watch
-from robpca.monitoring.limits import LONG_ROWS, independent_rows
+from robpca.monitoring.limits import LEAST_ROWS, LONG_ROWS, independent_rows
 from robpca.numerics.arrays import (
     Bools,
     Floats,
@@ -81,11 +81,14 @@ def trainings(
     p, kinds = len(stepped), model.kinds
     unknown = np.isnan(extremes(sound[:, :p])[0]) & (first is not None)
     if first:
-        repaired = np.where(np.resize(unknown, sound.shape[1]), np.resize(first.joint.mean[:p], sound.shape[1]), repaired)
+        repaired = np.where(
+            np.resize(unknown, sound.shape[1]), np.resize(first.joint.mean[:p], sound.shape[1]), repaired
+        )
+    repaired, noise = _refilled(sound, repaired, model)
     X, width = repaired[:, :p], p * (lags + 1)
     scale = first.joint.scale[:p] if first else mean_and_deviation(X)[1]
     # A repaired cell lacks its noise, which would make the rest look tighter than it is.
-    lost = np.isnan(sound[_trusted(sound), :p]).mean(axis=0) * model.unexplained * model.scale.spread**2
+    lost = np.isnan(sound[_trusted(sound), :p]).mean(axis=0) * noise
     borrowed = BORROWED_ROWS / (BORROWED_ROWS + independent_rows(X)) if first else 0.0
     plain = Training(
         sound[:, :width],
@@ -115,6 +118,19 @@ def trainings(
     extra += UNKNOWN_VARIANCE * unknown[signals.column]
     filled = zero_gaps(signals.apply(repaired))
     return plain, Training(sound, filled, np.ones(len(extra)), extra, signals, modal, lender, borrowed)
+
+
+def _refilled(sound: Floats, repaired: Floats, model: Normal) -> tuple[Floats, Floats]:
+    """With each sampled column filled by a regression on its own few rows; and the noise that fills lack."""
+    noise = model.unexplained * model.scale.spread**2
+    rows, p = repaired.reshape(-1, len(noise)).copy(), len(noise)
+    for j in np.flatnonzero(model.kinds.are("sampled")).tolist():
+        if len(X := repaired[~np.isnan(sound[:, j]), :p]) >= 2 * p + LEAST_ROWS:
+            own, gaps = Gaussian.of(X, model.scale.spread, np.zeros(p)), np.isnan(sound.reshape(-1, p)[:, j])
+            rows[gaps, j] = np.nan
+            rows[gaps] = own.expected(rows[gaps])
+            noise[j] = own.scale[j] ** 2 / own.diagonal[j] * len(X) / (len(X) - p)
+    return rows.reshape(repaired.shape), noise
 
 
 def _trusted(windows: Floats) -> Bools:

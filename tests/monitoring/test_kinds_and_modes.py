@@ -85,10 +85,10 @@ def test_a_counter_is_expected_one_step_on(monitor):
     assert blame.expected - blame.measured == pytest.approx(step.iloc[blame.row - 1], abs=0.6)
 
 
-def two_modes(seed, rows=4000, reach=1.0):
+def two_modes(seed, rows=4000):
     """The second sensor follows the load in one mode, and opposes it in the other. The last is wild."""
     rng, t = np.random.default_rng(seed), np.arange(rows)
-    on, load = t // 100 % 2, reach * np.sin(t / 7 + seed)
+    on, load = t // 100 % 2, np.sin(t / 7 + seed)
     X = np.column_stack([load, load * (2 * on - 1), 2 * load, 6 * on + load, 3 * on, 0 * t])
     X += 0.05 * rng.normal(size=X.shape)
     X[:, -1] *= np.exp(2 * (t % 40 == 0) + rng.normal(size=rows))
@@ -109,3 +109,17 @@ def test_one_sensor_of_many_is_caught_where_the_row_is_not():
     monitor, later = Monitor().fit(X[:3000]), X[3000:]
     assert monitor.alarms(later).mean() < 0.02
     assert (monitor.statistics(later + 0.6 * np.eye(120)[7]).blamed == "x7").mean() > 0.75
+
+
+def test_two_gross_cells_among_modes_are_both_blamed_alone():
+    monitor, X = Monitor(lags=1).fit(two_modes(0)), two_modes(1, 200)
+    for pair in ([0, 2], [1, 3], [2, 3], [3, 4]):
+        result = monitor.run(X + 1000 * np.eye(6)[pair].sum(axis=0))
+        assert set(result.longest(1)[0].columns) == {f"x{j}" for j in pair}
+
+
+@pytest.mark.filterwarnings("ignore:.*too slowly")
+def test_a_real_plant_may_leave_its_modes_while_its_relations_hold(public_data):
+    table = pd.read_parquet(public_data / "field/office.parquet").query("sound").drop(columns="sound")
+    half = len(table) // 2
+    assert Monitor().fit(table[:half]).alarms(table[half:]).mean() < 0.26  # the modes alone give 35%
