@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from robpca.diagnosis.decomposition import Split
     from robpca.models.saved import Saved
 
+MOST_FAULTS = 5
+
 
 def show_cleaning(result: Cleaning, *written: Path | None) -> None:
     from robpca.cleaning.plan import REASONS
@@ -57,6 +59,8 @@ def show_split(analysis: Analysis, split: Split, written: list[Path]) -> None:
 
 
 def show_model(analysis: Analysis, model: Saved, path: Path) -> None:
+    from robpca.monitoring.learning import faults_left_out
+
     screen, components, verdicts = Screen(), model.projection.components, analysis.results.verdicts
     screen.title(analysis.summary)
     screen.say(
@@ -69,6 +73,9 @@ def show_model(analysis: Analysis, model: Saved, path: Path) -> None:
             "The baseline leaves out "
             f"{count(verdicts.row_flags.sum(), 'outlying row')} and {count(len(verdicts.cells), 'bad cell')}."
         )
+        for event in faults_left_out(analysis.results.faults).events[:MOST_FAULTS]:
+            column, rows = analysis.fitted.columns[event.column], f"{event.first + 1}-{event.last + 1}"
+            screen.say(f"It leaves out {column} in rows {rows} ({event.code}).", indent=2)
     if dead := [name for name, live in zip(analysis.table.columns, analysis.live, strict=True) if not live]:
         screen.say(f"Not in the model, being constant or empty: {listing(dead)}.")
     _show_periods(screen, model)

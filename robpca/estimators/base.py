@@ -163,8 +163,14 @@ class FittedPCA(TableEstimator):
             name: value for name, value in self.get_params(deep=False).items() if np.isscalar(value)
         }
         columns = None if names is None else list(names)
+        monitor = getattr(self, "monitor_", self)  # which may have taken further periods
         saved = Saved(
-            type(self).__name__, parameters, columns, self.projection_, self._watches, periods=self._periods
+            type(self).__name__,
+            parameters,
+            columns,
+            self.projection_,
+            monitor._watches,
+            periods=monitor._periods,
         )
         if self._loaded is not None and self._loaded.projection is saved.projection:
             saved = replace(saved, sentinels=self._loaded.sentinels, tags=self._loaded.tags)

@@ -15,6 +15,7 @@ from robpca.numerics.arrays import Bools, Floats, leading_axes, mean_and_deviati
 LEAST_ROWS, LEAST_ROWS_WITH_MEMORY, AMPLE_ROWS = 10, 50, 200
 LEAST_INDEPENDENT, LEAST_SLOW_ROWS = 4, 100
 LEAST_BEYOND = 2  # held-out rows above a quantile, for it to mean anything
+LEAST_MARGIN, LEAST_LIMIT = 1.01, 0.5  # for a statistic that never moves, as in a table of flags
 HABIT = 0.002  # a sensor's limit is in proportion to the miss that this share of its readings pass
 LONG_ROWS = LEAST_BEYOND / HABIT
 # The row's share of the false alarms; the sensors have the rest. In one cloud the row's distance is the
@@ -38,8 +39,8 @@ class Limits:
         habit = quantiles(np.where(miss != 0, square, np.nan), 1 - HABIT)
         habit = np.fmax(habit, _by_chance(1, HABIT, smoothing))
         share = ROW_SHARE_AMONG_MODES if modal else ROW_SHARE
-        sensors = habit * alarm_limit((square / habit).max(axis=1), X, alpha * (1 - share), smoothing)
-        return cls(alarm_limit(distance, X, alpha * share, smoothing), sensors)
+        worst = alarm_limit((square / habit).max(axis=1), X, alpha * (1 - share), smoothing)
+        return cls(alarm_limit(distance, X, alpha * share, smoothing), habit * worst)
 
     @classmethod
     def of_borrower(cls, distance: Floats, miss: Floats, alpha: float, smoothing: float) -> Limits:
@@ -112,6 +113,7 @@ def alarm_limit(statistic: Floats, X: Floats, alpha: float, smoothing: float) ->
     (n, p), mean = X.shape, float(statistic.mean())
     short = smoothing == 1 and n < AMPLE_ROWS
     limit = distance_limit(statistic, p, alpha) if short else held_out_limit(statistic, alpha)
+    limit = max(limit, LEAST_MARGIN * mean, LEAST_LIMIT)
     if n >= AMPLE_ROWS and smoothing == 1:
         return limit
     independent = min(n * smoothing / (2 - smoothing), independent_rows(X) if n < AMPLE_ROWS else n)

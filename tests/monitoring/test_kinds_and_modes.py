@@ -123,3 +123,17 @@ def test_a_real_plant_may_leave_its_modes_while_its_relations_hold(public_data):
     table = pd.read_parquet(public_data / "field/office.parquet").query("sound").drop(columns="sound")
     half = len(table) // 2
     assert Monitor().fit(table[:half]).alarms(table[half:]).mean() < 0.26  # the modes alone give 35%
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_table_of_flags_and_rain_alone_has_a_limit():
+    old, new = (station(seed)[["purge", "rain"]] for seed in (1, 2))
+    monitor = Monitor().fit(old)
+    assert not monitor.alarms(new).any()
+    assert monitor.alarms(new.assign(purge=9)).all()
+
+
+def test_a_season_that_looks_like_a_drift_is_learnt(public_data):
+    table = pd.read_parquet(public_data / "field/river.parquet").query("sound").drop(columns="sound").dropna()
+    odd = np.arange(len(table)) * 40 // len(table) % 2 == 1
+    assert Monitor().fit(table[~odd]).alarms(table[odd]).mean() < 0.02

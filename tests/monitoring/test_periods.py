@@ -69,6 +69,11 @@ def test_the_command_adds_a_period_and_the_model_records_each(cli, save):
     assert [p.source for p in robpca.load("m").monitor_.periods_] == ["old.csv", "new.csv"]
     assert cli.json("monitor", save(NEW[150:]), "--model", "m")["monitor"]["alarms"] < 37
 
+    pca = robpca.load("m")
+    pca.monitor_.add(OLD[:100])
+    pca.save("third")
+    assert [p.rows for p in robpca.load("third").monitor_.periods_] == [len(BASELINE), 150, 100]
+
     assert "Leave those out" in cli.refusal("fit", "new.csv", "--add-to", "m", "-o", "m", "--lags", "1")
     assert "at least 50" in cli.refusal("fit", save(NEW[:20]), "--add-to", "m", "-o", "m")
     assert "lacks TI101" in cli.refusal("fit", save(NEW.drop(columns="TI101")), "--add-to", "m", "-o", "m")
@@ -89,3 +94,9 @@ def test_a_version_1_model_takes_a_period():
     assert monitor.add(moved[:150]).alarms(moved).mean() < 0.1
     assert monitor.alarms(X).tolist() == before.tolist()
     assert [period.source for period in monitor.periods_] == [None, None]
+
+
+def test_fit_names_the_stretch_that_it_leaves_out(cli, save):
+    frame = BASELINE.copy()
+    frame.iloc[500:800, 0] = frame.iloc[500, 0]
+    assert f"leaves out {frame.columns[0]} in rows 50" in cli("fit", save(frame), "-o", "m").stdout
