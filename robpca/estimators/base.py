@@ -163,7 +163,7 @@ class FittedPCA(TableEstimator):
             name: value for name, value in self.get_params(deep=False).items() if np.isscalar(value)
         }
         columns = None if names is None else list(names)
-        monitor = getattr(self, "monitor_", self)  # which may have taken further periods
+        monitor: Any = getattr(self, "monitor_", self)  # which may have taken further periods
         saved = Saved(
             type(self).__name__,
             parameters,

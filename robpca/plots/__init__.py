@@ -1,10 +1,10 @@
 """Plots. Each takes a `Diagnosis` or an `Analysis` and optional axes, and returns the axes that it drew on.
 
-`control_chart`, `contributions` and `episode_signals` take the result of `Monitor.run`, and `change` that of
-`changes`. None changes matplotlib's settings.
+`control_chart` and `contributions` take the result of `Monitor.run`, and `change` that of `changes`.
+None changes matplotlib's settings.
 """
 
-from robpca.plots.alarms import contributions, control_chart, episode_signals
+from robpca.plots.alarms import contributions, control_chart
 from robpca.plots.changes import change
 from robpca.plots.columns import pair, reconstruction, time_steps
 from robpca.plots.components import biplot, compare_loadings, loadings, scores, scree
@@ -18,7 +18,6 @@ __all__ = [
     "compare_loadings",
     "contributions",
     "control_chart",
-    "episode_signals",
     "error_curve",
     "loadings",
     "low_rank_and_sparse",

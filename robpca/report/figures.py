@@ -18,7 +18,7 @@ from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.comparison import Comparison
 from robpca.diagnosis.findings import Finding
 from robpca.monitoring.report import Monitoring
-from robpca.plots.alarms import signals_shown
+from robpca.plots.alarms import episode_signals, signals_shown
 from robpca.plots.style import SIZE, settings
 
 MOST_COMPARED, MOST_EPISODES = 3, 4
@@ -165,7 +165,7 @@ def episode_pictures(result: Monitoring) -> list[Picture]:
         Picture(
             f"episode_{number}",
             f"Rows {episode.span}: the readings of the columns to blame, and what the others expect of them.",
-            partial(plots.episode_signals, result, episode),
+            partial(episode_signals, result, episode),
             panels=len(signals_shown(episode)),
         )
         for number, episode in enumerate((e for e in result.longest(MOST_EPISODES) if e.blame), 1)

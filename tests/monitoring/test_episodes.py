@@ -3,8 +3,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from robpca import Monitor, plots
+from robpca import Monitor
 from robpca.datasets import plant
+from robpca.plots.alarms import episode_signals
 
 BASELINE = plant(faults=False, history=1).frame
 DEVIATION = BASELINE.std()
@@ -66,7 +67,7 @@ def test_the_plot_of_an_episode_has_the_measured_and_expected_signal(monitor):
 
     frame, healthy = with_offsets(("TI101", 201, 300, 3)), with_offsets()
     result = monitor.run(frame)
-    (ax,) = plots.episode_signals(result, result.longest(1)[0], Figure().subplots())
+    (ax,) = episode_signals(result, result.longest(1)[0], Figure().subplots())
     (rows, expected), (_, measured) = (line.get_data() for line in ax.lines)
     assert rows[0] < 180 < 320 < rows[-1]
     np.testing.assert_allclose(measured, frame.TI101.iloc[rows - 1])
