@@ -25,6 +25,12 @@ def run(
     fail_on: Annotated[
         str | None, typer.Option(metavar="SEVERITY", help="error (default), warning, info or never.")
     ] = None,
+    fail: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="CODE[:COLUMN]", help="A finding that fails at any severity, such as novel; repeatable."
+        ),
+    ] = None,
     ignore: Annotated[
         list[str] | None, typer.Option(metavar="CODE[:COLUMN]", help="A finding to ignore; repeatable.")
     ] = None,
@@ -41,6 +47,11 @@ def run(
     max_loading_change: Annotated[
         float | None, typer.Option(help="How far a loading vector may move.")
     ] = None,
+    split: Annotated[
+        str | None,
+        typer.Option(metavar="LENGTH", help="Check each part on its own: 1d, 8h, 30min or 500rows."),
+    ] = None,
+    report: Annotated[Path | None, typer.Option(help="Also write the results as an HTML page.")] = None,
     junit: Annotated[Path | None, typer.Option(help="Also write the results as JUnit XML.")] = None,
     json: Json = False,
     **options: Any,
@@ -49,17 +60,19 @@ def run(
 
     Example: robpca check tonight.csv --model plant.model --junit gate.xml
     """
-    from robpca import InputError, Rules, check
+    from robpca import InputError, Rules, check, check_parts
     from robpca.gate.junit import junit as as_junit
     from robpca.gate.outcome import GateResult, combined
+    from robpca.gate.rules import FILES
     from robpca.io.write import protect, write_text
     from robpca.models.storage import load_model
 
     model = only(models) if models else None
-    protect(["robpca.toml", "pyproject.toml"], junit)  # rules are read from these unasked
+    protect(FILES, junit, report)
     rules = Rules.load(
         config,
         fail_on=fail_on,
+        fail=fail,
         ignore=ignore,
         max_missing=max_missing,
         max_bad_cells=max_bad_cells,
@@ -73,18 +86,27 @@ def run(
     results: dict[str, GateResult | str] = {}
     for file in files:
         try:
-            results[file] = check(file, rules, model=saved, **options)
+            if split is None:
+                results[file] = check(file, rules, model=saved, **options)
+            else:
+                results |= check_parts(file, split, rules, model=saved, **options)
         except InputError as error:
-            complain(error)
             results[file] = str(error)
+    for result in results.values():
+        if isinstance(result, str):
+            complain(result)
 
     checked = [result for result in results.values() if not isinstance(result, str)]
     if junit is not None:
         write_text(junit, as_junit(results))
-    if json:
-        print_json(combined(results))
-    else:
-        from .views import alarms as view
+    if report is not None:
+        from robpca.report.gate import gate_page
 
-        view.show_gate(checked)
+        write_text(report, gate_page(results))
+    if json:
+        print_json(combined(results, several=split is not None))
+    else:
+        from .views import gate as view
+
+        (view.show_gate if split is None else view.show_parts)(checked)
     raise typer.Exit(CANNOT if len(checked) < len(results) else int(not all(checked)))

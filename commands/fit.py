@@ -39,6 +39,7 @@ def run(
     """
     from robpca import Analysis
     from robpca.documents import document
+    from robpca.gate.rehearsal import rehearse
     from robpca.models.saved import describe
     from robpca.models.storage import save_model
     from robpca.monitoring.fitting import fit_saved
@@ -57,14 +58,14 @@ def run(
     save_model(model, output)
     if refusal:
         complain(f"warning: this model can transform, but not monitor: {refusal}")
+    rehearsal = None if refusal else rehearse(analysis)
     if json:
-        print_json(
-            document(table=analysis.summary, model=describe(model) | {"method": analysis.settings.method})
-        )
+        described = describe(model) | {"method": analysis.settings.method, "gate": rehearsal}
+        print_json(document(table=analysis.summary, model=described))
         return
     from .views import outputs as view
 
-    view.show_model(analysis, model, output)
+    view.show_model(analysis, model, rehearsal, output)
 
 
 def _add(

@@ -24,7 +24,7 @@ from robpca.wording import listing, printable
 
 from .options import CLUSTER, PARSERS
 
-CANNOT = 2
+CANNOT, CLOSED_PIPE = 2, 141
 QUIET_SECONDS = 1.0  # work shorter than this shows no progress
 INSIST_SECONDS = 0.2
 STOPS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
@@ -145,10 +145,16 @@ def _tidy_endings() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
         try:
-            yield
+            try:
+                yield
+            finally:
+                sys.stdout.flush()
             return
-        except (typer.Exit, typer.BadParameter, BrokenPipeError):
+        except (typer.Exit, typer.BadParameter):
             raise
+        except BrokenPipeError:  # the reader has gone; status 1 would read as a failed gate
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush fails too
+            raise typer.Exit(CLOSED_PIPE) from None
         except InputError as error:
             complain(error)
         except MemoryError:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from robpca.estimators.monitor import Monitor
     from robpca.estimators.pca import PursuitPCA, RobustPCA, StandardPCA
     from robpca.estimators.streaming import StreamingPCA
-    from robpca.gate.check import check
+    from robpca.gate.check import check, check_parts
     from robpca.gate.rules import Rules
     from robpca.io.read import read_table
     from robpca.io.table import Table
@@ -40,7 +40,7 @@ _HOMES = {
     "estimators.pca": ["PursuitPCA", "RobustPCA", "StandardPCA"],
     "estimators.streaming": ["StreamingPCA"],
     "diagnosis.findings": ["Finding"],
-    "gate.check": ["check"],
+    "gate.check": ["check", "check_parts"],
     "gate.rules": ["Rules"],
     "io.read": ["read_table"],
     "io.table": ["Table"],
@@ -64,6 +64,7 @@ __all__ = [
     "Table",
     "changes",
     "check",
+    "check_parts",
     "clean",
     "datasets",
     "diagnose",

@@ -1,44 +1,17 @@
-"""`check` and `monitor`."""
+"""`monitor`."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from robpca import Table
-from robpca.gate.outcome import GateResult
 from robpca.monitoring.report import Monitoring
 from robpca.report.sentences import alarms_sentence
-from robpca.wording import count, listing
+from robpca.wording import listing
 
-from .screen import STYLES, Screen, text
+from .screen import Screen
 
 MOST_EPISODES, MOST_DETAILED = 15, 5
-
-
-def show_gate(results: Sequence[GateResult]) -> None:
-    screen = Screen()
-    for result in results:
-        screen.title(result.table, *(("PASSED", "ok") if result.passed else ("FAILED", "error")))
-        rows = [
-            (
-                text(("pass", STYLES["ok"]) if o.passed else ("FAIL", STYLES["error"])),
-                o.rule,
-                f"{o.value:,.4g}" if o.value < 1000 else f"{o.value:,.0f}",
-                f"{o.limit:,.10g}",
-            )
-            for o in result.rules
-        ]
-        screen.table(["", "rule", "value", "limit"], rows, "ll")
-        for outcome in result.rules:
-            lead = "" if outcome.rule.startswith("findings") else f"{outcome.rule}: "
-            for line in outcome.message.splitlines():
-                screen.say(f"- {lead}{line}", indent=2)
-        screen.footer(result.table)
-        if len(results) > 1:
-            screen.console.print()
-    if len(results) > 1:
-        screen.say(f"{sum(map(bool, results))} of {count(len(results), 'table')} passed.")
 
 
 def show_monitoring(table: Table, result: Monitoring, *written: Path | None) -> None:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from robpca.cleaning.clean import Cleaning
     from robpca.datasets import Dataset
     from robpca.diagnosis.decomposition import Split
+    from robpca.gate.rehearsal import Rehearsal
     from robpca.models.saved import Saved
 
 MOST_FAULTS = 5
@@ -58,7 +59,7 @@ def show_split(analysis: Analysis, split: Split, written: list[Path]) -> None:
     screen.footer(analysis.table.summary(), *written)
 
 
-def show_model(analysis: Analysis, model: Saved, path: Path) -> None:
+def show_model(analysis: Analysis, model: Saved, rehearsal: Rehearsal | None, path: Path) -> None:
     from robpca.monitoring.learning import faults_left_out
 
     screen, components, verdicts = Screen(), model.projection.components, analysis.results.verdicts
@@ -76,6 +77,11 @@ def show_model(analysis: Analysis, model: Saved, path: Path) -> None:
         for event in faults_left_out(analysis.results.faults).events[:MOST_FAULTS]:
             column, rows = analysis.fitted.columns[event.column], f"{event.first + 1}-{event.last + 1}"
             screen.say(f"It leaves out {column} in rows {rows} ({event.code}).", indent=2)
+    if rehearsal:
+        screen.say(
+            f"Held out in turn, {rehearsal.failed} of the baseline's {rehearsal.parts} parts "
+            f"would have failed the gate{f', for {listing(rehearsal.columns)}' * bool(rehearsal.failed)}."
+        )
     if dead := [name for name, live in zip(analysis.table.columns, analysis.live, strict=True) if not live]:
         screen.say(f"Not in the model, being constant or empty: {listing(dead)}.")
     _show_periods(screen, model)

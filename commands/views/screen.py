@@ -26,10 +26,16 @@ def text(*parts: str | tuple[str, str]) -> Text:
     )
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit with status 1."""
+        raise BrokenPipeError
+
+
 class Screen:
     def __init__(self) -> None:
         before_output()
-        self.console = Console(markup=False, emoji=False, highlight=False)
+        self.console = _Console(markup=False, emoji=False, highlight=False)
         self.console.width = min(self.console.width, WIDEST)
 
     def _print(self, content: Text | Table | Padding) -> None:

@@ -119,6 +119,7 @@ class FittedPCA(TableEstimator):
     _projection: Projection
     _watches: Sequence[Watch] = ()
     _periods: Sequence[Period] = ()
+    _constants: Floats | None = None
     _loaded: Saved | None = None  # holds what only the command line uses, which saving again must keep
 
     @property
@@ -171,6 +172,7 @@ class FittedPCA(TableEstimator):
             self.projection_,
             monitor._watches,
             periods=monitor._periods,
+            constants=monitor._constants,
         )
         if self._loaded is not None and self._loaded.projection is saved.projection:
             saved = replace(saved, sentinels=self._loaded.sentinels, tags=self._loaded.tags)
@@ -184,6 +186,7 @@ class FittedPCA(TableEstimator):
         )
         estimator._projection, estimator._loaded = saved.projection, saved
         estimator._watches, estimator._periods = saved.watches, saved.periods
+        estimator._constants = saved.constants
         estimator.n_features_in_ = len(saved.projection.live)
         if saved.columns is not None:
             estimator.feature_names_in_ = np.array(saved.columns, object)

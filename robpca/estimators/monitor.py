@@ -15,7 +15,7 @@ from robpca.execution.chunks import InMemory
 from robpca.models.period import Period
 from robpca.models.saved import Saved, watch_of
 from robpca.models.watch import Watch
-from robpca.monitoring.fitting import with_period
+from robpca.monitoring.fitting import with_constants, with_period
 from robpca.monitoring.learning import check_options, learn_watch
 from robpca.monitoring.report import Alarm, Monitoring, monitor_rows
 from robpca.numerics.arrays import Bools, Ints
@@ -86,7 +86,7 @@ class Monitor(FittedPCA):
         results = pipeline.run(training.job, training.sample)
         self._keep(results.robust, training)
         self._watches = [learn_watch(training.job, results, self._projection.components, **options)]
-        self._periods = [period_of(X, len(values))]
+        self._periods, self._constants = [period_of(X, len(values))], None
         return self
 
     def add(self, X: Any) -> Self:
@@ -95,6 +95,7 @@ class Monitor(FittedPCA):
         model, source = self._saved(), InMemory(self.projection_.narrowed(values))
         model = with_period(model, source, seconds_of(X), period_of(X, len(values)), self._seed())
         self._watches, self._periods = model.watches, model.periods
+        self._constants = with_constants(model, values).constants
         return self
 
     @property

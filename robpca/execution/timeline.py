@@ -9,6 +9,7 @@ import numpy as np
 from robpca.numerics.arrays import Bools, Floats, Ints
 
 IN_ORDER = 0.9  # share of time steps that go one way
+LEAST_STEPS = 5
 HOLE = 3.5  # times the usual step: a row or two may be absent, and the next is still a neighbour
 
 
@@ -17,6 +18,9 @@ class Timeline:
     rows: int
     direction: int | None = None  # by the stamps: 1 forward, -1 backward, 0 neither; None without stamps
     seams: Ints = field(default_factory=lambda: np.zeros(0, int))  # rows after a hole or a restart
+    pace: Floats | None = (
+        None  # the usual step; the third longest, which is a habit; the share of time in holes
+    )
 
     @classmethod
     def of(cls, rows: int, seconds: Floats | None) -> Timeline:
@@ -30,9 +34,17 @@ class Timeline:
         )
         steps *= direction or 1
         usual = np.median(steps[steps > 0]) if (steps > 0).any() else np.inf
-        return cls(rows, direction, stamped[1:][(steps < 0) | (steps > HOLE * usual)])
+        forward, pace = steps[steps > 0], None
+        if direction and len(forward) >= LEAST_STEPS:
+            pace = np.array([usual, np.partition(forward, -3)[-3], absent_share(forward, usual)])
+        return cls(rows, direction, stamped[1:][(steps < 0) | (steps > HOLE * usual)], pace)
 
     def follows(self, rows: Ints) -> Bools:
         """For each of these sorted rows, whether it goes on from the one before it among them."""
         seams = self.seams[slice(*np.searchsorted(self.seams, [rows[0], rows[-1] + 1]))]
         return (np.diff(rows, prepend=-2) == 1) & ~np.isin(rows, seams)
+
+
+def absent_share(steps: Floats, usual: float) -> float:
+    """Of the time that these steps span, the share in which rows are absent."""
+    return float((steps[steps >= 2 * usual] - usual).sum() / steps.sum())

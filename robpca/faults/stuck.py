@@ -27,7 +27,7 @@ INTERRUPTION = 0.05  # share of the shorter hold
 WHOLE_LOGGER = 0.9  # share of the columns
 
 
-def is_dead(count: Ints, mean_run: Floats, longest_rest: Floats | Ints | int = 0) -> Bools:
+def is_dead(count: Ints | int, mean_run: Floats, longest_rest: Floats | Ints | int = 0) -> Bools:
     """The one rule: a hold far longer than the column's usual run, and than any rest that is its habit.
 
     A coarse, slow column rests far longer than its mean run, hence the power.

@@ -3,49 +3,68 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from robpca.execution.timeline import Timeline
+from robpca.faults.breaks import Batch, all_breaks
 from robpca.faults.holds import Holds
-from robpca.faults.stuck import is_dead
-from robpca.gate.moved import moved_columns
-from robpca.gate.outcome import Fault, Outcome
-from robpca.gate.rules import FAULT_CODES, Rules
+from robpca.faults.profiling import Stretches
+from robpca.gate.clock import clock_faults
+from robpca.gate.outcome import Fault
+from robpca.gate.sentences import fault_of
 from robpca.io.table import Table
-from robpca.models.saved import Saved, live_columns, watch_of
+from robpca.models.profile import Profile
+from robpca.models.saved import Saved, all_columns, constants_of, live_columns, watches_of
 from robpca.models.tables import matched
-from robpca.models.watch import Watch
-from robpca.monitoring.report import monitor_rows
-from robpca.numerics.runs import LEAST_RUN
-from robpca.wording import count, listing, percent
+from robpca.monitoring.report import Monitoring, monitor_rows
+from robpca.numerics.arrays import Bools
+from robpca.wording import percent
 
 LEAST_FILLED = 0.5  # of the share of cells that the baseline had
 MOSTLY_BLANK = 0.9  # in the baseline: such a column, a lab value perhaps, may well miss a whole night
-MOST_MESSAGES = 5
 
 
-def against_baseline(table: Table, model: Saved, rules: Rules) -> Iterator[Outcome]:
-    watch, faults = watch_of(model), list(_gone(table, model))
-    table = _in_model_order(table, model)
-    faults += _blank_or_frozen(table, watch, _columns(faults))
-    faults += moved_columns(_without(table, _columns(faults)), watch)
-    for code in FAULT_CODES:
-        if not rules.ignores(code):
-            own = [f for f in faults if f.code == code and not rules.ignores(code, f.columns)]
-            message = "; ".join(fault.message for fault in own[:MOST_MESSAGES])
-            yield Outcome(code, len(_columns(own)), 0, not own, _columns(own), message)
-    if not rules.ignores("alarms"):
-        quiet = [name for name in table.columns if rules.ignores("alarms", [name])]
-        yield _alarms(_without(table, [*_columns(faults), *quiet]), model)
+@dataclass(frozen=True)
+class Trial:
+    model: Saved
+    profile: Profile  # of the period that the table is most like
+    faults: tuple[Fault, ...]
+    sound: Table  # the model's live columns, with the faulty ones blank
+    timeline: Timeline
+
+    @classmethod
+    def of(cls, table: Table, model: Saved) -> Trial:
+        own, faults = _in_model_order(table, model), [*_gone(table, model), *_moved_constants(table, model)]
+        profile, elsewhere = _period_of(_without(own, faults), model)
+        faults += _blank(own, profile, {name for fault in faults for name in fault.columns})
+        timeline = Timeline.of(table.rows, table.clock.seconds if table.clock else None)
+        faults += _broken(_without(own, faults), timeline, profile, elsewhere)
+        if table.cut:
+            faults.append(Fault("cut", (), "the file ends in the middle of a row"))
+        return cls(model, profile, (*faults, *clock_faults(table, profile)), _without(own, faults), timeline)
+
+    def monitored(self) -> Monitoring:
+        return _monitored(self.sound, self.model)
 
 
-def _columns(faults: list[Fault]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(name for fault in faults for name in fault.columns))
+def _monitored(table: Table, model: Saved) -> Monitoring:
+    return monitor_rows(table, watches_of(model), model.projection, table.columns)
 
 
-def _without(table: Table, names: Collection[str]) -> Table:
-    """The table with these columns blank."""
+def _period_of(table: Table, model: Saved) -> tuple[Profile, Bools]:
+    """The profile of the period that most rows are like, and the rows that another period accepts."""
+    if len(watches := watches_of(model)) == 1:
+        return watches[0].profile, np.zeros(table.rows, bool)
+    readings = _monitored(table, model).readings
+    usual = int(np.bincount(readings.period).argmax())
+    return watches[usual].profile, (readings.period != usual) & ~readings.alarm
+
+
+def _without(table: Table, faults: list[Fault]) -> Table:
+    """The table with their columns blank."""
+    names = {name for fault in faults for name in fault.columns}
     blank = tuple(j for j, name in enumerate(table.columns) if name in names)
     return replace(table, selection=replace(table.selection, blank=blank))
 
@@ -68,38 +87,31 @@ def _gone(table: Table, model: Saved) -> Iterator[Fault]:
             yield Fault("gone", (name,), f"{name} is not in the file")
 
 
-def _blank_or_frozen(table: Table, watch: Watch, gone: Collection[str]) -> Iterator[Fault]:
-    habits = watch.habits
-    holds = Holds.read(_without(table, gone), watch.joint.scale[: len(table.columns)])
-    filled = holds.readings / table.rows
-    blank = (filled < LEAST_FILLED * (1 - habits.blank)) & (habits.blank < MOSTLY_BLANK)
-    for j in np.flatnonzero(blank).tolist():
-        if (name := table.columns[j]) not in gone:
-            yield Fault("blank", (name,), f"{name} is blank in {percent(1 - filled[j])} of the rows")
+def _moved_constants(table: Table, model: Saved) -> Iterator[Fault]:
+    names = all_columns(model)
+    for name, j, (low, high) in zip(names, table.find(names), constants_of(model).T, strict=True):
+        if j is None or np.isnan(low):
+            continue
+        slack = 1e-6 * max(abs(low), abs(high))  # as from a file of single precision
+        if np.isnan(table.low[j]):
+            yield Fault("blank", (name,), f"{name} has no value")
+        elif table.low[j] < low - slack or table.high[j] > high + slack:
+            value = table.low[j] if table.low[j] < low - slack else table.high[j]
+            was = f"always {low:.10g}" if low == high else f"from {low:.10g} to {high:.10g}"
+            yield Fault("shifted", (name,), f"{name} reads {value:.10g}, and in the baseline was {was}")
 
-    rests = [habits.longest_run]
-    if habits.longest_hold is not None:
-        rests += [
-            np.maximum(habits.longest_hold[0], habits.longest_run),
-            np.maximum(habits.longest_hold[1], LEAST_RUN),
-        ]
-    dead: dict[int, tuple[int, str]] = {}
-    for runs, rest, how in zip(
-        holds.forms, rests, ("stays at", "only flickers around", "runs straight from"), strict=False
+
+def _blank(table: Table, profile: Profile, named: Collection[str]) -> Iterator[Fault]:
+    blank = table.gaps / table.rows
+    for j in np.flatnonzero(
+        (1 - blank < LEAST_FILLED * (1 - profile.blank)) & (profile.blank < MOSTLY_BLANK)
     ):
-        runs = runs.where(is_dead(runs.count, habits.mean_run[runs.column], rest[runs.column]))
-        for j, first, _, rows, value in zip(*(part.tolist() for part in vars(runs).values()), strict=True):
-            told = f"{table.columns[j]} {how} {value:.10g} for {count(rows, 'row')} from row {first + 1}"
-            dead[j] = max(dead.get(j, (0, "")), (rows, told), key=lambda hold: hold[0])
-    for j in sorted(dead):
-        yield Fault("frozen", (table.columns[j],), dead[j][1])
+        if (name := table.columns[j]) not in named:
+            yield Fault("blank", (name,), f"{name} is blank in {percent(blank[j])} of the rows")
 
 
-def _alarms(table: Table, model: Saved) -> Outcome:
-    result = monitor_rows(table, watch_of(model), model.projection, table.columns)
-    alarms, allowed = int(result.readings.alarm.sum()), result.watch.allowed_alarms(table.rows)
-    if alarms <= allowed:
-        return Outcome("alarms", alarms, allowed, True)
-    (worst,) = result.longest(1)
-    message = f"the longest episode, rows {worst.span}, points to {listing(worst.columns)}"
-    return Outcome("alarms", alarms, allowed, False, worst.columns, message)
+def _broken(table: Table, timeline: Timeline, profile: Profile, elsewhere: Bools) -> Iterator[Fault]:
+    sample = Stretches.of(table, timeline, len(table.columns))
+    batch = Batch.of(profile, np.where(elsewhere[sample.rows, None], np.nan, sample.values), sample.follows)
+    for found in all_breaks(batch, sample.rows, Holds.read(table, profile.scale), table.rows):
+        yield fault_of(found, table, batch, sample.rows)

@@ -3,28 +3,33 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Collection, Iterator
-from dataclasses import fields
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
 from os import PathLike
 from typing import Any
 
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.checks import FINDING_CODES
-from robpca.diagnosis.findings import SEVERITIES, Finding, grouped
+from robpca.diagnosis.findings import Finding, grouped
 from robpca.diagnosis.settings import Settings
 from robpca.errors import InputError
-from robpca.gate.baseline import against_baseline
-from robpca.gate.outcome import GateResult, Outcome
-from robpca.gate.rules import Rules
+from robpca.gate.baseline import Trial
+from robpca.gate.findings import findings_under
+from robpca.gate.outcome import Fault, GateResult, Outcome
+from robpca.gate.parts import parse_split, parts_of
+from robpca.gate.rules import FAULT_CODES, Rules
 from robpca.io.formats.sources import blamed_on
 from robpca.io.read import read_table
+from robpca.io.table import Table
 from robpca.models.saved import Saved
+from robpca.models.scan import Verdicts
 from robpca.models.storage import load_model
 from robpca.models.tables import read_for
 from robpca.models.tags import Tag
 from robpca.monitoring.fitting import with_tags
 from robpca.numerics.arrays import varies
 
+MOST_MESSAGES = 5
 SETTINGS = {setting.name for setting in fields(Settings)}
 
 
@@ -51,44 +56,107 @@ def check(
     >>> check(reactor().frame).passed, check(reactor().frame, Rules(fail_on="warning")).passed
     (True, False)
     """
-    rules = rules or Rules()
-    saved = model if model is None or isinstance(model, Saved) else load_model(model)
-    if saved:
-        saved = with_tags(saved, options.get("tags"))
-        options["tags"] = tuple(Tag(**tag) for tag in saved.tags)
-    settings = Settings(shares=rules.shares, **{k: options.pop(k) for k in SETTINGS & options.keys()})
-    table = read_for(source, saved, **options) if saved else read_table(source, **options)
+    gate = Gate.of(rules, model, options)
+    return gate(gate.read(source))
+
+
+def check_parts(
+    source: Any,
+    split: str,
+    rules: Rules | None = None,
+    *,
+    model: str | PathLike[str] | Saved | None = None,
+    **options: Any,
+) -> dict[str, GateResult | str]:
+    """`check` each day, or other part, of a table: how a gate would have done on past data.
+
+    Parameters
+    ----------
+    split : str
+        A length of time such as "1d", "8h" or "30min", or a number of rows such as "500rows".
+
+    Returns
+    -------
+    dict
+        By the name of each part, its result, or why it could not be checked.
+    """
+    gate, results = Gate.of(rules, model, options), dict[str, GateResult | str]()
+    length = parse_split(split)
+    table = gate.read(source)
     with blamed_on(table.name):
-        departures = tuple(against_baseline(table, saved, rules)) if saved else ()
-        # A logger that has frozen altogether leaves nothing to diagnose, but it has failed.
-        if not varies(table.low, table.high).any() and not all(outcome.passed for outcome in departures):
-            return GateResult(table.summary(), departures, ())
-        analysis, known = Analysis(table, settings), (saved.columns or table.columns) if saved else ()
-        findings = tuple(f for f in analysis.findings if _counts(f, rules, known))
-        outcomes = (*_on_findings(findings, rules), *_on_figures(analysis, rules), *departures)
-        if not outcomes:
-            raise InputError("no rule is left to check. Give a rule or a model, or ignore less.")
-    return GateResult(analysis.summary, outcomes, findings)
+        for name, frame in parts_of(table, length):
+            try:
+                part = read_table(frame, keep=table.columns, missing=[])
+                results[name] = gate(replace(part, name=name, notes=()))
+            except InputError as error:
+                results[name] = str(error)
+    return results
 
 
-def _counts(finding: Finding, rules: Rules, in_baseline: Collection[str]) -> bool:
-    """Only a baseline knows how long a tag may rest, so it replaces the table's own judgement of that."""
-    known = {name.casefold() for name in in_baseline}
-    resting = finding.code in ("stuck", "constant_column")
-    superseded = resting and all(name.casefold() in known for name in finding.columns)
-    return not (superseded or rules.ignores(finding.code, finding.columns))
+@dataclass(frozen=True)
+class Gate:
+    rules: Rules
+    model: Saved | None
+    settings: Settings
+    reading: dict[str, Any]
+
+    @classmethod
+    def of(
+        cls, rules: Rules | None, model: str | PathLike[str] | Saved | None, options: dict[str, Any]
+    ) -> Gate:
+        rules, options = rules or Rules(), dict(options)
+        saved = model if model is None or isinstance(model, Saved) else load_model(model)
+        if saved:
+            saved = with_tags(saved, options.get("tags"))
+            options["tags"] = tuple(Tag(**tag) for tag in saved.tags)
+        settings = Settings(shares=rules.shares, **{k: options.pop(k) for k in SETTINGS & options.keys()})
+        return cls(rules, saved, settings, options)
+
+    def read(self, source: Any) -> Table:
+        return (
+            read_for(source, self.model, **self.reading) if self.model else read_table(source, **self.reading)
+        )
+
+    def __call__(self, table: Table) -> GateResult:
+        rules = self.rules
+        with blamed_on(table.name):
+            trial = Trial.of(table, self.model) if self.model else None
+            faults = tuple(f for f in (trial.faults if trial else ()) if not rules.ignores(f.code, f.columns))
+            departures = tuple(_on_faults(faults, rules)) if trial else ()
+            # A logger that has frozen altogether leaves nothing to diagnose, but it has failed.
+            if faults and not varies(table.low, table.high).any():
+                return GateResult(table.summary(), departures, (), faults)
+            analysis = Analysis(table, self.settings)
+            found, verdicts = (
+                findings_under(trial, analysis) if trial else (analysis.findings, analysis.results.verdicts)
+            )
+            findings = tuple(f for f in found if not rules.ignores(f.code, f.columns))
+            outcomes = (*_on_findings(findings, rules), *_on_figures(analysis, verdicts, rules), *departures)
+            if not outcomes:
+                raise InputError("no rule is left to check. Give a rule or a model, or ignore less.")
+        return GateResult(analysis.summary, outcomes, findings, faults)
+
+
+def _on_faults(faults: tuple[Fault, ...], rules: Rules) -> Iterator[Outcome]:
+    for code in FAULT_CODES:
+        if not rules.ignores(code):
+            own = [fault for fault in faults if fault.code == code]
+            columns = tuple(dict.fromkeys(name for fault in own for name in fault.columns))
+            message = "; ".join(fault.message for fault in own[:MOST_MESSAGES])
+            yield Outcome(code, len(columns) or len(own), 0, not own, columns, message)
 
 
 def _on_findings(findings: tuple[Finding, ...], rules: Rules) -> Iterator[Outcome]:
-    if rules.fail_on != "never" and not all(map(rules.ignores, FINDING_CODES)):
-        failing = [f for f in findings if SEVERITIES.index(f.severity) >= SEVERITIES.index(rules.fail_on)]
+    if rules.fail or (rules.fail_on != "never" and not all(map(rules.ignores, FINDING_CODES))):
+        failing = list(filter(rules.fails, findings))
         columns = tuple(dict.fromkeys(name for finding in failing for name in finding.columns))
         message = "\n".join(f"{finding.code}: {finding.message}" for finding in grouped(failing))
-        yield Outcome(f"findings from {rules.fail_on}", len(failing), 0, not failing, columns, message)
+        rule = "findings" if rules.fail_on == "never" else f"findings from {rules.fail_on}"
+        yield Outcome(rule, len(failing), 0, not failing, columns, message)
 
 
-def _on_figures(analysis: Analysis, rules: Rules) -> Iterator[Outcome]:
-    table, verdicts = analysis.table, analysis.results.verdicts
+def _on_figures(analysis: Analysis, verdicts: Verdicts, rules: Rules) -> Iterator[Outcome]:
+    table = analysis.table
     cells = table.rows * len(table.columns)
     figures = {
         "min_rows": lambda: int((~verdicts.empty).sum()),

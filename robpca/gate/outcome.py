@@ -3,12 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from robpca.diagnosis.findings import Finding, verdict_of
 from robpca.documents import document
 from robpca.io.table import TableSummary
+from robpca.numerics.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What a plot of a faulty column needs."""
+
+    column: str
+    rows: Ints  # from 0
+    measured: Floats
+    expected: Floats | None  # by the other columns
+    ends: Floats  # of the baseline's range
 
 
 @dataclass(frozen=True)
@@ -18,6 +30,7 @@ class Fault:
     code: str
     columns: tuple[str, ...]
     message: str
+    trace: Trace | None = None
 
 
 @dataclass(frozen=True)
@@ -37,6 +50,7 @@ class GateResult:
     table: TableSummary
     rules: tuple[Outcome, ...]
     findings: tuple[Finding, ...]  # without the ignored ones
+    faults: tuple[Fault, ...] = field(default=(), compare=False)  # behind the baseline's rules that failed
 
     @property
     def passed(self) -> bool:
@@ -45,22 +59,34 @@ class GateResult:
     def __bool__(self) -> bool:
         return self.passed
 
+    @property
+    def novel(self) -> bool:
+        """Whether the plant is somewhere that its baseline was not."""
+        return any(finding.code == "novel" for finding in self.findings)
+
+    @property
+    def failures(self) -> list[str]:
+        return [
+            f"{o.rule}: {o.message or f'{o.value:g}, limit {o.limit:g}'}" for o in self.rules if not o.passed
+        ]
+
     def __repr__(self) -> str:
-        failures = "".join(
-            f"; {o.rule}: {o.message or f'{o.value:g}, limit {o.limit:g}'}"
-            for o in self.rules
-            if not o.passed
-        )
-        return f"<{self.table.name} {'passed' if self.passed else 'failed'}{failures}>"
+        verdict = f"{self.table.name} {'passed' if self.passed else 'failed'}"
+        return f"<{'; '.join([verdict, *self.failures])}>"
 
     def to_dict(self) -> dict[str, Any]:
-        return document(passed=self.passed, verdict=verdict_of(self.findings), **vars(self))
+        parts = {"table": self.table, "rules": self.rules, "findings": self.findings}
+        return document(passed=self.passed, verdict=verdict_of(self.findings), **parts)
 
 
-def combined(results: Mapping[str, GateResult | str]) -> dict[str, Any]:
+def combined(results: Mapping[str, GateResult | str], several: bool = False) -> dict[str, Any]:
     """The document of one file, or of several. A string is the reason why a file could not be checked."""
     each = [
         document(passed=False, file=file, error=r) if isinstance(r, str) else r.to_dict()
         for file, r in results.items()
     ]
-    return each[0] if len(each) == 1 else document(passed=all(one["passed"] for one in each), files=each)
+    return (
+        each[0]
+        if len(each) == 1 and not several
+        else document(passed=all(one["passed"] for one in each), files=each)
+    )

@@ -12,12 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from robpca.diagnosis.checks import FINDING_CODES
-from robpca.diagnosis.findings import SEVERITIES, Shares
+from robpca.diagnosis.findings import SEVERITIES, Finding, Shares
 from robpca.errors import InputError
 from robpca.io.formats.sources import blamed_on
 
-FAULT_CODES = ("gone", "blank", "frozen", "shifted", "rescaled", "swapped")
-CODES = (*FINDING_CODES, *FAULT_CODES, "alarms")
+COLUMN_CODES = ("gone", "blank", "frozen", "shifted", "rescaled", "swapped", "shuffled", "noisy")
+FAULT_CODES = (*COLUMN_CODES, "time_gap", "time_order", "cut")
+CODES = tuple(dict.fromkeys((*FINDING_CODES, *FAULT_CODES, "novel", "alarms")))
+FILES = ("robpca.toml", "pyproject.toml")  # that rules are read from unasked
 _SHARES = ("max_missing", "max_bad_cells", "max_outlying_rows")
 
 
@@ -26,6 +28,7 @@ class Rules:
     """What a table must meet. A rule that is None is not applied."""
 
     fail_on: str = "error"  # the least severity of a finding that fails; or "never"
+    fail: Sequence[str] = ()  # codes of findings that fail at any severity, such as "novel"
     ignore: Sequence[str] = ()  # "code", or "code:column"
     max_missing: float | None = None  # shares of the table
     max_bad_cells: float | None = None
@@ -41,25 +44,26 @@ class Rules:
     def __post_init__(self) -> None:
         if self.fail_on not in (*SEVERITIES, "never"):
             raise InputError(f"fail_on is {self.fail_on!r}. Give one of {', '.join(SEVERITIES)} or never.")
-        if not (isinstance(self.ignore, list | tuple) and all(isinstance(e, str) for e in self.ignore)):
-            raise InputError('ignore must be a list such as ["time_gap", "stuck:TI105"].')
-        for entry in self.ignore:
-            _known(entry.partition(":")[0], CODES, "ignore names the finding")
+        for name, entries in (("ignore", self.ignore), ("fail", self.fail)):
+            if not (isinstance(entries, list | tuple) and all(isinstance(e, str) for e in entries)):
+                raise InputError(f'{name} must be a list such as ["novel", "spikes:TI105"].')
+            for entry in entries:
+                _known(entry.partition(":")[0], CODES, f"{name} names the finding")
         for name, value in vars(self).items():
-            if name not in ("fail_on", "ignore") and value is not None:
+            if name not in ("fail_on", "fail", "ignore") and value is not None:
                 _check_limit(name, value)
 
     @classmethod
     def load(cls, path: str | PathLike[str] | None = None, **overrides: Any) -> Rules:
-        """Rules from `path`, or from robpca.toml or pyproject.toml here. `overrides` win; ignores add up."""
-        found = path or next(filter(Path.is_file, map(Path, ("robpca.toml", "pyproject.toml"))), None)
+        """Rules from `path`, or from robpca.toml or pyproject.toml here. `overrides` win; lists add up."""
+        found = path or next(filter(Path.is_file, map(Path, FILES)), None)
         stated: dict[str, Any] = {}
         if found is not None:
             with blamed_on(str(found)):
                 stated = _read(Path(found), must_have=path is not None)
                 cls(**stated)
         given = {name: value for name, value in overrides.items() if value is not None}
-        given["ignore"] = [*stated.get("ignore", ()), *given.get("ignore", ())]
+        given |= {name: [*stated.get(name, ()), *given.get(name, ())] for name in ("ignore", "fail")}
         return cls(**stated | given)
 
     @property
@@ -68,9 +72,22 @@ class Rules:
 
     def ignores(self, code: str, columns: Sequence[str] = ()) -> bool:
         """A finding of several columns is ignored only if each of them is."""
-        entries = (entry.partition(":") for entry in self.ignore)
-        named = {column.strip().casefold() for own, _, column in entries if own == code}
+        named = _columns_for(code, self.ignore)
         return "" in named or bool(columns and named >= {column.casefold() for column in columns})
+
+    def fails(self, finding: Finding) -> bool:
+        severe = self.fail_on != "never" and SEVERITIES.index(finding.severity) >= SEVERITIES.index(
+            self.fail_on
+        )
+        return severe or bool(
+            _columns_for(finding.code, self.fail) & {"", *map(str.casefold, finding.columns)}
+        )
+
+
+def _columns_for(code: str, entries: Sequence[str]) -> set[str]:
+    """Those that the entries name with this code; "" stands for all. `novel` is the monitor's `alarms`."""
+    parts = (entry.partition(":") for entry in entries)
+    return {column.strip().casefold() for own, _, column in parts if own.replace("alarms", "novel") == code}
 
 
 def _check_limit(name: str, value: Any) -> None:

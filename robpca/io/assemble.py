@@ -124,6 +124,7 @@ def assemble(
         segments=side(roles.segment),
         ignored=tuple(Ignored(names[i], reason) for i, reason in sorted(ignored.items())),
         notes=tuple(notes),
+        cut=census.cut,
         store=store,
         selection=Selection(kept, tuple((place[j], code) for j, code in coded)),
     )

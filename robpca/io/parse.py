@@ -50,6 +50,7 @@ class Census:
     codes: dict[tuple[int, float], Tally] = field(default_factory=dict)
     left_out: Counter[str] = field(default_factory=Counter)
     short_rows: int = 0
+    cut: bool = False
 
     def absorb(self, later: Census) -> None:
         for column, tally in later.words.items():
@@ -65,6 +66,7 @@ class Census:
         self.low, self.high = np.fmin(self.low, later.low), np.fmax(self.high, later.high)
         self.left_out += later.left_out
         self.short_rows += later.short_rows
+        self.cut |= later.cut
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,7 @@ class Parser:
 
         census = self._census(values)
         census.left_out.update({reason: len(rows) for reason, rows in clutter.items()})
-        census.short_rows = block.short_rows
+        census.short_rows, census.cut = block.short_rows, block.cut
         for column in np.unique(word_columns).tolist():
             here = word_columns == column
             census.words[column] = Tally.of(word_rows[here])

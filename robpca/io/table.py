@@ -114,6 +114,7 @@ class Table:
     segments: TextColumn | None
     ignored: tuple[Ignored, ...]
     notes: tuple[str, ...]  # each guess, with the option that overrides it
+    cut: bool  # a file ends in the middle of a row
     store: Store
     selection: Selection
 

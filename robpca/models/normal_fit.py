@@ -137,7 +137,7 @@ def _by_factors(single: Inspection, kinds: Kinds, search: Search | None = None) 
         strange = single.row_flags | _habits(single).any(axis=1)
         rejected = np.bincount(cloud, strange, count) > FOREIGN * np.bincount(cloud, minlength=count)
         clouds = Clouds(
-            mixture, mode, search.axes, rejected & (mode != OUTLYING), _habits(single).any(axis=0)
+            mixture, mode, search.axes, rejected & (mode != OUTLYING), _habits(single).sum(axis=0) > 0
         )
     unexplained = np.minimum(model.factors.residual_variance * (model.scaling.spread / scale.spread) ** 2, 1)
     return Normal(kinds, scale, unexplained, model, clouds, _twins(scale.linear(single.values[single.kept])))

@@ -6,10 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from robpca.errors import InputError
 from robpca.models.period import Period
 from robpca.models.projection import Projection
 from robpca.models.watch import Watch
+from robpca.numerics.arrays import Floats
 from robpca.version import __version__
 
 WRITER = f"robpca {__version__}"
@@ -25,6 +28,7 @@ class Saved:
     sentinels: Sequence[tuple[int, float]] = ()  # (live column, code): what meant "no value" in the baseline
     tags: Sequence[dict[str, Any]] = ()  # the rows of its tags file
     periods: Sequence[Period] = ()  # the one that was fitted, then those that were added
+    constants: Floats | None = None  # (2, all columns) the range of each constant, if a period has widened it
 
 
 def all_columns(model: Saved) -> list[str]:
@@ -34,6 +38,12 @@ def all_columns(model: Saved) -> list[str]:
 
 def live_columns(model: Saved) -> list[str]:
     return [name for name, live in zip(all_columns(model), model.projection.live, strict=True) if live]
+
+
+def constants_of(model: Saved) -> Floats:
+    """(2, all columns): the least and the greatest value of each that is constant. NaN for the others."""
+    ends = np.array([model.projection.level] * 2) if model.constants is None else model.constants
+    return np.where(model.projection.live, np.nan, ends)
 
 
 def watches_of(model: Saved) -> Sequence[Watch]:

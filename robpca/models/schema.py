@@ -22,6 +22,7 @@ from robpca.models.loading_limits import LoadingLimits
 from robpca.models.mixture.clouds import Mixture
 from robpca.models.normal import Clouds, Normal
 from robpca.models.period import Period
+from robpca.models.profile import Profile
 from robpca.models.projection import Projection
 from robpca.models.saved import Saved
 from robpca.models.scale import Scale
@@ -167,7 +168,22 @@ COLUMN_STATISTICS = Record(
     largest_bias="wander",
     bias_rows="stretch",
     stepped="stepped",
-    longest_hold="longest_hold",
+)
+PROFILE = Record(
+    Profile,
+    kinds=("kinds", KINDS),
+    joint=("joint", GAUSSIAN),
+    range="ends",
+    stretch_rows="lengths",
+    largest_bias="wander",
+    step_range="steps",
+    least_deviation="least_spread",
+    largest_roughness="roughness",
+    missing_share="blank",
+    mean_run="mean_run",
+    rests="rests",
+    idle_range="idle",
+    pace="pace",
 )
 LOADING_LIMITS = Record(LoadingLimits, window="window", lower="lower", upper="upper")
 SIGNALS = Record(
@@ -199,7 +215,8 @@ BASELINE = Record(
     t2_limit="t2_limit",
     q_limit="q_limit",
     held_out_alarms="held_out_alarms",
-    column_statistics=("habits", COLUMN_STATISTICS),
+    profile=("behaviour", PROFILE),
+    column_statistics=("behaviour", COLUMN_STATISTICS),
     loading_limits=("loadings", LOADING_LIMITS),
     valid_range="valid_range",
     sensor_limits="sensor_limits",
@@ -216,5 +233,6 @@ MODEL = Record(
     baselines=("watches", BASELINE),
     sentinels="sentinels",
     tags="tags",
+    constant_range="constants",
     periods=("periods", PERIOD),
 )

@@ -6,14 +6,16 @@ or the miss of its worst sensor on the same scale, smoothed over time. docs/moni
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.linalg import solve_banded
 
 from robpca.models.envelope import Envelope
+from robpca.models.kinds import KINDS, Kinds
 from robpca.models.loading_limits import LoadingLimits
+from robpca.models.profile import Profile
 from robpca.numerics.arrays import Bools, Floats, Ints, row_sums, zero_gaps
 from robpca.numerics.components import Components
 from robpca.numerics.gaussian import Gaussian
@@ -21,7 +23,7 @@ from robpca.numerics.gaussian import Gaussian
 
 @dataclass(frozen=True)
 class Habits:
-    """How each column behaved in the baseline."""
+    """What a model of version 1 has in place of a `Profile`."""
 
     blank: Floats  # share of gaps
     mean_run: Floats  # of one repeated value
@@ -29,7 +31,31 @@ class Habits:
     wander: Floats  # the largest mean miss over a held-out stretch
     stretch: int  # rows in such a stretch
     stepped: Bools  # a set point or a flag
-    longest_hold: Ints | None = None  # (2, p) the longest flicker, and the longest straight line
+
+    def profile(self, joint: Gaussian) -> Profile:
+        """It knows no steps or range, and does not say at what level a column rested."""
+        p, never = len(self.blank), np.full((1, len(self.blank)), np.nan)
+        row = joint.marginal(p)
+        kinds = replace(Kinds.continuous(p), kind=KINDS.index("state") * self.stepped)
+        # Straight lines were not recorded, so none is long enough to be a fault.
+        rests = [
+            (form, j, np.inf if form else run, np.nan)
+            for form in (0, 2)
+            for j, run in enumerate(self.longest_run)
+        ]
+        return Profile(
+            kinds=kinds,
+            joint=row,
+            ends=row.mean + np.outer([-3, 3], row.scale),
+            lengths=np.array([self.stretch]),
+            wander=(self.wander / np.sqrt(row.diagonal))[None],
+            steps=np.array([never, never]),
+            least_spread=never,
+            roughness=never,
+            blank=self.blank,
+            mean_run=self.mean_run,
+            rests=np.array(rests),
+        )
 
 
 @dataclass(frozen=True)
@@ -46,11 +72,15 @@ class Watch:
     t2_limit: float
     q_limit: float
     held_out_alarms: Bools  # of the baseline's own rows
-    habits: Habits
+    behaviour: Profile | Habits
     loadings: LoadingLimits | None
     valid_range: Floats | None = None  # (2, p) from the tags file: a reading outside it is an alarm
     sensor_limits: Floats | None = None  # on the smoothed squared miss of each signal
     shaped: Envelope | None = None  # where kinds or modes make it other than `joint` and `past`
+
+    @cached_property
+    def profile(self) -> Profile:
+        return self.behaviour.profile(self.joint) if isinstance(self.behaviour, Habits) else self.behaviour
 
     @cached_property
     def envelope(self) -> Envelope:

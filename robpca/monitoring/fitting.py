@@ -6,6 +6,8 @@ import warnings
 from dataclasses import asdict, replace
 from typing import Any
 
+import numpy as np
+
 from robpca import pipeline
 from robpca.diagnosis.settings import Settings
 from robpca.diagnosis.subject import Subject
@@ -16,12 +18,12 @@ from robpca.execution.timeline import Timeline
 from robpca.io.table import Table
 from robpca.models.period import Period
 from robpca.models.projection import Projection
-from robpca.models.saved import Saved, all_columns, live_columns, watch_of
+from robpca.models.saved import Saved, all_columns, constants_of, live_columns, watch_of
 from robpca.models.tables import matched
 from robpca.models.tags import Tag, limits_of
 from robpca.monitoring.learning import check_options, learn_watch
 from robpca.monitoring.report import monitor_rows
-from robpca.numerics.arrays import Floats
+from robpca.numerics.arrays import Floats, extremes
 from robpca.pipeline import Job, Results
 from robpca.wording import count
 
@@ -97,8 +99,15 @@ def with_table(model: Saved, table: Table, seed: int = 0) -> Saved:
     """The model with this table as a further period of normal running."""
     own, seconds = matched(table, model), table.clock.seconds if table.clock else None
     codes = {(column, code) for column, code in (*model.sentinels, *own.selection.sentinels)}
-    model = replace(model, sentinels=sorted(codes))
+    found = table.find(all_columns(model))
+    ends = [(np.nan, np.nan) if j is None else (table.low[j], table.high[j]) for j in found]
+    model = with_constants(replace(model, sentinels=sorted(codes)), np.transpose(ends))
     return with_period(model, own, seconds, Period.of_table(table), seed)
+
+
+def with_constants(model: Saved, readings: Floats) -> Saved:
+    """The model with these values of its constant columns as normal too. `readings` has all the columns."""
+    return replace(model, constants=np.array(extremes(np.vstack([constants_of(model), readings]))))
 
 
 def with_tags(model: Saved, source: Any) -> Saved:

@@ -10,11 +10,11 @@ import numpy as np
 from robpca.errors import InputError
 from robpca.execution.chunks import SAMPLE_CELLS, SAMPLE_ROWS
 from robpca.faults.events import Faults
-from robpca.faults.holds import Holds
+from robpca.faults.profiling import Baseline, learn_profile, moved_to
 from robpca.models.loading_limits import LoadingLimits
 from robpca.models.normal import Normal
 from robpca.models.signals import COUNTER_ROWS
-from robpca.models.watch import Habits, Watch, lagged, t2_and_q
+from robpca.models.watch import Watch, lagged, t2_and_q
 from robpca.monitoring.limits import LONG_ROWS, Limits, check_baseline, distance_limit, held_out_limit
 from robpca.monitoring.training import MOSTLY, trainings
 from robpca.numerics.arrays import Bools, Floats, Ints, spread_sample
@@ -23,7 +23,7 @@ from robpca.numerics.scatter import Scatter
 from robpca.pipeline import Job, Results
 
 FOLDS = 5
-STRETCHES = 10  # a long baseline is sampled, and each column's wander measured, in this many runs of rows
+STRETCHES = 10  # a long baseline is sampled in this many runs of rows
 HELD_ROWS = 5  # a column of few levels that rests this long on average is a set point or a flag
 HABIT = 0.2  # share of flagged cells
 MOST_LAGS, LEAST_WINDOW = 50, 10
@@ -69,26 +69,20 @@ def learn_watch(
     sound, repaired = _usable_rows(job, model, memory)
     X = repaired[:, :p]
     check_baseline(X, lags, smoothing, alone=first is None)
-    holds = Holds.read(job.source, model.scale.spread)
-    blank, mean_run, longest = (
-        1 - holds.readings / job.source.rows,
-        holds.readings / np.maximum(holds.runs, 1),
-        holds.longest(),
-    )
-    stepped = model.kinds.are("state", "burst") & (mean_run >= HELD_ROWS)
+    profile = learn_profile(Baseline.of(job.source, job.timeline, model))
+    stepped = model.kinds.are("state", "burst") & (profile.mean_run >= HELD_ROWS)
     plain, shaped = trainings(sound, repaired, lags, model, stepped, first)
 
     # Neighbouring rows are not independent, so the blocks that are left out are contiguous.
     blocks = np.array_split(np.arange(len(sound)), FOLDS)
     t2, q = np.hstack([_held_out_t2_and_q(sound[:, :p], X, block, components) for block in blocks])
-    distance, miss = plain.held_out(blocks)
-    stretches = np.array_split(miss, STRETCHES)
-    wander = np.abs([stretch.mean(axis=0) for stretch in stretches]).max(axis=0)
-    if shaped:
-        distance, miss = shaped.held_out(blocks)
+    distance, miss = (shaped or plain).held_out(blocks)
     gaussians, envelope = plain.fit(), shaped.fit() if shaped else None
     if first and len(X) < LONG_ROWS:
-        limits = Limits.of_borrower(distance, miss, alpha, smoothing)
+        limits, profile = (
+            Limits.of_borrower(distance, miss, alpha, smoothing),
+            moved_to(first.profile, profile),
+        )
     else:
         limits = Limits.of(distance, miss, X, alpha, smoothing, bool(envelope and envelope.mixture))
     return Watch(
@@ -102,7 +96,7 @@ def learn_watch(
         t2_limit=distance_limit(t2, len(components), alpha),
         q_limit=held_out_limit(q, alpha),
         held_out_alarms=limits.alarms(distance, miss, smoothing),
-        habits=Habits(blank, mean_run, longest[0], wander, len(stretches[0]), stepped, longest[1:]),
+        behaviour=profile,
         loadings=LoadingLimits.of(sound[:, :p], window, model.kinds.smooth),
         valid_range=model.kinds.limits,
         sensor_limits=limits.sensors,

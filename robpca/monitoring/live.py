@@ -26,7 +26,7 @@ def follow(stream: BufferedIOBase, model: Saved, options: ReadOptions) -> Iterat
     watch, names = watch_of(model), live_columns(model)
     follower, codes, done = Follower(watches_of(model), model.projection), missing_codes(options), 0
     centre, spread = watch.joint.mean[: len(names)], watch.joint.scale[: len(names)]
-    sparse = {name for name, blank in zip(names, watch.habits.blank, strict=True) if blank > SPARSE}
+    sparse = {name for name, blank in zip(names, watch.profile.blank, strict=True) if blank > SPARSE}
     for batch in read_piped(stream, names, options, sparse):
         if isinstance(batch, BadLine):
             answers: list[dict[str, Any]] = [{"line": batch.line, "error": batch.problem, "alarm": None}]

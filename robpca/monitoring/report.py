@@ -141,10 +141,9 @@ class Monitoring:
 
 
 def monitor_rows(
-    source: Chunked, watches: Watch | Sequence[Watch], projection: Projection, columns: Sequence[str]
+    source: Chunked, watches: Sequence[Watch], projection: Projection, columns: Sequence[str]
 ) -> Monitoring:
     """`source` has the live columns, which `columns` names."""
-    watches = [watches] if isinstance(watches, Watch) else watches
     watch, follower = watches[0], Follower(watches, projection)
     sensors: dict[tuple[int, int], SensorAlarm] = {}
 

@@ -56,6 +56,14 @@ class Gaussian:
         along = (self.weights + self.rest) ** -0.5 - across
         return ((Z @ self.axes.T * along) @ self.axes + across * Z) * self.scale
 
+    def marginal(self, p: int) -> Gaussian:
+        """Of the first `p` columns."""
+        if p == len(self.mean):
+            return self
+        covariance = np.linalg.inv(self._pull(np.eye(len(self.mean))))[:p, :p]
+        variances, axes = np.linalg.eigh(covariance)
+        return Gaussian(self.mean[:p], self.scale[:p], axes.T, 1 / np.maximum(variances, LEAST_VARIANCE), 0.0)
+
     def _pull(self, Z: Floats) -> Floats:
         pull = (Z @ self.axes.T * self.weights) @ self.axes
         return pull + self.rest * Z if self.rest else pull

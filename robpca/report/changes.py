@@ -8,16 +8,16 @@ from robpca import plots
 from robpca.diagnosis.changes.change import Change
 from robpca.diagnosis.changes.study import Study
 from robpca.report.figures import Picture
-from robpca.report.pages import _options, _render
+from robpca.report.pages import options_of, render
 
 MOST_PLOTTED = 60
 
 
 def changes_page(result: Study) -> str:
-    options = _options(result.workings.settings)
+    options = options_of(result.workings.settings)
     del options["method"]
     pictures = [_picture(result, change) for change in result.changes[:MOST_PLOTTED]]
-    return _render("changes.html", result=result, table=result.reading, pictures=pictures, options=options)
+    return render("changes.html", result=result, table=result.reading, pictures=pictures, options=options)
 
 
 def _picture(result: Study, change: Change) -> Picture:

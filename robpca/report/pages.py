@@ -32,14 +32,14 @@ def diagnosis_page(diagnosis: Sections) -> str:
     used = {picture.name for picture in pictures if picture}
     further = [*figures.loading_pictures(analysis, diagnosis.components)[:1], *general.values()]
     further += [figures.pursuit_picture(analysis)] * (analysis.settings.method == "pcp")
-    return _render(
+    return render(
         "diagnosis.html",
         result=diagnosis,
         table=diagnosis.table,
         findings=findings,
         beside=beside,
         pictures={picture.name: picture for picture in further if picture.name not in used},
-        options=_options(analysis.settings),
+        options=options_of(analysis.settings),
     )
 
 
@@ -51,12 +51,12 @@ def comparison_page(analysis: Analysis, comparison: Comparison) -> str:
         general["outlier_map"],
         general["cell_map"],
     ]
-    return _render(
+    return render(
         "comparison.html",
         comparison=comparison,
         table=analysis.summary,
         pictures=pictures,
-        options=_options(analysis.settings),
+        options=options_of(analysis.settings),
     )
 
 
@@ -64,7 +64,7 @@ def monitoring_page(result: Monitoring) -> str:
     assert result.table is not None
     options = {name: getattr(result.watch, name) for name in ("alpha", "lags", "smoothing")}
     pictures = figures.monitoring_pictures(result)
-    return _render(
+    return render(
         "monitoring.html", result=result, table=result.table.summary(), pictures=pictures, options=options
     )
 
@@ -77,7 +77,7 @@ def framed(page: str) -> str:
     )
 
 
-def _options(settings: Settings) -> dict[str, Any]:
+def options_of(settings: Settings) -> dict[str, Any]:
     """The method, scaling and seed, and whatever else is not the default."""
     always, default = ("method", "scale", "random_state"), Settings()
     own = {name: value for name, value in vars(settings).items() if name != "tags"}
@@ -92,7 +92,7 @@ def _image(picture: Picture) -> str:
     return "data:image/svg+xml;base64," + b64encode(picture.render("svg")).decode()
 
 
-def _render(template: str, **values: Any) -> str:
+def render(template: str, **values: Any) -> str:
     environment = Environment(
         loader=PackageLoader("robpca.report", "."),
         autoescape=True,

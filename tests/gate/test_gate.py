@@ -34,26 +34,26 @@ def test_healthy_nights_pass_in_any_column_order_and_letter_case(model):
     assert [failures(robpca.check(frame, model=model)) for frame in nights] == [{}] * 6
 
 
-def burst(frame):
-    frame.iloc[100:150, 4] += 2 * SPREAD.TI105
-    return frame
-
-
+ROW = np.arange(288)
 FAULTS = {
     "gone": lambda f: f.drop(columns="TI105"),
     "blank": lambda f: f.assign(TI105=np.nan),
-    "frozen": lambda f: f.assign(TI105=f.TI105.where(np.arange(288) < 200, f.TI105.iloc[200])),
+    "frozen": lambda f: f.assign(TI105=f.TI105.where(ROW < 200, f.TI105.iloc[200])),
+    "frozen at zero": lambda f: f.assign(TI105=f.TI105 * (ROW < 144)),
+    "frozen but for jitter": lambda f: f.assign(TI105=f.TI105.mean() + 0.01 * SPREAD.TI105 * np.sin(ROW**2)),
     "shifted": lambda f: f.assign(TI105=f.TI105 + SPREAD.TI105),
+    "shifted for a while": lambda f: f.assign(TI105=f.TI105 + 2 * SPREAD.TI105 * (ROW // 50 == 2)),
     "rescaled": lambda f: f.assign(TI105=f.TI105 * 1.8 + 32),
+    "rescaled by its sign": lambda f: f.assign(TI105=-f.TI105),
     "swapped": lambda f: f.rename(columns={"TI105": "TI109", "TI109": "TI105"}),
-    "alarms": burst,
+    "shuffled": lambda f: f.assign(TI105=np.random.default_rng(0).permutation(f.TI105)),
 }
 
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_each_fault_is_named_once(model, fault):
-    result = robpca.check(FAULTS[fault](night()), Rules(fail_on="never"), model=model)
-    assert failures(result) == {fault: {"TI105", "TI109"} if fault == "swapped" else {"TI105"}}
+    result = robpca.check(FAULTS[fault](night()), model=model)
+    assert failures(result) == {fault.split()[0]: {"TI105", "TI109"} if fault == "swapped" else {"TI105"}}
 
 
 def test_other_units_are_sized_and_can_be_ignored_by_column(model):

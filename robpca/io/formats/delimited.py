@@ -198,7 +198,13 @@ def _load_irregular(text: str, sep: str, width: int, line: int) -> Block:
                 f"line {line + starts[i]} has {len(rows[i])} cells where the table has {width}, and spaces "
                 "do not show which are missing. Write NaN in the gaps, or export with commas or tabs."
             )
-    return Block(text_cells(rows, width), short_rows=len(short), long_rows=long)
+    # Some programs leave out every row's trailing blanks, and a footer may lack its line end too.
+    cut = (
+        any(len(row) < width for row in rows[-1:])
+        and short in ([], [len(rows) - 1])
+        and bool(re.fullmatch(r'"?[-+\d][^\r\n]*', lines[-1]))
+    )
+    return Block(text_cells(rows, width), short_rows=len(short), cut=cut, long_rows=long)
 
 
 def _restore_spaces(row: list[str], text: str, sep: str) -> None:

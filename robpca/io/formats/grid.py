@@ -24,6 +24,7 @@ class Block:
     cells: pa.Table  # text, or typed where the format has types
     last: bool = False  # holds the end of a file, where footers are
     short_rows: int = 0
+    cut: bool = False  # it ends in the middle of a row
     # For a copy: the text, the sheet's rows, the Arrow table or the DataFrame that the cells were made from.
     saved: Any = None
     long_rows: Mapping[int, Sequence[str]] = field(default_factory=dict)  # remarks wider than the table

@@ -1,0 +1,46 @@
+"""A batch's time axis, held against the baseline's pace."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from robpca.diagnosis.findings import place
+from robpca.execution.timeline import HOLE, absent_share
+from robpca.gate.outcome import Fault
+from robpca.io.table import Table
+from robpca.models.profile import Profile
+from robpca.wording import count, percent
+
+HOUR = 3600  # seconds. A shorter hole fails only as a share of the batch
+ABSENT = 0.1  # share of the time, beyond twice the baseline's
+LEAST_STEPS = 10  # so few rows may well share a stamp
+
+
+def clock_faults(table: Table, profile: Profile) -> Iterator[Fault]:
+    if not (clock := table.clock):
+        return
+    stamped = np.flatnonzero(~np.isnan(clock.seconds))
+    order = stamped[np.argsort(clock.seconds[stamped], kind="stable")]
+    steps = np.diff(clock.seconds[order])
+    if profile.pace is None or not len(steps):
+        return
+    usual, habit, absent = profile.pace
+    if not steps.any() and len(steps) >= LEAST_STEPS:
+        message = f"all {count(len(order), 'row')} have one time stamp, {clock.stamps(order[:1])[0]}"
+        yield Fault("time_order", (clock.name,), message)
+        return
+    # A row that lacks only its stamp is not absent.
+    steps = steps - usual * (np.abs(np.diff(order)) - 1) * (
+        np.abs(np.diff(order)) <= table.rows - len(order) + 1
+    )
+    longest, share = int(steps.argmax()), absent_share(steps, usual) if steps.sum() > 0 else 0.0
+    hole = steps[longest] > max(1.5 * habit, HOLE * usual, HOUR if clock.kind != "number" else np.inf)
+    if hole or share > 2 * absent + ABSENT:
+        where = place(table, np.sort(order[None, longest : longest + 2]))
+        message = (
+            f"{percent(share)} of the time has no rows, at the baseline's step of {clock.duration(usual)}. "
+            f"The longest hole is {clock.duration(steps[longest])}, at {where}"
+        )
+        yield Fault("time_gap", (clock.name,), message)

@@ -1,0 +1,51 @@
+"""A table cut into days, or other parts."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from robpca.errors import InputError
+from robpca.io.table import Table
+from robpca.models.profile import SHORTEST
+
+_SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 604_800, "rows": 0}
+MOST_PARTS = 10_000
+MONDAY = 4 * 86_400  # the first, in seconds from 1970
+
+
+def parse_split(text: str) -> tuple[int, int]:
+    """A number, and the seconds in its unit, or 0 for rows."""
+    found = re.fullmatch(rf"([1-9]\d{{0,8}}) ?({'|'.join(_SECONDS)})", str(text).strip().lower())
+    if not found:
+        raise InputError(f"--split is {text!r}. Give a length such as 1d, 8h, 30min, 1w or 500rows.")
+    return int(found[1]), _SECONDS[found[2]]
+
+
+def parts_of(table: Table, length: tuple[int, int]) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each part that has rows, in time order, with its name. Days start at midnight, and weeks on Monday."""
+    number, unit = length
+    if not unit:
+        key = np.arange(table.rows) // number
+    elif table.clock and table.clock.kind != "number":
+        seconds = pd.Series(table.clock.seconds).ffill().bfill().to_numpy()
+        key = (seconds - MONDAY) // (number * unit)
+    else:
+        raise InputError("it has no dates or times to split by. Give --time, or a length such as 500rows.")
+    order = np.argsort(key, kind="stable")
+    cuts = np.flatnonzero(np.diff(key[order])) + 1
+    if len(cuts) >= MOST_PARTS:
+        raise InputError(
+            f"--split gives {len(cuts) + 1:,} parts, past the limit of {MOST_PARTS:,}. Give a longer one."
+        )
+    # An export often has a row or two of the next day, which is no batch.
+    sliver = min(SHORTEST, table.rows / (len(cuts) + 1) / 2)
+    index = table.index()
+    for rows in np.split(order, cuts[(cuts >= sliver) & (cuts <= table.rows - sliver)]):
+        rows = np.sort(rows)
+        start = min(filter(None, table.row_names(rows[[0, -1]])), default="") if unit else ""
+        frame = pd.DataFrame(table.take(rows), None if index is None else index[rows], list(table.columns))
+        yield f"{table.name} {start or f'rows {rows[0] + 1}-{rows[-1] + 1}'}", frame

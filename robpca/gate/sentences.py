@@ -1,0 +1,54 @@
+"""A break as the gate tells it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from robpca.diagnosis.findings import place
+from robpca.faults.breaks import Batch, Break
+from robpca.gate.outcome import Fault, Trace
+from robpca.io.table import Table
+from robpca.numerics.arrays import Ints
+from robpca.wording import amount, count, listing
+
+_HOLDS = {"frozen": "stays at", "flicker": "only flickers around", "line": "runs straight from"}
+_CODES = dict.fromkeys((*_HOLDS, "still"), "frozen") | {
+    "offset": "shifted",
+    "factor": "rescaled",
+    "gain": "rescaled",
+}
+
+
+def fault_of(found: Break, table: Table, batch: Batch, rows: Ints) -> Fault:
+    """`batch` has these `rows` of the table."""
+    j, names = found.columns[0], tuple(table.columns[j] for j in found.columns)
+    counter, profile = batch.profile.kinds.are("counter")[j], batch.profile
+    name = f"the step of {names[0]}" if counter and found.form not in _HOLDS else names[0]
+    expected = batch.without(found.columns).expected(j) if profile.related[j] else None
+    trace = Trace(name, rows, batch.S[:, j], expected, profile.ends[:, j])
+    return Fault(_CODES.get(found.form, found.form), names, _message(found, table, name), trace)
+
+
+def _message(found: Break, table: Table, name: str) -> str:
+    others, size, rows = (
+        [table.columns[j] for j in found.columns[1:]],
+        found.size,
+        found.last - found.first + 1,
+    )
+    if found.form in _HOLDS:
+        return f"{name} {_HOLDS[found.form]} {size:.10g} for {count(rows, 'row')} from row {found.first + 1}"
+    if found.form == "offset":
+        error = amount(size, table.units[found.columns[0]], signed=True)
+        where = f" in {place(table, np.array([[found.first, found.last]]))}" * (rows < 0.9 * table.rows)
+        rivals = f", unless it is {listing(others).replace(' and ', ' or ')} that is off" * bool(others)
+        return f"{name} is {error} from what the baseline predicts{where}{rivals}"
+    if found.form == "factor" and size == -1:
+        return f"{name} has the opposite sign to the baseline's"
+    return {
+        "still": f"{name} moves {amount(size)} times as much as at its stillest in the baseline",
+        "noisy": f"{name} jumps {amount(size)} times as much from row to row as it ever did in the baseline",
+        "shuffled": f"{name} jumps about as if its rows were shuffled, and in the baseline was smooth",
+        "swapped": f"{listing([name, *others])} fit only when exchanged",
+        "factor": f"{name} is about {amount(size)} times as large as in the baseline",
+        "gain": f"{name} moves about {amount(size)} times as much as the baseline predicts",
+    }[found.form]

@@ -1,0 +1,114 @@
+"""What the gate knows of a baseline: the most and the least that each column did, by length of stretch."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from robpca.models.kinds import TURN, Kinds, wrapped
+from robpca.numerics.arrays import Bools, Floats, Ints, row_sums, zero_gaps
+from robpca.numerics.gaussian import Gaussian
+
+SHORTEST = 16  # rows in a stretch
+CLIP = 4.0  # deviations: a spike must not pass for a stretch's level
+OFTEN, PREDICTED = 3, 2.0  # rests; the precision of a column that the others half explain
+IDLE_CELLS, IDLE_OUTSIDE = 0.9, 0.25  # shares of a row
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    """Of each column in some stretches, in its deviations. Arrays are (stretch, column), NaN if unknown."""
+
+    miss: Floats  # the mean departure from what the other columns predict
+    step: Floats  # the mean size of a step from row to row
+    spread: Floats
+
+    @property
+    def roughness(self) -> Floats:
+        """About 1.1 for readings in random order, and far less for a smooth signal."""
+        return self.step / np.maximum(self.spread, 1e-9)
+
+
+@dataclass(frozen=True)
+class Profile:
+    kinds: Kinds
+    joint: Gaussian  # of the signals
+    ends: Floats  # (2, p) the least and the greatest signal
+    lengths: Ints  # of the stretches in which the next four were measured; each is (length, column)
+    wander: Floats  # the largest miss, by a fit on other rows
+    steps: Floats  # the least, then the greatest
+    least_spread: Floats
+    roughness: Floats  # the greatest
+    blank: Floats  # share of gaps
+    mean_run: Floats  # of one repeated value
+    rests: Floats  # (m, 4) long holds: their form, column, rows, and value or NaN for any
+    idle: Floats | None = None  # (2, p) the range of the rows that were set aside, as in a shutdown
+    pace: Floats | None = None  # the usual time step, the longest usual hole, and the share of time in holes
+
+    @property
+    def scale(self) -> Floats:
+        return self.joint.scale
+
+    @cached_property
+    def related(self) -> Bools:
+        """The columns that a linear relation can hold to account: not a pump that starts and stops unbidden."""
+        rests = np.bincount(self.rests[~np.isnan(self.rests[:, 3]), 1].astype(int), minlength=len(self.blank))
+        unbidden = (rests >= OFTEN) & (self.joint.diagonal < PREDICTED)
+        return self.kinds.are("continuous", "counter") & ~unbidden
+
+    def at(self, rows: int) -> int:
+        """The position of the longest length that is no longer."""
+        return max(int(np.searchsorted(self.lengths, rows, "right")) - 1, 0)
+
+    def is_idle(self, X: Floats) -> Bools:
+        """The rows that are like those that the baseline set aside."""
+        if self.idle is None:
+            return np.zeros(len(X), bool)
+        seen, near = (
+            row_sums(~np.isnan(X)),
+            (self.idle[0] - self.scale <= X) & (self.idle[1] + self.scale >= X),
+        )
+        outside = ((self.ends[0] > X) | (self.ends[1] < X)) & self.kinds.smooth
+        return (row_sums(near) >= IDLE_CELLS * seen) & (
+            row_sums(outside) >= np.maximum(IDLE_OUTSIDE * seen, 2)
+        )
+
+
+def signals_of(X: Floats, follows: Bools, kinds: Kinds) -> Floats:
+    """A counter gives its steps, and an angle stays near its bearing."""
+    S, counter = kinds.unwound(X).copy(), kinds.are("counter")
+    S[:, counter] = np.where(follows[:, None], np.diff(X[:, counter], axis=0, prepend=np.nan), np.nan)
+    return S
+
+
+def misses(joint: Gaussian, S: Floats) -> Floats:
+    """How far each signal is from what the others of its row predict, in its column's deviations."""
+    return np.where(np.isnan(S), np.nan, joint.measure(S)[1] / np.sqrt(joint.diagonal))
+
+
+def stretches_of(rows: int, length: int) -> Ints:
+    """The first rows of stretches that overlap by half and cover all the rows."""
+    return np.unique(np.linspace(0, rows - length, -(-2 * rows // length) - 1).astype(int))
+
+
+def steps_of(S: Floats, follows: Bools, kinds: Kinds, scale: Floats) -> Floats:
+    with np.errstate(over="ignore", invalid="ignore"):
+        steps = np.abs(wrapped(np.diff(S, axis=0, prepend=np.nan), TURN * kinds.are("angle"))) / scale
+    return np.where(follows[:, None], np.minimum(steps, 10 * CLIP), np.nan)
+
+
+def behaviour(Z: Floats, miss: Floats, steps: Floats, length: int) -> Behaviour:
+    """In each stretch of this length. `Z` are the signals in deviations."""
+    first = stretches_of(len(Z), length)
+    level, square = (_means(part, first, length) for part in (Z, Z**2))
+    spread = np.sqrt(np.maximum(square - level**2, 0))
+    return Behaviour(_means(miss.clip(-CLIP, CLIP), first, length), _means(steps, first, length), spread)
+
+
+def _means(values: Floats, first: Ints, length: int) -> Floats:
+    """NaN where under a third of a stretch is there."""
+    running = np.cumsum(np.pad([zero_gaps(values), ~np.isnan(values)], [(0, 0), (1, 0), (0, 0)]), axis=1)
+    total, count = running[:, first + length] - running[:, first]
+    return total / np.where(3 * count >= length, count, np.nan)

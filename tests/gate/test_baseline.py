@@ -1,0 +1,214 @@
+"""Against a baseline, the gate tells broken data from a plant that moved."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import robpca
+from robpca import Monitor, Rules
+from tests.plants import cycling, steady, wander
+
+ROWS, NIGHT = 3168, 288
+ROW = np.arange(ROWS)
+
+
+def noise(seed=1):
+    return np.random.default_rng(seed).normal(size=ROWS)
+
+
+def plant():
+    return steady(ROWS, memory=0.9)
+
+
+def failures(result):
+    return {o.rule: set(o.columns) for o in result.rules if not o.passed}
+
+
+def fitted(frame, folder):
+    Monitor().fit(frame[:-NIGHT]).save(folder / "m")
+    return folder / "m"
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return fitted(plant().assign(fixed=3.5), tmp_path_factory.mktemp("gate"))
+
+
+@pytest.fixture
+def night():
+    return plant().assign(fixed=3.5)[-NIGHT:]
+
+
+def shutdowns():
+    frame = plant()
+    frame.iloc[np.isin(ROW // 40, [20, 50, 75]), :6] = 0.0
+    return frame
+
+
+HABITS = {
+    "a lab value": lambda: plant().assign(lab=lambda f: f.T0.where(ROW % 100 == 7)),
+    "a rare lab value": lambda: plant().assign(lab=lambda f: f.T0.where(ROW % 576 == 400)),
+    "a pump that rests": lambda: plant().assign(pump=np.where(ROW % 144 < 18, 0, 30 + noise())),
+    "a pump that rests for longer": lambda: plant().assign(
+        pump=np.where((ROW % 144 < 18) | (ROW > 2950), 0, 30 + noise())
+    ),
+    "a north wind": lambda: plant().assign(wind=(15 + 20 * noise()) % 360),
+    "a meter": lambda: plant().assign(kWh=lambda f: (1e5 + f.T1.cumsum() / 6).round(1)),
+    "an even meter": lambda: plant().assign(hours=lambda f: 500 + ROW / 8),
+    "a storm": lambda: plant().assign(rain=(ROW % 40 < 2) * np.exp(noise()) * np.where(ROW > 2900, 9, 1)),
+    "a daily mode": lambda: cycling(ROWS),
+    "shutdowns": shutdowns,
+    "a logger that sleeps at night": lambda: plant().set_axis(
+        pd.Timestamp("2026") + pd.to_timedelta(ROW // 72 * 1440 + ROW % 72 * 10, "min")
+    ),
+    "a tag that is often blank": lambda: plant().assign(T3=lambda f: f.T3.where(ROW % 72 > 25)),
+}
+
+
+@pytest.mark.parametrize("habit", HABITS)
+def test_what_the_baseline_also_does_passes(tmp_path, habit):
+    frame = HABITS[habit]()
+    assert failures(robpca.check(frame[-NIGHT:], model=fitted(frame, tmp_path))) == {}
+
+
+def test_a_batch_is_not_held_against_itself(tmp_path):
+    frame = cycling(ROWS)
+    batch = frame[-NIGHT + 36 :][:120]  # it ends as the unit starts
+    assert not robpca.check(batch, Rules(fail_on="warning"))
+    assert robpca.check(batch, Rules(fail_on="warning"), model=fitted(frame, tmp_path))
+
+
+def test_a_new_operating_point_is_a_warning_that_rules_can_fail(cli, save, model, night):
+    night.iloc[:, :8] += 14 * np.cos(np.linspace(0.2, 2.8, 8))
+    result = robpca.check(night, model=model)
+    assert (result.passed, result.novel) == (True, True)
+    assert "novel: " in cli("check", save(night), "--model", model).stdout
+    rules = save('fail = ["novel"]', "rules.toml")
+    asked = [
+        ["--config", rules],
+        ["--fail", "novel"],
+        ["--fail-on", "warning"],
+        ["--fail", "novel", "--ignore", "alarms"],
+    ]
+    assert [cli("check", save(night), "--model", model, *flags).exit_code for flags in asked] == [1, 1, 1, 0]
+    night["T3"] += 5
+    assert failures(robpca.check(night, model=model)) == {"shifted": {"T3"}}
+
+
+def test_a_period_that_was_added_is_normal_and_its_faults_still_fail(tmp_path):
+    old, new = plant().assign(fixed=3.5), steady(ROWS, seed=1, memory=0.9).assign(fixed=4.0)
+    new["T3"] += 4
+    monitor = Monitor().fit(old[:-NIGHT])
+    monitor.save(tmp_path / "old")
+    assert failures(robpca.check(new[-NIGHT:], model=tmp_path / "old")) == {"shifted": {"T3", "fixed"}}
+    monitor.add(new[:150]).save(model := tmp_path / "both")
+    changeover = pd.concat([old[-NIGHT:-100], new[-100:]])
+    for batch in old[-NIGHT:], new[-NIGHT:], changeover:
+        assert robpca.check(batch, Rules(fail=["novel"]), model=model)
+    assert failures(robpca.check(new[-NIGHT:].assign(T5=lambda f: f.T5 + 2), model=model)) == {
+        "shifted": {"T5"}
+    }
+
+
+DEAD = {
+    "jitter": (lambda f: f * 0 + f.mean() + 0.01 * np.outer(noise()[:NIGHT], f.std() > 0), "frozen"),
+    "a straight line": (lambda f: f * 0 + np.linspace(f.values[0], f.values[-1], NIGHT), "frozen"),
+    "missing hours": (lambda f: f.drop(f.index[100:120]), "time_gap"),
+    "many short holes": (lambda f: f[np.arange(NIGHT) % 10 < 7], "time_gap"),
+    "one stamp": (lambda f: f.set_axis(f.index[[0] * NIGHT]), "time_order"),
+    "a constant that moved": (lambda f: f.assign(fixed=3.6), "shifted"),
+    "a constant that is gone blank": (lambda f: f.assign(fixed=np.nan), "blank"),
+    "dropouts": (lambda f: f.assign(T2=f.T2.where(np.arange(NIGHT) % 9 > 0, 0)), "noisy"),
+}
+
+
+@pytest.mark.parametrize("name", DEAD)
+def test_dead_data_fails(model, night, name):
+    spoil, code = DEAD[name]
+    assert code in failures(robpca.check(spoil(night), model=model))
+
+
+def test_a_few_absent_rows_or_stamps_pass(model, night):
+    assert robpca.check(night.drop(night.index[100:103]), model=model)
+    assert robpca.check(night.set_axis(night.index.where(np.arange(NIGHT) // 20 != 5)), model=model)
+
+
+@pytest.mark.parametrize("lost", [12, 60, 150])
+def test_a_cut_last_line_fails_and_one_with_no_line_end_does_not(save, model, night, lost):
+    text = night.to_csv()
+    assert "cut" in failures(robpca.check(save(text[:-lost]), model=model))
+    assert robpca.check(save(text.rstrip()), model=model)
+    assert robpca.check(save(text + "End of report"), model=model)
+
+
+def test_far_more_gaps_than_the_baseline_had_fail(model, night):
+    night.iloc[:90, 2] = np.nan
+    assert failures(robpca.check(night, model=model)) == {"findings from error": {"T2"}}
+
+
+def test_of_two_twins_that_part_both_are_named(tmp_path):
+    own = wander(np.random.default_rng(7), ROWS, 1, 0.9)[:, 0]
+    frame = plant().assign(A=own + 0.05 * noise(2), B=own + 0.05 * noise(3))
+    result = robpca.check(frame[-NIGHT:].assign(A=lambda f: f.A + 1), model=fitted(frame, tmp_path))
+    assert failures(result) == {"shifted": {"A", "B"}}
+    assert "unless it is" in repr(result)
+
+
+def test_each_day_of_a_file_is_checked(cli, save, model):
+    frame = plant().assign(fixed=3.5)[: 5 * 144 + 1]
+    frame.loc["2026-03-03", "T4"] *= 10
+    told = cli.json("check", source := save(frame), "--model", model, "--split", "1d")
+    assert [part["passed"] for part in told["files"]] == [True, True, False, True, True]
+    assert told["files"][2]["table"]["name"].endswith("table.csv 2026-03-03 00:00")
+    shown = cli("check", source, "--model", model, "--split", "1d")
+    assert (shown.exit_code, "4 of 5 parts passed" in shown.stdout) == (1, True)
+    by_rows = robpca.check_parts(frame.reset_index(drop=True), "288rows", model=model)
+    assert [(r.table.rows, r.passed) for r in by_rows.values()] == [(288, True), (288, False), (145, True)]
+    assert "such as 1d" in cli.refusal("check", source, "--split", "daily")
+    assert "no dates" in cli.refusal("check", save(frame.to_numpy()), "--split", "1d")
+
+
+def test_fit_says_how_many_parts_of_the_baseline_would_have_failed(cli, save):
+    frame = plant()
+    assert cli.json("fit", save(frame), "-o", "m")["model"]["gate"] == {
+        "parts": 10,
+        "failed": 0,
+        "columns": [],
+    }
+    frame.iloc[1000:1200, 4] = frame.iloc[1000, 4]
+    assert "1 of the baseline's 10 parts would have failed the gate, for T4" in " ".join(
+        cli("fit", save(frame), "-o", "m").stdout.split()
+    )
+
+
+def test_the_page_plots_each_fault_and_keeps_text_as_text(cli, save, model, night):
+    bad = save(night.assign(T3=night.T3 * 10, **{"<script>x</script>": np.nan}), "<b>.csv")
+    assert (
+        cli("check", save(night), bad, "absent.csv", "--model", model, "--report", "gate.html").exit_code == 2
+    )
+    page = Path("gate.html").read_text()
+    assert "1 of 3 tables passed" in page
+    assert "T3 is about 10 times as large" in page
+    assert (page.count("<img"), "<script>" in page, "<b>" in page, str(bad.parent) in page) == (
+        1,
+        False,
+        False,
+        False,
+    )
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_a_closed_pipe_is_not_a_failed_gate(save, night, flags):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-c", "from commands.app import app; app()", "check", save(night), *flags]
+    done = subprocess.run(
+        command, stdout=writer, stderr=subprocess.PIPE, cwd=Path(__file__).parents[2], check=False
+    )
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
