@@ -5,6 +5,7 @@ Needs R with rrcov. Run nothing else during `speed`.
 
 import io
 import subprocess
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -172,6 +173,98 @@ def alarms(data):
     show(summed_up(rows), "History")
 
 
+def fills(data):
+    """Mean absolute error over that of the best peer, with 3% of the cells hidden in gaps of each length."""
+    from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+    from sklearn.impute import IterativeImputer
+
+    ratios, covered = {}, {}
+    for (name, table), length, seed in product(histories(data), (1, 12, 100), SEEDS):
+        rng, hidden, run = (
+            np.random.default_rng(seed),
+            np.zeros(table.shape, bool),
+            min(length, len(table) // 20),
+        )
+        for _ in range(max(int(0.03 * table.size / run), table.shape[1])):
+            hidden[
+                (first := rng.integers(1, len(table) - run - 1)) : first + run, rng.integers(table.shape[1])
+            ] = True
+        hidden &= table.notna().to_numpy()
+        result = robpca.clean(table.mask(hidden), only_gaps=True, include="outages")
+        truth, ours = (
+            (own - table.mean()) / table.std() for own in (table, result.to_frame().set_axis(table.index))
+        )
+        Z, iterative = truth.mask(hidden), IterativeImputer(max_iter=5, tol=0.1, random_state=0)
+        peers = (
+            Z.interpolate(limit_direction="both"),
+            robpca.KNNImputer(scale=False).fit_transform(Z),
+            iterative.fit_transform(Z),
+        )
+        own, *others = (
+            np.nan_to_num(np.abs(np.asarray(f) - truth.to_numpy())[hidden], nan=1).mean()
+            for f in (ours, *peers)
+        )
+        log = result.log()
+        miss = np.abs(log.new - table.to_numpy()[log.row - 1, table.columns.get_indexer(log.column)])
+        ratios[name, length, seed], covered[name, length, seed] = (
+            own / min(others),
+            (miss <= log.uncertainty)[miss.notna()].mean(),
+        )
+    logs = np.log(pd.Series(ratios)).groupby(level=[0, 1]).mean().unstack()
+    logs.loc["geometric mean"] = logs.mean()
+    show(np.exp(logs).round(2).rename(columns=str).T.to_dict(), "Gaps of")
+    show(
+        pd.Series(covered)
+        .groupby(level=[0, 1])
+        .mean()
+        .unstack()
+        .agg(["mean", "min"])
+        .round(3)
+        .rename(columns=str)
+        .T.to_dict(),
+        "Covered",
+    )
+
+
+SPOILERS = {
+    "units": lambda x, spread, rng: x * rng.choice([0.1, 10, 1000]),
+    "frozen": lambda x, spread, rng: x.median(),
+    "zeroed": lambda x, spread, rng: x * (np.arange(len(x)) < len(x) / 2),
+    "shuffled": lambda x, spread, rng: rng.permutation(x),
+    "2 deviations off": lambda x, spread, rng: x + 2 * spread,
+}
+
+
+def gate(data):
+    """The first half is the baseline, and the second twelve batches. Faults go into columns that move."""
+    rows, trials, rng, rules = {}, [], np.random.default_rng(0), robpca.Rules(ignore=["time_gap"])
+    for name, table in ((name, table.dropna()) for name, table in histories(data) if len(table) >= 4000):
+        baseline, model = table[: len(table) // 2], SCRATCH / "gate.model"
+        robpca.Monitor().fit(baseline).save(model)
+        batches = [table.iloc[own] for own in np.array_split(np.arange(len(baseline), len(table)), 12)]
+        results = [robpca.check(batch, rules, model=model) for batch in batches]
+        rows[name] = {"failed": sum(not r for r in results), "novel": sum(r.novel for r in results)}
+        for batch, (fault, spoil) in product(batches[::2], SPOILERS.items()):
+            moves = (batch.nunique() > 20) & (batch.std() > 0.1 * baseline.std())
+            if not moves.any():
+                continue
+            column = rng.choice(batch.columns[moves])
+            spoilt = batch.assign(**{column: spoil(batch[column], baseline[column].std(), rng)})
+            named = {
+                own for found in robpca.check(spoilt, rules, model=model).faults for own in found.columns
+            }
+            trials.append((fault, 100 * (column in named)))
+    show(rows | {"all": pd.DataFrame(rows).T.sum().to_dict()}, "Of 12 ordinary batches")
+    show(
+        pd.DataFrame(trials, columns=["fault", "% named"])
+        .groupby("fault", sort=False)
+        .mean()
+        .round()
+        .T.to_dict(),
+        "Fault",
+    )
+
+
 def speed(data):
     rows = {}
     for name, table in histories(data):
@@ -181,4 +274,4 @@ def speed(data):
 
 
 if __name__ == "__main__":
-    main(components, spikes, sensors, alarms, speed)
+    main(components, spikes, sensors, alarms, fills, gate, speed)

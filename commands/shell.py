@@ -30,7 +30,7 @@ INSIST_SECONDS = 0.2
 STOPS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 # The parameters of any command that name files.
 INPUTS, OUTPUTS = (
-    ("files", "tags", "models", "config"),
+    ("files", "tags", "models", "add_to", "config"),
     ("output", "log", "flags", "cells", "report", "junit"),
 )
 

@@ -95,6 +95,11 @@ class History:
         seen, bad, zero = self.seen[rows], self.bad[rows], self.zero[rows]
         return replace(self, rows=self.rows[rows], Z=self.Z[rows], seen=seen, bad=bad, zero=zero)
 
+    def trace(self, column: int) -> Floats:
+        """A column with lines across its gaps: a fill moves during a hold, and passes the column's limits."""
+        z, seen = self.Z[:, column], self.seen[:, column]
+        return np.interp(self.rows, self.rows[seen], z[seen]) if seen.any() else z
+
     def between(self, first: int, last: int) -> slice:
         """Its rows in a stretch of the table."""
         return slice(*np.searchsorted(self.rows, [first, last + 1]).tolist())

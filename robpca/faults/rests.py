@@ -38,7 +38,7 @@ def _should_have_left(hold: Event, history: History, blocks: Callable[[], Blocks
     Z, part = history.Z, history.between(hold.first, hold.last)
     if Z.shape[1] > min(WIDEST, len(Z) / BLOCKS) or part.stop - part.start > LONGEST * len(Z):
         return False
-    z = Z[:, hold.column]
+    z = history.trace(hold.column)
     if not z.min() < np.median(z[part]) < z.max():  # the very limit, at which no sensor dies by chance
         return False
     residual, least = blocks().during(Z, hold.column, part)
@@ -47,7 +47,7 @@ def _should_have_left(hold: Event, history: History, blocks: Callable[[], Blocks
 
 
 def _by_degrees(hold: Event, history: History) -> bool:
-    z, part = history.Z[:, hold.column], history.between(hold.first, hold.last)
+    z, part = history.trace(hold.column), history.between(hold.first, hold.last)
     if part.start == part.stop:
         return False
     sides = [
@@ -90,7 +90,7 @@ def _distances_from_an_end(z: Floats, part: slice) -> Floats | None:
 def _plant_moved(hold: Event, history: History, holds: list[Event]) -> bool:
     """Whether a living column stepped when this one went to its limit, or stood where it would then stand."""
     Z, part = history.Z, history.between(hold.first, hold.last)
-    if part.start == part.stop or _distances_from_an_end(Z[:, hold.column], part) is None:
+    if part.start == part.stop or _distances_from_an_end(history.trace(hold.column), part) is None:
         return False
     rest = np.delete(Z, part, axis=0)
     centre, deviation = rest.mean(axis=0), rest.std(axis=0) + 1e-9

@@ -170,7 +170,7 @@ def _usual_run(suspects: Runs, history: History, form: str) -> Floats:
     """For each suspect, how long its column usually stays as quiet when it is at about that level."""
     usual = np.ones(len(suspects.column))
     for j in np.unique(suspects.column).tolist():
-        z, own = history.Z[:, j], np.flatnonzero(suspects.column == j)
+        z, own = history.trace(j), np.flatnonzero(suspects.column == j)
         parts = [history.between(suspects.first[i], suspects.last[i]) for i in own]
         movement = np.abs(
             np.diff(z, 2, prepend=np.nan, append=np.nan) if form == "line" else np.diff(z, prepend=np.nan)

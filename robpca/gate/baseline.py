@@ -29,7 +29,7 @@ MOSTLY_BLANK = 0.9  # in the baseline: such a column, a lab value perhaps, may w
 @dataclass(frozen=True)
 class Trial:
     model: Saved
-    profile: Profile  # of the period that the table is most like
+    profile: Profile  # of the period that finds the fewest faults
     faults: tuple[Fault, ...]
     sound: Table  # the model's live columns, with the faulty ones blank
     timeline: Timeline
@@ -37,10 +37,12 @@ class Trial:
     @classmethod
     def of(cls, table: Table, model: Saved) -> Trial:
         own, faults = _in_model_order(table, model), [*_gone(table, model), *_moved_constants(table, model)]
-        profile, elsewhere = _period_of(_without(own, faults), model)
-        faults += _blank(own, profile, {name for fault in faults for name in fault.columns})
         timeline = Timeline.of(table.rows, table.clock.seconds if table.clock else None)
-        faults += _broken(_without(own, faults), timeline, profile, elsewhere)
+        tried = []
+        for profile, elsewhere in _periods(_without(own, faults), model):
+            found = [*faults, *_blank(own, profile, {name for fault in faults for name in fault.columns})]
+            tried.append((profile, [*found, *_broken(_without(own, found), timeline, profile, elsewhere)]))
+        profile, faults = min(tried, key=lambda trial: len(trial[1]))
         if table.cut:
             faults.append(Fault("cut", (), "the file ends in the middle of a row"))
         return cls(model, profile, (*faults, *clock_faults(table, profile)), _without(own, faults), timeline)
@@ -53,13 +55,17 @@ def _monitored(table: Table, model: Saved) -> Monitoring:
     return monitor_rows(table, watches_of(model), model.projection, table.columns)
 
 
-def _period_of(table: Table, model: Saved) -> tuple[Profile, Bools]:
-    """The profile of the period that most rows are like, and the rows that another period accepts."""
+def _periods(table: Table, model: Saved) -> Iterator[tuple[Profile, Bools]]:
+    """The profile of each period that the table may be of, and the rows that another period accepts."""
     if len(watches := watches_of(model)) == 1:
-        return watches[0].profile, np.zeros(table.rows, bool)
+        yield watches[0].profile, np.zeros(table.rows, bool)
+        return
     readings = _monitored(table, model).readings
-    usual = int(np.bincount(readings.period).argmax())
-    return watches[usual].profile, (readings.period != usual) & ~readings.alarm
+    elsewhere = [(readings.period != number) & ~readings.alarm for number in range(len(watches))]
+    least = min(own.mean() for own in elsewhere)
+    for watch, own in zip(watches, elsewhere, strict=True):
+        if own.mean() <= max(least, 0.5):
+            yield watch.profile, own
 
 
 def _without(table: Table, faults: list[Fault]) -> Table:

@@ -23,6 +23,7 @@ from robpca.wording import count, listing, percent
 
 OF_THE_FILE = ("duplicate_rows", "time_order", "time_gap", "out_of_range")  # which need no idea of normal
 GAPS = ("missing", "sentinel", "non_numeric")
+SPIKE_ROWS = 3  # on average
 MORE_GAPS = 0.05  # share of a column, beyond 1.5 times its share in the baseline
 
 
@@ -37,9 +38,10 @@ def findings_under(trial: Trial, analysis: Analysis) -> tuple[tuple[Finding, ...
         results = replace(
             analysis.results, model=model, verdicts=verdicts, faults=Faults(int(model.in_order))
         )
-        # Without time as a second witness, cells at a new operating point look bad too.
-        own = spikes(subject, results, analysis.settings.shares)
-        found += own if model.in_order else (replace(finding, severity="warning") for finding in own)
+        for own in spikes(subject, results, analysis.settings.shares):
+            # Cells at a new operating point look bad too, unless time shows them to stand alone.
+            certain = model.in_order and SPIKE_ROWS * len(own.rows) >= own.count
+            found.append(own if certain else replace(own, severity="warning"))
     return ranked(found), verdicts
 
 

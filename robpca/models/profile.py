@@ -53,7 +53,7 @@ class Profile:
 
     @cached_property
     def related(self) -> Bools:
-        """The columns that a linear relation can hold to account: not a pump that starts and stops unbidden."""
+        """The columns that a linear relation can hold to account: not a pump that stops unbidden."""
         rests = np.bincount(self.rests[~np.isnan(self.rests[:, 3]), 1].astype(int), minlength=len(self.blank))
         unbidden = (rests >= OFTEN) & (self.joint.diagonal < PREDICTED)
         return self.kinds.are("continuous", "counter") & ~unbidden

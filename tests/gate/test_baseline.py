@@ -77,10 +77,18 @@ def test_what_the_baseline_also_does_passes(tmp_path, habit):
 
 
 def test_a_batch_is_not_held_against_itself(tmp_path):
-    frame = cycling(ROWS)
-    batch = frame[-NIGHT + 36 :][:120]  # it ends as the unit starts
-    assert not robpca.check(batch, Rules(fail_on="warning"))
-    assert robpca.check(batch, Rules(fail_on="warning"), model=fitted(frame, tmp_path))
+    frame = shutdowns()
+    assert not robpca.check(frame[-NIGHT:])
+    assert robpca.check(frame[-NIGHT:], model=fitted(frame, tmp_path))
+
+
+def test_many_spikes_fail_and_a_few_are_a_warning(model, night):
+    night.iloc[5::60, 2] += 2
+    assert [(f.code, f.severity) for f in robpca.check(night, model=model).findings] == [
+        ("spikes", "warning")
+    ]
+    night.iloc[1::4, 2] += 1.5
+    assert "T2" in set().union(*failures(robpca.check(night, model=model)).values())
 
 
 def test_a_new_operating_point_is_a_warning_that_rules_can_fail(cli, save, model, night):
@@ -212,3 +220,64 @@ def test_a_closed_pipe_is_not_a_failed_gate(save, night, flags):
     )
     os.close(writer)
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+def alone(seed, memory=0.9):
+    """A column that no other predicts."""
+    return wander(np.random.default_rng(seed), ROWS, 1, memory)[:, 0]
+
+
+LAST = ROW >= ROWS - NIGHT
+SEASONS = {
+    "every relation bends": lambda: plant() + np.outer(LAST, [1.2, -1, 0.8, -1.2, 1, -0.8, 1.2, -1]),
+    "a smooth storm": lambda: plant().assign(river=alone(3, 0.999) + 1.2 * LAST * np.sin(ROW / 4)),
+    "a valve that stays nearly shut": lambda: plant().assign(
+        valve=np.where(LAST, 0.02, 1) * (3 + alone(4, 0.998)).clip(0.01)
+    ),
+    "a brief hold": lambda: plant().assign(
+        T3=lambda f: f.T3.mask(ROW // 40 == 75, f.T3.iloc[3000] + 0.001 * (ROW % 2))
+    ),
+}
+
+
+@pytest.mark.parametrize("season", SEASONS)
+def test_what_a_process_can_do_passes(tmp_path, season):
+    frame = SEASONS[season]()
+    assert failures(robpca.check(frame[-NIGHT:], model=fitted(frame, tmp_path))) == {}
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda x: -x, "opposite sign"),
+        (lambda x: 1000 * x, "times as large"),
+        (lambda x: x + 40, "from what the"),
+    ],
+)
+def test_a_column_that_nothing_predicts_fails_by_its_range(tmp_path, spoil, words):
+    frame = plant().assign(ambient=4.5 + alone(5, 0.995))
+    result = robpca.check(
+        frame[-NIGHT:].assign(ambient=lambda f: spoil(f.ambient)), model=fitted(frame, tmp_path)
+    )
+    assert ([fault.columns for fault in result.faults], words in repr(result)) == ([("ambient",)], True)
+
+
+def test_a_set_point_may_rest_but_not_at_zero(tmp_path):
+    frame = plant().assign(SP=np.tile([80.0, 85, 90], 4).repeat(ROWS // 12))
+    model, night = fitted(frame, tmp_path), frame[-NIGHT:]
+    assert robpca.check(night.assign(SP=85.0), model=model)
+    assert failures(robpca.check(night.assign(SP=night.SP * (ROW[:NIGHT] < 150)), model=model)) == {
+        "frozen": {"SP"}
+    }
+
+
+def test_a_model_of_version_1_still_gates():
+    here = Path(__file__).parents[1] / "models"
+    model = here / "version1.model"
+    batch = robpca.datasets.plant(rows=NIGHT, faults=False, history=2).frame[
+        robpca.load(model).feature_names_in_
+    ]
+    assert robpca.check(batch, model=model)
+    assert failures(robpca.check(batch.assign(FI103=batch.FI103 * 10), model=model)) == {
+        "rescaled": {"FI103"}
+    }

@@ -133,3 +133,17 @@ def test_what_is_no_model_is_named(cli, save):
     table, half = HERE / "version1.csv", save((HERE / "version1.model").read_bytes()[:5000], "half.model")
     for model, message in ((half, "damaged"), (table, "no robpca model"), ("absent", "no such model")):
         assert message in cli.refusal("monitor", table, "--model", model)
+
+
+def test_a_version_2_file_gives_the_same_answers_for_ever():
+    """Of a simulated plant with modes, an angle, a meter, an exact relation and an added period."""
+    model, recorded = robpca.load(HERE / "version2.model"), pd.read_csv(HERE / "version2.csv")
+    X = recorded[model.feature_names_in_]
+    found = model.monitor_.statistics(X)
+    assert index_of(HERE / "version2.model")["version"] == 2
+    np.testing.assert_allclose(model.transform(X), recorded[["PC1", "PC2"]], atol=1e-6)
+    np.testing.assert_allclose(found.statistic, recorded.statistic, rtol=1e-5)
+    assert found.alarm.tolist() == recorded.alarm.tolist()
+    assert [
+        fault.columns for fault in robpca.check(X.assign(T2=X.T2 * 10), model=HERE / "version2.model").faults
+    ] == [("T2",)]

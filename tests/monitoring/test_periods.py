@@ -63,7 +63,9 @@ def test_the_command_adds_a_period_and_the_model_records_each(cli, save):
     assert (first["periods"], first["written_by"]) == ([period], f"robpca {robpca.__version__}")
     shown = cli("fit", save(NEW[:150], "new.csv"), "--add-to", "m", "-o", "again").stdout
     assert "150 rows of new.csv" in shown
-    assert cli.json("fit", "new.csv", "--add-to", "m", "-o", "m")["model"]["periods"][0] == period
+    assert cli.json("fit", "new.csv", "--add-to", "m", "-o", "both")["model"]["periods"][0] == period
+    assert "never overwritten" in cli.refusal("fit", "new.csv", "--add-to", "m", "-o", "m")
+    Path("both").replace("m")
     assert Path("m").read_bytes() == Path("again").read_bytes()
     assert b"exports" not in Path("m").read_bytes()
     assert [p.source for p in robpca.load("m").monitor_.periods_] == ["old.csv", "new.csv"]
@@ -74,9 +76,9 @@ def test_the_command_adds_a_period_and_the_model_records_each(cli, save):
     pca.save("third")
     assert [p.rows for p in robpca.load("third").monitor_.periods_] == [len(BASELINE), 150, 100]
 
-    assert "Leave those out" in cli.refusal("fit", "new.csv", "--add-to", "m", "-o", "m", "--lags", "1")
-    assert "at least 50" in cli.refusal("fit", save(NEW[:20]), "--add-to", "m", "-o", "m")
-    assert "lacks TI101" in cli.refusal("fit", save(NEW.drop(columns="TI101")), "--add-to", "m", "-o", "m")
+    assert "Leave those out" in cli.refusal("fit", "new.csv", "--add-to", "m", "-o", "x", "--lags", "1")
+    assert "at least 50" in cli.refusal("fit", save(NEW[:20]), "--add-to", "m", "-o", "x")
+    assert "lacks TI101" in cli.refusal("fit", save(NEW.drop(columns="TI101")), "--add-to", "m", "-o", "x")
 
 
 def test_rows_that_a_period_sets_aside_get_a_warning():
