@@ -32,9 +32,10 @@ WANDERS, LEAST_MISS, PART_MISS = (
     0.5,
     1.0,
 )  # times the column's wander; deviations more, in all and in a part
-STILL, RESTLESS = 5.0, 4.0  # times less and more than the column ever moved
+STILL, RESTLESS = 4.0, 4.0  # times less and more than the column ever moved
 ROUGH, ROUGHER = 0.85, 1.4  # the least roughness of a shuffled column; times its greatest in the baseline
 STRANGE = 8.0  # times the other columns' excess: in a changed plant one column must stand out this far
+LEAST_OTHERS = 5  # columns: fewer could agree by chance once two are left out
 FAR = 1.5  # widths of the baseline's range, outside it
 RIVAL = 0.9  # share of the blame at which the data cannot tell two columns apart
 LEAST_HOLD, LONG_HOLD = (0.05, 0.25, 0.1), 0.4  # shares of the batch: for each form; that is long
@@ -165,6 +166,15 @@ class Batch:
         )
         return typical / self.allowed(len(self.S), LEAST_MISS) * self.profile.related
 
+    @cached_property
+    def blame(self) -> Floats:
+        """The column that explains the most has the largest miss in its own residual deviations."""
+        return zero_gaps(quantiles(np.abs(self.miss), 0.5)) * np.sqrt(self.profile.joint.diagonal)
+
+    @property
+    def judged(self) -> Bools:
+        return self.profile.related & ~np.isnan(self.S).all(axis=0)
+
     def allowed(self, rows: int, least: float) -> Floats:
         wander = np.nan_to_num(self.profile.wander[self.profile.at(rows)], nan=np.inf)
         return WANDERS * wander + least + 3 * self.profile.joint.diagonal**-0.5 / np.sqrt(rows)
@@ -215,13 +225,12 @@ def _out_of_place(batch: Batch) -> list[Break]:
         > zero_gaps(quantiles(np.abs(batch.Z), 0.75)).clip(max=1e5) / 3
     )
     far = (outside > FAR) & alone & ~batch.profile.kinds.are("burst")
-    # The column that explains the most is the one with the largest miss in its own residual deviations.
-    blame = zero_gaps(quantiles(np.abs(batch.miss), 0.5)) * np.sqrt(batch.profile.joint.diagonal)
+    blame = batch.blame
     doubtful = (batch.excess > 0.5) | ((outside > 0.05) & batch.profile.related)
     suspects = np.lexsort((-blame, -outside * far))
     suspects = suspects[(far | doubtful)[suspects]][:MOST_PARTNERS].tolist()
     for j in suspects[:3]:
-        if (partner := _partner(batch, j, blame)) is not None:
+        if (partner := _partner(batch, j)) is not None:
             return [Break("swapped", (j, partner), 0, last)]
         if far[j] or batch.excess[j] > _strangeness(batch, j) or _slipped(batch, j, outside[j]):
             found = _sized(batch, j)
@@ -233,10 +242,19 @@ def _out_of_place(batch: Batch) -> list[Break]:
 
 
 def _strangeness(batch: Batch, j: int) -> float:
-    """Where the other columns disagree among themselves too, the plant has changed, and so has the limit."""
+    """Where the other columns disagree among themselves too, the plant has changed, and so has the limit.
+
+    Unless one more column explains all that: two sensors may fail in one night.
+    """
     rest = batch.without([j])
-    others = rest.excess[batch.profile.related & ~np.isnan(rest.S).all(axis=0)]
-    return max(1.0, STRANGE * float(np.quantile(others, 0.75))) if len(others) else np.inf
+    others = rest.judged
+    if not others.any():
+        return np.inf
+    strange = STRANGE * float(np.quantile(rest.excess[others], 0.75))
+    if strange > 1 and others.sum() > LEAST_OTHERS:
+        rest = rest.without([int(rest.blame.argmax())])
+        strange = min(strange, 2 * STRANGE * rest.excess[rest.judged].max())
+    return max(strange, 1.0)
 
 
 def _fits(batch: Batch, S: Floats, columns: list[int]) -> bool:
@@ -247,9 +265,9 @@ def _fits(batch: Batch, S: Floats, columns: list[int]) -> bool:
     return bool(within.all() and (after < before / 3).all() and (mended.excess[columns] < 1).all())
 
 
-def _partner(batch: Batch, j: int, blame: Floats) -> int | None:
+def _partner(batch: Batch, j: int) -> int | None:
     some = batch.thinned
-    for i in np.argsort(-blame)[:MOST_PARTNERS].tolist():
+    for i in np.argsort(-batch.blame)[:MOST_PARTNERS].tolist():
         S = some.S.copy()
         S[:, [i, j]] = S[:, [j, i]]
         if i != j and _fits(some, S, [i, j]):
@@ -279,8 +297,9 @@ def _sized(batch: Batch, j: int) -> Break:
     if moves_as_ever or not gain:
         return Break("offset", (j,), 0, last, float(np.median(actual - expected)))
     # Where the levels tell the same story as the spreads, they tell it more precisely.
-    if abs(usual) * gain / 5 < abs(level) < abs(usual) * gain * 5 and not 0.7 < level / usual < 1.4:
-        return Break("factor", (j,), 0, last, level / usual)
+    ratio = level / usual if usual else 1.0
+    if gain / 30 < abs(ratio) < gain * 30 and (abs(ratio) - 1) * (gain - 1) > 0 and not 0.7 < ratio < 1.4:
+        return Break("factor", (j,), 0, last, ratio)
     return Break("gain", (j,), 0, last, gain)
 
 
@@ -299,7 +318,7 @@ def _off_for_a_while(batch: Batch) -> list[Break]:
     stretch = int(excess.max(axis=1).argmax())
     rows = slice(first[stretch], first[stretch] + length)
     part = replace(batch, S=batch.S[rows], follows=batch.follows[rows])
-    j = int((zero_gaps(quantiles(np.abs(part.miss), 0.5)) * np.sqrt(profile.joint.diagonal)).argmax())
+    j = int(part.blame.argmax())
     if excess[stretch, j] <= _strangeness(part, j):
         return []
     size = float(quantiles(part.miss, 0.5)[j])

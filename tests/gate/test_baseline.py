@@ -228,12 +228,17 @@ def alone(seed, memory=0.9):
 
 
 LAST = ROW >= ROWS - NIGHT
+COMMON = np.cos(np.linspace(0.2, 2.8, 8))  # how one cause moves the tags
 SEASONS = {
     "every relation bends": lambda: plant() + np.outer(LAST, [1.2, -1, 0.8, -1.2, 1, -0.8, 1.2, -1]),
     "a smooth storm": lambda: plant().assign(river=alone(3, 0.999) + 1.2 * LAST * np.sin(ROW / 4)),
     "a valve that stays nearly shut": lambda: plant().assign(
-        valve=np.where(LAST, 0.02, 1) * (3 + alone(4, 0.998)).clip(0.01)
+        valve=np.where(LAST, (x := alone(4, 0.998)).min() + 0.003 * alone(6), x)
     ),
+    "a storm on every tag": lambda: (
+        steady(ROWS, noise=0.003, memory=0.999) + np.outer(LAST * np.sin(ROW / 2), 1.5 * COMMON)
+    ),
+    "a far operating point": lambda: plant() + np.outer(LAST, 25 * COMMON),
     "a brief hold": lambda: plant().assign(
         T3=lambda f: f.T3.mask(ROW // 40 == 75, f.T3.iloc[3000] + 0.001 * (ROW % 2))
     ),
@@ -255,17 +260,20 @@ def test_what_a_process_can_do_passes(tmp_path, season):
     ],
 )
 def test_a_column_that_nothing_predicts_fails_by_its_range(tmp_path, spoil, words):
-    frame = plant().assign(ambient=4.5 + alone(5, 0.995))
+    frame = plant().assign(ambient=1.4 + np.sin(ROW / 450) + 0.02 * noise())
     result = robpca.check(
         frame[-NIGHT:].assign(ambient=lambda f: spoil(f.ambient)), model=fitted(frame, tmp_path)
     )
     assert ([fault.columns for fault in result.faults], words in repr(result)) == ([("ambient",)], True)
 
 
-def test_a_set_point_may_rest_but_not_at_zero(tmp_path):
+def test_a_set_point_may_rest_but_not_at_zero_or_in_other_units(tmp_path):
     frame = plant().assign(SP=np.tile([80.0, 85, 90], 4).repeat(ROWS // 12))
     model, night = fitted(frame, tmp_path), frame[-NIGHT:]
     assert robpca.check(night.assign(SP=85.0), model=model)
+    assert [fault.columns for fault in robpca.check(night.assign(SP=night.SP * 10), model=model).faults] == [
+        ("SP",)
+    ]
     assert failures(robpca.check(night.assign(SP=night.SP * (ROW[:NIGHT] < 150)), model=model)) == {
         "frozen": {"SP"}
     }
@@ -281,3 +289,8 @@ def test_a_model_of_version_1_still_gates():
     assert failures(robpca.check(batch.assign(FI103=batch.FI103 * 10), model=model)) == {
         "rescaled": {"FI103"}
     }
+
+
+def test_two_sensors_that_are_off_in_one_night_are_both_named(model, night):
+    result = robpca.check(night.assign(T1=night.T1 + 2, T5=night.T5 - 1.5), model=model)
+    assert failures(result) == {"shifted": {"T1", "T5"}}
