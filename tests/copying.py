@@ -5,7 +5,8 @@ import pandas as pd
 from python_calamine import CalamineWorkbook
 
 from robpca import read_table
-from robpca.cleaning.rewrite import Changes, rewrite
+from robpca.cleaning.copies.original import Changes, Original
+from robpca.cleaning.rewrite import rewrite
 from robpca.io.options import ReadOptions
 from robpca.io.write import atomic
 
@@ -17,7 +18,7 @@ def copy(source, path, changes=None, **options):
     row, column, value = np.array(cells, float).reshape(-1, 3).T
     with atomic(path) as stream:
         wanted = Changes(row.astype(int), column.astype(int), value)
-        return rewrite(source, ReadOptions(**options), table, wanted, stream, path)
+        return rewrite(Original(source, ReadOptions(**options), table, wanted), stream, path)
 
 
 def readings(rows=40, **more):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection
 from contextlib import ExitStack
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from os import PathLike
 from typing import Any
@@ -14,9 +14,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from robpca.cleaning.flags import flag_frame, flag_tables
+from robpca.cleaning.copies.original import Changes, Original
+from robpca.cleaning.flags import flag_frame, flag_overlay
 from robpca.cleaning.plan import REASONS, Plan, included, plan_changes
-from robpca.cleaning.rewrite import Changes, Copy, rewrite
+from robpca.cleaning.rewrite import Copy, rehearse, rewrite
 from robpca.cleaning.values import FILLS, NewValues, new_values
 from robpca.diagnosis.analysis import Analysis
 from robpca.errors import InputError
@@ -26,7 +27,7 @@ from robpca.io.formats.sources import blamed_on, rereadable
 from robpca.io.options import ReadOptions
 from robpca.io.read import is_dask
 from robpca.io.table import Table
-from robpca.io.write import atomic, protect, write_frames_to
+from robpca.io.write import atomic, protect, refuse_oversize, write_frames_to
 from robpca.numerics.arrays import Floats, blocks
 
 LOG_ROWS = 200_000
@@ -136,7 +137,8 @@ def clean(
     asked = included(include)
     if fill not in FILLS:
         raise InputError(f"--fill is {fill!r}. Give one of {', '.join(FILLS)}.")
-    if output is not None and (isinstance(source, Table) or is_dask(source)):
+    saved = not (isinstance(source, Table) or is_dask(source))
+    if not saved and (output is not None or flags is not None):
         raise InputError("a copy is made from the cells as they were saved. Give the file, or a DataFrame.")
     protect([source, options.get("tags")], output, log, flags, tables=True)
 
@@ -144,24 +146,37 @@ def clean(
         source = stack.enter_context(rereadable(source))
         analysis = Analysis.of(source, **options)
         table = analysis.table
+        for path in (output, flags):
+            refuse_oversize(path, table.rows, len(table.header))
         with blamed_on(table.name):
             plan = plan_changes(analysis.subject, analysis.results, asked, only_gaps, fill == "blank")
+        refuse_oversize(log, len(plan.row) + 1, 1)
+        with blamed_on(table.name):
             new = new_values(analysis, plan, fill)
-        changes = Changes(plan.row, plan.column, new.value)
-        if output is None:
-            old = merge(table.as_written().map(partial(_old_values, changes)))
-            copy = Copy(pa.chunked_array([pa.array(old, from_pandas=True).cast(pa.string())]))
-        else:
+        reading = ReadOptions(**{k: v for k, v in options.items() if k in READ_OPTIONS})
+        changes, original = (
+            Changes(plan.row, plan.column, new.value),
+            partial(Original, source, reading, table),
+        )
+        if output is not None:
             report("Writing")
-            reading = ReadOptions(**{k: v for k, v in options.items() if k in READ_OPTIONS})
-            copy = rewrite(source, reading, table, changes, stack.enter_context(atomic(output)), output)
-        result = Cleaning(analysis, plan, new, copy, fill)
+            copy = rewrite(original(changes), stack.enter_context(atomic(output)), output)
+        else:
+            copy = rehearse(original(changes)) if saved else _of_numbers(table, changes)
+        result = Cleaning(analysis, plan, replace(new, value=copy.new), copy, fill)
         if log is not None:
             parts = blocks(max(len(plan.row), 1), 1, LOG_ROWS)
             write_frames_to(stack.enter_context(atomic(log)), log, map(result.log, parts))
         if flags is not None:
-            write_frames_to(stack.enter_context(atomic(flags)), flags, flag_tables(table, plan))
+            coded = original(Changes.none(), partial(flag_overlay, table, plan))
+            rewrite(coded, stack.enter_context(atomic(flags)), flags)
     return result
+
+
+def _of_numbers(table: Table, changes: Changes) -> Copy:
+    """For a source whose cells are known only as they were read."""
+    old = merge(table.as_written().map(partial(_old_values, changes)))
+    return Copy(pa.chunked_array([pa.array(old, from_pandas=True).cast(pa.string())]), changes.value)
 
 
 def _old_values(changes: Changes, first: int, X: Floats) -> Floats:

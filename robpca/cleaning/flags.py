@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from robpca.cleaning.plan import IDENTIFIER, REASONS, UNFITTED, WORDY, Plan
+from robpca.io.read import Part
 from robpca.io.table import Table
-from robpca.numerics.arrays import Ints, blocks
+from robpca.numerics.arrays import Ints
 
 _SHORT = {UNFITTED: "gap", WORDY: "gap", IDENTIFIER: "identifier"}
 _NAMES = (*REASONS, "identifier")
@@ -36,13 +35,10 @@ def flag_frame(table: Table, plan: Plan) -> pd.DataFrame:
     return pd.DataFrame(dict(zip(table.columns, columns, strict=True)), table.index())
 
 
-def flag_tables(table: Table, plan: Plan) -> Iterator[pa.Table]:
-    """With all the input's columns, in its order. The one that names the rows still does."""
-    naming = table.time_column or (table.row_labels.name if table.row_labels else "")
-    naming, words = naming if naming in table.header else naming.split(" + ")[0], pa.array(CODES)
-    for rows in blocks(table.rows, len(table.header)):
-        codes = codes_in(plan, rows, len(table.columns))
-        columns = {name: words.take(own) for name, own in zip(table.columns, codes.T, strict=True)}
-        columns[naming] = pa.array(table.row_names(np.arange(rows.start, rows.stop)))
-        unchecked = pa.repeat(UNCHECKED, len(codes))
-        yield pa.table([columns.get(name, unchecked) for name in table.header], list(table.header))
+def flag_overlay(table: Table, plan: Plan, part: Part, rows: slice) -> dict[int, pa.Array]:
+    """The codes for every column of the source but those that name the rows."""
+    roles, codes, words = part.parser.roles, codes_in(plan, rows, len(table.columns)), pa.array(CODES)
+    naming = {*roles.time, roles.row_label, *map(part.order.index, part.grid.layout.index)}
+    unchecked = dict.fromkeys(set(range(len(table.header))) - naming, pa.repeat(UNCHECKED, len(codes)))
+    measured = zip(table.selection.positions, codes.T, strict=True)
+    return unchecked | {roles.candidates[j]: words.take(own) for j, own in measured}

@@ -23,7 +23,7 @@ from robpca.io.formats.sources import files_of
 from robpca.io.values.cells import values_of
 from robpca.io.writers.delimited import dialect_for, line_of, lines_of, open_text
 from robpca.io.writers.parquet import write_parquet
-from robpca.io.writers.sheet import open_sheet
+from robpca.io.writers.sheet import open_sheet, refuse_size
 from robpca.numerics.arrays import Floats
 
 _KINDS = dict.fromkeys((".csv", ".txt", ".tsv", ".dat"), "text") | {".xlsx": "xlsx", ".parquet": "parquet"}
@@ -81,6 +81,12 @@ def protect(sources: Any, *outputs: str | PathLike[str] | None, tables: bool = F
             there = target.stat()
         if any(os.path.samestat(there, file) for file in files_of([sources, ledger.inputs])):
             raise InputError("this is an input, which is never overwritten. Name another file.", str(path))
+
+
+def refuse_oversize(path: str | PathLike[str] | None, rows: int, columns: int) -> None:
+    """Before the work, a table that the format of `path` cannot hold."""
+    if path is not None and kind_of(path) == "xlsx":
+        refuse_size(rows, columns, Path(path))
 
 
 def _target(path: str | PathLike[str]) -> Path:

@@ -57,7 +57,14 @@ def test_a_censored_value_that_is_asked_for_stays_within_its_bound(save, sep, de
 
 @pytest.mark.parametrize(
     ("name", "spell"),
-    [("lot", str), ("BatchNo", str), ("site", "{:07}".format), ("tag", lambda n: str(10**18 + 1000 * n))],
+    [
+        ("lot", str),
+        ("BatchNo", str),
+        ("Part Number", str),
+        ("serial_#", "{}.0".format),
+        ("site", "{:07}".format),
+        ("tag", lambda n: str(10**18 + 1000 * n)),
+    ],
 )
 def test_an_identifier_gets_no_fill_and_no_repair(save, name, spell):
     cells = [spell(4000 + i // 20) for i in range(300)]
@@ -65,6 +72,30 @@ def test_an_identifier_gets_no_fill_and_no_repair(save, name, spell):
     result = robpca.clean(save(steady(300).assign(**{name: cells})), include="all")
     assert result.changed == {}
     assert result.flags()[name].iloc[50] == "left identifier"
+
+
+def test_an_identifier_is_known_as_floats_and_when_its_first_cells_are_blank():
+    serial, lot = 123456789012.0 + ROW // 20, 4000.0 + ROW // 20
+    serial[50], lot[:400], lot[700] = np.nan, np.nan, np.nan
+    assert robpca.clean(steady(ROWS).assign(serial=serial, lot=lot), include="all").changed == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "digits"),
+    [("CO2", 1), ("Rejects per lot", 1), ("Kappa number", 1), ("Sn", 1), ("Depth (mm)", 5)],
+)
+def test_a_measurement_in_whole_numbers_is_filled(save, name, digits):
+    frame = steady(300)
+    frame[name] = [f"{round(20 * x) - 500:0{digits}}" if i != 50 else "" for i, x in enumerate(frame.T0)]
+    assert robpca.clean(save(frame)).changed == {"gap": 1}
+
+
+def test_a_fault_that_grows_over_adjacent_rows_stays_though_the_rows_show_no_order():
+    frame = steady(200, memory=0).reset_index(drop=True)
+    frame.iloc[-3:, 2] += [3, 4, 5]
+    frame.iloc[40, 5] += 4
+    result = robpca.clean(frame)
+    assert (result.changed, result.left) == ({"spike": 1}, {"doubtful": 3})
 
 
 def test_a_stated_kind_makes_padded_numbers_a_measurement(save):

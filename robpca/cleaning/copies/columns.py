@@ -28,6 +28,7 @@ from robpca.numerics.arrays import Bools, Floats, Ints
 # Outside the measurements, the like of 12E5, +4930123 and (5) are codes.
 _PLAIN = r"^ *-?\d+([.,]\d+)*(e[-+]\d+)? *$"
 _ISO_STAMP = r"^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6}0*)?)?)?$"
+_DURATIONS = {timedelta, pd.Timedelta}
 
 
 class Reading(NamedTuple):
@@ -56,6 +57,9 @@ class SpeltColumn:
 
     def replaced(self, rows: Ints, values: Floats) -> SpeltColumn:
         return replace(self, cells=_with(self.cells, rows, new_text(values, self.reading.decimal)))
+
+    def held(self, values: Floats) -> Floats:
+        return values
 
     def text(self, decimal: str) -> pa.Array:
         if decimal == self.reading.decimal or not (
@@ -142,6 +146,15 @@ class TypedColumn:
         cells = _unviewed(cells)
         return replace(self, cells=_with(cells, rows, self._new(values, cells.type)).cast(kind))
 
+    def held(self, values: Floats) -> Floats:
+        """What these values become in this column's type."""
+        kind = self.cells.type.value_type if pa.types.is_dictionary(self.cells.type) else self.cells.type
+        if not (is_numeric(kind) or pa.types.is_duration(kind)):
+            return values
+        new = self._new(values, kind)
+        numbers = new if pa.types.is_floating(kind) else spelt(new)
+        return np.asarray(numbers.cast(pa.float64()))
+
     def _new(self, values: Floats, kind: pa.DataType) -> pa.Array:
         new = pa.array(values, from_pandas=True)
         if pa.types.is_duration(kind):
@@ -190,7 +203,7 @@ class MixedColumn:
         for row, value in zip(rows.tolist(), values.tolist(), strict=True):
             if np.isnan(value):
                 cells[row] = None
-            elif kinds & {timedelta, pd.Timedelta}:
+            elif kinds & _DURATIONS:
                 cells[row] = timedelta(milliseconds=round(1000 * value))
             elif kinds == {str}:
                 cells[row] = new_text(np.array([value]), self.reading.decimal)[0].as_py()
@@ -199,6 +212,9 @@ class MixedColumn:
             else:
                 cells[row] = int(value) if kinds == {int} and value.is_integer() else value
         return replace(self, cells=cells)
+
+    def held(self, values: Floats) -> Floats:
+        return values.round(3) if _kinds(self.cells) & _DURATIONS else values
 
     def text(self, decimal: str) -> pa.Array:
         text = pa.array([spelling(cell) for cell in self.cells], pa.string())
@@ -239,6 +255,13 @@ def column_of(series: pd.Series, reading: Reading) -> Column:
                 return TypedColumn(typed, reading)
     cells = (cell.item() if isinstance(cell, np.number | np.bool_ | np.str_) else cell for cell in series)
     return MixedColumn([None if gap else c for c, gap in zip(cells, series.isna(), strict=True)], reading)
+
+
+def written_over(column: Column, rows: Ints, text: pa.Array) -> SpeltColumn:
+    """As text, with other text in these rows."""
+    if len(rows) < len(column.cells):
+        text = _with(spelt(column.text(column.reading.decimal)), rows, text)
+    return SpeltColumn(text, Reading())
 
 
 def is_text(kind: pa.DataType) -> bool:

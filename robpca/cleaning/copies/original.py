@@ -14,7 +14,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from robpca.cleaning.copies.columns import Column, MixedColumn, Reading, SpeltColumn, TypedColumn, column_of
+from robpca.cleaning.copies.columns import (
+    Column,
+    MixedColumn,
+    Reading,
+    SpeltColumn,
+    TypedColumn,
+    column_of,
+    written_over,
+)
+from robpca.cleaning.copies.splice import records_of
 from robpca.io.columns.roles import all_text
 from robpca.io.formats.clutter import COMMENT
 from robpca.io.formats.grid import Block, Grid
@@ -30,6 +39,9 @@ from robpca.wording import listing
 
 TITLES = "the titles and units above the data"
 
+# For some of the table's rows, which lie in this file: the text to put in place of whole columns.
+Overlay = Callable[[Part, slice], Mapping[int, pa.Array]]
+
 
 @dataclass(frozen=True)
 class Changes:
@@ -38,6 +50,10 @@ class Changes:
     row: Ints
     column: Ints
     value: Floats  # NaN for a blank
+
+    @classmethod
+    def none(cls) -> Changes:
+        return cls(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
 
     def among(self, first: int, rows: int) -> Changes:
         """Those in these rows, counted from the first of them."""
@@ -61,26 +77,30 @@ class Piece:
     readings: Sequence[Reading]  # of each column
     changes: Changes  # by its own rows and columns
     partition: Sequence[str | None]  # its file's values of the columns that folders name
+    overlay: Mapping[int, pa.Array]  # by column, for its rows of data
 
     def columns(self) -> list[Column]:
         """With the changes made, and the partition's columns last."""
         columns = [self._saved(position) for position in range(self.block.width)]
         for position, own in self.changes.by_column():
             columns[position] = columns[position].replaced(self.changes.row[own], self.changes.value[own])
+        for position, text in self.overlay.items():
+            columns[position] = written_over(columns[position], self.data, text)
         rows = np.arange(len(self.block.cells))
         for value in self.partition:
             cells = pc.if_else(np.isin(rows, self.data), pa.scalar(value, pa.string()), None)
             columns.append(SpeltColumn(cells, Reading()))
         return columns
 
-    def old_cells(self) -> pa.Array:
-        """What the changed cells said."""
-        texts, places = [pa.array([], pa.string())], [np.zeros(0, int)]
+    def old_and_new(self) -> tuple[pa.Array, Floats]:
+        """What the changed cells said, and the new values as their columns' types hold them."""
+        texts, places, new = [pa.array([], pa.string())], [np.zeros(0, int)], self.changes.value.copy()
         for position, own in self.changes.by_column():
-            column = self._saved(position).take(self.changes.row[own])
+            saved = self._saved(position)
+            new[own], column = saved.held(new[own]), saved.take(self.changes.row[own])
             texts.append(spelt(column.text(column.reading.decimal)))
             places.append(own)
-        return pa.concat_arrays(texts).take(np.argsort(np.concatenate(places)))
+        return pa.concat_arrays(texts).take(np.argsort(np.concatenate(places))), new
 
     @cached_property
     def asides(self) -> Ints:
@@ -95,7 +115,9 @@ class Piece:
         rows = zip(
             self.asides.tolist(), *(column.fill_null("").to_pylist() for column in columns), strict=True
         )
-        long = self.block.long_rows
+        records = records_of(self.block.saved, self.part.grid.dialect.sep, len(self.block.cells))
+        blank = {line: [""] for line in self.asides.tolist() if not records[line].strip("\r\n")}
+        long = {**self.block.long_rows, **blank}
         return {
             line: long.get(line, row)
             for line, *row in rows
@@ -127,9 +149,17 @@ class Original:
 
     first: Piece
 
-    def __init__(self, source: Any, options: ReadOptions, table: Table, changes: Changes) -> None:
+    def __init__(
+        self,
+        source: Any,
+        options: ReadOptions,
+        table: Table,
+        changes: Changes,
+        overlay: Overlay | None = None,
+    ) -> None:
         self.source, self.options, self.table, self.changes = source, options, table, changes
-        self.old: list[pa.Array] = []  # what the changed cells said
+        self.overlay = overlay
+        self.changed: list[tuple[pa.Array, Floats]] = []  # the old and the new cells of each piece
         self.keys: list[str] = []  # the names of the partition's columns
         self._grids: dict[int, Grid] = {}
 
@@ -143,7 +173,7 @@ class Original:
 
     def _read(self) -> Generator[Piece]:
         """A generator, so that the reader does not take an error in writing for one in the source."""
-        self.old, rows, partitions = [], 0, partitions_of(self.source)
+        self.changed, rows, partitions = [], 0, partitions_of(self.source)
         with open_blocks(self.source, self.options, _load) as (grid, parser, blocks):
             named = dict.fromkeys(key for partition in partitions for key in partition)
             self.keys = [key for key in named if key not in grid.names]
@@ -159,10 +189,11 @@ class Original:
                     [Reading(mark, i in measured, parser.missing_words) for i, mark in enumerate(decimals)],
                     Changes(data[own.row], positions[own.column], own.value),
                     [partitions[part.number].get(key) for key in self.keys],
+                    self.overlay(part, slice(rows, rows + len(data))) if self.overlay else {},
                 )
-                if not self.old:
+                if not self.changed:
                     self.first = piece
-                self.old.append(piece.old_cells())
+                self.changed.append(piece.old_and_new())
                 self._grids[part.number] = part.grid
                 rows += len(data)
                 yield piece

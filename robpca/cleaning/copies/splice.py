@@ -17,13 +17,19 @@ _SPACED_FIELD = re.compile(rf"[ \t]*(?:{QUOTED}[^ \t]*|[^ \t]+)")  # with the sp
 Edit = tuple[int, int, str]  # a row, a column, and the new text
 
 
-def spliced(text: str, sep: str, rows: int, edits: Iterable[Edit]) -> str:
-    """`text` has this many `rows`, and the edits come in their order."""
+def records_of(text: str, sep: str, rows: int) -> list[str]:
+    """The text of each of these `rows`."""
     records = text.splitlines(keepends=True)
     if len(records) != rows:  # some cell holds a line break
         lines = lines_in(text)
         starts = [*split_lines(lines, sep)[1], len(lines)]
         records = ["".join(lines[start:end]) for start, end in pairwise(starts)]
+    return records
+
+
+def spliced(text: str, sep: str, rows: int, edits: Iterable[Edit]) -> str:
+    """`text` has this many `rows`, and the edits come in their order."""
+    records = records_of(text, sep, rows)
     edited = _between_spaces if sep == " " else partial(_between_separators, sep)
     for row, own in groupby(edits, itemgetter(0)):
         records[row] = edited(records[row], own)

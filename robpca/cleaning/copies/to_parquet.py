@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -104,9 +105,9 @@ class _Survey:
             old.with_type(own.kind()).with_nullable(old.nullable or own.nulls)
             for old, own in zip(self._given, self.seen.values(), strict=True)
         ]
-        # pandas would try to give a column the type that its notes in the file name.
-        same = all(old.type in (new.type, pa.null()) for old, new in zip(self._given, fields, strict=True))
-        return pa.schema(fields, self._given.metadata if same else None)
+        pairs = zip(self._given, fields, strict=True)
+        retyped = {new.name for old, new in pairs if old.type not in (new.type, pa.null())}
+        return pa.schema(fields, _metadata(self._given, retyped))
 
     def losses(self) -> Iterator[str]:
         named = dict(zip(self.original.names, self.seen.values(), strict=True))
@@ -120,6 +121,18 @@ class _Survey:
             yield f"the types in {listing(as_text)}, where no one type holds every cell (written as text)"
         if nulled := [name for name, own in named.items() if own.nulled and not is_text(own.kind())]:
             yield f"words for a gap, such as n/a, in {listing(nulled)} (written as null)"
+
+
+def _metadata(given: pa.Schema, retyped: set[str]) -> dict[bytes, bytes] | None:
+    """pandas would try to give a column the type that its notes in the file name."""
+    if not retyped:
+        return given.metadata
+    if not (notes := given.pandas_metadata):
+        return None
+    for column in notes["columns"]:
+        if column.get("field_name", column["name"]) in retyped:
+            column.update(pandas_type="object", numpy_type="object", metadata=None)
+    return {b"pandas": json.dumps(notes).encode()}
 
 
 def _filled_asides(piece: Piece) -> int:

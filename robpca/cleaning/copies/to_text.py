@@ -54,7 +54,7 @@ def _write(original: Original, stream: IO[bytes], path: Path, encoding: str | No
 
 def _head(original: Original, dialect: Dialect) -> str:
     grid = original.first.part.grid
-    if grid.dialect == dialect and not original.keys:
+    if grid.dialect == dialect and not (original.keys or original.overlay):
         return grid.above
     mark = BOM if grid.dialect and grid.above.startswith(BOM) else ""
     return mark + "".join(line_of(list(map(spelling, row)), dialect) for row in original.head())
@@ -66,7 +66,7 @@ def _has_the_form(piece: Piece, dialect: Dialect, decimals: Sequence[str]) -> bo
         own is not None
         and own.sep == dialect.sep
         and list(piece.part.order) == sorted(piece.part.order)
-        and not piece.partition
+        and not (piece.partition or piece.overlay)
         and [reading.decimal for reading in piece.readings] == decimals
     )
 

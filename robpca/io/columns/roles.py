@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from robpca.errors import InputError
-from robpca.io.columns.identifiers import identifiers
+from robpca.io.columns.identifiers import is_identifier
 from robpca.io.columns.time_roles import TimeColumns
 from robpca.io.formats.grid import Grid
 from robpca.io.options import BY_MODE, ReadOptions
@@ -109,13 +109,8 @@ def guess_roles(grid: Grid, cells: pa.Table, options: ReadOptions) -> Roles:
     if chosen:
         ignored = {i: "not chosen" for i in range(len(names)) if i not in chosen and i not in time} | ignored
     candidates = tuple(i for i in range(len(names)) if i not in ignored and i not in time)
-    keys = identifiers({i: as_text(sample[i]) for i in candidates if _starts_whole(sample[i])}, names)
+    keys = frozenset(i for i in candidates if is_identifier(sample[i], names[i], grid.layout.units[i]))
     return Roles(candidates, tuple(time), tuple(readings), row_label, label, segment, ignored, keys)
-
-
-def _starts_whole(column: pa.ChunkedArray) -> bool:
-    """A glance that spares a wide table of measurements the closer look."""
-    return not any("." in str(cell).removesuffix(".0") for cell in column[:3].to_pylist())
 
 
 def _wordy_columns(sample: pa.Table, among: Sequence[int]) -> dict[int, pa.Array]:

@@ -13,6 +13,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any
@@ -130,6 +131,20 @@ def open_grid(source: Any, options: ReadOptions) -> Iterator[Grid]:
             yield open_frame(source, options)
 
 
+@dataclass(frozen=True)
+class _StandIn(PathLike[str]):
+    """A temporary file that messages call by the name of its source."""
+
+    path: Path
+    name: str
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __str__(self) -> str:
+        return self.name
+
+
 @contextmanager
 def rereadable(source: Any) -> Iterator[Any]:
     """The source itself, or a temporary copy of one that can be read only once."""
@@ -142,10 +157,10 @@ def rereadable(source: Any) -> Iterator[Any]:
     with ExitStack() as stack:
         with blamed_on_scratch():
             folder = stack.enter_context(tempfile.TemporaryDirectory())
-            copy = Path(folder, "standard input" if piped else "stream")
+            copy = Path(folder, "copy")
             target = stack.enter_context(copy.open("wb"))
         copy_into(target, _binary(source, stack))
-        yield copy
+        yield _StandIn(copy, name_of(source))
 
 
 def _binary(source: Any, stack: ExitStack) -> IO[bytes]:
