@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import special
 
 from robpca.faults.events import Faults
+from robpca.models.scale import FARTHEST, Scale
 from robpca.models.scan import BadCells, Verdicts
 from robpca.numerics.arrays import Floats, Ints
 from robpca.numerics.spans import spans_of
 
 CHANCE = 0.005  # that a healthy table gets a spikes finding
 SUSTAINED_CELLS, SUSTAINED_BRIDGE = 5, 2  # so many bad cells in a row, with so few between, are an excursion
+MOST_REREAD = 1000  # cells of one column
 
 
 def _beyond_chance(chances: Floats, cells: int, level: float, least: int = 1) -> bool:
@@ -29,6 +33,20 @@ def spike_cells(verdicts: Verdicts, faults: Faults) -> dict[int, BadCells]:
     if columns and _beyond_chance(np.concatenate(list(chances.values())), rows * width, CHANCE / 50, least=5):
         return columns
     return {j: own for j, own in columns.items() if _beyond_chance(chances[j], rows, CHANCE / width)}
+
+
+def misses(cells: BadCells, scale: Scale, read: Callable[[Ints], Floats]) -> Floats:
+    """Value minus expected, in the table's units.
+
+    The model caps what it sees of an absurd value, so such a cell is read again. Beside it, any expected
+    value is as good as the centre.
+    """
+    size, miss = np.abs(cells.residual), cells.residual * scale.spread[cells.column]
+    far = np.flatnonzero(size > FARTHEST / 2)
+    if len(far := np.sort(far[np.argsort(-size[far])[:MOST_REREAD]])):
+        column = cells.column[far]
+        miss[far] = read(cells.row[far].astype(int))[np.arange(len(far)), column] - scale.centre[column]
+    return miss
 
 
 def excursions(rows: Ints, total_rows: int) -> Ints:

@@ -5,6 +5,7 @@ import pytest
 from benchmarks.historian import Plant
 from benchmarks.scenarios import SCENARIOS, Scenario, make
 from robpca import Analysis, datasets
+from tests.plants import steady
 
 
 def found(source, code, **options):
@@ -189,3 +190,11 @@ def test_a_column_of_its_own_and_a_controlled_one():
     ]
     tags = pd.DataFrame({"Name": ["ALONE"], "controlled": [True]})
     assert found(frame, "pseudo_dominance", n_components=3, tags=tags)[0].severity == "warning"
+
+
+@pytest.mark.parametrize(("value", "size"), [(1e300, "+1e+300"), (-1e300, "-1e+300"), (1e25, "+1e+25")])
+def test_an_absurd_cell_is_told_at_its_true_size_and_row(value, size):
+    frame = steady(500)
+    frame.iloc[[50, 100], 2] = value / 1e10, value
+    (finding,) = found(frame, "spikes")
+    assert f"the worst {size} from expected at row 101 " in finding.message
