@@ -16,6 +16,7 @@ from robpca.faults.events import Event
 from robpca.faults.history import History
 from robpca.faults.instruments import TOGETHER, channels
 from robpca.faults.regression import RIDGE, WIDEST, Blocks
+from robpca.faults.rests import saturates
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.gaussian import Gaussian
 
@@ -85,7 +86,8 @@ def _search(history: History, columns: Ints, faults: Sequence[Event], direction:
             size = shape.size * (1 if shape.code == "gain" else history.spread[j])
             size = float(size) if shape.code == code else np.nan
             event = Event(code, j, first, last, size, rival=rival, certain=case.strength > CERTAIN)
-            yield _as_dead(event, history) if code == "gain" and abs(size) < NO_GAIN else event
+            if not saturates(event, history):  # a prediction goes on past a limit, and a valve cannot
+                yield _as_dead(event, history) if code == "gain" and abs(size) < NO_GAIN else event
         court = court.mended(case)
 
 

@@ -78,7 +78,7 @@ def between_digits(frozen: Runs, history: History) -> Bools:
 
 
 def flickers(rows: Ints, X: Floats, spread: Floats) -> Runs:
-    """Runs among a few close values. `X` is the table at `rows`; a run's count is the rows that it spans."""
+    """Runs among a few close values. `X` is the table at `rows`; a run counts its rows, less gaps."""
     tile = 8 if len(X) > 2000 else 4  # rows: a short table has short faults, a long one many tiles
     if len(X) < LEAST_RUN:
         return _as_runs([])
@@ -94,6 +94,7 @@ def flickers(rows: Ints, X: Floats, spread: Floats) -> Runs:
     varied = np.c_[np.zeros(len(width)), np.cumsum(width > 0, axis=1)]
     moves = varied[column, last + 2] > varied[column, first]
     found: list[tuple[int, int, int, float]] = []
+    gaps: list[int] = []
     for j, start, stop in zip(
         column[moves].tolist(),
         (tile * first[moves]).tolist(),
@@ -108,7 +109,9 @@ def flickers(rows: Ints, X: Floats, spread: Floats) -> Runs:
         if len(values) <= FLICKER_VALUES or values[-1] - values[0] <= 2 * quiet[j]:
             start, stop = start - _leading(x[:start][::-1], values), stop + _leading(x[stop:], values)
             found.append((j, rows[start], rows[stop - 1], values[len(values) // 2]))
+            gaps.append(int(np.isnan(x[start:stop]).sum()))
     runs = _as_runs(found)
+    runs = replace(runs, count=runs.count - np.array(gaps, int))
     return runs.where(runs.count >= LEAST_RUN)
 
 

@@ -17,6 +17,8 @@ PAST_THE_END = 0.03  # share of the readings that may lie past an end
 LONGEST = 0.9  # share of the history; the rest must show what predicts the column
 BESIDE = 8  # rows on each side of a hold
 SUDDEN = 3.0  # times the range of a flicker, that the readings beside it move
+VISITS = 4  # to a limit, that show it to be one
+FREE = 2 / 3  # of its usual share of rows off the limit, that a saturated column may have
 STEPPED = 4.0  # times its usual travel
 MOVED, FOLLOWS = 1.5, 0.6  # deviations of another column; the correlation that makes it a witness
 
@@ -59,12 +61,27 @@ def _by_degrees(hold: Event, history: History) -> bool:
     flicker = np.ptp(np.r_[level, z[part][np.abs(z[part] - level) <= FLICKER_RANGE]])
     if hold.form == "flicker" and any(np.abs(side - level).max() < SUDDEN * flicker for side in sides):
         return True
+    if saturates(hold, history):
+        return True
     distance = _distances_from_an_end(z, part)
     if distance is None:
         return False
     near = max(np.quantile(distance, NEAR_THE_END), 2.5 * AT_THE_END * distance.max())
     travel = np.quantile(_travel(np.delete(z, part)), 0.99)
     return all(abs(np.median(side) - level) <= min(near, travel) for side in sides)
+
+
+def saturates(event: Event, history: History) -> bool:
+    """Whether a stretch is mostly at a limit that the column often meets, with no leap into or out of it."""
+    z, part = history.trace(event.column), history.between(event.first, event.last)
+    level = np.median(z[part])
+    free = np.delete(z, part) != level
+    if z.min() < level < z.max() or np.count_nonzero(np.diff(free)) < 2 * VISITS:
+        return False
+    if np.mean(z[part] != level) > FREE * free.mean():  # ordinary nights excuse no fault by day
+        return False
+    steps = np.abs(np.diff(z[max(part.start - 1, 0) : part.stop + 1]))
+    return bool(steps.max() <= 2 * np.quantile(np.abs(np.diff(z[z != level])), 0.99))
 
 
 def _travel(Z: Floats) -> Floats:

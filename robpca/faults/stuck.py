@@ -24,6 +24,7 @@ SAME_VALUE, SAME_LEVEL = 0.02, 0.25  # deviations
 LEAP, LEAP_ROWS = 1.5, 4  # deviations, within so many rows
 COARSE = 2.0  # readings in the usual run
 INTERRUPTION = 0.05  # share of the shorter hold
+MEMORY = 1.5  # times the variance over the mean squared step; noise gives 0.75, which leaves room for chance
 WHOLE_LOGGER = 0.9  # share of the columns
 
 
@@ -155,19 +156,21 @@ def _longest_rest(suspects: Runs, holds: Runs, readings: Ints, spread: Floats) -
 
 def _sudden_drops(frozen: Runs, holds: Runs, history: History) -> Bools:
     """A column that comes to its rests by degrees has no habit of dropping to zero."""
-    leaps = np.bincount(holds.column[_leapt_into(holds, history)], minlength=len(history.spread))
-    return (frozen.value == 0) & _leapt_into(frozen, history) & (leaps[frozen.column] < HABIT_RUNS)
+    # Half a leap counts towards the habit, or the largest of many like drops would stand out.
+    leaps = np.bincount(holds.column[_leap(holds, history) > LEAP / 2], minlength=len(history.spread))
+    return (frozen.value == 0) & (_leap(frozen, history) > LEAP) & (leaps[frozen.column] < HABIT_RUNS)
 
 
-def _leapt_into(holds: Runs, history: History) -> Bools:
+def _leap(holds: Runs, history: History) -> Floats:
+    """How far the column moved on its way into each hold; 0 where the history lacks those rows."""
     at = np.searchsorted(history.rows, holds.first).clip(max=len(history.rows) - 1)
     before = np.maximum(at - LEAP_ROWS, 0)
     step = history.Z[at, holds.column] - history.Z[before, holds.column]
-    return (history.rows[before] == holds.first - LEAP_ROWS) & (np.abs(step) > LEAP)
+    return (history.rows[before] == holds.first - LEAP_ROWS) * np.abs(step)
 
 
 def _usual_run(suspects: Runs, history: History, form: str) -> Floats:
-    """For each suspect, how long its column usually stays as quiet when it is at about that level."""
+    """For each suspect, how long its column usually stays as quiet at that level, or at those values."""
     usual = np.ones(len(suspects.column))
     for j in np.unique(suspects.column).tolist():
         z, own = history.trace(j), np.flatnonzero(suspects.column == j)
@@ -182,8 +185,32 @@ def _usual_run(suspects: Runs, history: History, form: str) -> Floats:
             if part.stop - part.start > 2:
                 alike = movement[others & (np.abs(z - np.median(z[part])) < SAME_LEVEL)]
                 quiet = (alike <= np.quantile(movement[part][1:-1], 0.9) + 1e-9).sum()
-                usual[i] = (len(alike) + 5) / (len(alike) - quiet + 5)
+                usual[i] = _mean_run(len(alike), quiet)
+                if form != "line":
+                    usual[i] = max(usual[i], _stay(z, part, others))
+                if form == "flicker":
+                    usual[i] = max(usual[i], _memory(z[part][history.seen[part, j]]))
     return usual * (2 if form == "line" else 1)
+
+
+def _mean_run(steps: int, quiet: int) -> float:
+    """Near 1 where the steps are too few to tell."""
+    return (steps + 5) / (steps - quiet + 5)
+
+
+def _stay(z: Floats, hold: slice, others: Bools) -> float:
+    """How long the column keeps to a hold's own values on its other visits. Some digits are stickier."""
+    low, high = np.quantile(z[hold], [0.05, 0.95])
+    inside = (z >= low) & (z <= high)
+    visits = others[1:] & others[:-1] & inside[:-1]
+    return _mean_run(visits.sum(), (visits & inside[1:]).sum())
+
+
+def _memory(z: Floats) -> float:
+    """About the readings to each independent one. A flicker has no course, and a smooth plateau has."""
+    z = z[len(z) // 10 : len(z) - len(z) // 10]  # its ends may have gone on into living readings
+    steps = np.diff(z)
+    return float(MEMORY * z.var() / np.mean(steps**2)) if steps.any() else 1.0
 
 
 def _should_have_moved(holds: Runs, history: History, blocks: Callable[[], Blocks]) -> Bools:
@@ -214,6 +241,9 @@ def _frozen_logger(frozen: Runs, smooth: Bools) -> Iterator[Event]:
     parts = [frozen.where((frozen.first <= first) & (frozen.last >= last)) for first, last in spans]
     values = [np.sort(part.value).tobytes() for part in parts]
     for (first, last), part, own in zip(spans, parts, values, strict=True):
-        if values.count(own) < HABIT_RUNS:
+        # A column that rests for far longer would have repeated itself anyway.
+        resting = (part.count > REST_MARGIN * (last - first + 1)).sum()
+        together = len(part.count) - resting >= WHOLE_LOGGER * (smooth.sum() - resting)
+        if together and values.count(own) < HABIT_RUNS:
             for j, value in zip(part.column.tolist(), part.value.tolist(), strict=True):
                 yield Event("stuck", j, first, last, value, "frozen")

@@ -1,6 +1,7 @@
 """Dead sensors, and healthy ones that rest."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from robpca import diagnose
@@ -211,3 +212,87 @@ def test_a_set_point_may_be_put_between_its_usual_values():
     setting = np.tile([20.0, 21, 22, 21], 8).repeat(50)[:ROWS]
     setting[START : START + 50] = 20.5
     assert stuck(steady(ROWS).assign(setting=setting)) == []
+
+
+def with_gaps(frame, length, seed):
+    """About 3% of the cells, in runs of so many rows."""
+    starts = np.random.default_rng(seed).random(frame.shape) < 0.03 / length
+    return frame.mask(sum(np.roll(starts, shift, axis=0) for shift in range(length)) > 0)
+
+
+@pytest.mark.parametrize(("length", "seed"), [(1, 0), (1, 1), (12, 0)])
+def test_gaps_do_not_make_a_shut_or_fully_open_valve_stuck(length, seed):
+    frame = steady(3000, noise=0.02)
+    demand = frame.T0 - 50
+    demand = (demand.rolling(15, center=True, min_periods=1).mean() + 0.3) / 2
+    demand += 1.5 * np.sin(np.linspace(0, 2 * np.pi, 3000)) ** 9
+    frame = frame.assign(T1=frame.T1 + 5 * demand, T2=frame.T2 - 5 * demand, valve=demand.clip(0, 1))
+    for table in (frame, with_gaps(frame, length, seed)):
+        assert not {f.code for f in diagnose(table).findings} & {"stuck", "gain", "offset", "drift"}
+
+
+@pytest.mark.parametrize("length", [1, 12])
+def test_gaps_do_not_make_the_air_handlers_valve_stuck(public_data, length):
+    frame = pd.read_parquet(public_data / "field" / "air_handler.parquet").drop(columns="sound")
+    assert stuck(with_gaps(frame, length, 0)) == []
+
+
+def test_a_column_that_rests_each_night_still_has_its_fault_by_day():
+    sun = (np.sin(np.arange(3000) / 15) - 0.4).clip(0)
+    frame = steady(3000, noise=0.02).add(5 * sun, axis=0).assign(power=sun)
+    frame.iloc[1860:2520, -1] *= 0.4
+    assert ("power",) in [
+        f.columns for f in diagnose(frame).findings if f.code in ("gain", "offset", "drift")
+    ]
+
+
+def test_a_gap_between_a_few_like_readings_is_no_flicker():
+    frame = dead(flicker, START + 30)
+    assert [finding.columns for finding in stuck(frame)] == [("T3",)]
+    frame.iloc[START + 5 : START + 25, 3] = np.nan
+    assert stuck(frame) == []
+
+
+def test_the_fills_of_its_gaps_do_not_bring_a_frozen_sensor_to_life():
+    frame = dead(freeze, START + 30, seed=1)
+    frame.iloc[START + 2 : START + 28 : 4, 3] = np.nan
+    assert [(f.columns, f.rows) for f in stuck(frame)] == [(("T3",), ((START + 1, START + 30),))]
+
+
+def test_a_smooth_plateau_is_no_flicker():
+    frame = steady(ROWS)
+    bump = 0.008 * np.sin(np.linspace(0, 2 * np.pi, 40))
+    frame.iloc[START : START + 40, 3] = frame.T3.iloc[START] + bump
+    assert stuck(frame) == []
+    frame.iloc[START : START + 40, 3] = frame.T3.iloc[START] + np.random.default_rng(0).permutation(bump)
+    assert [finding.columns for finding in stuck(frame)] == [("T3",)]
+
+
+@pytest.mark.parametrize(("value", "columns"), [(50.0, []), (50.01, [("setting",)])])
+def test_a_column_may_stay_longer_at_a_value_where_it_often_stays(value, columns):
+    frame = steady(ROWS).assign(setting=steady(ROWS, seed=1).T0)
+    for start in range(0, ROWS, 150):
+        frame.iloc[start : start + 10, -1] = 50.0
+    frame.iloc[START + 50 : START + 90, -1] = value
+    assert [finding.columns for finding in stuck(frame)] == columns
+
+
+def test_the_largest_of_many_like_drops_to_zero_is_no_more_dead_than_the_rest():
+    frame = steady(ROWS)
+    level = 30 + 25 * (np.arange(ROWS) // 150 == 4) + 65 * (1 - np.arange(ROWS) % 150 / 60).clip(0)
+    assert stuck(frame.assign(steam=(level + frame.T0 - 50) * (np.arange(ROWS) % 150 < 110))) == []
+
+
+def test_tags_that_are_off_for_the_night_are_no_sign_of_a_frozen_logger():
+    frame = steady(ROWS, columns=12)
+    frame.iloc[:, 2:] *= running(ROWS)[:, None]
+    frame.iloc[650:670, 1] = frame.iloc[650, 1]
+    assert [finding.columns for finding in stuck(frame)] == [("T1",)]
+
+
+@pytest.mark.parametrize("leap", [False, True])
+def test_a_valve_that_shuts_at_its_usual_speed_may_stay_shut_for_longer(leap):
+    valve = (0.7 + np.sin(np.arange(ROWS) / 3.1)).clip(0)
+    shut = START + int(valve[START:].argmin()) - 8 * leap
+    valve = np.insert(valve, shut, np.zeros(200))[:ROWS]
+    assert [f.columns for f in stuck(steady(ROWS).assign(valve=valve))] == [("valve",)] * leap
