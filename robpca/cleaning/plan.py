@@ -10,6 +10,7 @@ from functools import cached_property, partial
 import numpy as np
 import pyarrow as pa
 
+from robpca.cleaning.certainty import Doubts
 from robpca.diagnosis.subject import Subject
 from robpca.errors import InputError
 from robpca.execution.chunks import merge
@@ -17,15 +18,11 @@ from robpca.faults.spikes import excursions, spike_cells
 from robpca.io.table import Table
 from robpca.io.values.numbers import says_no_value
 from robpca.io.values.sentinels import is_code
-from robpca.models.judgement import CLEAR, OUT_OF_RANGE
-from robpca.models.scan import BadCells
 from robpca.numerics.arrays import Bools, Floats, Ints
-from robpca.numerics.spans import lengths, spans_of, union, within
+from robpca.numerics.spans import lengths, spans_of, within
 from robpca.pipeline import Results
 
 OUTAGE_ROWS = 12  # more gaps in a row than this are an outage
-HABIT, LEAST_HABIT = 0.02, 10  # share of a column's cells; cells
-LEAST_RUN, RUN_CHANCE = 3, 0.01  # rows; that scattered spikes make such a run
 SENSOR_FAULTS = ("stuck", "drift", "offset", "gain", "noise")
 
 # Why a cell may be changed, and the name under which that is asked for; None if it need not be.
@@ -148,23 +145,10 @@ def _gaps_of(_: int, X: Floats) -> Bools:
     return np.isnan(X)
 
 
-def _runs_beyond_chance(bad: BadCells, table: Table) -> Ints:
-    """Rows that seem to have no order have one where a column is flagged row after row: an event began."""
-    cells, height = table.rows * len(table.columns), table.rows + 1  # a spare row parts the columns
-    runs = spans_of(np.sort(bad.column.astype(int) * height + bad.row))
-    expected = cells * (len(bad) / cells) ** lengths(runs)
-    return union([runs[(lengths(runs) >= LEAST_RUN) & (expected < RUN_CHANCE)] % height])
-
-
 def _in_fitted_columns(table: Table, results: Results) -> Iterator[tuple[str, int, Ints, bool]]:
     verdicts, faults, sampled = results.verdicts, results.faults, results.model.kinds.are("sampled")
     outlying, kept, spikes = verdicts.row_flags, verdicts.kept, spike_cells(verdicts, faults)
-    # With no second witness in time, what one column alone often does may well be a mode of its own.
-    shares = np.bincount(verdicts.cells.column, minlength=len(table.columns)) / table.rows
-    habits = (
-        shares > max(HABIT, LEAST_HABIT / table.rows) + 3 * np.quantile(shares, 0.5, method="lower")
-    ) & (not results.model.in_order)
-    events = np.zeros((0, 2), int) if results.model.in_order else _runs_beyond_chance(verdicts.cells, table)
+    doubts = Doubts.of(table, results)
     for j in range(len(table.columns)):
         gaps = results.census.gaps_in(j)
         blank, sound = np.flatnonzero(gaps), ~gaps
@@ -187,8 +171,7 @@ def _in_fitted_columns(table: Table, results: Results) -> Iterator[tuple[str, in
         yield "outlying row", j, np.flatnonzero(outlying & sound), False
         if own := spikes.get(j):
             rows = own.row.astype(int)
-            sustained, clear = within(rows, excursions(rows, table.rows)), own.grade >= CLEAR
-            clear &= ~(habits[j] | within(rows, events)) | (own.grade == OUT_OF_RANGE)
+            sustained, clear = within(rows, excursions(rows, table.rows)), doubts.clear(j, own)
             yield "excursion", j, rows[sustained], False
             yield "spike", j, rows[clear & ~sustained], False
             yield "doubtful", j, rows[~clear & ~sustained], False

@@ -15,6 +15,7 @@ from robpca.wording import count, percent
 
 HOUR = 3600  # seconds. A shorter hole fails only as a share of the batch
 ABSENT = 0.1  # share of the time, beyond twice the baseline's
+IRREGULAR = 0.6  # with this share of the time in holes, rows are logged on events, and long waits are usual
 LEAST_STEPS = 10  # so few rows may well share a stamp
 
 
@@ -36,7 +37,9 @@ def clock_faults(table: Table, profile: Profile) -> Iterator[Fault]:
         np.abs(np.diff(order)) <= table.rows - len(order) + 1
     )
     longest, share = int(steps.argmax()), absent_share(steps, usual) if steps.sum() > 0 else 0.0
-    hole = steps[longest] > max(1.5 * habit, HOLE * usual, HOUR if clock.kind != "number" else np.inf)
+    hole = steps[longest] > max(
+        (1.5 if absent < IRREGULAR else 10) * habit, HOLE * usual, HOUR if clock.kind != "number" else np.inf
+    )
     if hole or share > 2 * absent + ABSENT:
         where = place(table, np.sort(order[None, longest : longest + 2]))
         message = (

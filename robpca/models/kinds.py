@@ -18,6 +18,7 @@ TURN = 360.0
 LEAST_READINGS = 20  # fewer show no habit
 CONTRARY = 0.04  # share of a counter's steps that may be resets or spikes
 AT_REST, SHOWER_ROWS = 0.75, 6  # a burst's share of rows at its floor; the usual length of one that is brief
+OFTEN_AT_REST = 0.35  # the least such share
 ISOLATED = 0.1  # share of a sampled column's readings that may follow another
 BEARING = re.compile(r"(?<![a-z])(wd|wdir|dir|deg)(?![a-z]| ?[cf]\b)|direction|azimuth|heading|bearing|°\W*$")
 ONE_REST = 0.97  # share of the readings at the floor
@@ -195,10 +196,11 @@ def _is_angle(low: float, high: float, steps: Floats, name: str) -> bool:
 
 def _is_burst(ordered: Floats, column: Floats, in_order: bool) -> bool:
     """It rests at a floor, and its peaks are of many sizes and mostly small, or else brief."""
-    floor = ordered[len(ordered) // 2]
+    floor = ordered[int(OFTEN_AT_REST * len(ordered))]
     below, above = np.searchsorted(ordered, floor), np.searchsorted(ordered, floor, "right")
     peaks = ordered[above:] - floor
-    if above - below < AT_REST * len(ordered) or below > len(peaks) / 2 or len(np.unique(peaks)) < 3:
+    mostly = above - below >= AT_REST * len(ordered)
+    if (below and not mostly) or below > len(peaks) / 2 or len(np.unique(peaks)) < 3:
         return False
     rests = np.diff(np.flatnonzero(np.diff(column == floor, prepend=False, append=False)))[::2]
     if in_order and rests.max() > ONE_REST * rests.sum():  # a sensor that died
@@ -206,4 +208,7 @@ def _is_burst(ordered: Floats, column: Floats, in_order: bool) -> bool:
     edges = np.flatnonzero(np.diff(column > floor, prepend=False, append=False))
     brief = in_order and np.median(edges[1::2] - edges[::2]) <= SHOWER_ROWS
     small, usual, large = np.quantile(peaks, [0.1, 0.5, 0.9])
-    return bool(large > small and (brief or large - usual > 1.5 * (usual - small)))
+    if mostly:
+        return bool(large > small and (brief or large - usual > 1.5 * (usual - small)))
+    # Daily rain in a wet climate. Sunlight is at its floor as often, but its peaks are long and mostly large.
+    return bool(brief and large > 3 * small) if in_order else bool(large - usual > 2.5 * (usual - small))

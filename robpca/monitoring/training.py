@@ -88,13 +88,13 @@ def trainings(
     X, width = repaired[:, :p], p * (lags + 1)
     scale = first.joint.scale[:p] if first else mean_and_deviation(X)[1]
     # A repaired cell lacks its noise, which would make the rest look tighter than it is.
-    lost = np.isnan(sound[_trusted(sound), :p]).mean(axis=0) * noise
+    lost = np.sqrt(np.isnan(sound[_trusted(sound), :p]).mean(axis=0)) * noise
     borrowed = BORROWED_ROWS / (BORROWED_ROWS + independent_rows(X)) if first else 0.0
     plain = Training(
         sound[:, :width],
         repaired[:, :width],
         scale,
-        STEP_VARIANCE * stepped + lost / scale**2 + UNKNOWN_VARIANCE * unknown,
+        STEP_VARIANCE * stepped + (lost / scale) ** 2 + UNKNOWN_VARIANCE * unknown,
         lender=first.joint if first else None,
         borrowed=borrowed,
     )
@@ -114,7 +114,7 @@ def trainings(
         signals = None
     if signals is None:
         return plain, None
-    extra = signals.slack + np.where(signals.slack, 0, lost[signals.column] / signals.spread**2)
+    extra = signals.slack + np.where(signals.slack, 0, (lost[signals.column] / signals.spread) ** 2)
     extra += UNKNOWN_VARIANCE * unknown[signals.column]
     filled = zero_gaps(signals.apply(repaired))
     return plain, Training(sound, filled, np.ones(len(extra)), extra, signals, modal, lender, borrowed)
@@ -122,14 +122,14 @@ def trainings(
 
 def _refilled(sound: Floats, repaired: Floats, model: Normal) -> tuple[Floats, Floats]:
     """With each sampled column filled by a regression on its own few rows; and the noise that fills lack."""
-    noise = model.unexplained * model.scale.spread**2
+    noise = np.sqrt(model.unexplained) * model.scale.spread  # its square may overflow
     rows, p = repaired.reshape(-1, len(noise)).copy(), len(noise)
     for j in np.flatnonzero(model.kinds.are("sampled")).tolist():
         if len(X := repaired[~np.isnan(sound[:, j]), :p]) >= 2 * p + LEAST_ROWS:
             own, gaps = Gaussian.of(X, model.scale.spread, np.zeros(p)), np.isnan(sound.reshape(-1, p)[:, j])
             rows[gaps, j] = np.nan
             rows[gaps] = own.expected(rows[gaps])
-            noise[j] = own.scale[j] ** 2 / own.diagonal[j] * len(X) / (len(X) - p)
+            noise[j] = own.scale[j] * np.sqrt(len(X) / (len(X) - p) / own.diagonal[j])
     return rows.reshape(repaired.shape), noise
 
 

@@ -19,6 +19,9 @@ HEALTHY = {
     "a cube law": lambda f: f.assign(power=(f.T0 - 50) ** 3 + 0.05 * rng().normal(size=ROWS)),
     "lognormal columns": lambda f: np.exp(f - 50),
     "showers": lambda f: f.assign(rain=((rng().random(ROWS) < 0.04) * rng().exponential(2, ROWS)).round(1)),
+    "a wet climate": lambda f: f.assign(
+        rain=((rng().random(ROWS) < 0.5) * rng().gamma(0.5, 9, ROWS)).round(1)
+    ),
     "a north wind": lambda f: f.assign(wind_dir=(30 + 15 * rng().normal(size=ROWS)).round(1) % 360),
     "a mode in one column": lambda _: (f := steady(ROWS, memory=0)).assign(T3=f.T3 + 3 * (ROW % 10 == 3)),
     "a lab value": lambda f: f.assign(lab=f.T0.where(ROW % 12 == 0).round(1)),
@@ -103,3 +106,16 @@ def test_a_stated_kind_makes_padded_numbers_a_measurement(save):
     frame["level"] = [f"{round(20 * x) - 500:05}" if i != 50 else "" for i, x in enumerate(frame.T0)]
     tags = pd.DataFrame({"name": ["level"], "kind": ["continuous"]})
     assert robpca.clean(save(frame), tags=tags).changed == {"gap": 1}
+
+
+def test_columns_that_jump_together_stay_unless_they_are_gross():
+    frame = steady(ROWS)
+    frame.iloc[[200, 700], [1, 6]] += [2.5, 3]
+    frame.iloc[1000, [1, 6]] += [30, -40]
+    frame.iloc[1200, 3] += 3
+    result = robpca.clean(frame)
+    assert (result.log().row.tolist(), result.left) == ([1001, 1001, 1201], {"doubtful": 4})
+
+
+def test_a_wet_day_at_a_weather_station_stays(public_data):
+    assert "Rain_Tot" not in robpca.clean(public_data / "messy" / "Station_Daily.dat").log().column.tolist()

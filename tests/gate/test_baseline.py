@@ -66,6 +66,12 @@ HABITS = {
     "a logger that sleeps at night": lambda: plant().set_axis(
         pd.Timestamp("2026") + pd.to_timedelta(ROW // 72 * 1440 + ROW % 72 * 10, "min")
     ),
+    "rows that are logged on events": lambda: plant().set_axis(
+        pd.Timestamp("2026")
+        + pd.to_timedelta(
+            np.exp(np.where(ROW == 3000, 5.5, 2 * noise().clip(max=2))).cumsum().round(2) * 100, "s"
+        )
+    ),
     "a tag that is often blank": lambda: plant().assign(T3=lambda f: f.T3.where(ROW % 72 > 25)),
 }
 
