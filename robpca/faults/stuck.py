@@ -49,7 +49,9 @@ def find_stuck(holds: Holds, history: History, outlying: Bools, tags: Sequence[T
         for runs in holds.forms
     )
     certain = list(_frozen_logger(frozen.where(smooth[frozen.column]), smooth))
-    frozen, flicker = _bridged(frozen, 0 * history.spread), _bridged(flicker, SAME_VALUE * history.spread)
+    # In a coarse column, even one other reading is a sign of life.
+    frozen = _bridged(frozen, np.where(holds.mean_run > COARSE, -np.inf, 0))
+    flicker = _bridged(flicker, SAME_VALUE * history.spread)
     for found in _past_any_habit(frozen, flicker, holds.mean_run, history, smooth):
         certain += _new(found, certain)
     events: list[Event] = []

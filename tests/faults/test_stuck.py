@@ -296,3 +296,11 @@ def test_a_valve_that_shuts_at_its_usual_speed_may_stay_shut_for_longer(leap):
     shut = START + int(valve[START:].argmin()) - 8 * leap
     valve = np.insert(valve, shut, np.zeros(200))[:ROWS]
     assert [f.columns for f in stuck(steady(ROWS).assign(valve=valve))] == [("valve",)] * leap
+
+
+def test_one_other_reading_shows_a_coarse_column_to_be_alive():
+    frame = steady(ROWS).assign(slow=steady(ROWS, seed=1).T0.to_numpy()[::3].repeat(3))
+    frame.iloc[START : START + 99, -1] = frame.slow.iloc[START]
+    assert [finding.columns for finding in stuck(frame)] == [("slow",)]
+    frame.iloc[START + 49, -1] += 0.1
+    assert stuck(frame) == []
