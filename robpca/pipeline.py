@@ -47,9 +47,9 @@ class Job:
     chunk_rows: int | None = None
 
     def without(self, faults: Faults) -> Job:
-        """With gaps for the stretches in which a sensor was wrong."""
-        source = Masked(self.source, faults.stretches) if len(faults.stretches) else self.source
-        return replace(self, source=source)
+        """With gaps for the stretches in which a sensor was certainly wrong."""
+        stretches = faults.certain.stretches
+        return replace(self, source=Masked(self.source, stretches)) if len(stretches) else self
 
     def judge(self, model: Normal, summarise: Callable[[int, Judgement], R]) -> R:
         """The merged summaries of every chunk."""
@@ -96,10 +96,10 @@ def run(job: Job, sample: Sample, scale: bool = True, census: CensusTaker | None
     faults = find_faults(job, model, survey)
     verdicts, taken = survey.verdicts, survey.census
     del survey
-    if faults.events:
+    if faults.certain.events:
         del verdicts
         sound = job.without(faults)
-        if sum(event.rows for event in faults.events) > TAUGHT * job.source.rows:
+        if sum(event.rows for event in faults.certain.events) > TAUGHT * job.source.rows:
             model = fit(sound, replace(sample, values=sound.source.take(sample.rows)))
         verdicts = sound.judge(model, partial(Verdicts.of, model.scale.spread, sample.rows))
     report("Diagnosing")

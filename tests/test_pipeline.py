@@ -6,7 +6,7 @@ import pytest
 
 import robpca
 from robpca import Analysis, Monitor, RobustPCA
-from tests.plants import cycling, spiked
+from tests.plants import cycling, spiked, steady
 
 
 @pytest.fixture(scope="module")
@@ -61,3 +61,11 @@ def test_time_stamps_decide_the_order_of_the_rows(frame):
     backward, unordered = (Analysis.of(X).results.faults for X in (frame[::-1], shuffled))
     assert (backward.direction, len(backward.events)) == (-1, 1)
     assert (unordered.direction, unordered.events) == (0, ())
+
+
+@pytest.mark.parametrize(("size", "stays"), [(0.7, True), (2, False)])
+def test_a_doubtful_drift_may_be_a_season_and_stays_in_the_components(size, stays):
+    frame = steady(2000)
+    frame.iloc[1200:, 3] += np.linspace(0, size, 800)
+    assert "drift" in {finding.code for finding in robpca.diagnose(frame).findings}
+    assert (abs(robpca.RobustPCA(2).fit(frame).mean_[3] - frame.T3.mean()) < 0.02) == stays

@@ -60,8 +60,6 @@ def show_split(analysis: Analysis, split: Split, written: list[Path]) -> None:
 
 
 def show_model(analysis: Analysis, model: Saved, rehearsal: Rehearsal | None, path: Path) -> None:
-    from robpca.monitoring.learning import faults_left_out
-
     screen, components, verdicts = Screen(), model.projection.components, analysis.results.verdicts
     screen.title(analysis.summary)
     screen.say(
@@ -74,7 +72,7 @@ def show_model(analysis: Analysis, model: Saved, rehearsal: Rehearsal | None, pa
             "The baseline leaves out "
             f"{count(verdicts.row_flags.sum(), 'outlying row')} and {count(len(verdicts.cells), 'bad cell')}."
         )
-        for event in faults_left_out(analysis.results.faults).events[:MOST_FAULTS]:
+        for event in analysis.results.faults.certain.events[:MOST_FAULTS]:
             column, rows = analysis.fitted.columns[event.column], f"{event.first + 1}-{event.last + 1}"
             screen.say(f"It leaves out {column} in rows {rows} ({event.code}).", indent=2)
     if rehearsal:

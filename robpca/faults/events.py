@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -45,6 +45,11 @@ class Faults:
         return np.array([(event.column, event.first, event.last) for event in self.events], int).reshape(
             -1, 3
         )
+
+    @cached_property
+    def certain(self) -> Faults:
+        """Those to set aside. A doubtful departure may be a season, which the model must not lose."""
+        return replace(self, events=tuple(e for e in self.events if e.certain or e.code == "stuck"))
 
     def explains(self, column: int, rows: Ints) -> Bools:
         """Which of a column's rows lie in an event."""

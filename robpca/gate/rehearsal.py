@@ -13,7 +13,6 @@ from robpca.faults.breaks import Batch, all_breaks
 from robpca.faults.holds import Holds
 from robpca.faults.profiling import FIT_ROWS, Baseline, learn_profile
 from robpca.models.profile import SHORTEST
-from robpca.monitoring.learning import faults_left_out
 
 MOST_PARTS, LEAST_PARTS = 10, 3
 WORK = 1e8  # parts, times the work of fitting one Gaussian
@@ -31,7 +30,7 @@ def rehearse(analysis: Analysis) -> Rehearsal | None:
     """None if the baseline is too short to cut."""
     report("Trying the gate")
     job, results = analysis.job, analysis.results
-    baseline = Baseline.of(job.without(faults_left_out(results.faults)).source, job.timeline, results.model)
+    baseline = Baseline.of(job.without(results.faults).source, job.timeline, results.model)
     numbers, (n, p) = baseline.sample.rows, baseline.sample.values.shape
     affordable = max(int(WORK / (min(n, FIT_ROWS) * p * min(n, p))), LEAST_PARTS)
     if (

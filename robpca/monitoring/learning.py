@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
 
 from robpca.errors import InputError
 from robpca.execution.chunks import SAMPLE_CELLS, SAMPLE_ROWS
-from robpca.faults.events import Faults
 from robpca.faults.profiling import Baseline, learn_profile, moved_to
 from robpca.models.loading_limits import LoadingLimits
 from robpca.models.normal import Normal
@@ -57,7 +55,7 @@ def learn_watch(
 
     A period that is added to a model takes the kinds of its `first`, and borrows from its variation.
     """
-    job, model = job.without(faults_left_out(results.faults)), results.model
+    job, model = job.without(results.faults), results.model
     check_options(alpha, lags, smoothing, window)
     p = len(components.mean)
     if components.rows - 1 <= len(components) < p:
@@ -102,11 +100,6 @@ def learn_watch(
         sensor_limits=limits.sensors,
         shaped=envelope,
     )
-
-
-def faults_left_out(faults: Faults) -> Faults:
-    """A doubtful departure may be a season, which would be an alarm for ever if it were not learnt."""
-    return replace(faults, events=tuple(e for e in faults.events if e.certain or e.code == "stuck"))
 
 
 def _held_out_t2_and_q(

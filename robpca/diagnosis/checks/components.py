@@ -27,7 +27,7 @@ POORLY, LEAST_UNEXPLAINED = 5.0, 0.25
 def distorted_components(results: Results, standard: Components, most: int, scale: bool) -> Iterator[Finding]:
     """The angle at the largest count of components, up to `most`, that does not cut through a near tie."""
     robust, verdicts = results.robust.components, results.verdicts
-    if not (len(verdicts.cells) or verdicts.row_flags.any() or len(results.faults.stretches)):
+    if not (len(verdicts.cells) or verdicts.row_flags.any() or len(results.faults.certain.stretches)):
         return
     groups, variances = tied_groups(robust.variances, robust.rows), robust.variances
     counts = range(min(most, len(standard), len(robust) - 1), 0, -1)
