@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robpca.diagnosis.findings import Span, numbered, place
+from robpca.faults.spikes import misses
 from robpca.io.table import Table
 from robpca.numerics.arrays import Floats, Ints, spread_sample
 from robpca.numerics.components import Components, match_axes, subspace_angle, tied_groups
@@ -141,8 +142,9 @@ def _bad_cells(table: Table, results: Results, standard: Components) -> Iterator
     for j in np.argsort(-added)[:MOST_CAUSES]:
         own = cells.where(cells.column == j)
         if len(own := own.where(~results.faults.explains(j, own.row))):
-            rows, worst, name = own.row.astype(int), np.abs(own.residual).argmax(), table.columns[j]
-            size = amount(float(own.residual[worst]) * spread[j], table.units[j], signed=True)
+            errors = misses(own, results.model.scale, table.take)
+            rows, worst, name = own.row.astype(int), np.abs(errors).argmax(), table.columns[j]
+            size = amount(float(errors[worst]), table.units[j], signed=True)
             where = place(table, spans_of(rows[[worst]]))
             yield (
                 (name,),

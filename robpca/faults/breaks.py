@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from robpca.faults.holds import Holds
-from robpca.faults.stuck import HABIT_RUNS, SAME_LEVEL, is_dead
+from robpca.faults.stuck import HABIT_RUNS, SAME_LEVEL, SAME_VALUE, is_dead
 from robpca.models.profile import (
     SHORTEST,
     Behaviour,
@@ -39,6 +39,7 @@ LEAST_OTHERS = 5  # columns: fewer could agree by chance once two are left out
 FAR = 1.5  # widths of the baseline's range, outside it
 RIVAL = 0.9  # share of the blame at which the data cannot tell two columns apart
 LEAST_HOLD, LONG_HOLD = (0.05, 0.25, 0.1), 0.4  # shares of the batch: for each form; that is long
+PLAINLY, LEAST_PLAIN_HOLD = 10, 0.02  # times as long as a dead sensor's hold; the share that then suffices
 MOST_BREAKS, MOST_PARTNERS, TRIED_ROWS = 20, 20, 200
 FACTORS = np.array([-1, 1e-6, 1e-3, 1e-2, 0.1, 10, 100, 1e3, 1e6])
 
@@ -68,7 +69,8 @@ def _dead_columns(holds: Holds, profile: Profile, rows: int) -> Iterator[Break]:
     """The longest hold of each column that the baseline's rests do not excuse."""
     found: dict[int, Break] = {}
     for form, runs in enumerate(holds.forms):
-        runs = runs.where(runs.count >= LEAST_HOLD[form] * rows)
+        plain = is_dead(runs.count // PLAINLY, profile.mean_run[runs.column])
+        runs = runs.where(runs.count >= rows * np.where(plain, LEAST_PLAIN_HOLD, LEAST_HOLD[form]))
         for j, first, last, count, value in zip(
             *(part.tolist() for part in vars(runs).values()), strict=True
         ):
@@ -95,9 +97,9 @@ def _is_dead(profile: Profile, form: str, j: int, value: float, count: int, long
     )
     near = alike & (~(np.abs(level - value) > close) | stepped | (form == "line"))
     # What rests at an end of its range, as a shut valve does, may well rest there for longer.
-    if (stepped or min(abs(value - low), abs(value - high)) <= close) and (
-        near.sum() >= HABIT_RUNS or not long
-    ):
+    from_end = min(abs(value - low), abs(value - high))
+    known = stepped or near.any() or from_end <= SAME_VALUE * profile.scale[j]
+    if (stepped or from_end <= close) and (near.sum() >= HABIT_RUNS or (known and not long)):
         return False
     return bool(
         is_dead(

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import special
 
 from robpca.models.kinds import Kinds
-from robpca.models.scale import Scale
+from robpca.models.scale import FARTHEST, Scale
 from robpca.models.steps import BRIDGED_GAP, Steps
 from robpca.numerics.arrays import Bools, Floats, Ints
 
@@ -38,7 +38,7 @@ class Spikes:
 
     row: Ints
     column: Ints
-    error: Floats  # value minus expected, in the table's units
+    expected: Floats  # in the table's units
     deviation: Floats  # of that estimate
     odds: Floats  # log odds of being bad
 
@@ -107,7 +107,12 @@ class Dynamics:
         offset, pulse = np.nonzero(pulses.inside)
         row, column = pulses.row[pulse] + offset, pulses.column[pulse]
         unit, seen = self.unit[column], ~np.isnan(X[row, column])
-        parts = row, column, errors[offset, pulse] * unit, doubt[pulse] * unit / 2, odds[pulse]
+        error, before = errors[offset, pulse], X[pulses.row[pulse] - 1, column]
+        # The steps of an absurd value are capped, so they cannot lead back from it.
+        absurd = (np.abs(steps.size.take([pulses.out, pulses.back])).max(axis=0) >= FARTHEST)[pulse]
+        instead = np.where(np.isnan(before), scale.centre[column], before)
+        expected = np.where(absurd, instead, X[row, column] - error * unit)
+        parts = row, column, expected, doubt[pulse] * unit / 2, odds[pulse]
         return Spikes(*(part[seen] for part in parts))
 
     def _pulses(self, steps: Steps, innovation: Floats, follows: Bools, kinds: Kinds) -> _Pulses:

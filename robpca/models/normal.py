@@ -204,7 +204,7 @@ class Normal:
             X, follows, self.kinds, self.scale, lambda at: opinion.predict(at).surprisal
         )
         at = found.row * p + found.column
-        told, by_time = opinion.predict(at), X.take(at) - found.error
+        told, by_time = opinion.predict(at), found.expected
         # Each witness counts by its precision.
         weight = 1 / (1 + (found.deviation / told.deviation) ** 2)
         expected = by_time + (1 - weight) * wrapped(told.expected - by_time, self.scale.turn[found.column])

@@ -87,7 +87,7 @@ def _without_spikes(X: Floats, follows: Bools, kinds: Kinds) -> tuple[Floats, fl
     scale = Scale.of(X, kinds)
     spikes = first_dynamics(X, follows, kinds, scale).find(X, follows, kinds, scale)
     sound = X.copy()
-    sound[spikes.row, spikes.column] -= spikes.error
+    sound[spikes.row, spikes.column] = spikes.expected
     jumps = (np.abs(Steps.of(X, follows, kinds, scale.spread).size) > 1).mean(axis=1)[kinds.smooth]
     return sound, len(spikes.row) / X.size, bool(len(jumps) and np.quantile(jumps, 0.1) < 2 * DIRTY)
 

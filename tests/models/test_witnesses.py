@@ -196,3 +196,14 @@ def test_many_spikes_in_one_column_do_not_become_its_habit():
     frame, rows = loosely_related(), np.arange(20, 1980, 50)
     frame.iloc[rows, 2] += frame.T2.std() * np.resize([6, 1.2, 1.2], len(rows))
     assert flags(frame)[rows, 2].mean() > 0.95
+
+
+@plants
+@pytest.mark.parametrize("value", [1e5, 1e6, -1e12, 3.4e38, 1e300])
+@pytest.mark.parametrize("rows", [[100], [100, 101], [0], [599]], ids=str)
+def test_an_absurd_value_is_mended_and_leaves_no_trace(plant, value, rows):
+    truth = plant(600)
+    frame = truth.copy()
+    frame.iloc[rows, 2] = value
+    np.testing.assert_allclose(RobustPCA(2).fit(frame).scale_, truth.std(ddof=0), rtol=0.02)
+    assert (clean(frame).to_frame() - truth).abs().max(axis=None) < 1
