@@ -89,7 +89,8 @@ def _systematic(code: str, residual: Floats, expected: Floats, time: Floats, par
     part = slice(part.start if code == "drift" else start, stop)
     weights = np.linalg.lstsq(basis[:, part].T, residual[part])[0]
     error = weights @ basis[:, part]
-    return Shape(code, part, error, float(1 + weights[0] if code == "gain" else error[-1]))
+    # A frozen column has a gain of 0, whose sign must not be left to rounding.
+    return Shape(code, part, error, float(round(1 + weights[0], 9) + 0.0 if code == "gain" else error[-1]))
 
 
 def _noise(residual: Floats, steps: Floats, part: slice) -> Shape:
