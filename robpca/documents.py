@@ -1,12 +1,14 @@
-"""Results as plain data, ready for strict JSON."""
+"""Results as plain data: ready for strict JSON, or as a DataFrame."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 SCHEMA = 1
 
@@ -30,3 +32,8 @@ def plain(value: Any) -> Any:
     if is_dataclass(value):
         return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
     return value
+
+
+def frame_of(records: Sequence[Any], kind: type) -> pd.DataFrame:
+    """A row for each record, and a column for each field of `kind` even where there is no record."""
+    return pd.DataFrame(map(vars, records), columns=[field.name for field in fields(kind)])

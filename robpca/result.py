@@ -2,18 +2,67 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from robpca.diagnosis.analysis import Analysis
+from robpca.diagnosis.findings import Finding
+from robpca.diagnosis.modes import Mode
 from robpca.diagnosis.sections import Sections
+from robpca.diagnosis.sensors import Sensor
+from robpca.diagnosis.settings import Settings
+from robpca.documents import frame_of
+from robpca.errors import InputError
+from robpca.io.keywords import keywords
+from robpca.io.options import ReadOptions
+from robpca.io.table import Table
 
 
 @dataclass(frozen=True, repr=False)
 class Diagnosis(Sections):
-    """Everything that `diagnose` found. docs/json.md describes each field."""
+    """Everything that `diagnose` found. A notebook shows it as the report.
+
+    Attributes
+    ----------
+    verdict : "ok", "warning" or "error"
+    findings : tuple of Finding
+        Worst first.
+    sensors : tuple
+        The kind, status and availability of each column.
+    modes : tuple
+        Largest first.
+    table, rank, components, reconstruction, stability, interpretation, detectors, segments
+        The other sections. docs/json.md describes their fields.
+    analysis : Analysis
+        The rows and models behind them.
+
+    Examples
+    --------
+    >>> from robpca.datasets import reactor
+    >>> result = diagnose(reactor().frame)
+    >>> result.to_frame().loc[0, ["code", "columns", "start"]].tolist()
+    ['spikes', ('P_out',), Timestamp('2026-03-01 05:30:00')]
+    >>> result.to_frame("sensors").loc["P_out", "status"]
+    'warning'
+    """
+
+    def to_frame(self, section: str = "findings") -> pd.DataFrame:
+        """The "findings", the "sensors" by column or the "modes" by name, as a DataFrame.
+
+        A finding also gets the time or label of its first and last row, as `start` and `end`.
+        """
+        if section == "findings":
+            return findings_frame(self.findings, self.analysis.table)
+        if section == "sensors":
+            return frame_of(self.sensors, Sensor).set_index("column")
+        if section == "modes":
+            return frame_of(self.modes, Mode).set_index("name")
+        raise InputError(f"the section is {section!r}. Give 'findings', 'sensors' or 'modes'.")
 
     def to_html(self) -> str:
         """The report, as one page that needs nothing else."""
@@ -33,16 +82,27 @@ class Diagnosis(Sections):
         return framed(self.to_html())
 
 
+def findings_frame(findings: Sequence[Finding], table: Table) -> pd.DataFrame:
+    frame, index = frame_of(findings, Finding), table.index()
+    labels = pd.Series(pd.RangeIndex(1, table.rows + 1) if index is None else index).convert_dtypes()
+    for name, end in (("start", 0), ("end", -1)):
+        rows = [finding.rows[end][end] - 1 if finding.rows else -1 for finding in findings]
+        frame[name] = labels.reindex(rows).array
+    return frame
+
+
+@keywords(Settings, ReadOptions)
 def diagnose(source: Any, **options: Any) -> Diagnosis:
     """Find what is wrong with a table, its components once that is set aside, and how far to trust them.
 
     Parameters
     ----------
-    source
-        Anything that `read_table` takes, or a `Table`.
-    **options
-        Those of `read_table`, and those of `Settings`: `n_components`, `max_error`, `method`, `scale`,
-        `random_state`, `tolerance`, `tags` and the stability limits.
+    source : path, DataFrame, array or Table
+        Anything that `read_table` takes.
+
+    Returns
+    -------
+    Diagnosis
 
     Examples
     --------

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -24,6 +25,7 @@ MOST_THREADS = 8  # each holds a chunk in memory, and past this the reader canno
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 _pool: ContextVar[tuple[Executor, int] | None] = ContextVar("pool", default=None)
+_thread = threading.local()
 
 
 @contextmanager
@@ -55,11 +57,26 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+class _Hold:
+    """One thread's limit on BLAS, from its first user to its last. Generators do not end in order."""
+
+    def __init__(self) -> None:
+        self.users, self.limit = 0, ExitStack()
+
+
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """BLAS threads slow small products down, and would oversubscribe the cores beside ours."""
-    with _libraries().limit(limits=1, user_api="blas"):
+    hold = vars(_thread).setdefault("hold", _Hold())
+    if not hold.users:
+        hold.limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
+    hold.users += 1
+    try:
         yield
+    finally:
+        hold.users -= 1
+        if not hold.users:
+            hold.limit.close()
 
 
 def cores() -> int:

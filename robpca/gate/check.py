@@ -19,6 +19,8 @@ from robpca.gate.outcome import Fault, GateResult, Outcome
 from robpca.gate.parts import parse_split, parts_of
 from robpca.gate.rules import FAULT_CODES, Rules
 from robpca.io.formats.sources import blamed_on
+from robpca.io.keywords import keywords
+from robpca.io.options import ReadOptions
 from robpca.io.read import read_table
 from robpca.io.table import Table
 from robpca.models.saved import Saved
@@ -33,6 +35,7 @@ MOST_MESSAGES = 5
 SETTINGS = {setting.name for setting in fields(Settings)}
 
 
+@keywords(Settings, ReadOptions, without=["shares"])
 def check(
     source: Any,
     rules: Rules | None = None,
@@ -44,11 +47,18 @@ def check(
 
     Parameters
     ----------
-    rules : Rules, default: fail on any finding of severity "error"
+    source : path, DataFrame, array or Table
+        Anything that `read_table` takes.
+    rules : Rules, optional
+        By default, any finding of severity "error" fails.
     model : path, optional
         A baseline from `robpca fit` or `Monitor.save`.
-    **options
-        Those of `diagnose`.
+
+    Returns
+    -------
+    GateResult
+        True if the table `passed`. It has the `failures` in words, the outcome of all the `rules`, the
+        `findings`, and `to_dict()`.
 
     Examples
     --------
@@ -60,6 +70,7 @@ def check(
     return gate(gate.read(source))
 
 
+@keywords(Settings, ReadOptions, without=["shares"])
 def check_parts(
     source: Any,
     split: str,
@@ -72,13 +83,23 @@ def check_parts(
 
     Parameters
     ----------
+    source : path, DataFrame, array or Table
+        Anything that `read_table` takes.
     split : str
         A length of time such as "1d", "8h" or "30min", or a number of rows such as "500rows".
+    rules, model
+        As for `check`.
 
     Returns
     -------
     dict
         By the name of each part, its result, or why it could not be checked.
+
+    Examples
+    --------
+    >>> from robpca.datasets import reactor
+    >>> [result.passed for result in check_parts(reactor().frame, "60rows").values()]
+    [True, True]
     """
     gate, results = Gate.of(rules, model, options), dict[str, GateResult | str]()
     length = parse_split(split)
