@@ -26,7 +26,8 @@ from robpca.diagnosis.tags import inferred_tags
 from robpca.execution.chunks import Sample
 from robpca.execution.timeline import Timeline
 from robpca.io.formats.sources import blamed_on
-from robpca.io.options import BY_MODE
+from robpca.io.keywords import keywords
+from robpca.io.options import BY_MODE, ReadOptions
 from robpca.io.read import read_table
 from robpca.io.table import Table, TableSummary
 from robpca.models.methods import Fit, check_method, fit_method, standard_cleaner
@@ -40,6 +41,18 @@ from robpca.survey import CensusTaker
 class Analysis:
     """A table with every section of its diagnosis as an attribute. Only what is asked for is computed.
 
+    `Analysis.of` makes one.
+
+    Attributes
+    ----------
+    findings, sensors, modes, rank, components, reconstruction, stability, interpretation, detectors, segments
+        As in a `Diagnosis`.
+    table : Table
+    tags : DataFrame
+        A tags file of what was stated or inferred.
+
+    Examples
+    --------
     >>> from robpca.datasets import correlated
     >>> Analysis.of(correlated().frame).rank.relations[0].equation
     'C = A + B'
@@ -54,8 +67,9 @@ class Analysis:
         self._fits: dict[str, Fit] = {}
 
     @classmethod
+    @keywords(Settings, ReadOptions)
     def of(cls, source: Any, **options: Any) -> Analysis:
-        """`source` and `options` are those of `diagnose`."""
+        """Read a table, and compute nothing yet. The arguments are those of `diagnose`."""
         own = {field.name for field in fields(Settings)}
         if str(options.get("by")).casefold() == BY_MODE:
             options["by_mode"] = True
@@ -213,9 +227,12 @@ class Analysis:
         self, method: str = "robust", threshold: float | None = None, contamination: float | None = None
     ) -> Outliers:
         """The arguments are those of `find_outliers`."""
-        return detect(self.subject, self.job, self.sample, method, threshold, contamination)
+        return detect(
+            self.subject, self.job, self.sample, lambda: self.results, method, threshold, contamination
+        )
 
 
+@keywords(Settings, ReadOptions)
 def find_outliers(
     source: Any,
     method: str = "robust",
@@ -228,10 +245,22 @@ def find_outliers(
 
     Parameters
     ----------
+    source : path, DataFrame, array or Table
+        Anything that `read_table` takes.
     method : "robust", "zscore", "mad" or "isolation-forest"
     threshold : float, default 3 for "zscore" and 3.5 for "mad"
     contamination : float, optional
         The share of rows that Isolation Forest flags. By default it flags about 0.5% of clean rows.
+
+    Returns
+    -------
+    Outliers
+        The arrays `row_scores`, `row_flags` and `cell_flags`, and the DataFrames `rows()`, `worst_rows()`
+        and `worst_cells()`.
+
+    References
+    ----------
+    Liu, Ting and Zhou (2008). Isolation forest. IEEE International Conference on Data Mining.
 
     Examples
     --------

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -111,6 +112,7 @@ def detect(
     subject: Subject,
     job: Job,
     sample: Sample,
+    results: Callable[[], Results],
     method: str,
     threshold: float | None,
     contamination: float | None,
@@ -122,7 +124,7 @@ def detect(
     if contamination is not None and method != "isolation-forest":
         raise InputError("--contamination applies to --method isolation-forest.")
     if method == "robust":
-        return robust_outliers(subject, job, pipeline.run(job, sample))
+        return robust_outliers(subject, job, results())
     if method == "isolation-forest":
         clean = pipeline.fit(job, sample).inspect(sample.values).sound
         forest = Forest.of(sample.values, clean, job.seed, contamination)

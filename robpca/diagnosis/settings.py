@@ -48,6 +48,8 @@ class Settings:
         The shares of bad cells or rows from which a finding is a warning and an error.
     by_mode : bool
         The modes are the segments, where no column gives any. `by="mode"` sets it.
+    detectors : bool
+        Also compare the outlier detectors, which takes a second to import scikit-learn.
     chunk_rows : int, optional
         Rows that are processed at a time. It changes memory and speed, never the result.
     """
@@ -66,6 +68,7 @@ class Settings:
     repeats: int | None = None
     shares: Shares = field(default_factory=Shares)
     by_mode: bool = False
+    detectors: bool = False
     chunk_rows: int | None = None
 
     def __post_init__(self) -> None:

@@ -72,7 +72,7 @@ class TestWhole:
 
     def test_detectors_disagree_on_spikes_that_a_shutdown_hides(self):
         frame, truth = Plant(0).faulty()
-        opinions = {opinion.method: opinion for opinion in diagnose(frame).detectors.opinions}
+        opinions = {opinion.method: opinion for opinion in diagnose(frame, detectors=True).detectors.opinions}
         assert opinions["zscore"].missed >= 0.9 * len({row for _, row in truth["spikes"]})
         assert opinions["mad"].missed < opinions["zscore"].missed
 
