@@ -18,6 +18,7 @@ from robpca.io.formats.clutter import find_clutter
 from robpca.io.formats.grid import Block, Grid
 from robpca.io.layout.decimals import mark_in
 from robpca.io.options import ReadOptions
+from robpca.io.values.censored import Censored
 from robpca.io.values.numbers import is_missing, parse_numbers, tidy
 from robpca.io.values.sentinels import CODES, find_codes
 from robpca.io.values.times import read_times
@@ -51,6 +52,7 @@ class Census:
     left_out: Counter[str] = field(default_factory=Counter)
     short_rows: int = 0
     cut: bool = False
+    censored: dict[int, Censored] = field(default_factory=dict)
 
     def absorb(self, later: Census) -> None:
         for column, tally in later.words.items():
@@ -59,6 +61,8 @@ class Census:
             self.vocabulary[column] = Counter(dict(known.most_common(MOST_WORDS)))
             shifted = (replace(own, row=own.row + self.rows) for own in later.word_cells[column])
             self.word_cells.setdefault(column, []).extend(shifted)
+        for column, bounded in later.censored.items():
+            self.censored[column] = self.censored.get(column, Censored()).followed_by(bounded, self.rows)
         for key, tally in later.codes.items():
             self.codes[key] = self.codes.get(key, Tally()) + tally.shifted(self.rows)
         self.rows += later.rows

@@ -104,6 +104,8 @@ def guess_roles(grid: Grid, cells: pa.Table, options: ReadOptions) -> Roles:
             ignored[i] = "dates or times"
         elif i in texts and pc.count_distinct(texts[i]).as_py() > MOST_STATUS_WORDS:
             ignored[i] = "text"
+        elif names[i] in grid.keys:
+            ignored[i] = "folder names"
         elif i in grid.layout.index:
             ignored[i] = "index"
     if chosen:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -30,6 +31,7 @@ def find_clutter(
 
     `lead_words` are the rows whose first cell is a word among numbers.
     """
+    block = replace(block, cells=block.cells.select(range(block.width - block.keys)))
     padded = ([*map(str.strip, row), *[""] * block.width][: block.width] for row in preamble)
     headers = [row for row in padded if any(row)]
     suspects = _Suspects(block, values, timed, lead_words, headers)

@@ -28,6 +28,7 @@ class Block:
     # For a copy: the text, the sheet's rows, the Arrow table or the DataFrame that the cells were made from.
     saved: Any = None
     long_rows: Mapping[int, Sequence[str]] = field(default_factory=dict)  # remarks wider than the table
+    keys: int = 0  # its last columns come from the names of folders, and are not in `saved`
 
     @property
     def width(self) -> int:
@@ -44,6 +45,7 @@ class Grid:
     dialect: Dialect | None = None  # of a text file
     above: Any = None  # the preamble as it was saved: its text, or the sheet's rows
     sheets: Sequence[str] = ()  # of a workbook; this one comes first
+    keys: Sequence[str] = ()  # the last of the names, which folders such as `site=north/` give
 
     @property
     def names(self) -> list[str]:

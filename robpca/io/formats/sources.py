@@ -7,6 +7,7 @@ import gzip
 import lzma
 import os
 import re
+import stat
 import sys
 import tempfile
 import zipfile
@@ -17,12 +18,12 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any
-from urllib.parse import unquote
 
 import pyarrow as pa
 
 from robpca.errors import InputError
 from robpca.io.formats.delimited import open_delimited
+from robpca.io.formats.folders import partition_of, tables_in
 from robpca.io.formats.grid import Grid
 from robpca.io.formats.typed import open_feather, open_frame, open_npy, open_parquet
 from robpca.io.formats.workbooks import open_workbook
@@ -30,20 +31,19 @@ from robpca.io.options import ReadOptions
 from robpca.io.scratch import blamed_on_scratch, copy_into
 
 STDIN = "-"
-HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
-TEXT_SUFFIXES = {".csv", ".tsv", ".txt", ".dat"}
-TABLE_SUFFIXES = TEXT_SUFFIXES | {".parquet", ".pq", ".feather", ".arrow", ".npy", ".xlsx", ".xls", ".ods"}
+LITTER = re.compile(r"(^|/)(__MACOSX/|\.[^./]|Thumbs\.db$|desktop\.ini$)")  # what file managers add to a zip
+# A text may start with the letters of a signature, as under the name PAR1, but not with the bytes after them.
 _FORMATS = {
-    b"PAR1": open_parquet,
-    b"ARROW1": open_feather,
+    rb"PAR1[\x00-\x08\x0e-\x1f]": open_parquet,
+    b"ARROW1\0": open_feather,
     b"\x93NUMPY": open_npy,
     b"\xd0\xcf\x11\xe0": open_workbook,
 }
 _CODECS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
     b"\xfd7zXZ": lzma.open,
-    b"\x28\xb5\x2f\xfd": lambda stream: spooled(pa.CompressedInputStream(stream, "zstd")),
+    b"\\(\xb5\x2f\xfd": lambda stream: spooled(pa.CompressedInputStream(stream, "zstd")),
 }
 
 
@@ -57,26 +57,31 @@ def _is_list_of_paths(source: Any) -> bool:
 
 def parts_of(source: Any) -> list[Any]:
     """The pieces of one table: the files of a folder or a list, or just the source."""
-    if _is_list_of_paths(source):
-        return [part for path in source for part in parts_of(path)]
-    if not (is_path(source) and Path(source).is_dir()):
-        return [source]
-    files = [f for f in Path(source).rglob("*") if TABLE_SUFFIXES & {s.lower() for s in f.suffixes}]
-    files = [f for f in files if f.is_file() and not f.name.startswith((".", "_", "~$"))]
-    if not files:
-        raise InputError("the folder holds no tables. Name a file.", str(source))
-    return sorted(files, key=_natural_order)
+    return [
+        part for own in _named(source) for part in (tables_in(Path(own))[0] if _is_folder(own) else [own])
+    ]
+
+
+def left_out_of(source: Any) -> list[Path]:
+    """The files of its folders that look like tables, but are no parts."""
+    return [file for own in filter(_is_folder, _named(source)) for file in tables_in(Path(own))[1]]
 
 
 def partitions_of(source: Any) -> list[dict[str, str | None]]:
-    """For each of the parts, the columns that Hive and Spark keep in the names of folders: `site=north/`."""
-    if _is_list_of_paths(source):
-        return [keys for path in source for keys in partitions_of(path)]
-    if not (is_path(source) and Path(source).is_dir()):
-        return [{}]
-    folders = (file.relative_to(source).parent.parts for file in parts_of(source))
-    pairs = ([map(unquote, name.split("=", 1)) for name in names if "=" in name[1:]] for names in folders)
-    return [{key: None if value == HIVE_NULL else value for key, value in own} for own in pairs]
+    """For each of the parts, the columns that the names of its folders give."""
+    return [
+        partition_of(part, Path(own)) if _is_folder(own) else {}
+        for own in _named(source)
+        for part in parts_of(own)
+    ]
+
+
+def _named(source: Any) -> list[Any]:
+    return list(source) if _is_list_of_paths(source) else [source]
+
+
+def _is_folder(source: Any) -> bool:
+    return is_path(source) and Path(source).is_dir()
 
 
 def files_of(source: Any) -> Iterator[os.stat_result]:
@@ -92,11 +97,6 @@ def files_of(source: Any) -> Iterator[os.stat_result]:
     elif hasattr(source, "fileno"):
         with suppress(OSError, ValueError):  # in memory, or closed
             yield os.fstat(source.fileno())
-
-
-def _natural_order(path: Path) -> list[str]:
-    """part.2 comes before part.10."""
-    return [piece.zfill(20) if piece.isdigit() else piece for piece in re.split(r"(\d+)", str(path))]
 
 
 def name_of(source: Any) -> str:
@@ -123,8 +123,8 @@ def blamed_on(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def open_grid(source: Any, options: ReadOptions) -> Iterator[Grid]:
-    with blamed_on(name_of(source)), ExitStack() as stack:
+def open_grid(source: Any, options: ReadOptions, name: str = "") -> Iterator[Grid]:
+    with blamed_on(name or name_of(source)), ExitStack() as stack:
         if is_path(source) or hasattr(source, "read"):
             yield _open_stream(_binary(source, stack), options, stack)
         else:
@@ -150,7 +150,7 @@ def rereadable(source: Any) -> Iterator[Any]:
     """The source itself, or a temporary copy of one that can be read only once."""
     if isinstance(source, list) and len(source) == 1 and is_path(source[0]):
         source = source[0]
-    piped = is_path(source) and (str(source) == STDIN or Path(source).is_fifo())
+    piped = is_path(source) and (str(source) == STDIN or _is_device(Path(source)))
     if not (piped or hasattr(source, "read")):
         yield source
         return
@@ -167,9 +167,21 @@ def _binary(source: Any, stack: ExitStack) -> IO[bytes]:
     """The bytes of a path or a stream, with random access."""
     if is_path(source):
         source = sys.stdin.buffer if str(source) == STDIN else stack.enter_context(Path(source).open("rb"))  # noqa: SIM115
-        if source.seekable() and source.tell() == 0:
+        if _is_regular(source) and source.tell() == 0:
             return source
     return stack.enter_context(spooled(source))
+
+
+def _is_device(path: Path) -> bool:
+    return path.exists() and not (path.is_file() or path.is_dir())
+
+
+def _is_regular(stream: IO[bytes]) -> bool:
+    """A pipe on Windows claims to be seekable, and loses what was read."""
+    try:
+        return stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
+    except OSError:
+        return False
 
 
 def spooled(stream: IO[Any]) -> IO[bytes]:
@@ -182,23 +194,28 @@ def spooled(stream: IO[Any]) -> IO[bytes]:
 
 
 def _open_stream(stream: IO[bytes], options: ReadOptions, stack: ExitStack) -> Grid:
-    start = stream.read(8)
+    start = stream.read(16)
     stream.seek(0)
     for magic, unpack in _CODECS.items():
-        if start.startswith(magic):
+        if re.match(magic, start):
             return _open_stream(stack.enter_context(unpack(stream)), options, stack)
     if start.startswith(b"PK\x03\x04"):
         archive = zipfile.ZipFile(stream)
-        members = [
-            name for name in archive.namelist() if not (name.endswith("/") or name.startswith("__MACOSX"))
-        ]
-        if {"[Content_Types].xml", "mimetype"} & set(members):
+        if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
             stream.seek(0)
             return open_workbook(stream, options)
-        if len(members) != 1:
-            raise InputError(
-                f"the archive holds {len(members)} files. Unpack it, and name one or the folder."
-            )
-        return _open_stream(stack.enter_context(archive.open(members[0])), options, stack)
-    opener = next((opener for magic, opener in _FORMATS.items() if start.startswith(magic)), open_delimited)
+        return _open_stream(stack.enter_context(_only_member(archive)), options, stack)
+    opener = next((opener for magic, opener in _FORMATS.items() if re.match(magic, start)), open_delimited)
     return opener(stream, options)
+
+
+def _only_member(archive: zipfile.ZipFile) -> IO[bytes]:
+    members = [own for own in archive.infolist() if not (own.is_dir() or LITTER.search(own.filename))]
+    if len(members) != 1:
+        raise InputError(f"the archive holds {len(members)} files. Unpack it, and name one or the folder.")
+    try:
+        return archive.open(members[0])
+    except NotImplementedError as error:
+        raise InputError(f"the archive cannot be read ({error}). Unpack it.") from None
+    except RuntimeError:
+        raise InputError("the archive is encrypted. Unpack it with its password.") from None

@@ -1,0 +1,127 @@
+"""The files of one table, opened one after the other."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, groupby
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from robpca.io.formats.grid import Block, Grid
+from robpca.io.formats.separators import SEPARATORS
+from robpca.io.formats.sources import (
+    STDIN,
+    is_path,
+    left_out_of,
+    name_of,
+    open_grid,
+    partitions_of,
+    parts_of,
+)
+from robpca.io.options import ReadOptions
+from robpca.wording import count, listing
+
+SMALL_BYTES, JOINED_FILES = 100_000, 100  # finding a small file's layout costs more than parsing its rows
+FIRST_ROW = re.compile(rb'^"?-?\d', re.MULTILINE)
+Partition = Mapping[str, str | None]
+Opening = AbstractContextManager[Grid]
+
+
+@contextmanager
+def open_parts(source: Any, options: ReadOptions) -> Iterator[tuple[Grid, Iterator[Opening]]]:
+    """The grid of the first file that has rows, and the later ones, each to be opened in its turn."""
+    parts, partitions = parts_of(source), partitions_of(source)
+    notes = [f"{len(parts)} files read as one table"] * (len(parts) > 1)
+    if spare := [file.name for file in left_out_of(source)]:
+        notes.append(f"left out {count(len(spare), 'backup or empty file')}: {listing(spare)}")
+    keys = dict.fromkeys(chain.from_iterable(partitions))
+    openings = _openings(parts, [keys | own for own in partitions], options)
+    opening = next(openings)
+    while True:
+        following = next(openings, None)
+        with opening as grid:
+            if following is None:
+                yield replace(grid, notes=[*notes, *grid.notes]), openings
+                return
+            block = next((load() for load in grid.loaders), None)
+            if block is not None and len(block.cells):
+                loaders: Any = chain([partial(replace, block)], grid.loaders)
+                yield (
+                    replace(grid, loaders=loaders, notes=[*notes, *grid.notes]),
+                    chain([following], openings),
+                )
+                return
+        opening = following
+
+
+@dataclass(frozen=True)
+class _File:
+    source: Any
+    partition: Partition
+    form: object  # equal for files that can be read as one text
+    head: bytes = b""
+    rows: bytes = b""
+
+    @classmethod
+    def of(cls, source: Any, partition: Partition) -> _File:
+        """A plain file has names, and then only whole rows of one width that start with a digit."""
+        text = b""
+        with suppress(OSError):  # opening it will say what is wrong
+            path = Path(source) if is_path(source) and str(source) != STDIN else None
+            text = path.read_bytes() if path and path.is_file() and path.stat().st_size < SMALL_BYTES else b""
+        if (first := FIRST_ROW.search(text)) and first.start() and text.endswith(b"\n") and b"\0" not in text:
+            head, rows = text[: first.start()], text[first.start() :]
+            lines = rows.splitlines()
+            sep = next((sep.encode() for sep in SEPARATORS if sep.encode() in lines[0]), b",")
+            even = len({line.count(sep) for line in [head.splitlines()[-1], *lines]}) == 1
+            if even and rows.isascii() and all(FIRST_ROW.match(r) and r.count(b'"') % 2 == 0 for r in lines):
+                return cls(source, partition, (head, partition, b"." in rows, b"," in rows), head, rows)
+        return cls(source, partition, object())
+
+
+def _openings(
+    parts: Sequence[Any], partitions: Sequence[Partition], options: ReadOptions
+) -> Iterator[Opening]:
+    if len(parts) == 1:
+        yield _open([_File(parts[0], partitions[0], None)], options)
+        return
+    files = enumerate(map(_File.of, parts, partitions))
+    for _, run in groupby(files, lambda entry: (entry[0] // JOINED_FILES, entry[1].form)):
+        yield _open([file for _, file in run], options)
+
+
+@contextmanager
+def _open(files: Sequence[_File], options: ReadOptions) -> Iterator[Grid]:
+    first, name = files[0], name_of([file.source for file in files] if files[1:] else files[0].source)
+    joined = io.BytesIO(first.head + b"".join(file.rows for file in files))
+    with open_grid(joined if files[1:] else first.source, options, name) as grid:
+        yield _with_partition(grid, {k: v for k, v in first.partition.items() if k not in grid.names})
+
+
+def _with_partition(grid: Grid, partition: Partition) -> Grid:
+    if not partition:
+        return grid
+    layout, added = grid.layout, len(partition)
+    layout = replace(
+        layout,
+        names=(*layout.names, *partition),
+        units=(*layout.units, *[""] * added),
+        decimals=(*layout.decimals, *["."] * added),
+    )
+    loaders = (partial(_with_values, load, partition) for load in grid.loaders)
+    return replace(grid, layout=layout, loaders=loaders, keys=tuple(partition))
+
+
+def _with_values(load: Callable[[], Block], partition: Partition) -> Block:
+    block = load()
+    cells = block.cells
+    for key, value in partition.items():
+        cells = cells.append_column(key, pa.repeat(pa.scalar(value, pa.string()), len(cells)))
+    return replace(block, cells=cells, keys=len(partition))
