@@ -20,10 +20,12 @@ from robpca.cleaning.plan import REASONS, Plan, included, plan_changes
 from robpca.cleaning.rewrite import Copy, rehearse, rewrite
 from robpca.cleaning.values import FILLS, NewValues, new_values
 from robpca.diagnosis.analysis import Analysis
+from robpca.diagnosis.settings import Settings
 from robpca.errors import InputError
 from robpca.execution.chunks import merge
 from robpca.execution.runtime import report
 from robpca.io.formats.sources import blamed_on, rereadable
+from robpca.io.keywords import keywords
 from robpca.io.options import ReadOptions
 from robpca.io.read import is_dask
 from robpca.io.table import Table
@@ -103,6 +105,7 @@ class Cleaning:
         return pd.DataFrame(values, frame.index, frame.columns)
 
 
+@keywords(Settings, ReadOptions)
 def clean(
     source: Any,
     output: str | PathLike[str] | None = None,
@@ -118,6 +121,8 @@ def clean(
 
     Parameters
     ----------
+    source : path, DataFrame, array or Table
+        Anything that `read_table` takes.
     output, log, flags : paths, optional
         Where to write the copy, the list of changes and a code for each cell: CSV, xlsx or Parquet.
     fill : "auto", "model", "linear", "knn", "median" or "blank"
@@ -127,6 +132,11 @@ def clean(
     include : names, or "all"
         Also change these, which may be real: "doubtful", "excursions", "rows", "outages", "remarks",
         "sampled", "stuck", "drift", "offset", "gain", "noise".
+
+    Returns
+    -------
+    Cleaning
+        Counts of the cells that were `changed` and `left`, and `to_frame()`, `log()` and `flags()`.
 
     Examples
     --------

@@ -12,7 +12,7 @@ from robpca.io.table import Table
 from robpca.numerics.arrays import Ints
 
 _SHORT = {UNFITTED: "gap", WORDY: "gap", IDENTIFIER: "identifier"}
-_NAMES = (*REASONS, "identifier")
+_NAMES = (*REASONS, "identifier", "censored")
 CODES = ("ok", *(f"{fate} {name}" for fate in ("left", "blanked", "filled") for name in _NAMES))
 UNCHECKED = "unchecked"
 

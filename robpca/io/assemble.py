@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -11,8 +10,8 @@ import pyarrow as pa
 
 from robpca.errors import InputError
 from robpca.io.clock import Clock
-from robpca.io.columns.counters import is_counter
-from robpca.io.columns.roles import MOST_STATUS_WORDS, Roles
+from robpca.io.columns.measurements import not_measurements
+from robpca.io.columns.roles import Roles
 from robpca.io.formats.grid import Grid
 from robpca.io.options import ReadOptions
 from robpca.io.parse import Census, Parsed
@@ -22,18 +21,10 @@ from robpca.io.values.sentinels import true_sentinels
 from robpca.io.values.times import Spelling, likeliest
 from robpca.io.values.units import unit_in
 from robpca.io.values.words import Words
-from robpca.numerics.arrays import Floats, extremes, spread_sample, zero_gaps
+from robpca.numerics.arrays import Floats, extremes, spread_sample
 from robpca.wording import count, listing
 
 LOOKED_AT = 2000  # rows, to judge counters and sentinels
-# What a historian writes in place of a reading, and the name of a column that holds such words by design.
-FAILURE = re.compile(
-    r"\W*(bad( ?(input|value|data|quality))?|i/?o timeout|(comm|calc) ?fail(ed|ure)?|no (data|sample|result)"
-    r"|not connect(ed)?|scan off|out of serv(ice)?|pt created|(over|under) ?range"
-    r"|(sensor )?(error|failed))\W*",
-    re.IGNORECASE,
-)
-QUALITY = re.compile(r"qual|stat(us|e)|flag|result|grade|class|label|rating|condition", re.IGNORECASE)
 
 
 class Gathered:
@@ -61,7 +52,7 @@ def assemble(
     if grid.preamble is not None and _ends_in_sums(census, store):
         _drop_last_row(census, store)
     head = store.take(np.arange(min(census.rows, LOOKED_AT, 20 + 400_000 // max(len(roles.candidates), 1))))
-    reasons = dict(_not_measurements(grid, roles, census, head, options))
+    reasons = dict(not_measurements(grid, roles, census, head, options))
     kept = np.array([j for j in range(len(roles.candidates)) if j not in reasons], int)
     if not census.numbers[kept].any():
         raise InputError("no column holds numbers. If some should, give --sep, --decimal or --header.")
@@ -118,6 +109,7 @@ def assemble(
             Unread(place[j], (f"{code:.10g}",), census.codes[j, code]) for j, code in sorted(coded)
         )
         * (options.missing is None),
+        censored={place[j]: own for j, own in census.censored.items() if j in place},
         clock=clock,
         row_labels=side(roles.row_label),
         label=side(roles.label),
@@ -128,30 +120,6 @@ def assemble(
         store=store,
         selection=Selection(kept, tuple((place[j], code) for j, code in coded)),
     )
-
-
-def _not_measurements(
-    grid: Grid, roles: Roles, census: Census, head: Floats, options: ReadOptions
-) -> Iterator[tuple[int, str]]:
-    """Candidates that turn out to be text, padding or counters. Columns that the caller chose all stay."""
-    counters, kept = [], set(options.keep)
-    whole = (zero_gaps(head) == zero_gaps(head).round()).all(axis=0)
-    for j, position in enumerate(() if options.columns else roles.candidates):
-        name, numbers = grid.layout.names[position], census.numbers[j]
-        if name in kept:
-            continue
-        words = census.words[j].count if j in census.words else 0
-        # A sensor may say "Bad" for most of a file, but it has few words and many different readings.
-        status = words and len(census.vocabulary[j]) <= MOST_STATUS_WORDS and census.low[j] < census.high[j]
-        dead = words and all(map(FAILURE.fullmatch, census.vocabulary[j])) and not QUALITY.search(name)
-        if words > numbers and not (status and numbers >= 5) and not dead:
-            yield j, "text"
-        elif not numbers and not name:
-            yield j, "empty, with no name"
-        elif whole[j] and numbers and is_counter(head[:, j], grid.layout, position):
-            counters.append(j)
-    if len(counters) < (census.numbers > 0).sum():
-        yield from ((j, "counter") for j in counters)
 
 
 def _ends_in_sums(census: Census, store: Store) -> bool:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from robpca.io.values.cells import TICKS
 from robpca.io.values.times import DAY, Spelling
 from robpca.numerics.arrays import Floats
 from robpca.wording import amount, duration
@@ -30,7 +31,8 @@ class Clock:
     def _unit(self) -> str:
         known = self.seconds[~np.isnan(self.seconds)]
         sizes = {"D": DAY, "m": 60, "s": 1} if self.kind == "date" else {"m": 60, "s": 1}
-        return next((unit for unit, size in sizes.items() if not (known % size).any()), "ms")
+        finest = "us" if (np.round(known * 1e6) % 1000).any() else "ms"
+        return next((unit for unit, size in sizes.items() if not (known % size).any()), finest)
 
     def stamps(self, rows: np.ndarray | slice = slice(None)) -> list[str]:
         seconds = self.seconds[rows]
@@ -42,7 +44,8 @@ class Clock:
         ]
 
     def datetimes(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-        return np.round(self.seconds[rows] * 1e3).astype("datetime64[ms]")
+        unit = "us" if self._unit == "us" else "ms"
+        return np.round(self.seconds[rows] * TICKS[unit]).astype(f"datetime64[{unit}]")
 
     def duration(self, seconds: float) -> str:
         return amount(seconds) if self.kind == "number" else duration(seconds)

@@ -13,6 +13,7 @@ import dask.array
 import numpy as np
 
 from robpca.execution.chunks import padded
+from robpca.execution.runtime import one_blas_thread
 from robpca.io.assemble import Gathered, assemble
 from robpca.io.formats.grid import Block
 from robpca.io.formats.sources import blamed_on
@@ -48,7 +49,8 @@ class DaskStore:
     def map(
         self, function: Callable[[int, Floats], R], rows: int, chunk_rows: int | None = None, margin: int = 0
     ) -> Iterator[R]:
-        return iter(dask.compute(*self.tasks(function, margin, chunk_rows)))
+        with one_blas_thread():  # as for chunks in memory, or the last digits would differ
+            return iter(dask.compute(*self.tasks(function, margin, chunk_rows)))
 
     def tasks(
         self, function: Callable[[int, Floats], Any], margin: int, chunk_rows: int | None = None

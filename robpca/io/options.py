@@ -15,19 +15,49 @@ SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semico
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
+    """The options of `read_table`. docs/reading.md has each guess.
+
+    Parameters
+    ----------
+    sep : str, optional
+        The character between cells, or "tab" or "space".
+    decimal : "." or ",", optional
+    encoding : str, optional
+    header : int, optional
+        The line of the column names, from 1; 0 for none.
+    missing : sequence of str or float, optional
+        The codes for a gap. They replace the guessed ones, such as -9999.
+    sheet : str or int, optional
+        A name, or a number from 1.
+    time : str, optional
+        The time column, or "none".
+    day_first : bool, optional
+        Whether 03/04 is the third of April.
+    label : str, optional
+        A column of classes, which is no measurement.
+    by : str, optional
+        A column that names each row's segment, or "mode" for the modes that are found.
+    columns : sequence of str
+        Take only these as measurements.
+    exclude : sequence of str
+        Leave these out.
+    keep : sequence of str
+        Measurements whatever they look like, if they are there.
+    """
+
     sep: str | None = None
     decimal: str | None = None
     encoding: str | None = None
-    header: int | None = None  # line of the names, from 1; 0 for none
-    missing: Sequence[str | float] | None = None  # replaces the guessed sentinel codes
-    sheet: str | int | None = None  # a name, or a number from 1
-    time: str | None = None  # "none" for no time column
+    header: int | None = None
+    missing: Sequence[str | float] | None = None
+    sheet: str | int | None = None
+    time: str | None = None
     day_first: bool | None = None
     label: str | None = None
-    by: str | None = None  # a column that names each row's segment
+    by: str | None = None
     columns: Sequence[str] = ()
     exclude: Sequence[str] = ()
-    keep: Sequence[str] = ()  # measurements whatever they look like, if they are there
+    keep: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.sep is not None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-import csv
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -52,10 +51,8 @@ class _Header:
 
     @classmethod
     def of(cls, line: str, sep: str, wanted: Sequence[str], named: bool) -> _Header:
-        cells = next(
-            csv.reader([line.replace("\r", " ").strip(" ")], delimiter=sep, skipinitialspace=True), []
-        )
-        cells = list(map(restored, cells))
+        rows, _ = split_lines([line.replace("\r", " ").strip(" ")], sep)
+        cells = list(map(restored, rows[0]))
         names, width = tuple(cell.strip() if named else "" for cell in cells), len(cells)
         grid = Grid(Layout(names, ("",) * width, (".",) * width, 0, ()), iter(()), [cells] * named)
         exact = {name: i for i, name in enumerate(grid.names)}

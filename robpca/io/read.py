@@ -14,7 +14,9 @@ from robpca.errors import InputError
 from robpca.execution.runtime import ordered_map, report
 from robpca.io.assemble import Gathered, assemble
 from robpca.io.formats.grid import Block, Grid
-from robpca.io.formats.sources import blamed_on, is_path, name_of, open_grid, parts_of
+from robpca.io.formats.parts import Opening, open_parts
+from robpca.io.formats.sources import blamed_on, is_path, name_of, parts_of
+from robpca.io.keywords import keywords
 from robpca.io.options import ReadOptions
 from robpca.io.parse import Parsed, Parser, begin
 from robpca.io.store import Spool
@@ -36,18 +38,20 @@ R = TypeVar("R")
 Work = Callable[[Part, Callable[[], Block]], R]
 
 
+@keywords(ReadOptions)
 def read_table(source: Any, **options: Any) -> Table:
     """Read a table of measurements as it was saved, and say what was guessed.
 
     Parameters
     ----------
-    source
+    source : path, file, DataFrame or array
         A path (delimited text, also compressed; xlsx, xls, ods; Parquet, Feather, npy), a folder or list
         of files with the same columns, "-" for standard input, an open file, a DataFrame or an array,
         also from Dask.
-    **options
-        `sep`, `decimal`, `encoding`, `header`, `missing`, `sheet`, `time`, `day_first`, `label`, `columns`
-        and `exclude`. Each overrides one guess: see docs/reading.md.
+
+    Returns
+    -------
+    Table
 
     Examples
     --------
@@ -79,14 +83,12 @@ def open_blocks(
     source: Any, options: ReadOptions, work: Work[R]
 ) -> Iterator[tuple[Grid, Parser, Iterator[R]]]:
     """The first file's grid and parser, and `work(part, loader)` for every block of every file."""
-    first, *others = parts_of(source)
-    with open_grid(first, options) as grid:
+    with open_parts(source, options) as (grid, others):
         parser, loaders = begin(grid, options)
-        later = (_work_like(n, other, grid, parser, options, work) for n, other in enumerate(others, 1))
+        later = (_work_like(n, other, grid, parser, work) for n, other in enumerate(others, 1))
         part = Part(0, replace(grid, loaders=iter(())), parser, range(len(grid.names)))
         results = chain(ordered_map(partial(work, part), loaders), chain.from_iterable(later))
-        notes = [f"{len(others) + 1} files read as one table"] * bool(others)
-        yield replace(grid, notes=[*notes, *grid.notes]), parser, results
+        yield grid, parser, results
 
 
 def is_dask(source: Any) -> bool:
@@ -105,11 +107,9 @@ def _stored(blocks: Iterator[Parsed], spool: Spool) -> Iterator[Parsed]:
         yield block
 
 
-def _work_like(
-    number: int, source: Any, first: Grid, parser: Parser, options: ReadOptions, work: Work[R]
-) -> Iterator[R]:
+def _work_like(number: int, opening: Opening, first: Grid, parser: Parser, work: Work[R]) -> Iterator[R]:
     """Parse a later file of a set. It has a layout of its own, and its columns are matched by name."""
-    with open_grid(source, options) as grid:
+    with opening as grid:
         if differing := sorted(set(grid.names) ^ set(first.names)):
             raise InputError(
                 f"its columns differ from the first file's in {listing(differing)}. Read it alone."

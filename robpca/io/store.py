@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import tempfile
+import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -43,14 +44,25 @@ class Spool:
         self.width, self.origins = width, origins
         self.file = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
         weakref.finalize(self, self.file.close)
+        self._position = threading.Lock()  # the file has one, and threads share it
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A temporary file cannot be pickled, so its rows go in its place."""
+        with self._position:
+            self.file.seek(0)
+            return Spool, (self.width, self.origins), self.file.read()
+
+    def __setstate__(self, content: bytes) -> None:
+        self.append(np.frombuffer(content))
 
     def append(self, values: Floats) -> None:
         append(self.file, values.ravel().data)
 
     def _read(self, start: int, stop: int) -> Floats:
         chunk = np.empty((stop - start, self.width))
-        self.file.seek(start * self.width * 8)
-        self.file.readinto(chunk.ravel().data)
+        with self._position:
+            self.file.seek(start * self.width * 8)
+            self.file.readinto(chunk.ravel().data)
         return chunk
 
     def map(

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import PurePath
 from typing import TypeVar
@@ -12,10 +12,12 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import ArrayLike
 
 from robpca.errors import InputError
 from robpca.io.clock import Clock
 from robpca.io.store import Store
+from robpca.io.values.censored import Censored
 from robpca.io.values.sentinels import is_code
 from robpca.io.values.words import Words
 from robpca.numerics.arrays import Floats, Ints, blocks
@@ -95,7 +97,28 @@ class TableSummary:
 
 @dataclass(frozen=True, repr=False)
 class Table:
-    """Measurements by row and column. A large table stays on disk; `map` and `take` reach it in pieces."""
+    """Measurements by row and column. A large table stays on disk; `map` and `take` reach it in pieces.
+
+    Attributes
+    ----------
+    name : str
+    rows : int
+    columns, units : tuple of str
+        Of the measurements.
+    values : (n, p) array
+    time_column : str or None
+    notes : tuple of str
+        Each guess, with the option that overrides it.
+    ignored : tuple
+        Each `column` that was left out, with its `reason`.
+
+    Examples
+    --------
+    >>> from robpca import read_table
+    >>> table = read_table({"T": [20.5, 21.7, 22.1], "p": [1.2, 1.4, 1.3]})
+    >>> table.take([2, 0]).tolist()
+    [[22.1, 1.3], [20.5, 1.2]]
+    """
 
     name: str
     rows: int
@@ -117,6 +140,7 @@ class Table:
     cut: bool  # a file ends in the middle of a row
     store: Store
     selection: Selection
+    censored: Mapping[int, Censored] = field(default_factory=dict)  # by column; entered as numbers
 
     def __repr__(self) -> str:
         return f"<Table {self.name}: {self.rows:,} rows, {len(self.columns):,} measurement columns>"
@@ -137,8 +161,15 @@ class Table:
             self.name, self.rows, self.columns, units, self.time_column, gaps, self.ignored, self.notes
         )
 
-    def take(self, rows: Ints) -> Floats:
-        return self.selection(self.store.take(rows))
+    def take(self, rows: ArrayLike) -> Floats:
+        """The measurements of these rows, which count from 0 and may come in any order."""
+        rows = np.asarray(rows)
+        if rows.dtype.kind not in "iu" or ((rows < 0) | (rows >= self.rows)).any():
+            rows = np.arange(self.rows)[rows if rows.size else slice(0)]  # a mask or negatives, as in NumPy
+        if (rows[1:] > rows[:-1]).all():
+            return self.selection(self.store.take(rows))
+        distinct, order = np.unique(rows, return_inverse=True)
+        return self.take(distinct)[order]
 
     def map(
         self, function: Callable[[int, Floats], R], chunk_rows: int | None = None, margin: int = 0
@@ -160,6 +191,7 @@ class Table:
             gaps=self.gaps[columns],
             words=tuple(replace(u, column=place[u.column]) for u in self.words if u.column in place),
             sentinels=tuple(replace(u, column=place[u.column]) for u in self.sentinels if u.column in place),
+            censored={new: self.censored[old] for old, new in place.items() if old in self.censored},
             selection=Selection(self.selection.positions[columns], coded),
         )
 

@@ -27,7 +27,6 @@ from robpca.cleaning.copies.splice import records_of
 from robpca.io.columns.roles import all_text
 from robpca.io.formats.clutter import COMMENT
 from robpca.io.formats.grid import Block, Grid
-from robpca.io.formats.sources import partitions_of
 from robpca.io.formats.typed import as_frame
 from robpca.io.layout.decimals import mark_in
 from robpca.io.options import ReadOptions
@@ -76,7 +75,6 @@ class Piece:
     data: Ints  # its rows of data, as against blanks, remarks and totals
     readings: Sequence[Reading]  # of each column
     changes: Changes  # by its own rows and columns
-    partition: Sequence[str | None]  # its file's values of the columns that folders name
     overlay: Mapping[int, pa.Array]  # by column, for its rows of data
 
     def columns(self) -> list[Column]:
@@ -86,10 +84,6 @@ class Piece:
             columns[position] = columns[position].replaced(self.changes.row[own], self.changes.value[own])
         for position, text in self.overlay.items():
             columns[position] = written_over(columns[position], self.data, text)
-        rows = np.arange(len(self.block.cells))
-        for value in self.partition:
-            cells = pc.if_else(np.isin(rows, self.data), pa.scalar(value, pa.string()), None)
-            columns.append(SpeltColumn(cells, Reading()))
         return columns
 
     def old_and_new(self) -> tuple[pa.Array, Floats]:
@@ -131,6 +125,11 @@ class Piece:
 
     def _saved(self, position: int) -> Column:
         saved, own, reading = self.block.saved, self.part.order[position], self.readings[position]
+        if position >= self.block.width - self.block.keys:
+            is_data = np.isin(np.arange(len(self.block.cells)), self.data)
+            return SpeltColumn(
+                pc.if_else(is_data, self.block.cells[position].combine_chunks(), None), Reading()
+            )
         if isinstance(saved, str):
             return SpeltColumn(self.block.cells[position].combine_chunks(), reading)
         if isinstance(saved, pa.Table):
@@ -166,17 +165,16 @@ class Original:
     @property
     def names(self) -> list[str]:
         """A distinct name for each column."""
-        return [*self.first.part.grid.names, *self.keys]
+        return self.first.part.grid.names
 
     def pieces(self) -> AbstractContextManager[Iterator[Piece]]:
         return closing(self._read())
 
     def _read(self) -> Generator[Piece]:
         """A generator, so that the reader does not take an error in writing for one in the source."""
-        self.changed, rows, partitions = [], 0, partitions_of(self.source)
+        self.changed, rows = [], 0
         with open_blocks(self.source, self.options, _load) as (grid, parser, blocks):
-            named = dict.fromkeys(key for partition in partitions for key in partition)
-            self.keys = [key for key in named if key not in grid.names]
+            self.keys = list(grid.keys)
             positions = np.array(parser.roles.candidates)[self.table.selection.positions]
             measured = set(positions.tolist())
             for part, block, data, decimals in blocks:
@@ -188,7 +186,6 @@ class Original:
                     data,
                     [Reading(mark, i in measured, parser.missing_words) for i, mark in enumerate(decimals)],
                     Changes(data[own.row], positions[own.column], own.value),
-                    [partitions[part.number].get(key) for key in self.keys],
                     self.overlay(part, slice(rows, rows + len(data))) if self.overlay else {},
                 )
                 if not self.changed:

@@ -97,8 +97,10 @@ class _Survey:
     @cached_property
     def _given(self) -> pa.Schema:
         first = self.original.first
-        saved = _saved_schema(first) or pa.schema([(name, pa.null()) for name in first.part.grid.names])
-        return pa.schema([*saved, *((key, pa.null()) for key in self.original.keys)], saved.metadata)
+        saved = _saved_schema(first) or pa.schema([])
+        return pa.schema(
+            [*saved, *((name, pa.null()) for name in self.original.names[len(saved) :])], saved.metadata
+        )
 
     def _schema(self) -> pa.Schema:
         fields = [

@@ -66,7 +66,7 @@ def _has_the_form(piece: Piece, dialect: Dialect, decimals: Sequence[str]) -> bo
         own is not None
         and own.sep == dialect.sep
         and list(piece.part.order) == sorted(piece.part.order)
-        and not (piece.partition or piece.overlay)
+        and not (piece.block.keys or piece.overlay)
         and [reading.decimal for reading in piece.readings] == decimals
     )
 

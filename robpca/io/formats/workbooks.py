@@ -2,31 +2,31 @@
 
 from __future__ import annotations
 
-from datetime import date, time, timedelta
 from functools import partial
-from typing import IO, Any
+from typing import IO
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from robpca.errors import InputError
 from robpca.io.formats.grid import Block, Grid, text_cells
+from robpca.io.formats.sheets import cell_text, open_book, sheet_cells
 from robpca.io.layout.search import HEAD_CELLS, HEAD_ROWS, find_layout
-from robpca.io.options import ReadOptions, refuse_width
+from robpca.io.options import ReadOptions
 from robpca.wording import listing
 
 
 def open_workbook(stream: IO[bytes], options: ReadOptions) -> Grid:
     try:
-        book = CalamineWorkbook.from_filelike(stream)
+        book = open_book(stream)
         sheet = _choose(book, options.sheet)
     except CalamineError as error:
         raise InputError(
             f"the workbook cannot be opened ({error}). Save it again, without a password."
         ) from None
-    refuse_width(sheet.width)
-    saved = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    rows = [[_text(cell) for cell in row] for row in saved]
-    layout = find_layout(rows[: min(HEAD_ROWS, 20 + HEAD_CELLS // max(sheet.width, 1))], ",", options)
+    saved, rows = sheet_cells(sheet)
+    layout = find_layout(
+        rows[: min(HEAD_ROWS, 20 + HEAD_CELLS // max(map(len, [" ", *rows[:1]])))], ",", options
+    )
     others = [name for name in book.sheet_names if name != sheet.name]
     note = f"sheet {sheet.name!r}" + (f" of {len(others) + 1} (--sheet)" if others else "")
     head, body = slice(layout.first), slice(layout.first, None)
@@ -39,9 +39,9 @@ def _choose(book: CalamineWorkbook, wanted: str | int | None) -> CalamineSheet:
     if wanted is None:
         return _first_table(book)
     if str(wanted) in names:
-        return book.get_sheet_by_name(str(wanted), load_merged_cells=False)
+        return book.get_sheet_by_name(str(wanted), load_merged_cells=True)
     if str(wanted).isdigit() and 1 <= int(wanted) <= len(names):
-        return book.get_sheet_by_index(int(wanted) - 1, load_merged_cells=False)
+        return book.get_sheet_by_index(int(wanted) - 1, load_merged_cells=True)
     raise InputError(f"there is no sheet {wanted!r}. Give --sheet one of {listing(names, 12)}.")
 
 
@@ -51,23 +51,11 @@ def _first_table(book: CalamineWorkbook) -> CalamineSheet:
     for about in book.sheets_metadata:
         if not str(about.visible).endswith(".Visible") or not str(about.typ).endswith(".WorkSheet"):
             continue
-        sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
+        sheet = book.get_sheet_by_name(about.name, load_merged_cells=True)
         cells = (cell for row in sheet.to_python(nrows=HEAD_ROWS) for cell in row)
-        numbers = sum(_text(cell).lstrip("-")[:1].isdigit() for cell in cells)
+        numbers = sum(cell_text(cell).lstrip("-")[:1].isdigit() for cell in cells)
         if numbers >= 50:
             return sheet
         if numbers > most:
             best, most = sheet, numbers
-    return best or book.get_sheet_by_index(0, load_merged_cells=False)
-
-
-def _text(cell: Any) -> str:
-    if isinstance(cell, float):
-        text = repr(cell).removesuffix(".0")
-        # 1.234 could be taken for a thousand and more, if other cells are text with decimal commas.
-        return text + "0" if text[-4:-3] == "." and 1 <= abs(cell) < 1000 else text
-    if isinstance(cell, date | time):
-        return str(cell)
-    if isinstance(cell, CellError):
-        return ""
-    return repr(cell.total_seconds()) if isinstance(cell, timedelta) else str(cell)
+    return best or book.get_sheet_by_index(0, load_merged_cells=True)
