@@ -2,7 +2,23 @@
 
 
 class InputError(ValueError):
-    """Input that cannot be used. The message names the cause, the place and the remedy."""
+    """Input that cannot be used. The message names the cause, the place and the remedy.
+
+    Parameters
+    ----------
+    message : str
+    place : str, optional
+        The file or table.
+
+    Attributes
+    ----------
+    place : str or None
+
+    Examples
+    --------
+    >>> str(InputError("it is empty.", "plant.csv"))
+    'plant.csv: it is empty.'
+    """
 
     def __init__(self, message: str, place: str | None = None) -> None:
         super().__init__(f"{place}: {message}" if place else message)

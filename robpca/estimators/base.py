@@ -14,11 +14,23 @@ import numpy as np
 import pandas as pd
 from numpy.typing import DTypeLike, NDArray
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags, check_array
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from robpca.errors import InputError
-from robpca.execution.chunks import Chunked, InMemory, Sample
+from robpca.estimators.frames import (
+    are_positions,
+    as_floats,
+    as_input_errors,
+    float_frame,
+    in_pandas,
+    index_of,
+    names_of,
+    positions,
+    put_back,
+)
+from robpca.execution.chunks import Chunked, InMemory, Sample, merge
+from robpca.execution.seeds import seed_of
 from robpca.execution.timeline import Timeline
 from robpca.io.clock import Clock
 from robpca.io.read import is_dask
@@ -32,7 +44,13 @@ from robpca.models.storage import save_model
 from robpca.models.tags import Tag
 from robpca.models.watch import Watch
 from robpca.numerics.arrays import Bools, Floats, extremes, varies
-from robpca.numerics.choice import check_request, choose_count, held_out_errors
+from robpca.numerics.choice import (
+    check_request,
+    choose_count,
+    held_out_errors,
+    predicted_share,
+    prediction_errors,
+)
 from robpca.numerics.components import Components
 from robpca.pipeline import Job
 from robpca.wording import component_names
@@ -44,10 +62,6 @@ class Training:
     sample: Sample
     live: Bools
     level: Floats
-
-
-def as_floats(X: Any) -> Floats:
-    return check_array(X, dtype=np.float64, ensure_all_finite="allow-nan", ensure_min_samples=0)
 
 
 def seconds_of(X: Any) -> Floats | None:
@@ -74,6 +88,8 @@ def period_of(X: Any, rows: int) -> Period:
 class TableEstimator(BaseEstimator):
     """Takes arrays, DataFrames and Tables with NaN for gaps, and matches columns by name."""
 
+    _labels: pd.Index | None = None  # of the fitted columns; `feature_names_in_` holds only strings
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
@@ -81,35 +97,33 @@ class TableEstimator(BaseEstimator):
 
     def _checked(self, X: Any, reset: bool, least_rows: int = 1) -> Any:
         """`X` as a float array in the fitted column order. A Dask collection stays lazy."""
-        X = X.to_frame() if isinstance(X, Table) else X
-        if not reset:
+        X = in_pandas(X)
+        labels = getattr(X, "columns", None)
+        if reset:
+            self._labels = labels if labels is None else pd.Index(labels)
+        else:
             check_is_fitted(self)
-            names = getattr(self, "feature_names_in_", None)
-            if (
-                names is not None
-                and hasattr(X, "columns")
-                and list(X.columns) != list(names)
-                and set(names) <= set(X.columns)
-            ):
-                X = X[list(names)]
-        if not is_dask(X):
-            options = {
-                "dtype": np.float64,
-                "ensure_all_finite": "allow-nan",
-                "ensure_min_samples": least_rows,
-            }
-            return validate_data(self, X, reset=reset, **options)
-        if X.ndim != 2:
-            raise InputError("the Dask array must have two dimensions.")
-        like = pd.DataFrame(columns=X.columns) if hasattr(X, "columns") else np.empty((0, X.shape[1]))
-        validate_data(self, like, reset=reset, skip_check_array=True)
-        return X
+            if labels is not None and self._labels is not None:
+                X = X.iloc[:, positions(self._labels, labels)]
+                matched = not (are_positions(labels) or are_positions(self._labels))
+                labels = self._labels if matched else X.columns  # scikit-learn warns if one side has no names
+        values = lazy_floats(X) if is_dask(X) else as_floats(X, least_rows)
+        if labels is not None and all(isinstance(label, str) for label in labels):
+            like = pd.DataFrame(np.empty((0, len(labels))), columns=labels)
+        else:
+            like = np.empty((0, values.shape[1]))
+        with as_input_errors():
+            validate_data(self, like, reset=reset, skip_check_array=True)
+        return values
+
+    def _in_memory(self, X: Any, reset: bool, least_rows: int = 1) -> Floats:
+        return self._checked(X.compute() if is_dask(X) else X, reset, least_rows)
+
+    def _names(self) -> list[str] | None:
+        return None if self._labels is None or are_positions(self._labels) else names_of(self._labels)
 
     def _seed(self) -> int:
-        state = getattr(self, "random_state", 0)
-        if isinstance(state, np.random.RandomState):
-            return int(state.randint(2**31))
-        return int(state if isinstance(state, Integral) else np.random.default_rng(state).integers(2**31))
+        return seed_of(getattr(self, "random_state", 0))
 
 
 class FittedPCA(TableEstimator):
@@ -131,6 +145,11 @@ class FittedPCA(TableEstimator):
     def components_(self) -> Floats:
         """(k, p) unit loading vectors of the scaled columns. Each one's largest loading is positive."""
         return self.projection_.widened(self.projection_.components.axes, 0.0)
+
+    @property
+    def loadings_(self) -> pd.DataFrame:
+        """`components_`, with a row for each column of the table."""
+        return pd.DataFrame(self.components_.T, self._labels, component_names(self.n_components_))
 
     @property
     def mean_(self) -> Floats:
@@ -159,16 +178,14 @@ class FittedPCA(TableEstimator):
         save_model(self._saved(), path)
 
     def _saved(self) -> Saved:
-        names = getattr(self, "feature_names_in_", None)
         parameters = {
             name: value for name, value in self.get_params(deep=False).items() if np.isscalar(value)
         }
-        columns = None if names is None else list(names)
         monitor: Any = getattr(self, "monitor_", self)  # which may have taken further periods
         saved = Saved(
             type(self).__name__,
             parameters,
-            columns,
+            self._names(),
             self.projection_,
             monitor._watches,
             periods=monitor._periods,
@@ -190,6 +207,7 @@ class FittedPCA(TableEstimator):
         estimator.n_features_in_ = len(saved.projection.live)
         if saved.columns is not None:
             estimator.feature_names_in_ = np.array(saved.columns, object)
+            estimator._labels = pd.Index(saved.columns)
         return estimator
 
     def _training(self, X: Any, seconds: Floats | None = None) -> Training:
@@ -221,12 +239,37 @@ class PCATransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedPC
 
     def inverse_transform(self, X: Any) -> Floats:
         """(n, p) rows rebuilt from scores, in the table's units."""
-        scores = X if is_dask(X) else as_floats(X)
+        scores = lazy_floats(X) if is_dask(X) else as_floats(X)
         if scores.shape[1] != self.n_components_:
             raise InputError(
                 f"the scores have {scores.shape[1]} columns, and the model {self.n_components_} components."
             )
         return by_rows(self.projection_.rebuild, scores, self.n_features_in_)
+
+    def reconstruct(self, X: Any) -> Any:
+        """The rows of `X` rebuilt from their scores. A table keeps its type, labels and other columns."""
+        rebuilt = by_rows(self.projection_.reconstruct, self._checked(X, reset=False), self.n_features_in_)
+        return put_back(rebuilt, X, self._labels)
+
+    def distances(self, X: Any) -> pd.DataFrame:
+        """For each row: its `score_distance`, its `orthogonal_distance`, and a `flag` if it is outlying.
+
+        The score distance is the length of the row's scores in standard deviations: the root of T². The
+        orthogonal distance is from the scaled row, bad cells included, to its reconstruction: the root of Q.
+        """
+        found = np.asarray(by_rows(self.projection_.distances, self._checked(X, reset=False), 3))
+        frame = pd.DataFrame(found, index_of(X), ["score_distance", "orthogonal_distance", "flag"])
+        return frame.astype({"flag": bool})
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The share of the variance of `X` that the components predict, each cell from the rest of its row.
+
+        On rows that the fit did not see it is highest at the true number of components, so `GridSearchCV`
+        needs no scorer. 1 is the best. Gaps, and the cells and rows that the model flags, do not count.
+        """
+        projection = self.projection_
+        rows = rows_of(self._checked(X, reset=False), projection.live)
+        return predicted_share(*merge(rows.map(partial(_prediction_errors, projection))).sum(axis=0))
 
     @property
     def _n_features_out(self) -> int:
@@ -246,7 +289,7 @@ def rows_of(X: Any, live: Bools) -> Chunked:
 def by_rows(function: Callable[[Floats], NDArray[Any]], X: Any, width: int, dtype: DTypeLike = float) -> Any:
     """A function of rows, applied chunk by chunk."""
     if is_dask(X):
-        return dask_support().lazily(partial(_on_floats, function), X, width, dtype)
+        return dask_support().lazily(function, X, width, dtype)
     return (
         np.concatenate(list(InMemory(X).map(lambda _, chunk: function(chunk))))
         if len(X)
@@ -254,12 +297,21 @@ def by_rows(function: Callable[[Floats], NDArray[Any]], X: Any, width: int, dtyp
     )
 
 
-def _on_floats(function: Callable[[Floats], NDArray[Any]], piece: Any) -> NDArray[Any]:
-    return function(as_floats(piece))
+def lazy_floats(X: Any) -> Any:
+    """A Dask collection whose partitions are checked and converted when they are computed."""
+    if X.ndim != 2:
+        raise InputError("the Dask array must have two dimensions.")
+    if hasattr(X, "columns"):
+        return X.map_partitions(float_frame, meta=pd.DataFrame(columns=X.columns, dtype=float))
+    return X.map_blocks(as_floats, meta=np.empty((0, 0)))
+
+
+def _prediction_errors(projection: Projection, _: int, X: Floats) -> Floats:
+    return prediction_errors(projection.components, projection.sound(X))[None]
 
 
 def _live_floats(live: Bools, piece: Any) -> Floats:
-    return np.ascontiguousarray(as_floats(piece)[:, live])
+    return np.ascontiguousarray(np.asarray(piece)[:, live])
 
 
 def dask_support() -> Any:

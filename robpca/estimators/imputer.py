@@ -20,7 +20,7 @@ CHUNK_CELLS = 2_000_000
 
 
 class KNNImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
-    """Fill each gap with the mean of the nearest rows that have that column (Troyanskaya and others, 2001).
+    """Fill each gap with the mean of the nearest rows that have that column.
 
     Parameters
     ----------
@@ -31,7 +31,7 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         scikit-learn's `KNNImputer`.
     max_donors : int or None
         A longer table gives values from a seeded pool of this many rows, with a warning.
-    random_state : int
+    random_state : int, numpy generator or None
 
     Attributes
     ----------
@@ -41,6 +41,10 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     n_fallbacks_ : int
         Cells that `fit_transform` filled with the column's mean, because no donor shares a column with
         their row. `transform` warns with the count.
+
+    References
+    ----------
+    Troyanskaya and others (2001). Missing value estimation methods for DNA microarrays. Bioinformatics 17(6).
 
     Examples
     --------
@@ -66,6 +70,7 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Keep the rows of `X` as donors."""
         if (
             not isinstance(self.n_neighbors, Integral)
             or self.n_neighbors < 1
@@ -74,7 +79,7 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
             raise InputError(
                 "n_neighbors must be a whole number from 1, and weights 'uniform' or 'distance'."
             )
-        X = np.asarray(self._checked(X, reset=True), float)
+        X = self._in_memory(X, reset=True)
         pool = spread_sample(len(X), self.max_donors or len(X), self._seed())
         self._donors, self.n_donors_ = replace(Donors.of(X, self.scale), values=X[pool]), len(pool)
         names = getattr(self, "feature_names_in_", np.arange(X.shape[1]))
@@ -93,6 +98,7 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         return self
 
     def transform(self, X: Any) -> Floats:
+        """(n, p) values with their gaps filled."""
         return self._filled(X)[0]
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
@@ -100,7 +106,7 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         return filled
 
     def _filled(self, X: Any) -> tuple[Floats, int]:
-        X = np.asarray(self._checked(X, reset=False), float)
+        X = self._in_memory(X, reset=False)
         filled, fallbacks = np.empty(X.shape), 0
         for rows in blocks(len(X), X.shape[1], CHUNK_CELLS):
             filled[rows], orphans = self._donors.fill(X[rows], self.n_neighbors, self.weights == "distance")

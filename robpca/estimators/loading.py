@@ -17,6 +17,22 @@ def load(path: str | PathLike[str]) -> Any:
 
     A PCA from `robpca fit` also has `monitor_`, a fitted `Monitor`. A `StreamingPCA` comes back as the
     `StandardPCA` of the rows that it had seen. Flags of the fitted table are not stored.
+
+    Parameters
+    ----------
+    path : path
+
+    Returns
+    -------
+    StandardPCA, RobustPCA, PursuitPCA or Monitor
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     StandardPCA(1).fit([[1.0, 2.0], [2.0, 4.0], [3.0, 6.0]]).save(f"{folder}/line.model")
+    ...     load(f"{folder}/line.model").mean_
+    array([2., 4.])
     """
     saved = load_model(path)
     estimator = _ESTIMATORS.get(saved.estimator, StandardPCA)._restored(saved)

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from robpca import pipeline
 from robpca.diagnosis.subject import LEAST_ROWS
 from robpca.estimators.base import FittedPCA, period_of, seconds_of
+from robpca.estimators.frames import index_of
 from robpca.execution.chunks import InMemory
 from robpca.models.period import Period
 from robpca.models.saved import Saved, watch_of
@@ -36,7 +37,7 @@ class Monitor(FittedPCA):
         The newest row's weight in a moving average of the statistic. Lower values catch slow, small faults.
     window : int or None
         Rows in each window of the loading alarm; by default a tenth of the baseline, from 30 to 300.
-    random_state : int
+    random_state : int, numpy generator or None
 
     Attributes
     ----------
@@ -73,7 +74,7 @@ class Monitor(FittedPCA):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """`X` has its rows in time order."""
+        """Learn the baseline from `X`, which has its rows in time order."""
         options: dict[str, Any] = {
             "alpha": self.alpha,
             "lags": self.lags,
@@ -81,7 +82,7 @@ class Monitor(FittedPCA):
             "window": self.window,
         }
         check_options(**options)
-        values = np.asarray(self._checked(X, reset=True, least_rows=LEAST_ROWS), float)
+        values = self._in_memory(X, reset=True, least_rows=LEAST_ROWS)
         training = self._training(values, seconds_of(X))
         results = pipeline.run(training.job, training.sample)
         self._keep(results.robust, training)
@@ -91,7 +92,7 @@ class Monitor(FittedPCA):
 
     def add(self, X: Any) -> Self:
         """Take these rows as normal too, as after a change to the plant. The earlier rows are not needed."""
-        values = np.asarray(self._checked(X, reset=False, least_rows=LEAST_ROWS), float)
+        values = self._in_memory(X, reset=False, least_rows=LEAST_ROWS)
         model, source = self._saved(), InMemory(self.projection_.narrowed(values))
         model = with_period(model, source, seconds_of(X), period_of(X, len(values)), self._seed())
         self._watches, self._periods = model.watches, model.periods
@@ -122,8 +123,8 @@ class Monitor(FittedPCA):
 
     def run(self, X: Any) -> Monitoring:
         """Everything about these rows: statistics, episodes and sensor alarms."""
-        values, projection = np.asarray(self._checked(X, reset=False), float), self.projection_
-        names = getattr(self, "feature_names_in_", np.char.add("x", np.arange(values.shape[1]).astype(str)))
+        values, projection = self._in_memory(X, reset=False), self.projection_
+        names = np.array(self._names() or [f"x{j}" for j in range(values.shape[1])])
         return monitor_rows(
             InMemory(projection.narrowed(values)), self._watches, projection, names[projection.live].tolist()
         )
@@ -138,8 +139,8 @@ class Monitor(FittedPCA):
 
     def statistics(self, X: Any) -> pd.DataFrame:
         """For each row: `statistic`, `t2`, `q`, `alarm`, and the first column that is `blamed`."""
-        frame = self.run(X).to_frame().drop(columns="row")
-        return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
+        frame, index = self.run(X).to_frame().drop(columns="row"), index_of(X)
+        return frame if index is None else frame.set_axis(index)
 
     def episodes(self, X: Any) -> tuple[Alarm, ...]:
         """Runs of alarms, each with its rows (from 1) and the columns to blame."""

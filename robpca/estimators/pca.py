@@ -8,10 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
 from robpca import pipeline
-from robpca.errors import ConvergenceWarning, MajorityWarning
+from robpca.errors import ConvergenceWarning, InputError, MajorityWarning
 from robpca.estimators.base import PCATransformer, by_rows, dask_support, rows_of, seconds_of
+from robpca.estimators.frames import index_of, put_back
 from robpca.execution.chunks import Sample
 from robpca.execution.timeline import Timeline
 from robpca.io.read import is_dask
@@ -31,8 +33,26 @@ class StandardPCA(PCATransformer):
         A count, a share of the variance, or None to choose by held-out cells. Never above the rank.
     scale : bool
         Divide each column by its population standard deviation.
-    random_state : int
+    random_state : int, numpy generator or None
         Seeds the sample that chooses k and fills gaps (from 5 neighbours) in a long table.
+
+    Attributes
+    ----------
+    components_ : (k, p) array
+        Unit loading vectors of the scaled columns. Each one's largest loading is positive.
+    loadings_ : DataFrame
+        The same, with a row for each column of the table.
+    mean_, scale_ : (p,) array
+    explained_variance_, explained_variance_ratio_ : (k,) array
+    n_components_ : int
+
+    References
+    ----------
+    For `score`: Bro, Kjeldahl, Smilde and Kiers (2008). Cross-validation of component models: a critical
+    look at current methods. Analytical and Bioanalytical Chemistry 390.
+
+    For `distances`: Hubert, Rousseeuw and Vanden Branden (2005). ROBPCA: a new approach to robust principal
+    component analysis. Technometrics 47.
 
     Examples
     --------
@@ -49,6 +69,7 @@ class StandardPCA(PCATransformer):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the components of `X`: an array, a table or a Dask collection, with NaN for gaps."""
         training = self._training(self._checked(X, reset=True, least_rows=2))
         self._keep(
             fit_method("standard", training.job.source, training.sample, self.scale, training.job.seed),
@@ -60,24 +81,38 @@ class StandardPCA(PCATransformer):
 class RepairingPCA(PCATransformer):
     """A PCA that judges cells and rows. `cell_flags_` and `row_flags_` are of the fitted table."""
 
+    _of_fitted_rows: tuple[str, ...]
+    _index: pd.Index | None
+
     def flags(self, X: Any) -> tuple[Bools, Bools]:
         """(n, p) bad cells and (n,) outlying rows of any table. Each row is judged on its own."""
         both = by_rows(self.projection_.flags, self._checked(X, reset=False), self.n_features_in_ + 1, bool)
         return both[:, :-1], both[:, -1]
 
+    def flag_frame(self, X: Any) -> pd.DataFrame:
+        """The bad cells of `flags` with the labels of `X`. `distances` has the outlying rows with theirs."""
+        return pd.DataFrame(np.asarray(self.flags(X)[0]), index_of(X), self._labels)
+
+    def labelled(self, name: str) -> pd.DataFrame | pd.Series:
+        """A result for each fitted cell or row, such as "cell_flags_", with the fitted table's labels."""
+        check_is_fitted(self)
+        if name not in self._of_fitted_rows:
+            raise InputError(f"the name is {name!r}. Give one of {', '.join(self._of_fitted_rows)}.")
+        if not hasattr(self, name):
+            raise InputError(f"a model file does not keep {name}. Use flag_frame(X) or distances(X).")
+        values = np.asarray(getattr(self, name))
+        if values.ndim == 1:
+            return pd.Series(values, self._index, name=name.rstrip("_"))
+        return pd.DataFrame(values, self._index, self._labels)
+
     def repair(self, X: Any) -> Any:
         """A copy with gaps filled and bad cells replaced. Nothing else changes, so a shutdown stays one.
 
         Rows that are in time order, as the fitted ones were, are judged and filled with their
-        neighbours. A fill respects its column's kind and range, and any exact relation.
+        neighbours. A fill respects its column's kind and range, and any exact relation. A table keeps its
+        type, labels and other columns.
         """
-        repaired = self._repaired(self._checked(X, reset=False), X)
-        if not isinstance(X, pd.DataFrame):
-            return repaired
-        names = list(getattr(self, "feature_names_in_", X.columns))
-        copy = X.copy()
-        copy[names] = repaired
-        return copy
+        return put_back(self._repaired(self._checked(X, reset=False), X), X, self._labels)
 
     def _repaired(self, values: Any, X: Any) -> Any:
         projection, model, width = self.projection_, self.projection_.model, self.n_features_in_
@@ -98,13 +133,15 @@ class RepairingPCA(PCATransformer):
 class RobustPCA(RepairingPCA):
     """PCA that stands up to bad cells, bad rows, gaps and noise together. docs/method.md derives it.
 
+    It has the attributes of `StandardPCA` too.
+
     Parameters
     ----------
     n_components : int, float or None
         A count, a share of the variance, or None to choose by held-out cells. It does not affect the flags.
     scale : bool
         Divide each column by the population standard deviation of its good cells.
-    random_state : int
+    random_state : int, numpy generator or None
         Seeds the sample that a long table's model is fitted on.
 
     Attributes
@@ -115,7 +152,15 @@ class RobustPCA(RepairingPCA):
         The mode of each row, from 0 for the largest; -1 for an outlying row.
     has_majority_ : bool
         False, with a warning, if under 60% of the rows agree.
-    converged_, n_steps_ : bool, int
+    converged_ : bool
+    n_steps_ : int
+
+    References
+    ----------
+    It builds on Rousseeuw and Van den Bossche (2018). Detecting deviating data cells. Technometrics 60.
+
+    And on Hubert, Rousseeuw and Van den Bossche (2019). MacroPCA: an all-in-one PCA method allowing for
+    missing values as well as cellwise and rowwise outliers. Technometrics 61.
 
     Examples
     --------
@@ -126,6 +171,8 @@ class RobustPCA(RepairingPCA):
     [[5, 2]]
     """
 
+    _of_fitted_rows = ("cell_flags_", "row_flags_", "modes_")
+
     def __init__(
         self, n_components: float | None = None, *, scale: bool = True, random_state: Any = 0
     ) -> None:
@@ -134,12 +181,13 @@ class RobustPCA(RepairingPCA):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the components of `X`: an array, a table or a Dask collection, with NaN for gaps."""
         training = self._training(self._checked(X, reset=True, least_rows=2), seconds_of(X))
         results = pipeline.run(training.job, training.sample, self.scale)
         self._keep(results.robust, training, results.constraints)
         verdicts, factors = results.verdicts, results.model.factors
         self.row_flags_, self.has_majority_ = verdicts.row_flags, verdicts.has_majority
-        self.modes_ = verdicts.mode.astype(int)
+        self.modes_, self._index = verdicts.mode.astype(int), index_of(X)
         self.converged_, self.n_steps_ = (factors.converged, factors.steps) if factors else (True, 0)
         cells = verdicts.cells.row.astype(int), np.flatnonzero(training.live)[verdicts.cells.column]
         if is_dask(X):
@@ -159,21 +207,37 @@ class PursuitPCA(RepairingPCA):
     """PCA after principal component pursuit. It holds against spikes, but not against a second regime.
 
     The columns are centred and scaled robustly and the noise is estimated, so the sparse part holds only
-    real spikes. Outlying rows are flagged, but stay in the components.
+    real spikes. Outlying rows are flagged, but stay in the components. It has the attributes of
+    `StandardPCA` too.
 
     Parameters
     ----------
     n_components, scale, random_state
         As for `RobustPCA`.
-    sparsity : float, default ``1 / sqrt(max(n, p))``
-        The weight of the sparse part.
+    sparsity : float, optional
+        The weight of the sparse part; by default that of `low_rank_plus_sparse`.
 
     Attributes
     ----------
-    low_rank_, sparse_ : (n, p)
+    low_rank_, sparse_ : (n, p) array
         In the table's units. What is left of the table is noise.
     cell_flags_, row_flags_, converged_, n_steps_
+        As for `RobustPCA`.
+
+    References
+    ----------
+    Those of `low_rank_plus_sparse`.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(200, 1)) + 0.1 * rng.normal(size=(200, 8))
+    >>> X[5, 2] += 3
+    >>> round(PursuitPCA().fit(X).sparse_[5, 2])
+    3
     """
+
+    _of_fitted_rows = ("cell_flags_", "row_flags_", "low_rank_", "sparse_")
 
     def __init__(
         self,
@@ -189,7 +253,8 @@ class PursuitPCA(RepairingPCA):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        X = self._checked(X, reset=True, least_rows=2)
+        """Learn the components of `X`: an array, a table or a Dask collection, with NaN for gaps."""
+        self._index, X = index_of(X), self._checked(X, reset=True, least_rows=2)
         training = self._training(X)
         fit = pursuit_fit(training.job.source, training.sample, self.scale, self.sparsity)
         self._keep(fit, training)

@@ -12,22 +12,25 @@ import pandas as pd
 from sklearn.base import clone
 
 from robpca.errors import InputError
-from robpca.estimators.base import PCATransformer
+from robpca.estimators.base import PCATransformer, rows_of
 from robpca.estimators.pca import RobustPCA
 from robpca.models.methods import donors_of, filled
 from robpca.models.projection import Projection
-from robpca.numerics.arrays import Floats, varies
+from robpca.numerics.arrays import Floats, blocks, varies
 from robpca.numerics.choice import check_request
 from robpca.numerics.components import principal_components, subspace_angle
 from robpca.numerics.oja import Oja
 from robpca.numerics.scatter import Scatter
 
+BATCH_CELLS = 8_000_000  # 64 MB, about a Dask partition, which is computed for each batch in it
 LEAN_WINDOW = 50
 SPARE_AXES = 5  # Oja's rule tracks a few more than are asked for, which speeds up the last ones
 
 
 class StreamingPCA(PCATransformer):
     """PCA with a running centre and scale. By default it equals `StandardPCA`, whatever the batches.
+
+    It has the attributes of `StandardPCA` too.
 
     Parameters
     ----------
@@ -45,13 +48,17 @@ class StreamingPCA(PCATransformer):
         After so many rows, start again from the exact PCA of the last `window` rows.
     window : int
         How many recent rows are kept. They also fill gaps, from 5 neighbours.
-    random_state : int
+    random_state : int, numpy generator or None
 
     Attributes
     ----------
     n_samples_seen_ : int
     corrections_ : list of float
         The angle, in degrees, by which each recalibration turned the components.
+
+    References
+    ----------
+    Oja (1982). Simplified neuron model as a principal component analyzer. Journal of Mathematical Biology 15.
 
     Examples
     --------
@@ -84,16 +91,25 @@ class StreamingPCA(PCATransformer):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        X = self._checked(X, reset=True, least_rows=2)
-        self._start(X)._absorb(X)
+        """Forget any earlier rows, and take in these."""
+        self._feed(self._checked(X, reset=True, least_rows=2), afresh=True)
         self._projection  # noqa: B018  # computed now, so that bad input fails in fit
         return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Take in one or more further rows."""
         first = not hasattr(self, "n_samples_seen_")
-        X = self._checked(X, reset=first)
-        (self._start(X) if first else self)._absorb(X)
+        self._feed(self._checked(X, reset=first), afresh=first)
         return self
+
+    def _feed(self, X: Any, afresh: bool) -> None:
+        """Arrays and Dask collections are cut alike, so that their gaps are filled alike."""
+        source = rows_of(X, np.ones(self.n_features_in_, bool))
+        for rows in blocks(source.rows, self.n_features_in_, BATCH_CELLS):
+            batch = source.take(np.arange(rows.start, rows.stop))
+            if afresh and not rows.start:
+                self._start(batch)
+            self._absorb(batch)
 
     def _check_options(self) -> None:
         check_request(self.n_components)
@@ -107,7 +123,7 @@ class StreamingPCA(PCATransformer):
             if not (isinstance(rows, Integral) and rows >= 3):
                 raise InputError(f"{name} is {rows}. Give a whole number of rows from 3.")
 
-    def _start(self, X: Floats) -> Self:
+    def _start(self, X: Floats) -> None:
         self._check_options()
         self._screen = self.screen
         if self.screen is not None and not hasattr(self.screen, "n_features_in_"):
@@ -122,12 +138,10 @@ class StreamingPCA(PCATransformer):
         self.__dict__.pop("_projection", None)
         self.n_samples_seen_ = 0
         self.corrections_: list[float] = []
-        return self
 
     def _named(self, X: Floats) -> Any:
         """So that the screen matches columns by name."""
-        names = getattr(self, "feature_names_in_", None)
-        return X if names is None else pd.DataFrame(X, columns=names)
+        return X if self._labels is None else pd.DataFrame(X, columns=self._labels)
 
     def _absorb(self, X: Floats) -> None:
         X = X[~np.isnan(X).all(axis=1)]

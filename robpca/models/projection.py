@@ -10,8 +10,21 @@ from numpy.typing import NDArray
 from robpca.models.constraints import Constraints
 from robpca.models.factor_analysis.model import FactorModel
 from robpca.models.normal import Normal
-from robpca.numerics.arrays import Bools, Floats, zero_gaps
+from robpca.numerics.arrays import Bools, Floats, norms, zero_gaps
 from robpca.numerics.components import Components
+
+FALSE_FLAGS = 0.001  # at most this share of Gaussian rows passes the limit of each distance
+ROUNDING = 1e-12  # of the variance: what is left off components that leave nothing
+
+
+def _far_out(components: Components, within: Floats, off: Floats) -> Bools:
+    """For a PCA with no model of outliers. Q's limit is for the worst case: a residual in one direction."""
+    from scipy.special import chdtri  # slow to import
+
+    total = components.column_variances.sum()
+    left = max(total - components.variances.sum(), ROUNDING * total)
+    limits = np.sqrt([chdtri(len(components), FALSE_FLAGS), left * chdtri(1, FALSE_FLAGS)])
+    return (within > limits[0]) | (off > limits[1])
 
 
 def split_rows(model: FactorModel, X: Floats) -> tuple[Floats, Floats, Bools]:
@@ -50,6 +63,26 @@ class Projection:
 
     def rebuild(self, scores: Floats) -> Floats:
         return self.widened(self.components.rebuild(scores), self.level)
+
+    def reconstruct(self, X: Floats) -> Floats:
+        return self.rebuild(self.scores(X))
+
+    def distances(self, X: Floats) -> Floats:
+        """(n, 3): the score distance, the orthogonal distance and the row flag."""
+        components, scores = self.components, self.scores(X)
+        with np.errstate(over="ignore"):
+            residual = zero_gaps(components.standardise(self.narrowed(X)) - scores @ components.axes)
+        within, off = norms((scores / np.sqrt(components.variances)).T), norms(residual.T)
+        off[np.isnan(within)] = np.nan
+        flags = _far_out(components, within, off) if self.model is None else self.flags(X)[:, -1]
+        return np.column_stack([within, off, flags])
+
+    def sound(self, X: Floats) -> Floats:
+        """Rows of the live columns without those that are outlying, and with gaps for bad cells."""
+        if self.model is None:
+            return X
+        seen = self.model.inspect(X)
+        return np.where(seen.cell_flags, np.nan, X)[~seen.row_flags]
 
     def flags(self, X: Floats) -> Bools:
         """(n, p + 1): the cell flags, then the row flag."""

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from robpca.errors import ConvergenceWarning, InputError
 from robpca.execution.runtime import cores, one_blas_thread
-from robpca.numerics.arrays import Floats, blocks, zero_gaps
+from robpca.numerics.arrays import Bools, Floats, blocks, zero_gaps
 
 MAX_CELLS = 100_000_000  # about 5 GB
 CACHE_CELLS = 1 << 17
@@ -50,23 +51,36 @@ def low_rank_plus_sparse(
     dual_tol: float = 1e-4,
     max_steps: int = 5000,
 ) -> Decomposition:
-    """Split a matrix into a low-rank and a sparse part (Candès, Li, Ma and Wright, 2011).
+    """Split a matrix into a low-rank and a sparse part, by principal component pursuit.
 
     Minimises ``|L|_* + sparsity * |S|_1`` subject to ``L + S = M`` on the cells that are there.
 
     Parameters
     ----------
     M : (n, p) array
-        Taken as given, with no centring or scaling. NaN is a gap, which `low_rank` fills.
-    sparsity : float, default ``1 / sqrt(max(n, p))``
+        Taken as given, with no centring or scaling. NaN or a mask is a gap, which `low_rank` fills.
+    sparsity : float, default ``1 / sqrt(m)``
+        The weight of the sparse part. `m` is ``max(n, p)`` times the share of the cells that are there.
     noise : float, default 0
         Standard deviation of dense noise. If positive, the constraint becomes the penalty
-        ``|M - L - S|² / (2 noise (sqrt(n) + sqrt(p)))``: stable PCP (Zhou and others, 2010).
+        ``|M - L - S|² / (2 mu)``, with ``mu = noise * sqrt(2 m)``: stable pursuit.
     tol, dual_tol : float
         It stops when the primal residual is under `tol` of ``|M|`` and the dual residual is under
         `dual_tol` of the multiplier's norm. Below about 1e-9 and 1e-6, rounding may keep it from stopping.
     max_steps : int
         It warns if it stops here instead.
+
+    Returns
+    -------
+    Decomposition
+        The arrays `low_rank` and `sparse`, the `rank`, and whether it `converged`, in how many `steps`.
+
+    References
+    ----------
+    Candès, Li, Ma and Wright (2011). Robust principal component analysis? Journal of the ACM 58(3).
+
+    Zhou, Li, Wright, Candès and Ma (2010). Stable principal component pursuit. IEEE International
+    Symposium on Information Theory.
 
     Examples
     --------
@@ -76,7 +90,11 @@ def low_rank_plus_sparse(
     >>> split.rank, float(split.sparse[3, 4].round(2))
     (1, 50.0)
     """
-    matrix = np.asarray(M, float)
+    try:
+        M = M.to_numpy(float, na_value=np.nan) if isinstance(M, pd.DataFrame) else M
+        matrix: Floats = np.asarray(np.ma.filled(np.asanyarray(M, float), np.nan))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"M must be a matrix of finite numbers ({error}).") from None
     if matrix.ndim != 2 or np.isinf(matrix).any() or np.isnan(matrix).all():
         raise InputError("M must be a matrix of finite numbers, with NaN for gaps.")
     if noise < 0 or max_steps < 1 or (sparsity is not None and sparsity <= 0):
@@ -86,10 +104,11 @@ def low_rank_plus_sparse(
     unit = float(np.nanmax(np.abs(matrix)))
     if not unit:
         return Decomposition(np.zeros(matrix.shape), np.zeros(matrix.shape), 0, True, 0, 0.0, 0.0)
-    softness = noise / unit * np.sqrt(matrix.shape).sum()
+    length = _mean_length(~np.isnan(matrix))
+    softness = noise / unit * np.sqrt(2 * length)
     tall = np.divide(matrix.T if wide else matrix, unit, order="C")
     with one_blas_thread():
-        solver = _Solver(tall, sparsity or len(tall) ** -0.5, softness)
+        solver = _Solver(tall, sparsity or length**-0.5, softness)
         steps, primal, dual = solver.run(tol, dual_tol, max_steps)
     if not (converged := primal <= tol and dual <= dual_tol):
         warnings.warn(
@@ -100,6 +119,11 @@ def low_rank_plus_sparse(
         )
     low_rank, sparse = (part.T if wide else part for part in solver.parts(unit))
     return Decomposition(low_rank, sparse, len(solver.right), converged, steps, primal, dual)
+
+
+def _mean_length(seen: Bools) -> float:
+    """How many cells are there along the matrix's longer side. An empty row or column changes nothing."""
+    return int(seen.sum()) / min(int(seen.any(axis=axis).sum()) for axis in (0, 1))
 
 
 def refuse_size(rows: int, columns: int) -> None:

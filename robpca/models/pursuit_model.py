@@ -34,8 +34,9 @@ def fit_pursuit(X: Floats, sparsity: float | None = None) -> FactorModel:
     M = np.where(seen, np.clip(Z, -50, 50), np.nan)
     noise = np.full(X.shape[1], FIRST_NOISE)
     for part, tolerance in ((some, 1e-3), (slice(None), 1e-4)):
+        level = float(np.median(noise)) * _to_noise_norm(*M[part].shape)
         split = low_rank_plus_sparse(
-            M[part], sparsity=sparsity, noise=float(np.median(noise)), tol=tolerance, dual_tol=10 * tolerance
+            M[part], sparsity=sparsity, noise=level, tol=tolerance, dual_tol=10 * tolerance
         )
         low_rank = split.low_rank if part is some else split.low_rank[some]
         residual = np.abs(M[some] - low_rank)
@@ -51,3 +52,10 @@ def fit_pursuit(X: Floats, sparsity: float | None = None) -> FactorModel:
     tails = learn_tails(cells.z, testable, np.sqrt(factors.residual_variance), len(Z) - factors.rank - 1)
     limits = learn_limits(cells, np.ones(len(Z), bool))
     return FactorModel(scaling, factors, tails, limits, None, split.steps, split.converged)
+
+
+def _to_noise_norm(n: int, p: int) -> float:
+    """Turns stable pursuit's threshold, which is for a square matrix, into the largest singular value of
+    this one's noise. On a long table that is lower, and lets fewer one-sided spikes into L.
+    """
+    return (n**0.5 + p**0.5) / (2 * max(n, p)) ** 0.5

@@ -9,7 +9,7 @@ from numbers import Integral, Real
 import numpy as np
 
 from robpca.errors import InputError
-from robpca.numerics.arrays import Floats, leading_axes, norms, spread_sample
+from robpca.numerics.arrays import Floats, blocks, leading_axes, norms, spread_sample, zero_gaps
 from robpca.numerics.components import Components
 from robpca.wording import amount, count, percent
 
@@ -19,6 +19,10 @@ MOST_AUTOMATIC = 25
 LEAST_COLUMNS = 0.25  # a component must carry at least this many columns' worth of variance
 CLEAR_DROP = 2.0
 CLOSE_ENOUGH = 0.01  # of the table's variance: what further components may gain and still be left out
+RIDGE = 1e-12  # for a row with fewer cells than components
+# Of a column's variance. One that is nearly a component of its own has errors without bound. Over 1, so
+# that such a component costs a little.
+WORST_ERROR = 1.25
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,32 @@ def held_out_errors(components: Components, cleaned: Floats, at_least: int = 0) 
     return HeldOut(error, bias)
 
 
+def prediction_errors(components: Components, X: Floats) -> Floats:
+    """(2, p): each column's squared errors and its squares, with a cell predicted from the rest of its row.
+
+    The scores are fitted by least squares, with no shrinkage, so a component that is only noise costs.
+    """
+    Z, axes = components.standardise(X), components.axes
+    seen, Z = ~np.isnan(Z), zero_gaps(Z)
+    scores, leverage = Z @ axes.T, np.tile((axes**2).sum(axis=0), (len(Z), 1))
+    needy = np.flatnonzero(~seen.all(axis=1))
+    for part in blocks(len(needy), axes.size):
+        rows = needy[part]
+        own = axes * seen[rows, None]
+        weights = np.linalg.solve(own @ axes.T + RIDGE * np.eye(len(axes)), own)
+        scores[rows], leverage[rows] = np.einsum("nkp,np->nk", weights, Z[rows]), (weights * own).sum(axis=1)
+    # A cell that alone decides a score cannot be predicted, and counts as the worst.
+    alone = leverage > 1 - RIDGE**0.5
+    errors = np.divide((Z - scores @ axes) * seen, 1 - leverage, out=WORST_ERROR**0.5 * Z, where=~alone)
+    return np.array([(errors**2).sum(axis=0), (Z**2).sum(axis=0)])
+
+
+def predicted_share(errors: Floats, squares: Floats) -> float:
+    """Q², from the sums of `prediction_errors`. With nothing to predict it is 0."""
+    total = squares.sum()
+    return float(1 - np.minimum(errors, WORST_ERROR * squares).sum() / total) if total else 0.0
+
+
 def check_request(request: object) -> None:
     whole = isinstance(request, Integral) and not isinstance(request, bool) and int(request) >= 1
     share = isinstance(request, Real) and not isinstance(request, Integral) and 0 < float(request) <= 1
@@ -119,5 +149,7 @@ def choose_count(
         if request > rank:
             return rank, f"{count(request, 'component')} were asked for, but the table's rank is {rank}"
         return int(request), "as asked"
+    if request == 1:
+        return rank, "all of them, as asked"
     k = min(rank, 1 + int(np.searchsorted(np.cumsum(components.ratios), request - 1e-12)))
     return k, f"the fewest that explain {percent(request)} of the variance"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import lapack
 
 from robpca.errors import InputError
 from robpca.numerics.arrays import Floats, Ints, blocks, varies, zero_gaps
@@ -87,13 +88,30 @@ def singular_axes(root: Floats) -> tuple[Floats, Floats]:
         return singular, zero_gaps(left @ root / singular[:, None])
 
 
+def _graded_axes(root: Floats) -> tuple[Floats, Floats]:
+    """As `singular_axes`, by Jacobi's method: slow, but exact however much the columns differ in size."""
+    tall = len(root) >= root.shape[1]
+    # joba=2 pivots rows as well as columns, as a transposed root needs.
+    singular, left, right, work, _, _ = lapack.dgejsv(root if tall else root.T, joba=2, jobr=0, jobp=0)
+    return singular * work[0] / work[1], (right if tall else left).T
+
+
+def _rank(singular: Floats) -> int:
+    return int((singular > RANK_TOLERANCE * singular[0]).sum())
+
+
 def principal_components(scatter: Scatter, scale: bool = True) -> Components:
     """Every component up to the numerical rank."""
     if scatter.count <= 1:
         raise InputError("there is only 1 sample (row) with values, and PCA needs at least 2.")
     root, unit = scaled_root(scatter, scale)
     singular, axes = singular_axes(root)
-    rank = min(int((singular > RANK_TOLERANCE * singular[0]).sum()), max(int(np.ceil(scatter.count)) - 1, 1))
+    most = min(len(singular), max(int(np.ceil(scatter.count)) - 1, 1))
+    rank = _rank(singular[:most])
+    if not scale and rank < most:  # units must not decide the rank
+        alike = np.linalg.svd(scaled_root(scatter, True)[0], compute_uv=False)
+        if _rank(alike[:most]) > rank:
+            rank, (singular, axes) = _rank(alike[:most]), _graded_axes(root)
     if not rank:
         raise InputError("no column varies, so there are no components. Check the export.")
     axes, hidden = axes[:rank], (scatter.hidden / unit) ** 2

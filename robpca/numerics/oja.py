@@ -11,6 +11,7 @@ from robpca.numerics.components import Components, fix_signs
 
 STEP_ROWS = 16
 RECENCY = 2.0  # early steps used a poor basis, so later rows count for more
+MOST_RATE = 0.9  # a step of fewer rows than axes must leave something of the old basis
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ class Oja:
         moved = Oja(count, self.mean + share * shift, variance, self.basis, self.values)
         Z = (X - moved.mean) / moved.unit(scale)
         # w <- w + rate * (z . w) z. Each vector's rate is divided by its variance, so none needs tuning.
-        rate = min(RECENCY * share, 0.9)
+        lasting = 1 - retention ** len(X)  # the share in the long run, when the early steps are forgotten
+        rate = min(lasting + RECENCY * (share - lasting), MOST_RATE)
         pushed = (1 - rate) * self.values[:, None] * self.basis + rate * (Z @ self.basis.T).T @ Z / len(X)
         _, values, basis = np.linalg.svd(pushed, full_matrices=False)
         return Oja(count, moved.mean, variance, basis, values)

@@ -8,7 +8,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from benchmarks.scenarios import SCENARIOS, Scenario, make
-from robpca import KNNImputer, PursuitPCA, RobustPCA, StandardPCA
+from robpca import InputError, KNNImputer, PursuitPCA, RobustPCA, StandardPCA
 from tests.awkward import awkward_tables
 
 PCAS = [StandardPCA, RobustPCA, PursuitPCA]
@@ -73,7 +73,7 @@ def test_new_rows_use_the_fitted_statistics_and_match_columns_by_name(kind):
     by_hand = ((later - pca.mean_) / pca.scale_ @ pca.components_.T).to_numpy()
     assert np.isclose(scores, by_hand).mean() > 0.99
     np.testing.assert_allclose(pca.transform(later[:1]), scores[:1], atol=1e-9)
-    with pytest.raises(ValueError, match="t3"):
+    with pytest.raises(InputError, match="t3"):
         pca.transform(later.drop(columns="t3"))
 
 
@@ -106,8 +106,8 @@ def test_works_in_a_pipeline_with_named_output(kind):
         ({"scale": False}, 1e200 * np.random.default_rng(0).normal(size=(30, 3)), "Scale them"),
     ],
 )
-def test_bad_input_is_a_value_error(kind, options, X, message):
-    with pytest.raises(ValueError, match=message):
+def test_bad_input_is_an_input_error(kind, options, X, message):
+    with pytest.raises(InputError, match=message):
         kind(**options).fit(X)
 
 
@@ -120,3 +120,16 @@ def test_awkward_tables_give_sound_components(kind, name):
     np.testing.assert_allclose(pca.components_ @ pca.components_.T, np.eye(pca.n_components_), atol=1e-8)
     assert 0 < pca.explained_variance_ratio_.sum() <= 1 + 1e-9
     assert np.isfinite(pca.transform(X)).all()
+
+
+@pytest.mark.parametrize("shape", [(300, 5), (300, 60), (12, 60)])
+@pytest.mark.parametrize("size", [1e7, 1e18])
+def test_one_huge_column_hides_no_component(shape, size):
+    X = np.random.default_rng(0).normal(size=shape)
+    X -= X.mean(axis=0)
+    rest = np.delete(X - np.outer(X[:, 3], X[:, 3] @ X) / (X[:, 3] @ X[:, 3]), 3, axis=1)
+    X[:, 3] *= size
+    pca, rank = StandardPCA(1.0, scale=False).fit(X), min(shape[0] - 1, shape[1])
+    assert pca.n_components_ == rank
+    np.testing.assert_allclose(pca.explained_variance_[1:], PCA(rank - 1).fit(rest).explained_variance_, 1e-6)
+    np.testing.assert_allclose(pca.components_ @ pca.components_.T, np.eye(rank), atol=1e-6)

@@ -113,3 +113,12 @@ def test_gaps_an_empty_row_and_a_column_that_starts_late():
 def test_bad_options_are_refused(options):
     with pytest.raises(ValueError, match=r"Give|needs a count"):
         StreamingPCA(**options).partial_fit(table())
+
+
+@pytest.mark.parametrize("solver", ["exact", "oja"])
+def test_the_past_loses_the_stated_share_of_its_weight_at_each_row(solver):
+    swing = np.outer(np.resize([1.0, -1.0], 2000), [1.0, 2.0, 3.0])
+    pca = StreamingPCA(1, scale=False, solver=solver, forgetting=0.01).partial_fit(swing)
+    before = pca.explained_variance_[0]
+    after = pca.partial_fit(np.zeros((96, 3))).explained_variance_[0]
+    assert after / before == pytest.approx(0.99**96, rel=0.02)

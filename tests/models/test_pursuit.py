@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.scenarios import SCENARIOS, make, score
+from benchmarks.scenarios import SCENARIOS, f1, make, score
 from robpca import ConvergenceWarning, InputError, PursuitPCA, low_rank_plus_sparse
 
 
@@ -26,11 +26,13 @@ def problem(n, p, rank, share, seed=0):
 def test_reaches_the_optimum_of_a_general_convex_solver(shape, gaps, noise):
     rng = np.random.default_rng(1)
     M = problem(*shape)[0] + noise * rng.normal(size=shape[:2])
-    seen, weight = rng.random(M.shape) >= gaps, max(M.shape) ** -0.5
+    seen = rng.random(M.shape) >= gaps
+    length = max(M.shape) * seen.mean()
+    weight = length**-0.5
 
     def objective(L):
         miss = cvxpy.multiply(seen, M - L)
-        soft = noise * np.sqrt(M.shape).sum()
+        soft = noise * np.sqrt(2 * length)
         return cvxpy.normNuc(L) + (
             cvxpy.sum(cvxpy.huber(miss, weight * soft)) / (2 * soft)
             if noise
@@ -54,12 +56,27 @@ def test_recovers_both_parts(shape, unit):
     assert np.mean((split.sparse != 0) != (M != L)) < 1e-3
 
 
-def test_fills_gaps():
+@pytest.mark.parametrize("share", [0.2, 0.6])
+@pytest.mark.parametrize(
+    "with_gaps", [np.ma.masked_array, lambda M, gaps: pd.DataFrame(M, dtype="Float64").mask(gaps)]
+)
+def test_fills_gaps(share, with_gaps):
     M, L = problem(200, 150, 3, 0.05)
-    gaps = np.random.default_rng(2).random(M.shape) < 0.2
-    split = low_rank_plus_sparse(np.where(gaps, np.nan, M))
+    gaps = np.random.default_rng(2).random(M.shape) < share
+    split = low_rank_plus_sparse(with_gaps(M, gaps))
     np.testing.assert_allclose(split.low_rank, L, atol=1e-3)
     assert not split.sparse[gaps].any()
+
+
+def test_empty_rows_do_not_change_the_weights():
+    M = problem(80, 30, 2, 0.1)[0]
+    padded = low_rank_plus_sparse(np.pad(M, [(0, 400), (0, 0)], constant_values=np.nan), noise=0.1)
+    np.testing.assert_allclose(padded.low_rank[:80], low_rank_plus_sparse(M, noise=0.1).low_rank, atol=0.01)
+
+
+def test_the_estimator_finds_most_one_sided_spikes():
+    cases = [make(SCENARIOS["one_sided"], seed) for seed in range(4)]
+    assert np.mean([f1(PursuitPCA(3).fit(case.X).cell_flags_, case.bad_cells) for case in cases]) > 0.7
 
 
 @pytest.mark.parametrize(
@@ -77,7 +94,7 @@ def test_warns_when_it_runs_out_of_steps():
 
 
 def test_refuses_what_is_no_finite_matrix_or_too_large():
-    for M in ([1.0, 2.0], [[np.inf, 1.0]], [[np.nan]]):
+    for M in ([1.0, 2.0], [[np.inf, 1.0]], [[np.nan]], [["a"]]):
         with pytest.raises(InputError, match="matrix of finite"):
             low_rank_plus_sparse(M)
     with pytest.raises(InputError, match="limit"):
