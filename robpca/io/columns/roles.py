@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 import numpy as np
@@ -17,7 +17,7 @@ from robpca.io.formats.grid import Grid
 from robpca.io.options import BY_MODE, ReadOptions
 from robpca.io.values.cells import is_opaque
 from robpca.io.values.numbers import is_missing, parse_numbers, tidy
-from robpca.io.values.times import Spelling, joined, spellings
+from robpca.io.values.times import Spelling, joined, spellings, undated
 from robpca.wording import listing
 
 SAMPLE_ROWS = 300
@@ -29,7 +29,7 @@ class Roles:
     """Positions of columns."""
 
     candidates: tuple[int, ...]  # parsed as numbers; the whole file decides which are measurements
-    time: tuple[int, ...]  # one column, or the date and the time of day
+    time: tuple[int, ...]  # one column, or those of the date and the time of day
     spellings: tuple[Spelling, ...]
     row_label: int | None
     label: int | None
@@ -87,11 +87,12 @@ def guess_roles(grid: Grid, cells: pa.Table, options: ReadOptions) -> Roles:
     wordy = _wordy_columns(sample, undecided)
 
     times = TimeColumns(grid, sample, wordy, free)
+    parts: tuple[str, ...] = ()
     if options.time is None:
-        time = times.best()
+        time, parts = times.best()
     else:
         time = [] if options.time.lower() == "none" else locate([options.time], names, "--time")
-    readings = _spellings(grid, sample, time, options)
+    readings = _spellings(grid, sample, time, parts, options)
     time = time if readings else []
 
     spare = [i for i in free if i not in time]
@@ -142,19 +143,26 @@ def time_cells(cells: pa.Table, time: Sequence[int]) -> list[pa.Array]:
     return [pc.replace_substring_regex(date, r" 00:00:00(\.0*)?$", ""), *rest]
 
 
-def _spellings(grid: Grid, sample: pa.Table, time: list[int], options: ReadOptions) -> list[Spelling]:
+def _spellings(
+    grid: Grid, sample: pa.Table, time: list[int], parts: tuple[str, ...], options: ReadOptions
+) -> list[Spelling]:
     if not time:
         return []
     columns = time_cells(sample, time)
-    found = spellings(columns, grid.layout.decimals[time[0]]) if columns[0].null_count < len(sample) else []
+    found = (
+        spellings(columns, grid.layout.decimals[time[0]], parts)
+        if columns[0].null_count < len(sample)
+        else []
+    )
     fitted = {spelling: np.isfinite(spelling.read(columns)).sum() for spelling in found}
     found = [spelling for spelling in found if fitted[spelling]]
     if options.day_first is not None:
         best = (spelling for spelling in found if fitted[spelling] == max(fitted.values()))
-        found = [spelling for spelling in best if spelling.day_first in (None, options.day_first)]
+        order = "dmy" if options.day_first else "mdy"
+        found = [replace(spelling, order=order) for spelling in best if spelling.order in (None, order)]
     if not found and (options.time or options.day_first is not None):
         raise InputError(
             f"column {grid.names[time[0]]!r} starts with {joined(columns)[0].as_py()!r}, and does not hold "
             "times in the form asked for. Check --time and --day-first, or give --time none."
         )
-    return found
+    return found + undated(found, columns)

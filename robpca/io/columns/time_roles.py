@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from itertools import takewhile
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from robpca.io.columns.date_parts import named_parts, unnamed_parts
 from robpca.io.formats.grid import Grid
+from robpca.io.values.cells import spelt
 from robpca.io.values.numbers import matches, parse_numbers
-from robpca.io.values.times import holds_clocks, holds_dates, numeric_spelling
+from robpca.io.values.stamps import holds_clocks, holds_dates
+from robpca.io.values.times import numeric_spelling
 from robpca.numerics.arrays import Floats
 
 TIME_NAME = (
     r"^time|(time|date|stamp)(?-i:(?![a-z]))|zeit|datum|epoch|elapsed|\b(fecha|hora|tiempo|temps|seconds)\b"
-    r"|时间|日期|^t ?[(\[_]m?s[)\]]?$"
+    r"|时间|日期|^t ?[(\[_]m?s[)\]]?$|yymmdd|^x[ _]?(value|axis)$"
 )
-DATE_PARTS = ("year", "month", "day", "hour", "minute", "second")
 LEAST_SPARE_ROWS = 10  # in fewer, a measurement may rise steadily by chance
 
 
@@ -29,33 +30,49 @@ class TimeColumns:
     def __init__(self, grid: Grid, sample: pa.Table, wordy: dict[int, pa.Array], free: Sequence[int]) -> None:
         """`wordy` has the filled cells of the text columns. Only `free` columns can count time."""
         names = grid.names
-        self.wordy = wordy
-        self.by_name = {names[i].lower(): i for i in free}
+        self.wordy, self.sample, self.decimals = wordy, sample, grid.layout.decimals
+        self.names = {i: grid.layout.names[i] for i in free}
+        self.unnamed = not any(grid.layout.names) and len(free) == len(names)
         self.named = {i for i in free if re.search(TIME_NAME, names[i], re.IGNORECASE)}
         self.dates = [i for i, text in wordy.items() if holds_dates(text)]
         self.clocks = [i for i, text in wordy.items() if holds_clocks(text)]
         axes = {i for i in grid.layout.index if pa.types.is_floating(sample[i].type)}.intersection(free)
         self.counts: dict[int, Floats] = {}
         for i in sorted((self.named | axes).difference(wordy)):
-            values = parse_numbers(sample[i].cast(pa.string()).combine_chunks(), grid.layout.decimals[i])
-            if _runs_like_time(values := values[np.isfinite(values)]):
+            if _runs_like_time(values := self._numbers(i)):
                 self.counts[i] = values
 
     def __contains__(self, column: int) -> bool:
         counts = len(self.counts.get(column, ())) >= LEAST_SPARE_ROWS
         return counts or column in self.dates or column in self.clocks
 
-    def best(self) -> list[int]:
-        """The columns that together make the time axis, if any do."""
-        if self.dates:
-            date = min(self.dates, key=self._rank_of_date)
-            return [date] if _has_time_of_day(self.wordy[date]) else [date, *self._clock_beside(date)]
-        if len(parts := self._date_parts()) >= 3:
-            return parts
-        for date, values in self.counts.items():
-            if numeric_spelling(values).format == "%Y%m%d":
-                return [date, *self._clock_beside(date)]
-        return (self.clocks or list(self.counts))[:1]
+    def best(self) -> tuple[list[int], tuple[str, ...]]:
+        """The columns that together make the time axis, if any do, and which part of it each one is."""
+        packed = (i for i, values in self.counts.items() if numeric_spelling(values).format == "%Y%m%d")
+        date = min(self.dates, key=self._rank_of_date) if self.dates else next(packed, None)
+        if date in self.wordy and _has_time_of_day(self.wordy[date]):
+            return [date], ()
+        if date is not None and (clock := self._clock_beside(date)):
+            return [date, *clock], ()
+        parts = named_parts(self.names, self._numbers, date)
+        if date is not None:
+            return list(parts.values()), tuple(parts) * (len(parts) > 1)
+        if self.unnamed:
+            parts = unnamed_parts(len(self.names), self._numbers)
+        dated = [
+            i
+            for i, values in self.counts.items()
+            if numeric_spelling(values).dated and i not in parts.values()
+        ]
+        if len(parts) < 2 or (dated and len(parts) < 3):
+            return (self.clocks or list(self.counts))[:1], ()
+        if not {"hour", "hhmm"} & set(parts) and (clock := self._clock_beside(parts["year"])):
+            parts["clock"] = clock[0]
+        return list(parts.values()), tuple(parts)
+
+    def _numbers(self, column: int) -> Floats:
+        values = parse_numbers(spelt(self.sample[column].combine_chunks()), self.decimals[column])
+        return values[np.isfinite(values)]
 
     def _rank_of_date(self, column: int) -> tuple[bool, int]:
         return column not in self.named, -pc.count_distinct(self.wordy[column]).as_py()
@@ -63,9 +80,6 @@ class TimeColumns:
     def _clock_beside(self, date: int) -> list[int]:
         clocks = (i for i in self.clocks if i != date)
         return sorted(clocks, key=lambda i: (i not in self.named, abs(i - date), i < date))[:1]
-
-    def _date_parts(self) -> list[int]:
-        return [self.by_name[part] for part in takewhile(self.by_name.__contains__, DATE_PARTS)]
 
 
 def _has_time_of_day(text: pa.Array) -> bool:

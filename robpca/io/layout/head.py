@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from robpca.io.options import refuse_width
 from robpca.io.values.numbers import matches, parse_numbers, says_no_value, tidy
-from robpca.io.values.times import CLOCK, DATE
+from robpca.io.values.stamps import CLOCK, DATE
 from robpca.numerics.arrays import Bools, Floats
 
 

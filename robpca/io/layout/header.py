@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from robpca.io.layout.head import Head
-from robpca.io.values.times import DATE
+from robpca.io.values.stamps import DATE
 from robpca.io.values.units import RULE, UNIT, mostly_units
 from robpca.numerics.arrays import Bools, Floats
 

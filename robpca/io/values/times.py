@@ -4,50 +4,43 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from robpca.errors import InputError
 from robpca.io.values.numbers import matches, parse_numbers, tidy
+from robpca.io.values.stamps import DATE, formats_of, holds_clocks, order_of, respelt, utc_offset
 from robpca.numerics.arrays import Floats
 
-DATE = (
-    r"^(\d{1,4}([-/.]\d{1,2}[-/.]|[-/. ][a-z]{3,9}[-/. ]|年\d\d?月)\d{1,4}"
-    r"|[a-z]{3,9} \d\d?,? \d{4}|\d{4}-\d\d$|\d{8}[T _]\d\d"
-    r"|(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ([a-z]{3,9} +\d|\d\d? [a-z]{3}))"
-)
-CLOCK = r"^(\d{1,4}:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?|\d\d?\.\d\d\.\d\d)$"
 DAY = 86400.0
 EXCEL_EPOCH = 25569  # the serial number of 1970-01-01
+SERIALS = (30_000, 60_000)  # 1982 to 2064
+MOST_FORMATS = 8  # that are sought among the stamps of a block which do not fit the usual one
+CLEARLY = 2.0  # times as even as another order of day and month
 
-_DATES = [f"%Y{s}%m{s}%d" for s in "-/."] + ["%Y年%m月%d日", "%Y%m%d"]
-_DATES += [f"%d{s}{month}{s}{year}" for month in ("%m", "%b", "%B") for s in "/.- " for year in ("%Y", "%y")]
-_DATES += [f"%m{s}%d{s}{year}" for s in "/.-" for year in ("%Y", "%y")]
-_DATES += [f"{month} %d{comma} %Y" for month in ("%b", "%B") for comma in (",", "")]
-_CLOCKS = ["%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%H:%M:%S,%f", "%H.%M.%S", "%H-%M-%S", "%H%M%S"]
-_CLOCKS += [f"%I:%M{seconds}{space}%p" for seconds in (":%S", "", ":%S.%f") for space in (" ", "")]
-_STAMP = (
-    r"(?P<date>.+?)((?P<joint>,? +|[T_])(?P<clock>(\d\d?[:.][\d:.,]+|\d\d-\d\d-\d\d|\d{6})( ?[APap][Mm])?)"
-    r"((?P<space> ?)(?P<zone>Z|[-+]\d\d:?\d\d))?)?"
-)
-_CLOCK_PARTS = r"(?i)^(?P<h>\d+)[:.](?P<m>\d\d)[:.]?(?P<s>[\d.,]*) ?(?P<half>[ap]?)m?$"
-_DOTTED_CLOCK = r"^\d\d?\.(00|1[3-9]|[2-5]\d)\.\d\d$"
-_OFFSET = r"(?<=\d) ?([-+])(\d\d):?(\d\d)$"
-_ZONE_NAME = r" [A-Z]{3,4}$"  # such as CET; too ambiguous to give an offset
+_CLOCK_PARTS = r"(?i)^(?P<h>\d+)[:.](?P<m>\d\d)[:.]?(?P<s>[\d.,:]*) ?(?P<half>[ap]?)"
 _TIME_OF_DAY = "time of day"
-_PACKED = {"%Y%m%d": 1, "%Y%m%d%H%M": 1e4, "%Y%m%d%H%M%S": 1e6}  # and what follows the day, as a factor
+_PACKED = {
+    "%Y%m": 1e-2,
+    "%Y%m%d": 1,
+    "%Y%m%d%H": 1e2,
+    "%Y%m%d%H%M": 1e4,
+    "%Y%m%d%H%M%S": 1e6,
+}  # over 8 digits
 _UNIX = {"seconds": 1.0, "milliseconds": 1e-3, "microseconds": 1e-6, "nanoseconds": 1e-9}
+_SECONDS_IN = {"hour": 3600, "minute": 60, "second": 1}
+_OFFSET = r":[\d.,]+ ?(Z|[-+][\d:]+)$"
+_NUMERIC_DATE = r"^\d\d?[-/.]\d\d?[-/.]\d"
 
 
 @dataclass(frozen=True)
 class Spelling:
-    """One way to read a time column as seconds since 1970, in the zone of its first stamp."""
+    """One way to read the time columns as seconds since 1970, in the zone of their first stamp."""
 
     format: str | None = None  # None: the column holds numbers or typed stamps
     scale: float = 1.0
@@ -55,44 +48,99 @@ class Spelling:
     dated: bool = True
     decimal: str = "."
     note: str = ""
-    zone_named: bool = False
-
-    def read(self, columns: Sequence[pa.Array]) -> Floats:
-        if pa.types.is_timestamp(kind := columns[0].type):
-            return _seconds(columns[0].cast(pa.timestamp(kind.unit)).to_pandas()) + self.shift
-        text = joined(columns)
-        if self.format is None:
-            seconds = parse_numbers(text, self.decimal) * self.scale + self.shift
-            return seconds.round(1) if self.scale == DAY else seconds  # a serial number has few digits
-        return _since_midnight(text) if self.format == _TIME_OF_DAY else self._parse(text, self.format)
-
-    def read_leniently(self, text: pa.Array) -> Floats:
-        """Slow, for the odd stamp: spreadsheets drop the time at midnight, and loggers write it as 24:00."""
-        end_of_day = matches(text, "[ T]24:00")
-        return (
-            self._parse(pc.replace_substring_regex(text, "[ T]24:00", " 00:00"), "mixed") + DAY * end_of_day
-        )
-
-    def _parse(self, text: pa.Array, form: str) -> Floats:
-        text = pc.replace_substring_regex(text, _ZONE_NAME, "") if self.zone_named else text
-        day_first = bool(self.day_first)
-        stamps = pd.to_datetime(text.to_pandas(), format=form, dayfirst=day_first, errors="coerce", utc=True)
-        return _seconds(stamps) + self.shift
+    respell: bool = False
+    order: str | None = None  # of day, month and year, where there is a question
+    parts: tuple[str, ...] = ()  # what each column is, if they are not the pieces of one stamp
 
     @property
     def day_first(self) -> bool | None:
         """None where the question does not arise."""
-        return {"%d%m": True, "%m%d": False}.get(re.sub("[-/. ]", "", self.format or "")[:4])
+        return {"dmy": True, "mdy": False}.get(self.order or "") if self.dated else None
+
+    def read(self, columns: Sequence[pa.Array]) -> Floats:
+        if self.parts:
+            return self._from_parts(dict(zip(self.parts, columns, strict=True)))
+        if pa.types.is_timestamp(kind := columns[0].type):
+            return _seconds(columns[0].cast(pa.timestamp(kind.unit)).to_pandas()) + self.shift
+        text = joined(columns)
+        if self.format == _TIME_OF_DAY:
+            return _since_midnight(text)
+        if self.format is None:
+            seconds = parse_numbers(text, self.decimal) * self.scale + self.shift
+            if self.scale != DAY:
+                return seconds
+            seconds = seconds.round(1)  # a serial number has few digits
+        else:
+            seconds = self._parse(respelt(text) if self.respell else text, self.format)
+        if len(rest := np.flatnonzero(np.isnan(seconds))):
+            seconds[rest] = self._read_others(text.take(rest))
+        return seconds
+
+    def _parse(self, text: pa.Array, form: str) -> Floats:
+        stamps = pd.to_datetime(text.to_pandas(), format=form, errors="coerce", utc=True)
+        return _seconds(stamps) + self.shift
+
+    def _read_others(self, text: pa.Array) -> Floats:
+        """Spreadsheets respell some stamps and drop the time at midnight, and loggers write it as 24:00."""
+        serial = parse_numbers(text, self.decimal)
+        days = np.where((serial > SERIALS[0]) & (serial < SERIALS[1]), serial - EXCEL_EPOCH, np.nan)
+        seconds = (days * DAY).round(1)
+        if (dates := matches(text, DATE)).any():
+            end_of_day = matches(text := text.filter(dates), "[ T]24:00")
+            text = respelt(pc.replace_substring_regex(text, "[ T]24:00", " 00:00"))
+            orders = ["dmy", "mdy"] if not self.order and matches(text, _NUMERIC_DATE).any() else [self.order]
+            readings = [self._in_order(text, order) + DAY * end_of_day for order in orders]
+            seconds[dates] = readings[likeliest(readings)]
+        return seconds
+
+    def _in_order(self, text: pa.Array, order: str | None) -> Floats:
+        """Each format that a stamp fits is tried on all that are left."""
+        seconds, left = np.full(len(text), np.nan), np.arange(len(text))
+        for attempt in range(MOST_FORMATS):
+            if not len(left):
+                return seconds
+            stamp = text[int(left[len(left) * attempt // MOST_FORMATS])].as_py()
+            if form := next((own for own in formats_of(stamp) if order_of(own) in (None, order)), None):
+                naive = not re.search(_OFFSET, stamp)  # and so in the zone of the first stamp already
+                seconds[left] = self._parse(text.take(left), form) - self.shift * naive
+                left = left[np.isnan(seconds[left])]
+        left = left[~matches(text.take(left), _NUMERIC_DATE)]  # pandas would turn day and month round at will
+        seconds[left] = self._parse(text.take(left), "mixed")
+        return seconds
+
+    def _from_parts(self, columns: dict[str, pa.Array]) -> Floats:
+        def numbers(part: str, otherwise: float = 0.0) -> Floats:
+            return (
+                parse_numbers(joined([columns[part]]), self.decimal)
+                if part in columns
+                else np.array(otherwise)
+            )
+
+        if "date" in columns:
+            seconds = replace(self, parts=()).read([columns["date"]])
+        else:
+            year, day = numbers("year"), numbers("day", 1)
+            year = np.where(year < 100, year + np.where(year < 69, 2000, 1900), year)  # as POSIX has it
+            packed = np.nan_to_num(year * 1e4 + numbers("month", 1) * 100 + day).clip(0, 1e8).astype(int)
+            seconds = self._parse(pa.array(packed).cast(pa.string()), "%Y%m%d") - self.shift
+            seconds = seconds + DAY * (numbers("day of year", 1) - 1)
+        hours, minutes = np.divmod(numbers("hhmm"), 100)
+        seconds = (
+            seconds
+            + 3600 * hours
+            + 60 * minutes
+            + sum(size * numbers(part) for part, size in _SECONDS_IN.items())
+        )
+        if "clock" in columns:
+            seconds += _since_midnight(joined([columns["clock"]]))
+        return seconds + self.shift * ("date" not in columns)
 
 
 def read_times(readings: Sequence[Spelling], columns: Sequence[pa.Array]) -> list[Floats]:
-    """The stamps in each reading. Dates that fit none get a lenient try."""
-    times = [np.array(reading.read(columns)) for reading in readings]
-    if readings and readings[0].format and len(rest := np.flatnonzero(np.isnan(times).all(axis=0))):
-        text = joined([column.take(rest) for column in columns])
-        dates = matches(text, DATE) & readings[0].dated
-        for reading, seconds in zip(readings, times, strict=True):
-            seconds[rest[dates]] = reading.read_leniently(text.filter(dates))
+    """The stamps in each reading. A later one without dates is the time of day of the first."""
+    times: list[Floats] = []
+    for reading in readings:
+        times.append(times[0] % DAY if times and not reading.dated else np.array(reading.read(columns)))
     return times
 
 
@@ -106,98 +154,122 @@ def _seconds(stamps: pd.Series) -> Floats:
     return (naive - np.datetime64(0, "us")) / np.timedelta64(1, "s")
 
 
-def holds_dates(text: pa.Array) -> bool:
-    """18.00.00 and 18.30.00 have the shape of a date, but no month."""
-    return bool(matches(text, DATE).mean() > 0.5) and not matches(text, _DOTTED_CLOCK).any()
-
-
-def holds_clocks(text: pa.Array) -> bool:
-    return bool(matches(text, CLOCK).mean() > 0.5) and not holds_dates(text)
-
-
 def _since_midnight(text: pa.Array) -> Floats:
     """Hours may pass 24, as they do on a stopwatch."""
     hour, minute, second, half = pc.extract_regex(text, _CLOCK_PARTS).flatten()
     hours = parse_numbers(hour, ".")
     hours = np.where(matches(half, "."), hours % 12 + 12 * matches(half, "p"), hours)
-    seconds = np.nan_to_num(parse_numbers(pc.replace_substring(second, ",", "."), "."))
+    seconds = np.nan_to_num(parse_numbers(pc.replace_substring_regex(second, "[,:]", "."), "."))
     return 3600 * hours + 60 * parse_numbers(minute, ".") + seconds
 
 
-def spellings(columns: Sequence[pa.Array], decimal: str) -> list[Spelling]:
-    """The readings that fit a sample. There are two while day and month could be either way round."""
+def spellings(columns: Sequence[pa.Array], decimal: str, parts: tuple[str, ...] = ()) -> list[Spelling]:
+    """The readings that fit a sample. There are several while the order of day and month is open."""
+    if parts[:1] == ("date",):
+        return [replace(own, parts=parts) for own in spellings([joined(columns[:1])], decimal)]
+    if parts:
+        # Where minutes run to 60, as in weather files for buildings, hour 1 is the first of the day.
+        late = "minute" in parts and "60" in joined([columns[parts.index("minute")]]).to_pylist()
+        return [Spelling(shift=-3600.0 * late, decimal=decimal, parts=parts)]
     if pa.types.is_timestamp(columns[0].type):
         offset = columns[0].drop_null()[0].as_py().utcoffset()
         return [Spelling(shift=offset.total_seconds() if offset else 0.0)]
     text = joined(columns)
-    stamps = [stamp for stamp in text.to_pylist() if stamp]
-    numbers = parse_numbers(text, decimal)
-    if len(columns) == 1 and np.isfinite(numbers).sum() > len(stamps) / 2:
-        return [numeric_spelling(numbers[np.isfinite(numbers)], decimal)]
-    if not stamps:
+    if not len(stamps := text.filter(matches(text, "."))):
         return []
-    if holds_clocks(pa.array(stamps)):
-        return [Spelling(_TIME_OF_DAY, dated=False)]
-    examples = stamps[:: len(stamps) // 3 + 1]
-    zone_named = any(re.search(_ZONE_NAME, stamp) for stamp in examples)
-    votes = Counter(form for stamp in examples for form in _formats(re.sub(_ZONE_NAME, "", stamp)))
-    forms = [form for form, _ in votes.most_common()] or ["mixed"] * bool(matches(text, DATE).any())
-    best: dict[bool | None, Spelling] = {}
-    for form in forms:
-        spelling = Spelling(form, shift=_utc_offset(stamps[0]), zone_named=zone_named)
-        best.setdefault(spelling.day_first, spelling)
-    return list(best.values())
+    numbers = parse_numbers(stamps, decimal)
+    if len(columns) == 1 and np.isfinite(numbers).mean() > 0.5:
+        return [numeric_spelling(numbers[np.isfinite(numbers)], decimal)]
+    return (
+        [Spelling(_TIME_OF_DAY, dated=False)] if holds_clocks(stamps) else _dated_spellings(stamps, decimal)
+    )
 
 
-def _utc_offset(stamp: str) -> float:
-    zone = re.search(_OFFSET, stamp[10:]) if ":" in stamp else None
-    return float(zone[1] + "1") * (3600 * int(zone[2]) + 60 * int(zone[3])) if zone else 0.0
+def _dated_spellings(stamps: pa.Array, decimal: str) -> list[Spelling]:
+    numeric = stamps.filter(matches(stamps, _NUMERIC_DATE))  # even a few of them raise the question
+    examples = pa.concat_arrays([stamps[:: len(stamps) // 3 + 1], numeric[:1]])
+    plain = respelt(examples)
+    votes = Counter(form for stamp in plain.to_pylist() for form in formats_of(stamp))
+    forms = [form for form, _ in votes.most_common()] or ["mixed"] * bool(matches(stamps, DATE).any())
+    usual = Spelling(shift=utc_offset(plain[0].as_py()), decimal=decimal, respell=plain != examples)
+    found = []
+    for order in [own for own in ("dmy", "mdy", "ymd") if own in map(order_of, forms)] or [None] * bool(
+        forms
+    ):
+        form = next(form for form in forms if order_of(form) in (None, order))
+        found.append(replace(usual, format=form, order=order, note="year first" * (order == "ymd")))
+    return found
 
 
-def _formats(stamp: str) -> Iterator[str]:
-    if re.match(r"\d{4}-\d\d(-\d\d([T ]\d\d:\d\d[\d:.+Z-]*)?)?$", stamp):
-        yield "ISO8601"
-    elif re.fullmatch(r"\d{4}( \d\d?){2,5}", stamp):  # joined from a column for each part
-        yield " ".join(["%Y", "%m", "%d", "%H", "%M", "%S"][: stamp.count(" ") + 1])
-    elif parts := re.fullmatch(_STAMP, stamp):
-        zone = f"{parts['space']}%z" if parts["zone"] else ""
-        clock = parts["clock"]
-        endings = [parts["joint"] + form + zone for form in _fitting(clock, _CLOCKS)] if clock else [""]
-        yield from (date + ending for date in _fitting(parts["date"], _DATES) for ending in endings)
-
-
-def _fitting(stamp: str, forms: Sequence[str]) -> Iterator[str]:
-    marks = set(re.sub(r"[\w\s]", "", stamp))
-    for form in forms:
-        if marks <= set(form):  # spares compiling most of the forms
-            with suppress(ValueError):
-                datetime.strptime(stamp, form)
-                yield form
+def undated(readings: Sequence[Spelling], columns: Sequence[pa.Array]) -> list[Spelling]:
+    """One more reading for a sample of one day, such as 03/04/2025, whose date may never be settled."""
+    if not {"dmy", "mdy"} <= {own.order for own in readings}:
+        return []
+    days = readings[0].read(columns) // DAY
+    note = "as times of day, since the one date fits both orders (--day-first, --month-first)"
+    return [replace(readings[0], dated=False, note=note)] * (len(np.unique(days[~np.isnan(days)])) == 1)
 
 
 def numeric_spelling(values: Floats, decimal: str = ".") -> Spelling:
     """Numbers are dates if nearly all of them fall in recent decades, on one of the usual scales."""
     low, high = np.quantile(values, [0.02, 0.98], method="nearest")
-    if low > 30_000 and high < 60_000:
+    if low > SERIALS[0] and high < SERIALS[1]:
         return Spelling(None, DAY, -EXCEL_EPOCH * DAY, True, decimal, "as spreadsheet serial dates")
     for form, factor in _PACKED.items():
-        if low > 1950_00_00 * factor and high < 2100_00_00 * factor:
-            return Spelling(form)
+        if low > 1800_00_00 * factor and high < 2100_00_00 * factor:
+            digits = pd.Index(values[:100].astype(int)).astype(str)  # Unix seconds have as many as 2024030112
+            if pd.to_datetime(digits, format=form, errors="coerce").notna().mean() > 0.9:
+                return Spelling(form)
     for unit, scale in _UNIX.items():
         if low * scale > 5e8 and high * scale < 4e9:
             return Spelling(None, scale, 0.0, True, decimal, f"as Unix {unit}")
     return Spelling(dated=False, decimal=decimal)
 
 
-def likeliest(readings: Sequence[Floats]) -> int:
-    """Of the readings that fit most stamps, the one that travels least, unless its steps are far less even.
+def likeliest(readings: Sequence[Floats], spelt: Sequence[Spelling] = ()) -> int:
+    """The reading that the calendar settles on: it fits most stamps, or else runs clearly most evenly.
 
     Monthly dates, read the wrong way round, are twelve days in a row and then a leap.
     """
-    if len(readings) == 1:
-        return 0
     known = [reading[~np.isnan(reading)] for reading in readings]
-    steps = {i: np.abs(np.diff(k)) for i, k in enumerate(known) if len(k) == max(map(len, known))}
-    unevenness = {i: s[s > 0].mean() / np.median(s[s > 0]) if s.any() else 1.0 for i, s in steps.items()}
-    even = (i for i in steps if unevenness[i] <= 2 * min(unevenness.values()))
-    return min(even, key=lambda i: steps[i].sum())
+    # Times of day lie on the first day of 1970.
+    clocks = [i for i, own in enumerate(known) if i and len(own) and 0 <= own.min() <= own.max() < DAY]
+    rivals = [i for i, own in enumerate(known) if len(own) == max(map(len, known)) and i not in clocks]
+    if all(np.array_equal(known[i], known[rivals[0]]) for i in rivals):
+        return rivals[0]
+    for measure in (_turns, _unevenness):
+        sizes = {i: measure(known[i]) for i in rivals}
+        rivals = [i for i in rivals if sizes[i] < CLEARLY * min(sizes.values())]
+    if spelt:
+        rivals = _by_custom(rivals, known, spelt)
+    first = known[rivals[0]]
+    if all(np.array_equal(known[i], first) for i in rivals):
+        return rivals[0]
+    if clocks and np.ptp(first // DAY) == 0 and np.ptp(first):
+        return clocks[0]
+    row = int(np.argmax(first != known[rivals[1]]))
+    one, other = (f"{pd.Timestamp(known[i][row], unit='s'):%d %B %Y}".lstrip("0") for i in rivals[:2])
+    raise InputError(
+        f"the dates fit both orders of day and month: one could be {one} or {other}. "
+        "Give --day-first or --month-first."
+    )
+
+
+def _turns(seconds: Floats) -> float:
+    """One more than the steps against the usual direction."""
+    steps = np.diff(seconds)
+    return 1.0 + min((steps > 0).sum(), (steps < 0).sum())
+
+
+def _unevenness(seconds: Floats) -> float:
+    steps = np.diff(np.unique(seconds))
+    return float(steps.mean() / np.quantile(steps, 0.5, method="lower")) if len(steps) else 1.0
+
+
+def _by_custom(rivals: list[int], known: Sequence[Floats], spelt: Sequence[Spelling]) -> list[int]:
+    """Nobody writes the month first between dots. A short year comes first if days would pass for years."""
+    others = [i for i in rivals if spelt[i].order != "ymd"]
+    for i in set(rivals) - set(others):
+        if all(100 * np.ptp(known[i]) < np.ptp(known[other]) for other in others):
+            return [i]
+    return [i for i in others if not (spelt[i].format or "").startswith("%m.")] or others

@@ -1,0 +1,114 @@
+"""What time stamps look like as text, and the formats that fit one."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from robpca.io.values.numbers import matches
+
+_MONTH = r"[a-zäçéûū]{3,9}\.?"
+DATE = (
+    rf"^(\d{{1,4}}([-/.]\d\d?[-/.]|\. \d\d?\. |([-/. ]|\. | de ){_MONTH}([-/. ]| de )|年\d\d?月)\d{{1,4}}"
+    rf"|{_MONTH} \d\d?,? \d{{4}}|\d{{4}}-\d\d$|\d{{8}}[T _:]\d\d|\d{{10}}:\d\d$|\d\d?[a-z]{{3}}\d{{4}}"
+    r"|(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ([a-z]{3,9} +\d|\d\d? [a-z]{3}|\d\d?[-/.]\d))"
+)
+_ZONE = r"(Z|[-+]\d\d(:?\d\d)?)"
+CLOCK = rf"^(\d{{1,4}}:\d\d(:\d\d([.,:]\d+)?)?( ?[ap]\.?m\.?| ?{_ZONE})?|\d\d?\.\d\d\.\d\d)$"
+_DOTTED_CLOCK = r"^\d\d?\.(00|1[3-9]|[2-5]\d)\.\d\d$"
+
+_DATES = [f"%Y{s}%m{s}%d" for s in "-/."] + ["%Y年%m月%d日", "%Y%m%d", "%Y-%b-%d", "%d%b%Y"]
+_DATES += [f"%d{s}{month}{s}{year}" for month in ("%m", "%b", "%B") for s in "/.- " for year in ("%Y", "%y")]
+_DATES += [f"%m{s}%d{s}{year}" for s in "/.-" for year in ("%Y", "%y")]
+_DATES += [f"%y{s}%m{s}%d" for s in "/.-"]
+_DATES += [f"{month} %d{comma} %Y" for month in ("%b", "%B") for comma in (",", "")]
+_CLOCKS = ["%H:%M:%S", "%H:%M", *(f"%H:%M:%S{mark}%f" for mark in ".,:"), "%H.%M.%S", "%H-%M-%S"]
+_CLOCKS += [f"%I:%M{seconds}{space}%p" for seconds in (":%S", "", ":%S.%f") for space in (" ", "")]
+_PACKED_CLOCKS = {4: "%H%M", 6: "%H%M%S"}  # by their digits
+_STAMP = (
+    r"(?P<date>.+?)((?P<joint>,? +|[T_]|(?<=\d{4}):)"
+    r"(?P<clock>(\d\d?[:.][\d:.,]+|\d\d-\d\d-\d\d|\d{6}|(?<=\d{8}.)\d{4})( ?[APap][Mm])?)"
+    r"((?P<space> ?)(?P<zone>Z|[-+]\d\d:?\d\d))?)?"
+)
+# How months begin in German, French, Spanish, Italian, Portuguese, Dutch and the Nordic languages.
+_MONTHS = {
+    "Jan": "j[aä]n|ene|gen",
+    "Feb": "f[eé][bv]",
+    "Mar": "m[aä]r|mrz|maa|mrt",
+    "Apr": "a[pvb]r",
+    "May": "ma[yijg]|mei",
+    "Jun": "jun|juin|giu",
+    "Jul": "jul|juil|lug",
+    "Aug": "aug|ao[uû]|ago",
+    "Sep": "se[pt]",
+    "Oct": "o[cktu]t",
+    "Nov": "nov",
+    "Dec": "d[eé][czs]|dic",
+}
+_RESPELLINGS = (
+    (r"[\x{a0}\x{202f}]", " "),
+    (r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? (\d)", r"\2"),
+    *(
+        (rf"(?i)^(\d\d?)(?:[-/. ]|\. | de )(?:{own})\pL*\.?(?:[-/. ]| de )", rf"\1 {name} ")
+        for name, own in _MONTHS.items()
+    ),
+    (r"^(\d\d?)\. (\d\d?)\. ", r"\1.\2."),
+    (r"^(\d{8})(\d\d:\d\d)$", r"\1 \2"),
+    (r"(?i)(\d) ?([ap])\. ?m\.", r"\1 \2m"),
+    (r" ?(?:UTC|GMT)([-+]\d)", r"\1"),
+    (r" ([A-Z]{3,4}|Uhr)$", ""),  # a zone such as CET, too ambiguous to give an offset
+    (r"(:\d\d(?:[.,]\d+)? ?[-+])(\d)$", r"\10\2"),
+    (r"(:\d\d(?:[.,]\d+)? ?[-+]\d\d)$", r"\1:00"),
+)
+
+
+def respelt(stamps: pa.Array) -> pa.Array:
+    """With months in English, offsets in full and no names of zones, as the formats expect."""
+    for pattern, replacement in _RESPELLINGS:
+        stamps = pc.replace_substring_regex(stamps, pattern, replacement)
+    return stamps
+
+
+def holds_dates(text: pa.Array) -> bool:
+    """18.00.00 and 18.30.00 have the shape of a date, but no month."""
+    return bool(matches(text, DATE).mean() > 0.5) and not matches(text, _DOTTED_CLOCK).any()
+
+
+def holds_clocks(text: pa.Array) -> bool:
+    return bool(matches(text, CLOCK).mean() > 0.5) and not holds_dates(text)
+
+
+def utc_offset(stamp: str) -> float:
+    zone = re.search(r":\d\d(?:[.,]\d+)? ?([-+])(\d\d):?(\d\d)$", stamp)
+    return float(zone[1] + "1") * (3600 * int(zone[2]) + 60 * int(zone[3])) if zone else 0.0
+
+
+def order_of(form: str | None) -> str | None:
+    """ "dmy", "mdy" or "ymd" for a format whose dates could also be in another order."""
+    starts = {"%d%m%Y": "dmy", "%d%m%y": "dmy", "%m%d%Y": "mdy", "%m%d%y": "mdy", "%y%m%d": "ymd"}
+    return starts.get(re.sub("[-/. ]", "", form or "")[:6])
+
+
+def formats_of(stamp: str) -> Iterator[str]:
+    if re.match(r"\d{4}-\d\d(-\d\d([T ]\d\d:\d\d[\d:.+Z-]*)?)?$", stamp):
+        yield "ISO8601"
+    elif parts := re.fullmatch(_STAMP, stamp):
+        zone = f"{parts['space']}%z" if parts["zone"] else ""
+        clock = parts["clock"] or ""
+        clocks = [_PACKED_CLOCKS[len(clock)]] if clock.isdigit() else _CLOCKS
+        endings = [parts["joint"] + form + zone for form in _fitting(clock, clocks)] if clock else [""]
+        yield from (date + ending for date in _fitting(parts["date"], _DATES) for ending in endings)
+
+
+def _fitting(stamp: str, forms: Sequence[str]) -> Iterator[str]:
+    marks = set(re.sub(r"[\w\s]", "", stamp))
+    for form in forms:
+        if marks <= set(form):  # spares compiling most of the forms
+            with suppress(ValueError):
+                datetime.strptime(stamp, form)
+                yield form
