@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
+import threading
 from collections import Counter
 from collections.abc import Sequence
 
@@ -16,6 +17,7 @@ from robpca.io.options import MAX_LINE
 SEPARATORS = {"\t": 0.25, ";": 0.2, "|": 0.15, ",": 0.05, " ": 0.0}
 SAMPLE_LINES, SAMPLE_CHARACTERS = 30, 2000
 QUOTED = r'"(?:[^"]++|"")*+"'
+_FIELD_LIMIT = threading.Lock()  # csv keeps one limit for the whole process
 
 
 def split_lines(lines: Sequence[str], sep: str) -> tuple[list[list[str]], list[int]]:
@@ -24,10 +26,14 @@ def split_lines(lines: Sequence[str], sep: str) -> tuple[list[list[str]], list[i
         lines = [line.replace("\t", " ").strip(" \r\n") + "\n" for line in lines]
     reader = csv.reader(lines, delimiter=sep, skipinitialspace=True)
     rows, starts = [], [0]
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
-    for row in reader:
-        rows.append(row)
-        starts.append(reader.line_num)
+    with _FIELD_LIMIT:
+        earlier = csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+        try:
+            for row in reader:
+                rows.append(row)
+                starts.append(reader.line_num)
+        finally:
+            csv.field_size_limit(earlier)
     return rows, starts[:-1]
 
 
