@@ -15,6 +15,7 @@ from robpca.pipeline import Results
 from robpca.wording import count, listing, percent
 
 LONG_GAP, LEAST_OUTAGE = 0.05, 10  # share of the rows; rows
+MOSTLY_CENSORED = 0.5  # of a column's readings; from there on, even its median is unknown
 
 
 def sentinel(table: Table, shares: Shares) -> Iterator[Finding]:
@@ -47,6 +48,26 @@ def _unread(
         )
         severity = shares.severity(share, own[0].tally.count / table.rows, "warning")
         yield Finding(code, severity, names, numbered(spans), cells, message, advice)
+
+
+def censored(table: Table) -> Iterator[Finding]:
+    """One finding for all columns: a laboratory's limits are a fact of its method, and no fault."""
+    columns = sorted(table.censored.items(), key=lambda entry: -len(entry[1].row))
+    if not columns:
+        return
+    shares = [len(own.row) / (table.rows - table.gaps[j]) for j, own in columns]
+    told = [
+        f"{table.columns[j]} ({percent(share)}, as {own.texts[0][:30]!r})"
+        for (j, own), share in zip(columns, shares, strict=True)
+    ]
+    names, cells = tuple(table.columns[j] for j, _ in columns), sum(len(own.row) for _, own in columns)
+    message = f"{count(cells, 'reading')} known only by a limit, in {listing(told)}."
+    advice = "One below a positive limit counts as half of it, and any other as the limit itself."
+    severity = "warning" if shares[0] >= MOSTLY_CENSORED else "info"
+    if severity == "warning":
+        advice += " A column with so many says little; --exclude leaves it out."
+    spans = union([spans_of(own.row) for _, own in columns])
+    yield Finding("censored", severity, names, numbered(spans), cells, message, advice)
 
 
 def missing(subject: Subject, results: Results, shares: Shares) -> Iterator[Finding]:

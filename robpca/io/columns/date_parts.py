@@ -9,7 +9,7 @@ import numpy as np
 
 from robpca.numerics.arrays import Floats
 
-# Each part's names, and its least and greatest value. "MM" is the month if it comes first, and then the minute.
+# Each part's names, and its least and greatest value. The first "MM" is the month, and the next the minute.
 PARTS = {
     "year": ("y|yy|yyyy|yr|year|jahr|jaar|a[nñ]o|anno|ann[eé]e|年", 0, 2200),
     "month": ("m|mm|mo|mn|mon|month|monat|maand|m[eê]s|mese|mois|月", 1, 12),
@@ -62,7 +62,7 @@ def named_parts(
 
 
 def unnamed_parts(width: int, read: Callable[[int], Floats]) -> dict[str, int]:
-    """In a table with no header: its first columns, as long as each tells apart rows that the others do not."""
+    """With no header: the first columns, as long as each tells apart rows that those before it do not."""
     found: dict[str, int] = {}
     stamps = np.zeros(1)
     for column, part in enumerate(UNNAMED[:width]):

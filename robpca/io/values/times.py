@@ -193,9 +193,8 @@ def _dated_spellings(stamps: pa.Array, decimal: str) -> list[Spelling]:
     forms = [form for form, _ in votes.most_common()] or ["mixed"] * bool(matches(stamps, DATE).any())
     usual = Spelling(shift=utc_offset(plain[0].as_py()), decimal=decimal, respell=plain != examples)
     found = []
-    for order in [own for own in ("dmy", "mdy", "ymd") if own in map(order_of, forms)] or [None] * bool(
-        forms
-    ):
+    orders: list[str | None] = [own for own in ("dmy", "mdy", "ymd") if own in map(order_of, forms)]
+    for order in orders or [None] * bool(forms):
         form = next(form for form in forms if order_of(form) in (None, order))
         found.append(replace(usual, format=form, order=order, note="year first" * (order == "ymd")))
     return found
