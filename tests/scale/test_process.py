@@ -1,0 +1,78 @@
+"""The library in a long-lived process: threads, pickles, and settings that are not its own."""
+
+import csv
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import robpca
+from robpca.datasets import reactor
+
+X = np.random.default_rng(0).normal(size=(3000, 4))
+
+
+@pytest.fixture
+def on_disk(monkeypatch):
+    """Every table is large enough to be kept in a temporary file."""
+    monkeypatch.setattr("robpca.io.store.IN_MEMORY_BYTES", 1)
+
+
+def blas_threads():
+    return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+
+@pytest.fixture
+def three_blas_threads():
+    robpca.RobustPCA().fit(X[:50])  # loads every BLAS
+    with threadpool_limits(3, "blas"):
+        yield
+
+
+@pytest.mark.parametrize("rows", [[5, 2, 9], [2999, 0], [7, 7, 3, 2000], [-1, 0], []])
+def test_rows_are_taken_in_any_order(rows):
+    np.testing.assert_array_equal(robpca.read_table(X).take(rows), X[rows])
+
+
+@pytest.mark.usefixtures("on_disk")
+def test_threads_take_their_own_rows():
+    table, picks = robpca.read_table(X), [np.arange(first, 3000, 17) for first in range(64)]
+    with ThreadPoolExecutor(8) as pool:
+        for rows, taken in zip(picks, pool.map(table.take, picks), strict=True):
+            np.testing.assert_array_equal(taken, X[rows])
+
+
+@pytest.mark.usefixtures("on_disk")
+def test_a_table_on_disk_and_its_diagnosis_pickle():
+    result = robpca.diagnose(reactor().frame)
+    copy = pickle.loads(pickle.dumps(result))
+    assert copy.to_dict() == result.to_dict()
+    np.testing.assert_array_equal(copy.analysis.table.values, reactor().frame)
+
+
+def test_reading_a_long_field_leaves_the_limit_of_csv_alone(save):
+    path = save(reactor().frame.assign(note=["x" * 2000] + [""] * 119))
+    usual = csv.field_size_limit(1000)
+    try:
+        assert robpca.read_table(path).rows == 120
+        assert csv.field_size_limit() == 1000
+    finally:
+        csv.field_size_limit(usual)
+
+
+@pytest.mark.usefixtures("three_blas_threads")
+def test_fits_in_threads_leave_blas_as_it_was():
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda rows: robpca.RobustPCA().fit(X[:rows]), range(50, 450, 50)))
+    assert blas_threads() == {3}
+
+
+@pytest.mark.usefixtures("three_blas_threads")
+def test_scans_that_end_out_of_order_leave_blas_as_it_was():
+    first, second = (robpca.read_table(X).map(lambda *_: None, 1000) for _ in range(2))
+    next(first), next(second), list(first)
+    assert blas_threads() == {1}
+    list(second)
+    assert blas_threads() == {3}
