@@ -54,7 +54,7 @@ class Diagnosis(Sections):
     def to_frame(self, section: str = "findings") -> pd.DataFrame:
         """The "findings", the "sensors" by column or the "modes" by name, as a DataFrame.
 
-        A finding also gets the time or label of its first and last row, as `start` and `end`.
+        A finding also gets its `start` and `end`: a time, a row label, or else a row number from 1.
         """
         if section == "findings":
             return findings_frame(self.findings, self.analysis.table)
@@ -88,6 +88,9 @@ def findings_frame(findings: Sequence[Finding], table: Table) -> pd.DataFrame:
     for name, end in (("start", 0), ("end", -1)):
         rows = [finding.rows[end][end] - 1 if finding.rows else -1 for finding in findings]
         frame[name] = labels.reindex(rows).array
+    if table.clock:  # the newest row may come first
+        ends = frame[["start", "end"]]
+        frame = frame.assign(start=ends.min(axis=1), end=ends.max(axis=1))
     return frame
 
 

@@ -37,12 +37,19 @@ def test_a_function_lists_its_keywords_and_names_a_misspelt_one(function):
         function("unread.csv", exlude="a")
 
 
+def test_a_name_of_the_command_line_is_pointed_to_its_keyword():
+    with pytest.raises(TypeError, match="Did you mean 'random_state'"):
+        robpca.diagnose("unread.csv", seed=1)
+
+
 def test_findings_sensors_and_modes_come_as_frames():
     frame = robpca.datasets.reactor().frame.assign(idle=1.0)
     result = robpca.diagnose(frame)
     findings = result.to_frame().set_index("code")
     assert findings.message.tolist() == [finding.message for finding in result.findings]
     assert findings.loc["spikes", ["start", "end"]].tolist() == frame.index[[33, 87]].tolist()
+    newest_first = robpca.diagnose(frame[::-1]).to_frame().set_index("code")
+    assert newest_first.start["spikes"] == findings.start["spikes"]
     assert pd.isna(findings.start["constant_column"])
     assert result.to_frame("sensors").index.tolist() == frame.columns.tolist()
     assert result.to_frame("modes").rows.sum() == len(frame)

@@ -255,8 +255,8 @@ def find_outliers(
     Returns
     -------
     Outliers
-        The arrays `row_scores`, `row_flags` and `cell_flags`, and the DataFrames `rows()`, `worst_rows()`
-        and `worst_cells()`.
+        The arrays `row_scores`, `row_flags` and `cell_flags`, and the DataFrames `rows()`, `flag_frame()`,
+        `worst_rows()` and `worst_cells()`.
 
     References
     ----------

@@ -72,6 +72,10 @@ class Outliers:
         flags[self.scored.cell_row, self.scored.cell_column] = True
         return flags
 
+    def flag_frame(self) -> pd.DataFrame:
+        """`cell_flags` with the labels of the rows and columns."""
+        return pd.DataFrame(self.cell_flags, self.table.index(), list(self.table.columns))
+
     def rows(self, rows: Ints | None = None) -> pd.DataFrame:
         """These rows, or all, with their score, flag and number of flagged cells."""
         rows = np.arange(self.table.rows) if rows is None else rows

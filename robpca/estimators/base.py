@@ -98,9 +98,9 @@ class TableEstimator(BaseEstimator):
     def _checked(self, X: Any, reset: bool, least_rows: int = 1) -> Any:
         """`X` as a float array in the fitted column order. A Dask collection stays lazy."""
         X = in_pandas(X)
-        labels = getattr(X, "columns", None)
+        labels = getattr(X, "columns", None) if isinstance(X, pd.DataFrame) or is_dask(X) else None
         if reset:
-            self._labels = labels if labels is None else pd.Index(labels)
+            self._labels = labels
         else:
             check_is_fitted(self)
             if labels is not None and self._labels is not None:
@@ -239,6 +239,9 @@ class PCATransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedPC
 
     def inverse_transform(self, X: Any) -> Floats:
         """(n, p) rows rebuilt from scores, in the table's units."""
+        X, names = in_pandas(X), component_names(self.n_components_)
+        if isinstance(X, pd.DataFrame) and set(X.columns) == set(names):
+            X = X[names]
         scores = lazy_floats(X) if is_dask(X) else as_floats(X)
         if scores.shape[1] != self.n_components_:
             raise InputError(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -66,6 +67,8 @@ def as_input_errors() -> Iterator[None]:
 
 def as_floats(X: Any, least_rows: int = 0) -> Floats:
     """With NaN for whatever marks a gap: None, NA or a mask."""
+    if isinstance(X, str | PathLike):
+        raise InputError("an estimator takes a table, not its path. Give robpca.read_table(path).")
     X = in_pandas(X)
     labels = X.columns if isinstance(X, pd.DataFrame) else None
     if labels is not None:
@@ -127,8 +130,9 @@ def _put_in_arrow(values: NDArray[Any], X: Any, at: Ints) -> Any:
     # Arrow keeps a pandas index in columns of its own, which `at` does not count.
     index = (table.schema.pandas_metadata or {}).get("index_columns", ())
     counted = [i for i, name in enumerate(table.column_names) if name not in index]
-    columns = table.columns
+    columns, fields = table.columns, list(table.schema)
     for j, column in zip(at, values.T, strict=True):
-        columns[counted[j]] = pa.array(column, from_pandas=True)
-    copy = pa.table(columns, table.column_names)
+        i = counted[j]
+        columns[i], fields[i] = pa.array(column, from_pandas=True), pa.field(fields[i].name, pa.float64())
+    copy = pa.Table.from_arrays(columns, schema=pa.schema(fields))
     return copy if isinstance(X, pa.Table | pa.RecordBatch) else type(X)(copy)

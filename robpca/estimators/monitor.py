@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from robpca import pipeline
 from robpca.diagnosis.subject import LEAST_ROWS
 from robpca.estimators.base import FittedPCA, period_of, seconds_of
-from robpca.estimators.frames import index_of
+from robpca.estimators.frames import are_positions, index_of
 from robpca.execution.chunks import InMemory
 from robpca.models.period import Period
 from robpca.models.saved import Saved, watch_of
@@ -125,8 +126,14 @@ class Monitor(FittedPCA):
         """Everything about these rows: statistics, episodes and sensor alarms."""
         values, projection = self._in_memory(X, reset=False), self.projection_
         names = np.array(self._names() or [f"x{j}" for j in range(values.shape[1])])
-        return monitor_rows(
-            InMemory(projection.narrowed(values)), self._watches, projection, names[projection.live].tolist()
+        source, index = InMemory(projection.narrowed(values)), index_of(X)
+        found = monitor_rows(source, self._watches, projection, names[projection.live].tolist())
+        if index is None or are_positions(index):
+            return found
+        return replace(
+            found,
+            episodes=_labelled(found.episodes, index),
+            sensor_alarms=_labelled(found.sensor_alarms, index),
         )
 
     def alarms(self, X: Any) -> Bools:
@@ -137,13 +144,17 @@ class Monitor(FittedPCA):
         """-1 for a row with an alarm and 1 for any other, as scikit-learn's outlier detectors give."""
         return np.where(self.alarms(X), -1, 1)
 
+    def fit_predict(self, X: Any, y: Any = None) -> Ints:
+        """`predict` for the baseline's own rows."""
+        return self.fit(X).predict(X)
+
     def statistics(self, X: Any) -> pd.DataFrame:
         """For each row: `statistic`, `t2`, `q`, `alarm`, and the first column that is `blamed`."""
         frame, index = self.run(X).to_frame().drop(columns="row"), index_of(X)
         return frame if index is None else frame.set_axis(index)
 
     def episodes(self, X: Any) -> tuple[Alarm, ...]:
-        """Runs of alarms, each with its rows (from 1) and the columns to blame."""
+        """Runs of alarms, each with its rows (from 1), their labels, and the columns to blame."""
         return self.run(X).episodes
 
     def sensor_alarms(self, X: Any) -> tuple[Alarm, ...]:
@@ -155,3 +166,15 @@ class Monitor(FittedPCA):
         monitor = super()._restored(saved)
         watch = watch_of(saved)
         return monitor.set_params(alpha=watch.alpha, lags=watch.lags, smoothing=watch.smoothing)
+
+
+def _labelled(alarms: tuple[Alarm, ...], index: pd.Index) -> tuple[Alarm, ...]:
+    return tuple(
+        replace(
+            alarm,
+            start=str(index[alarm.rows[0] - 1]),
+            end=str(index[alarm.rows[1] - 1]),
+            blame=tuple(replace(own, left_at=str(index[own.left - 1])) for own in alarm.blame),
+        )
+        for alarm in alarms
+    )

@@ -105,6 +105,8 @@ class StreamingPCA(PCATransformer):
     def _feed(self, X: Any, afresh: bool) -> None:
         """Arrays and Dask collections are cut alike, so that their gaps are filled alike."""
         source = rows_of(X, np.ones(self.n_features_in_, bool))
+        if not source.rows:
+            raise InputError("the Dask collection has no rows.")
         for rows in blocks(source.rows, self.n_features_in_, BATCH_CELLS):
             batch = source.take(np.arange(rows.start, rows.stop))
             if afresh and not rows.start:

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from os import PathLike
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.checks import FINDING_CODES
@@ -35,12 +35,22 @@ MOST_MESSAGES = 5
 SETTINGS = {setting.name for setting in fields(Settings)}
 
 
+@runtime_checkable
+class Fitted(Protocol):
+    """An estimator. Those stand above the gate, which must not import scikit-learn."""
+
+    def _saved(self) -> Saved: ...
+
+
+Model = str | PathLike[str] | Saved | Fitted
+
+
 @keywords(Settings, ReadOptions, without=["shares"])
 def check(
     source: Any,
     rules: Rules | None = None,
     *,
-    model: str | PathLike[str] | Saved | None = None,
+    model: Model | None = None,
     **options: Any,
 ) -> GateResult:
     """Pass or fail a table. One that cannot be checked raises `InputError`: checking nothing never passes.
@@ -51,8 +61,8 @@ def check(
         Anything that `read_table` takes.
     rules : Rules, optional
         By default, any finding of severity "error" fails.
-    model : path, optional
-        A baseline from `robpca fit` or `Monitor.save`.
+    model : path or Monitor, optional
+        A baseline: a file from `robpca fit` or `Monitor.save`, or a fitted `Monitor`.
 
     Returns
     -------
@@ -76,7 +86,7 @@ def check_parts(
     split: str,
     rules: Rules | None = None,
     *,
-    model: str | PathLike[str] | Saved | None = None,
+    model: Model | None = None,
     **options: Any,
 ) -> dict[str, GateResult | str]:
     """`check` each day, or other part, of a table: how a gate would have done on past data.
@@ -122,11 +132,10 @@ class Gate:
     reading: dict[str, Any]
 
     @classmethod
-    def of(
-        cls, rules: Rules | None, model: str | PathLike[str] | Saved | None, options: dict[str, Any]
-    ) -> Gate:
+    def of(cls, rules: Rules | None, model: Model | None, options: dict[str, Any]) -> Gate:
         rules, options = rules or Rules(), dict(options)
-        saved = model if model is None or isinstance(model, Saved) else load_model(model)
+        saved = model._saved() if isinstance(model, Fitted) else model
+        saved = saved if saved is None or isinstance(saved, Saved) else load_model(saved)
         if saved:
             saved = with_tags(saved, options.get("tags"))
             options["tags"] = tuple(Tag(**tag) for tag in saved.tags)

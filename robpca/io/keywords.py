@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 
 F = TypeVar("F", bound=Callable[..., Any])
 ENTRY = re.compile(r"^(\w+)(?:, \w+)* : .*(?:\n    .*)*", re.MULTILINE)  # of a numpydoc list
+COMMAND_LINE = {"k": "n_components", "seed": "random_state"}  # options that have another name there
+LIKENESS = 0.8  # a slip of a letter or two, not another word
 
 
 def keywords(*groups: type, without: Collection[str] = ()) -> Callable[[F], F]:
@@ -33,7 +35,7 @@ def keywords(*groups: type, without: Collection[str] = ()) -> Callable[[F], F]:
         @wraps(function)
         def checked(*args: Any, **options: Any) -> Any:
             for name in options.keys() - signature.parameters.keys():
-                near = get_close_matches(name, signature.parameters, 1)
+                near = get_close_matches(COMMAND_LINE.get(name, name), signature.parameters, 1, LIKENESS)
                 hint = f"Did you mean {near[0]!r}?" if near else "help() lists them."
                 raise TypeError(f"{function.__qualname__}() has no keyword {name!r}. {hint}")
             return function(*args, **options)

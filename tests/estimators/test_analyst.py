@@ -112,3 +112,29 @@ def test_a_pickle_is_fitted_and_a_clone_is_not(kind):
     pca = kind(2).fit(frame)
     pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(pca)).loadings_, pca.loadings_)
     assert not hasattr(clone(pca), "loadings_")
+
+
+def test_scores_are_matched_by_name():
+    frame = framed(make(Scenario(200, 6, 2), 0).X)
+    pca = StandardPCA(2).set_output(transform="pandas").fit(frame)
+    np.testing.assert_allclose(
+        pca.inverse_transform(pca.transform(frame)[["PC2", "PC1"]]), pca.reconstruct(frame)
+    )
+
+
+def test_a_monitor_labels_its_episodes_and_is_a_baseline_for_the_gate():
+    frame = framed(make(Scenario(700, 6, 2), 0).X)
+    baseline, new, monitor = frame[:500], frame[500:].copy(), Monitor()
+    assert (monitor.fit_predict(baseline) == 1).mean() > 0.97
+    assert robpca.check(new, model=monitor).passed
+    new.loc["S600":, "t3"] += 10 * frame.t3.std()
+    episode = monitor.episodes(new)[-1]
+    assert (episode.start, episode.end, episode.blame[0].left_at) == ("S600", "S699", "S600")
+    assert (monitor.predict(new)[100:] == -1).all()
+    assert "t3" in robpca.check(new, model=monitor).failures[-1]
+
+
+def test_outlying_cells_have_labels():
+    frame = datasets.reactor().frame
+    flags = robpca.find_outliers(frame.assign(idle=1.0).iloc[:, ::-1]).flag_frame()
+    assert flags.index[flags.P_out].tolist() == frame.index[[33, 87]].tolist()

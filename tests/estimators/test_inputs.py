@@ -68,6 +68,12 @@ def test_an_arrow_table_keeps_the_index_that_pandas_stored():
     np.testing.assert_allclose(repaired["a"], pca.repair(frame).a)
 
 
+def test_other_columns_of_polars_keep_their_types():
+    pl = pytest.importorskip("polars")
+    table = polars(FRAME).with_columns(unit=pl.lit("A", pl.Enum(["B", "A"])))
+    assert RobustPCA(2).fit(FRAME).repair(table).schema == table.schema
+
+
 LABELS = [
     [0, 1, 2, 3, 4],
     [1100.0, 1102.5, 1105.0, 1107.5, 1110.0],
@@ -109,6 +115,8 @@ def test_columns_with_no_names_are_taken_in_order():
         ([["a", "b"], ["c", "d"]], "could not convert"),
         (FRAME.a, "2-dimensional"),
         (FRAME[:0], "0 sample"),
+        (dd.from_pandas(FRAME[:0], npartitions=1), "0 sample|no rows|no column varies"),
+        ("plant.csv", "read_table"),
     ],
 )
 def test_what_is_no_table_of_numbers_is_an_input_error(kind, X, message):
