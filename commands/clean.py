@@ -47,7 +47,7 @@ def run(
         files, output, log=log, flags=flags, fill=fill, only_gaps=only_gaps, include=kinds, **options
     )
     if json:
-        names = ("filler", "fillers", "trial_errors", "changed", "left", "not_kept")
+        names = ("filler", "fillers", "trial_errors", "changed", "left", "not_kept", "notes")
         figures = {name: getattr(result, name) for name in names}
         files_written = {"output": str(output), "log": str(log), "flags": flags and str(flags)}
         print_json(document(table=result.analysis.summary, clean=figures | files_written))

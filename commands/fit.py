@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -42,6 +43,7 @@ def run(
     from robpca.gate.rehearsal import rehearse
     from robpca.models.saved import describe
     from robpca.models.storage import save_model
+    from robpca.models.tables import recipe_of
     from robpca.monitoring.fitting import fit_saved
     from robpca.monitoring.learning import check_options
 
@@ -55,7 +57,7 @@ def run(
     model, refusal = fit_saved(
         analysis.subject, analysis.settings, analysis.job, analysis.results, analysis.projection, **watching
     )
-    save_model(model, output)
+    save_model(model := replace(model, reading=recipe_of(analysis.table)), output)
     if refusal:
         complain(f"warning: this model can transform, but not monitor: {refusal}")
     rehearsal = None if refusal else rehearse(analysis)

@@ -53,10 +53,19 @@ def _levels(text: str) -> tuple[float, ...]:
         raise typer.BadParameter("give shares such as 0.01,0.05,0.1.") from None
 
 
-PARSERS = {"n_components": _components, "noise_levels": _levels}
+def _kinds(text: str) -> dict[str, str]:
+    pairs = [entry.rpartition("=") for entry in text.split(",")]
+    if not all(name for name, _, _ in pairs):
+        raise typer.BadParameter("give columns with their kinds, such as WD=angle,Fan=state.")
+    return {name.strip(): kind.strip() for name, _, kind in pairs}
+
+
+PARSERS = {"n_components": _components, "kinds": _kinds, "noise_levels": _levels}
 
 READING = (
-    _option("columns", list[str], "--columns", "Use only these columns.", "A,B"),
+    _option(
+        "columns", list[str], "--columns", "Use only these columns, or a range such as 1100:1300.", "A,B"
+    ),
     _option("exclude", list[str], "--exclude", "Leave these columns out.", "A,B"),
     _option("time", str, "--time", "The time column, or none.", "COLUMN"),
     _option(
@@ -75,6 +84,19 @@ READING = (
     ),
     _option("sheet", str, "--sheet", "The sheet of a workbook, by name or number.", "NAME"),
     _option("day_first", bool, "--day-first/--month-first", "How to read 01/02/2024."),
+    _option("shape", str, "--shape", "wide, long, stacked, pairs or sheets. Default: guessed.", "NAME"),
+    _option("transpose", bool, "--transpose", "Each column is a sample."),
+    _option("series", list[str], "--series", "The columns that name each row's tag or asset.", "A,B"),
+    _option("value", list[str], "--value", "The column of readings, in long form.", "COLUMN"),
+    _option("good", list[str], "--good", "A quality that counts as good, or any; repeatable.", "VALUE"),
+    _option("step", str, "--step", "One grid for tags with stamps of their own, such as 1min.", "LENGTH"),
+    _option("held", list[str], "--held", "The tags that are logged on change, or none.", "A,B"),
+    _option("start", str, "--from", "The first time to take, such as 2026-03-01.", "TIME"),
+    _option("end", str, "--to", "The last time to take. A date includes its whole day.", "TIME"),
+    _option("where", list[str], "--where", 'Take only rows such as "Unit == A and Flow > 5".', "TEST"),
+    _option("every", str, "--every", "Take the mean of every 10min, 1h or 1d.", "LENGTH"),
+    _option("kinds", str, "--kinds", "For --every: continuous, angle, state or counter.", "A=KIND,B=KIND"),
+    _option("preprocess", list[str], "--preprocess", "Any of log, snv, derivative, derivative2.", "A,B"),
 )
 CLUSTER = (
     _option("workers", int, "--workers", "Run on a local Dask cluster of this many processes.", "N"),

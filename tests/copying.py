@@ -6,6 +6,7 @@ from python_calamine import CalamineWorkbook
 
 from robpca import read_table
 from robpca.cleaning.copies.original import Changes, Original
+from robpca.cleaning.placing import Placing
 from robpca.cleaning.rewrite import rewrite
 from robpca.io.options import ReadOptions
 from robpca.io.write import atomic
@@ -16,9 +17,12 @@ def copy(source, path, changes=None, **options):
     table = read_table(source, **options)
     cells = sorted((row, table.columns.index(name), new) for (row, name), new in (changes or {}).items())
     row, column, value = np.array(cells, float).reshape(-1, 3).T
+    placing = Placing.of(table)
     with atomic(path) as stream:
-        wanted = Changes(row.astype(int), column.astype(int), value)
-        return rewrite(Original(source, ReadOptions(**options), table, wanted), stream, path)
+        wanted = Changes(row.astype(int), placing.positions[column.astype(int)], value)
+        return rewrite(
+            [Original(source, ReadOptions(**options), *placing.origin.extents, wanted)], stream, path
+        )
 
 
 def readings(rows=40, **more):

@@ -45,6 +45,8 @@ def show_cleaning(result: Cleaning, *written: Path | None) -> None:
         )
     if result.not_kept:
         screen.heading("Not in the copy", "; ".join(result.not_kept))
+    for note in result.notes:
+        screen.say(note)
     screen.footer(result.analysis.summary, *written)
 
 

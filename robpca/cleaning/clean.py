@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
+from itertools import zip_longest
 from os import PathLike
 from typing import Any
 
@@ -14,8 +15,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from robpca.cleaning.copies.original import Changes, Original
-from robpca.cleaning.flags import flag_frame, flag_overlay
+from robpca.cleaning.copies.original import Changes, Original, Overlay
+from robpca.cleaning.flags import beside_names, flag_frame, flag_overlays, flag_tables
+from robpca.cleaning.placing import Placing, only
 from robpca.cleaning.plan import REASONS, Plan, included, plan_changes
 from robpca.cleaning.rewrite import Copy, rehearse, rewrite
 from robpca.cleaning.values import FILLS, NewValues, new_values
@@ -30,7 +32,7 @@ from robpca.io.options import ReadOptions
 from robpca.io.read import is_dask
 from robpca.io.table import Table
 from robpca.io.write import atomic, protect, refuse_oversize, write_frames_to
-from robpca.numerics.arrays import Floats, blocks
+from robpca.numerics.arrays import Floats, Ints, blocks
 
 LOG_ROWS = 200_000
 READ_OPTIONS = {option.name for option in fields(ReadOptions)}
@@ -43,6 +45,8 @@ class Cleaning:
     new: NewValues
     copy: Copy
     fill: str  # as asked for
+    notes: tuple[str, ...] = ()  # on a copy of a reshaped table, or of chosen rows
+    _rows: Ints | None = None  # of each change in a reshaped copy, from 1
 
     def __repr__(self) -> str:
         return f"<Cleaning: changed {self.changed}, left {self.left}, filled by {self.filler}>"
@@ -84,7 +88,9 @@ class Cleaning:
     def log(self, part: slice = slice(None)) -> pd.DataFrame:
         """Every change: row (from 1), time or label, column, old, new, why, method and uncertainty."""
         table = self.analysis.table
-        return table.row_frame(self.plan.row[part]).assign(
+        frame = table.row_frame(self.plan.row[part])
+        return frame.assign(
+            row=frame["row"] if self._rows is None else self._rows[part],
             column=pd.Categorical.from_codes(self.plan.column[part], table.columns).astype("str"),
             old=self.copy.old[part].to_pandas().fillna(""),
             new=self.new.value[part],
@@ -155,32 +161,82 @@ def clean(
     with ExitStack() as stack:
         source = stack.enter_context(rereadable(source))
         analysis = Analysis.of(source, **options)
-        table = analysis.table
+        table, placing = analysis.table, Placing.of(analysis.table)
         for path in (output, flags):
-            refuse_oversize(path, table.rows, len(table.header))
+            whole = placing.origin.extents[0] if placing.fits(path) else None
+            refuse_oversize(path, *(whole.rows, whole.width) if whole else (table.rows, len(table.columns)))
         with blamed_on(table.name):
             plan = plan_changes(analysis.subject, analysis.results, asked, only_gaps, fill == "blank")
         refuse_oversize(log, len(plan.row) + 1, 1)
         with blamed_on(table.name):
             new = new_values(analysis, plan, fill)
         reading = ReadOptions(**{k: v for k, v in options.items() if k in READ_OPTIONS})
-        changes, original = (
-            Changes(plan.row, plan.column, new.value),
-            partial(Original, source, reading, table),
-        )
+        originals = partial(_originals, source, reading, placing)
         if output is not None:
             report("Writing")
-            copy = rewrite(original(changes), stack.enter_context(atomic(output)), output)
+        stream = None if output is None else stack.enter_context(atomic(output))
+        if saved and placing.fits(output):
+            changes, order = placing.changes(plan, new.value)
+            if stream and output:
+                copy = rewrite(originals(changes), stream, output)
+            else:
+                copy = rehearse(*originals(changes))
+            result = _in_plan_order(Cleaning(analysis, plan, new, copy, fill), order, placing, bool(stream))
         else:
-            copy = rehearse(original(changes)) if saved else _of_numbers(table, changes)
-        result = Cleaning(analysis, plan, replace(new, value=copy.new), copy, fill)
+            copy = _of_numbers(table, Changes(plan.row, plan.column, new.value))
+            if stream and output:
+                write_frames_to(stream, output, _repaired(table, Changes(plan.row, plan.column, new.value)))
+                copy = replace(copy, not_kept=(placing.instead(),))
+            result = Cleaning(analysis, plan, new, copy, fill)
         if log is not None:
-            parts = blocks(max(len(plan.row), 1), 1, LOG_ROWS)
+            parts = blocks(max(len(result.plan.row), 1), 1, LOG_ROWS)
             write_frames_to(stack.enter_context(atomic(log)), log, map(result.log, parts))
-        if flags is not None:
-            coded = original(Changes.none(), partial(flag_overlay, table, plan))
-            rewrite(coded, stack.enter_context(atomic(flags)), flags)
+        if flags is not None and placing.fits(flags):
+            overlays = flag_overlays(placing, result.plan)
+            rewrite(
+                originals([Changes.none()] * len(overlays), overlays),
+                stack.enter_context(atomic(flags)),
+                flags,
+            )
+        elif flags is not None:
+            write_frames_to(stack.enter_context(atomic(flags)), flags, flag_tables(table, result.plan))
     return result
+
+
+def _originals(
+    source: Any,
+    options: ReadOptions,
+    placing: Placing,
+    changes: Sequence[Changes],
+    overlays: Sequence[Overlay] = (),
+) -> list[Original]:
+    return [
+        Original(source, replace(options, sheet=extent.sheet or options.sheet), extent, own, overlay)
+        for extent, own, overlay in zip_longest(placing.origin.extents, changes, overlays)
+    ]
+
+
+def _in_plan_order(result: Cleaning, order: Ints, placing: Placing, written: bool) -> Cleaning:
+    """The copy met the changes in this `order`. A written one lacks those that it has no cell for."""
+    plan, new, copy = result.plan, result.new, result.copy
+    met, value = np.full(len(plan.row), -1), new.value.copy()
+    met[order], value[order] = np.arange(len(order)), copy.new
+    made = (met >= 0) | (not written)
+    new = replace(new, value=value[made], uncertainty=new.uncertainty[made], method=new.method[made])
+    copy = replace(copy, old=copy.old.take(pa.array(met[made], mask=met[made] < 0)), new=new.value)
+    if not written:
+        return replace(result, new=new, copy=copy)
+    plan = only(plan, made)
+    rows = placing.places(plan.row, plan.column)[1] + 1 if placing.table.origin else None
+    return replace(result, plan=plan, new=new, copy=copy, notes=tuple(placing.notes()), _rows=rows)
+
+
+def _repaired(table: Table, changes: Changes) -> Iterator[pa.Table]:
+    for part in blocks(table.rows, len(table.columns)):
+        rows, own = np.arange(part.start, part.stop), changes.among(part.start, part.stop - part.start)
+        values = table.take(rows)
+        values[own.row, own.column] = own.value
+        yield beside_names(table, rows, [pa.array(column, from_pandas=True) for column in values.T])
 
 
 def _of_numbers(table: Table, changes: Changes) -> Copy:

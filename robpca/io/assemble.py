@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -72,10 +72,8 @@ def assemble(
 
     clock = None
     if roles.time:
-        best = likeliest(gathered.times)
-        spelling, seconds = roles.spellings[best], gathered.times[best][: census.rows]
-        clock = Clock.of(" + ".join(names[i] for i in roles.time), seconds, spelling)
-        notes += _time_notes(clock, spelling, options)
+        clock, _, said = clock_of(names, roles, [times[: census.rows] for times in gathered.times], options)
+        notes += said
     notes += _row_notes(census, grid)
 
     def side(position: int | None) -> TextColumn | None:
@@ -117,9 +115,22 @@ def assemble(
         ignored=tuple(Ignored(names[i], reason) for i, reason in sorted(ignored.items())),
         notes=tuple(notes),
         cut=census.cut,
+        sides={
+            names[i]: TextColumn(names[i], cells[: census.rows], grid.layout.decimals[i])
+            for i, cells in gathered.texts.items()
+        },
         store=store,
         selection=Selection(kept, tuple((place[j], code) for j, code in coded)),
     )
+
+
+def clock_of(
+    names: Sequence[str], roles: Roles, times: Sequence[Floats], options: ReadOptions
+) -> tuple[Clock, int, list[str]]:
+    """From the stamps in each spelling: the clock, the number of its spelling, and what to say of it."""
+    best = likeliest(times, roles.spellings)
+    clock = Clock.of(" + ".join(names[i] for i in roles.time), times[best], roles.spellings[best])
+    return clock, best, list(_time_notes(clock, roles.spellings[best], options))
 
 
 def _ends_in_sums(census: Census, store: Store) -> bool:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from robpca.io.values.cells import TICKS
 from robpca.io.values.times import DAY, Spelling
-from robpca.numerics.arrays import Floats
+from robpca.numerics.arrays import Floats, Ints
 from robpca.wording import amount, duration
 
 
@@ -18,11 +18,14 @@ class Clock:
     name: str
     seconds: Floats  # NaN where a stamp is absent
     kind: str  # "date", "clock" (times of day) or "number" (in the column's own unit)
+    offset: float = 0.0  # from UTC to the zone of its first stamp, if that has one
+    restarts: Ints = field(default_factory=lambda: np.zeros(0, int))  # rows where a batch or a segment begins
 
     @classmethod
     def of(cls, name: str, seconds: Floats, spelling: Spelling) -> Clock:
         if spelling.dated or spelling.format is None:
-            return cls(name, seconds, "date" if spelling.dated else "number")
+            offset = spelling.shift * (spelling.scale == 1)
+            return cls(name, seconds, "date" if spelling.dated else "number", offset)
         seconds, known = seconds.copy(), ~np.isnan(seconds)
         seconds[known] += DAY * np.cumsum(np.diff(seconds[known], prepend=0) < -DAY / 2)  # past midnight
         return cls(name, seconds, "clock")

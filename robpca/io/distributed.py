@@ -15,23 +15,15 @@ import numpy as np
 from robpca.execution.chunks import padded
 from robpca.execution.runtime import one_blas_thread
 from robpca.io.assemble import Gathered, assemble
+from robpca.io.blocks import begun, parse_with, partitions, sides_of
 from robpca.io.formats.grid import Block
-from robpca.io.formats.sources import blamed_on
 from robpca.io.formats.typed import as_frame, frame_cells, open_frame
 from robpca.io.options import ReadOptions
-from robpca.io.parse import Parsed, Parser, begin
+from robpca.io.parse import Parsed, Parser
 from robpca.io.table import Table
 from robpca.numerics.arrays import Floats, Ints, extremes, flags_at
 
 R = TypeVar("R")
-NAME = "the Dask table"
-
-
-def partitions(collection: Any) -> list[Any]:
-    """One delayed piece for each block of whole rows."""
-    if hasattr(collection, "rechunk"):
-        return list(collection.rechunk({1: -1}).to_delayed().ravel())
-    return collection.to_delayed()
 
 
 @dataclass(frozen=True)
@@ -142,20 +134,19 @@ def _joined(pieces: Iterable[tuple[Any, int]], width: int, dtype: type) -> Any:
     )
 
 
-def read_collection(collection: Any, options: ReadOptions) -> Table:
-    with blamed_on(NAME):
-        pieces = partitions(collection)
-        head: Any = next((rows for piece in pieces if len(rows := piece[:1000].compute())), [])
-        grid = open_frame(head, options)
-        parser, _ = begin(grid, options)
-        parsed = [dask.delayed(_parse)(dask.delayed(parser, traverse=False), piece) for piece in pieces]
-        summaries = dask.compute(*map(dask.delayed(_without_values), parsed))
-        store = DaskStore([block.values for block in parsed], [block.census.rows for block in summaries])
-        return assemble(NAME, grid, parser.roles, Gathered(summaries), store, options)
+def read_collection(name: str, collection: Any, options: ReadOptions) -> Table:
+    pieces = partitions(collection)
+    head: Any = next((rows for piece in pieces if len(rows := piece[:1000].compute())), [])
+    parser, grid = begun(open_frame(head, options), options)
+    parse = dask.delayed(partial(_parse, sides_of(grid, parser, options), parser), traverse=False)
+    parsed = [parse(piece) for piece in pieces]
+    summaries = dask.compute(*map(dask.delayed(_without_values), parsed))
+    store = DaskStore([block.values for block in parsed], [block.census.rows for block in summaries])
+    return assemble(name, grid, parser.roles, Gathered(summaries), store, options)
 
 
-def _parse(parser: Parser, partition: Any) -> Parsed:
-    return parser(partial(Block, frame_cells(as_frame(partition)[0])))
+def _parse(sides: Sequence[int], parser: Parser, partition: Any) -> Parsed:
+    return parse_with(sides, parser, partial(Block, frame_cells(as_frame(partition)[0])))
 
 
 def _without_values(parsed: Parsed) -> Parsed:

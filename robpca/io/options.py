@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date, timedelta
 
 from robpca.errors import InputError
 
 MAX_COLUMNS = 100_000
 MAX_LINE = 4_000_000  # characters
 BY_MODE = "mode"  # for `by`: the modes that are found, unless a column has this name
+SHAPES = ("wide", "long", "stacked", "pairs", "sheets")
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "bar": "|"}
 
 
@@ -43,6 +45,30 @@ class ReadOptions:
         Leave these out.
     keep : sequence of str
         Measurements whatever they look like, if they are there.
+    shape : "wide", "long", "stacked", "pairs" or "sheets", optional
+        How the readings are laid out. docs/shapes.md has each shape.
+    transpose : bool
+        Each column is a sample.
+    series : sequence of str
+        The columns of a long or stacked table that name the tag or the asset.
+    value : sequence of str
+        Its columns of readings.
+    good : sequence of str
+        The qualities that count as good, or "any".
+    step : str, float or timedelta, optional
+        The step of the grid for tags with stamps of their own, such as "1min". A number is in seconds.
+    held : sequence of str
+        The tags that are logged on change, or "none".
+    start, end : str, float or datetime, optional
+        The first and the last time to take, both included; row numbers if there is no time column.
+    where : str or sequence of str
+        Take the rows that meet this, such as "Unit == A and Flow > 5".
+    every : str, float or timedelta, optional
+        Take the mean of each such length of time, such as "1h".
+    kinds : mapping of str to str, optional
+        For `every`: the columns that are "continuous", "angle", "state" or "counter".
+    preprocess : str or sequence of str
+        Any of "log", "snv", "derivative" and "derivative2", in the order given.
     """
 
     sep: str | None = None
@@ -58,6 +84,19 @@ class ReadOptions:
     columns: Sequence[str] = ()
     exclude: Sequence[str] = ()
     keep: Sequence[str] = ()
+    shape: str | None = None
+    transpose: bool = False
+    series: Sequence[str] = ()
+    value: Sequence[str] = ()
+    good: Sequence[str] = ()
+    step: str | float | timedelta | None = None
+    held: Sequence[str] = ()
+    start: str | float | date | None = None
+    end: str | float | date | None = None
+    where: Sequence[str] = ()
+    every: str | float | timedelta | None = None
+    kinds: Mapping[str, str] | None = None
+    preprocess: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.sep is not None:
@@ -68,7 +107,19 @@ class ReadOptions:
             raise InputError(f"--decimal is {self.decimal!r}. Give '.' or ','.")
         if self.header is not None and self.header < 0:
             raise InputError("--header is the line of the column names, from 1, or 0 for none.")
-        for name in ("missing", "columns", "exclude"):
+        if self.shape not in (None, *SHAPES):
+            raise InputError(f"--shape is {self.shape!r}. Give one of {', '.join(SHAPES)}.")
+        for name in (
+            "missing",
+            "columns",
+            "exclude",
+            "series",
+            "value",
+            "good",
+            "held",
+            "where",
+            "preprocess",
+        ):
             if isinstance(value := getattr(self, name), str | int | float):
                 object.__setattr__(self, name, [value])
 
@@ -77,5 +128,5 @@ def refuse_width(columns: int) -> None:
     if columns > MAX_COLUMNS:
         raise InputError(
             f"the table has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
-            "If each sample is a column, transpose it."
+            "If each sample is a column, save it with a row for each."
         )

@@ -58,7 +58,7 @@ class Spool:
     def append(self, values: Floats) -> None:
         append(self.file, values.ravel().data)
 
-    def _read(self, start: int, stop: int) -> Floats:
+    def between(self, start: int, stop: int) -> Floats:
         chunk = np.empty((stop - start, self.width))
         with self._position:
             self.file.seek(start * self.width * 8)
@@ -68,11 +68,11 @@ class Spool:
     def map(
         self, function: Callable[[int, Floats], R], rows: int, chunk_rows: int | None = None, margin: int = 0
     ) -> Iterator[R]:
-        return map_chunks(function, chunks_of(self._read, rows, self.width, chunk_rows, margin))
+        return map_chunks(function, chunks_of(self.between, rows, self.width, chunk_rows, margin))
 
     def take(self, rows: Ints) -> Floats:
         if not len(rows):
             return np.empty((0, self.width))
         if rows[-1] - rows[0] < 4 * len(rows):
-            return self._read(rows[0], rows[-1] + 1)[rows - rows[0]]
-        return np.vstack([self._read(first, last + 1) for first, last in spans_of(rows).tolist()])
+            return self.between(rows[0], rows[-1] + 1)[rows - rows[0]]
+        return np.vstack([self.between(first, last + 1) for first, last in spans_of(rows).tolist()])

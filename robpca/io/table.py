@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import PurePath
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from robpca.errors import InputError
 from robpca.io.clock import Clock
+from robpca.io.origin import Origin
 from robpca.io.store import Store
 from robpca.io.values.censored import Censored
 from robpca.io.values.sentinels import is_code
@@ -37,6 +38,7 @@ class Ignored:
 class TextColumn:
     name: str
     cells: pa.ChunkedArray
+    decimal: str = "."
 
     def take(self, rows: Ints) -> list[str]:
         return self.cells.take(rows).to_pylist()
@@ -141,6 +143,13 @@ class Table:
     store: Store
     selection: Selection
     censored: Mapping[int, Censored] = field(default_factory=dict)  # by column; entered as numbers
+    origin: Origin | None = None  # if the source has another shape
+    held: Mapping[str, int] = field(default_factory=dict)  # tags logged on change, and their first rows
+    sampled: frozenset[str] = frozenset()  # tags logged less often than the rows
+    source_rows: Ints | None = None  # if rows were chosen: where each was, or the first of those in its mean
+    rows_read: int | None = None  # and how many there were
+    recipe: Mapping[str, Any] = field(default_factory=dict)  # the options that read a later batch alike
+    sides: Mapping[str, TextColumn] = field(default_factory=dict)  # only while its rows are being chosen
 
     def __repr__(self) -> str:
         return f"<Table {self.name}: {self.rows:,} rows, {len(self.columns):,} measurement columns>"
@@ -211,6 +220,28 @@ class Table:
         folded = {name.casefold(): j for j, name in enumerate(self.columns)}
         return [exact.get(name, folded.get(name.strip().casefold())) for name in columns]
 
+    def numbers(self, rows: ArrayLike) -> Ints:
+        """What users call these rows: their numbers from 1, before any were chosen."""
+        return (np.asarray(rows) if self.source_rows is None else self.source_rows[np.asarray(rows)]) + 1
+
+    def spans(self, spans: Ints) -> tuple[tuple[int, int], ...]:
+        """The `numbers` of the first and the last row of each."""
+        return tuple(map(tuple, self.numbers(np.reshape(spans, (-1, 2)).astype(int)).tolist()))
+
+    def rows_numbered(self, numbers: ArrayLike) -> Ints:
+        """The reverse of `numbers`. A row that was left out gives the next that is there."""
+        if self.source_rows is None:
+            return np.asarray(numbers) - 1
+        order = np.argsort(self.source_rows)
+        return order[
+            np.searchsorted(self.source_rows[order], np.asarray(numbers) - 1).clip(max=self.rows - 1)
+        ]
+
+    @property
+    def is_computed(self) -> bool:
+        """Whether its values are means or were preprocessed, and so are no cells of the source."""
+        return bool(self.recipe.keys() & {"every", "preprocess"})
+
     def row_names(self, rows: Ints) -> list[str]:
         """The time stamp or label of each row; empty strings if the table has neither."""
         if self.clock:
@@ -223,7 +254,7 @@ class Table:
 
     def row_frame(self, rows: Ints) -> pd.DataFrame:
         """The first columns of any table of results: the row's number from 1, and its time or label."""
-        frame = pd.DataFrame({"row": rows + 1})
+        frame = pd.DataFrame({"row": self.numbers(rows)})
         if self.clock or self.row_labels:
             frame["time" if self.clock else "label"] = self.row_names(rows)
         return frame

@@ -19,6 +19,17 @@ WRITER = f"robpca {__version__}"
 
 
 @dataclass(frozen=True)
+class Recipe:
+    """The options of `read_table` that made the baseline, and make every later table alike."""
+
+    step: float | None = None
+    held: Sequence[str] = ()
+    every: float | None = None
+    kinds: Sequence[str] = ()  # of each column, for `every`
+    preprocess: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class Saved:
     estimator: str  # the class that `load` gives
     parameters: dict[str, Any]
@@ -29,6 +40,7 @@ class Saved:
     tags: Sequence[dict[str, Any]] = ()  # the rows of its tags file
     periods: Sequence[Period] = ()  # the one that was fitted, then those that were added
     constants: Floats | None = None  # (2, all columns) the range of each constant, if a period has widened it
+    reading: Recipe | None = None
 
 
 def all_columns(model: Saved) -> list[str]:

@@ -24,7 +24,7 @@ from robpca.models.normal import Clouds, Normal
 from robpca.models.period import Period
 from robpca.models.profile import Profile
 from robpca.models.projection import Projection
-from robpca.models.saved import Saved
+from robpca.models.saved import Recipe, Saved
 from robpca.models.scale import Scale
 from robpca.models.signals import Signals
 from robpca.models.watch import Habits, Watch
@@ -222,6 +222,7 @@ BASELINE = Record(
     sensor_limits="sensor_limits",
     envelope=("shaped", ENVELOPE),
 )
+READING = Record(Recipe, step="step", held="held", every="every", kinds="kinds", preprocess="preprocess")
 PERIOD = Record(Period, source="source", rows="rows", start="start", end="end")
 
 MODEL = Record(
@@ -234,5 +235,6 @@ MODEL = Record(
     sentinels="sentinels",
     tags="tags",
     constant_range="constants",
+    reading=("reading", READING),
     periods=("periods", PERIOD),
 )

@@ -3,33 +3,77 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from robpca.errors import InputError
+from robpca.io.formats.sources import blamed_on
+from robpca.io.options import ReadOptions
 from robpca.io.read import read_table
+from robpca.io.rows.every import resampled
+from robpca.io.rows.preprocess import preprocessed, steps_in
 from robpca.io.table import Table
 from robpca.io.write import numbers_table
 from robpca.models.projection import Projection
-from robpca.models.saved import Saved, all_columns, live_columns
+from robpca.models.saved import Recipe, Saved, all_columns, live_columns
 from robpca.numerics.arrays import Floats
-from robpca.wording import component_names
+from robpca.wording import component_names, listing
+
+
+def recipe_of(table: Table) -> Recipe | None:
+    kinds = [table.recipe["kinds"][name] for name in table.columns] if "kinds" in table.recipe else []
+    return Recipe(**{**table.recipe, "kinds": kinds}) if table.recipe else None
+
+
+def options_for(model: Saved, **options: Any) -> dict[str, Any]:
+    """The caller's options, with those that the model keeps. Only its preprocessing cannot be overridden."""
+    recipe = model.reading or Recipe()
+    if (steps := steps_in(ReadOptions(**options).preprocess)) and steps != list(recipe.preprocess):
+        fitted = f"with --preprocess {','.join(recipe.preprocess)}" if recipe.preprocess else "with none"
+        raise InputError(f"the model was fitted {fitted}, and applies that itself. Leave --preprocess out.")
+    kept = vars(recipe) | {"kinds": dict(zip(all_columns(model), recipe.kinds, strict=False))}
+    return {name: value for name, value in (kept | {"keep": model.columns}).items() if value} | options
 
 
 def read_for(source: Any, model: Saved, **options: Any) -> Table:
-    """Read a table. The model's columns are measurements, even if they look like counters or text here."""
-    if model.columns and not isinstance(source, Table):
-        options["keep"] = model.columns
-    return read_table(source, **options)
+    """Read a table as the baseline was. The model's columns are measurements, however they look here."""
+    if not isinstance(source, Table):
+        table = read_table(source, **options_for(model, **options))
+    else:
+        table, wanted = read_table(source, **options), ReadOptions(**options_for(model))
+        with blamed_on(table.name):
+            table = table if "every" in table.recipe else resampled(table, wanted)
+            if options_for(model, preprocess=table.recipe.get("preprocess", ()))["preprocess"] == ():
+                table = preprocessed(table, wanted.preprocess, wanted.keep)
+    absent = _absent(table, model)
+    return replace(table, notes=(*table.notes, f"no reading of {listing(absent)}")) if absent else table
+
+
+def _absent(table: Table, model: Saved) -> list[str]:
+    """Where tags are rows, a batch may well lack some. It is another export if it lacks them all."""
+    names = live_columns(model)
+    if not (table.origin and table.origin.shape in ("long", "stacked")):
+        return []
+    absent = [name for name, j in zip(names, table.find(names), strict=True) if j is None]
+    return absent if len(absent) < len(names) else []
 
 
 def matched(table: Table, model: Saved) -> Table:
-    """The table's columns that the model uses, in the model's order."""
+    """The table's columns that the model uses, in the model's order. A tag that is absent is all gaps."""
     if model.columns is None and len(table.columns) == len(model.projection.live):
         return table.select(np.flatnonzero(model.projection.live))
-    return table.named(live_columns(model))
+    if not (absent := _absent(table, model)):
+        return table.named(live_columns(model))
+    names = live_columns(model)
+    own, gone = table.select(np.array([j or 0 for j in table.find(names)])), np.isin(names, absent)
+    low, high = np.where(gone, np.nan, [own.low, own.high])
+    selection = replace(own.selection, blank=tuple(np.flatnonzero(gone).tolist()))
+    gaps = np.where(gone, own.rows, own.gaps)
+    return replace(own, columns=tuple(names), low=low, high=high, gaps=gaps, selection=selection)
 
 
 def transformed(table: Table, model: Saved, reconstruct: bool) -> Iterator[pa.Table]:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -24,14 +24,14 @@ from robpca.cleaning.copies.columns import (
     written_over,
 )
 from robpca.cleaning.copies.splice import records_of
+from robpca.io.blocks import Part, open_blocks
 from robpca.io.columns.roles import all_text
 from robpca.io.formats.clutter import COMMENT
 from robpca.io.formats.grid import Block, Grid
 from robpca.io.formats.typed import as_frame
 from robpca.io.layout.decimals import mark_in
 from robpca.io.options import ReadOptions
-from robpca.io.read import Part, open_blocks
-from robpca.io.table import Table
+from robpca.io.origin import Extent
 from robpca.io.values.cells import spelt
 from robpca.numerics.arrays import Floats, Ints
 from robpca.wording import listing
@@ -44,7 +44,7 @@ Overlay = Callable[[Part, slice], Mapping[int, pa.Array]]
 
 @dataclass(frozen=True)
 class Changes:
-    """New values for cells, in row order. Columns are the table's measurement columns."""
+    """New values for cells, in row order. Rows count the rows of data."""
 
     row: Ints
     column: Ints
@@ -152,11 +152,11 @@ class Original:
         self,
         source: Any,
         options: ReadOptions,
-        table: Table,
+        extent: Extent,
         changes: Changes,
         overlay: Overlay | None = None,
     ) -> None:
-        self.source, self.options, self.table, self.changes = source, options, table, changes
+        self.source, self.options, self.extent, self.changes = source, options, extent, changes
         self.overlay = overlay
         self.changed: list[tuple[pa.Array, Floats]] = []  # the old and the new cells of each piece
         self.keys: list[str] = []  # the names of the partition's columns
@@ -172,27 +172,28 @@ class Original:
 
     def _read(self) -> Generator[Piece]:
         """A generator, so that the reader does not take an error in writing for one in the source."""
-        self.changed, rows = [], 0
-        with open_blocks(self.source, self.options, _load) as (grid, parser, blocks):
+        self.changed, rows, lines, extent = [], 0, 0, self.extent
+        work = partial(_load, extent.measured, extent.parser is None)
+        with open_blocks(self.source, self.options, work, extent.parser) as (grid, parser, blocks):
             self.keys = list(grid.keys)
-            positions = np.array(parser.roles.candidates)[self.table.selection.positions]
-            measured = set(positions.tolist())
+            measured = extent.measured
             for part, block, data, decimals in blocks:
-                data = data[: self.table.rows - rows]  # a last row of sums looks like data
+                data = data[~np.isin(data + lines, extent.asides)]
+                data = data[: extent.rows - rows]  # a last row of sums looks like data
                 own = self.changes.among(rows, len(data))
                 piece = Piece(
                     part,
                     block,
                     data,
                     [Reading(mark, i in measured, parser.missing_words) for i, mark in enumerate(decimals)],
-                    Changes(data[own.row], positions[own.column], own.value),
+                    Changes(data[own.row], own.column, own.value),
                     self.overlay(part, slice(rows, rows + len(data))) if self.overlay else {},
                 )
                 if not self.changed:
                     self.first = piece
                 self.changed.append(piece.old_and_new())
                 self._grids[part.number] = part.grid
-                rows += len(data)
+                rows, lines = rows + len(data), lines + len(block.cells)
                 yield piece
 
     def head(self) -> Sequence[Sequence[Any]]:
@@ -206,10 +207,12 @@ class Original:
             return [grid.layout.names]
         return grid.above if grid.sheets else grid.preamble
 
-    def left_behind(self) -> Iterator[str]:
-        """What no format gets."""
+    def left_behind(self, copied: Collection[str] = ()) -> Iterator[str]:
+        """What no format gets. `copied` are the other sheets that the copy has too."""
         first, *later = grids = self._grids.values()
-        if others := list(dict.fromkeys(name for grid in grids for name in grid.sheets[1:])):
+        if others := list(
+            dict.fromkeys(name for grid in grids for name in grid.sheets[1:] if name not in copied)
+        ):
             yield f"the sheet{'s' * (len(others) > 1)} {listing(others, 8)}"
         if any(grid.sheets for grid in grids):
             yield "any formatting and formulas (their values stay)"
@@ -228,12 +231,15 @@ def has_titles(grid: Grid) -> bool:
     return sum(bool("".join(row).strip()) for row in grid.preamble or ()) > any(grid.layout.names)
 
 
-def _load(part: Part, load: Callable[[], Block]) -> tuple[Part, Block, Ints, Sequence[str]]:
+def _load(
+    measured: Collection[int], is_wide: bool, part: Part, load: Callable[[], Block]
+) -> tuple[Part, Block, Ints, Sequence[str]]:
     """The block, its rows of data, and the decimal mark of each column."""
     block, parser = load(), part.parser
-    if parser.preamble is None:
-        return part, block, np.arange(len(block.cells)), parser.decimals
     decimals = parser.decimals
     if parser.decimals_open:
-        decimals = [mark_in(all_text([block.cells[i] for i in parser.roles.candidates]))] * block.width
+        numbers = parser.roles.candidates if is_wide else measured
+        decimals = [mark_in(all_text([block.cells[i] for i in numbers]))] * block.width
+    if parser.preamble is None or not is_wide:
+        return part, block, np.arange(len(block.cells)), decimals
     return part, block, np.flatnonzero(parser(lambda: block).is_data), decimals

@@ -1,4 +1,4 @@
-"""A workbook of one sheet, a row at a time. Text is always text: never a formula, a link or markup."""
+"""A workbook, a row at a time. Text is always text: never a formula, a link or markup."""
 
 from __future__ import annotations
 
@@ -68,10 +68,15 @@ def _close(book: Any) -> None:
 
 class Sheet:
     def __init__(self, book: Any, path: Path, title: str) -> None:
-        # Other kinds of workbook allow names that xlsx does not.
-        self._sheet = book.add_worksheet(title if re.fullmatch(r"[^][:*?/\\']{1,31}", title) else None)
         self._formats = {kind: book.add_format({"num_format": code}) for kind, code in _FORMATS.items()}
-        self._path, self._line = path, 0
+        self._book, self._path = book, path
+        self.begin(title)
+
+    def begin(self, title: str) -> None:
+        """Go on to a new sheet."""
+        # Other kinds of workbook allow names that xlsx does not.
+        self._sheet = self._book.add_worksheet(title if re.fullmatch(r"[^][:*?/\\']{1,31}", title) else None)
+        self._line = 0
         self.spelt_out: set[int] = set()  # the columns with a value that a sheet can hold only as text
 
     def add(self, rows: Iterable[Sequence[Any]]) -> None:
@@ -84,8 +89,9 @@ class Sheet:
 
     def release(self) -> None:
         """Close the file of rows, which XlsxWriter leaves open unless the workbook is finished."""
-        with suppress(OSError):
-            self._sheet.row_data_fh.close()
+        for sheet in self._book.worksheets():
+            with suppress(OSError):
+                sheet.row_data_fh.close()
 
     def _write(self, place: int, cell: Any) -> None:
         sheet, line = self._sheet, self._line

@@ -1,0 +1,57 @@
+"""What the name of a column says of its part in a long or a stacked table."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Name:
+    """A pattern for the last words of a name, however they are joined: TagName, tag_name, Tag name."""
+
+    pattern: str
+
+    def __call__(self, name: str) -> bool:
+        return bool(re.search(rf"(^| )({self.pattern})$", words_of(name)))
+
+
+def words_of(name: str) -> str:
+    """In lower case, without a unit in brackets or the number that tells repeated names apart."""
+    name = re.sub(r"(?<=.)[(\[].*[)\]]|[._]\d+$", "", name)
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).casefold()
+
+
+def _named(things: str) -> Name:
+    return Name(rf"({things})( ?(name|path|id|code|cd|no|nr|number|key))?")
+
+
+# Each value of such a column is a series with a clock of its own.
+is_tag = _named(
+    "tag|point|datapoint|signal|variable|var|param|parameter|parm|metric|measure|measurement|field|entity"
+    "|statistic|channel|register|series|sensor|analyte|pollutant|characteristic|attribute|property|topic"
+    "|node|device|logger|^name|^key|^path|messstelle|messpunkt|datenpunkt"
+)
+# Rows may also go through these in turn, so it takes shared stamps to show that they run side by side.
+is_asset = _named(
+    "asset|turbine|inverter|meter|station|site|location|plant|machine|equipment|unit|line|pump|well|host"
+    "|room|zone|building|reactor|compressor|engine|source|item|^id"
+)
+is_batch = _named("batch|run|lot|cycle|trial|experiment|test|charge|heat|wafer|campaign|episode|replicate")
+# These say something of a row, and never make a series of their own.
+is_remark = _named(
+    "shift|crew|operator|class|label|target|grade|product|recipe|mode|phase|fault|alarm|event|result|outcome"
+    "|comment|comments|note|notes|remark|remarks|schicht|split|fold"
+)
+is_value = Name(
+    r"(int|float|double|real|num|numeric|v)?value|val|reading|^result|^measurement|^state|^data|^pv"
+    r"|(mess)?wert|valeur|valor|valore|waarde"
+)
+is_unit_column = Name(r"units?( name| code| of measure(ment)?)?|uom|engunits|eu|einheit|eenheid|unité|unidad")
+is_quality = Name(
+    r"\w*(quality|qualität|qualité|status|integrity)( (code|detail|flag|string))?"
+    r"|qual|qualifiers?|flags?|qc|(is ?)?(good|valid|bad|invalid|questionable)"
+)
+says_bad = Name(r"(is ?)?(bad|invalid|questionable)")
+is_numbered = Name(r"\w*(id|code|cd|no|nr|number)")
+is_an_end = Name(r".*\b(start|begin|end|stop|from|to|in|out|min|max|due)\b.*")

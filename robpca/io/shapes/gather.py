@@ -1,0 +1,188 @@
+"""One pass over a source, which puts each reading on a shelf under what its row says it is."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from robpca.execution.runtime import report
+from robpca.io.assemble import clock_of
+from robpca.io.blocks import Part, open_blocks
+from robpca.io.clock import Clock
+from robpca.io.columns.roles import as_text, is_numeric, time_cells
+from robpca.io.formats.grid import Block, Grid
+from robpca.io.layout.decimals import mark_in
+from robpca.io.options import ReadOptions
+from robpca.io.origin import Extent
+from robpca.io.parse import Parser
+from robpca.io.rows.where import Condition, holds_in_cells
+from robpca.io.shapes.series import CELL, TIME, VALUE, WORD, Shelf
+from robpca.io.values.numbers import is_missing, parse_numbers, tidy
+from robpca.io.values.times import Spelling, read_times
+from robpca.numerics.arrays import Floats, Ints
+
+MOST_KEYS = 300_000  # with more, the columns that describe the rows are free text
+
+
+class TooVaried(Exception):
+    """The rows are of too many sorts to be readings of tags."""
+
+
+@dataclass(frozen=True)
+class Strand:
+    """Positions of the columns that share one time."""
+
+    time: tuple[int, ...]
+    values: tuple[int, ...]
+    descriptors: tuple[int, ...]  # which may say whose reading it is, in what unit, and how good
+
+
+class Key(NamedTuple):
+    strand: int  # counted over all the sources
+    column: int
+    described: tuple[str, ...]
+
+
+class _Sorted(NamedTuple):
+    """The readings of one value column of a block."""
+
+    readings: Floats
+    keys: list[Key]
+    counts: Ints
+    words: list[str]
+
+
+@dataclass
+class Harvest:
+    """What has been gathered from one source or several."""
+
+    parser: Parser  # of the first
+    options: ReadOptions
+    strands: list[tuple[Grid, Strand]] = field(default_factory=list)
+    extents: list[Extent] = field(default_factory=list)
+    untimed: int = 0  # numbers with no time
+    cut: bool = False
+
+    def __post_init__(self) -> None:
+        self.shelf = Shelf(len(self.parser.roles.spellings))
+        self.notes: list[str] = []
+        self._spelling = 0
+
+    def gather(
+        self,
+        source: Any,
+        options: ReadOptions,
+        parser: Parser,
+        strands: Sequence[Strand],
+        where: Condition | None = None,
+    ) -> None:
+        spellings, rows, unused = self.parser.roles.spellings, 0, []
+        before = sum(extent.lines * extent.width for extent in self.extents)
+        work = partial(_read, dict(enumerate(strands, len(self.strands))), spellings, where)
+        with open_blocks(source, options, work, parser) as (grid, _, blocks):
+            self.strands += [(replace(grid, loaders=iter(())), strand) for strand in strands]
+            for columns, asides, untimed, length, cut in blocks:
+                for readings, keys, counts, words in columns:
+                    readings[:, CELL] += before + rows * len(grid.layout.names)
+                    numbers = np.r_[self.shelf.numbers_of(words), -1]
+                    readings[:, WORD] = numbers[readings[:, WORD].astype(int)]
+                    self.shelf.add(readings, keys, counts)
+                if len(self.shelf.keys) > MOST_KEYS:
+                    raise TooVaried
+                unused.append(asides + rows)
+                self.untimed, self.cut = self.untimed + untimed, self.cut or cut
+                report("Reading", rows := rows + length)
+        measured, width = frozenset(i for strand in strands for i in strand.values), len(grid.layout.names)
+        self.extents.append(Extent(rows, width, measured, parser, np.concatenate(unused), options.sheet))
+
+    @property
+    def keys(self) -> list[Key]:
+        return list(self.shelf.keys)  # type: ignore[arg-type]
+
+    def settle_times(self) -> Clock:
+        """Choose among the spellings of the dates, by the longest series, whose clock this gives."""
+        longest, roles = int(self.shelf.counts.argmax()), self.parser.roles
+        grid, strand = self.strands[self.keys[longest].strand]
+        times = list(self.shelf.load([longest])[:, TIME:].T)
+        clock, self._spelling, notes = clock_of(
+            grid.names, replace(roles, time=strand.time), times, self.options
+        )
+        self.notes += notes
+        return clock
+
+    def load(self, keys: Sequence[int]) -> Floats:
+        """The readings of these keys, oldest first."""
+        readings = self.shelf.load(keys)
+        spelling = self.parser.roles.spellings[self._spelling]
+        readings[:, TIME] = Clock.of("", readings[:, TIME + self._spelling], spelling).seconds
+        seconds = readings[:, TIME]
+        if not (np.diff(seconds, prepend=-np.inf) >= 0).all():
+            readings = readings[np.argsort(seconds, kind="stable")[: np.isfinite(seconds).sum()]]
+        return readings[:, : TIME + 1]
+
+
+def _read(
+    strands: dict[int, Strand],
+    spellings: Sequence[Spelling],
+    where: Condition | None,
+    part: Part,
+    load: Callable[[], Block],
+) -> tuple[list[_Sorted], Ints, int, int, bool]:
+    block, parser = load(), part.parser
+    cells, columns, untimed = block.cells, [], 0
+    used = np.zeros(len(cells), bool)
+    for number, strand in strands.items() if len(cells) else ():
+        times = np.column_stack(read_times(spellings, time_cells(cells, strand.time)))
+        timed = np.isfinite(times).any(axis=1)
+        wanted = timed if where is None else timed & holds_in_cells(where, cells, parser.decimals)
+        rows, described, counts = _grouped(cells, strand.descriptors, np.flatnonzero(wanted))
+        for column in strand.values:
+            values, word, words = _values(cells[column], parser, column)
+            used |= timed | np.isfinite(values)
+            untimed += int((np.isfinite(values) & ~timed).sum())
+            readings = np.empty((len(rows), TIME + len(spellings)))
+            readings[:, VALUE], readings[:, WORD], readings[:, TIME:] = values[rows], word[rows], times[rows]
+            readings[:, CELL] = rows * block.width + column
+            columns.append(_Sorted(readings, [Key(number, column, own) for own in described], counts, words))
+    return columns, np.flatnonzero(~used), untimed, len(cells), block.cut
+
+
+def _grouped(cells: pa.Table, descriptors: Sequence[int], rows: Ints) -> tuple[Ints, list[Any], Ints]:
+    """The rows, sorted by what these columns say; each thing that they say, and in how many rows."""
+    texts = [tidy(as_text(cells[i])).take(rows) for i in descriptors]
+    group = np.zeros(len(rows), int)
+    for text in texts:
+        coded = text.dictionary_encode()
+        group = group * len(coded.dictionary) + coded.indices.to_numpy()
+        group = pa.array(group).dictionary_encode().indices.to_numpy().astype(int)
+    order, counts = np.argsort(group, kind="stable"), np.bincount(group)
+    first = order[np.cumsum(counts) - counts]
+    described = list(zip(*(text.take(first).to_pylist() for text in texts), strict=True))
+    return rows[order], described or [()] * len(counts), counts
+
+
+def _values(cells: pa.ChunkedArray, parser: Parser, position: int) -> tuple[Floats, Ints, list[str]]:
+    """The numbers; for each cell the number of its word, or -1; and the words."""
+    word = np.full(len(cells), -1)
+    if is_numeric(cells.type):
+        return cells.cast(pa.float64(), safe=False).to_numpy(), word, []
+    text = as_text(cells)
+    values = parse_numbers(text, mark_in(text) if parser.decimals_open else parser.decimals[position])
+    odd = np.flatnonzero(np.isnan(values))
+    odd = odd[~is_missing(text.take(odd), parser.missing_words)]
+    coded = pc.dictionary_encode(tidy(text.take(odd)))
+    word[odd] = coded.indices.to_numpy()
+    return values, word, coded.dictionary.to_pylist()
+
+
+def numbers_in(harvest: Harvest) -> Iterator[tuple[int, float, float]]:
+    """For each key: how many of its readings are numbers, and their range."""
+    for key in range(len(harvest.shelf.keys)):
+        values = harvest.shelf.load([key])[:, VALUE]
+        yield int(np.isfinite(values).sum()), np.fmin.reduce(values), np.fmax.reduce(values)

@@ -1,0 +1,80 @@
+"""How one tag is logged: on a schedule, or when it changes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robpca.io.shapes.series import TIME, VALUE
+from robpca.io.values.times import DAY
+from robpca.numerics.arrays import Floats
+
+ROUND_STEPS = np.r_[1, 2, 5, 10, 15, 20, 30, np.array([1, 2, 5, 10, 15, 20, 30]) * 60.0]
+ROUND_STEPS = np.r_[ROUND_STEPS, np.array([1, 2, 3, 4, 6, 8, 12]) * 3600, DAY, 7 * DAY]
+ON_TIME = 0.55  # share of the waits; of random ones a third are within half of the median
+LOCKED = 0.6  # length of the mean phase; stamps that are spread over half of each step give 0.64
+FEW_WAITS = 8  # so few may be alike by chance, and must be equal
+EXPECTED_REPEATS = 4  # where so many are expected and none is seen, repeats are not logged
+
+
+@dataclass(frozen=True)
+class Habit:
+    count: int  # of stamps
+    pace: float  # the usual wait; infinite with one reading
+    scheduled: bool  # its waits are mostly alike
+    on_change: bool  # its values show that repeats are left out
+
+    @classmethod
+    def of(cls, readings: Floats, timed: bool) -> Habit:
+        """`timed` is false where time is in a unit of its own."""
+        stamps = distinct(readings[:, TIME])
+        waits = np.diff(stamps)
+        if not len(waits):
+            return cls(len(stamps), np.inf, False, False)
+        pace = float(np.quantile(waits, 0.5, method="lower"))
+        off, step = np.abs(waits / pace - 1), round_step(pace, timed)
+        if len(waits) < FEW_WAITS:
+            scheduled = len(waits) > 1 and bool((off < 0.1).all())
+        elif not (scheduled := bool(np.mean(off < 0.11) >= ON_TIME)) and np.mean(off < 0.5) >= ON_TIME:
+            scheduled = abs(step / pace - 1) < 0.2 and phase(stamps, step)[1] >= LOCKED
+            pace = step if scheduled else pace
+        if not scheduled:  # changes come in bursts, so the median would be too short
+            pace = float(np.minimum(waits, np.quantile(waits, 0.95)).mean())
+        skips = np.mean(off >= 0.5) > 0.02
+        return cls(len(stamps), pace, scheduled, _never_repeats(readings[:, VALUE], bool(skips)))
+
+
+def distinct(ordered: Floats) -> Floats:
+    return ordered[np.diff(ordered, prepend=-np.inf) > 0]
+
+
+def round_step(pace: float, timed: bool) -> float:
+    """The nearest that a person would choose."""
+    steps = ROUND_STEPS
+    if not (timed and steps[0] <= pace <= 2 * steps[-1]):
+        unit = DAY if timed and pace > DAY else 1.0
+        steps = unit * 10.0 ** np.floor(np.log10(pace / unit)) * np.array([1, 2, 5, 10])
+    return float(steps[np.abs(np.log(steps / pace)).argmin()])
+
+
+def phase(stamps: Floats, step: float) -> tuple[float, float]:
+    """Where in the step the stamps fall, from -step/2 to step/2, and how closely, from 0 to 1."""
+    mean = np.exp(2j * np.pi * (stamps[:: len(stamps) // 5000 + 1] % step) / step).mean()
+    return float(np.angle(mean) / (2 * np.pi) * step), float(abs(mean))
+
+
+def _never_repeats(values: Floats, skips: bool) -> bool:
+    """A setting returns to its levels, and a measurement has a least step: its last digit or a dead band."""
+    steps = np.diff(values)
+    steps = steps[np.isfinite(steps)]
+    if len(steps) < 3 or np.mean(steps == 0) > 0.01:
+        return False
+    if len(np.unique(values[:200])) <= min(0.75 * len(values), FEW_WAITS):
+        return True
+    if not skips or (steps >= 0).all() or (steps <= 0).all():  # a meter's steps are never small either
+        return False
+    sizes = np.abs(steps[steps != 0])
+    # Of normal steps, this share would be under half of the least one.
+    expected = len(sizes) * 0.27 * sizes.min() / np.median(sizes)
+    return bool(expected > EXPECTED_REPEATS * (1 + (steps == 0).sum()))

@@ -1,0 +1,213 @@
+"""Which columns of a stacked table say whose reading each row is."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import permutations
+
+import numpy as np
+
+from robpca.errors import InputError
+from robpca.io.columns.names import (
+    is_asset,
+    is_batch,
+    is_numbered,
+    is_quality,
+    is_remark,
+    is_tag,
+    is_unit_column,
+    is_value,
+)
+from robpca.io.shapes.gather import Harvest
+from robpca.io.shapes.habits import distinct
+from robpca.io.shapes.peek import Peek
+from robpca.io.shapes.series import TIME, VALUE
+from robpca.numerics.arrays import Floats
+
+MOST_GROUPS, MOST_PARTS, MOST_READINGS = 3, 60, 20_000  # that are looked at for each column
+MOST_KEY_COLUMNS = 3
+LEAST_READINGS = 3  # of the usual series
+CLOSE = 0.25  # of the wait that there would be if the parts took turns evenly
+# Of the parts, the share that must be at the usual stamp; and of a part's stamps, the share that may repeat.
+NAMED, UNNAMED = (0.2, 0.2), (0.7, 0.05)
+ALTERNATING = 0.3  # share of the rows that differ from the one before, where parts take turns
+APART = 3.0  # deviations between the levels of parts, for them to be different quantities
+
+
+def grouped(keys: Iterable[int], by: Callable[[int], object]) -> dict[object, list[int]]:
+    groups = defaultdict(list)
+    for key in keys:
+        groups[by(key)].append(key)
+    return groups
+
+
+@dataclass(frozen=True)
+class Split:
+    """How the parts into which a column cuts some readings lie in time."""
+
+    side_by_side: float  # how many parts are under way at the usual reading
+    together: float  # how many have a reading at about the usual stamp
+    repeated: float  # share of a part's readings at a stamp that it already has
+    alternating: float  # share of the readings that follow one of another part
+    apart: float  # the deviation between the parts' levels, over that within them
+
+    @classmethod
+    def of(cls, parts: Sequence[Floats]) -> Split:
+        end = min((p[-1, TIME] for p in parts if len(p) == MOST_READINGS), default=np.inf)
+        parts = [p[p[:, TIME] <= end] for p in parts if p[0, TIME] <= end]
+        stamps = [distinct(part[:, TIME]) for part in parts]
+        if len(parts) < 2 or np.median([len(own) for own in stamps]) < LEAST_READINGS:
+            return cls(1, 1, 0, 0, 0)
+        seconds, owner = np.concatenate(stamps), np.repeat(np.arange(len(stamps)), [len(s) for s in stamps])
+        order = np.argsort(seconds, kind="stable")
+        firsts, lasts = (np.sort([own[end] for own in stamps]) for end in (0, -1))
+        active = float(np.mean(np.searchsorted(firsts, seconds, "right") - np.searchsorted(lasts, seconds)))
+        pace = np.median(np.concatenate([np.diff(own) for own in stamps]))
+        other = np.diff(owner[order]) != 0
+        close = other & (np.diff(seconds[order]) <= CLOSE * pace / active)
+        values = [own for part in parts if len(own := part[np.isfinite(part[:, VALUE]), VALUE])] or [
+            np.zeros(1)
+        ]
+        between, within = np.std([np.median(own) for own in values]), np.median([own.std() for own in values])
+        return cls(
+            active,
+            len(seconds) / (len(seconds) - close.sum()),
+            1 - len(seconds) / sum(map(len, parts)),
+            float(other.mean()),
+            between / within if within else np.inf if between else 0.0,
+        )
+
+    def shares_stamps(self, named: bool) -> bool:
+        share, repeats = NAMED if named else UNNAMED
+        return self.together >= max(1.5, share * self.side_by_side) and (named or self.repeated <= repeats)
+
+    @property
+    def overlaps(self) -> bool:
+        return self.side_by_side >= 1.3
+
+
+class Stack:
+    """The gathered readings of a table with one time, and what its other columns say of them."""
+
+    def __init__(self, peek: Peek, harvest: Harvest, values: Sequence[int], dated: bool) -> None:
+        self.peek, self.harvest, self.values, self.dated = peek, harvest, values, dated
+        self.descriptors, self._keys = harvest.strands[0][1].descriptors, harvest.keys
+        self.rows = [i for i, key in enumerate(self._keys) if key.column == values[0]]  # a key for each sort
+
+    def says(self, columns: Sequence[int]) -> Callable[[int], tuple[str, ...]]:
+        """From the number of a key to its text in these columns."""
+        places = [self.descriptors.index(column) for column in columns]
+        return lambda key: tuple(self._keys[key].described[place] for place in places)
+
+    def sorts(self, columns: Sequence[int]) -> int:
+        return len(set(map(self.says(columns), self.rows)))
+
+    def split(self, keys: Sequence[int], column: int) -> Split | None:
+        """What `column` does to the series that `keys` make, if it cuts any."""
+        counts = self.harvest.shelf.counts
+        groups = [grouped(own, self.says([column])) for own in grouped(self.rows, self.says(keys)).values()]
+        groups = [parts for parts in groups if len(parts.keys() - {("",)}) > 1]
+        groups.sort(key=lambda parts: -sum(counts[own].sum() for own in parts.values()))
+        splits = []
+        for parts in groups[:MOST_GROUPS]:
+            largest = sorted(parts.values(), key=lambda own: -counts[own].sum())[:MOST_PARTS]
+            loaded = (self.harvest.load(own)[:MOST_READINGS].copy() for own in largest)
+            splits.append(Split.of([readings for readings in loaded if len(readings)]))
+        return max(splits, key=lambda split: split.together, default=None)
+
+    def repeats(self, keys: Sequence[int]) -> float:
+        """In the longest series, the share of the readings at a stamp that it already has."""
+        counts = self.harvest.shelf.counts
+        longest = max(grouped(self.rows, self.says(keys)).values(), key=lambda own: counts[own].sum())
+        seconds = self.harvest.load(longest)[:, TIME]
+        return 1 - len(distinct(seconds)) / max(len(seconds), 1)
+
+    def keys_of_model(self, wanted: Sequence[str]) -> list[int]:
+        """The columns whose text gives most of the names that a model has."""
+        names, known = self.peek.names, {name.casefold() for name in wanted}
+
+        def found(keys: Sequence[int]) -> int:
+            tags = {" ".join(filter(None, own)) for own in set(map(self.says(keys), self.rows))}
+            made = tags | {f"{tag} {names[value]}" for tag in tags for value in self.values}
+            return len(known & {name.casefold() for name in made})
+
+        joined = " ".join(known)
+        useful = [i for i in self.descriptors if any(t.casefold() in joined for (t,) in self._texts(i) if t)]
+        tries = (list(keys) for n in range(1, MOST_KEY_COLUMNS + 1) for keys in permutations(useful[:6], n))
+        best = max(tries, key=found, default=[])
+        return best if best and found(best) else []
+
+    def _texts(self, column: int) -> list[tuple[str, ...]]:
+        return list(dict.fromkeys(map(self.says([column]), self.rows)))[:1000]
+
+    def guess_keys(self, given: Sequence[int], forced: bool) -> list[int]:
+        """Those that tell the series apart, besides the `given` ones. None, for an ordinary table."""
+        names, keys, certain = self.peek.names, list[int](), forced
+        single, valued = len(self.values) == 1, any(is_value(names[i]) for i in self.values)
+        candidates = sorted(
+            (i for i in self.descriptors if i not in given and self._may_be_key(i)), key=self._rank
+        )
+        for column in candidates:
+            name, split = names[column], self.split([*given, *keys], column)
+            if split is None:
+                continue
+            own_clock = is_tag(name) and self._holds_names(column)
+            if own_clock and (split.overlaps or (single and valued)):
+                certain |= single
+                keys.append(column)
+            elif self._is_key(column, split, bool(keys), forced):
+                keys.append(column)
+        if not keys and single and (valued or forced):  # a batch with one tag
+            tags = (i for i in candidates if is_tag(names[i]) and self._holds_names(i))
+            return [i for i in tags if self.sorts([i]) == 1][:1]
+        least = NAMED if any(is_tag(names[i]) or is_asset(names[i]) for i in keys) else UNNAMED
+        if not certain and self.repeats([*given, *keys]) > least[1]:
+            return []
+        return keys[::-1]
+
+    def _is_key(self, column: int, split: Split, is_further: bool, forced: bool) -> bool:
+        name, value = self.peek.names[column], self.peek.names[self.values[0]]
+        named, single = is_tag(name) or is_asset(name), len(self.values) == 1
+        if is_further and single and named and not is_unit_column(name) and self._holds_names(column):
+            return True
+        if forced and not is_further and split.overlaps:
+            return True
+        if self._are_batches(column):
+            return False
+        if split.shares_stamps(named):
+            return True
+        quantities = split.alternating > ALTERNATING and split.apart > APART and self._holds_names(column)
+        if is_further or not (single and quantities):
+            return False
+        if not is_value(value):
+            raise InputError(
+                f"{value!r} has a level of its own for each value of {name!r}, and those take turns. "
+                "If they are tags, give --shape long, and if not, --shape wide."
+            )
+        return True
+
+    def _may_be_key(self, column: int) -> bool:
+        name = self.peek.names[column]
+        return bool(self.peek.options.shape) or not (is_quality(name) or is_remark(name) or is_batch(name))
+
+    def _holds_names(self, column: int) -> bool:
+        return self.peek.is_text(column) or is_numbered(self.peek.names[column])
+
+    def _rank(self, column: int) -> tuple[bool, ...]:
+        name = self.peek.names[column]
+        unlikely = is_quality(name) or is_remark(name)
+        return (
+            unlikely,
+            not is_tag(name),
+            is_unit_column(name),
+            not is_asset(name),
+            not self.peek.is_text(column),
+        )
+
+    def _are_batches(self, column: int) -> bool:
+        """Runs that follow each other in the file, each timed from its own start."""
+        text = self.peek.text(column).to_numpy(zero_copy_only=False)
+        in_turn = np.mean(text[1:] != text[:-1]) < ALTERNATING
+        return not self.dated and in_turn and len(self.values) > 1

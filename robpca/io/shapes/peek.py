@@ -1,0 +1,161 @@
+"""What the first rows of a source show of its columns."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from robpca.errors import InputError
+from robpca.io.columns.counters import COUNTER_NAME
+from robpca.io.columns.names import is_asset, is_batch, is_quality, is_tag, is_value
+from robpca.io.columns.roles import Roles, as_text, guess_roles, is_numeric, locate, time_cells
+from robpca.io.columns.time_roles import TIME_NAME
+from robpca.io.formats.grid import Block, Grid
+from robpca.io.options import ReadOptions
+from robpca.io.parse import Parser
+from robpca.io.shapes.gather import Strand
+from robpca.io.values.cells import is_opaque
+from robpca.io.values.numbers import is_missing, parse_numbers, says_no_value, tidy
+from robpca.io.values.times import read_times
+from robpca.numerics.arrays import Floats
+
+LOOKED_AT = 5000  # rows
+NARROW = 3  # columns; in no more, whole numbers under any name may be the tags
+
+
+@dataclass(frozen=True)
+class Peek:
+    grid: Grid
+    cells: pa.Table
+    options: ReadOptions
+
+    @classmethod
+    def of(cls, grid: Grid, options: ReadOptions) -> tuple[Peek, Grid]:
+        """Also the grid, with its first block put back."""
+        block = next((load() for load in grid.loaders), None)
+        if block is None:
+            return cls(grid, pa.table({}), options), grid
+        loaders: Iterator[Callable[[], Block]] = chain([partial(replace, block)], grid.loaders)
+        return cls(grid, block.cells[:LOOKED_AT], options), replace(grid, loaders=loaders)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return self.grid.names
+
+    @cached_property
+    def _folded(self) -> set[str]:
+        return {name.casefold() for name in self.names}
+
+    def has(self, name: str | None) -> bool:
+        return name is not None and name.strip().casefold() in self._folded
+
+    def parted(self, entries: Iterable[str]) -> tuple[list[str], list[str]]:
+        """The names among these that the source has, and the others, which may be tags."""
+        names = list(map(str, entries))
+        ours = [name for name in names if self.has(name) or all(map(self.has, name.split(",")))]
+        return ours, [name for name in names if name not in ours]
+
+    def find(self, entries: Iterable[str], option: str) -> list[int]:
+        return locate(list(entries), self.names, option)
+
+    @cached_property
+    def roles(self) -> Roles:
+        """Only the time is of use. Numbers that stand still while the tags take turns are one too."""
+        options = self.options
+        plain = ReadOptions(time=options.time, day_first=options.day_first)
+        roles = guess_roles(self.grid, self.cells, plain)
+        named = [name for name in self.names if re.search(TIME_NAME, name, re.IGNORECASE) or name == "t"]
+        if roles.time or options.time or not named:
+            return roles
+        try:
+            return guess_roles(self.grid, self.cells, replace(plain, time=named[0]))
+        except InputError:
+            return roles
+
+    @cached_property
+    def parser(self) -> Parser:
+        return Parser.of(self.grid, self.roles, self.options)
+
+    @cached_property
+    def seconds(self) -> Floats:
+        return read_times(self.roles.spellings, time_cells(self.cells, self.roles.time))[0]
+
+    def is_zoned(self) -> bool:
+        """Whether its stamps name their offset from UTC, or count from a moment in it."""
+        if not (time := self.roles.time):
+            return False
+        zoned = re.search(
+            r":.*\d ?(Z|UTC|[-+]\d\d:?(\d\d)?)$", next(filter(None, self.text(time[-1]).to_pylist()))
+        )
+        return bool(zoned) or "Unix" in self.roles.spellings[0].note
+
+    def text(self, column: int) -> pa.Array:
+        return tidy(as_text(self.cells[column]))
+
+    def numbers(self, column: int) -> Floats:
+        if is_numeric(self.cells[column].type):
+            return self.cells[column].cast(pa.float64(), safe=False).to_numpy()
+        return parse_numbers(as_text(self.cells[column]), self.grid.layout.decimals[column])
+
+    def is_text(self, column: int) -> bool:
+        if np.isfinite(self.numbers(column)[:50]).all():
+            return False
+        text = self.text(column)
+        return bool((~says_no_value(text)).sum() > 2 * np.isfinite(self.numbers(column)).sum())
+
+    def strand(self, time: tuple[int, ...], among: Iterable[int]) -> Strand:
+        """Which of these columns hold values, and which describe them. Whole numbers may do either."""
+        options, values, descriptors = self.options, [], []
+        told, valued = self.find(options.series, "--series"), self.find(options.value, "--value")
+        sides = self.find(filter(self.has, map(str, (options.by, options.label))), "--by")
+        chosen, excluded = (
+            self.find(self.parted(o)[0], "--columns") for o in (options.columns, options.exclude)
+        )
+        for i in among:
+            name, reason = self.names[i], self.roles.ignored.get(i)
+            if i in told or i in sides:
+                descriptors.append(i)
+            elif i in valued:
+                values.append(i)
+            elif not (
+                i in time or i in excluded or reason == "dates or times" or is_opaque(self.cells[i].type)
+            ):
+                text = self.is_text(i)
+                given = self.grid.layout.names
+                numbered = any(given) and (not given[i] or re.search(COUNTER_NAME, name, re.IGNORECASE))
+                if (is_value(name) or not (text or numbered)) and not valued and (i in chosen or not chosen):
+                    values.append(i)
+                if not is_value(name) and self._describes(i, text):
+                    descriptors.append(i)
+        return Strand(time, tuple(values), tuple(descriptors))
+
+    def may_describe(self, column: int) -> bool:
+        """A glance that spares most tables the closer look."""
+        if self._is_named(column) or len(self.names) <= NARROW:
+            return True
+        kind = self.cells[column].type
+        if is_numeric(kind) or pa.types.is_temporal(kind) or is_opaque(kind):
+            return False
+        first = next(filter(None, as_text(self.cells[column][:20]).to_pylist()), "")
+        return not re.fullmatch(r"[-+\d\s.,:/eTZ]*", first)
+
+    def _is_named(self, column: int) -> bool:
+        return any(test(self.names[column]) for test in (is_tag, is_asset, is_quality, is_batch))
+
+    def _describes(self, column: int, text: bool) -> bool:
+        name, named = self.names[column], self._is_named(column)
+        if not (text or named or len(self.names) <= NARROW):
+            return False
+        numbers = self.numbers(column)
+        if not text and ((numbers > np.floor(numbers)).any() or not (named or np.isfinite(numbers).all())):
+            return False
+        cells = self.text(column)
+        distinct = pc.count_distinct(cells.filter(~is_missing(cells))).as_py()
+        return distinct <= max(len(cells) / 2, 1) or (text and is_tag(name))

@@ -1,0 +1,74 @@
+"""From gathered readings to series with a name and a unit, in which a bad quality is a gap."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+
+from robpca.io.columns.names import is_quality, is_unit_column
+from robpca.io.shapes.gather import Harvest
+from robpca.io.shapes.keys import grouped
+from robpca.io.shapes.quality import bad_values
+from robpca.io.shapes.series import CELL, TIME, VALUE, WORD, Series
+from robpca.io.values.units import unit_in
+from robpca.numerics.arrays import Floats
+from robpca.wording import count, listing
+
+
+class Tags:
+    """`naming` are the columns that tell the series apart, and so say nothing else."""
+
+    def __init__(self, harvest: Harvest, keys: Sequence[int], naming: Sequence[int], judged: bool) -> None:
+        self.harvest, self.naming, self._keys = harvest, naming, harvest.keys
+        self._names = [grid.names for grid, _ in harvest.strands]
+        counts = defaultdict[str, Counter[str]](Counter)
+        for key in keys if judged or harvest.options.good else ():
+            for name, text in self._said(key).items():
+                if is_quality(name):
+                    counts[name][text] += int(harvest.shelf.counts[key])
+        self.qualities = bad_values(counts, harvest.options.good)
+        self.bad = {k for k in keys if any(t in self.qualities.get(n, ()) for n, t in self._said(k).items())}
+
+    def _said(self, key: int) -> dict[str, str]:
+        number, _, described = self._keys[key]
+        columns = zip(self.harvest.strands[number][1].descriptors, described, strict=True)
+        return {self._names[number][i]: text for i, text in columns if i not in self.naming}
+
+    def notes(self) -> Iterator[str]:
+        if self.bad:
+            said = [f"{name} is {listing(sorted(bad))}" for name, bad in self.qualities.items() if bad]
+            readings = count(self.harvest.shelf.counts[list(self.bad)].sum(), "reading")
+            yield f"{readings} read as gaps, where {' or '.join(said[:3])} (--good)"
+
+    def series(self, name: str, keys: Sequence[int], with_units: bool = True) -> Iterator[Series]:
+        """One, or one for each unit if the tag has several."""
+        units = {key: self._unit(key) if with_units else "" for key in keys}
+        known = list(dict.fromkeys(filter(None, units.values())))
+        number, column, _ = self._keys[keys[0]]
+        stated = self.harvest.strands[number][0].layout.units[column] or unit_in(self._names[number][column])
+        for unit, own in grouped(keys, lambda key: units[key] or next(iter(known), stated)).items():
+            yield Series(f"{name} ({unit})" if known[1:] else name, str(unit), partial(self._load, own))
+
+    def _unit(self, key: int) -> str:
+        return next((text for name, text in self._said(key).items() if is_unit_column(name)), "")
+
+    def _load(self, keys: Sequence[int]) -> Floats:
+        readings = self.harvest.load(keys)
+        if bad := [key for key in keys if key in self.bad]:
+            readings[np.isin(readings[:, CELL], self.harvest.shelf.load(bad)[:, CELL]), VALUE] = np.nan
+        return readings
+
+    def carried(self, name: str, texts: Mapping[int, str]) -> Series:
+        """A column that describes the rows, from its text beside the readings of these keys."""
+        words = dict(zip(texts, self.harvest.shelf.numbers_of(list(texts.values())).tolist(), strict=True))
+        return Series(name, "", partial(self._load_text, words), text=True)
+
+    def _load_text(self, words: Mapping[int, int]) -> Floats:
+        parts = [self.harvest.load([key]) for key in words]
+        for part, word in zip(parts, words.values(), strict=True):
+            part[:, VALUE], part[:, WORD], part[:, CELL] = np.nan, word, -1
+        readings = np.vstack(parts)
+        return readings[np.argsort(readings[:, TIME], kind="stable")]

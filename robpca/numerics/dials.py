@@ -1,0 +1,37 @@
+"""Columns that go round, as a wind vane does, or only one way, as a meter does."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import numpy as np
+
+from robpca.numerics.arrays import Floats
+
+TURN = 360.0
+CONTRARY, LEAST_STEPS = (
+    0.04,
+    20,
+)  # share of a counter's steps that may be resets or spikes; fewer show no habit
+BEARING = re.compile(r"(?<![a-z])(wd|wdir|dir|deg)(?![a-z]| ?[cf]\b)|direction|azimuth|heading|bearing|°\W*$")
+
+
+def counts_on(up: Any, down: Any) -> Any:
+    """From the numbers of steps each way, of one column or of several."""
+    return (np.minimum(up, down) <= CONTRARY * (up + down)) & (up + down >= LEAST_STEPS)
+
+
+def may_be_angle(low: Any, high: Any) -> Any:
+    return (low >= -TURN / 2) & (high <= TURN) & (high - low <= TURN) & (high - low > TURN / 18)
+
+
+def is_angle(low: float, high: float, steps: Floats, name: str) -> bool:
+    """On a dial, a step of nearly a whole turn is a small one, and so commoner than half a turn."""
+    if low < -1 and high > TURN / 2:
+        return False
+    size = np.abs(steps) / TURN
+    whole, half = ((size > 5 / 6) & (size <= 1)).sum(), (np.abs(size - 0.5) < 1 / 12).sum()
+    fills_the_dial = high - low > 0.75 * TURN and whole >= max(3, half)
+    fills_the_dial |= not len(steps) and high - low > 0.95 * TURN  # with no order, only its two ends tell
+    return bool(fills_the_dial or (high - low > TURN / 4 and BEARING.search(name.casefold())))
