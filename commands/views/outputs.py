@@ -75,7 +75,8 @@ def show_model(analysis: Analysis, model: Saved, rehearsal: Rehearsal | None, pa
             f"{count(verdicts.row_flags.sum(), 'outlying row')} and {count(len(verdicts.cells), 'bad cell')}."
         )
         for event in analysis.results.faults.certain.events[:MOST_FAULTS]:
-            column, rows = analysis.fitted.columns[event.column], f"{event.first + 1}-{event.last + 1}"
+            first, last = analysis.table.numbers([event.first, event.last])
+            column, rows = analysis.fitted.columns[event.column], f"{first}-{last}"
             screen.say(f"It leaves out {column} in rows {rows} ({event.code}).", indent=2)
     if rehearsal:
         screen.say(

@@ -224,9 +224,9 @@ class Table:
         """What users call these rows: their numbers from 1, before any were chosen."""
         return (np.asarray(rows) if self.source_rows is None else self.source_rows[np.asarray(rows)]) + 1
 
-    def spans(self, spans: Ints) -> tuple[tuple[int, int], ...]:
-        """The `numbers` of the first and the last row of each."""
-        return tuple(map(tuple, self.numbers(np.reshape(spans, (-1, 2)).astype(int)).tolist()))
+    def renumbered(self, spans: Sequence[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
+        """Spans that count this table's rows from 1, in its `numbers`."""
+        return tuple(map(tuple, self.numbers(np.array(spans, int).reshape(-1, 2) - 1).tolist()))
 
     def rows_numbered(self, numbers: ArrayLike) -> Ints:
         """The reverse of `numbers`. A row that was left out gives the next that is there."""
