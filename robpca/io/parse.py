@@ -20,6 +20,7 @@ from robpca.io.layout.decimals import mark_in
 from robpca.io.options import ReadOptions
 from robpca.io.values.censored import Censored
 from robpca.io.values.numbers import is_missing, parse_numbers, tidy
+from robpca.io.values.quantities import in_unit
 from robpca.io.values.sentinels import CODES, find_codes
 from robpca.io.values.times import read_times
 from robpca.io.values.words import Words
@@ -145,6 +146,7 @@ class Parser:
             if mark:
                 flat = all_text([columns[i] for i in group])
                 numbers = parse_numbers(flat, mark_in(flat) if self.decimals_open else mark)
+                numbers = self._with_quantities(numbers, flat, group, mark)
                 odd = np.flatnonzero(~np.isfinite(numbers) & flat.is_valid().to_numpy(zero_copy_only=False))
             else:
                 flat = pa.concat_arrays(
@@ -161,6 +163,16 @@ class Parser:
                 values[group[odd // n], odd % n] = np.nan
         column, row = np.divmod(np.concatenate(places), max(n, 1))
         return values.T, row, column, pa.concat_arrays(words)
+
+    def _with_quantities(self, numbers: Floats, flat: pa.Array, group: Ints, mark: str) -> Floats:
+        """`flat` has the cells of the candidates in `group`, one column after the other."""
+        n, units = len(flat) // len(group), self.roles.units
+        numbers = numbers.copy() if units else numbers
+        for k, j in enumerate(group.tolist() if units else ()):
+            if unit := units.get(self.roles.candidates[j]):
+                own = slice(k * n, (k + 1) * n)
+                numbers[own] = np.fmin(numbers[own], in_unit(flat[own], unit, mark))
+        return numbers
 
     def _census(self, values: Floats) -> Census:
         low, high = extremes(values)

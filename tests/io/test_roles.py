@@ -153,7 +153,10 @@ def test_the_time_column_can_be_given():
 )
 def test_counters_are_left_out_unless_chosen(name, values):
     table = read({name: values})
-    assert (table.columns, table.ignored[0].reason) == (("a", "b"), "counter")
+    assert (table.columns, table.ignored[0].reason) == (
+        ("a", "b"),
+        "identifier" if "No" in name else "counter",
+    )
     assert len(read({name: values}, columns=[table.ignored[0].column, "a"]).columns) == 2
 
 

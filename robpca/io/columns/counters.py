@@ -13,7 +13,7 @@ from robpca.numerics.arrays import Floats
 
 COUNTER_NAME = (
     r"^(?-i:(?!NO$))"  # nitric oxide
-    r"(unnamed: \d+|#|n[or]\.?|index|idx|id|row|record|rec|sample|obs|observation|scan)"
+    r"(unnamed: \d+|#|n[or]\.?|index|idx|id|row|record|rec|sample|obs|observation|scan|number)"
     r"( ?_?(n[or]\.?|id|number|#))?$"
 )
 LEAST_STEPS = 10

@@ -30,7 +30,9 @@ NEEDS = {  # one of these
     "second": ("minute", "hhmm"),
 }
 RIVALS = {"day of year": "day", "hhmm": "hour"}
-UNNAMED = ("year", "month", "day", "hour", "minute", "second")
+UNNAMED = (("year", "month", "day", "hour", "minute", "second"), ("year", "day of year", "hhmm"))
+FRACTIONS = {"ms": ("millisecond", 1000), "msec": ("millisecond", 1000), "sec": ("second", 1)}
+FIRST_YEAR, LEAST_ROWS = 1800, 10  # for parts that have no names
 _ASIDE = re.compile(r"^#\s*|\s*[(\[].*[)\]]$")  # as in "#YY" and "Hour (UTC)"
 _ANY_PART = re.compile("|".join(names for names, _, _ in PARTS.values()))
 
@@ -62,23 +64,35 @@ def named_parts(
 
 
 def unnamed_parts(width: int, read: Callable[[int], Floats]) -> dict[str, int]:
-    """With no header: the first columns, as long as each tells apart rows that those before it do not."""
+    """With no header: a year in one of the first two columns, and the parts that follow it."""
+    runs = (_run_of(parts, range(start, width), read) for start in (0, 1) for parts in UNNAMED)
+    return next(filter(None, runs), {})
+
+
+def _run_of(parts: tuple[str, ...], columns: range, read: Callable[[int], Floats]) -> dict[str, int]:
+    """As many as tell apart rows that those before them do not, if the stamps then rise."""
     found: dict[str, int] = {}
     stamps = np.zeros(1)
-    for column, part in enumerate(UNNAMED[:width]):
+    for part, column in zip(parts, columns, strict=False):
         values = read(column)
-        if (
-            not _fits(part, values)
-            or (part == "year" and values.min() < 1800)
-            or (column and len(values) != len(stamps))
-        ):
+        if not _fits(part, values) or (len(values) != len(stamps) if found else values.min() < FIRST_YEAR):
             break
-        finer = 100 * stamps + values
         on_the_hour = part == "minute" and set(values.tolist()) in ({0}, {60})
-        if column > 2 and not on_the_hour and (np.diff(stamps) != 0).all():
+        if found and not on_the_hour and np.diff(stamps).all():
             break
-        found[part], stamps = column, finer
-    return found if len(found) >= 3 and (np.diff(stamps) > 0).mean() > 0.9 else {}
+        found[part], stamps = column, (PARTS[part][2] + 1) * stamps + values
+    rising = len(stamps) >= LEAST_ROWS and (np.diff(stamps) > 0).mean() > 0.9
+    return found if rising and len(found) >= 3 else {}
+
+
+def fraction_beside(column: int, names: Mapping[int, str], read: Callable[[int], Floats]) -> dict[str, int]:
+    """Recorders put the fraction of a second in the column after the time."""
+    part, below = FRACTIONS.get(names.get(column + 1, "").lower(), ("", 0))
+    return (
+        {part: column + 1}
+        if part and len(values := read(column + 1)) and values.min() >= 0 and values.max() < below
+        else {}
+    )
 
 
 def _fits(part: str, values: Floats) -> bool:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 
+from robpca.io.layout.search import Layout
 from robpca.io.values.cells import spelt
 from robpca.io.values.numbers import matches, parse_numbers
 from robpca.io.values.units import is_unit, unit_in
@@ -14,25 +16,44 @@ from robpca.io.values.units import is_unit, unit_in
 NUMBERED = r" ?(n[or]\.?|num|number|id|#)"
 KEYS = "id|key|serial|lot|batch|code|order|sku|barcode|ean|gtin|upc|zip|phone|recipe|operator"
 # Alone, these may head a count or a measurement. Nor is a Reynolds or an octane number a name.
-THINGS = "account|charge|coil|customer|heat|item|job|machine|part|product|run|sample|station|tool|unit|wafer"
+THINGS = (
+    "account|charge|coil|customer|heat|item|job|machine|part|product|run|sample|site|station|tool|unit|wafer"
+)
 NAME = re.compile(rf"(?<![a-z])(({KEYS})({NUMBERED})?|({THINGS}){NUMBERED})$")
+PLAIN_NAME = re.compile(rf"(?<![a-z])(\w+ id|serial|sku|barcode|ean|gtin|upc|({KEYS}|{THINGS}){NUMBERED})$")
+BEARING = re.compile(r"dir\b|direction|\b(m?wd|dd|drct|bearing|heading|course|azimuth)\b")  # written as 045
 AMOUNT = re.compile(r"\b(per|in|back) \w+$")  # as in "rejects per lot"
 PADDED, LONG = r"^\s*0\d\d+\s*$", r"^\s*\d{15,}\s*$"
 WHOLE = 0.9  # share of the cells with a digit; a few may be like A12
 
 
-def is_identifier(cells: pa.ChunkedArray, name: str, unit: str) -> bool:
+def plain_identifiers(layout: Layout, sample: pa.Table, among: Sequence[int]) -> list[int]:
+    """Those that can be no measurement: zero-padded, very long, or named as in "Sample ID"."""
+    names, units = layout.names, layout.units
+    found = [i for i in among if is_identifier(sample[i], names[i], units[i], PLAIN_NAME)]
+    named = [i for i in found if PLAIN_NAME.search(_words(names[i]))]
+    # Some loggers pad every reading to a fixed width.
+    found = named if len(found) - len(named) > max(len(among) / 2, 1) else found
+    return found if len(found) < len(among) else []
+
+
+def _words(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).casefold()
+
+
+def is_identifier(cells: pa.ChunkedArray, name: str, unit: str, names: re.Pattern[str] = NAME) -> bool:
     """From a column's first cells."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).casefold()
-    named = NAME.search(words) and not AMOUNT.search(words)
+    words = _words(name)
+    named = names.search(words) and not AMOUNT.search(words) and not is_unit(unit)
     if not named and (pa.types.is_floating(cells.type) or _starts_with_decimals(cells)):
         return False
     text = spelt(cells.combine_chunks())
-    measures = is_unit(unit) or unit_in(name)  # a bearing may be written as 045
+    measures = is_unit(unit) or unit_in(name) or BEARING.search(words)
     if not (named or matches(text, LONG if measures else f"{LONG}|{PADDED}").any()):
         return False
     numbers = parse_numbers(text, ".")  # pandas writes 4000.0 once a column has a gap
-    return bool((numbers == np.abs(numbers).round()).sum() >= WHOLE * matches(text, r"\d").sum())
+    whole = (numbers == np.abs(numbers).round()).sum()
+    return bool(whole and whole >= WHOLE * matches(text, r"^[^a-z]*\d" if named else r"\d").sum())
 
 
 def _starts_with_decimals(cells: pa.ChunkedArray) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
@@ -11,12 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from robpca.errors import InputError
-from robpca.io.columns.identifiers import is_identifier
+from robpca.io.columns.identifiers import is_identifier, plain_identifiers
 from robpca.io.columns.time_roles import TimeColumns
 from robpca.io.formats.grid import Grid
 from robpca.io.options import BY_MODE, ReadOptions
 from robpca.io.values.cells import is_opaque
+from robpca.io.values.censored import entered
 from robpca.io.values.numbers import is_missing, parse_numbers, tidy
+from robpca.io.values.quantities import unit_throughout
 from robpca.io.values.times import Spelling, joined, spellings, undated
 from robpca.wording import listing
 
@@ -35,7 +37,8 @@ class Roles:
     label: int | None
     segment: int | None
     ignored: dict[int, str]
-    identifiers: frozenset[int]
+    identifiers: frozenset[int]  # among the candidates: lots and the like, which may yet matter
+    units: Mapping[int, str]  # of the columns that have one in each cell
 
 
 def is_numeric(kind: pa.DataType) -> bool:
@@ -84,7 +87,9 @@ def guess_roles(grid: Grid, cells: pa.Table, options: ReadOptions) -> Roles:
     kept = set(options.keep)
     undecided = [i for i, name in enumerate(names) if i not in ignored and name not in kept]
     free = [i for i in undecided if i not in chosen]
-    wordy = _wordy_columns(sample, undecided)
+    wordy = _wordy_columns(sample, [i for i in range(len(names)) if i not in ignored])
+    units = {i: unit for i, text in wordy.items() if (unit := unit_throughout(text))}
+    wordy = {i: text for i, text in wordy.items() if i not in units and names[i] not in kept}
 
     times = TimeColumns(grid, sample, wordy, free)
     parts: tuple[str, ...] = ()
@@ -109,11 +114,13 @@ def guess_roles(grid: Grid, cells: pa.Table, options: ReadOptions) -> Roles:
             ignored[i] = "folder names"
         elif i in grid.layout.index:
             ignored[i] = "index"
+    spare = [i for i in spare if i not in ignored]
+    ignored |= dict.fromkeys(plain_identifiers(grid.layout, sample, spare), "identifier")
     if chosen:
         ignored = {i: "not chosen" for i in range(len(names)) if i not in chosen and i not in time} | ignored
     candidates = tuple(i for i in range(len(names)) if i not in ignored and i not in time)
     keys = frozenset(i for i in candidates if is_identifier(sample[i], names[i], grid.layout.units[i]))
-    return Roles(candidates, tuple(time), tuple(readings), row_label, label, segment, ignored, keys)
+    return Roles(candidates, tuple(time), tuple(readings), row_label, label, segment, ignored, keys, units)
 
 
 def _wordy_columns(sample: pa.Table, among: Sequence[int]) -> dict[int, pa.Array]:
@@ -125,9 +132,10 @@ def _wordy_columns(sample: pa.Table, among: Sequence[int]) -> dict[int, pa.Array
     numbers = np.isfinite(parse_numbers(pa.concat_arrays(list(texts.values())), ".")).reshape(len(texts), -1)
     few = (i for i, share in zip(texts, numbers.mean(axis=1), strict=True) if share < 0.05)
     filled = {i: tidy(texts[i]).filter(~is_missing(texts[i])) for i in few}
-    return {
-        i: text for i, text in filled.items() if np.isnan(parse_numbers(text, ".")).sum() > 0.9 * len(text)
+    unread = {
+        i: np.isnan(parse_numbers(text, ".")) & np.isnan(entered(text, ".")) for i, text in filled.items()
     }
+    return {i: text for i, text in filled.items() if unread[i].sum() > 0.9 * len(text)}
 
 
 def _names_rows(text: pa.Array, rows: int) -> bool:

@@ -9,18 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from robpca.io.columns.date_parts import named_parts, unnamed_parts
+from robpca.io.columns.date_parts import fraction_beside, named_parts, unnamed_parts
 from robpca.io.formats.grid import Grid
 from robpca.io.values.cells import spelt
 from robpca.io.values.numbers import matches, parse_numbers
-from robpca.io.values.stamps import holds_clocks, holds_dates
+from robpca.io.values.stamps import TIME_NAME, holds_clocks, holds_dates
 from robpca.io.values.times import numeric_spelling
 from robpca.numerics.arrays import Floats
 
-TIME_NAME = (
-    r"^time|(time|date|stamp)(?-i:(?![a-z]))|zeit|datum|epoch|elapsed|\b(fecha|hora|tiempo|temps|seconds)\b"
-    r"|时间|日期|^t ?[(\[_]m?s[)\]]?$|yymmdd|^x[ _]?(value|axis)$"
-)
 LEAST_SPARE_ROWS = 10  # in fewer, a measurement may rise steadily by chance
 
 
@@ -41,22 +37,28 @@ class TimeColumns:
         for i in sorted((self.named | axes).difference(wordy)):
             if _runs_like_time(values := self._numbers(i)):
                 self.counts[i] = values
+        parts = named_parts(self.names, self._numbers)
+        self.parts = parts if len(parts) > 1 else {}
 
     def __contains__(self, column: int) -> bool:
         counts = len(self.counts.get(column, ())) >= LEAST_SPARE_ROWS
-        return counts or column in self.dates or column in self.clocks
+        return counts or column in (*self.dates, *self.clocks, *self.parts.values())
 
     def best(self) -> tuple[list[int], tuple[str, ...]]:
         """The columns that together make the time axis, if any do, and which part of it each one is."""
         packed = (i for i, values in self.counts.items() if numeric_spelling(values).format == "%Y%m%d")
         date = min(self.dates, key=self._rank_of_date) if self.dates else next(packed, None)
-        if date in self.wordy and _has_time_of_day(self.wordy[date]):
-            return [date], ()
-        if date is not None and (clock := self._clock_beside(date)):
-            return [date, *clock], ()
-        parts = named_parts(self.names, self._numbers, date)
         if date is not None:
-            return list(parts.values()), tuple(parts) * (len(parts) > 1)
+            timed = date in self.wordy and _has_time_of_day(self.wordy[date])
+            parts = dict(
+                zip(("date", "clock"), [date, *([] if timed else self._clock_beside(date))], strict=False)
+            )
+            if not timed and len(parts) == 1:
+                parts = named_parts(self.names, self._numbers, date)
+            else:
+                parts |= fraction_beside(max(parts.values()), self.names, self._numbers)
+            return list(parts.values()), () if set(parts) <= {"date", "clock"} else tuple(parts)
+        parts = dict(self.parts)
         if self.unnamed:
             parts = unnamed_parts(len(self.names), self._numbers)
         dated = [

@@ -12,8 +12,11 @@ import pyarrow.compute as pc
 
 from robpca.errors import InputError
 from robpca.io.formats.grid import Block
+from robpca.io.layout.head import Head
 from robpca.io.values.numbers import matches, says_no_value, tidy
+from robpca.io.values.words import UNMEASURED
 from robpca.numerics.arrays import Bools, Floats, Ints
+from robpca.wording import listing
 
 SUBTOTAL = r"^(grand|sub)?[- ]?total:?$"
 TOTAL = (
@@ -22,6 +25,7 @@ TOTAL = (
 )
 COMMENT = r"^(#+ |#$|#[a-z]{5}|//|```)"
 FOOTER_ROWS = 12
+MOST_TRIED = 20  # rows of words in a block, as the names of a second table
 
 
 def find_clutter(
@@ -37,9 +41,16 @@ def find_clutter(
     suspects = _Suspects(block, values, timed, lead_words, headers)
     if not len(suspects.rows):
         return {}
+    repeats = suspects.repeat(headers)
+    if len(second := _second_table(suspects, repeats, values, timed is not None)):
+        above = replace(block, cells=block.cells.slice(0, second[0]))
+        timed, lead_words = None if timed is None else timed[: second[0]], lead_words[lead_words < second[0]]
+        return find_clutter(replace(above, keys=0), values[: second[0]], timed, lead_words, preamble) | {
+            "second-table": second
+        }
     reasons = {
         "empty": ~suspects.filled.any(axis=1),
-        "repeated header": suspects.repeat(headers),
+        "repeated header": repeats,
         "totals": suspects.totals(),
         "remark": suspects.remarks(),
     }
@@ -50,6 +61,31 @@ def find_clutter(
             found[reason] = suspects.rows[mask & left]
         left &= ~mask
     return found
+
+
+def _second_table(suspects: _Suspects, repeats: Bools, values: Floats, timed: bool) -> Ints:
+    """The rows from other names on, if numbers stand right under those. A long second table is refused."""
+    block, has_numbers = suspects.block, np.isfinite(values).any(axis=1)
+    worded = suspects.numberless & ~repeats & (suspects.filled.sum(axis=1) > 1)
+    set_off = np.isin(
+        suspects.rows - 1, suspects.rows[suspects.numberless & (suspects.filled.sum(axis=1) < 2)]
+    )
+    rows = suspects.rows[worded & (set_off | timed) & (suspects.rows < len(values) - 1)]
+    for row in rows[has_numbers[rows + 1]][:MOST_TRIED].tolist():
+        names, under = (
+            [cell or "" for cell in own.values()] for own in block.cells.slice(row, 2).to_pylist()
+        )
+        head = Head([names, under])
+        words = (head.words & ~head.like(f"{UNMEASURED}|{COMMENT}"))[0]
+        distinct = len(set(names) - {""}) == head.filled[0].sum() == words.sum()
+        if distinct and has_numbers[:row].any() and words[1:][head.data[1, 1:]].all():
+            if not block.last or has_numbers[row:].sum() > has_numbers[:row].sum():
+                raise InputError(
+                    f"a second table starts under the first, with {listing([*filter(None, names)], 3)}. "
+                    "Save each table as a file of its own."
+                )
+            return np.arange(row, len(values))
+    return np.zeros(0, int)
 
 
 class _Suspects:

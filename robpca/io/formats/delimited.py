@@ -26,11 +26,12 @@ from robpca.io.values.formulas import all_restored, restored
 
 # A table has too little text to tell more encodings apart.
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-ENCODINGS += ["cp1252", "gb18030", "cp932"]
+ENCODINGS += ["cp1252", "cp1251", "gb18030", "cp932"]
 ENCODING_BYTES = 8_000_000
 BLOCK_CHARACTERS = 4_000_000
 LEAST_BLOCK_ROWS = 100  # a block costs something for each column, so a wide one must not be short
 LONGEST_CELL_LINES = 50
+PADDING = bytes(8)  # no text has so many NULs in a row, but a logger that lost power leaves them
 BOM = "\ufeff"
 MARKUP = r'\s*(\[?\s*\{\s*("|$)|\[\s*$|<(\?xml|!doctype|html|table)\b)'
 
@@ -48,6 +49,7 @@ def open_delimited(stream: IO[bytes], options: ReadOptions) -> Grid:
 def _guess_encoding(stream: IO[bytes]) -> str:
     start = stream.read(ENCODING_BYTES)
     stream.seek(0)
+    start = start[: padding // 4 * 4] if (padding := start.find(PADDING)) > len(PADDING) else start
     # Rows of digits say nothing of the encoding, and would drown the few names that do.
     telling = (
         start if b"\0" in start else b"\n".join(line for line in start.splitlines() if not line.isascii())
@@ -95,6 +97,8 @@ def _grid(saved: list[str], rest: io.TextIOWrapper, options: ReadOptions, notes:
 
 def read_line(text: IO[str]) -> str:
     line = text.readline(MAX_LINE + 1)
+    while len(line) > MAX_LINE and line.endswith("\0"):
+        line = line.rstrip("\0") + text.readline(MAX_LINE + 1)
     if len(line) > MAX_LINE:
         raise InputError(f"a line is longer than the limit of {MAX_LINE:,} characters. Is this a table?")
     return line
@@ -106,7 +110,7 @@ def _head_lines(text: IO[str]) -> list[str]:
     size = long = 0
     while len(lines) < HEAD_ROWS and (size < 8 * HEAD_CELLS or long < 6) and (line := read_line(text)):
         refuse_width(max(line.count(sep) for sep in SEPARATORS if sep != " ") + 1)
-        lines.append(line)
+        lines.append(line.replace("\0", ""))
         size += len(line)
         long += len(line) > 500
     return lines
@@ -144,6 +148,7 @@ def _whole_rows(text: IO[str], pieces: int, quotes: int = 0) -> str:
 
 
 def load_text(text: str, sep: str, width: int, line: int, last: bool = False) -> Block:
+    text = text.replace("\0", "")
     block = _cut(text, sep, width, line)
     return replace(block, cells=all_restored(block.cells, text), last=last, saved=text)
 

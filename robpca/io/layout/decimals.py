@@ -13,7 +13,7 @@ from robpca.io.values.numbers import decimal_evidence
 
 def find_decimals(head: Head, first: int, sep: str) -> tuple[list[str], list[str]]:
     """Each column's mark, by its own cells if they prove one and otherwise by the file's; and the notes."""
-    point, comma = (fits.reshape(-1, head.width)[first:] for fits in decimal_evidence(head.cells))
+    point, comma = (fits.reshape(-1, head.width)[first:] for fits in decimal_evidence(head.bare))
     comma_lead = comma.sum(axis=0) - point.sum(axis=0)
     unclear = point & comma & head.like("[.,]")[first:]
     usual = "," if comma_lead.sum() > 0 else "."

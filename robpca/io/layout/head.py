@@ -7,9 +7,11 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from robpca.io.options import refuse_width
 from robpca.io.values.numbers import matches, parse_numbers, says_no_value, tidy
+from robpca.io.values.quantities import QUANTITY, split_quantities
 from robpca.io.values.stamps import CLOCK, DATE
 from robpca.numerics.arrays import Bools, Floats
 
@@ -23,17 +25,31 @@ class Head:
         refuse_width(self.width)
         padded = [cell for row in rows for cell in [*row, *[""] * (self.width - len(row))]]
         self.cells = tidy(pa.array(padded))
+        self._masks: dict[str, Bools] = {}
         self.filled = self.like(".")
 
     def like(self, pattern: str) -> Bools:
-        return matches(self.cells, pattern).reshape(-1, self.width)
+        if pattern not in self._masks:
+            self._masks[pattern] = matches(self.cells, pattern).reshape(-1, self.width)
+        return self._masks[pattern]
 
     def text(self, row: int) -> list[str]:
         return self.cells[row * self.width :][: self.lengths[row]].to_pylist()
 
     @cached_property
+    def bare(self) -> pa.Array:
+        """The cells without their units, in the columns that have one in most rows."""
+        quantities = self.like(QUANTITY)
+        quantities = quantities & (quantities.sum(axis=0) > max(self.filled.any(axis=1).sum() / 2, 1))
+        return (
+            pc.if_else(quantities.ravel(), split_quantities(self.cells)[0], self.cells)
+            if quantities.any()
+            else self.cells
+        )
+
+    @cached_property
     def values(self) -> Floats:
-        return parse_numbers(self.cells, ".").reshape(-1, self.width)
+        return parse_numbers(self.bare, ".").reshape(-1, self.width)
 
     @cached_property
     def data(self) -> Bools:

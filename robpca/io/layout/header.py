@@ -6,16 +6,20 @@ a row is, and the rows above are judged against that.
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
+
 import numpy as np
 
 from robpca.io.layout.head import Head
-from robpca.io.values.stamps import DATE
+from robpca.io.values.stamps import DATE, TIME_NAME
 from robpca.io.values.units import RULE, UNIT, mostly_units
 from robpca.numerics.arrays import Bools, Floats
 
 NO_HEADER = -1
-NARROW = 4  # columns; in no more than these, a line such as "Exported:,2024-03-01" can pass for data
-MOST_DETAIL_LINES = 5
+MOST_DETAIL_LINES = 5  # that look like data, above the names
+MOST_HEADER_LINES = 20
+FUNCTION_WORDS = r"\b(the|of|by|to|from|for|and|are|is|was|were|with|der|die|das|und|les?|des|van)\b"
 
 
 class _Body:
@@ -29,26 +33,43 @@ class _Body:
         self.numeric = shares > (0.5 if shares.max() > 0.5 else 0)
         self.plain = self.numeric & np.isfinite(head.values[rows]).any(axis=0)  # numbers, not times
         self.width = int(np.flatnonzero(head.filled[rows].any(axis=0))[-1]) + 1
+        self.length = int(np.median(head.lengths[rows]))
         self.usual_count = float(np.median(head.data[rows][:, self.numeric].sum(axis=1)))
+        self.times = (self.numeric & ~self.plain).nonzero()[0][:1]  # the first column of stamps, if any
+        self.stamped = (head.data & np.isnan(head.values))[:, self.times].any(axis=1)
 
 
-def find_header(head: Head) -> int:
+def find_header(head: Head, spaced: bool) -> int:
     if not head.data.any():
         return int(head.filled.any(axis=1).argmax())
     body = _Body(head)
     first = _first_full_row(head, body)
     covering = head.filled[:first, body.numeric].mean(axis=1) > 0.5
-    named = np.flatnonzero(covering & head.words[:first, body.numeric].any(axis=1)).tolist()
+    worded = np.flatnonzero(covering & head.words[:first, body.numeric].any(axis=1)).tolist()
+    named = [row for row in worded if not _is_preamble(head, body, row, first, spaced)]
+    named = [row for row in named if not body.stamped[row]] or named
     if named and head.filled[named[-1]].sum() >= body.width / 2:
-        return _best_names(head, body, _last_run(named), first)
+        return _best_names(head, body, [row for row in named if row in lines_around(head, named[-1])], first)
     dates_as_names = (head.data[first] & np.isnan(head.values[first]))[body.plain].any()
     if head.words[first, body.numeric].any() or dates_as_names:
         return first
     if _names_are_numbers(head.values[first:, body.numeric]):
         return first
-    if not named and first and _names_are_status_words(head, first - 1):
+    if not named and first and _names_are_status_words(head, first - 1) and first - 1 not in worded:
         return first - 1
     return max(named, default=NO_HEADER)
+
+
+def lines_around(head: Head, row: int) -> range:
+    """The lines that no blank one parts from this one."""
+    blank = np.flatnonzero(~head.filled.any(axis=1))
+    return range(blank[blank < row].max(initial=-1) + 1, blank[blank > row].min(initial=len(head.filled)))
+
+
+def is_prose(cells: Sequence[str]) -> bool:
+    line = " ".join(cells).strip()
+    ends_a_sentence = len(line.split()) > 3 and re.search(r"[a-z]{4}\)?[.:]$|\)[.:]$", line)
+    return bool(ends_a_sentence) or len(set(re.findall(FUNCTION_WORDS, line))) > 1
 
 
 def first_data_row(head: Head, header: int) -> int:
@@ -63,38 +84,76 @@ def first_data_row(head: Head, header: int) -> int:
         dated = head.like(DATE)[:, numeric].any(axis=1)
         has_units = (head.like(UNIT) & head.words).any(axis=1)  # a unit can be "1"
         starts = dated | (values + gaps > words) | ((values > 0) & ~has_units)
+        starts[: _end_of_details(head, header)] = False
     return header + 1 + int(starts[below].argmax() if starts[below].any() else 0)
+
+
+def _end_of_details(head: Head, header: int) -> int:
+    """Serial numbers and spans may stand under the names. Where rows have stamps, those show the data."""
+    if not head.data.any():
+        return 0
+    body = _Body(head)
+    stamped = np.flatnonzero(body.stamped[header + 1 :][:MOST_HEADER_LINES])
+    lines = np.arange(header + 1, header + 1 + (stamped[0] if len(stamped) else 0))
+    keyed = (head.words & head.like(r"\pL"))[lines][:, body.times].any(axis=1)
+    return int(lines[keyed | ~(head.data | head.gaps)[lines].any(axis=1)].max(initial=-1)) + 1
 
 
 def _first_full_row(head: Head, body: _Body) -> int:
     """The first row with about as many numbers as the data have, passing over details of the export."""
-    full = np.flatnonzero(head.data[:, body.numeric].sum(axis=1) > body.usual_count / 2)
-    all_words = np.flatnonzero(head.words[: body.start, body.numeric].all(axis=1)).tolist()
-    if body.width > NARROW or not all_words:
-        return int(full[0])
-    names = next(row for row in all_words if head.text(row) == head.text(all_words[-1]))  # they may recur
-    above = full[full < names]
-    keyed = head.words[above][:, body.numeric].any(axis=1) | head.like(":$")[above, 0]
-    set_off = len(above) and not head.filled[above[-1] : names].any(axis=1).all()
-    are_details = len(above) <= MOST_DETAIL_LINES and (keyed.all() or set_off)
-    return int(full[len(above) if are_details else 0])
+    keyed = head.words[:, body.numeric].any(axis=1) | head.like(":$")[:, 0]
+    full = head.data[:, body.numeric].sum(axis=1) > body.usual_count / 2
+    overlong = keyed & head.data[:, max(body.width, body.length) + 1 :].any(axis=1)
+    rows = np.flatnonzero(full & ~overlong if (full & ~overlong).any() else full)
+    unlike = (keyed | bool(len(body.times))) & ~body.stamped
+    for names in reversed(_lines_of_names(head, body)):
+        above = rows[rows < names]
+        alike = above[~unlike[above]]
+        set_off = 0 < len(alike) <= MOST_DETAIL_LINES and alike[-1] not in lines_around(head, names)
+        if len(above) < len(rows) and (set_off or not len(alike)):
+            return int(rows[len(above)])
+    return int(rows[0])
 
 
-def _last_run(rows: list[int]) -> list[int]:
-    """The last of the rows, and those that lead up to it without a break."""
-    return [row for i, row in enumerate(rows) if rows[-1] - row == len(rows) - 1 - i]
+def _lines_of_names(head: Head, body: _Body) -> list[int]:
+    """Those above the body that have different words over most of its numbers. One may recur."""
+    words = head.words[: body.start, body.numeric]
+    found: dict[tuple[str, ...], int] = {}
+    for row in np.flatnonzero((words.mean(axis=1) > 0.5) & ~body.stamped[: body.start]).tolist():
+        cells = head.text(row)
+        if len(set(cells) - {""}) > 1 or words.shape[1] == 1:
+            found.setdefault(tuple(cells), row)
+    return list(found.values())
+
+
+def _is_preamble(head: Head, body: _Body, row: int, first: int, spaced: bool) -> bool:
+    """Whether a line of words is a sentence, or one of several of any length, and so holds no names."""
+    cells, under = head.text(row), [own for own in range(row + 1, first) if head.filled[own].any()]
+    misfit = len(cells) - (spaced and cells[0] == "#") != body.length
+    if is_prose(cells) and (spaced or (misfit and any(cell.count(" ") > 2 for cell in cells))):
+        return True
+    if spaced and len(cells) > body.length + 1:
+        return cells[0] == "#" or first not in lines_around(head, row)
+    ragged = len({len(cells), body.length, *head.lengths[under].tolist()}) > 3
+    return misfit and ragged and bool(head.data[row].any())
 
 
 def _best_names(head: Head, body: _Body, rows: list[int], first: int) -> int:
-    """Of adjacent rows of words, the one that tells most columns apart."""
+    """Of the lines of a header, the one that tells most columns apart."""
+    units = head.like(UNIT) & head.like(r"\PL|..")  # a letter such as T or V is as likely a name
+    over_times = head.like(TIME_NAME)[:, body.times].any(axis=1)
 
-    def merit(row: int) -> tuple[int, int]:
-        distinct = len(set(head.text(row)[: body.width]) - {""}) - int(head.data[row].sum())
-        fits = bool(head.lengths[row] <= max(head.lengths[first], body.width) + 1)
+    def merit(row: int) -> tuple[float, bool, int]:
+        cells = head.text(row)[: body.width]
+        distinct = len(set(cells) - {""}) - head.data[row].sum() - units[row, : body.width].sum() / 2
+        too_long = head.lengths[row] > max(head.lengths[first], body.width) + 1
         # Of equals, names come before descriptions, but after comments and "key, value" lines.
         names_last = body.width <= 2 or head.text(rows[0])[0].startswith("#")
-        return distinct * fits, row if names_last else -row
+        return distinct - too_long, over_times[row], row if names_last else -row
 
+    # Names that are followed by numbers of their own head a small table of details.
+    details = [row for row in range(rows[0], rows[-1]) if head.data[row].any() and head.words[row].sum() > 1]
+    rows = [row for row in rows if row > max(details, default=-1)]
     return max((row for row in rows if row == rows[0] or not mostly_units(head.text(row))), key=merit)
 
 

@@ -11,9 +11,10 @@ import numpy as np
 from robpca.errors import InputError
 from robpca.io.layout.decimals import find_decimals
 from robpca.io.layout.head import Head
-from robpca.io.layout.header import NO_HEADER, find_header, first_data_row
+from robpca.io.layout.header import NO_HEADER, find_header, first_data_row, is_prose
+from robpca.io.layout.names import full_names
 from robpca.io.options import ReadOptions
-from robpca.io.values.units import units_among
+from robpca.io.values.units import is_unit, units_among
 from robpca.numerics.arrays import Bools, Ints
 from robpca.wording import count
 
@@ -35,10 +36,16 @@ def find_layout(rows: Sequence[Sequence[str]], sep: str, options: ReadOptions) -
     if not any(cell.strip() for row in rows for cell in row):
         raise InputError("the file is empty. Check the export that wrote it.")
     head = Head(rows)
-    header = find_header(head) if options.header is None else _given_header(head, options.header)
+    header = find_header(head, sep == " ") if options.header is None else _given_header(head, options.header)
     first = first_data_row(head, header)
     between = [head.text(row) for row in range(header + 1, first) if header >= 0 and head.filled[row].any()]
-    names, units, width = _columns(head, header, first, units_among(between), sep)
+    guessed = options.header is None and sep != " " and header != NO_HEADER
+    names = full_names(head, header, first) if guessed else head.text(max(header, 0))
+    units = units_among(between)
+    joined = guessed and names[1:] != head.text(header)[1:]
+    if joined and not any(len(unit) > 1 and is_unit(unit) for unit in units):
+        units = []  # a line such as "T, P, T" has gone into the names
+    names, units, width = _columns(head, header, first, names, units, sep)
     if sep == "," and options.header is None:
         _refuse_split_numbers(head, header, first, len(names))
 
@@ -67,14 +74,13 @@ def _given_header(head: Head, line: int) -> int:
 
 
 def _columns(
-    head: Head, header: int, first: int, units: list[str], sep: str
+    head: Head, header: int, first: int, names: list[str], units: list[str], sep: str
 ) -> tuple[list[str], list[str], int]:
     """The names and the units, each over the column that it belongs to, and the number of columns."""
     data_rows = first + np.flatnonzero(head.data[first:].any(axis=1))
     width = Counter(head.lengths[data_rows].tolist()).most_common(1)[0][0] if len(data_rows) else 1
     if header == NO_HEADER:
         return [], [], max(width, _extent(head.data[data_rows].sum(axis=0) > 0))
-    names = head.text(header)
     if len(data_rows) and sep == " ":
         names, units = _spaced_names(names, width, header), units[1:] if units[:1] == ["#"] else units
     if len(data_rows) and len(names) == width - 1 and _starts_unnamed(head, data_rows, width):
@@ -91,7 +97,7 @@ def _refuse_split_numbers(head: Head, header: int, first: int, names: int) -> No
     """Decimal commas or thousands marks between commas, unquoted, show as more numbers than names."""
     row = header
     under_words = header == NO_HEADER and first > 0 and head.words[first - 1].sum() > 1
-    if under_words and not head.like(r"\.")[first:].any():
+    if under_words and not is_prose(head.text(first - 1)) and not head.like(r"\.")[first:].any():
         row, names = first - 1, int(head.lengths[first - 1])  # too few names to have passed for a header
     if names > 1 and first < len(head.data) and head.data[first:, names:].any(axis=1).mean() > 0.5:
         raise InputError(

@@ -19,7 +19,11 @@ DATE = (
     r"|(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ([a-z]{3,9} +\d|\d\d? [a-z]{3}|\d\d?[-/.]\d))"
 )
 _ZONE = r"(Z|[-+]\d\d(:?\d\d)?)"
-CLOCK = rf"^(\d{{1,4}}:\d\d(:\d\d([.,:]\d+)?)?( ?[ap]\.?m\.?| ?{_ZONE})?|\d\d?\.\d\d\.\d\d)$"
+CLOCK = rf"^(\d{{1,4}}:\d\d(:\d\d([.,:]\d+)?)?( ?[ap](\.?m\.?)?| ?{_ZONE})?|\d\d?\.\d\d\.\d\d)$"
+TIME_NAME = (
+    r"^time|(time|date|stamp)(?-i:[^a-z]|$)|zeit|datum|epoch|elapsed|\b(fecha|hora|tiempo|temps|seconds)\b"
+    r"|时间|日期|^t ?[(\[_]m?s[)\]]?$|yymmdd|hh:mm|^x[ _]?(value|axis)$"
+)
 _DOTTED_CLOCK = r"^\d\d?\.(00|1[3-9]|[2-5]\d)\.\d\d$"
 
 _DATES = [f"%Y{s}%m{s}%d" for s in "-/."] + ["%Y年%m月%d日", "%Y%m%d", "%Y-%b-%d", "%d%b%Y"]
@@ -59,7 +63,8 @@ _RESPELLINGS = (
     ),
     (r"^(\d\d?)\. (\d\d?)\. ", r"\1.\2."),
     (r"^(\d{8})(\d\d:\d\d)$", r"\1 \2"),
-    (r"(?i)(\d) ?([ap])\. ?m\.", r"\1 \2m"),
+    (r"(?i)(:\d\d) ?([ap])(\. ?m\.)?$", r"\1 \2m"),
+    (r"(:\d\d) [-–] \d.*", r"\1"),  # an interval is read by its start
     (r" ?(?:UTC|GMT)([-+]\d)", r"\1"),
     (r" ([A-Z]{3,4}|Uhr)$", ""),  # a zone such as CET, too ambiguous to give an offset
     (r"(:\d\d(?:[.,]\d+)? ?[-+])(\d)$", r"\10\2"),
@@ -95,7 +100,7 @@ def order_of(form: str | None) -> str | None:
 
 
 def formats_of(stamp: str) -> Iterator[str]:
-    if re.match(r"\d{4}-\d\d(-\d\d([T ]\d\d:\d\d[\d:.+Z-]*)?)?$", stamp):
+    if re.match(r"\d{4}-\d\d(-\d\d([T ]\d\d:\d\d(:\d\d)?([.+Z-][\d:+Z-]*)?)?)?$", stamp):
         yield "ISO8601"
     elif parts := re.fullmatch(_STAMP, stamp):
         zone = f"{parts['space']}%z" if parts["zone"] else ""

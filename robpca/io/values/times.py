@@ -33,7 +33,7 @@ _PACKED = {
     "%Y%m%d%H%M%S": 1e6,
 }  # over 8 digits
 _UNIX = {"seconds": 1.0, "milliseconds": 1e-3, "microseconds": 1e-6, "nanoseconds": 1e-9}
-_SECONDS_IN = {"hour": 3600, "minute": 60, "second": 1}
+_SECONDS_IN = {"hour": 3600, "minute": 60, "second": 1, "millisecond": 1e-3}
 _OFFSET = r":[\d.,]+ ?(Z|[-+][\d:]+)$"
 _NUMERIC_DATE = r"^\d\d?[-/.]\d\d?[-/.]\d"
 

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 
 UNIT = (
     r"^([(\[].*[)\]]|.*[°%µ²³].*|\w{1,7}/[\w^*/]{1,7}|deg ?\w*|units?|[kmμu]?(m|g|s|v|a|w|pa|l|hz|bar|j|n|wh)"
-    r"|c|k|f|h|t|-|min|sec|barg|psig?|rpm|pp[mb]|ph|volts?|mpa|hpa|ts|rn)$"
+    r"|c|k|f|h|t|-|min|sec|barg|psig?|rpm|pp[mb]|ph|volts?|mpa|hpa|ts|rn|yr|mo|dy|hr|mn|ft|nmi|lbs?|kn|kva|k?var|ohms?)$"
 )
 RULE = r"^(-|:?[-=_]{2,}:?)$"  # stands for "no unit", or underlines a name
 LONGEST_UNKNOWN_UNIT = 8
+FIELD_WIDTH = re.compile(r"\d+[sdn]")  # as in "5s 20d 14n", which gives each column's width and type
 
 
 def is_unit(text: str) -> bool:
@@ -23,6 +24,7 @@ def mostly_units(cells: Sequence[str]) -> bool:
 
 def units_among(rows: Sequence[Sequence[str]]) -> list[str]:
     """The units in the rows between the names and the data, if one of those gives any."""
+    rows = [row for row in rows if not all(map(FIELD_WIDTH.fullmatch, row))]
     perhaps = [
         row for row in rows[:1] if any(map(is_unit, row)) or max(map(len, row)) <= LONGEST_UNKNOWN_UNIT
     ]

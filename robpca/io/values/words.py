@@ -12,11 +12,9 @@ import pyarrow.compute as pc
 from robpca.io.values.numbers import matches, parse_numbers
 from robpca.numerics.arrays import Bools, Floats, Ints
 
-# A bound, a number with a remark, or a laboratory's word for "too little to measure"; not #DIV/0!.
-TELLING = (
-    r"^([^#]*\d[^#]*|[<>≤≥].*|n\.?d\.?|b[dq]l|b?lo[dq]|tr(ace)?|t"
-    r"|(not|non).detect\w*|(over|under|below|above)\b.*)$"
-)
+# A laboratory's words for "too little to measure".
+UNMEASURED = r"^(n\.?d\.?|b[dq]l|b?lo[dq]|tr(ace)?|(not|non).detect\w*|(over|under|below|above)\b.*)$"
+TELLING = rf"^([^#]*\d[^#]*|[<>≤≥].*|t)$|{UNMEASURED}"  # also a bound, or a number with a remark; not #DIV/0!
 BELOW, ABOVE = r"^(<=?|≤) *", r"^(>=?|≥) *"
 
 
