@@ -74,7 +74,8 @@ def test_an_identifier_gets_no_fill_and_no_repair(save, name, spell):
     cells[50], cells[130] = "", spell(9999)
     result = robpca.clean(save(steady(300).assign(**{name: cells})), include="all")
     assert result.changed == {}
-    assert result.flags()[name].iloc[50] == "left identifier"
+    assert (name in result.flags()) == (name == "lot")
+    assert name != "lot" or result.flags().lot.iloc[50] == "left identifier"
 
 
 def test_an_identifier_is_known_as_floats_and_when_its_first_cells_are_blank():
@@ -101,10 +102,10 @@ def test_a_fault_that_grows_over_adjacent_rows_stays_though_the_rows_show_no_ord
     assert (result.changed, result.left) == ({"spike": 1}, {"doubtful": 3})
 
 
-def test_a_stated_kind_makes_padded_numbers_a_measurement(save):
+def test_a_stated_kind_makes_a_lot_number_a_measurement(save):
     frame = steady(300)
-    frame["level"] = [f"{round(20 * x) - 500:05}" if i != 50 else "" for i, x in enumerate(frame.T0)]
-    tags = pd.DataFrame({"name": ["level"], "kind": ["continuous"]})
+    frame["lot"] = [f"{round(20 * x) - 500}" if i != 50 else "" for i, x in enumerate(frame.T0)]
+    tags = pd.DataFrame({"name": ["lot"], "kind": ["continuous"]})
     assert robpca.clean(save(frame), tags=tags).changed == {"gap": 1}
 
 

@@ -53,7 +53,7 @@ def is_identifier(cells: pa.ChunkedArray, name: str, unit: str, names: re.Patter
         return False
     numbers = parse_numbers(text, ".")  # pandas writes 4000.0 once a column has a gap
     whole = (numbers == np.abs(numbers).round()).sum()
-    return bool(whole and whole >= WHOLE * matches(text, r"^[^a-z]*\d" if named else r"\d").sum())
+    return bool(whole >= WHOLE * matches(text, r"^[^a-z]*\d" if named else r"\d").sum())
 
 
 def _starts_with_decimals(cells: pa.ChunkedArray) -> bool:

@@ -114,7 +114,7 @@ def guess_roles(grid: Grid, cells: pa.Table, options: ReadOptions) -> Roles:
             ignored[i] = "folder names"
         elif i in grid.layout.index:
             ignored[i] = "index"
-    spare = [i for i in spare if i not in ignored]
+    spare = [i for i in spare if i not in ignored and i not in wordy]
     ignored |= dict.fromkeys(plain_identifiers(grid.layout, sample, spare), "identifier")
     if chosen:
         ignored = {i: "not chosen" for i in range(len(names)) if i not in chosen and i not in time} | ignored

@@ -65,7 +65,7 @@ def find_clutter(
 
 def _second_table(suspects: _Suspects, repeats: Bools, values: Floats, timed: bool) -> Ints:
     """The rows from other names on, if numbers stand right under those. A long second table is refused."""
-    block, has_numbers = suspects.block, np.isfinite(values).any(axis=1)
+    block, has_numbers = suspects.block, np.isfinite(values).sum(axis=1) > 0
     worded = suspects.numberless & ~repeats & (suspects.filled.sum(axis=1) > 1)
     set_off = np.isin(
         suspects.rows - 1, suspects.rows[suspects.numberless & (suspects.filled.sum(axis=1) < 2)]

@@ -26,7 +26,7 @@ from robpca.io.values.formulas import all_restored, restored
 
 # A table has too little text to tell more encodings apart.
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-ENCODINGS += ["cp1252", "cp1251", "gb18030", "cp932"]
+ENCODINGS += ["cp1252", "cp1251", "cp1253", "cp1254", "gb18030", "cp932"]
 ENCODING_BYTES = 8_000_000
 BLOCK_CHARACTERS = 4_000_000
 LEAST_BLOCK_ROWS = 100  # a block costs something for each column, so a wide one must not be short

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from ast import literal_eval
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import IO, Any
 
@@ -32,13 +34,42 @@ def _grid(
 
 
 def _arrow_grid(schema: pa.Schema, tables: Iterable[pa.Table], options: ReadOptions) -> Grid:
-    return _grid(schema.names, _stored_index(schema), (partial(_arrow_block, t) for t in tables), options)
+    loaders = (partial(_arrow_block, table) for table in tables)
+    return _grid(_stored_labels(schema), _stored_index(schema), loaders, options)
 
 
 def _arrow_block(table: pa.Table) -> Block:
-    """Durations are read as seconds, as they are from a sheet or a DataFrame."""
-    columns = [seconds(c) if pa.types.is_duration(c.type) else c for c in table.columns]
-    return Block(pa.table(columns, table.column_names), saved=table)
+    saved = pa.table(list(map(_without_views, table.columns)), table.column_names)
+    saved = table if saved.schema.types == table.schema.types else saved
+    return Block(pa.table(list(map(_readable, saved.columns)), table.column_names), saved=saved)
+
+
+def _without_views(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Arrow cannot decode the categories of polars, whose values are views."""
+    kind = column.type
+    if pa.types.is_dictionary(kind) and pa.types.is_string_view(kind.value_type):
+        return column.cast(pa.dictionary(kind.index_type, pa.string(), kind.ordered))
+    return column
+
+
+def _readable(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
+    """Durations and periods are read as they are from a DataFrame."""
+    if getattr(column.type, "extension_name", "") == "pandas.period":
+        return _arrow_column(column.to_pandas())
+    return seconds(column) if pa.types.is_duration(column.type) else column
+
+
+def _stored_labels(schema: pa.Schema) -> list[Any]:
+    """pandas stores a label in levels as the text of its tuple."""
+    if len((schema.pandas_metadata or {}).get("column_indexes", [])) < 2:
+        return schema.names
+    return list(map(_tuple_in, schema.names))
+
+
+def _tuple_in(name: str) -> Any:
+    with suppress(ValueError, SyntaxError):
+        return literal_eval(name) if name.startswith("(") else name
+    return name
 
 
 def _name(label: Any) -> str:
@@ -57,9 +88,15 @@ def _block_cells(width: int) -> int:
     return max(BLOCK_CELLS, LEAST_BLOCK_ROWS * width)
 
 
+def _register_periods() -> None:
+    """Arrow takes periods for plain numbers until pandas has handed it some."""
+    pa.array(pd.array([], "period[D]"))
+
+
 def open_parquet(stream: IO[bytes], options: ReadOptions) -> Grid:
     from pyarrow import parquet
 
+    _register_periods()
     opened = partial(parquet.ParquetFile, stream, buffer_size=1 << 16, pre_buffer=False)
     file = opened(coerce_int96_timestamp_unit="us")
     if _has_recent_int96(file):
@@ -80,6 +117,7 @@ def _has_recent_int96(file: Any) -> bool:
 
 
 def open_feather(stream: IO[bytes], options: ReadOptions) -> Grid:
+    _register_periods()
     file = pa.ipc.open_file(stream)
     tables = (pa.table(file.get_batch(i)) for i in range(file.num_record_batches))
     return _arrow_grid(file.schema, tables, options)
@@ -152,6 +190,8 @@ def frame_cells(frame: pd.DataFrame) -> pa.Table:
 def _arrow_column(column: pd.Series) -> pa.Array:
     if isinstance(column.dtype, pd.SparseDtype):
         column = column.sparse.to_dense()
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.start_time
     if column.dtype.kind == "m":
         column = column.dt.total_seconds()
     return pa.array(column if column.dtype.kind in "fiuM" else column.astype("str"))

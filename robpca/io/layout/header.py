@@ -36,7 +36,7 @@ class _Body:
         self.length = int(np.median(head.lengths[rows]))
         self.usual_count = float(np.median(head.data[rows][:, self.numeric].sum(axis=1)))
         self.times = (self.numeric & ~self.plain).nonzero()[0][:1]  # the first column of stamps, if any
-        self.stamped = (head.data & np.isnan(head.values))[:, self.times].any(axis=1)
+        self.stamped = (head.data & np.isnan(head.values))[:, self.times].sum(axis=1) > 0
 
 
 def find_header(head: Head, spaced: bool) -> int:
@@ -141,7 +141,7 @@ def _is_preamble(head: Head, body: _Body, row: int, first: int, spaced: bool) ->
 def _best_names(head: Head, body: _Body, rows: list[int], first: int) -> int:
     """Of the lines of a header, the one that tells most columns apart."""
     units = head.like(UNIT) & head.like(r"\PL|..")  # a letter such as T or V is as likely a name
-    over_times = head.like(TIME_NAME)[:, body.times].any(axis=1)
+    over_times = head.like(TIME_NAME)[:, body.times].sum(axis=1) > 0
 
     def merit(row: int) -> tuple[float, bool, int]:
         cells = head.text(row)[: body.width]

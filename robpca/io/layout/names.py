@@ -35,9 +35,14 @@ def _repeats(names: list[str]) -> int:
     return sum(map(bool, names)) - len(set(names) - {""})
 
 
+def _or_left(left: str, cell: str) -> str:
+    return cell or left
+
+
 def _joined(names: list[str], others: list[str], above: bool) -> list[str]:
     """A heading above spans the blanks to its right. Groups go into every name, and remarks where needed."""
-    others = list(accumulate(others, lambda left, cell: cell or left)) if above else others
+    if above:
+        others = list(accumulate(others, _or_left))
     uses, groups = Counter(names), bool(_repeats(others))
     return [
         " ".join([other, name] if above else [name, other]).strip()

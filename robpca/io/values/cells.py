@@ -23,7 +23,9 @@ def is_opaque(kind: pa.DataType) -> bool:
     )
     if isinstance(kind, pa.BaseExtensionType):
         return is_opaque(kind.storage_type)
-    return pa.types.is_nested(kind) or any(test(kind) for test in binary)
+    if pa.types.is_dictionary(kind):
+        return is_opaque(kind.value_type)
+    return pa.types.is_nested(kind) or pa.types.is_interval(kind) or any(test(kind) for test in binary)
 
 
 def seconds(durations: pa.Array) -> pa.Array:

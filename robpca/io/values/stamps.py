@@ -15,7 +15,7 @@ from robpca.io.values.numbers import matches
 _MONTH = r"[a-zäçéûū]{3,9}\.?"
 DATE = (
     rf"^(\d{{1,4}}([-/.]\d\d?[-/.]|\. \d\d?\. |([-/. ]|\. | de ){_MONTH}([-/. ]| de )|年\d\d?月)\d{{1,4}}"
-    rf"|{_MONTH} \d\d?,? \d{{4}}|\d{{4}}-\d\d$|\d{{8}}[T _:]\d\d|\d{{10}}:\d\d$|\d\d?[a-z]{{3}}\d{{4}}"
+    rf"|{_MONTH} \d\d?,? \d{{4}}|\d{{4}}-\d\d$|\d{{8}}[T _:]\d\d|\d{{10}}:\d\d$|\d\d?[a-z]{{3}}(19|20)\d\d\b"
     r"|(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ([a-z]{3,9} +\d|\d\d? [a-z]{3}|\d\d?[-/.]\d))"
 )
 _ZONE = r"(Z|[-+]\d\d(:?\d\d)?)"
@@ -64,7 +64,7 @@ _RESPELLINGS = (
     (r"^(\d\d?)\. (\d\d?)\. ", r"\1.\2."),
     (r"^(\d{8})(\d\d:\d\d)$", r"\1 \2"),
     (r"(?i)(:\d\d) ?([ap])(\. ?m\.)?$", r"\1 \2m"),
-    (r"(:\d\d) [-–] \d.*", r"\1"),  # an interval is read by its start
+    (r"(:\d\d) [-–] \d.*|/\d{4}-\d\d-.*", r"\1"),  # an interval is read by its start
     (r" ?(?:UTC|GMT)([-+]\d)", r"\1"),
     (r" ([A-Z]{3,4}|Uhr)$", ""),  # a zone such as CET, too ambiguous to give an offset
     (r"(:\d\d(?:[.,]\d+)? ?[-+])(\d)$", r"\10\2"),
