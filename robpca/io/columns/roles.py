@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
 import numpy as np
@@ -38,7 +38,7 @@ class Roles:
     segment: int | None
     ignored: dict[int, str]
     identifiers: frozenset[int]  # among the candidates: lots and the like, which may yet matter
-    units: Mapping[int, str]  # of the columns that have one in each cell
+    units: Mapping[int, str] = field(default_factory=dict)  # of the columns that have one in each cell
 
 
 def is_numeric(kind: pa.DataType) -> bool:
