@@ -27,6 +27,9 @@ from robpca.numerics.arrays import Bools, flags_at
 class StandardPCA(PCATransformer):
     """PCA of the centred, scaled table: scikit-learn's `StandardScaler` and `PCA` in one.
 
+    `fit` fills gaps from 5 neighbours or, in a table of over 10,000 rows and up to 100 columns, by
+    regression on the rest of the row.
+
     Parameters
     ----------
     n_components : int, float or None
@@ -34,7 +37,7 @@ class StandardPCA(PCATransformer):
     scale : bool
         Divide each column by its population standard deviation.
     random_state : int, numpy generator or None
-        Seeds the sample that chooses k and fills gaps (from 5 neighbours) in a long table.
+        Seeds the sample that chooses k and fills gaps in a long table.
 
     Attributes
     ----------

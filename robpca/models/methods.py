@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -18,11 +18,22 @@ from robpca.models.normal import Normal
 from robpca.models.pursuit import refuse_size
 from robpca.models.pursuit_model import fit_pursuit
 from robpca.models.scan import Verdicts
-from robpca.numerics.arrays import Bools, Floats, Ints, mean_and_deviation, row_sums, spread_sample, zero_gaps
+from robpca.numerics.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    mean_and_deviation,
+    row_sums,
+    spread_sample,
+    zero_gaps,
+)
 from robpca.numerics.components import Components, principal_components
+from robpca.numerics.gaussian import Gaussian
 from robpca.numerics.scatter import Scatter
 
 DONOR_ROWS = 2000  # past this, gaps are filled from a seeded pool of this many rows
+MOST_REGRESSORS = 100  # with more columns, solving for a row's gaps can cost more than finding its neighbours
+RIDGE = 1e-3  # of a column's variance, since a relation that is exact in the sample may not be so elsewhere
 
 # Cleans any rows as a method would: their values with no gap left, and which of them to fit on.
 Cleaner = Callable[[Floats], tuple[Floats, Bools]]
@@ -145,7 +156,24 @@ def _fill_and_drop(forest: Forest, donors: Donors, X: Floats) -> tuple[Floats, B
 
 
 def standard_cleaner(source: Chunked, sample: Sample, seed: int) -> Cleaner:
-    return partial(filled, donors_of(sample.values, seed))
+    donors = donors_of(sample.values, seed)
+    if np.isnan(sample.values).all(axis=0).any():  # a column's few readings all lie outside the sample
+        donors = replace(donors, mean=column_moments(source, sample)[0])
+    return partial(filled, donors)
+
+
+def _standard(source: Chunked, sample: Sample, seed: int) -> Cleaner:
+    """Past the sample, regression on the rest of the row costs a fraction of a search for neighbours."""
+    by_neighbours, width = standard_cleaner(source, sample, seed), sample.values.shape[1]
+    if sample.whole or width > MOST_REGRESSORS:
+        return by_neighbours
+    X, kept = by_neighbours(sample.values)
+    return partial(_regressed, Gaussian.of(X[kept], mean_and_deviation(X)[1], np.full(width, RIDGE)))
+
+
+def _regressed(gaussian: Gaussian, X: Floats) -> tuple[Floats, Bools]:
+    gaps = np.isnan(X)
+    return np.where(gaps, gaussian.expected(X), X) if gaps.any() else X, row_sums(gaps) < X.shape[1]
 
 
 def _zscore_knn(source: Chunked, sample: Sample, seed: int) -> Cleaner:
@@ -159,5 +187,5 @@ def _isolation_forest(source: Chunked, sample: Sample, seed: int) -> Cleaner:
     return partial(_fill_and_drop, forest, donors_of(sample.values, seed))
 
 
-_CLEANERS = {"zscore-knn": _zscore_knn, "isolation-forest": _isolation_forest, "standard": standard_cleaner}
+_CLEANERS = {"zscore-knn": _zscore_knn, "isolation-forest": _isolation_forest, "standard": _standard}
 METHODS = ("robust", "pcp", *_CLEANERS)

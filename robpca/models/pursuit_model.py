@@ -16,7 +16,7 @@ from robpca.numerics.arrays import MAD_TO_SD, Floats, quantiles, spread_sample, 
 
 FIRST_NOISE = 0.2  # of a column's spread
 SPARSE_LIMIT = 3.5  # noise deviations
-REFIT_ROWS = 5000
+FITTED_ROWS = 5000  # spread over the table; more hardly change the model
 
 
 @one_blas_thread()
@@ -26,24 +26,25 @@ def fit_pursuit(X: Floats, sparsity: float | None = None) -> FactorModel:
     The convex problem shrinks L and lets every residual over about one deviation into S. Keeping only
     the clear ones and refitting removes both biases.
     """
-    X = X[~np.isnan(X).all(axis=1)]
-    some = spread_sample(len(X), REFIT_ROWS, 0)
-    scaling = Scaling.of(X[some], ordinary_ranges(X[some]))
+    there = np.flatnonzero(~np.isnan(X).all(axis=1))
+    X = X[there[spread_sample(len(there), FITTED_ROWS, 0)]]
+    if sparsity is not None:  # the same balance as in the whole table
+        sparsity *= (max(len(there), X.shape[1]) / max(X.shape)) ** 0.5
+    scaling = Scaling.of(X, ordinary_ranges(X))
     Z, seen, testable = scaling.apply(X)
     # Pursuit's tolerance is relative to |M|, and how far out a spike lies does not change L.
     M = np.where(seen, np.clip(Z, -50, 50), np.nan)
     noise = np.full(X.shape[1], FIRST_NOISE)
-    for part, tolerance in ((some, 1e-3), (slice(None), 1e-4)):
-        level = float(np.median(noise)) * _to_noise_norm(*M[part].shape)
+    for tolerance in (1e-3, 1e-4):
+        level = float(np.median(noise)) * _to_noise_norm(*M.shape)
         split = low_rank_plus_sparse(
-            M[part], sparsity=sparsity, noise=level, tol=tolerance, dual_tol=10 * tolerance
+            M, sparsity=sparsity, noise=level, tol=tolerance, dual_tol=10 * tolerance
         )
-        low_rank = split.low_rank if part is some else split.low_rank[some]
-        residual = np.abs(M[some] - low_rank)
+        residual = np.abs(M - split.low_rank)
         noise = np.maximum(MAD_TO_SD * zero_gaps(quantiles(residual, 0.5)), NOISE_FLOOR**0.5)
 
-    Z, seen, testable, trusted = Z[some], seen[some], testable[some], residual <= SPARSE_LIMIT * noise
-    factors = from_spectrum(np.where(trusted, Z, low_rank), noise**2, 1.0)
+    trusted = residual <= SPARSE_LIMIT * noise
+    factors = from_spectrum(np.where(trusted, Z, split.low_rank), noise**2, 1.0)
     tails = Tails.plain(X.shape[1], SPARSE_LIMIT)
     for _ in range(3):
         cells = judge_cells(Z, seen, trusted, factors, tails, rounds=1)

@@ -9,6 +9,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from benchmarks.scenarios import SCENARIOS, Scenario, make
 from robpca import InputError, KNNImputer, PursuitPCA, RobustPCA, StandardPCA
+from robpca.execution.chunks import sample_rows
+from robpca.numerics.components import subspace_angle
 from tests.awkward import awkward_tables
 
 PCAS = [StandardPCA, RobustPCA, PursuitPCA]
@@ -133,3 +135,18 @@ def test_one_huge_column_hides_no_component(shape, size):
     assert pca.n_components_ == rank
     np.testing.assert_allclose(pca.explained_variance_[1:], PCA(rank - 1).fit(rest).explained_variance_, 1e-6)
     np.testing.assert_allclose(pca.components_ @ pca.components_.T, np.eye(rank), atol=1e-6)
+
+
+@pytest.mark.parametrize("rare", [False, True], ids=["plain", "a column that the sample lacks"])
+def test_gaps_in_a_long_table_hardly_move_the_components(rare):
+    X = make(Scenario(25_000, 10, 3), 0).X
+    gappy = np.where(np.random.default_rng(1).random(X.shape) < 0.15, np.nan, X)
+    gappy[:50] = np.nan
+    if rare:
+        extra = np.full(len(X), np.nan)
+        extra[np.setdiff1d(np.arange(50, len(X)), sample_rows(len(X), 11, 0))[:2]] = 5, 6
+        gappy = np.column_stack([gappy, extra])
+    whole, pca = StandardPCA(3).fit(X), StandardPCA(3).fit(gappy)
+    assert subspace_angle(whole.components_, pca.components_[:, :10]) < 1.5
+    np.testing.assert_allclose(pca.explained_variance_, whole.explained_variance_, rtol=0.03)
+    np.testing.assert_allclose(pca.mean_, np.nanmean(gappy, axis=0), rtol=0.01)

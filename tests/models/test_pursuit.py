@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.scenarios import SCENARIOS, f1, make, score
+from benchmarks.scenarios import SCENARIOS, Scenario, f1, make, score
 from robpca import ConvergenceWarning, InputError, PursuitPCA, low_rank_plus_sparse
 
 
@@ -125,3 +125,10 @@ def test_decompose_writes_both_parts_in_the_tables_units(cli, save, tmp_path, ex
     assert figures["sparse_cells"] == np.count_nonzero(sparse)
     if not exact:
         assert (figures["rank"], figures["sparse_share"]) == (3, pytest.approx(0.1, abs=0.01))
+
+
+def test_a_long_table_is_split_by_a_sample_with_the_weight_that_was_asked_for():
+    case = make(Scenario(40_000, 12, 2, cells=0.1), 0)
+    usual, asked = PursuitPCA(2).fit(case.X), PursuitPCA(2, sparsity=40_000**-0.5).fit(case.X)
+    assert f1(usual.cell_flags_, case.bad_cells) > 0.99
+    np.testing.assert_allclose(asked.components_, usual.components_, atol=1e-6)
