@@ -50,3 +50,67 @@ def test_the_summer_of_a_river_is_no_drift_of_its_thermometer(public_data):
     table = history(public_data, "river")
     broken_up = table[np.arange(len(table)) * 25 // len(table) % 12 != 7]
     assert "drift" not in {finding.code for finding in robpca.Analysis.of(broken_up).findings}
+
+
+def sensor_faults(table):
+    codes = ("stuck", "offset", "gain", "drift", "noise")
+    return [finding for finding in robpca.Analysis.of(table).findings if finding.code in codes]
+
+
+def part(folder, name, number, parts):
+    table = pd.read_parquet(folder / f"field/{name}.parquet").query("sound").drop(columns="sound")
+    return table.iloc[np.array_split(np.arange(len(table)), parts)[number]]
+
+
+@pytest.mark.parametrize(
+    ("name", "number", "parts", "column"),
+    [
+        pytest.param("office", 0, 4, "CO2", id="a day's occupancy comes and goes by degrees"),
+        pytest.param("weather", 0, 7, "Tdew (degC)", id="a relation bends where the rest never goes"),
+        pytest.param("dryer", 3, 7, "AgitatorTorque", id="a controlled level holds still in some batches"),
+    ],
+)
+def test_a_short_history_has_no_fault_in_what_its_process_does(public_data, name, number, parts, column):
+    assert column not in {c for f in sensor_faults(part(public_data, name, number, parts)) for c in f.columns}
+
+
+def test_one_slow_evening_makes_no_drift_certain(public_data):
+    (found,) = sensor_faults(part(public_data, "office", 6, 7))
+    assert found.severity == "warning"
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "start", "stop"),
+    [("wind_farm", "R80711 Ws", 9104, 12960), ("transformer", "LUFL", 11551, 15241)],
+)
+@pytest.mark.parametrize("sign", [-1, 1])
+def test_an_offset_is_named_by_its_onset_in_a_strange_season(public_data, name, column, start, stop, sign):
+    table = part(public_data, name, 0, 1)
+    table.iloc[start:stop, table.columns.get_loc(column)] += sign * table[column].std()
+    (found,) = sensor_faults(table)
+    assert (found.code, found.columns) == ("offset", (column,))
+    assert found.rows == (pytest.approx((start + 1, stop), abs=5),)
+
+
+def test_the_peaks_of_turbidity_are_its_habit_but_not_one_that_dwarfs_them(public_data):
+    table = history(public_data, "river")
+    table.iloc[15_000, table.columns.get_loc("turb")] = 5000
+    flags = robpca.RobustPCA(2).fit(table).cell_flags_[:, table.columns.get_loc("turb")]
+    assert flags[15_000]
+    assert flags.sum() < 25
+
+
+def test_only_the_vanes_of_a_wind_farm_have_spikes_and_none_of_over_half_a_turn(public_data):
+    analysis = robpca.Analysis.of(part(public_data, "wind_farm", 0, 1))
+    spikes = [finding for finding in analysis.findings if finding.code == "spikes"]
+    assert {column.split()[1] for finding in spikes for column in finding.columns} == {"Wa"}
+    assert max(abs(float(f.message.partition("the worst ")[2].split()[0])) for f in spikes) <= 180
+
+
+def test_clean_leaves_the_upsets_of_a_sewage_works(public_data):
+    path = public_data / "messy/water-treatment.data"
+    table = robpca.read_table(path).to_frame()
+    changed = (robpca.clean(path).to_frame()[table.columns].to_numpy() != table.to_numpy()) & table.notna()
+    assert changed.sum(axis=None) <= 20
+    assert not changed.iloc[9:13].any(axis=None)  # an upset that many columns share
+    assert changed.iloc[:, 37].sum() <= 1  # sediment removal, which often dips

@@ -8,7 +8,7 @@ import numpy as np
 
 from robpca.io.table import Table
 from robpca.models.judgement import CLEAR, OUT_OF_RANGE
-from robpca.models.normal import GROSS
+from robpca.models.normal import ABSURD
 from robpca.models.scan import BadCells
 from robpca.numerics.arrays import Bools, Ints
 from robpca.numerics.spans import lengths, spans_of, union, within
@@ -29,16 +29,16 @@ class Doubts:
     def of(cls, table: Table, results: Results) -> Doubts:
         cells, width = results.verdicts.cells, len(table.columns)
         shared = _shared_rows(cells.where(~results.verdicts.row_flags[cells.row]), table.rows)
-        if results.model.in_order:  # time has been heard on the other two
-            return cls(np.zeros(width, bool), np.zeros((0, 2), int), shared)
-        shares = np.bincount(cells.column, minlength=width) / table.rows
+        shares, model = np.bincount(cells.column, minlength=width) / table.rows, results.model
         habit = max(HABIT, LEAST_HABIT / table.rows) + 3 * np.quantile(shares, 0.5, method="lower")
-        return cls(shares > habit, _runs_beyond_chance(cells, table), shared)
+        # Time has been heard on runs where the rows are in order, and on habits where they are also many.
+        runs = np.zeros((0, 2), int) if model.in_order else _runs_beyond_chance(cells, table)
+        return cls((shares > habit) & (model.dynamics is None), runs, shared)
 
     def clear(self, column: int, cells: BadCells) -> Bools:
         """Of one column's cells."""
         doubted = self.habits[column] | within(cells.row, self.runs)
-        doubted |= np.isin(cells.row, self.shared) & (np.abs(cells.residual) < GROSS)
+        doubted |= np.isin(cells.row, self.shared) & (np.abs(cells.residual) < ABSURD)
         return (cells.grade == OUT_OF_RANGE) | ((cells.grade == CLEAR) & ~doubted)
 
 

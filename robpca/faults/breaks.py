@@ -27,16 +27,14 @@ from robpca.numerics.arrays import Bools, Floats, Ints, quantiles, zero_gaps
 from robpca.numerics.runs import LEAST_RUN
 
 FORMS = ("frozen", "flicker", "line")
-WANDERS, LEAST_MISS, PART_MISS = (
-    3.0,
-    0.5,
-    1.0,
-)  # times the column's wander; deviations more, in all and in a part
+WANDERS = 2.5  # times its wander that a column may miss by
+LEAST_MISS, PART_MISS = 0.5, 1.0  # deviations more: in all the rows, and in a part of them
 STILL, RESTLESS = 4.0, 4.0  # times less and more than the column ever moved
 ROUGH, ROUGHER = 0.85, 1.4  # the least roughness of a shuffled column; times its greatest in the baseline
 STRANGE = 8.0  # times the other columns' excess: in a changed plant one column must stand out this far
 LEAST_OTHERS = 5  # columns: fewer could agree by chance once two are left out
 FAR = 1.5  # widths of the baseline's range, outside it
+MIRRORED = 0.6  # the same, for a column that has also changed its sign in every row
 RIVAL = 0.9  # share of the blame at which the data cannot tell two columns apart
 LEAST_HOLD, LONG_HOLD = (0.05, 0.25, 0.1), 0.4  # shares of the batch: for each form; that is long
 PLAINLY, LEAST_PLAIN_HOLD = 10, 0.02  # times as long as a dead sensor's hold; the share that then suffices
@@ -226,7 +224,8 @@ def _out_of_place(batch: Batch) -> list[Break]:
         zero_gaps(quantiles(np.abs(batch.miss), 0.75))
         > zero_gaps(quantiles(np.abs(batch.Z), 0.75)).clip(max=1e5) / 3
     )
-    far = (outside > FAR) & alone & ~batch.profile.kinds.are("burst")
+    peak = batch.profile.kinds.are("burst") & (quantiles(batch.S, 0.5) > batch.profile.ends[1])
+    far = ((outside > FAR) | ((outside > MIRRORED) & _mirrored(batch))) & alone & ~peak
     blame = batch.blame
     doubtful = (batch.excess > 0.5) | ((outside > 0.05) & batch.profile.related)
     suspects = np.lexsort((-blame, -outside * far))
@@ -241,6 +240,14 @@ def _out_of_place(batch: Batch) -> list[Break]:
             )
             return [replace(found, columns=(j, *(i for i in rivals[:3].tolist() if i != j)))]
     return []
+
+
+def _mirrored(batch: Batch) -> Bools:
+    """The columns that kept to one side of zero in the baseline, and are its mirror image now."""
+    (low, high), (least, middle, most) = batch.profile.ends, quantiles(-batch.S, [0, 0.5, 1])
+    margin = SAME_LEVEL * batch.profile.scale
+    one_sided = ((low > -margin) & (least > -margin)) | ((high < margin) & (most < margin))
+    return one_sided & (low < middle) & (middle < high)
 
 
 def _strangeness(batch: Batch, j: int) -> float:
@@ -264,7 +271,9 @@ def _fits(batch: Batch, S: Floats, columns: list[int]) -> bool:
     mended = replace(batch, S=S)
     before, after = (quantiles(np.abs(own.miss[:, columns]), 0.5) for own in (batch, mended))
     within = quantiles(mended.outside[:, columns], 0.5) < 0.25
-    return bool(within.all() and (after < before / 3).all() and (mended.excess[columns] < 1).all())
+    # In a plant that has changed, even the right signals miss a little.
+    usual = mended.excess[columns] < np.maximum(batch.excess[columns] / STRANGE, 1)
+    return bool(within.all() and (after < before / 3).all() and usual.all())
 
 
 def _partner(batch: Batch, j: int) -> int | None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from robpca.faults.evidence import Evidence
-from robpca.faults.regression import BLOCKS, Blocks, Fits, curved_residuals
+from robpca.faults.regression import BLOCKS, RIDGE, Blocks, Fits, curved_residuals
 from robpca.faults.shapes import Shape, fit_shape
 from robpca.models.kinds import wrapped
 from robpca.models.steps import LONGEST_RUN
@@ -24,6 +24,8 @@ ALONE, ALONE_IF_ABRUPT, ALONE_TOGETHER = 0.6, 0.25, 0.9
 COLUMNS_AN_ACCOMPLICE, MOST_ACCOMPLICES = 6, 2  # so few others may fail at the same time
 CURVE = 0.25  # share of the squared error that is left, if a curved relation explains it
 FEW_GAPS = 0.05  # share of the rows
+SHARP, OWN_STEP = 5.0, 0.7  # deviations of a step that the others do not share; its share of the row's
+ORDINARY_STEPS = 0.98  # quantile of a residual's changes that an onset is held against
 HOLE = 10  # usual steps
 JUMP_ROWS = 5  # averaged on each side of an edge
 SMOOTH_ROWS = 2000  # that a history is averaged down to for the first look
@@ -52,6 +54,7 @@ class Case:
     explained: float
     testimony: float
     rival: int | None = None
+    settled: bool = True  # see `Evidence`
 
     @property
     def likelihood(self) -> float:
@@ -85,7 +88,8 @@ class Court:
         return replace(self, Z=Z, known=known, blocks=Blocks.of(Z))
 
     def clearest(self) -> Case | None:
-        cases = [self._examine(columns, part) for columns, part in (*self._strange(), *self._rough())]
+        suspects = *self._strange(), *self._rough(), *self._stepped()
+        cases = [self._examine(columns, part) for columns, part in suspects]
         case = max(cases, key=lambda case: case.strength, default=None)
         return self._among_rivals(case) if case and case.strength > 1 else None
 
@@ -136,6 +140,24 @@ class Court:
                 if last > first:
                     yield columns, slice(self.blocks.edges[first], self.blocks.edges[last + 1])
 
+    def _stepped(self) -> Iterator[tuple[Ints, slice]]:
+        """Columns whose residual changes its level at a stroke. Seasons can hide that from any window."""
+        n, columns = len(self.Z), np.array([own[0] for own in self.accused if len(own) == 1])
+        precision = self.blocks.fit(np.arange(BLOCKS)[None] == 0).precision[0]
+        width = max(n // SMOOTH_ROWS, JUMP_ROWS)
+        levels = self.Z[: n // width * width].reshape(-1, width, self.Z.shape[1]).mean(axis=1)
+        levels = levels @ (precision / np.diag(precision))[:, columns]
+        # A change must last for two averages on each side of the one that it falls in.
+        changes = np.array([levels[3:-1] - levels[1:-3], levels[4:] - levels[:-4]])
+        change = np.clip(changes[0], np.minimum(changes[1], 0), np.maximum(changes[1], 0))
+        times = change / (np.quantile(np.abs(change), ORDINARY_STEPS, axis=0) + LEAST_EXCESS / 3)
+        for i in np.argsort(-np.abs(times).max(axis=0))[:SUSPECTS]:
+            own = times[:, i] * np.sign(times[np.abs(times[:, i]).argmax(), i])
+            if own.max() > TIMES_USUAL:
+                edge, back = (np.array([own.argmax(), own.argmin()]) + 2) * width
+                other = back if own.min() < -own.max() / 2 else n * (edge > n / 2)
+                yield columns[[i]], slice(min(edge, other), max(edge, other))
+
     def _examine(self, columns: Ints, part: slice, rounds: int = 2) -> Case:
         """The fit outside the stretch gives a better stretch, and that a better fit."""
         rows = np.flatnonzero(self.known[:, columns].all(axis=1))
@@ -166,7 +188,8 @@ class Court:
         if code == "offset" and not evidence[0].abrupt:  # it came by degrees
             shapes = [replace(shape, code="drift") for shape in shapes]
         strength *= code == "noise" or (alone and not self._is_curve(columns, rows, shapes[0]))
-        return Case(columns, tuple(shapes), part, strength, explained, evidence[0].testimony)
+        lead = evidence[0]
+        return Case(columns, tuple(shapes), part, strength, explained, lead.testimony, settled=lead.settled)
 
     def _is_alone(self, fits: Fits, columns: Ints, part: slice, abrupt: bool) -> bool:
         """If many columns leave at once, the process has moved. Two sensors may well fail together."""
@@ -178,6 +201,8 @@ class Court:
         edges = [
             i for i in (part.start, part.stop) if 0 < i < len(self.Z) and step[i - 1] < HOLE * np.median(step)
         ]
+        if abrupt and edges and _stepped_alone(self.Z, columns, edges):
+            return True
         if (
             abrupt and edges and share < ALONE_TOGETHER
         ):  # past that, the others jumped in step with each other
@@ -204,6 +229,19 @@ class Court:
         )
         undecided = rest and first.likelihood - rest[0].likelihood < DECISIVE
         return replace(first, strength=case.strength, rival=int(rest[0].columns[0]) if undecided else None)
+
+
+def _stepped_alone(Z: Floats, columns: Ints, edges: list[int]) -> bool:
+    """Whether only these columns made the step to each edge strange. No season bears on a single step."""
+    steps = np.diff(Z, axis=0)
+    covariance = steps.T @ steps / len(steps)
+    precision = np.linalg.inv(covariance + np.diag(RIDGE * np.diag(covariance) + 1e-6))
+    steps = steps[np.array(edges) - 1]
+    pull = steps @ precision
+    own = (pull[:, columns] * np.linalg.solve(precision[np.ix_(columns, columns)], pull[:, columns].T).T).sum(
+        axis=1
+    )
+    return bool((own > np.maximum(SHARP**2, OWN_STEP * (pull * steps).sum(axis=1))).all())
 
 
 def _jumps(Z: Floats, edges: list[int]) -> Bools:

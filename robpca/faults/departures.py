@@ -85,7 +85,9 @@ def _search(history: History, columns: Ints, faults: Sequence[Event], direction:
         for j, shape in zip(columns[case.columns].tolist(), case.shapes, strict=True):
             size = shape.size * (1 if shape.code == "gain" else history.spread[j])
             size = float(size) if shape.code == code else np.nan
-            event = Event(code, j, first, last, size, rival=rival, certain=case.strength > CERTAIN)
+            event = Event(
+                code, j, first, last, size, rival=rival, certain=case.strength > CERTAIN and case.settled
+            )
             if not saturates(event, history):  # a prediction goes on past a limit, and a valve cannot
                 yield _as_dead(event, history) if code == "gain" and abs(size) < NO_GAIN else event
         court = court.mended(case)

@@ -24,6 +24,8 @@ ABRUPT = 0.6  # share of the error that must come in one step
 PREDICTED, GROSS = 0.5, 6.0  # deviations: the usual residual of a predicted column; an error that needs none
 RELATED = 0.5  # correlation of a column's changes with those expected
 LEAST_NOISE, LOUDER = 0.35, 1.5  # deviations; times the usual
+UNSEEN = 0.6  # share of the expected values that may lie past those of the rest of the history
+SETTLED = 0.45  # share of the usual residual that may be wander; more leaves few independent rows
 WHITE = 0.6  # share of the noise that is new at each row
 
 
@@ -39,6 +41,8 @@ class Evidence:
     misfit: float  # what is left inside once the error is taken out
     factor: float  # of a gain, which scales the usual residual too
     abrupt: bool  # it begins and ends with a jump, wherever that can be seen
+    stays: bool  # it lasts to the end of the history, or ends with a jump, as a repair makes it
+    extrapolated: bool  # most of what is expected lies where the rest of the history never goes
     singular: bool  # the column makes no other such jump, as it does if a last digit dithers
     alive: bool  # the column goes on moving, as a measurement does and a setting does not
     related: bool  # the column moves with what is expected, and not just alongside it
@@ -52,10 +56,9 @@ class Evidence:
         unit = others.std() + 1e-9
         inside, outside, error = residual[part] / unit, np.delete(residual, part) / unit, shape.error / unit
         stretches = _cut(outside, max(min(len(inside), len(outside) // STRETCHES), 1))
+        expected, learnt = (z - residual)[part], others - outside * unit
         # Two slow series can look related for a while by chance. Only a true relation shows in their changes.
-        changes = np.diff(
-            [_cut(x, max(len(x) // 200, 1)).mean(axis=1) for x in (others, others - outside * unit)]
-        )
+        changes = np.diff([_cut(x, max(len(x) // 200, 1)).mean(axis=1) for x in (others, learnt)])
         jumps = [
             abs(jump(residual, edge)) / unit / abs(size + 1e-9) for edge, size in shape.edges(len(z), error)
         ]
@@ -72,6 +75,8 @@ class Evidence:
             wander=_rms(stretches.mean(axis=1)),
             misfit=_rms(inside - error),
             abrupt=bool(jumps) and min(jumps) > ABRUPT,
+            stays=part.stop == len(z) or min(jumps[-1:], default=0) > ABRUPT,
+            extrapolated=bool(np.mean((expected < learnt.min()) | (expected > learnt.max())) > UNSEEN),
             singular=bool((np.abs(np.diff(z)) > ABRUPT * _rms(shape.error)).sum() <= len(jumps)),
             alive=bool(np.median(np.abs(np.diff(z[part]))) > ALIVE * unit),
             related=bool(changes[0] @ changes[1] > RELATED * np.linalg.norm(changes, axis=1).prod()),
@@ -84,11 +89,18 @@ class Evidence:
         return self.code == "offset" and self.abrupt and self.size > GLARING
 
     @property
+    def settled(self) -> bool:
+        """Whether the rest of the history is long enough, for how slowly it moves, to make one certain."""
+        return self.abrupt or self.wander < SETTLED * self.usual
+
+    @property
     def strength(self) -> float:
         """Above 1 for a fault."""
         if self.code == "noise":
             return self.size / LEAST_NOISE * (self.noisy and self.testimony > 0)
         if self.factor < 0 and abs(self.factor + 1) > 0.25:  # crossed wires make -1, and nothing else does
+            return 0.0
+        if self.code == "gain" and self.extrapolated:  # as likely the relation bends out there
             return 0.0
         predicted = self.usual < PREDICTED and self.related
         # Once the error is taken out, the column must be much as it is elsewhere.
@@ -100,7 +112,7 @@ class Evidence:
         reach = self.size * (np.sqrt(3) if self.code == "drift" else 1)  # a ramp's error at its end
         tight = reach / max(TIGHT * self.usual, LEAST_SIZE)
         if self.testimony < CONTRADICTED:  # unless it is long and plain, and only its onset was gradual
-            return tight * (self.share > LASTING and self.code == "offset")
+            return tight * (self.share > LASTING and self.code == "offset" and self.stays)
         by_wander = self.size / (self.wander + (FLOOR if self.abrupt else GRADUAL_FLOOR)) / TIMES_WANDER
         plain = self.abrupt or self.usual < CLOSELY_PREDICTED
         if self.share >= BRIEF:  # a loose fit on one season says little of another

@@ -30,9 +30,10 @@ def spike_cells(verdicts: Verdicts, faults: Faults) -> dict[int, BadCells]:
     columns = {j: own for j, own in columns.items() if len(own)}
     chances = {j: np.sort(own.chance)[:1000].astype(float) for j, own in columns.items()}
     rows, width = len(verdicts.mode), len(verdicts.scatter.mean)
-    if columns and _beyond_chance(np.concatenate(list(chances.values())), rows * width, CHANCE / 50, least=5):
-        return columns
-    return {j: own for j, own in columns.items() if _beyond_chance(chances[j], rows, CHANCE / width)}
+    plain = {j: own for j, own in columns.items() if _beyond_chance(chances[j], rows, CHANCE / width)}
+    # A few cells in each of many columns may add up, but one spiky column is no evidence against the rest.
+    rest = np.concatenate([[], *(chances[j] for j in columns if j not in plain)])
+    return columns if _beyond_chance(rest, rows * (width - len(plain)), CHANCE / 50, least=5) else plain
 
 
 def misses(cells: BadCells, scale: Scale, read: Callable[[Ints], Floats]) -> Floats:

@@ -16,7 +16,7 @@ from robpca.faults.rests import without_rests
 from robpca.models.tags import Tag
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.runs import LEAST_RUN, Runs
-from robpca.numerics.spans import spans_of
+from robpca.numerics.spans import lengths, spans_of
 
 REST_MARGIN = 2.0  # times the longest rest that is the column's habit
 HABIT_RUNS, HABIT_SHARE = 3, 0.02  # so many more holds, over this share of the readings, make a habit
@@ -25,6 +25,7 @@ LEAP, LEAP_ROWS = 1.5, 4  # deviations, within so many rows
 COARSE = 2.0  # readings in the usual run
 INTERRUPTION = 0.05  # share of the shorter hold
 MEMORY = 1.5  # times the variance over the mean squared step; noise gives 0.75, which leaves room for chance
+REPEATS = 0.1  # share of its steps at a level that are 0, if a living column can stand quite still there
 WHOLE_LOGGER = 0.9  # share of the columns
 
 
@@ -65,7 +66,7 @@ def find_stuck(holds: Holds, history: History, outlying: Bools, tags: Sequence[T
         # Chance makes flickers and lines, so a few of those are a habit, whatever share of the rows they are.
         rests = _longest_rest(runs.where(dead), others, holds.readings * (form == "frozen"), history.spread)
         dead[dead] = is_dead(runs.count[dead], mean_run[runs.column[dead]], rests)
-        dead[dead] = is_dead(runs.count[dead], _usual_run(runs.where(dead), history, form))
+        dead[dead] = is_dead(runs.count[dead], *_usual_quiet(runs.where(dead), history, form))
         runs = runs.where(dead | sudden | _should_have_moved(runs, history, blocks))
         if form == "flicker":
             runs = to_the_row(runs, history)
@@ -171,9 +172,9 @@ def _leap(holds: Runs, history: History) -> Floats:
     return (history.rows[before] == holds.first - LEAP_ROWS) * np.abs(step)
 
 
-def _usual_run(suspects: Runs, history: History, form: str) -> Floats:
-    """For each suspect, how long its column usually stays as quiet at that level, or at those values."""
-    usual = np.ones(len(suspects.column))
+def _usual_quiet(suspects: Runs, history: History, form: str) -> tuple[Floats, Floats]:
+    """For each suspect, how long its column usually stays as quiet at that level, and may rest there."""
+    usual, rest = np.ones(len(suspects.column)), np.zeros(len(suspects.column))
     for j in np.unique(suspects.column).tolist():
         z, own = history.trace(j), np.flatnonzero(suspects.column == j)
         parts = [history.between(suspects.first[i], suspects.last[i]) for i in own]
@@ -190,9 +191,10 @@ def _usual_run(suspects: Runs, history: History, form: str) -> Floats:
                 usual[i] = _mean_run(len(alike), quiet)
                 if form != "line":
                     usual[i] = max(usual[i], _stay(z, part, others))
+                    rest[i] = _dwell(z, part, others)
                 if form == "flicker":
                     usual[i] = max(usual[i], _memory(z[part][history.seen[part, j]]))
-    return usual * (2 if form == "line" else 1)
+    return usual * (2 if form == "line" else 1), rest
 
 
 def _mean_run(steps: int, quiet: int) -> float:
@@ -206,6 +208,15 @@ def _stay(z: Floats, hold: slice, others: Bools) -> float:
     inside = (z >= low) & (z <= high)
     visits = others[1:] & others[:-1] & inside[:-1]
     return _mean_run(visits.sum(), (visits & inside[1:]).sum())
+
+
+def _dwell(z: Floats, hold: slice, others: Bools) -> float:
+    """How long a controlled column often sits at a hold's level, now wavering and now quite still."""
+    there = others & (np.abs(z - np.median(z[hold])) <= SAME_VALUE)
+    visits = np.sort(lengths(spans_of(np.flatnonzero(there))))
+    if len(visits) < HABIT_RUNS or np.mean(np.diff(z, prepend=np.nan)[there] == 0) < REPEATS:
+        return 0.0
+    return 1.5 * float(visits[-HABIT_RUNS])
 
 
 def _memory(z: Floats) -> float:

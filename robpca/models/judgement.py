@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from robpca.models.kinds import Kinds
 from robpca.models.modes import OUTLYING
 from robpca.models.opinions import Opinion
 from robpca.numerics.arrays import Bools, Floats, Ints, row_sums
@@ -41,6 +42,7 @@ class Judgement:
     gaps: Lost
     mode: Ints  # of each row, or OUTLYING
     opinion: Opinion  # of these rows, with `offset` more before them
+    kinds: Kinds
     offset: int = 0
 
     def within(self, rows: slice) -> Judgement:
@@ -48,7 +50,7 @@ class Judgement:
         first, last = rows.start * self.values.shape[1], rows.stop * self.values.shape[1]
         parts = (lost.where((lost.at >= first) & (lost.at < last)) for lost in (self.bad, self.gaps))
         bad, gaps = (Lost(**vars(part) | {"at": part.at - first}) for part in parts)
-        return Judgement(self.values[rows], bad, gaps, self.mode[rows], self.opinion, rows.start)
+        return Judgement(self.values[rows], bad, gaps, self.mode[rows], self.opinion, self.kinds, rows.start)
 
     @cached_property
     def seen(self) -> Bools:
@@ -75,12 +77,16 @@ class Judgement:
         return flags
 
     @cached_property
+    def residual(self) -> Floats:
+        """Of each bad cell, in the table's units."""
+        at = self.bad.at
+        return self.kinds.difference(self.values.take(at), self.bad.expected, at % self.values.shape[1])
+
+    @cached_property
     def z(self) -> Floats:
         """The residual of each bad cell, in its own deviations."""
         with np.errstate(over="ignore"):
-            return np.clip(
-                (self.values.take(self.bad.at) - self.bad.expected) / self.bad.deviation, -1e30, 1e30
-            )
+            return np.clip(self.residual / self.bad.deviation, -1e30, 1e30)
 
     @cached_property
     def filled(self) -> Floats:

@@ -78,9 +78,15 @@ class Kinds:
             else np.flatnonzero((self.limits[0] > X) | (self.limits[1] < X))
         )
 
-    def off_the_dial(self, values: Floats, column: int) -> Bools:
+    def off_the_dial(self, values: Floats, column: int | Ints) -> Bools:
         """Angles that no vane can give."""
         return np.abs(values - self.least_angle[column] - TURN / 2) > TURN / 2 + 1
+
+    def difference(self, values: Floats, others: Floats, column: Ints) -> Floats:
+        """Of two angles on the dial, the short way round."""
+        on_dial = self.are("angle")[column] & ~self.off_the_dial(values, column)
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.where(on_dial, wrapped(values - others, TURN), values - others)
 
     def unwound(self, X: Floats) -> Floats:
         """With each angle within half a turn of its bearing, so that a linear model sees few jumps."""

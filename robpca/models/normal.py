@@ -20,7 +20,7 @@ from robpca.numerics.arrays import Bools, Floats, Ints, row_sums
 
 AT_EVEN_ODDS = 2e-4  # about this share of a real history's good cells look as much like spikes as not
 CLEAR_ODDS, BURSTY_ODDS = 2.5, 3.0  # log odds beyond doubt; so many more for each deviation of burstiness
-BURSTY = 1.0  # deviations
+BURSTY = 0.6  # deviations; past this, most of the peaks that look like spikes in a real column are its own
 COMMON = 0.005  # share of bad cells
 GROSS, ABSURD = 6.0, 20.0  # deviations: of the one bad cell in a familiar row; of any
 TWINS_AGREE = 0.25  # of the residual
@@ -78,9 +78,10 @@ class Normal:
         bad = self._flagged(opinion, self.kinds.unwound(X), trusted)
         if self.in_order and follows is not None:
             bad = self._with_time(bad, opinion, X, follows)
+        bad = bad.where(~self._are_surges(bad, X))
         bad |= _predicted(opinion, outside, 0.0, OUT_OF_RANGE)
         gaps = _predicted(opinion, np.flatnonzero(np.isnan(values)), 1.0, DOUBTFUL)
-        return Judgement(values, self._possible(bad), self._possible(gaps), mode, opinion)
+        return Judgement(values, self._possible(bad), self._possible(gaps), mode, opinion, self.kinds)
 
     def repaired(self, X: Floats) -> Floats:
         """Each row mended alone, where one witness is enough.
@@ -93,7 +94,7 @@ class Normal:
             return judged.repaired
         bad, (row, column) = judged.bad, np.divmod(judged.bad.at, X.shape[1])
         with np.errstate(over="ignore"):
-            size = np.abs(X.take(bad.at) - bad.expected) / self.scale.spread[column]
+            size = np.abs(judged.residual) / self.scale.spread[column]
         lone = (np.bincount(row)[row] == 1) & judged.opinion.familiar[row]
         gross = (size > ABSURD) | (lone & ((size > GROSS) | self.scale.beyond(X.take(bad.at), column)))
         return replace(judged, bad=bad.where(gross | (bad.grade == OUT_OF_RANGE))).repaired
@@ -115,6 +116,14 @@ class Normal:
         X = np.where(free, constraints.imposed(self.kinds.unwound(X), free, self.scale.spread), X)
         X[fills] = self.kinds.nearest_possible(X[fills], column)
         return X
+
+    def _are_surges(self, bad: Lost, X: Floats) -> Bools:
+        """Peaks of a skewed column that is given to them, as turbidity is in a storm: its habit."""
+        if self.dynamics is None:
+            return np.zeros(len(bad.at), bool)
+        values, column = X.take(bad.at), bad.at % X.shape[1]
+        surging = (self.dynamics.burstiness > BURSTY) & (self.scale.bend > 0)
+        return surging[column] & (values > bad.expected) & ~self.scale.beyond(values, column)
 
     def _possible(self, lost: Lost) -> Lost:
         if not self.kinds.kind.any() and self.kinds.limits is None:

@@ -56,7 +56,7 @@ class Verdicts:
     def of(cls, spread: Floats, sample_rows: Ints, first: int, judged: Judgement) -> Verdicts:
         bad, (row, column) = judged.bad, np.divmod(judged.bad.at, len(spread))
         with np.errstate(over="ignore"):
-            residual = np.clip((judged.values.take(bad.at) - bad.expected) / spread[column], -1e30, 1e30)
+            residual = np.clip(judged.residual / spread[column], -1e30, 1e30)
         place = (row + first).astype(np.uint32), column.astype(np.int32)
         cells = BadCells(
             *place, residual.astype(np.float32), bad.chance.astype(np.float32), bad.grade.astype(np.int8)

@@ -300,3 +300,23 @@ def test_a_model_of_version_1_still_gates():
 def test_two_sensors_that_are_off_in_one_night_are_both_named(model, night):
     result = robpca.check(night.assign(T1=night.T1 + 2, T5=night.T5 - 1.5), model=model)
     assert failures(result) == {"shifted": {"T1", "T5"}}
+
+
+def test_a_level_that_nothing_predicts_fails_with_the_other_sign(tmp_path):
+    frame = plant().assign(level=np.clip(6 + 5 * alone(3, memory=0.99), 0.5, None))
+    frame.loc[LAST, "level"] = -(14 + alone(4)[LAST])
+    assert list(failures(robpca.check(frame[-NIGHT:], model=fitted(frame, tmp_path))).values()) == [{"level"}]
+
+
+def test_rain_far_below_its_floor_fails(tmp_path):
+    frame = plant().assign(rain=(ROW % 40 < 2) * np.exp(noise()) - 1)
+    frame.loc[LAST, "rain"] *= 100
+    assert list(failures(robpca.check(frame[-NIGHT:], model=fitted(frame, tmp_path))).values()) == [{"rain"}]
+
+
+def test_two_swapped_columns_are_named_in_a_season_that_the_baseline_lacks(public_data, tmp_path):
+    table = pd.read_parquet(public_data / "field/city_air.parquet").drop(columns="sound").dropna()
+    half = len(table) // 2
+    Monitor().fit(table[:half]).save(tmp_path / "m")
+    batch = table[half : half + 290].rename(columns={"AH": "NOx(GT)", "NOx(GT)": "AH"})
+    assert failures(robpca.check(batch, model=tmp_path / "m"))["swapped"] == {"AH", "NOx(GT)"}
