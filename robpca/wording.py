@@ -42,11 +42,21 @@ def component_names(number: int) -> list[str]:
     return [f"PC{i}" for i in range(1, number + 1)]
 
 
-def duration(seconds: float) -> str:
-    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
+def with_unit(name: str, unit: str) -> str:
+    return name if unit in name else f"{name} ({unit})"
+
+
+def time_unit(seconds: float) -> tuple[int, str]:
+    """The unit that suits so long a time: its seconds, and its name."""
+    for size, unit in ((86400, "days"), (3600, "h"), (60, "min")):
         if abs(seconds) >= 2 * size or (abs(seconds) == size and unit != "days"):
-            return amount(seconds / size, unit)
-    return amount(seconds, "s")
+            return size, unit
+    return 1, "s"
+
+
+def duration(seconds: float) -> str:
+    size, unit = time_unit(seconds)
+    return amount(seconds / size, unit)
 
 
 def printable(text: str) -> str:

@@ -1,13 +1,14 @@
-"""Plots. Each takes a `Diagnosis` or an `Analysis` and optional axes, and returns the axes that it drew on.
+"""Plots. Each takes optional axes, returns those that it drew on, and leaves matplotlib's settings alone.
 
-`control_chart` and `contributions` take the result of `Monitor.run`, and `change` that of `changes`.
-None changes matplotlib's settings.
+Most take a `Diagnosis`, an `Analysis`, or a fitted estimator with a table as `X`. `control_chart` and
+`contributions` take the result of `Monitor.run`, and `change` that of `changes`.
 """
 
 from robpca.plots.alarms import contributions, control_chart
 from robpca.plots.changes import change
 from robpca.plots.columns import pair, reconstruction, time_steps
 from robpca.plots.components import biplot, compare_loadings, loadings, scores, scree
+from robpca.plots.lines import spectra
 from robpca.plots.maps import cell_map, low_rank_and_sparse, outlier_map
 from robpca.plots.trust import error_curve, noise_response, singular_values
 
@@ -28,5 +29,6 @@ __all__ = [
     "scores",
     "scree",
     "singular_values",
+    "spectra",
     "time_steps",
 ]

@@ -19,7 +19,26 @@ MOST_BARS, MOST_SIGNALS, LEAST_MARGIN = 12, 4, 30
 
 @styled
 def control_chart(result: Monitoring, ax: Axes | None = None, *, statistic: str = "statistic") -> Axes:
-    """The alarm statistic, or "t2" or "q", for each row, with its limit."""
+    """A monitor's statistic for each row, with its limit.
+
+    Parameters
+    ----------
+    result : Monitoring
+        From `Monitor.run`.
+    ax : Axes, optional
+    statistic : "statistic", "t2" or "q"
+        The first is the one that raises alarms.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from robpca import Monitor, datasets, plots
+    >>> run = Monitor().fit(datasets.plant(faults=False).frame).run(datasets.plant().frame)
+    >>> ax = plots.control_chart(run)
+    """
     watch = result.watch
     known = {
         "statistic": ("alarm statistic", watch.limit),
@@ -36,14 +55,33 @@ def control_chart(result: Monitoring, ax: Axes | None = None, *, statistic: str 
     ax.axhline(limit, label="limit", **LIMIT)
     style.distance_axis(ax, "y", values, limit)
     ax.set_ylabel(name)
-    style.row_axis(ax, result.table, len(values))
+    style.row_axis(ax, result.table.row_names if result.table else None, len(values))
     legend(ax)
     return ax
 
 
 @styled
 def contributions(result: Monitoring, ax: Axes | None = None, *, rows: tuple[int, int] | None = None) -> Axes:
-    """How often each column is blamed, in all rows or in an episode's `rows`."""
+    """How often a monitor blames each column.
+
+    Parameters
+    ----------
+    result : Monitoring
+        From `Monitor.run`.
+    ax : Axes, optional
+    rows : (first, last), optional
+        Only these rows, such as an episode's, counted from 1.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from robpca import Monitor, datasets, plots
+    >>> run = Monitor().fit(datasets.plant(faults=False).frame).run(datasets.plant().frame)
+    >>> ax = plots.contributions(run)
+    """
     ax, blamed = axes(ax), result.readings.blamed[slice(rows[0] - 1, rows[1]) if rows else slice(None)]
     first, ever = (
         np.bincount(some[some >= 0], minlength=len(result.columns)) for some in (blamed[:, 0], blamed)
@@ -86,6 +124,6 @@ def episode_signals(result: Monitoring, episode: Alarm, ax: Any = None) -> Any:
         panel.set_ylabel(
             style.short(name, 18) + f"\n{style.short(blame.unit, 18)}" * (blame.unit not in name)
         )
-    style.row_axis(panels[-1], result.table, stop, start + 1)
+    style.row_axis(panels[-1], result.table.row_names if result.table else None, stop, start + 1)
     legend(panels[0])
     return panels

@@ -31,9 +31,27 @@ NARROWEST = 0.25  # of the axis, for a period however short
 
 @styled
 def change(result: Study, column: str | None = None, ax: Any = None) -> Any:
-    """One of the columns that changed; by default the first.
+    """One of the columns that changed, through both periods.
 
-    Where the other columns predict it, a second panel shows what they leave of it. `ax` is one axes, or two.
+    Where the other columns predict it, a second panel shows what they leave of it.
+
+    Parameters
+    ----------
+    result : Changes
+        From `robpca.changes`.
+    column : str, optional
+        By default the one that changed most.
+    ax : Axes or two Axes, optional
+
+    Returns
+    -------
+    Axes or two Axes
+
+    Examples
+    --------
+    >>> from robpca import changes, datasets, plots
+    >>> before = datasets.plant(faults=False).frame
+    >>> ax = plots.change(changes(before, before.assign(TI105=before["TI105"] + 50)), "TI105")
     """
     names = [own.column for own in result.changes]
     if not names or column not in (None, *names):

@@ -3,37 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from robpca.diagnosis.analysis import Analysis
 from robpca.errors import InputError
 from robpca.io.table import Table
-from robpca.numerics.arrays import Floats, Ints, spread_sample
+from robpca.numerics.arrays import Floats, Ints
 from robpca.numerics.spans import lengths, spans_of
 from robpca.plots import style
+from robpca.plots.colouring import Colouring
+from robpca.plots.sources import Source, analysis_of, fitted_of, is_diagnosis, rows_of
 from robpca.plots.style import (
     BLUE,
-    DOTS,
     GREEN,
     INK,
-    MOST_DOTS,
     ORANGE,
     RED,
     axes,
     legend,
-    of_analysis,
     short,
+    styled,
 )
-from robpca.wording import amount
+from robpca.wording import amount, listing, time_unit, with_unit
 
 MOST_RINGS, MOST_SHADED = 300, 100
-TIME_UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
 
 
-def _position(table: Table, column: str) -> int:
-    return table.columns.index(table.named([column]).columns[0])
+def _position(columns: Sequence[str], column: str) -> int:
+    for names, name in ((list(columns), column), ([own.casefold() for own in columns], column.casefold())):
+        if name in names:
+            return names.index(name)
+    raise InputError(f"there is no column {column!r} that varies. There are {listing(columns, 12)}.")
 
 
 def _series(table: Table, column: int) -> Floats:
@@ -44,41 +46,74 @@ def _only_column(_: int, X: Floats) -> Floats:
     return X[:, 0]
 
 
-@of_analysis
+@styled
 def reconstruction(
-    analysis: Analysis,
+    source: Source,
     column: str,
     ax: Axes | None = None,
     *,
+    X: Any = None,
     highlight: Sequence[tuple[int, int]] | None = None,
     whole_range: bool = False,
 ) -> Axes:
-    """One column against what k components rebuild, with its bad cells.
+    """One column against what the components rebuild, with its bad cells.
 
-    `highlight` shades spans of rows, by default the outlying ones. Without `whole_range`, far values go off
-    the scale so that the rest stays readable.
+    Parameters
+    ----------
+    source : Diagnosis, Analysis or fitted estimator
+    column : str
+    ax : Axes, optional
+    X : DataFrame, array or Table
+        With an estimator: the rows to draw.
+    highlight : sequence of (first, last), optional
+        Rows to shade, counted from 1. By default the outlying ones.
+    whole_range : bool
+        Otherwise far values go off the scale, so that the rest stays readable.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from robpca import RobustPCA, datasets, plots
+    >>> frame = datasets.reactor().frame
+    >>> ax = plots.reconstruction(RobustPCA().fit(frame), "P_out", X=frame)
     """
-    ax, table, verdicts, fit = axes(ax), analysis.fitted, analysis.results.verdicts, analysis.chosen
-    j, components = _position(table, column), fit.components.top(analysis.k)
-    values, unit = _series(table, j), table.units[j]
-    rebuilt = np.where(fit.kept, components.rebuild(components.scores(fit.sample))[:, j], np.nan)
-    shown, fitted = style.thinned(values), style.thinned(rebuilt)
-    label = f"rebuilt (error {short(amount(analysis.reconstruction.column_errors[j], unit))})"
-    ax.plot(analysis.sample.rows[fitted] + 1, rebuilt[fitted], color=GREEN, linewidth=0.8, label=label)
+    fitted, rows = fitted_of(source), rows_of(source, X)
+    ax, j, components = axes(ax), _position(fitted.columns, column), fitted.components.top(fitted.k)
+    rebuilt = np.where(rows.kept, components.rebuild(components.scores(rows.repaired))[:, j], np.nan)
+    sound = np.where(rows.kept & (rows.measured[:, j] == rows.repaired[:, j]), rows.measured[:, j], np.nan)
+    at: Ints = rows.positions
+    if is_diagnosis(source):  # which has judged every row, and not just the sample
+        analysis = analysis_of(source)
+        verdicts, unit = analysis.results.verdicts, analysis.fitted.units[j]
+        at, values = np.arange(rows.total), _series(analysis.fitted, j)
+        outlying: Ints = np.flatnonzero(verdicts.row_flags)
+        own = verdicts.cells.where(verdicts.cells.column == j)
+        bad = own.row[np.argsort(-np.abs(own.residual))].astype(int)
+        label = f"rebuilt (error {short(amount(analysis.reconstruction.column_errors[j], unit))})"
+    else:
+        values, outlying = rows.measured[:, j], at[rows.mode < 0]
+        bad, unit, label = np.flatnonzero(rows.kept & np.isnan(sound) & ~np.isnan(values)), "", "rebuilt"
+    shown, some = style.thinned(values), style.thinned(rebuilt)
+    ax.plot(rows.positions[some] + 1, rebuilt[some], color=GREEN, linewidth=0.8, label=label)
     line = "-" if np.isnan(values[shown]).mean() < 0.2 else ".-"  # a reading between two gaps draws no line
-    ax.plot(shown + 1, values[shown], line, color=INK, linewidth=0.7, markersize=2, label="measured")
+    ax.plot(at[shown] + 1, values[shown], line, color=INK, linewidth=0.7, markersize=2, label="measured")
 
-    bulk = values if whole_range else np.r_[rebuilt, analysis.results.sound_sample[:, j]]
-    low, high = style.limit_view(ax, shown + 1, values[shown], bulk)
-    own = verdicts.cells.where(verdicts.cells.column == j)
-    if len(bad := own.row[np.argsort(-np.abs(own.residual))[:MOST_RINGS]].astype(int)):
-        ax.plot(
-            bad + 1, values[bad].clip(low, high), "o", color=RED, mfc="none", label="bad cell", clip_on=False
-        )
-    outlying = spans_of(np.flatnonzero(verdicts.row_flags)) + 1
-    _shade(ax, outlying if highlight is None else np.array(highlight, int).reshape(-1, 2), table.rows)
-    ax.set_ylabel(short(table.columns[j] if unit in table.columns[j] else f"{table.columns[j]} ({unit})", 30))
-    style.row_axis(ax, table, table.rows)
+    low, high = style.limit_view(
+        ax, at[shown] + 1, values[shown], values if whole_range else np.r_[rebuilt, sound]
+    )
+    if len(bad := bad[:MOST_RINGS]):
+        rings = at[bad] + 1, values[bad].clip(low, high)
+        ax.plot(*rings, "o", color=RED, mfc="none", label="bad cell", clip_on=False)
+    _shade(
+        ax,
+        spans_of(outlying) + 1 if highlight is None else np.array(highlight, int).reshape(-1, 2),
+        rows.total,
+    )
+    ax.set_ylabel(short(with_unit(fitted.columns[j], unit), 30))
+    style.row_axis(ax, rows.names, rows.total)
     legend(ax)
     return ax
 
@@ -92,30 +127,69 @@ def _shade(ax: Axes, spans: Ints, rows: int) -> None:
     ax.broken_barh(bars, (0, 1), transform=ax.get_xaxis_transform(), color=ORANGE, alpha=0.25, linewidth=0)
 
 
-@of_analysis
-def time_steps(analysis: Analysis, ax: Axes | None = None) -> Axes:
-    """The time from each row to the next."""
+@styled
+def time_steps(source: Source, ax: Axes | None = None, *, X: Any = None) -> Axes:
+    """The time from each row to the next.
+
+    Parameters
+    ----------
+    source : Diagnosis, Analysis or fitted estimator
+    ax : Axes, optional
+    X : DataFrame, array or Table
+        With an estimator: the table, which is diagnosed with that estimator's settings.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from robpca import datasets, diagnose, plots
+    >>> ax = plots.time_steps(diagnose(datasets.reactor().frame))
+    """
+    analysis = analysis_of(source, X)
     if not (clock := analysis.table.clock):
         raise InputError("the table has no time column.")
     ax, steps = axes(ax), np.diff(clock.seconds)
-    usual = np.nanmedian(np.abs(steps))
-    unit = next((unit for unit, size in TIME_UNITS.items() if usual >= size), "seconds")
-    unit, size = (short(clock.name), 1) if clock.kind == "number" else (unit, TIME_UNITS[unit])
+    size, unit = (1, short(clock.name)) if clock.kind == "number" else time_unit(np.nanmedian(np.abs(steps)))
     shown = style.thinned(steps)
     ax.plot(shown + 2, steps[shown] / size, color=BLUE, linewidth=0.9)
     ax.set_ylabel(f"step, in {unit}")
-    style.row_axis(ax, analysis.table, analysis.table.rows)
+    style.row_axis(ax, analysis.table.row_names, analysis.table.rows)
     return ax
 
 
-@of_analysis
-def pair(analysis: Analysis, first: str, second: str, ax: Axes | None = None) -> Axes:
-    """The sound cells of two columns against each other."""
-    ax, X = axes(ax), analysis.results.sound_sample
-    x, y = (
-        X[spread_sample(len(X), MOST_DOTS, 0), _position(analysis.fitted, name)] for name in (first, second)
-    )
-    ax.scatter(x, y, 8, BLUE, alpha=0.4, **DOTS)
+@styled
+def pair(
+    source: Source, first: str, second: str, ax: Axes | None = None, *, X: Any = None, color: Any = None
+) -> Axes:
+    """The sound cells of two columns against each other.
+
+    Parameters
+    ----------
+    source : Diagnosis, Analysis or fitted estimator
+    first, second : str
+        The columns across and up.
+    ax : Axes, optional
+    X : DataFrame, array or Table
+        With an estimator: the table, which is diagnosed with that estimator's settings.
+    color : str or array-like, optional
+        "mode", the name of a column, or a value for each row.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from robpca import datasets, diagnose, plots
+    >>> ax = plots.pair(diagnose(datasets.reactor().frame), "T_in", "P_out")
+    """
+    analysis = analysis_of(source, X)
+    ax, rows = axes(ax), rows_of(analysis, None)
+    sound = np.where((rows.measured == rows.repaired) & rows.kept[:, None], rows.measured, np.nan)
+    x, y = (sound[:, _position(analysis.fitted.columns, name)] for name in (first, second))
+    legend(ax, Colouring.of(rows, color).scatter(ax, x, y))
     ax.set(xlabel=short(first, 40), ylabel=short(second, 30))
     ax.locator_params(nbins=5)
     return ax

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,10 @@ from robpca.io.table import Table
 from robpca.models.watch import t2_and_q
 from robpca.numerics.arrays import Floats, Ints, spread_sample
 from robpca.plots import style
+from robpca.plots.colouring import Colouring
+from robpca.plots.sources import Rows, Source, analysis_of, is_diagnosis, rows_of
 from robpca.plots.style import (
     BLUE,
-    DOTS,
     GREY,
     LIMIT,
     MOST_DOTS,
@@ -28,37 +30,87 @@ from robpca.plots.style import (
     RED,
     axes,
     legend,
-    of_analysis,
+    styled,
 )
 
 MAP_WIDTH, MAP_HEIGHT = 300, 100  # pixels
 WITHIN_LIMITS = 0.99
 
 
-@of_analysis
-def outlier_map(analysis: Analysis, ax: Axes | None = None) -> Axes:
-    """Each row's distance within the robust components against its distance off them."""
-    ax, results = axes(ax), analysis.results
-    usual, flagged = analysis.sample.rows, np.flatnonzero(results.verdicts.row_flags)
-    rows = np.union1d(*(some[spread_sample(len(some), MOST_DOTS, 0)] for some in (usual, flagged)))
-    out, kept, X = results.verdicts.row_flags[rows], results.verdicts.kept[rows], analysis.fitted.take(rows)
-    X[kept] = results.robust.sample[np.searchsorted(usual, rows[kept])]
-    x, y = np.sqrt(t2_and_q(results.robust.components.top(analysis.k), X))
-    across, up = (max(np.quantile(distance[kept], WITHIN_LIMITS), 1e-6) for distance in (x, y))
-    ax.scatter(x[kept], y[kept], 12, BLUE, alpha=0.45, label="kept rows", **DOTS)
+@styled
+def outlier_map(source: Source, ax: Axes | None = None, *, X: Any = None, color: Any = None) -> Axes:
+    """Each row's distance within the components against its distance off them.
+
+    A diagnosis uses its robust components. With an estimator, the dots are its `distances`.
+
+    Parameters
+    ----------
+    source : Diagnosis, Analysis or fitted estimator
+    ax : Axes, optional
+    X : DataFrame, array or Table
+        With an estimator: the rows to draw.
+    color : str or array-like, optional
+        "mode", the name of a column, or a value for each row.
+
+    Returns
+    -------
+    Axes
+
+    References
+    ----------
+    Hubert, Rousseeuw and Vanden Branden (2005). ROBPCA: a new approach to robust principal component
+    analysis. Technometrics 47.
+
+    Examples
+    --------
+    >>> from robpca import RobustPCA, datasets, plots
+    >>> frame = datasets.reactor().frame
+    >>> ax = plots.outlier_map(RobustPCA().fit(frame), X=frame)
+    """
+    ax, rows = axes(ax), rows_of(source, X)
+    if is_diagnosis(source):
+        rows, x, y = _distances(analysis_of(source), rows)
+    else:
+        x, y, flag = source.distances(X).to_numpy(float)[rows.positions].T
+        rows = replace(rows, mode=-flag.astype(int))
+    out = (rows.mode < 0) & ~np.isnan(x)
+    kept = ~out & ~np.isnan(x)
+    across, up = (
+        max(float(np.quantile(own[kept] if kept.any() else 0, WITHIN_LIMITS)), 1e-6) for own in (x, y)
+    )
+    colouring = (
+        Colouring.by_mode(replace(rows, mode=-1 * out)) if color is None else Colouring.of(rows, color)
+    )
+    colouring.scatter(ax, x, y)
     if out.any():
-        ax.scatter(x[out], y[out], 14, RED, marker="^", label="outlying rows", **DOTS)
         worst = int(np.nanargmax(np.maximum(x / across, y / up) * out))
-        ax.annotate(
-            f"row {rows[worst] + 1}", (x[worst], y[worst]), (0, 5), textcoords="offset points", ha="center"
-        )
+        name = rows.names(rows.positions[[worst]])[0] or f"row {rows.positions[worst] + 1}"
+        side = "right" if x[worst] > np.nanmax(x) / 2 else "left"
+        ax.annotate(style.short(name), (x[worst], y[worst]), (0, 5), textcoords="offset points", ha=side)
     ax.axvline(across, label=f"{WITHIN_LIMITS:.0%} of the kept rows", **LIMIT)
     ax.axhline(up, **LIMIT)
     style.distance_axis(ax, "x", x, across)
     style.distance_axis(ax, "y", y, up)
-    ax.set(xlabel="score distance", ylabel="residual distance")
+    ax.set(xlabel="score distance", ylabel="orthogonal distance")
     legend(ax)
     return ax
+
+
+def _distances(analysis: Analysis, sample: Rows) -> tuple[Rows, Floats, Floats]:
+    """Of some of the sample, with its bad cells mended, and of outlying rows from the whole table."""
+    results, flagged = analysis.results, np.flatnonzero(analysis.results.verdicts.row_flags)
+    at = np.union1d(*(some[spread_sample(len(some), MOST_DOTS, 0)] for some in (sample.positions, flagged)))
+    kept, measured = results.verdicts.kept[at], analysis.fitted.take(at)
+    X = measured.copy()
+    X[kept] = results.robust.sample[np.searchsorted(sample.positions, at[kept])]
+    x, y = np.sqrt(t2_and_q(results.robust.components.top(analysis.k), X))
+    return (
+        replace(
+            sample, positions=at, measured=measured, repaired=X, kept=kept, mode=results.verdicts.mode[at]
+        ),
+        x,
+        y,
+    )
 
 
 class _Pixels:
@@ -88,14 +140,32 @@ class _Pixels:
         extent = (0.5, self.width * self.across + 0.5, self.height * self.down - 0.5, -0.5)
         drawn = ax.imshow(image, aspect="auto", interpolation="nearest", extent=extent, **colours)
         style.name_ticks(ax.yaxis, self.table.columns, names)
-        style.row_axis(ax, self.table, self.table.rows)
+        style.row_axis(ax, self.table.row_names, self.table.rows)
         ax.set_ylim(len(self.table.columns) - 0.5, -0.5)
         return drawn
 
 
-@of_analysis
-def cell_map(analysis: Analysis, ax: Axes | None = None) -> Axes:
-    """Where the bad cells, gaps and outlying rows are. A single one is faint in a long table, but shows."""
+@styled
+def cell_map(source: Source, ax: Axes | None = None, *, X: Any = None) -> Axes:
+    """Where the bad cells, gaps and outlying rows are. A single one is faint in a long table, but shows.
+
+    Parameters
+    ----------
+    source : Diagnosis, Analysis or fitted estimator
+    ax : Axes, optional
+    X : DataFrame, array or Table
+        With an estimator: the table, which is diagnosed with that estimator's settings.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from robpca import datasets, diagnose, plots
+    >>> ax = plots.cell_map(diagnose(datasets.reactor().frame))
+    """
+    analysis = analysis_of(source, X)
     ax, pixels, verdicts = axes(ax), _Pixels(analysis.fitted), analysis.results.verdicts
     gaps = (
         (np.flatnonzero(analysis.results.census.gaps_in(j)), j)
@@ -124,11 +194,31 @@ def cell_map(analysis: Analysis, ax: Axes | None = None) -> Axes:
     return ax
 
 
-@of_analysis
+@styled
 def low_rank_and_sparse(
-    analysis: Analysis, ax: Sequence[Axes] | None = None, *, split: Split | None = None
+    source: Source, ax: Sequence[Axes] | None = None, *, X: Any = None, split: Split | None = None
 ) -> Sequence[Axes]:
-    """Pursuit's two parts on two axes, in column spreads. Each pixel shows its furthest cell."""
+    """Pursuit's two parts on two axes, in column spreads. Each pixel shows its furthest cell.
+
+    Parameters
+    ----------
+    source : Diagnosis, Analysis or fitted estimator
+    ax : two Axes, optional
+    X : DataFrame, array or Table
+        With an estimator: the table, which is diagnosed with that estimator's settings.
+    split : Split, optional
+        The two parts, if they are at hand.
+
+    Returns
+    -------
+    two Axes
+
+    Examples
+    --------
+    >>> from robpca import datasets, diagnose, plots
+    >>> ax = plots.low_rank_and_sparse(diagnose(datasets.reactor().frame))
+    """
+    analysis = analysis_of(source, X)
     both, pixels, scaling = axes(ax, 2), _Pixels(analysis.fitted), analysis.results.model.scale
     split = split or decompose(analysis.fitted, analysis.sample)
     parts = {"low rank": split.low_rank - scaling.centre, "sparse": split.sparse}

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Callable, Sequence
 from functools import cache, wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import matplotlib as mpl
 import numpy as np
@@ -14,9 +15,6 @@ from matplotlib.axis import Axis
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from robpca.diagnosis.analysis import Analysis
-from robpca.diagnosis.sections import Sections
-from robpca.io.table import Table
 from robpca.numerics.arrays import Floats, Ints
 from robpca.wording import amount, printable
 
@@ -34,6 +32,8 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW = (
 )
 INK, GREY, PALE = "#222222", "#8A8A8A", "#E4E4E4"
 SERIES = (BLUE, ORANGE, GREEN, PURPLE, SKY, RED, INK, YELLOW)
+# Of modes, in plots and on the page. None is warm, since those colours mean faults.
+MODE_COLOURS = (BLUE, SKY, GREEN, "#332288", "#999933", PURPLE)
 MARKERS = "os^DvPX*"
 SIZE = (5.6, 3.3)
 MOST_POINTS, MOST_DOTS = 1200, 3000
@@ -56,7 +56,7 @@ def settings() -> dict[Any, Any]:
     return {
         "font.family": ["DejaVu Sans", *[name for name in CJK_FONTS if name in installed][:1], "sans-serif"],
         "font.size": 9,
-        "text.parse_math": False,  # a column may be named $a_$
+        "text.parse_math": True,  # which a log axis needs. `short` keeps users' text out of it
         "text.usetex": False,
         "axes.spines.top": False,
         "axes.spines.right": False,
@@ -81,20 +81,8 @@ def styled(draw: Callable[P, R]) -> Callable[P, R]:
             # The caller's axes came with labels that were made under the caller's settings.
             for ax in np.ravel(np.array(drawn, object)):
                 for text in ax.findobj(Text):
-                    text.set(parse_math=False, fontfamily=settings()["font.family"])
+                    text.set(parse_math=True, fontfamily=settings()["font.family"])
             return drawn
-
-    return plot
-
-
-def of_analysis(
-    draw: Callable[Concatenate[Analysis, P], R],
-) -> Callable[Concatenate[Analysis | Sections, P], R]:
-    @wraps(draw)
-    def plot(source: Analysis | Sections, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        if not isinstance(source, Analysis | Sections):
-            raise TypeError("plots take the result of robpca.diagnose(table), or a robpca.Analysis.")
-        return styled(draw)(source.analysis if isinstance(source, Sections) else source, *args, **kwargs)
 
     return plot
 
@@ -102,6 +90,8 @@ def of_analysis(
 def axes(given: Any, rows: int = 1) -> Any:
     """The caller's axes, or new ones that pyplot shows."""
     if given is not None:
+        if not isinstance(given, Axes) and not isinstance(next(iter(np.ravel(given)), None), Axes):
+            raise TypeError("ax takes matplotlib axes. Give an estimator's table by name, as X=table.")
         return given
     from matplotlib import pyplot
 
@@ -110,9 +100,11 @@ def axes(given: Any, rows: int = 1) -> Any:
     )[1]
 
 
-def short(name: str, most: int = 22) -> str:
+def short(name: str, most: int = 22, width: int | None = None) -> str:
+    """A user's text as a label, in lines of `width`. A column may be named $a_$, which is no formula."""
     name = printable(name)
-    return name if len(name) <= most else f"{name[: most - 8]}…{name[-7:]}"
+    name = name if len(name) <= most else f"{name[: most - 8]}…{name[-7:]}"
+    return (textwrap.fill(name, width) if width else name).replace("$", r"\$")
 
 
 def legend(ax: Axes, handles: Sequence[Any] | None = None) -> None:
@@ -135,12 +127,16 @@ def legend(ax: Axes, handles: Sequence[Any] | None = None) -> None:
         )
 
 
+def too_long_to_stand(names: Sequence[str]) -> bool:
+    """Whether these names are better listed down the side of a plot, where few enough fit."""
+    return len(names) <= 22 and max(map(len, names)) > 12
+
+
 def name_ticks(axis: Axis, names: Sequence[str], most: int = 26) -> None:
-    step = -(-len(names) // most)
-    turn = 90 * (axis.axis_name == "x" and sum(map(len, names[::step])) > 45)  # type: ignore[attr-defined]
-    axis.set_ticks(
-        range(0, len(names), step), [short(name, 18) for name in names[::step]], fontsize=8, rotation=turn
-    )
+    step, across = -(-len(names) // most), axis.axis_name == "x"  # type: ignore[attr-defined]
+    turn = 90 * (across and sum(map(len, names[::step])) > 45)
+    labels = [short(name, 18 if across else 36) for name in names[::step]]
+    axis.set_ticks(range(0, len(names), step), labels, fontsize=8, rotation=turn)
 
 
 def plain_ticks(axis: Axis) -> None:
@@ -159,11 +155,11 @@ def distance_axis(ax: Axes, name: str, values: Floats, limit: float) -> None:
     ax.set(**{f"{name}lim": (0, top * (2.5 if stretched else 1.15))})
 
 
-def row_axis(ax: Axes, table: Table | None, rows: int, first: int = 1) -> None:
+def row_axis(ax: Axes, row_names: Callable[[Ints], list[str]] | None, rows: int, first: int = 1) -> None:
     """Row numbers, as findings give them, with time stamps or labels under them."""
     ax.set_xlim(first - 0.5, rows + 0.5)
     ticks = [int(t) for t in MaxNLocator(4, integer=True).tick_values(first, rows) if first <= t <= rows]
-    names = table.row_names(np.array(ticks, int) - 1) if table else [""] * len(ticks)
+    names = row_names(np.array(ticks, int) - 1) if row_names else [""] * len(ticks)
     ax.set_xticks(
         ticks,
         [f"{tick:,}\n{short(name, 16)}".strip() for tick, name in zip(ticks, names, strict=True)],
@@ -172,11 +168,11 @@ def row_axis(ax: Axes, table: Table | None, rows: int, first: int = 1) -> None:
     ax.set_xlabel("" if any(names) else "row")
 
 
-def thinned(values: Floats) -> Ints:
+def thinned(values: Floats, most: int = MOST_POINTS) -> Ints:
     """Positions that keep the lowest and the highest value of every stretch, so that no spike is lost."""
-    if len(values) <= MOST_POINTS:
+    if len(values) <= most:
         return np.arange(len(values))
-    width = -(-len(values) // (MOST_POINTS // 2))
+    width = -(-len(values) // (most // 2))
     padded = np.pad(values, (0, -len(values) % width), constant_values=np.nan).reshape(-1, width)
     gaps = np.isnan(padded)
     ends = np.column_stack(

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from robpca.diagnosis.analysis import Analysis
+from robpca.plots.sources import Source, analysis_of
 from robpca.plots.style import (
     BLUE,
     INK,
@@ -16,16 +18,34 @@ from robpca.plots.style import (
     SERIES,
     axes,
     legend,
-    of_analysis,
     plain_ticks,
+    styled,
 )
 
 MOST_CURVES = 6
 
 
-@of_analysis
-def error_curve(analysis: Analysis, ax: Axes | None = None) -> Axes:
-    """The share of variance that k components miss, on fitted and on held-out cells."""
+@styled
+def error_curve(source: Source, ax: Axes | None = None, *, X: Any = None) -> Axes:
+    """The share of variance that k components miss, on fitted and on held-out cells.
+
+    Parameters
+    ----------
+    source : Diagnosis, Analysis or fitted estimator
+    ax : Axes, optional
+    X : DataFrame, array or Table
+        With an estimator: the table, which is diagnosed with that estimator's settings.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from robpca import datasets, diagnose, plots
+    >>> ax = plots.error_curve(diagnose(datasets.reactor().frame))
+    """
+    analysis = analysis_of(source, X)
     ax, curve = axes(ax), analysis.reconstruction.curve[: max(12, analysis.k + 4)]
     ks = [point.k for point in curve]
     ax.plot(ks, [point.held_out for point in curve], "o-", color=BLUE, label="held-out cells")
@@ -42,9 +62,27 @@ def error_curve(analysis: Analysis, ax: Axes | None = None) -> Axes:
     return ax
 
 
-@of_analysis
-def noise_response(analysis: Analysis, ax: Axes | None = None) -> Axes:
-    """How far each loading vector moves against the added noise. Dotted lines are standard PCA's."""
+@styled
+def noise_response(source: Source, ax: Axes | None = None, *, X: Any = None) -> Axes:
+    """How far each loading vector moves against the added noise. Dotted lines are standard PCA's.
+
+    Parameters
+    ----------
+    source : Diagnosis, Analysis or fitted estimator
+    ax : Axes, optional
+    X : DataFrame, array or Table
+        With an estimator: the table, which is diagnosed with that estimator's settings.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from robpca import datasets, diagnose, plots
+    >>> ax = plots.noise_response(diagnose(datasets.reactor().frame))
+    """
+    analysis = analysis_of(source, X)
     ax, stability = axes(ax), analysis.stability
     levels = [change.strength for change in stability.components[0].noise]
     for i, (own, standard) in enumerate(
@@ -71,9 +109,27 @@ def noise_response(analysis: Analysis, ax: Axes | None = None) -> Axes:
     return ax
 
 
-@of_analysis
-def singular_values(analysis: Analysis, ax: Axes | None = None) -> Axes:
-    """The singular values of the scaled table, over the largest."""
+@styled
+def singular_values(source: Source, ax: Axes | None = None, *, X: Any = None) -> Axes:
+    """The singular values of the scaled table, over the largest.
+
+    Parameters
+    ----------
+    source : Diagnosis, Analysis or fitted estimator
+    ax : Axes, optional
+    X : DataFrame, array or Table
+        With an estimator: the table, which is diagnosed with that estimator's settings.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from robpca import datasets, diagnose, plots
+    >>> ax = plots.singular_values(diagnose(datasets.reactor().frame))
+    """
+    analysis = analysis_of(source, X)
     ax, rank = axes(ax), analysis.rank
     values = np.maximum(np.array(rank.singular_values) / rank.singular_values[0], 1e-17)
     ax.semilogy(np.arange(1, len(values) + 1), values, "o-" if len(values) < 60 else "-", color=BLUE)

@@ -1,4 +1,6 @@
+import io
 import itertools
+import re
 
 import matplotlib as mpl
 import numpy as np
@@ -6,9 +8,22 @@ import pandas as pd
 import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
+from sklearn.exceptions import NotFittedError
 
 from benchmarks.scenarios import Scenario, make
-from robpca import Analysis, Monitor, datasets, diagnose, plots
+from robpca import (
+    Analysis,
+    InputError,
+    Monitor,
+    PursuitPCA,
+    RobustPCA,
+    StandardPCA,
+    StreamingPCA,
+    datasets,
+    diagnose,
+    plots,
+)
+from tests.plants import steady
 
 OF_A_DIAGNOSIS = (
     "scree biplot scores loadings compare_loadings outlier_map cell_map "
@@ -87,8 +102,98 @@ def test_a_class_keeps_its_colour_whatever_the_row_order():
     assert colours(frame) == colours(frame[::-1])
 
 
+def texts_of(ax):
+    """As they are drawn. Mathematics comes out glyph by glyph, and so as no text of its own."""
+    with mpl.rc_context({"svg.fonttype": "none"}):
+        ax.figure.savefig(svg := io.StringIO(), format="svg")
+    return re.findall(r">([^<>]+)</text>", svg.getvalue())
+
+
 def test_names_are_not_taken_for_mathematics():
-    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)), columns=["$a_$", "_b", "$\\frac$"])
-    ax = plots.loadings(Analysis.of(frame), axes())
-    ax.figure.draw_without_rendering()
-    assert [label.get_text() for label in ax.get_xticklabels()] == list(frame.columns)
+    names = ["$a_$", "_b", "$\\frac$", "\\$ and $"]
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 4)), columns=names)
+    assert set(names) <= set(texts_of(plots.loadings(Analysis.of(frame), axes())))
+
+
+@pytest.mark.parametrize("own_axes", [True, False])
+def test_a_returned_plot_can_be_given_a_log_axis(own_axes):
+    ax = plots.scree(diagnose(datasets.reactor().frame), axes() if own_axes else None)
+    ax.set(yscale="log", ylim=(1e-3, 1))
+    assert any("mathdefault" in label.get_text() for label in ax.get_yticklabels())
+    assert not [text for text in texts_of(ax) if "$" in text]
+    pyplot.close("all")
+
+
+@pytest.fixture(scope="module")
+def two_modes():
+    """A table, and which of its rows are in the smaller mode."""
+    frame = steady(600)
+    second = np.arange(600) % 150 >= 100
+    frame.loc[second] += 12 * frame.std() * np.tile([1, -1, 0, 0], 2)
+    return frame, second
+
+
+@pytest.fixture(scope="module", params=[RobustPCA, StandardPCA, PursuitPCA, StreamingPCA])
+def pca(request, two_modes):
+    return request.param(2).fit(two_modes[0])
+
+
+def dots_of(ax):
+    return {dots.get_label(): np.asarray(dots.get_offsets()) for dots in ax.collections}
+
+
+@pytest.mark.parametrize("name", [*OF_A_DIAGNOSIS.split(), "spectra", "time_steps"])
+def test_plots_take_a_fitted_estimator(two_modes, name):
+    frame = two_modes[0][:200]
+    table = {} if name in ("scree", "loadings") else {"X": frame}
+    assert getattr(plots, name)(StandardPCA(2).fit(frame), axes(), **table).has_data()
+
+
+def test_an_estimators_plots_show_its_own_numbers_for_any_rows(pca, two_modes):
+    new = two_modes[0][100:300].iloc[:, ::-1]
+    (dots,) = dots_of(plots.scores(pca, axes(), X=new, color=np.arange(200.0))).values()
+    np.testing.assert_allclose(dots, pca.transform(new), atol=1e-9)
+    (dots,) = dots_of(plots.outlier_map(pca, axes(), X=new, color="T0")).values()
+    np.testing.assert_allclose(dots, pca.distances(new).iloc[:, :2])
+    np.testing.assert_allclose(plots.loadings(pca, axes()).images[0].get_array(), pca.components_)
+    bars = plots.scree(pca, axes()).patches
+    np.testing.assert_allclose([bar.get_height() for bar in bars], pca.explained_variance_ratio_)
+    rebuilt = plots.reconstruction(pca, "T3", axes(), X=new).lines[0].get_ydata()
+    np.testing.assert_allclose(rebuilt, pca.inverse_transform(pca.transform(new))[:, 3])
+
+
+def test_modes_colour_the_scores(two_modes):
+    frame = two_modes[0]
+    result = diagnose(frame)
+    for ax in (plots.scores(result, axes()), plots.scores(RobustPCA(2).fit(frame), axes(), X=frame)):
+        assert {name: len(dots) for name, dots in dots_of(ax).items()} == {"mode A": 400, "mode B": 200}
+
+
+@pytest.mark.parametrize("plot", [plots.scores, plots.biplot, plots.outlier_map])
+def test_a_series_colours_the_rows_that_its_index_names(two_modes, plot):
+    frame, second = two_modes
+    result, shift = diagnose(frame), pd.Series(np.where(second, "night", "day"), frame.index)
+    by_mode, by_shift = (dots_of(plot(result, axes(), color=own)) for own in ("mode", shift[::-1]))
+    np.testing.assert_array_equal(by_shift["night"], by_mode["mode B"])
+
+
+@pytest.mark.parametrize("color", ["T1", "Time", pd.Series(np.r_[np.nan, np.arange(599.0)], name="load")])
+def test_numbers_and_times_get_a_colour_bar(two_modes, color):
+    ax = plots.scores(Analysis.of(two_modes[0]), axes(), color=color)
+    assert getattr(color, "name", color) in texts_of(ax)
+    assert len(np.unique(ax.collections[0].get_facecolors(), axis=0)) > 50
+
+
+def test_a_plot_that_cannot_be_drawn_says_what_to_give(two_modes):
+    frame = two_modes[0]
+    pca = StandardPCA(2).fit(frame)
+    with pytest.raises(InputError, match="X=table"):
+        plots.scores(pca, axes())
+    with pytest.raises(TypeError, match="X=table"):
+        plots.biplot(pca, frame)
+    with pytest.raises(InputError, match="each of the 600 rows"):
+        plots.scores(pca, axes(), X=frame, color=[1, 2])
+    with pytest.raises(InputError, match="no column 'shift'"):
+        plots.scores(pca, axes(), X=frame, color="shift")
+    with pytest.raises(NotFittedError):
+        plots.scree(RobustPCA(), axes())
