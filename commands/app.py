@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Annotated
 
 import typer
@@ -73,4 +74,5 @@ def _main(
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
-    pass
+    # Commands only write files. Under a notebook, this names a backend that may not be installed here.
+    os.environ["MPLBACKEND"] = "agg"

@@ -1,7 +1,9 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
 
 from .options import CLUSTER, FITTING, READING, SEGMENTS, STABILITY, TAGS, TOLERANCE, Files, Json, Out, Report
 from .shell import command, print_json
@@ -11,7 +13,19 @@ if TYPE_CHECKING:
 
 
 @command(FITTING, SEGMENTS, TAGS, READING, TOLERANCE, STABILITY, CLUSTER)
-def run(files: Files, json: Json = False, report: Report = None, out: Out = None, **options: Any) -> None:
+def run(
+    files: Files,
+    json: Json = False,
+    report: Report = None,
+    out: Out = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Print every finding and section, not just what fits one screen.")
+    ] = False,
+    detectors: Annotated[
+        bool, typer.Option("--detectors", help="Also compare z-scores, the MAD and Isolation Forest.")
+    ] = False,
+    **options: Any,
+) -> None:
     """What is wrong, the components, and how far to trust them.
 
     Example: robpca diagnose data.csv --report report.html
@@ -23,10 +37,12 @@ def run(files: Files, json: Json = False, report: Report = None, out: Out = None
         from robpca.report.folder import table_paths
 
         protect(files, report, *table_paths(out))
-    present(diagnose(files, **options), json, report, out)
+    present(diagnose(files, detectors=detectors, **options), json, report, out, everything)
 
 
-def present(diagnosis: Diagnosis, json: bool, report: Path | None, out: Path | None) -> None:
+def present(
+    diagnosis: Diagnosis, json: bool, report: Path | None, out: Path | None, everything: bool = False
+) -> None:
     from robpca.io.write import write_text
 
     if report is not None:
@@ -38,4 +54,4 @@ def present(diagnosis: Diagnosis, json: bool, report: Path | None, out: Path | N
         return
     from .views import diagnosis as view
 
-    view.show(diagnosis, report, out)
+    view.show(diagnosis, report, out, everything=everything)

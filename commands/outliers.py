@@ -29,23 +29,26 @@ def run(
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Outlying rows and cells, worst first.
+    """Outlying rows and cells, worst first, and what other detectors make of them.
 
     Example: robpca outliers data.csv --method zscore -o scores.csv
     """
-    from robpca import find_outliers
+    from robpca import Analysis
     from robpca.documents import document
     from robpca.io.write import protect, write_frames
 
     protect(files, output, cells, tables=True)
-    found = find_outliers(files, method, threshold=threshold, contamination=contamination, **options)
+    analysis = Analysis.of(files, **options)
+    found = analysis.outliers(method, threshold, contamination)
+    # The others are compared with the robust model, which a quick z-score should not wait for.
+    detectors = analysis.detectors if method == "robust" else None
     if output is not None:
         write_frames(output, map(found.rows, found.table.row_blocks()))
     if cells is not None:
         write_frames(cells, [found.worst_cells()])
     if json:
-        print_json(document(table=found.summary, outliers=found.to_dict()))
+        print_json(document(table=found.summary, outliers=found.to_dict(), detectors=detectors))
         return
     from .views import outliers as view
 
-    view.show(found, top, output, cells)
+    view.show(found, detectors, top, output, cells)

@@ -66,7 +66,7 @@ class Diagnosis(Sections):
 
     def to_html(self) -> str:
         """The report, as one page that needs nothing else."""
-        from robpca.report.pages import diagnosis_page  # imports matplotlib
+        from robpca.report.diagnosis import diagnosis_page  # imports matplotlib
 
         return diagnosis_page(self)
 

@@ -16,7 +16,7 @@ from robpca.wording import component_names, listing, percent
 
 from .screen import Screen
 
-MOST_COMPONENTS, MOST_COMPARED, MOST_LOADINGS = 6, 4, 20
+MOST_COMPARED, MOST_LOADINGS = 4, 20
 
 
 def strongest(names: Sequence[str], axis: Floats, most: int = 2) -> str:
@@ -24,9 +24,9 @@ def strongest(names: Sequence[str], axis: Floats, most: int = 2) -> str:
     return ", ".join(f"{names[j]} {axis[j]:+.2f}" for j in order)
 
 
-def components_table(screen: Screen, comparison: Comparison, stability: Stability) -> None:
+def components_table(screen: Screen, comparison: Comparison, stability: Stability, most: int) -> None:
     rows = []
-    for i in range(min(comparison.count, MOST_COMPONENTS)):
+    for i in range(min(comparison.count, most)):
         row = [f"PC{i + 1}"]
         for method in (comparison.standard, comparison.robust):
             row += [
@@ -35,8 +35,6 @@ def components_table(screen: Screen, comparison: Comparison, stability: Stabilit
             ]
         rows.append([*row, "yes" if stability.components[i].stable else "no"])
     screen.table(["", "standard", "led by", comparison.robust.method, "led by", "stable"], rows, "lrwrwl")
-    if comparison.count > MOST_COMPONENTS:
-        screen.say(f"and {comparison.count - MOST_COMPONENTS} more.", indent=2)
 
 
 def show_comparison(analysis: Analysis, comparison: Comparison, *written: Path | None) -> None:

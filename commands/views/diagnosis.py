@@ -2,56 +2,101 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from robpca import Analysis, Diagnosis
-from robpca.diagnosis.sensors import needing_attention
-from robpca.report.sentences import STATES, detectors_sentence, label_remark, rank_sentence
-from robpca.wording import count, listing
+from rich.text import Text
+
+from robpca import Diagnosis
+from robpca.diagnosis.attention import Attention
+from robpca.diagnosis.findings import Finding, grouped
+from robpca.report.sentences import label_remark, rank_sentence, state
+from robpca.wording import listing
 
 from .components import components_table, show_segments
+from .outliers import show_detectors
 from .screen import STYLES, Screen, text
 
-MOST_MEANINGS, MOST_INSTRUMENTS = 3, 10
+MOST_COMPONENTS, MOST_INSTRUMENTS = 3, 6  # on one screen
 
 
-def show(diagnosis: Diagnosis, *written: Path | None) -> None:
-    screen, comparison = Screen(), diagnosis.components
-    screen.title(diagnosis.table, diagnosis.verdict.upper(), diagnosis.verdict)
-    _show_instruments(screen, diagnosis.analysis)
-    screen.heading("Findings", "" if diagnosis.findings else "none")
-    screen.findings(diagnosis.findings)
+def show(diagnosis: Diagnosis, *written: Path | None, everything: bool = False) -> None:
+    """On one screen, unless `everything` is asked for. What does not fit is named."""
+    screen, comparison, attention = Screen(), diagnosis.components, diagnosis.analysis.attention
+    components = comparison.count if everything else MOST_COMPONENTS
+    with screen.held() as head:
+        screen.title(diagnosis.table, diagnosis.verdict.upper(), diagnosis.verdict)
+        _show_instruments(screen, attention, len(attention) if everything else MOST_INSTRUMENTS)
+        screen.heading("Findings", "" if diagnosis.findings else "none")
+    with screen.held() as body:
+        screen.heading("Components", f"{comparison.count} ({comparison.reason})")
+        components_table(screen, comparison, diagnosis.stability, components)
+        apart = f"The two differ by {comparison.angle_degrees:.1f} degrees."
+        screen.say(f"{apart} {diagnosis.reconstruction.advice}", indent=2)
+    with screen.held() as meaning:
+        screen.heading("Meaning")
+        meanings = enumerate(diagnosis.interpretation.components[:components], 1)
+        screen.table(
+            ["", ""], [(f"PC{i}", f"{own.summary} {label_remark(own)}") for i, own in meanings], "lw"
+        )
+    with screen.held() as rank:
+        screen.heading("Rank", rank_sentence(diagnosis.rank, len(comparison.columns)))
+    with screen.held() as foot:
+        show_segments(screen, diagnosis.segments)
+        show_detectors(screen, diagnosis.detectors)
+        screen.footer(diagnosis.table, *written)
 
-    screen.heading("Components", f"{comparison.count} ({comparison.reason})")
-    components_table(screen, comparison, diagnosis.stability)
-    screen.say(
-        f"The two differ by {comparison.angle_degrees:.1f} degrees. {diagnosis.reconstruction.advice}",
-        indent=2,
-    )
-    screen.heading("Meaning")
-    meanings = enumerate(diagnosis.interpretation.components[:MOST_MEANINGS], 1)
-    screen.table(
-        ["", ""], [(f"PC{i}", f"{meaning.summary} {label_remark(meaning)}") for i, meaning in meanings], "lw"
-    )
-    show_segments(screen, diagnosis.segments)
-    screen.heading("Rank", rank_sentence(diagnosis.rank, len(comparison.columns)))
-    screen.say(
-        ("Detectors", "bold"),
-        f"  on {count(diagnosis.detectors.rows, 'row')}, {detectors_sentence(diagnosis.detectors)}",
-    )
-    screen.footer(diagnosis.table, *written)
+    room = screen.height - len(head) - len(body) - len(foot)
+    if everything:
+        found = [line for finding in diagnosis.findings for line in _lines(screen, finding)]
+    else:
+        found = _findings_within(screen, grouped(diagnosis.findings), room)
+    for section in (meaning, rank):
+        if everything or len(section) <= room - len(found):
+            body += section
+            room -= len(section)
+    screen.write(*head, *found, *body, *foot)
 
 
-def _show_instruments(screen: Screen, analysis: Analysis) -> None:
-    if found := needing_attention(analysis.table, analysis.findings, analysis.results.faults.direction):
-        more = len(found) - MOST_INSTRUMENTS
-        screen.heading("Instruments that need attention", f"and {more:,} more in --json" * (more > 0))
+def _show_instruments(screen: Screen, found: Sequence[Attention], most: int) -> None:
+    if found:
+        more = len(found) - most
+        screen.heading("Instruments that need attention", f"and {more:,} more with --all" * (more > 0))
         rows = (
             (
                 text((listing(own.finding.columns), STYLES[own.finding.severity])),
-                STATES[own.finding.code],
+                state(own.finding.code),
                 own.when,
             )
-            for own in found[:MOST_INSTRUMENTS]
+            for own in found[:most]
         )
-        screen.table(["", "", ""], rows, "wlw")
+        brief = max(len(own.when) for own in found[:most]) <= screen.console.width // 2
+        screen.table(["", "", ""], rows, "wll" if brief else "wlw")
+
+
+def _lines(screen: Screen, finding: Finding) -> list[Text]:
+    with screen.held() as lines:
+        screen.finding(finding)
+    return lines
+
+
+def _findings_within(screen: Screen, findings: Sequence[Finding], room: int) -> list[Text]:
+    """The worst findings that fit so many lines, and always the first. The codes of the rest follow."""
+    told: list[Text] = []
+    rest: list[Text] = []
+    for number, finding in enumerate(findings, 1):
+        own = _lines(screen, finding)
+        with screen.held() as after:
+            _name_the_rest(screen, findings[number:])
+        if told and len(told) + len(own) + len(after) > room:
+            break
+        told, rest = told + own, after
+    return told + rest
+
+
+def _name_the_rest(screen: Screen, findings: Sequence[Finding]) -> None:
+    if findings:
+        codes = {finding.code: STYLES[finding.severity] for finding in findings[::-1]}
+        order = dict.fromkeys(finding.code for finding in findings)
+        names = [part for code in order for part in ((code, codes[code]), ", ")][:-1]
+        screen.say("Also: ", *names, (". See them with --all or --report.", "dim"), indent=2)

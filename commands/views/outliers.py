@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from robpca.diagnosis.outliers import Outliers
-from robpca.wording import amount, percent
+from robpca.diagnosis.outliers import Detectors, Outliers
+from robpca.wording import amount, count, percent
 
 from .screen import Screen
 
 
-def show(found: Outliers, top: int, *written: Path | None) -> None:
+def show(found: Outliers, detectors: Detectors | None, top: int, *written: Path | None) -> None:
     screen, table = Screen(), found.table
     screen.title(found.summary)
     screen.say(f"{found.method}: {found.rule}.")
@@ -43,4 +43,12 @@ def show(found: Outliers, top: int, *written: Path | None) -> None:
             for c in cells.itertuples(index=False)
         ]
         screen.table([*lead, "column", "value", "expected", "score"], listed, f"{align}w")
+    show_detectors(screen, detectors)
     screen.footer(found.summary, *written)
+
+
+def show_detectors(screen: Screen, detectors: Detectors | None) -> None:
+    if detectors is not None:
+        screen.heading("Detectors", f"on {count(detectors.rows, 'row')}")
+        rows = [(o.method, f"{o.rows:,}", f"{o.missed:,}", f"{o.alone:,}") for o in detectors.opinions]
+        screen.table(["", "rows marked", "robust rows missed", "rows added"], rows, "l")

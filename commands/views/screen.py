@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from rich.console import Console
@@ -17,6 +18,7 @@ from robpca.wording import count, printable
 from ..shell import before_output, take_replaced
 
 WIDEST = 120
+USUAL_HEIGHT, LEAST_HEIGHT = 40, 24  # lines: of a screen that cannot be measured; of any
 STYLES = {"error": "bold red", "warning": "bold yellow", "info": "cyan", "ok": "bold green"}
 
 
@@ -37,19 +39,39 @@ class Screen:
         before_output()
         self.console = _Console(markup=False, emoji=False, highlight=False)
         self.console.width = min(self.console.width, WIDEST)
+        self._held: list[Text] | None = None
+
+    @property
+    def height(self) -> int:
+        """The lines that show at once, with the prompt after them."""
+        return max(self.console.height, LEAST_HEIGHT) - 1 if self.console.is_terminal else USUAL_HEIGHT
+
+    @contextmanager
+    def held(self) -> Iterator[list[Text]]:
+        """Gather lines in place of printing them, so that a view can see what fits."""
+        self._held = []
+        yield self._held
+        self._held = None
+
+    def write(self, *lines: Text) -> None:
+        if self._held is not None:
+            self._held += lines
+            return
+        for line in lines:
+            self.console.print(line, soft_wrap=True)
 
     def _print(self, content: Text | Table | Padding) -> None:
         """Rich pads cells to the full width, which would leave trailing spaces in a file."""
         for line in self.console.render_lines(content, pad=False):
             joined = Text.assemble(*((segment.text, segment.style or "") for segment in line))
             joined.rstrip()
-            self.console.print(joined, soft_wrap=True)
+            self.write(joined)
 
     def say(self, *parts: str | tuple[str, str], indent: int = 0) -> None:
         self._print(Padding(text(*parts), (0, 0, 0, indent), expand=False))
 
     def heading(self, title: str, remark: str = "") -> None:
-        self.console.print()
+        self.write(Text())
         self.say((title, "bold"), f"  {remark}")
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[str | Text]], align: str = "") -> None:
@@ -70,18 +92,17 @@ class Screen:
         )
 
     def findings(self, findings: Iterable[Finding]) -> None:
-        rows = [
-            (
-                text((f.severity, STYLES[f.severity])),
-                text((f"{f.code}: ", "bold"), f.message, (f" {f.advice}", "dim")),
-            )
-            for f in grouped(findings)
-        ]
-        self.table(["", ""], rows, "lw")
+        for finding in grouped(findings):
+            self.finding(finding)
+
+    def finding(self, finding: Finding) -> None:
+        severity = text((finding.severity.ljust(len("warning")), STYLES[finding.severity]))
+        told = text((f"{finding.code}: ", "bold"), finding.message, (f" {finding.advice}", "dim"))
+        self.table(["", ""], [(severity, told)], "lw")
 
     def footer(self, table: TableSummary, *written: Path | None) -> None:
         if table.remarks or any(written):
-            self.console.print()
+            self.write(Text())
         if table.remarks:
             self.say((f"Read: {'; '.join(table.remarks)}.", "dim"))
         if any(written):

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from robpca import pipeline
+from robpca.diagnosis.attention import Attention, needing_attention
 from robpca.diagnosis.checks import run_checks
 from robpca.diagnosis.comparison import Comparison, compare_methods
 from robpca.diagnosis.findings import Finding
@@ -20,6 +21,7 @@ from robpca.diagnosis.reconstruction import Reconstruction, measure_reconstructi
 from robpca.diagnosis.segments import Segments, segments_by_column, segments_by_mode
 from robpca.diagnosis.sensors import Sensor, describe_sensors, kinds_of
 from robpca.diagnosis.settings import Settings
+from robpca.diagnosis.spectra import are_spectra
 from robpca.diagnosis.stability import Stability, measure_stability
 from robpca.diagnosis.subject import Subject
 from robpca.diagnosis.tags import inferred_tags
@@ -163,6 +165,15 @@ class Analysis:
     @cached_property
     def sensors(self) -> tuple[Sensor, ...]:
         return describe_sensors(self.subject, self.results.model.kinds, self.findings)
+
+    @cached_property
+    def attention(self) -> list[Attention]:
+        return needing_attention(self.subject, self.results.faults, self.findings, self.settings.shares)
+
+    @cached_property
+    def spectra(self) -> bool:
+        """Whether the rows are spectra."""
+        return are_spectra(self.results.robust.cleaned)
 
     @cached_property
     def tags(self) -> pd.DataFrame:

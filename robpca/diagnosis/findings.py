@@ -19,11 +19,32 @@ SEVERITIES = ("info", "warning", "error")
 
 @dataclass(frozen=True)
 class Finding:
+    """One thing that is wrong with a table, or worth knowing. docs/findings.md lists the codes.
+
+    Attributes
+    ----------
+    code : str
+    severity : "info", "warning" or "error"
+    columns : tuple of str
+    rows : tuple of (first, last)
+        Inclusive, counted from 1, and at most 1,000.
+    count : int
+        Of cells or rows; of columns where it is about whole columns.
+    message, advice : str
+
+    Examples
+    --------
+    >>> from robpca import datasets, diagnose
+    >>> finding = diagnose(datasets.reactor().frame).findings[0]
+    >>> finding.code, finding.columns, finding.rows
+    ('spikes', ('P_out',), ((34, 34), (88, 88)))
+    """
+
     code: str
     severity: str
     columns: tuple[str, ...]
-    rows: tuple[Span, ...]  # inclusive, counted from 1, at most 1,000
-    count: int  # of cells or rows; of columns where it is about whole columns
+    rows: tuple[Span, ...]
+    count: int
     message: str
     advice: str
 
@@ -51,16 +72,21 @@ def verdict_of(findings: Iterable[Finding]) -> str:
     return "ok" if worst == "info" else worst
 
 
+def alike(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """Runs of one severity and code."""
+    return [list(group) for _, group in groupby(findings, lambda finding: (finding.severity, finding.code))]
+
+
 def grouped(findings: Iterable[Finding], most: int = 2) -> list[Finding]:
     """For people: more than `most` findings of one kind become one, led by the first."""
     shown = []
-    for _, group in groupby(findings, lambda finding: (finding.severity, finding.code)):
-        first, *rest = same = list(group)
+    for same in alike(findings):
+        first, *rest = same
         if len(same) <= most:
             shown += same
             continue
         columns = tuple(dict.fromkeys(name for finding in same for name in finding.columns))
-        others = [name for name in columns if name not in first.columns]
+        others = columns[len(first.columns) :]
         total = sum(finding.count for finding in same)
         more = f"{len(rest):,} more like it" + (f", in {listing(others)}" if others else "")
         if first.code in ("spikes", "sentinel", "non_numeric", "missing"):
@@ -87,7 +113,7 @@ def numbered(spans: Ints) -> tuple[Span, ...]:
 
 
 def place(table: Table, spans: Ints) -> str:
-    """Where, in words: the longest spans, with time stamps or labels if there is just one."""
+    """Where, in words: the longest spans, with their time stamps or labels."""
     longest = spans[np.sort(np.argsort(-lengths(spans), kind="stable")[:3])]
     texts = [
         str(first + 1) if first == last else f"{first + 1}-{last + 1}" for first, last in longest.tolist()
@@ -95,5 +121,15 @@ def place(table: Table, spans: Ints) -> str:
     if len(spans) > 3:
         texts.append(count(len(spans) - 3, "more place"))
     text = f"{'row' if lengths(spans).sum() == 1 else 'rows'} {listing(texts)}"
-    names = list(dict.fromkeys(table.row_names(spans[0]))) if len(spans) == 1 else []
-    return f"{text} ({' to '.join(name or 'unknown' for name in names)})" if any(names) else text
+    if len(spans) > 1 and not table.clock:  # samples have nothing to do with those between them
+        names = [span_name(table, span) for span in longest]
+        more = " and others" * (len(spans) > 3)
+        return f"{text} ({', '.join(names)}{more})" if any(names) else text
+    name = span_name(table, np.array([spans[0, 0], spans[-1, 1]])) if len(spans) else ""
+    return f"{text} ({'within ' * (len(spans) > 1)}{name})" if name else text
+
+
+def span_name(table: Table, span: Ints) -> str:
+    """By the time stamps or labels of its ends, which count from 0. Empty if the table has neither."""
+    names = list(dict.fromkeys(table.row_names(span)))
+    return " to ".join(name or "unknown" for name in names) if any(names) else ""

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import compress
 from string import ascii_uppercase
 
 import numpy as np
 
 from robpca.io.table import Table
 from robpca.models.modes import visits
-from robpca.numerics.arrays import Bools, Floats, quantiles, zero_gaps
+from robpca.numerics.arrays import Floats, quantiles, zero_gaps
 from robpca.pipeline import Results
-from robpca.wording import amount, count, percent
+from robpca.wording import amount, count, listing, percent
 
 MOST_NAMED = 3
 LEAST_SHIFT = 0.5  # deviations, for a column to set a mode apart
+AS_CLEAR = 0.4  # as the mode that a column parts it from best, for another mode to be named with that one
 
 
 @dataclass(frozen=True)
@@ -40,26 +42,43 @@ def describe_modes(table: Table, results: Results) -> tuple[Mode, ...]:
     verdicts, X = results.verdicts, results.robust.cleaned
     kept, sampled = verdicts.kept, verdicts.mode[results.sample.rows][results.robust.kept]
     counts, modes = np.bincount(verdicts.mode[kept]), []
+    ranges = {
+        int(number): quantiles(X[sampled == number], [0.1, 0.5, 0.9])
+        for number in np.unique(sampled)
+        if len(counts) > 1
+    }
     for number, rows in enumerate(counts.tolist()):
         own = np.flatnonzero(kept & (verdicts.mode == number))
         comes = visits(own) if results.faults.direction else None
-        apart = _set_apart(table, X, sampled == number, results.model.scale.spread)
+        apart = _set_apart(table, ranges, number, results.model.scale.spread)
         summary = "the only mode" if len(counts) == 1 else ", ".join(apart.values()) or "relations of its own"
         modes.append(Mode(mode_name(number), rows, rows / counts.sum(), comes, tuple(apart), summary))
     return tuple(modes)
 
 
-def _set_apart(table: Table, X: Floats, own: Bools, spread: Floats) -> dict[str, str]:
-    """The columns whose level is most clearly another, each with its level here and elsewhere."""
-    if own.all() or not own.any():
+def _set_apart(table: Table, ranges: dict[int, Floats], number: int, spread: Floats) -> dict[str, str]:
+    """The columns that best tell a mode from each of the others, with their levels here and there.
+
+    `ranges` are the low, middle and high values of the modes that the sample holds.
+    """
+    others = [other for other in ranges if other != number and other >= 0]
+    if number not in ranges or not others:
         return {}
-    low, level, high = quantiles(X[own], [0.1, 0.5, 0.9])
-    other_low, other, other_high = quantiles(X[~own], [0.1, 0.5, 0.9])
-    shift = zero_gaps(np.abs(level - other))
-    clearness = shift / (high - low + other_high - other_low + spread)
-    named = [j for j in np.argsort(-clearness, kind="stable") if shift[j] > LEAST_SHIFT * spread[j]]
-    return {
-        table.columns[j]: f"{table.columns[j]} {amount(level[j], table.units[j], step=shift[j])} "
-        f"(otherwise {amount(other[j], step=shift[j])})"
-        for j in named[:MOST_NAMED]
-    }
+    (low, level, high), (lows, levels, highs) = ranges[number], np.stack([ranges[i] for i in others], axis=1)
+    shift = zero_gaps(np.abs(level - levels))
+    clearness = np.where(shift > LEAST_SHIFT * spread, shift / (high - low + highs - lows + spread), 0.0)
+    told: dict[str, str] = {}
+    left = np.ones(len(others), bool)  # the modes that no column has told it from yet
+    while len(told) < MOST_NAMED and clearness.any():
+        wanted = clearness * left[:, None] if clearness[left].any() else clearness
+        j = int(wanted.sum(axis=0).argmax())
+        above, clearest = levels[:, j] > level[j], wanted[:, j].argmax()
+        apart = (clearness[:, j] >= AS_CLEAR * clearness[clearest, j]) & (above == above[clearest])
+        step, ends = shift[apart, j].min(), (levels[apart, j].min(), levels[apart, j].max())
+        there = " to ".join(dict.fromkeys(amount(end, step=step) for end in ends))
+        names = listing([mode_name(other) for other in compress(others, apart)], len(others))
+        there = f"otherwise {there}" if apart.all() else f"{there} in {names}"
+        told[table.columns[j]] = f"{table.columns[j]} {amount(level[j], table.units[j], step=step)} ({there})"
+        left &= ~apart
+        clearness[:, j] = 0.0
+    return told

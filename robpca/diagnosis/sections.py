@@ -35,7 +35,7 @@ class Sections:
     reconstruction: Reconstruction
     stability: Stability
     interpretation: Interpretation
-    detectors: Detectors
+    detectors: Detectors | None  # only if they were asked for
     segments: Segments | None
     analysis: Analysis = field(compare=False)  # the rows and models that plots draw
 
@@ -52,7 +52,7 @@ class Sections:
                 findings=analysis.findings,
                 modes=analysis.modes,
                 sensors=analysis.sensors,
-                detectors=analysis.detectors,
+                detectors=analysis.detectors if analysis.settings.detectors else None,
                 segments=analysis.segments,
                 analysis=analysis,
             )

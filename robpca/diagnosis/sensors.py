@@ -8,16 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.diagnosis.findings import Finding, Span, verdict_of
+from robpca.diagnosis.findings import Finding, verdict_of
 from robpca.diagnosis.subject import Subject
-from robpca.io.table import Table
 from robpca.models.kinds import Kinds
 from robpca.models.tags import Tag
 
 # These name columns without saying that anything is wrong with their instruments.
 OF_THE_TABLE = ("outlying_rows", "modes", "dependent_columns", "correlated_columns", "poorly_explained")
-# These ask for someone to go to an instrument.
-OF_AN_INSTRUMENT = ("stuck", "drift", "offset", "gain", "noise", "out_of_range", "empty_column")
 
 
 @dataclass(frozen=True)
@@ -27,14 +24,6 @@ class Sensor:
     status: str  # "ok", "warning" or "error"
     available: float  # share of the rows with a reading
     findings: tuple[str, ...]  # the codes of those about it, worst first
-
-
-@dataclass(frozen=True)
-class Attention:
-    """An instrument that someone should look at."""
-
-    finding: Finding
-    when: str
 
 
 def kinds_of(subject: Subject, kinds: Kinds) -> list[str]:
@@ -56,24 +45,3 @@ def describe_sensors(subject: Subject, kinds: Kinds, findings: Sequence[Finding]
         Sensor(name, kind, verdict_of(about[name]), 1 - gaps / table.rows, codes.get(name, ()))
         for name, kind, gaps in zip(table.columns, kinds_of(subject, kinds), table.gaps.tolist(), strict=True)
     )
-
-
-def needing_attention(table: Table, findings: Sequence[Finding], direction: int) -> list[Attention]:
-    """Worst first. `direction` is -1 if the table has its newest row first."""
-    return [
-        Attention(f, _when(table, f.rows, direction or 1)) for f in findings if f.code in OF_AN_INSTRUMENT
-    ]
-
-
-def _when(table: Table, spans: Sequence[Span], direction: int) -> str:
-    if not spans:
-        return "throughout"
-    ends = np.array([spans[0][0], spans[-1][1]])[::direction]
-    first, last = (
-        name or f"row {row}" for name, row in zip(table.row_names(ends - 1), ends.tolist(), strict=True)
-    )
-    if len(spans) > 1:
-        return f"{len(spans):,} times from {first} to {last}"
-    if ends[1] == (table.rows if direction > 0 else 1):
-        return f"since {first}"
-    return f"at {first}" if first == last else f"{first} to {last}"

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import io
+import re
+import unicodedata
 import warnings
-from collections.abc import Callable
+from base64 import b64encode
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -16,12 +20,12 @@ from matplotlib.figure import Figure
 from robpca import plots
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.comparison import Comparison
-from robpca.diagnosis.findings import Finding
 from robpca.monitoring.report import Monitoring
 from robpca.plots.alarms import episode_signals, signals_shown
 from robpca.plots.style import SIZE, settings
 
 MOST_COMPARED, MOST_EPISODES = 3, 4
+LONGEST_STEM = 80  # bytes, well within the 255 of a file name
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,10 @@ class Picture:
     caption: str
     draw: Callable[[Any], object]  # on the axes that it is given
     panels: int = 1
+
+    @cached_property
+    def uri(self) -> str:
+        return "data:image/svg+xml;base64," + b64encode(self.render("svg")).decode()
 
     @rc_context(settings())
     def render(self, kind: str) -> bytes:
@@ -82,20 +90,32 @@ _CAPTIONS = {
     ),
     "singular_values": "A cliff at the end means that some columns repeat others.",
 }
-_SHOWN_BY = {
-    "missing": "cell_map",
-    "pseudo_dominance": "loadings",
-    "distorted_components": "scree",
-    "dependent_columns": "singular_values",
-    "unstable_loadings": "noise_response",
-}
+_MODES = "Each row along the first two components, in the colour of its mode."
+_SPECTRA = "A sample of the rows, each drawn across all the columns."
 
 
 def general_pictures(analysis: Analysis) -> dict[str, Picture]:
-    return {
-        name: Picture(name, caption, partial(getattr(plots, name), analysis))
-        for name, caption in _CAPTIONS.items()
-    }
+    pictures = [
+        Picture(name, caption, partial(getattr(plots, name), analysis)) for name, caption in _CAPTIONS.items()
+    ]
+    if len(analysis.modes) > 1:
+        pictures.append(Picture("modes", _MODES, partial(plots.scores, analysis, color="mode")))
+    if analysis.spectra:
+        pictures.append(Picture("spectra", _SPECTRA, partial(plots.spectra, analysis)))
+    if analysis.settings.method == "pcp":
+        caption = "Above, the pattern that the columns share. Below, the isolated cells that break it."
+        pictures.append(
+            Picture("low_rank_and_sparse", caption, partial(plots.low_rank_and_sparse, analysis), 2)
+        )
+    return {picture.name: picture for picture in pictures}
+
+
+def diagnosis_pictures(analysis: Analysis, comparison: Comparison) -> dict[str, Picture]:
+    """The page draws those that it names."""
+    pictures = general_pictures(analysis) | {own.name: own for own in loading_pictures(analysis, comparison)}
+    if "modes" in pictures and not (analysis.table.label or analysis.table.segments):
+        del pictures["scores"]  # it is the same picture
+    return pictures
 
 
 def loading_pictures(analysis: Analysis, comparison: Comparison) -> list[Picture]:
@@ -113,51 +133,34 @@ def loading_pictures(analysis: Analysis, comparison: Comparison) -> list[Picture
     ]
 
 
-def column_picture(analysis: Analysis, column: str, finding: Finding | None = None) -> Picture:
-    shaded = finding is not None and finding.code not in (
-        "spikes",
-        "trend",
-        "poorly_explained",
-    )
-    caption = "The measured column, and what the components rebuild. " + (
-        "The rows in question are shaded." if shaded else "Rings mark bad cells."
-    )
-    highlight = None if finding is None else finding.rows if shaded else ()
-    whole_range = finding is not None and finding.code == "outlying_rows"
-    draw = partial(plots.reconstruction, analysis, column, highlight=highlight, whole_range=whole_range)
-    return Picture(f"column_{analysis.table.columns.index(column) + 1}", caption, draw)
+def column_pictures(analysis: Analysis, most: int) -> list[Picture]:
+    caption = "The measured column, and what the components rebuild. Rings mark bad cells."
+    columns = _worst_columns(analysis, most)
+    return [
+        Picture(f"column_{stem}", caption, partial(plots.reconstruction, analysis, name))
+        for name, stem in zip(columns, file_stems(columns), strict=True)
+    ]
 
 
-def finding_picture(analysis: Analysis, finding: Finding, general: dict[str, Picture]) -> Picture | None:
-    """The picture that shows a finding, if one does."""
-    if name := _SHOWN_BY.get(finding.code):
-        return general[name]
-    if finding.code in ("time_gap", "time_order"):
-        caption = "The time from each row to the next. A regular record is a level line."
-        return Picture("time_steps", caption, partial(plots.time_steps, analysis))
-    if finding.code == "correlated_columns":
-        caption = (
-            "Two of the columns against each other. The thinner the cloud, the more one repeats the other."
-        )
-        return Picture("pair", caption, partial(plots.pair, analysis, finding.columns[0], finding.columns[1]))
-    fitted = [name for name in finding.columns[:20] if name in analysis.fitted.columns]
-    if finding.code == "duplicate_rows":
-        fitted = [analysis.fitted.columns[0]]
-    return column_picture(analysis, fitted[0], finding) if fitted else None
+def file_stems(names: Sequence[str]) -> list[str]:
+    """Names that any file system takes, that lead to no other folder, and that differ in any case."""
+    stems: dict[str, str] = {}
+    for name in names:
+        plain = re.sub(r"[^\w-]+", "_", unicodedata.normalize("NFKC", name)).strip("_")
+        plain = plain.encode()[:LONGEST_STEM].decode(errors="ignore") or "unnamed"
+        tries = chain([plain], (f"{plain}_{number}" for number in count(2)))
+        stem = next(stem for stem in tries if stem.casefold() not in stems)
+        stems[stem.casefold()] = stem
+    return list(stems.values())
 
 
-def worst_columns(analysis: Analysis, most: int) -> list[str]:
+def _worst_columns(analysis: Analysis, most: int) -> list[str]:
     """Those named in findings first, then the least explained."""
     names = analysis.fitted.columns
     named = [name for finding in analysis.findings for name in finding.columns[:1] if name in names]
     return list(
         dict.fromkeys([*named, *(names[j] for j in np.argsort(-analysis.reconstruction.column_unexplained))])
     )[:most]
-
-
-def pursuit_picture(analysis: Analysis) -> Picture:
-    caption = "Above, the pattern that the columns share. Below, the isolated cells that break it."
-    return Picture("low_rank_and_sparse", caption, partial(plots.low_rank_and_sparse, analysis), panels=2)
 
 
 def episode_pictures(result: Monitoring) -> list[Picture]:

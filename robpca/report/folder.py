@@ -47,8 +47,7 @@ def save_diagnosis(diagnosis: Sections, folder: str | PathLike[str]) -> list[Pat
     pictures = [
         *figures.general_pictures(analysis).values(),
         *figures.loading_pictures(analysis, diagnosis.components),
-        *(figures.column_picture(analysis, name) for name in figures.worst_columns(analysis, MOST_COLUMNS)),
-        *[figures.pursuit_picture(analysis)] * (analysis.settings.method == "pcp"),
+        *figures.column_pictures(analysis, MOST_COLUMNS),
     ]
     return _save([table.store.origins, analysis.settings.tags], tables, pictures, folder)
 

@@ -2,45 +2,25 @@
 
 from __future__ import annotations
 
-from base64 import b64encode
+import re
+from functools import cache
 from html import escape
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from robpca import wording
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.comparison import Comparison
-from robpca.diagnosis.findings import grouped
-from robpca.diagnosis.sections import Sections
 from robpca.diagnosis.settings import Settings
 from robpca.monitoring.report import Monitoring
 from robpca.report import figures, sentences
-from robpca.report.figures import Picture
 from robpca.version import __version__
 
-MOST_ILLUSTRATED = 10
-
-
-def diagnosis_page(diagnosis: Sections) -> str:
-    analysis = diagnosis.analysis
-    general, findings = figures.general_pictures(analysis), grouped(diagnosis.findings)
-    pictures = [
-        figures.finding_picture(analysis, finding, general) for finding in findings[:MOST_ILLUSTRATED]
-    ]
-    beside = {i: picture for i, picture in enumerate(pictures) if picture not in pictures[:i]}
-    used = {picture.name for picture in pictures if picture}
-    further = [*figures.loading_pictures(analysis, diagnosis.components)[:1], *general.values()]
-    further += [figures.pursuit_picture(analysis)] * (analysis.settings.method == "pcp")
-    return render(
-        "diagnosis.html",
-        result=diagnosis,
-        table=diagnosis.table,
-        findings=findings,
-        beside=beside,
-        pictures={picture.name: picture for picture in further if picture.name not in used},
-        options=options_of(analysis.settings),
-    )
+COMMAND = re.compile(r"`((?:robpca|--)[^`]*)`")
+STAMP = re.compile(r"\b\d{4}-\d\d-\d\d( \d\d:\d\d(:\d\d)?)?")
+LONGEST_TEXT = 2000  # characters: a cell or a name can be of any length, and a page cannot
 
 
 def comparison_page(analysis: Analysis, comparison: Comparison) -> str:
@@ -71,6 +51,8 @@ def monitoring_page(result: Monitoring) -> str:
 
 def framed(page: str) -> str:
     """For a notebook: the page in a frame, so that its style stays its own."""
+    # Without a base of its own, a link within the page would load the notebook into the frame.
+    page = page.replace("<head>", '<head><base href="about:srcdoc">', 1)
     return (
         f'<iframe sandbox srcdoc="{escape(page)}" title="robpca diagnosis" '
         'style="width:100%;height:48rem;border:0"></iframe>'
@@ -88,24 +70,39 @@ def options_of(settings: Settings) -> dict[str, Any]:
     }
 
 
-def _image(picture: Picture) -> str:
-    return "data:image/svg+xml;base64," + b64encode(picture.render("svg")).decode()
+def _prose(text: str) -> Markup:
+    """With its commands as code, and its time stamps unbroken."""
+    marked = COMMAND.sub(r"<code>\1</code>", escape(_text(text)))
+    return Markup(STAMP.sub(r"<time>\g<0></time>", marked))
 
 
-def render(template: str, **values: Any) -> str:
+def _text(value: Any) -> Any:
+    if type(value) is not str:
+        return value
+    return wording.printable(value[:LONGEST_TEXT]) + "…" * (len(value) > LONGEST_TEXT)
+
+
+@cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("robpca.report", "."),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: wording.printable(value) if type(value) is str else value,
+        finalize=_text,
     )
     environment.filters |= {
-        "image": _image,
+        "prose": _prose,
+        "lookup": lambda key, mapping: mapping[key],
+        "with_unit": wording.with_unit,
         "percent": wording.percent,
         "amount": wording.amount,
         "listing": wording.listing,
     }
     environment.globals |= {"say": sentences, "count": wording.count, "version": __version__}
-    return environment.get_template(template).render(**values)
+    return environment
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(**values)

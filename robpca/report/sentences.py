@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sized
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from robpca.diagnosis.findings import span_name
 from robpca.wording import amount, component_names, count, listing, percent
 
 if TYPE_CHECKING:
     from robpca.diagnosis.interpretation import Meaning
-    from robpca.diagnosis.outliers import Detectors
     from robpca.diagnosis.rank import Rank
     from robpca.diagnosis.reconstruction import Reconstruction
     from robpca.diagnosis.sections import Sections
     from robpca.diagnosis.stability import ComponentStability, Stability
+    from robpca.io.table import Table
     from robpca.monitoring.report import Monitoring
 
 TITLES = {
@@ -43,7 +45,7 @@ TITLES = {
     "unstable_loadings": "loadings that are not firm",
     "poorly_explained": "columns that go their own way",
 }
-STATES = {  # of an instrument
+STATES = {  # of a column
     "stuck": "dead",
     "drift": "drifting",
     "offset": "offset",
@@ -51,39 +53,73 @@ STATES = {  # of an instrument
     "noise": "noisy",
     "out_of_range": "out of range",
     "empty_column": "no readings",
+    "censored": "past a limit",
+    "spikes": "spikes",
+    "sentinel": "fault codes",
+    "non_numeric": "words",
+    "missing": "gaps",
+    "constant_column": "constant",
+    "dependent_columns": "redundant",
+    "correlated_columns": "has twins",
+    "poorly_explained": "on its own",
+    "pseudo_dominance": "makes a component",
 }
 
 
-def overview(diagnosis: Sections) -> list[str]:
-    """The diagnosis in a few plain sentences."""
-    kinds = {
-        severity: listing(
-            list(dict.fromkeys(TITLES[f.code] for f in diagnosis.findings if f.severity == severity)), 6
-        )
-        for severity in ("error", "warning")
-    }
-    sentences = [f"This table would mislead whoever uses it as it is. It has {kinds['error']}."] * bool(
-        kinds["error"]
+VERDICTS = {
+    "ok": "Nothing is wrong with this table.",
+    "warning": "The table is usable.",
+    "error": "This table would mislead whoever uses it as it is.",
+}
+
+
+def title(code: str) -> str:
+    return TITLES.get(code, code.replace("_", " "))
+
+
+def state(code: str) -> str:
+    return STATES.get(code, code.replace("_", " "))
+
+
+def period(table: Table, direction: int) -> str:
+    """The time that a table covers, or its first and last sample."""
+    if not (clock := table.clock) or np.isnan(clock.seconds).all():
+        return span_name(table, np.array([0, table.rows - 1]))
+    ends = np.array([np.nanargmin(clock.seconds), np.nanargmax(clock.seconds)])
+    if clock.kind == "number":
+        return f"{clock.name} {span_name(table, ends)}"
+    length = clock.duration(np.ptp(clock.seconds[ends]))
+    steps = np.abs(np.diff(clock.seconds[~np.isnan(clock.seconds)]))
+    usual = float(np.median(steps)) if direction and len(steps) else 0.0
+    return (
+        f"{span_name(table, ends)} ({length}" + f", a row every {clock.duration(usual)}" * (usual > 0) + ")"
     )
-    if kinds["warning"]:
-        sentences.append(
-            f"Also worth a look: {kinds['warning']}."
-            if sentences
-            else f"The table is usable, but has {kinds['warning']}."
-        )
+
+
+def attention(instruments: int, in_order: bool) -> str:
+    """Only a history shows whether an instrument has died or drifted."""
+    if instruments:
+        return f"{count(instruments, 'instrument needs', 'instruments need')} attention."
+    return "No instrument is dead or drifting." * in_order
+
+
+def patterns(diagnosis: Sections) -> str:
     comparison = diagnosis.components
-    sentences = sentences or ["Nothing is wrong with this table."]
-    sentences.append(
-        f"{'With the faults set aside, ' * (diagnosis.verdict != 'ok')}{count(comparison.count, 'pattern')} "
-        f"account{'s' * (comparison.count == 1)} for "
-        f"{percent(comparison.robust.explained_variance_ratio.sum())} "
-        f"of how its {count(len(comparison.columns), 'measurement')} vary."
-    )
     firm = sum(component.stable for component in diagnosis.stability.components)
     share = {0: "None of them holds", comparison.count: "Each holds"}.get(
         firm, f"{firm} of them hold{'s' * (firm == 1)}"
     )
-    return [*sentences, f"{share} firm under added noise and another draw of the rows."]
+    return (
+        f"{'With the faults set aside, ' * (diagnosis.verdict != 'ok')}{count(comparison.count, 'pattern')} "
+        f"account{'s' * (comparison.count == 1)} for "
+        f"{percent(comparison.robust.explained_variance_ratio.sum())} "
+        f"of how the {count(len(comparison.columns), 'measurement')} vary. "
+        f"{share} firm under added noise and another draw of the rows."
+    )
+
+
+def left_out(shown: Sized, every: Sized) -> str:
+    return f", and {len(every) - len(shown):,} more in --json" * (len(every) > len(shown))
 
 
 def label_remark(meaning: Meaning) -> str:
@@ -108,12 +144,6 @@ def error_sentence(rebuilt: Reconstruction) -> str:
         f"components would catch, and {rebuilt.bias:.0%} bias"
     )
     return f"The held-out error is {parts}. {rebuilt.advice}".strip()
-
-
-def detectors_sentence(detectors: Detectors) -> str:
-    robust, *others = detectors.opinions
-    opinions = (f"{o.method} {o.rows:,} (misses {o.missed:,}, adds {o.alone:,})" for o in others)
-    return f"robust marks {robust.rows:,}; {', '.join(opinions)}."
 
 
 def stability_word(component: ComponentStability) -> str:

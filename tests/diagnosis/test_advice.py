@@ -144,7 +144,9 @@ def test_the_spans_that_a_message_leaves_out_are_counted_as_places():
     for start in range(50, 550, 50):
         frame.iloc[start : start + 2, 2] = -9999
     (finding,) = found(frame, "sentinel")
-    assert finding.message.endswith("rows 51-52, 101-102, 151-152 and 7 more places.")
+    assert finding.message.endswith(
+        "rows 51-52, 101-102, 151-152 and 7 more places (within 2026-03-01 08:20 to 2026-03-04 11:30)."
+    )
 
 
 def test_a_bad_cell_of_a_spectrum_names_its_sample_and_no_sensor(save):

@@ -112,6 +112,7 @@ def test_the_terminal_view_opens_with_the_instruments_by_name_and_date(cli, trou
     assert [" ".join(line.split()) for line in lines] == [
         "T2 offset since 2026-03-07 06:00",
         "T5 dead 2026-03-02 00:00 to 2026-03-02 04:10",
+        "T6 gaps 2026-03-03 02:00 to 2026-03-04 02:50",
     ]
 
 

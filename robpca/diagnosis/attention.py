@@ -1,0 +1,104 @@
+"""The instruments that someone should go and look at: which, when, and how badly."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median_low
+
+import numpy as np
+
+from robpca.diagnosis.findings import Finding, Shares, Span
+from robpca.diagnosis.subject import Subject
+from robpca.faults.events import Event, Faults
+from robpca.io.table import Table
+from robpca.numerics.spans import MOST_SPANS
+from robpca.wording import amount, count, percent
+
+FAULTS = ("stuck", "drift", "offset", "gain", "noise", "out_of_range", "empty_column")
+# Every sensor loses a reading now and then. It needs a visit if it loses as many as make a table an error.
+LOSSES = ("spikes", "sentinel", "non_numeric", "missing")
+STANDS_OUT = 3  # times the loss of the middle column: dirt all over a table is no one instrument's
+
+
+@dataclass(frozen=True)
+class Attention:
+    finding: Finding
+    when: str
+    size: str  # of the error, in the column's unit; empty where a fault has none
+    extent: str  # how much of the history it touches
+
+
+def needing_attention(
+    subject: Subject, faults: Faults, findings: Sequence[Finding], shares: Shares
+) -> list[Attention]:
+    """Worst first."""
+    table, fitted = subject.table, subject.fitted
+    events = sorted(faults.events, key=lambda event: event.rows)
+    longest = {(event.code, fitted.columns[event.column]): event for event in events}
+    usual = {code: _usual_loss(table, findings, code) for code in LOSSES}
+    found = []
+    for finding in findings:
+        if finding.code in LOSSES:
+            rows = finding.count / len(finding.columns)
+            if finding.severity == "info" or rows < max(
+                shares.error * table.rows, STANDS_OUT * usual[finding.code]
+            ):
+                continue
+        elif finding.code in FAULTS:
+            rows = table.rows if finding.code == "empty_column" else finding.count
+        else:
+            continue
+        event = longest.get((finding.code, finding.columns[0]))
+        size = _size(event, fitted.units[event.column], finding) if event else ""
+        extent = f"{_lasting(table, finding.rows)}{percent(rows / table.rows)} of the readings"
+        found.append(Attention(finding, when(table, finding.rows, faults.direction), size, extent))
+    return found
+
+
+def _usual_loss(table: Table, findings: Sequence[Finding], code: str) -> float:
+    """How many readings the middle column loses in this way."""
+    lost = dict.fromkeys(table.columns, 0.0)
+    for finding in findings:
+        for name in finding.columns if finding.code == code else ():
+            lost[name] += finding.count / len(finding.columns)
+    return median_low(lost.values())
+
+
+def when(table: Table, spans: Sequence[Span], direction: int) -> str:
+    """`direction` is -1 if the table has its newest row first, and 0 if it has no order."""
+    if not spans or len(spans) >= MOST_SPANS or spans[0] == (1, table.rows):
+        return "throughout" if len(spans) < MOST_SPANS else f"in {MOST_SPANS:,} places or more"
+    ends = np.array([spans[0][0], spans[-1][1]])[:: direction or 1]
+    first, last = (
+        name or f"row {row}" for name, row in zip(table.row_names(ends - 1), ends.tolist(), strict=True)
+    )
+    if len(spans) > 1:
+        return (
+            f"{len(spans):,} times from {first} to {last}"
+            if direction
+            else f"in {count(len(spans), 'place')}"
+        )
+    if first == last:
+        return f"at {first}"
+    goes_on = direction and ends[1] == (table.rows if direction > 0 else 1)
+    return f"since {first}" if goes_on else f"{first} to {last}"
+
+
+def _lasting(table: Table, spans: Sequence[Span]) -> str:
+    if not (clock := table.clock) or clock.kind == "number" or len(spans) != 1:
+        return ""
+    seconds = np.ptp(clock.seconds[np.array(spans[0]) - 1])
+    return f"{clock.duration(seconds)}, " if seconds > 0 else ""
+
+
+def _size(event: Event, unit: str, finding: Finding) -> str:
+    if event.code == "stuck":
+        one_value = len(finding.columns) == len(finding.rows) == 1 and event.form != "line"
+        return f"held at {event.size:.10g} {unit}".strip() if one_value else ""
+    return {
+        "drift": f"off by {amount(event.size, unit, signed=True)} at the end",
+        "offset": f"off by {amount(event.size, unit, signed=True)}",
+        "gain": f"moves {amount(event.size)} times as much as it should",
+        "noise": f"noise of {amount(event.size, unit)}",
+    }.get(event.code, "")

@@ -1,0 +1,323 @@
+"""The chart that shows each finding: its rows, measured against expected, and the neighbours that vouch."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from robpca.diagnosis.analysis import Analysis
+from robpca.diagnosis.attention import FAULTS
+from robpca.diagnosis.findings import Finding, span_name
+from robpca.faults.spikes import SUSTAINED_CELLS
+from robpca.numerics.arrays import Bools, Floats, Ints, spread_sample
+from robpca.numerics.spans import lengths, within
+from robpca.plots.style import view_range
+from robpca.report.charts import Chart, Panel, Range, Tick, band, bars, dots, line
+from robpca.report.row_axis import RowAxis
+from robpca.report.states import holes
+from robpca.wording import amount, count, listing, time_unit, with_unit
+
+MOST_COLUMNS, MOST_NEIGHBOURS = 3, 2
+VOUCHES = 0.5  # the least correlation of a neighbour
+LEAST_MARGIN = 30  # rows or channels on each side
+MOST_ROWS, MOST_DOTS, MOST_MARKED = 2400, 300, 100
+CHART_CELLS = 400_000  # so that a wide table's chart reads fewer rows
+DEVIATIONS = 2  # the half width of a band
+MOST_TERMS = 30  # of a relation
+OF_WHOLE_ROWS = ("outlying_rows", "duplicate_rows")
+LEGEND = {
+    "measured": "measured",
+    "expected": "expected",
+    "usual": "likely range",
+    "faulty": "at fault",
+    "shade": "the rows in question",
+    "marked": "bad reading",
+    "hole": "hole in time",
+}
+
+
+class CloseUps:
+    """Makes the charts, and counts the cells that they read, so that the page can set a limit."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis, self.table, self.results = analysis, analysis.fitted, analysis.results
+        self.direction, self.components = self.results.faults.direction, self.results.robust.components
+        self.position = {name: j for j, name in enumerate(self.table.columns)}
+        self.sound = analysis.job.without(self.results.faults).source
+        self.deviation = self.components.scale * np.sqrt(self.components.column_variances)
+        self.most_rows = int(np.clip(CHART_CELLS // len(self.position), 2 * LEAST_MARGIN + 1, MOST_ROWS))
+        self.cells_read = 0
+
+    def of(self, finding: Finding) -> Chart | None:
+        """None for a finding that is about the components, or about a column with nothing to draw."""
+        columns = [self.position[name] for name in finding.columns if name in self.position]
+        spans = np.array(finding.rows, int).reshape(-1, 2) - 1
+        if finding.code in ("time_gap", "time_order"):
+            return self._steps(spans)
+        if finding.code in ("dependent_columns", "correlated_columns"):
+            return self._relation(columns[: 2 if finding.code == "correlated_columns" else MOST_TERMS])
+        if finding.code == "poorly_explained":
+            return self._against_expected(columns[:1], np.zeros(0, int))
+        if finding.code == "duplicate_rows":
+            columns = [0]
+        if not (columns and len(spans)):
+            return None
+        bad = (
+            self._bad_rows(columns[0], spans) if finding.code in ("spikes", "out_of_range") else spans[:0, 0]
+        )
+        focus = spans[lengths(spans).argmax()]
+        if len(bad) and np.ptp(focus) + 1 < SUSTAINED_CELLS:
+            focus = bad[[0, 0]]
+        if self.analysis.spectra and finding.code == "outlying_rows":
+            return self._spectra(self._some_rows(spans, MOST_COLUMNS))
+        if self.analysis.spectra and len(bad):
+            return self._channels(int(bad[0]), columns[0])
+        if not self.direction and finding.code == "outlying_rows" and len(self.position) > 1:
+            return self._apart(columns, self._some_rows(spans, MOST_MARKED))
+        if not self.direction and len(bad):
+            return self._against_expected(columns, bad[:MOST_MARKED])
+        return self._stretch(finding.code, columns, spans, focus, bad)
+
+    # What the charts are made from.
+
+    def _read(self, rows: Ints) -> Floats:
+        self.cells_read += len(rows) * len(self.position)
+        return self.table.take(rows)
+
+    def _expected(self, rows: Ints, hidden: Sequence[int], wanted: Sequence[int]) -> tuple[Floats, Floats]:
+        """(rows, wanted) values and deviations, from the columns that are neither `hidden` nor at fault."""
+        X, model = self.sound.take(rows).copy(), self.results.model
+        X[:, hidden] = np.nan
+        cells = np.zeros(X.shape, bool)
+        cells[:, wanted] = True
+        expected, deviation = (own[:, wanted] for own in model.expected(X, cells))
+        possible = model.kinds.nearest_possible(expected.ravel(), np.tile(wanted, len(rows)))
+        return possible.reshape(expected.shape), deviation
+
+    def _bad_rows(self, column: int, spans: Ints) -> Ints:
+        """Worst first."""
+        cells = self.results.verdicts.cells
+        own = cells.where(cells.column == column)
+        own = own.where(within(own.row, spans))
+        return own.row[np.argsort(-np.abs(own.residual), kind="stable")].astype(int)
+
+    def _some_rows(self, spans: Ints, most: int) -> Ints:
+        sizes = lengths(spans)
+        ends, picked = sizes.cumsum(), spread_sample(int(sizes.sum()), most, 0)
+        span = np.searchsorted(ends, picked, side="right")
+        return spans[span, 1] + 1 - (ends[span] - picked)
+
+    def _usual_rows(self) -> Ints:
+        rows = self.results.sample.rows[self.results.robust.kept]
+        return rows[spread_sample(len(rows), min(MOST_DOTS, self.most_rows), 0)]
+
+    def _correlations(self, column: int) -> Floats:
+        """Their sizes, in the rows that passed."""
+        axes, spread = self.components.axes, np.sqrt(self.components.column_variances.clip(1e-300))
+        return np.abs((axes[:, column] * self.components.variances) @ axes) / spread / spread[column]
+
+    def _neighbours(self, columns: Sequence[int], focus: Ints) -> list[int]:
+        """The healthy columns that follow the first of `columns` most closely."""
+        closeness = self._correlations(columns[0])
+        faulty, first, last = self.results.faults.stretches.T
+        closeness[[*columns, *faulty[(first <= focus[1]) & (last >= focus[0])]]] = 0
+        return [j for j in np.argsort(-closeness)[:MOST_NEIGHBOURS].tolist() if closeness[j] >= VOUCHES]
+
+    def _label(self, column: int) -> str:
+        return with_unit(self.table.columns[column], self.table.units[column])
+
+    def _row_name(self, row: int) -> str:
+        return span_name(self.table, np.array([row])) or f"row {row + 1:,}"
+
+    def _around(self, focus: Ints) -> RowAxis:
+        margin = max(int(np.ptp(focus)) // 2, LEAST_MARGIN)
+        first, last = max(int(focus[0]) - margin, 0), min(int(focus[1]) + margin, self.table.rows - 1)
+        return RowAxis(self.table, first, last, self.direction)
+
+    # The charts.
+
+    def _stretch(self, code: str, columns: list[int], spans: Ints, focus: Ints, bad: Ints) -> Chart:
+        """Where whole rows are out, no column can vouch for another, so each has its usual range."""
+        if not len(bad):  # an angle's line wraps, and is the hardest to read
+            columns = sorted(columns, key=self.results.model.kinds.are("angle").tolist().__getitem__)
+        axis, shown, whole_rows = self._around(focus), columns[:MOST_COLUMNS], code in OF_WHOLE_ROWS
+        bad = bad[(bad >= axis.first) & (bad <= axis.last)][:MOST_MARKED]
+        rows = np.union1d(axis.first + spread_sample(axis.rows, self.most_rows, 0), np.r_[focus, bad])
+        X, x, unmarked = self._read(rows), axis.share(rows), np.zeros(len(rows), bool)
+        neighbours = [] if whole_rows else self._neighbours(columns, focus)
+        if whole_rows:
+            centre, deviation = (
+                np.tile(own[shown], (len(rows), 1)) for own in (self.components.mean, self.deviation)
+            )
+        else:
+            centre, deviation = self._expected(rows, columns, shown)
+        # A rough guess has a band that covers the whole plot.
+        hidden = ("expected",) if whole_rows else () if neighbours else ("usual",)
+        faulty = within(rows, spans) if code in FAULTS and not len(bad) else unmarked
+        panels = []
+        for i, j in enumerate(shown):
+            marked = np.isin(rows, bad) if i == 0 else unmarked
+            panel = _panel(self._label(j), x, X[:, j], centre[:, i], deviation[:, i], marked, faulty)
+            panels.append(replace(panel, paths={k: v for k, v in panel.paths.items() if k not in hidden}))
+        panels += [replace(_panel(self._label(j), x, X[:, j]), role="neighbour") for j in neighbours]
+        caption = []
+        if len(spans) > 1:
+            worst = "worst" if len(bad) and focus[0] == focus[1] else "longest"
+            caption.append(f"The {worst} of {count(len(spans), 'place')}.")
+        if len(columns) > len(shown):
+            caption.append(f"{len(shown)} of the {len(columns):,} columns.")
+        if neighbours:
+            names = listing([self.table.columns[j] for j in neighbours])
+            caption.append(f"Expected is what the other columns predict. It usually moves with {names}.")
+        elif not whole_rows:
+            caption.append("No other column follows it closely, so what they predict is rough.")
+        behind = {"shade": bars(axis.covered(spans)), "hole": holes(self.analysis, axis)}
+        legend = LEGEND | {"usual": "usual range"} if whole_rows else LEGEND
+        return Chart(panels, axis.ticks(), legend, " ".join(caption), behind=behind)
+
+    def _steps(self, spans: Ints) -> Chart | None:
+        clock = self.table.clock
+        assert clock is not None
+        axis = RowAxis(self.table, 0, self.table.rows - 1, self.direction)
+        steps = np.diff(clock.seconds, prepend=np.nan) * (self.direction or 1)
+        longest = float(np.fmax.reduce(np.abs(steps), initial=0.0))
+        size, unit = (1.0, clock.name) if clock.kind == "number" else time_unit(longest)
+        x, steps = axis.share(np.arange(axis.rows)), steps / size
+        if np.isnan(steps).all():
+            return None
+        scale = Range(*view_range(np.r_[0, np.nanmin(steps), np.nanmax(steps)], np.zeros(0)))
+        panel = Panel(
+            f"step from the row before ({unit})", {"measured": line(x, scale.share(steps))}, scale.ticks(4)
+        )
+        caption = "A regular record is a level line."
+        return Chart(
+            [panel],
+            axis.ticks(),
+            {"shade": LEGEND["shade"]},
+            caption,
+            behind={"shade": bars(axis.covered(spans))},
+        )
+
+    def _relation(self, columns: list[int]) -> Chart | None:
+        if len(columns) < 2:
+            return None
+        X = self.results.robust.cleaned[:, columns]
+        X, (own, *others) = X[spread_sample(len(X), MOST_DOTS, 0)], columns
+        if len(others) == 1:
+            across, x = self._label(others[0]), X[:, 1]
+        else:
+            mean, Z = X.mean(axis=0), (X - X.mean(axis=0)) / self.deviation[columns]
+            x = mean[0] + self.deviation[own] * (Z[:, 1:] @ np.linalg.lstsq(Z[:, 1:], Z[:, 0])[0])
+            across = f"as computed from {listing([self.table.columns[j] for j in others])}"
+        caption = "Each dot is a row. The thinner the line, the more one repeats the other."
+        return _scatter(across, x, self._label(own), X[:, 0], np.zeros(len(X), bool), "", caption)
+
+    def _against_expected(self, columns: list[int], bad: Ints) -> Chart:
+        rows, j = np.union1d(self._usual_rows(), bad), columns[0]
+        expected, measured = self._expected(rows, columns, [j])[0][:, 0], self._read(rows)[:, j]
+        names = listing([self.table.columns[i] for i in self._neighbours(columns, rows[[0, -1]])])
+        caption = "Each dot is a row. One that the other columns predict lies on the diagonal."
+        caption += f" It usually moves with {names}." if names else " No other column follows it closely."
+        return _scatter(
+            "expected", expected, self._label(j), measured, np.isin(rows, bad), "bad reading", caption, True
+        )
+
+    def _apart(self, columns: list[int], outlying: Ints) -> Chart:
+        closest = np.argsort(-self._correlations(columns[0]))[:2].tolist()
+        up, across = list(dict.fromkeys([*columns, *closest]))[:2]
+        rows = np.union1d(self._usual_rows(), outlying)
+        X, caption = self._read(rows), "Each dot is a row, in two of the columns that set these rows apart."
+        marked = np.isin(rows, outlying)
+        return _scatter(
+            self._label(across), X[:, across], self._label(up), X[:, up], marked, "outlying row", caption
+        )
+
+    def _channel_ticks(self, channels: Ints) -> tuple[Floats, list[Tick]]:
+        x = np.linspace(0, 1, len(channels))
+        named = (np.array([0.125, 0.375, 0.625, 0.875]) * len(channels)).astype(int)
+        return x, [Tick(float(x[i]), self.table.columns[channels[i]]) for i in named]
+
+    def _spectra(self, rows: Ints) -> Chart:
+        (x, ticks), mean = self._channel_ticks(np.arange(len(self.position))), self.components.mean
+        panels = []
+        for row, values in zip(rows.tolist(), self._read(rows), strict=True):
+            name = self._row_name(row)
+            panels.append(_panel(name, x, values, mean, self.deviation))
+            apart = _panel(f"{name}, less the mean", x, values - mean, 0 * mean, self.deviation)
+            panels.append(replace(apart, role="detail"))
+        legend = LEGEND | {
+            "measured": "this sample",
+            "expected": "mean of the others",
+            "usual": "usual range",
+        }
+        return Chart(panels, ticks, legend, "Outlying spectra beside the mean.")
+
+    def _channels(self, row: int, column: int) -> Chart:
+        near = np.arange(max(column - LEAST_MARGIN, 0), min(column + LEAST_MARGIN + 1, len(self.position)))
+        (x, ticks), rows = self._channel_ticks(near), np.array([row])
+        (expected,), (deviation,) = self._expected(rows, [column], near.tolist())
+        panel = _panel(self._row_name(row), x, self._read(rows)[0, near], expected, deviation, near == column)
+        return Chart(
+            [panel],
+            ticks,
+            LEGEND,
+            "The sample's spectrum around the channel, and what the rest of it predicts.",
+        )
+
+
+def _panel(
+    label: str,
+    x: Floats,
+    measured: Floats,
+    centre: Floats | None = None,
+    deviation: Floats | None = None,
+    marked: Bools | None = None,
+    faulty: Bools | None = None,
+) -> Panel:
+    marked = np.zeros(len(x), bool) if marked is None else marked
+    known = np.zeros(0) if centre is None else centre
+    every = np.r_[measured, known]
+    scale = Range(*view_range(every, every))
+    y = scale.share(measured)
+    paths: dict[str, str] = {}
+    if centre is not None and deviation is not None:
+        low, high = (scale.share(centre + side * DEVIATIONS * deviation) for side in (-1, 1))
+        paths |= {"usual": band(x, low, high), "expected": line(x, scale.share(centre))}
+    paths["measured"] = line(x, y)
+    if faulty is not None and faulty.any():
+        paths["faulty"] = line(x, np.where(faulty, y, np.nan))
+    lone = ~np.isnan(y) & np.isnan(np.r_[np.nan, y[:-1]]) & np.isnan(np.r_[y[1:], np.nan])
+    paths |= {"dots": dots(x[lone][:MOST_DOTS], y[lone][:MOST_DOTS]), "marked": dots(x[marked], y[marked])}
+    return Panel(label, paths, scale.ticks(4), remark=_off_scale(measured, scale))
+
+
+def _scatter(
+    across: str,
+    x: Floats,
+    up: str,
+    y: Floats,
+    marked: Bools,
+    marks: str,
+    caption: str,
+    diagonal: bool = False,
+) -> Chart:
+    wide, tall = (Range(*view_range(own, own[~marked])) for own in (x, y))
+    paths = {}
+    if diagonal:
+        wide = tall = Range(min(wide.low, tall.low), max(wide.high, tall.high))
+        paths["expected"] = line(np.array([0.0, 1.0]), np.array([0.0, 1.0]))
+    for kind, own in (("dots", ~marked), ("marked", marked)):
+        paths[kind] = dots(wide.share(x[own]), tall.share(y[own]))
+    panel = Panel(up, paths, tall.ticks(5), "square", _off_scale(y, tall))
+    return Chart(
+        [panel], wide.ticks(4, upright=False), {"marked": marks, "expected": "as expected"}, caption, across
+    )
+
+
+def _off_scale(values: Floats, scale: Range) -> str:
+    beyond = values[(values < scale.low) | (values > scale.high)]
+    return (
+        f"off scale, to {amount(float(beyond[np.abs(beyond - scale.low).argmax()]))}" if len(beyond) else ""
+    )

@@ -1,0 +1,182 @@
+"""The page of `diagnose`. It stays under `MOST_BYTES` whatever the table, and says what it leaves out."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from robpca.diagnosis.analysis import Analysis
+from robpca.diagnosis.attention import when
+from robpca.diagnosis.findings import Finding, alike, span_name
+from robpca.diagnosis.sections import Sections
+from robpca.diagnosis.sensors import Sensor
+from robpca.numerics.arrays import spread_sample
+from robpca.plots.style import MODE_COLOURS, view_range
+from robpca.report import figures
+from robpca.report.charts import Chart, Range, band
+from robpca.report.closeups import CloseUps
+from robpca.report.pages import options_of, render
+from robpca.report.row_axis import RowAxis
+from robpca.report.states import States
+from robpca.wording import amount
+
+MOST_BYTES = 2_900_000
+# What a page holds at most. If it is still too large, as with very long names, it holds less of each.
+MOST_COLUMNS, MOST_FINDINGS, MOST_LISTED, CHART_BYTES = 2000, 700, 8000, 1_200_000
+CHART_CELLS = 8_000_000  # that the close-ups may read and predict, which takes a few seconds
+TREND_POINTS, TREND_ROWS, TREND_CELLS = 50, 5000, 2_000_000
+OPEN_COLUMNS = 40  # in a longer table of columns, the healthy ones are folded
+SECTIONS = {  # that show the findings which have no rows of their own
+    "modes": ("modes", "the modes"),
+    "distorted_components": ("components", "the components"),
+    "pseudo_dominance": ("meaning", "the loadings"),
+    "unstable_loadings": ("stability", "how far they move"),
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A finding as the page shows it."""
+
+    number: int
+    finding: Finding
+    chart: Chart | None
+    columns: Sequence[str]  # as many as there is room for
+    places: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Column:
+    number: int
+    sensor: Sensor
+    unit: str
+    range: str
+    trend: str  # a path
+    findings: Sequence[Entry]
+
+
+def diagnosis_page(diagnosis: Sections) -> str:
+    analysis = diagnosis.analysis
+    charts, trends = _charts(analysis), _trends(analysis)
+    fixed = {
+        "result": diagnosis,
+        "table": diagnosis.table,
+        "analysis": analysis,
+        "states": States.of(analysis),
+        "pictures": figures.diagnosis_pictures(analysis, diagnosis.components),
+        "mode_colours": MODE_COLOURS,
+        "sections": SECTIONS,
+        "when": when,
+        "options": options_of(analysis.settings),
+    }
+    share = 1.0
+    while True:
+        entries = _entries(analysis, charts, share)
+        columns = _columns(analysis, trends, entries, share)
+        by_finding = {id(entry.finding): entry for entry in entries}
+        folded = len(columns) > OPEN_COLUMNS
+        ill = [column for column in columns if column.sensor.status != "ok"][:OPEN_COLUMNS]
+        page = render(
+            "diagnosis.html",
+            attention=[
+                (own, by_finding[id(own.finding)])
+                for own in analysis.attention
+                if id(own.finding) in by_finding
+            ],
+            groups=[[by_finding[id(f)] for f in same] for same in alike(entry.finding for entry in entries)],
+            others=_others(analysis, entries),
+            entries=entries,
+            open_columns=ill if folded else columns,
+            folded_columns=[column for column in columns if column not in ill] if folded else [],
+            numbers={column.sensor.column: column.number for column in columns},
+            most_listed=int(share * MOST_FINDINGS),
+            **fixed,
+        )
+        if len(page.encode()) <= MOST_BYTES or not (entries or columns):
+            return page
+        share *= 0.6
+
+
+def _charts(analysis: Analysis) -> list[Chart | None]:
+    """Of the worst findings, as far as time and room allow."""
+    close_ups, charts, size = CloseUps(analysis), [], 0
+    for finding in analysis.findings[:MOST_FINDINGS]:
+        charts.append(chart := close_ups.of(finding))
+        size += chart.size if chart else 0
+        if size > CHART_BYTES or close_ups.cells_read > CHART_CELLS:
+            break
+    return charts
+
+
+def _entries(analysis: Analysis, charts: list[Chart | None], share: float) -> list[Entry]:
+    findings, table, entries = analysis.findings[: int(share * MOST_FINDINGS)], analysis.table, []
+    room = share * CHART_BYTES
+    most = _fair_share([len(own) for f in findings for own in (f.rows, f.columns)], int(share * MOST_LISTED))
+    for number, finding in enumerate(findings):
+        chart = charts[number] if number < len(charts) and room > 0 else None
+        room -= chart.size if chart else 0
+        places = []
+        for first, last in finding.rows[:most] if len(finding.rows) > 1 else ():
+            rows = f"row {first}" if first == last else f"rows {first}-{last}"
+            name = span_name(table, np.array([first, last]) - 1)
+            places.append(f"{name} ({rows})" if name else rows)
+        entries.append(Entry(number + 1, finding, chart, finding.columns[:most], places))
+    return entries
+
+
+def _others(analysis: Analysis, entries: list[Entry]) -> list[tuple[Entry, list[str]]]:
+    """The errors and warnings on no instrument's card: the first of each code, and whose they are."""
+    listed = {id(own.finding) for own in analysis.attention}
+    kinds: dict[str, tuple[Entry, dict[str, None]]] = {}
+    for entry in entries:
+        if (finding := entry.finding).severity != "info" and id(finding) not in listed:
+            named = () if finding.code in ("outlying_rows", "time_gap", "time_order") else finding.columns
+            kinds.setdefault(finding.code, (entry, {}))[1].update(dict.fromkeys(named))
+    return [(entry, list(names)) for entry, names in kinds.values()]
+
+
+def _fair_share(lengths: list[int], room: int) -> int:
+    """The length to which lists must be cut for all of them to fit."""
+    for i, length in enumerate(sorted(lengths)):
+        if length * (len(lengths) - i) > room:
+            return max(room // (len(lengths) - i), 1)
+        room -= length
+    return max(lengths, default=0)
+
+
+def _worst_first(analysis: Analysis) -> list[int]:
+    order = {"error": 0, "warning": 1, "ok": 2}
+    sensors = analysis.sensors
+    return sorted(range(len(sensors)), key=lambda j: order[sensors[j].status])[:MOST_COLUMNS]
+
+
+def _trends(analysis: Analysis) -> dict[int, str]:
+    """Each column's range through time, from rows spread over the table."""
+    table = analysis.table
+    rows = spread_sample(
+        table.rows, int(np.clip(TREND_CELLS // len(table.columns), TREND_POINTS, TREND_ROWS)), 0
+    )
+    x, X = RowAxis(table, 0, table.rows - 1, analysis.results.faults.direction).share(rows), table.take(rows)
+    trends = {}
+    for j in _worst_first(analysis):
+        y = Range(*view_range(X[:, j], X[:, j])).share(X[:, j])
+        trends[j] = band(x, y, y, TREND_POINTS)
+    return trends
+
+
+def _columns(analysis: Analysis, trends: dict[int, str], entries: list[Entry], share: float) -> list[Column]:
+    table, about = analysis.table, defaultdict(list)
+    for entry in entries:
+        for name in entry.finding.columns if entry.finding.code != "modes" else ():
+            about[name].append(entry)
+    columns = []
+    for j in sorted(list(trends)[: int(share * MOST_COLUMNS)]):
+        low, high, sensor = float(table.low[j]), float(table.high[j]), analysis.sensors[j]
+        ends = dict.fromkeys(amount(end, step=high / 2 - low / 2) for end in (low, high) if not np.isnan(end))
+        columns.append(
+            Column(j + 1, sensor, table.units[j], " to ".join(ends), trends[j], about[sensor.column])
+        )
+    return columns

@@ -1,0 +1,95 @@
+"""A stretch of rows as the x axis of a chart: oldest first, and marked with dates or sample names."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from robpca.io.table import Table
+from robpca.numerics.arrays import Bools, Floats, Ints
+from robpca.report.charts import Tick
+
+BINS = 333  # across a chart
+SEARCHED_ROWS = 4000  # for the turns of the calendar
+APART, MARGIN = 0.19, 0.05  # shares of the axis, so that labels fit on a phone: between ticks; at each end
+LEAST_TICKS = 3
+CALENDAR = {"Y": "%Y", "M": "%b %Y", "D": "%d %b", "h": "%H:%M", "m": "%H:%M", "s": "%H:%M:%S"}
+
+
+@dataclass(frozen=True)
+class RowAxis:
+    table: Table
+    first: int  # counted from 0
+    last: int
+    direction: int  # -1 if the newest row comes first, and 0 if the rows have no order
+
+    @property
+    def rows(self) -> int:
+        return self.last - self.first + 1
+
+    @property
+    def bins(self) -> int:
+        return min(self.rows, BINS)
+
+    def share(self, rows: Ints) -> Floats:
+        """Where the middle of each row lies."""
+        shares = (rows - self.first + 0.5) / self.rows
+        return 1 - shares if self.direction < 0 else shares
+
+    def bin(self, rows: Ints) -> Ints:
+        return (self.share(rows) * self.bins).astype(int)
+
+    def covered(self, spans: Ints) -> Bools:
+        """The bins that any of these spans touches."""
+        spans = spans[(spans[:, 1] >= self.first) & (spans[:, 0] <= self.last)].clip(self.first, self.last)
+        left, right = np.sort(self.bin(spans), axis=1).T
+        edges = np.bincount(left, minlength=self.bins + 1) - np.bincount(right + 1, minlength=self.bins + 1)
+        return edges.cumsum()[:-1] > 0
+
+    def ticks(self) -> list[Tick]:
+        return self._dates() or self._names()
+
+    def _dates(self) -> list[Tick]:
+        """At the turns of the largest unit of the calendar that turns often enough."""
+        if not (clock := self.table.clock) or clock.kind == "number" or not self.direction:
+            return []
+        rows = np.arange(self.first, self.last + 1, self.rows // SEARCHED_ROWS + 1)[:: self.direction]
+        rows = rows[~np.isnan(clock.seconds[rows])]
+        times, at = clock.datetimes(rows), self.share(rows)
+        for unit, form in CALENDAR.items():
+            whole = times.astype(f"datetime64[{unit}]")
+            turns = np.flatnonzero(whole[1:] > whole[:-1]) + 1
+            if len(shown := _spaced(turns, at[turns], whole[turns].astype(int))) >= LEAST_TICKS:
+                stamps = pd.DatetimeIndex(whole[shown].astype("datetime64[s]"))
+                labels = stamps.strftime(form).tolist()
+                # A second line says which day or year, wherever that is news.
+                larger = {"Y": "", "M": "", "D": "%Y"}.get(unit, "%d %b" * (clock.kind == "date"))
+                under = stamps.strftime(larger).tolist() if larger else [""] * len(shown)
+                return [
+                    Tick(float(at[turn]), f"{label}\n{own * (own != before)}".strip())
+                    for turn, label, own, before in zip(shown, labels, under, ["", *under], strict=False)
+                ]
+        return []
+
+    def _names(self) -> list[Tick]:
+        rows = np.unique(self.first + (np.array([0.125, 0.375, 0.625, 0.875]) * self.rows).astype(int))
+        names = self.table.row_names(rows)
+        return [
+            Tick(at, name or f"row {row + 1:,}")
+            for at, name, row in zip(self.share(rows).tolist(), names, rows.tolist(), strict=True)
+        ]
+
+
+def _spaced(turns: Ints, at: Floats, numbers: Ints) -> Ints:
+    """Those that leave room for their labels: every so many if the record is even, or else as they come."""
+    inside = (at > MARGIN) & (at < 1 - MARGIN)
+    for step in (1, 2, 3, 5, 10, 15, 30):
+        if (own := inside & (numbers % step == 0)).sum() >= LEAST_TICKS and np.diff(at[own]).min() >= APART:
+            return turns[own]
+    kept: list[int] = []
+    for i in np.flatnonzero(inside).tolist():
+        if not kept or at[i] - at[kept[-1]] >= APART:
+            kept.append(i)
+    return turns[kept]
