@@ -84,9 +84,9 @@ class Diagnosis(Sections):
 
 def findings_frame(findings: Sequence[Finding], table: Table) -> pd.DataFrame:
     frame, index = frame_of(findings, Finding), table.index()
-    labels = pd.Series(pd.RangeIndex(1, table.rows + 1) if index is None else index).convert_dtypes()
+    labels = pd.Series(table.numbers(range(table.rows)) if index is None else index).convert_dtypes()
     for name, end in (("start", 0), ("end", -1)):
-        rows = [finding.rows[end][end] - 1 if finding.rows else -1 for finding in findings]
+        rows = [table.rows_numbered(finding.rows[end][end]) if finding.rows else -1 for finding in findings]
         frame[name] = labels.reindex(rows).array
     if table.clock:  # the newest row may come first
         ends = frame[["start", "end"]]

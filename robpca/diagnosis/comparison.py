@@ -114,7 +114,8 @@ def _causes(table: Table, results: Results, standard: Components) -> Iterator[Ca
     for find in (_outlying_rows, _bad_cells, _ill_sensors):
         for columns, rows, added, message in find(table, results, standard):
             kind = "cells" if columns else "rows"
-            yield Cause(kind, columns, numbered(spans_of(rows)), len(rows), min(added / total, 1.0), message)
+            spans = table.renumbered(numbered(spans_of(rows)))
+            yield Cause(kind, columns, spans, len(rows), min(added / total, 1.0), message)
 
 
 def _outlying_rows(table: Table, results: Results, standard: Components) -> Iterator[Fault]:

@@ -34,13 +34,15 @@ from robpca.execution.seeds import seed_of
 from robpca.execution.timeline import Timeline
 from robpca.io.clock import Clock
 from robpca.io.read import is_dask
+from robpca.io.rows.preprocess import preprocess
 from robpca.io.table import Table
 from robpca.models.constraints import Constraints
 from robpca.models.methods import Fit
 from robpca.models.period import Period
 from robpca.models.projection import Projection
-from robpca.models.saved import Saved
+from robpca.models.saved import Recipe, Saved
 from robpca.models.storage import save_model
+from robpca.models.tables import recipe_of
 from robpca.models.tags import Tag
 from robpca.models.watch import Watch
 from robpca.numerics.arrays import Bools, Floats, extremes, varies
@@ -89,6 +91,8 @@ class TableEstimator(BaseEstimator):
     """Takes arrays, DataFrames and Tables with NaN for gaps, and matches columns by name."""
 
     _labels: pd.Index | None = None  # of the fitted columns; `feature_names_in_` holds only strings
+    _recipe: Recipe | None = None  # how the fitted Table was read, for the model file
+    _steps: tuple[str, ...] = ()  # of preprocessing, which a loaded model applies itself
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -97,10 +101,10 @@ class TableEstimator(BaseEstimator):
 
     def _checked(self, X: Any, reset: bool, least_rows: int = 1) -> Any:
         """`X` as a float array in the fitted column order. A Dask collection stays lazy."""
-        X = in_pandas(X)
+        X, recipe = in_pandas(X), recipe_of(X) if isinstance(X, Table) else None
         labels = getattr(X, "columns", None) if isinstance(X, pd.DataFrame) or is_dask(X) else None
         if reset:
-            self._labels = labels
+            self._labels, self._recipe, self._steps = labels, recipe, ()
         else:
             check_is_fitted(self)
             if labels is not None and self._labels is not None:
@@ -114,7 +118,15 @@ class TableEstimator(BaseEstimator):
             like = np.empty((0, values.shape[1]))
         with as_input_errors():
             validate_data(self, like, reset=reset, skip_check_array=True)
-        return values
+        return self._preprocessed(values, tuple(recipe.preprocess) if recipe else ())
+
+    def _preprocessed(self, values: Any, done: tuple[str, ...]) -> Any:
+        """A loaded model takes rows as they were measured, or a Table whose steps are `done`."""
+        if done == self._steps or not self._steps:
+            return values
+        if done:
+            raise InputError(f"the model needs preprocess={','.join(self._steps)!r}, not {','.join(done)!r}.")
+        return by_rows(partial(preprocess, self._steps), values, values.shape[1])
 
     def _in_memory(self, X: Any, reset: bool, least_rows: int = 1) -> Floats:
         return self._checked(X.compute() if is_dask(X) else X, reset, least_rows)
@@ -190,6 +202,7 @@ class FittedPCA(TableEstimator):
             monitor._watches,
             periods=monitor._periods,
             constants=monitor._constants,
+            reading=self._recipe,
         )
         if self._loaded is not None and self._loaded.projection is saved.projection:
             saved = replace(saved, sentinels=self._loaded.sentinels, tags=self._loaded.tags)
@@ -203,7 +216,8 @@ class FittedPCA(TableEstimator):
         )
         estimator._projection, estimator._loaded = saved.projection, saved
         estimator._watches, estimator._periods = saved.watches, saved.periods
-        estimator._constants = saved.constants
+        estimator._constants, estimator._recipe = saved.constants, saved.reading
+        estimator._steps = tuple(saved.reading.preprocess) if saved.reading else ()
         estimator.n_features_in_ = len(saved.projection.live)
         if saved.columns is not None:
             estimator.feature_names_in_ = np.array(saved.columns, object)

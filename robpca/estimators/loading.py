@@ -18,6 +18,9 @@ def load(path: str | PathLike[str]) -> Any:
     A PCA from `robpca fit` also has `monitor_`, a fitted `Monitor`. A `StreamingPCA` comes back as the
     `StandardPCA` of the rows that it had seen. Flags of the fitted table are not stored.
 
+    A model that was fitted with `preprocess` applies those steps itself, unless it is given a `Table` that
+    has been through them. What it repairs or rebuilds is in the preprocessed units.
+
     Parameters
     ----------
     path : path

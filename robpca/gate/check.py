@@ -118,7 +118,8 @@ def check_parts(
         for name, frame in parts_of(table, length):
             try:
                 part = read_table(frame, keep=table.columns, missing=[])
-                results[name] = gate(replace(part, name=name, notes=()))
+                held = dict.fromkeys(table.held, 0)
+                results[name] = gate(replace(part, name=name, notes=(), held=held, sampled=table.sampled))
             except InputError as error:
                 results[name] = str(error)
     return results

@@ -148,3 +148,16 @@ def test_any_random_state_of_scikit_learn_is_taken(state):
 def test_a_bad_seed_is_refused(state):
     with pytest.raises(InputError, match="random_state"):
         StandardPCA(random_state=state).fit(FRAME)
+
+
+def test_a_model_file_keeps_the_preprocessing_of_its_table(tmp_path):
+    raw = robpca.datasets.wide().frame
+    table = robpca.read_table(raw, preprocess="snv")
+    pca = StandardPCA(2).fit(table)
+    pca.save(tmp_path / "model")
+    loaded = robpca.load(tmp_path / "model")
+    for scores in (loaded.transform(raw), loaded.transform(table), pca.transform(table.to_frame())):
+        np.testing.assert_allclose(scores, pca.transform(table), atol=1e-9)
+    with pytest.raises(InputError, match="needs preprocess='snv'"):
+        loaded.transform(robpca.read_table(raw, preprocess="derivative"))
+    np.testing.assert_allclose(loaded.fit(raw).mean_, raw.mean())
