@@ -68,7 +68,9 @@ def lines_around(head: Head, row: int) -> range:
 
 def is_prose(cells: Sequence[str]) -> bool:
     line = " ".join(cells).strip()
-    ends_a_sentence = len(line.split()) > 3 and re.search(r"[a-z]{4}\)?[.:]$|\)[.:]$", line)
+    ends_a_sentence = line.endswith(").") or (
+        len(line.split()) > 3 and re.search(r"([a-z]{4}|\))[.:]$", line)
+    )
     return bool(ends_a_sentence) or len(set(re.findall(FUNCTION_WORDS, line))) > 1
 
 
@@ -130,7 +132,8 @@ def _is_preamble(head: Head, body: _Body, row: int, first: int, spaced: bool) ->
     """Whether a line of words is a sentence, or one of several of any length, and so holds no names."""
     cells, under = head.text(row), [own for own in range(row + 1, first) if head.filled[own].any()]
     misfit = len(cells) - (spaced and cells[0] == "#") != body.length
-    if is_prose(cells) and (spaced or (misfit and any(cell.count(" ") > 2 for cell in cells))):
+    cut_up = any(cell.count("(") != cell.count(")") or (misfit and cell.count(" ") > 2) for cell in cells)
+    if is_prose(cells) and (spaced or cut_up):
         return True
     if spaced and len(cells) > body.length + 1:
         return cells[0] == "#" or first not in lines_around(head, row)

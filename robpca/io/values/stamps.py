@@ -58,7 +58,7 @@ _RESPELLINGS = (
     (r"[\x{a0}\x{202f}]", " "),
     (r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? (\d)", r"\2"),
     *(
-        (rf"(?i)^(\d\d?)(?:[-/. ]|\. | de )(?:{own})\pL*\.?(?:[-/. ]| de )", rf"\1 {name} ")
+        (rf"(?i)^(\d\d?)(?:[-/. ]|\. | de )(?:{own})\pL*\.?(?: de |[-/. ])", rf"\1 {name} ")
         for name, own in _MONTHS.items()
     ),
     (r"^(\d\d?)\. (\d\d?)\. ", r"\1.\2."),
