@@ -20,6 +20,7 @@ def time_order(table: Table, direction: int) -> Iterator[Finding]:
         return
     rows = np.flatnonzero(~np.isnan(clock.seconds))
     steps = np.diff(clock.seconds[rows]) * (direction or 1)
+    steps[np.diff(np.searchsorted(clock.restarts, rows, "right")) > 0] = np.nan  # a new batch or segment
     repeated = (steps == 0) & ((steps == 0).sum() < 0.6 * len(steps))  # unless the stamps are simply coarse
     unread = np.flatnonzero(np.isnan(clock.seconds))
     kinds = {

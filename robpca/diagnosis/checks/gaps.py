@@ -74,6 +74,8 @@ def missing(subject: Subject, results: Results, shares: Shares) -> Iterator[Find
     """Blanks. Those of a sampled column are by design, and a long outage or many blanks stand out."""
     table, size = subject.table, subject.table.rows * len(subject.table.columns)
     blanks = np.where(np.isnan(table.low), 0, table.gaps)
+    unlogged = np.array([table.held.get(name, 0) for name in table.columns])  # before a tag's first change
+    blanks = np.maximum(blanks - unlogged, 0) * ~np.isin(table.columns, list(table.sampled))
     blanks[np.flatnonzero(subject.live)[results.model.kinds.are("sampled")]] = 0
     unread = [entry for entry in (*table.words, *table.sentinels) if blanks[entry.column]]
     for entry in unread:
@@ -82,6 +84,7 @@ def missing(subject: Subject, results: Results, shares: Shares) -> Iterator[Find
     outages: dict[int, Ints] = {}
     for j in np.argsort(-blanks, kind="stable")[: np.count_nonzero(blanks)].tolist():
         gaps = results.census.gaps_in(position[j]) if subject.live[j] else np.zeros(table.rows, bool)
+        gaps[: unlogged[j]] = False
         for first, last in (span for entry in unread if entry.column == j for span in entry.tally.spans):
             gaps[first : last + 1] = False
         spans, long = spans_of(np.flatnonzero(gaps)), max(LONG_GAP * table.rows, LEAST_OUTAGE)
