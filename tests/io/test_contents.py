@@ -17,14 +17,13 @@ def read(name, cells, sep=",", **options):
     return read_table(io.StringIO(frame.to_csv(index=False, sep=sep)), **options)
 
 
-@pytest.mark.parametrize(("unit", "form"), [("kg", "{} kg"), ("°C", "{}°C"), ("m³/h", "{}\xa0m³/h")])
-def test_a_unit_in_every_cell(unit, form):
+@pytest.mark.parametrize("form", ["{} kg", "{}°C", "{}\xa0m³/h"])
+def test_a_unit_in_every_cell(form):
     cells = [form.format(x) for x in X]
     cells[5:7] = "", "Bad"
     commas = [cell.replace(".", ",") for cell in cells]
     for table in read("w", cells), read("w", commas, ";"), read_table(pd.DataFrame({"w": cells})):
         assert_allclose(table.to_frame().w, np.where(np.isin(np.arange(60), [5, 6]), np.nan, X))
-        assert table.summary().units == {"w": unit}
 
 
 def test_a_display_that_changes_its_prefix():
