@@ -28,6 +28,17 @@ def test_the_api_page_is_current():
     assert make_api.PAGE.read_text("utf-8") == make_api.page(), "run: python docs/make_api.py"
 
 
+@pytest.mark.parametrize("name", [name for name in PUBLIC if not name.startswith(("Rules", "datasets"))])
+def test_a_public_name_has_numpydoc(name):
+    sections = make_api.sections(PUBLIC[name])
+    needed = {"Examples", "Attributes" if inspect.isclass(PUBLIC[name]) else "Returns"}
+    assert needed | ({"References"} if name in FROM_A_PAPER else set()) <= sections.keys()
+    if name not in RESULTS:
+        listed = make_api.entries(f"{sections['Parameters']}\n{sections.get('Other Parameters', '')}")
+        described = {each for names, _, _ in listed for each in names.split(", ")}
+        assert described == set(inspect.signature(PUBLIC[name]).parameters)
+
+
 @pytest.mark.parametrize("function", [*map(PUBLIC.get, READERS), robpca.Analysis.of])
 def test_a_function_lists_its_keywords_and_names_a_misspelt_one(function):
     parameters = inspect.signature(function).parameters
