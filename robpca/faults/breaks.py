@@ -235,6 +235,10 @@ def _out_of_place(batch: Batch) -> list[Break]:
             return [Break("swapped", (j, partner), 0, last)]
         if far[j] or batch.excess[j] > _strangeness(batch, j) or _slipped(batch, j, outside[j]):
             found = _sized(batch, j)
+            # Readings in another order miss what is expected too, but keep to their range.
+            shuffled = Break("shuffled", (j,), 0, last)
+            if found.form == "offset" and outside[j] < 0 and shuffled in _odd_movement(batch):
+                return [shuffled]
             rivals = np.flatnonzero(
                 (blame > RIVAL * blame[j]) & (found.form == "offset" and outside[j] < FAR / 3)
             )
