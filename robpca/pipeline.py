@@ -7,7 +7,7 @@ Each is a function from the results before it to a frozen result. `RobustPCA`, `
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TypeVar
 
@@ -17,7 +17,7 @@ from robpca.execution.chunks import Chunked, Masked, Sample, merge
 from robpca.execution.runtime import report
 from robpca.execution.timeline import Timeline
 from robpca.faults.departures import find_departures
-from robpca.faults.events import Faults
+from robpca.faults.events import Faults, no_stretches
 from robpca.faults.history import History, history_rows
 from robpca.faults.holds import Holds
 from robpca.faults.stuck import find_stuck
@@ -29,7 +29,7 @@ from robpca.models.normal import Normal
 from robpca.models.normal_fit import fit_normal
 from robpca.models.scan import Verdicts, judge_chunk
 from robpca.models.tags import Tag
-from robpca.numerics.arrays import Floats
+from robpca.numerics.arrays import Floats, Ints
 from robpca.survey import Census, CensusTaker, Survey, Surveyor
 
 R = TypeVar("R")
@@ -45,6 +45,7 @@ class Job:
     tags: Sequence[Tag]  # one for each column
     seed: int = 0
     chunk_rows: int | None = None
+    censored: Ints = field(default_factory=no_stretches)  # (m, 3): column, first row, last row
 
     def without(self, faults: Faults) -> Job:
         """With gaps for the stretches in which a sensor was certainly wrong."""
@@ -93,7 +94,7 @@ def run(job: Job, sample: Sample, scale: bool = True, census: CensusTaker | None
     model = fit(job, sample)
     watched = history_rows(job.source.rows, sample.values.shape[1], job.seed)
     survey = job.judge(model, Surveyor(model.scale.spread, sample.rows, watched, census))
-    faults = find_faults(job, model, survey)
+    faults = find_faults(job, model, survey).excusing(job.censored)
     verdicts, taken = survey.verdicts, survey.census
     del survey
     if faults.certain.events:
@@ -123,6 +124,7 @@ def find_faults(job: Job, model: Normal, survey: Survey) -> Faults:
         return Faults(direction)
     history = History.of(excerpt, model, survey.verdicts, job.tags, job.source.take)
     holds = Holds.of(survey.repeats, excerpt.rows, excerpt.values, history.spread)
+    holds = holds.without(np.array([tag.held for tag in job.tags]))
     events = find_stuck(holds, history, survey.verdicts.row_flags, job.tags)
     if not direction:
         return Faults(0, tuple(events))

@@ -112,4 +112,5 @@ def test_clean_leaves_the_upsets_of_a_sewage_works(public_data):
     table = robpca.read_table(path).to_frame()
     changed = (robpca.clean(path).to_frame()[table.columns].to_numpy() != table.to_numpy()) & table.notna()
     assert changed.sum(axis=None) <= 20
+    assert not changed.iloc[9:12].any(axis=None)  # an upset that many columns share
     assert changed.iloc[:, 37].sum() <= 1  # sediment removal, which often dips

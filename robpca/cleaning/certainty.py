@@ -8,7 +8,6 @@ import numpy as np
 
 from robpca.io.table import Table
 from robpca.models.judgement import CLEAR, OUT_OF_RANGE
-from robpca.models.normal import ABSURD
 from robpca.models.scan import BadCells
 from robpca.numerics.arrays import Bools, Ints
 from robpca.numerics.spans import lengths, spans_of, union, within
@@ -16,6 +15,7 @@ from robpca.pipeline import Results
 
 HABIT, LEAST_HABIT = 0.02, 10  # share of a column's cells; cells
 LEAST_RUN, RUN_CHANCE = 3, 0.01  # rows; that scattered spikes make such a run
+WILD = 100.0  # deviations; a real upset reaches some tens
 TOGETHER = 2.0  # times as often as by chance
 
 
@@ -38,7 +38,7 @@ class Doubts:
     def clear(self, column: int, cells: BadCells) -> Bools:
         """Of one column's cells."""
         doubted = self.habits[column] | within(cells.row, self.runs)
-        doubted |= np.isin(cells.row, self.shared) & (np.abs(cells.residual) < ABSURD)
+        doubted |= np.isin(cells.row, self.shared) & (np.abs(cells.residual) < WILD)
         return (cells.grade == OUT_OF_RANGE) | ((cells.grade == CLEAR) & ~doubted)
 
 

@@ -33,6 +33,7 @@ OPTIONAL = tuple(dict.fromkeys(filter(None, REASONS.values())))
 # What always stays.
 UNFITTED, WORDY = "gap in a constant or empty column", "gap or word in a column that is mostly words"
 IDENTIFIER = "gap or odd value in a column of identifiers"
+CENSORED = "censored"
 
 
 @dataclass(frozen=True)
@@ -156,6 +157,9 @@ def _in_fitted_columns(table: Table, results: Results) -> Iterator[tuple[str, in
         if words := table.words_in(j):
             yield "remark", j, words.row[words.telling], True
             blank = np.setdiff1d(blank, words.row[words.telling], assume_unique=True)
+        if censored := table.censored.get(j):
+            yield CENSORED, j, censored.row, False
+            sound[censored.row] = False
         if sampled[j]:
             yield "not sampled", j, blank, True
         else:

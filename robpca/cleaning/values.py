@@ -11,7 +11,6 @@ from robpca.diagnosis.analysis import Analysis
 from robpca.filling.filler import METHODS, Fills
 from robpca.filling.table import Cells, Filling
 from robpca.filling.trial import Trial
-from robpca.io.table import Table
 from robpca.models.relations import rounding_noise
 from robpca.numerics.arrays import Floats, Ints
 
@@ -51,9 +50,6 @@ def new_values(analysis: Analysis, plan: Plan, fill: str) -> NewValues:
                 analysis, filling.filled(trial.choice), trial, column[own]
             )
             method[own], errors = trial.choice[column[own]] + FILLS.index(METHODS[0]), trial.errors
-    value[plan.fills] = _within_bounds(
-        analysis.fitted, row[plan.fills], column[plan.fills], value[plan.fills]
-    )
     return NewValues(value, uncertainty, method, errors if fill == "auto" else {})
 
 
@@ -83,15 +79,4 @@ def _rounded(values: Floats, step: Floats) -> Floats:
         digits, values = -np.floor(np.log10(step) + 0.01), values.copy()
     for places in np.unique(digits[np.abs(digits) < 22]):
         values[digits == places] = values[digits == places].round(int(places))
-    return values
-
-
-def _within_bounds(table: Table, row: Ints, column: Ints, values: Floats) -> Floats:
-    """What replaces <0.05 is no more than 0.05."""
-    for unread in table.words:
-        own, words = np.flatnonzero(column == unread.column), unread.cells
-        assert words is not None
-        _, at, word = np.intersect1d(row[own], words.row, assume_unique=True, return_indices=True)
-        low, high = words.bounds[word].T
-        values[own[at]] = np.fmin(np.fmax(values[own[at]], low), high)
     return values

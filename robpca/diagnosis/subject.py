@@ -28,8 +28,12 @@ class Subject:
     @cached_property
     def fitted_tags(self) -> list[Tag]:
         """One for each fitted column, stated or not."""
-        columns = zip(self.fitted.columns, self.fitted.units, strict=True)
-        return [replace(self.tags.get(name, Tag(name)), unit=unit) for name, unit in columns]
+        table, tags = self.fitted, []
+        for name, unit in zip(table.columns, table.units, strict=True):
+            tag = self.tags.get(name, Tag(name))
+            kind = tag.kind or "sampled" * (name in table.sampled)
+            tags.append(replace(tag, unit=unit, kind=kind, held=name in table.held))
+        return tags
 
     @classmethod
     def of(cls, table: Table, tag_list: Any = None) -> Subject:

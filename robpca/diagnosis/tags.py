@@ -23,7 +23,7 @@ from robpca.models.tags import Tag
 from robpca.wording import listing
 
 YES = {"1", "1.0", "y", "yes", "true", "x", "controlled"}
-FIELDS = [field.name for field in fields(Tag)]
+FIELDS = [field.name for field in fields(Tag) if field.name != "held"]
 
 
 def read_tags(source: Any, columns: Sequence[str]) -> dict[str, Tag]:

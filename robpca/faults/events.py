@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -33,11 +33,20 @@ class Event:
         return self.last - self.first + 1
 
 
+def no_stretches() -> Ints:
+    return np.zeros((0, 3), int)
+
+
+def _covered(stretches: Ints, column: int, rows: Ints) -> Bools:
+    return within(rows, union([stretches[stretches[:, 0] == column, 1:]]))
+
+
 @dataclass(frozen=True)
 class Faults:
     direction: int  # 1 if the rows run forward in time, -1 if backward, 0 if they show no order
     events: tuple[Event, ...] = ()
     trends: tuple[Event, ...] = ()  # which may well be the process, and so stay in
+    censored: Ints = field(default_factory=no_stretches)  # readings such as <0.05, which are no fault
 
     @cached_property
     def stretches(self) -> Ints:
@@ -52,5 +61,11 @@ class Faults:
         return replace(self, events=tuple(e for e in self.events if e.certain or e.code == "stuck"))
 
     def explains(self, column: int, rows: Ints) -> Bools:
-        """Which of a column's rows lie in an event."""
-        return within(rows, union([self.stretches[self.stretches[:, 0] == column, 1:]]))
+        """Which of a column's rows lie in an event, or are censored."""
+        return _covered(np.vstack([self.stretches, self.censored]), column, rows)
+
+    def excusing(self, censored: Ints) -> Faults:
+        """Without the events that lie mostly in these stretches: a run of <0.05 is no frozen sensor."""
+        shares = (_covered(censored, e.column, np.arange(e.first, e.last + 1)).mean() for e in self.events)
+        events = tuple(event for event, share in zip(self.events, shares, strict=True) if share < 0.5)
+        return replace(self, events=events, censored=censored)

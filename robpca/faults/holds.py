@@ -36,6 +36,11 @@ class Holds:
         rows = history_rows(source.rows, len(spread), 0)
         return cls.of(merge(source.map(Repeats.of)), rows, source.take(rows), spread)
 
+    def without(self, held: Bools) -> Holds:
+        """With no hold in these columns, whose repeats are no readings."""
+        frozen, flicker, line = (runs.where(~held[runs.column]) for runs in self.forms)
+        return replace(self, forms=(frozen, flicker, line))
+
     @property
     def mean_run(self) -> Floats:
         """Of one repeated value, without the longest few, which are the suspects."""

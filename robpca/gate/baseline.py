@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from robpca.execution.chunks import Masked
 from robpca.execution.timeline import Timeline
 from robpca.faults.breaks import Batch, all_breaks
 from robpca.faults.holds import Holds
@@ -15,6 +16,7 @@ from robpca.gate.clock import clock_faults
 from robpca.gate.outcome import Fault
 from robpca.gate.sentences import fault_of
 from robpca.io.table import Table
+from robpca.io.values.censored import stretches_of
 from robpca.models.profile import Profile
 from robpca.models.saved import Saved, all_columns, constants_of, live_columns, watches_of
 from robpca.models.tables import matched
@@ -108,7 +110,8 @@ def _moved_constants(table: Table, model: Saved) -> Iterator[Fault]:
 
 
 def _blank(table: Table, profile: Profile, named: Collection[str]) -> Iterator[Fault]:
-    blank = table.gaps / table.rows
+    unlogged = np.array([table.held.get(name, 0) for name in table.columns])  # before a tag's first change
+    blank = (table.gaps - unlogged) / np.maximum(table.rows - unlogged, 1)
     for j in np.flatnonzero(
         (1 - blank < LEAST_FILLED * (1 - profile.blank)) & (profile.blank < MOSTLY_BLANK)
     ):
@@ -117,7 +120,11 @@ def _blank(table: Table, profile: Profile, named: Collection[str]) -> Iterator[F
 
 
 def _broken(table: Table, timeline: Timeline, profile: Profile, elsewhere: Bools) -> Iterator[Fault]:
-    sample = Stretches.of(table, timeline, len(table.columns))
+    measured = Masked(table, stretches_of(table.censored))
+    sample = Stretches.of(measured, timeline, len(table.columns))
     batch = Batch.of(profile, np.where(elsewhere[sample.rows, None], np.nan, sample.values), sample.follows)
-    for found in all_breaks(batch, sample.rows, Holds.read(table, profile.scale), table.rows):
+    held = np.array([name in table.held for name in table.columns])
+    for found in all_breaks(
+        batch, sample.rows, Holds.read(measured, profile.scale).without(held), table.rows
+    ):
         yield fault_of(found, table, batch, sample.rows)

@@ -14,6 +14,7 @@ from robpca.diagnosis.findings import Finding, numbered, place, ranked
 from robpca.diagnosis.subject import Subject
 from robpca.faults.events import Faults
 from robpca.gate.baseline import Trial
+from robpca.io.values.censored import stretches_of
 from robpca.models.normal import Normal
 from robpca.models.saved import all_columns
 from robpca.models.scan import Verdicts
@@ -21,7 +22,7 @@ from robpca.numerics.spans import spans_of
 from robpca.pipeline import Job
 from robpca.wording import count, listing, percent
 
-OF_THE_FILE = ("duplicate_rows", "time_order", "time_gap", "out_of_range")  # which need no idea of normal
+OF_THE_FILE = ("duplicate_rows", "time_order", "time_gap", "out_of_range", "censored")  # which need no model
 GAPS = ("missing", "sentinel", "non_numeric")
 SPIKE_ROWS = 3  # on average
 MORE_GAPS = 0.05  # share of a column, beyond 1.5 times its share in the baseline
@@ -35,12 +36,12 @@ def findings_under(trial: Trial, analysis: Analysis) -> tuple[tuple[Finding, ...
         subject = Subject(table, np.ones(len(table.columns), bool), table, {})
         job = Job(table, trial.timeline, subject.fitted_tags, chunk_rows=analysis.settings.chunk_rows)
         verdicts = job.judge(model, partial(Verdicts.of, model.scale.spread, np.zeros(0, int)))
-        results = replace(
-            analysis.results, model=model, verdicts=verdicts, faults=Faults(int(model.in_order))
-        )
+        faults = Faults(int(model.in_order), censored=stretches_of(table.censored))
+        results = replace(analysis.results, model=model, verdicts=verdicts, faults=faults)
         for own in spikes(subject, results, analysis.settings.shares):
             # Cells at a new operating point look bad too, unless time shows them to stand alone.
             certain = model.in_order and SPIKE_ROWS * len(own.rows) >= own.count
+            own = replace(own, rows=table.renumbered(own.rows))
             found.append(own if certain else replace(own, severity="warning"))
     return ranked(found), verdicts
 
@@ -77,4 +78,6 @@ def _novel(trial: Trial) -> Iterator[Finding]:
             f"most in {listing(worst.columns) or 'no one column'}: {place(table, spans)}."
         )
         advice = "If the plant has changed for good, add these rows to the model with `robpca fit --add-to`."
-        yield Finding("novel", "warning", worst.columns, numbered(spans), len(rows), message, advice)
+        yield Finding(
+            "novel", "warning", worst.columns, table.renumbered(numbered(spans)), len(rows), message, advice
+        )

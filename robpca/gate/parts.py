@@ -48,4 +48,5 @@ def parts_of(table: Table, length: tuple[int, int]) -> Iterator[tuple[str, pd.Da
         rows = np.sort(rows)
         start = min(filter(None, table.row_names(rows[[0, -1]])), default="") if unit else ""
         frame = pd.DataFrame(table.take(rows), None if index is None else index[rows], list(table.columns))
-        yield f"{table.name} {start or f'rows {rows[0] + 1}-{rows[-1] + 1}'}", frame
+        first, last = table.numbers(rows[[0, -1]])
+        yield f"{table.name} {start or f'rows {first}-{last}'}", frame

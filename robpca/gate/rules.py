@@ -25,18 +25,48 @@ _SHARES = ("max_missing", "max_bad_cells", "max_outlying_rows")
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
-    """What a table must meet. A rule that is None is not applied."""
+    """What a table must meet. A rule that is None is not applied.
 
-    fail_on: str = "error"  # the least severity of a finding that fails; or "never"
-    fail: Sequence[str] = ()  # codes of findings that fail at any severity, such as "novel"
-    ignore: Sequence[str] = ()  # "code", or "code:column"
-    max_missing: float | None = None  # shares of the table
+    Parameters
+    ----------
+    fail_on : "info", "warning", "error" or "never"
+        The least severity of a finding that fails.
+    fail : sequence of str
+        Codes of findings that fail at any severity, such as "novel".
+    ignore : sequence of str
+        Findings to pass over, each as "code" or "code:column".
+    max_missing, max_bad_cells, max_outlying_rows : float, optional
+        Shares of the table.
+    min_rows, min_rank : int, optional
+    max_angle : float, optional
+        Degrees between the standard and the robust components.
+    max_loading_change : float, optional
+        Under added noise or resampling.
+    warning_share, error_share, column_error_share : float
+        The shares of bad cells or rows that make a warning and an error, and an error in one column.
+
+    Attributes
+    ----------
+    shares : Shares
+        The last three together.
+
+    Examples
+    --------
+    >>> from robpca import check, datasets
+    >>> check(datasets.reactor().frame, Rules(min_rows=500)).failures
+    ['min_rows: 120, limit 500']
+    """
+
+    fail_on: str = "error"
+    fail: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    max_missing: float | None = None
     max_bad_cells: float | None = None
     max_outlying_rows: float | None = None
     min_rows: int | None = None
     min_rank: int | None = None
-    max_angle: float | None = None  # degrees between standard and robust components
-    max_loading_change: float | None = None  # under added noise or resampling
+    max_angle: float | None = None
+    max_loading_change: float | None = None
     warning_share: float = Shares.warning
     error_share: float = Shares.error
     column_error_share: float = Shares.column_error

@@ -36,7 +36,9 @@ def _message(found: Break, table: Table, name: str) -> str:
         found.last - found.first + 1,
     )
     if found.form in _HOLDS:
-        return f"{name} {_HOLDS[found.form]} {size:.10g} for {count(rows, 'row')} from row {found.first + 1}"
+        first = np.array([found.first])
+        start = f"row {table.numbers(first)[0]}" + f" ({table.row_names(first)[0]})" * bool(table.origin)
+        return f"{name} {_HOLDS[found.form]} {size:.10g} for {count(rows, 'row')} from {start}"
     if found.form == "offset":
         error = amount(size, table.units[found.columns[0]], signed=True)
         where = f" in {place(table, np.array([[found.first, found.last]]))}" * (rows < 0.9 * table.rows)

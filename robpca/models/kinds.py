@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from robpca.models.levels import MOST_HELD_LEVELS, held_levels
 from robpca.models.tags import Tag, limits_of
 from robpca.numerics.arrays import Bools, Floats, Ints
+from robpca.numerics.dials import TURN, counts_on, is_angle, may_be_angle
+from robpca.numerics.levels import MOST_HELD_LEVELS, held_levels
 
 KINDS = ("continuous", "state", "angle", "counter", "burst", "sampled")
-TURN = 360.0
 LEAST_READINGS = 20  # fewer show no habit
-CONTRARY = 0.04  # share of a counter's steps that may be resets or spikes
 AT_REST, SHOWER_ROWS = 0.75, 6  # a burst's share of rows at its floor; the usual length of one that is brief
 OFTEN_AT_REST = 0.35  # the least such share
 ISOLATED = 0.1  # share of a sampled column's readings that may follow another
-BEARING = re.compile(r"(?<![a-z])(wd|wdir|dir|deg)(?![a-z]| ?[cf]\b)|direction|azimuth|heading|bearing|°\W*$")
 ONE_REST = 0.97  # share of the readings at the floor
 
 
@@ -120,10 +117,10 @@ def infer_kinds(X: Floats, follows: Bools | None, tags: Sequence[Tag]) -> Kinds:
     ordered, readings = np.sort(X.T), seen.sum(axis=0)
     low, high = (ordered[np.arange(len(ordered)), (share * readings).astype(int)] for share in (0.02, 0.98))
     tied = (ordered[:, 1:] == ordered[:, :-1]).sum(axis=1) > readings / 3
-    dial = (low >= -TURN / 2) & (high <= TURN) & (high - low <= TURN) & (high - low > TURN / 18)
+    dial = may_be_angle(low, high)
     steps = np.zeros((0, X.shape[1])) if follows is None else np.diff(X, axis=0)[follows[1:]]
     up, down = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
-    counts = (np.minimum(up, down) <= CONTRARY * (up + down)) & (up + down >= LEAST_READINGS)
+    counts = counts_on(up, down)
     sampled = _sampled(seen, follows is not None)
 
     telling = (tied | dial | counts) & (readings >= LEAST_READINGS)
@@ -132,7 +129,7 @@ def infer_kinds(X: Floats, follows: Bools | None, tags: Sequence[Tag]) -> Kinds:
         levels = held_levels(X[seen[:, j], j]) if tied[j] else None
         if tag.kind or sampled[j]:
             kind = tag.kind or "sampled"
-        elif dial[j] and _is_angle(low[j], high[j], steps[:, j], f"{tag.name} {tag.unit}"):
+        elif dial[j] and is_angle(low[j], high[j], steps[:, j], f"{tag.name} {tag.unit}"):
             kind = "angle"
         elif tied[j] and _is_burst(values, X[:, j], follows is not None):
             kind = "burst"
@@ -187,17 +184,6 @@ def _sampled(seen: Bools, in_order: bool) -> Bools:
 def _resolution(ordered: Floats) -> float:
     steps = np.diff(np.unique(ordered[1:][ordered[1:] == ordered[:-1]]))
     return float(np.median(steps)) if len(steps) else 0.0
-
-
-def _is_angle(low: float, high: float, steps: Floats, name: str) -> bool:
-    """On a dial, a step of nearly a whole turn is a small one, and so commoner than half a turn."""
-    if low < -1 and high > TURN / 2:
-        return False
-    size = np.abs(steps) / TURN
-    whole, half = ((size > 5 / 6) & (size <= 1)).sum(), (np.abs(size - 0.5) < 1 / 12).sum()
-    fills_the_dial = high - low > 0.75 * TURN and whole >= max(3, half)
-    fills_the_dial |= not len(steps) and high - low > 0.95 * TURN  # with no order, only its two ends tell
-    return bool(fills_the_dial or (high - low > TURN / 4 and BEARING.search(name.casefold())))
 
 
 def _is_burst(ordered: Floats, column: Floats, in_order: bool) -> bool:

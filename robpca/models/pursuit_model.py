@@ -10,9 +10,9 @@ from robpca.models.factor_analysis.factors import NOISE_FLOOR, from_spectrum, re
 from robpca.models.factor_analysis.model import FactorModel, Scaling
 from robpca.models.factor_analysis.rows import learn_limits
 from robpca.models.factor_analysis.tails import Tails, learn_tails
-from robpca.models.levels import ordinary_ranges
 from robpca.models.pursuit import low_rank_plus_sparse
 from robpca.numerics.arrays import MAD_TO_SD, Floats, quantiles, spread_sample, zero_gaps
+from robpca.numerics.levels import ordinary_ranges
 
 FIRST_NOISE = 0.2  # of a column's spread
 SPARSE_LIMIT = 3.5  # noise deviations

@@ -20,6 +20,7 @@ class Tag:
     min: float | None = None
     max: float | None = None
     instrument: str = ""  # shared by the channels of one
+    held: bool = False  # it is logged on change, so the reader has repeated its values
 
 
 def limits_of(tags: Sequence[Tag]) -> Floats | None:

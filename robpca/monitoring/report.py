@@ -195,15 +195,19 @@ def _blames(
         yield tuple(
             Blame(
                 columns[d.column],
-                d.first + 1,
+                _number(d.first, table),
                 next(times),
-                d.typical + 1,
+                _number(d.typical, table),
                 d.measured,
                 d.expected,
                 units[d.column],
             )
             for d in own
         )
+
+
+def _number(row: int, table: Table | None) -> int:
+    return int(table.numbers(row)) if table else row + 1
 
 
 def _names(rows: Ints, table: Table | None) -> list[str]:
@@ -216,4 +220,5 @@ def _places(
     """Each span's rows from 1, and the names of its first and last."""
     edges = np.array([[span.first, span.last] for span in spans], np.int64).ravel()
     names = _names(edges, table)
-    return zip(((span.first + 1, span.last + 1) for span in spans), names[::2], names[1::2], strict=True)
+    rows = ((_number(span.first, table), _number(span.last, table)) for span in spans)
+    return zip(rows, names[::2], names[1::2], strict=True)

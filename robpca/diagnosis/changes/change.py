@@ -152,7 +152,9 @@ def _onset(verdict: Verdict, signals: Signals, after: Readings) -> Onset:
             after, first, j, Level.of(signals.before[:, j]).mean, float(verdict.evidence.shift)
         )
     row = after.period.rows[[place]]
-    return Onset(int(row[0]) + 1, after.period.table.row_names(row)[0], not start, gradual)
+    return Onset(
+        int(after.period.table.numbers(row[0])), after.period.table.row_names(row)[0], not start, gradual
+    )
 
 
 def _step_near(after: Readings, near: int, column: int, level: float, shift: float, most: int = 5000) -> int:

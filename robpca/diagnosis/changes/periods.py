@@ -62,9 +62,10 @@ class Period:
 
     def split(self, at: Any) -> tuple[Period, Period]:
         """`at` is the first moment of the second part, or its first row where the table has no time."""
-        clock, first, last = self.table.clock, "1", str(self.table.rows)
+        clock, numbers = self.table.clock, self.table.numbers(self.rows)
+        first, last = str(numbers.min()), str(numbers.max())
         if clock is None:
-            later = self.rows + 1 >= _number(at, "a row number, since the table has no time column")
+            later = numbers >= _number(at, "a row number, since the table has no time column")
         else:
             seconds = pd.Series(self.seconds).ffill().bfill().to_numpy()
             later = seconds >= _moment(at, clock)

@@ -178,8 +178,8 @@ def _upset_spans(readings: Readings, upset: Bools) -> Ints:
 def _summary(source: Table, readings: Readings, upset: Bools) -> PeriodSummary:
     rows = readings.period.rows
     ends = zip(source.row_names(rows[[0, -1]]), rows[[0, -1]], strict=True)
-    first, last = (name or f"row {row + 1:,}" for name, row in ends)
-    spans = numbered(_upset_spans(readings, upset))
+    first, last = (name or f"row {source.numbers(row):,}" for name, row in ends)
+    spans = source.renumbered(numbered(_upset_spans(readings, upset)))
     return PeriodSummary(source.summary(), len(rows), first, last, len(upset), readings.bad_cells, spans)
 
 

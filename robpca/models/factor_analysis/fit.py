@@ -15,8 +15,8 @@ from robpca.models.factor_analysis.regime import LEAST_ROWS, find_mode
 from robpca.models.factor_analysis.rows import judge_rows, learn_limits
 from robpca.models.factor_analysis.start import distant_group, first_factors, lopsided, smaller_side
 from robpca.models.factor_analysis.tails import Tails, learn_tails
-from robpca.models.levels import ordinary_ranges
 from robpca.numerics.arrays import Bools, Floats, Ints, row_hashes, row_sums, spread_sample
+from robpca.numerics.levels import ordinary_ranges
 
 FIT_ROWS = 2000  # enough to judge cells; the components then come from every row that passes
 FIRST_LIMITS, STRICT_LIMITS = (3.0,), (1.8, 2.3, 3.0)  # on |z|, step by step, until limits are learnt
