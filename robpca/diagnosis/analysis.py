@@ -32,6 +32,7 @@ from robpca.io.keywords import keywords
 from robpca.io.options import BY_MODE, ReadOptions
 from robpca.io.read import read_table
 from robpca.io.table import Table, TableSummary
+from robpca.io.values.censored import stretches_of
 from robpca.models.methods import Fit, check_method, fit_method, standard_cleaner
 from robpca.models.projection import Projection
 from robpca.models.pursuit import refuse_size
@@ -87,7 +88,8 @@ class Analysis:
     def job(self) -> Job:
         table, settings = self.fitted, self.settings
         timeline = Timeline.of(table.rows, table.clock.seconds if table.clock else None)
-        return Job(table, timeline, self.subject.fitted_tags, settings.random_state, settings.chunk_rows)
+        tags, censored = self.subject.fitted_tags, stretches_of(table.censored)
+        return Job(table, timeline, tags, settings.random_state, settings.chunk_rows, censored)
 
     @cached_property
     def sample(self) -> Sample:

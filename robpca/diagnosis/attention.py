@@ -8,7 +8,7 @@ from statistics import median_low
 
 import numpy as np
 
-from robpca.diagnosis.findings import Finding, Shares, Span
+from robpca.diagnosis.findings import Finding, Shares, Span, row_name, spans_in
 from robpca.diagnosis.subject import Subject
 from robpca.faults.events import Event, Faults
 from robpca.io.table import Table
@@ -16,8 +16,10 @@ from robpca.numerics.spans import MOST_SPANS
 from robpca.wording import amount, count, percent
 
 FAULTS = ("stuck", "drift", "offset", "gain", "noise", "out_of_range", "empty_column")
+GAPS = ("sentinel", "non_numeric", "missing")
+NO_READINGS = "Find out why there was no reading: check the instrument, and its link to the historian."
 # Every sensor loses a reading now and then. It needs a visit if it loses as many as make a table an error.
-LOSSES = ("spikes", "sentinel", "non_numeric", "missing")
+LOSSES = ("spikes", *GAPS)
 STANDS_OUT = 3  # times the loss of the middle column: dirt all over a table is no one instrument's
 
 
@@ -27,6 +29,7 @@ class Attention:
     when: str
     size: str  # of the error, in the column's unit; empty where a fault has none
     extent: str  # how much of the history it touches
+    advice: str
 
 
 def needing_attention(
@@ -52,7 +55,8 @@ def needing_attention(
         event = longest.get((finding.code, finding.columns[0]))
         size = _size(event, fitted.units[event.column], finding) if event else ""
         extent = f"{_lasting(table, finding.rows)}{percent(rows / table.rows)} of the readings"
-        found.append(Attention(finding, when(table, finding.rows, faults.direction), size, extent))
+        advice = NO_READINGS if finding.code in GAPS else finding.advice
+        found.append(Attention(finding, when(table, finding.rows, faults.direction), size, extent, advice))
     return found
 
 
@@ -67,28 +71,24 @@ def _usual_loss(table: Table, findings: Sequence[Finding], code: str) -> float:
 
 def when(table: Table, spans: Sequence[Span], direction: int) -> str:
     """`direction` is -1 if the table has its newest row first, and 0 if it has no order."""
-    if not spans or len(spans) >= MOST_SPANS or spans[0] == (1, table.rows):
-        return "throughout" if len(spans) < MOST_SPANS else f"in {MOST_SPANS:,} places or more"
-    ends = np.array([spans[0][0], spans[-1][1]])[:: direction or 1]
-    first, last = (
-        name or f"row {row}" for name, row in zip(table.row_names(ends - 1), ends.tolist(), strict=True)
-    )
-    if len(spans) > 1:
-        return (
-            f"{len(spans):,} times from {first} to {last}"
-            if direction
-            else f"in {count(len(spans), 'place')}"
-        )
-    if first == last:
-        return f"at {first}"
-    goes_on = direction and ends[1] == (table.rows if direction > 0 else 1)
-    return f"since {first}" if goes_on else f"{first} to {last}"
+    ordered = spans_in(table, spans)[:: direction or 1, :: direction or 1]  # oldest first
+    sizes = np.ptp(ordered, axis=1) + 1
+    if not spans or sizes[0] == table.rows:
+        return "throughout"
+    if len(spans) >= MOST_SPANS:
+        return f"in {MOST_SPANS:,} places or more"
+    first, latest, last = (row_name(table, row) for row in (ordered[0, 0], *ordered[-1]))
+    if direction and ordered[-1, 1] == (table.rows - 1) * (direction > 0) and sizes[-1] == sizes.max() > 1:
+        return f"since {latest}" + f", and {count(len(spans) - 1, 'time')} before" * (len(spans) > 1)
+    if len(spans) == 1:
+        return f"at {first}" if first == last else f"{first} to {last}"
+    return f"{len(spans):,} times from {first} to {last}" if direction else f"in {len(spans):,} places"
 
 
 def _lasting(table: Table, spans: Sequence[Span]) -> str:
     if not (clock := table.clock) or clock.kind == "number" or len(spans) != 1:
         return ""
-    seconds = np.ptp(clock.seconds[np.array(spans[0]) - 1])
+    seconds = np.ptp(clock.seconds[spans_in(table, spans)[0]])
     return f"{clock.duration(seconds)}, " if seconds > 0 else ""
 
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Protocol
 
 import numpy as np
 
@@ -15,6 +16,16 @@ from robpca.wording import count, listing
 
 Span = tuple[int, int]
 SEVERITIES = ("info", "warning", "error")
+
+
+class NamedRows(Protocol):
+    """A table, as far as people's names for its rows go."""
+
+    @property
+    def row_names(self) -> Callable[[Ints], list[str]]: ...
+
+    @property
+    def numbers(self) -> Callable[[Ints], Ints]: ...
 
 
 @dataclass(frozen=True)
@@ -116,7 +127,7 @@ def place(table: Table, spans: Ints) -> str:
     """Where, in words: the longest spans, with their time stamps or labels."""
     longest = spans[np.sort(np.argsort(-lengths(spans), kind="stable")[:3])]
     texts = [
-        str(first + 1) if first == last else f"{first + 1}-{last + 1}" for first, last in longest.tolist()
+        str(first) if first == last else f"{first}-{last}" for first, last in table.numbers(longest).tolist()
     ]
     if len(spans) > 3:
         texts.append(count(len(spans) - 3, "more place"))
@@ -127,6 +138,17 @@ def place(table: Table, spans: Ints) -> str:
         return f"{text} ({', '.join(names)}{more})" if any(names) else text
     name = span_name(table, np.array([spans[0, 0], spans[-1, 1]])) if len(spans) else ""
     return f"{text} ({'within ' * (len(spans) > 1)}{name})" if name else text
+
+
+def spans_in(table: Table, spans: Sequence[Span]) -> Ints:
+    """A finding's spans as (m, 2) positions in the table, from 0."""
+    return table.rows_numbered(np.array(spans, int).reshape(-1, 2))
+
+
+def row_name(table: NamedRows, row: int) -> str:
+    """Its time stamp or label, or else its number."""
+    at = np.array([row])
+    return table.row_names(at)[0] or f"row {table.numbers(at)[0]}"
 
 
 def span_name(table: Table, span: Ints) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -55,7 +56,7 @@ def control_chart(result: Monitoring, ax: Axes | None = None, *, statistic: str 
     ax.axhline(limit, label="limit", **LIMIT)
     style.distance_axis(ax, "y", values, limit)
     ax.set_ylabel(name)
-    style.row_axis(ax, result.table.row_names if result.table else None, len(values))
+    style.row_axis(ax, result.table, len(values))
     legend(ax)
     return ax
 
@@ -82,7 +83,8 @@ def contributions(result: Monitoring, ax: Axes | None = None, *, rows: tuple[int
     >>> run = Monitor().fit(datasets.plant(faults=False).frame).run(datasets.plant().frame)
     >>> ax = plots.contributions(run)
     """
-    ax, blamed = axes(ax), result.readings.blamed[slice(rows[0] - 1, rows[1]) if rows else slice(None)]
+    start, stop = _places(result, rows) if rows else (1, None)
+    ax, blamed = axes(ax), result.readings.blamed[start - 1 : stop]
     first, ever = (
         np.bincount(some[some >= 0], minlength=len(result.columns)) for some in (blamed[:, 0], blamed)
     )
@@ -96,6 +98,11 @@ def contributions(result: Monitoring, ax: Axes | None = None, *, rows: tuple[int
     return ax
 
 
+def _places(result: Monitoring, numbers: Sequence[int]) -> list[int]:
+    """Where on the axis, from 1, the rows with these numbers are."""
+    return (result.table.rows_numbered(numbers) + 1).tolist() if result.table else list(numbers)
+
+
 def signals_shown(episode: Alarm) -> list[str]:
     """The worst columns, in the order in which they left."""
     return [blame.column for blame in episode.blame if blame.column in episode.columns[:MOST_SIGNALS]]
@@ -106,11 +113,11 @@ def episode_signals(result: Monitoring, episode: Alarm, ax: Any = None) -> Any:
     """An episode's columns as measured and as expected, one on each axes, with the rows around it."""
     if not (names := signals_shown(episode)):
         raise InputError("this episode blames no column, so it has no signal to show.")
-    (first, last), panels = episode.rows, np.atleast_1d(axes(ax, len(names)))
+    (first, last), panels = _places(result, episode.rows), np.atleast_1d(axes(ax, len(names)))
     margin = max((last - first) // 2, LEAST_MARGIN)
     start, stop = max(first - 1 - margin, 0), min(last + margin, len(result.readings.alarm))
     blamed = {blame.column: blame for blame in episode.blame}
-    told = [row - 1 for blame in episode.blame for row in (blame.left, blame.row)]
+    told = [row - 1 for blame in episode.blame for row in _places(result, (blame.left, blame.row))]
     rows = np.union1d(start + spread_sample(stop - start, style.MOST_POINTS, 0), told)
     measured, expected = result.signals(rows, episode.columns)
     for panel, name in zip(panels, names, strict=False):
@@ -119,11 +126,16 @@ def episode_signals(result: Monitoring, episode: Alarm, ax: Any = None) -> Any:
         panel.plot(rows + 1, expected[:, j], color=GREEN, linewidth=0.8, label="expected")
         panel.plot(rows + 1, measured[:, j], line, color=INK, linewidth=0.7, markersize=2, label="measured")
         panel.axvspan(
-            blame.left - 0.5, last + 0.5, color=style.ORANGE, alpha=0.2, linewidth=0, label="since it left"
+            _places(result, [blame.left])[0] - 0.5,
+            last + 0.5,
+            color=style.ORANGE,
+            alpha=0.2,
+            linewidth=0,
+            label="since it left",
         )
         panel.set_ylabel(
             style.short(name, 18) + f"\n{style.short(blame.unit, 18)}" * (blame.unit not in name)
         )
-    style.row_axis(panels[-1], result.table.row_names if result.table else None, stop, start + 1)
+    style.row_axis(panels[-1], result.table, stop, start + 1)
     legend(panels[0])
     return panels

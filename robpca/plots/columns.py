@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from robpca.diagnosis.findings import spans_in
 from robpca.errors import InputError
 from robpca.io.table import Table
 from robpca.numerics.arrays import Floats, Ints
@@ -90,11 +91,13 @@ def reconstruction(
         verdicts, unit = analysis.results.verdicts, analysis.fitted.units[j]
         at, values = np.arange(rows.total), _series(analysis.fitted, j)
         outlying: Ints = np.flatnonzero(verdicts.row_flags)
+        shaded = spans_in(analysis.table, highlight or ())
         own = verdicts.cells.where(verdicts.cells.column == j)
         bad = own.row[np.argsort(-np.abs(own.residual))].astype(int)
         label = f"rebuilt (error {short(amount(analysis.reconstruction.column_errors[j], unit))})"
     else:
         values, outlying = rows.measured[:, j], at[rows.mode < 0]
+        shaded = np.array(highlight or (), int).reshape(-1, 2) - 1
         bad, unit, label = np.flatnonzero(rows.kept & np.isnan(sound) & ~np.isnan(values)), "", "rebuilt"
     shown, some = style.thinned(values), style.thinned(rebuilt)
     ax.plot(rows.positions[some] + 1, rebuilt[some], color=GREEN, linewidth=0.8, label=label)
@@ -107,13 +110,9 @@ def reconstruction(
     if len(bad := bad[:MOST_RINGS]):
         rings = at[bad] + 1, values[bad].clip(low, high)
         ax.plot(*rings, "o", color=RED, mfc="none", label="bad cell", clip_on=False)
-    _shade(
-        ax,
-        spans_of(outlying) + 1 if highlight is None else np.array(highlight, int).reshape(-1, 2),
-        rows.total,
-    )
+    _shade(ax, 1 + (spans_of(outlying) if highlight is None else shaded), rows.total)
     ax.set_ylabel(short(with_unit(fitted.columns[j], unit), 30))
-    style.row_axis(ax, rows.names, rows.total)
+    style.row_axis(ax, rows, rows.total)
     legend(ax)
     return ax
 
@@ -155,7 +154,7 @@ def time_steps(source: Source, ax: Axes | None = None, *, X: Any = None) -> Axes
     shown = style.thinned(steps)
     ax.plot(shown + 2, steps[shown] / size, color=BLUE, linewidth=0.9)
     ax.set_ylabel(f"step, in {unit}")
-    style.row_axis(ax, analysis.table.row_names, analysis.table.rows)
+    style.row_axis(ax, analysis.table, analysis.table.rows)
     return ax
 
 

@@ -235,7 +235,7 @@ def _scores_in_time(ax: Axes, rows: Rows, points: Floats) -> None:
     for series, name, colour in zip(points[shown].T, names, SERIES, strict=False):
         ax.plot(x, series, color=colour, linewidth=0.8, label=name)
     style.limit_view(ax, np.repeat(x, 2), points[shown].ravel(), points[rows.kept].ravel())
-    style.row_axis(ax, rows.names, rows.total)
+    style.row_axis(ax, rows, rows.total)
     ax.set_ylabel("score")
     legend(ax)
 

@@ -14,6 +14,7 @@ from matplotlib.patches import Patch
 
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.decomposition import Split, decompose
+from robpca.diagnosis.findings import row_name
 from robpca.io.table import Table
 from robpca.models.watch import t2_and_q
 from robpca.numerics.arrays import Floats, Ints, spread_sample
@@ -84,7 +85,7 @@ def outlier_map(source: Source, ax: Axes | None = None, *, X: Any = None, color:
     colouring.scatter(ax, x, y)
     if out.any():
         worst = int(np.nanargmax(np.maximum(x / across, y / up) * out))
-        name = rows.names(rows.positions[[worst]])[0] or f"row {rows.positions[worst] + 1}"
+        name = row_name(rows, rows.positions[worst])
         side = "right" if x[worst] > np.nanmax(x) / 2 else "left"
         ax.annotate(style.short(name), (x[worst], y[worst]), (0, 5), textcoords="offset points", ha=side)
     ax.axvline(across, label=f"{WITHIN_LIMITS:.0%} of the kept rows", **LIMIT)
@@ -140,7 +141,7 @@ class _Pixels:
         extent = (0.5, self.width * self.across + 0.5, self.height * self.down - 0.5, -0.5)
         drawn = ax.imshow(image, aspect="auto", interpolation="nearest", extent=extent, **colours)
         style.name_ticks(ax.yaxis, self.table.columns, names)
-        style.row_axis(ax, self.table.row_names, self.table.rows)
+        style.row_axis(ax, self.table, self.table.rows)
         ax.set_ylim(len(self.table.columns) - 0.5, -0.5)
         return drawn
 

@@ -45,7 +45,8 @@ class Rows:
     repaired: Floats  # NaN in a row with no value
     kept: Bools
     mode: Ints  # -1 for an outlying row
-    names: Callable[[Ints], list[str]]  # the time stamp or label of any row, or empty strings
+    row_names: Callable[[Ints], list[str]]  # as those of a Table
+    numbers: Callable[[Ints], Ints]
     index: Callable[[], pd.Index | None]
     column: Callable[[str, Ints], Any]  # the values in any rows of the column with this name, or None
 
@@ -82,7 +83,16 @@ def rows_of(source: Source, X: Any) -> Rows:
     column = partial(_table_column, table)
     mode = verdicts.mode[sample.rows]
     return Rows(
-        table.rows, sample.rows, sample.values, repaired, fit.kept, mode, table.row_names, table.index, column
+        table.rows,
+        sample.rows,
+        sample.values,
+        repaired,
+        fit.kept,
+        mode,
+        table.row_names,
+        table.numbers,
+        table.index,
+        column,
     )
 
 
@@ -142,6 +152,7 @@ def _judged(projection: Projection, values: Any, X: Any) -> Rows:
         ~empty & (mode >= 0),
         mode,
         names,
+        lambda rows: rows + 1,
         lambda: frame.index,
         column,
     )

@@ -15,6 +15,7 @@ from matplotlib.axis import Axis
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from robpca.diagnosis.findings import NamedRows
 from robpca.numerics.arrays import Floats, Ints
 from robpca.wording import amount, printable
 
@@ -155,14 +156,15 @@ def distance_axis(ax: Axes, name: str, values: Floats, limit: float) -> None:
     ax.set(**{f"{name}lim": (0, top * (2.5 if stretched else 1.15))})
 
 
-def row_axis(ax: Axes, row_names: Callable[[Ints], list[str]] | None, rows: int, first: int = 1) -> None:
+def row_axis(ax: Axes, table: NamedRows | None, rows: int, first: int = 1) -> None:
     """Row numbers, as findings give them, with time stamps or labels under them."""
     ax.set_xlim(first - 0.5, rows + 0.5)
     ticks = [int(t) for t in MaxNLocator(4, integer=True).tick_values(first, rows) if first <= t <= rows]
-    names = row_names(np.array(ticks, int) - 1) if row_names else [""] * len(ticks)
+    at = np.array(ticks, int) - 1
+    names, numbers = (table.row_names(at), table.numbers(at).tolist()) if table else ([""] * len(at), ticks)
     ax.set_xticks(
         ticks,
-        [f"{tick:,}\n{short(name, 16)}".strip() for tick, name in zip(ticks, names, strict=True)],
+        [f"{number:,}\n{short(name, 16)}".strip() for number, name in zip(numbers, names, strict=True)],
         fontsize=8,
     )
     ax.set_xlabel("" if any(names) else "row")

@@ -9,13 +9,13 @@ import numpy as np
 
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.attention import FAULTS
-from robpca.diagnosis.findings import Finding, span_name
+from robpca.diagnosis.findings import Finding, row_name, spans_in
 from robpca.faults.spikes import SUSTAINED_CELLS
 from robpca.numerics.arrays import Bools, Floats, Ints, spread_sample
 from robpca.numerics.spans import lengths, within
 from robpca.plots.style import view_range
 from robpca.report.charts import Chart, Panel, Range, Tick, band, bars, dots, line
-from robpca.report.row_axis import RowAxis
+from robpca.report.row_axis import NAMED_AT, RowAxis
 from robpca.report.states import holes
 from robpca.wording import amount, count, listing, time_unit, with_unit
 
@@ -53,7 +53,7 @@ class CloseUps:
     def of(self, finding: Finding) -> Chart | None:
         """None for a finding that is about the components, or about a column with nothing to draw."""
         columns = [self.position[name] for name in finding.columns if name in self.position]
-        spans = np.array(finding.rows, int).reshape(-1, 2) - 1
+        spans = spans_in(self.table, finding.rows)
         if finding.code in ("time_gap", "time_order"):
             return self._steps(spans)
         if finding.code in ("dependent_columns", "correlated_columns"):
@@ -128,9 +128,6 @@ class CloseUps:
     def _label(self, column: int) -> str:
         return with_unit(self.table.columns[column], self.table.units[column])
 
-    def _row_name(self, row: int) -> str:
-        return span_name(self.table, np.array([row])) or f"row {row + 1:,}"
-
     def _around(self, focus: Ints) -> RowAxis:
         margin = max(int(np.ptp(focus)) // 2, LEAST_MARGIN)
         first, last = max(int(focus[0]) - margin, 0), min(int(focus[1]) + margin, self.table.rows - 1)
@@ -161,6 +158,9 @@ class CloseUps:
             marked = np.isin(rows, bad) if i == 0 else unmarked
             panel = _panel(self._label(j), x, X[:, j], centre[:, i], deviation[:, i], marked, faulty)
             panels.append(replace(panel, paths={k: v for k, v in panel.paths.items() if k not in hidden}))
+        if code in ("drift", "offset"):  # which may be small beside the column's own movements
+            residual = _panel("measured − expected", x, X[:, shown[0]] - centre[:, 0], 0 * x, faulty=faulty)
+            panels.insert(1, replace(residual, role="detail"))
         panels += [replace(_panel(self._label(j), x, X[:, j]), role="neighbour") for j in neighbours]
         caption = []
         if len(spans) > 1:
@@ -236,14 +236,14 @@ class CloseUps:
 
     def _channel_ticks(self, channels: Ints) -> tuple[Floats, list[Tick]]:
         x = np.linspace(0, 1, len(channels))
-        named = (np.array([0.125, 0.375, 0.625, 0.875]) * len(channels)).astype(int)
+        named = (NAMED_AT * len(channels)).astype(int)
         return x, [Tick(float(x[i]), self.table.columns[channels[i]]) for i in named]
 
     def _spectra(self, rows: Ints) -> Chart:
         (x, ticks), mean = self._channel_ticks(np.arange(len(self.position))), self.components.mean
         panels = []
         for row, values in zip(rows.tolist(), self._read(rows), strict=True):
-            name = self._row_name(row)
+            name = row_name(self.table, row)
             panels.append(_panel(name, x, values, mean, self.deviation))
             apart = _panel(f"{name}, less the mean", x, values - mean, 0 * mean, self.deviation)
             panels.append(replace(apart, role="detail"))
@@ -258,7 +258,9 @@ class CloseUps:
         near = np.arange(max(column - LEAST_MARGIN, 0), min(column + LEAST_MARGIN + 1, len(self.position)))
         (x, ticks), rows = self._channel_ticks(near), np.array([row])
         (expected,), (deviation,) = self._expected(rows, [column], near.tolist())
-        panel = _panel(self._row_name(row), x, self._read(rows)[0, near], expected, deviation, near == column)
+        panel = _panel(
+            row_name(self.table, row), x, self._read(rows)[0, near], expected, deviation, near == column
+        )
         return Chart(
             [panel],
             ticks,
@@ -282,9 +284,11 @@ def _panel(
     scale = Range(*view_range(every, every))
     y = scale.share(measured)
     paths: dict[str, str] = {}
-    if centre is not None and deviation is not None:
-        low, high = (scale.share(centre + side * DEVIATIONS * deviation) for side in (-1, 1))
-        paths |= {"usual": band(x, low, high), "expected": line(x, scale.share(centre))}
+    if centre is not None:
+        if deviation is not None:
+            low, high = (scale.share(centre + side * DEVIATIONS * deviation) for side in (-1, 1))
+            paths["usual"] = band(x, low, high)
+        paths["expected"] = line(x, scale.share(centre))
     paths["measured"] = line(x, y)
     if faulty is not None and faulty.any():
         paths["faulty"] = line(x, np.where(faulty, y, np.nan))

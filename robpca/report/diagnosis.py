@@ -10,9 +10,10 @@ import numpy as np
 
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.attention import when
-from robpca.diagnosis.findings import Finding, alike, span_name
+from robpca.diagnosis.findings import Finding, Span, alike, span_name, spans_in
 from robpca.diagnosis.sections import Sections
 from robpca.diagnosis.sensors import Sensor
+from robpca.io.table import Table
 from robpca.numerics.arrays import spread_sample
 from robpca.plots.style import MODE_COLOURS, view_range
 from robpca.report import figures
@@ -118,13 +119,17 @@ def _entries(analysis: Analysis, charts: list[Chart | None], share: float) -> li
     for number, finding in enumerate(findings):
         chart = charts[number] if number < len(charts) and room > 0 else None
         room -= chart.size if chart else 0
-        places = []
-        for first, last in finding.rows[:most] if len(finding.rows) > 1 else ():
-            rows = f"row {first}" if first == last else f"rows {first}-{last}"
-            name = span_name(table, np.array([first, last]) - 1)
-            places.append(f"{name} ({rows})" if name else rows)
+        places = _places(table, finding.rows[:most]) if len(finding.rows) > 1 else []
         entries.append(Entry(number + 1, finding, chart, finding.columns[:most], places))
     return entries
+
+
+def _places(table: Table, spans: Sequence[Span]) -> list[str]:
+    places = []
+    for (first, last), span in zip(spans, spans_in(table, spans), strict=True):
+        rows, name = f"row {first}" if first == last else f"rows {first}-{last}", span_name(table, span)
+        places.append(f"{name} ({rows})" if name else rows)
+    return places
 
 
 def _others(analysis: Analysis, entries: list[Entry]) -> list[tuple[Entry, list[str]]]:

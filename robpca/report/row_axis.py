@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from robpca.diagnosis.findings import row_name
 from robpca.io.table import Table
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.report.charts import Tick
@@ -15,7 +16,15 @@ BINS = 333  # across a chart
 SEARCHED_ROWS = 4000  # for the turns of the calendar
 APART, MARGIN = 0.19, 0.05  # shares of the axis, so that labels fit on a phone: between ticks; at each end
 LEAST_TICKS = 3
-CALENDAR = {"Y": "%Y", "M": "%b %Y", "D": "%d %b", "h": "%H:%M", "m": "%H:%M", "s": "%H:%M:%S"}
+NAMED_AT = np.array([1, 3, 5]) / 6  # shares of an axis that has names, which are longer than dates
+CALENDAR = {  # each unit's format, and the numbers of it between two ticks
+    "Y": ("%Y", (1, 2, 5, 10)),
+    "M": ("%b %Y", (1, 2, 3, 6)),
+    "D": ("%d %b", (1, 2, 3, 5, 7, 14)),
+    "h": ("%H:%M", (1, 2, 3, 4, 6, 12)),
+    "m": ("%H:%M", (1, 2, 5, 10, 15, 30)),
+    "s": ("%H:%M:%S", (1, 2, 5, 10, 15, 30)),
+}
 
 
 @dataclass(frozen=True)
@@ -58,10 +67,10 @@ class RowAxis:
         rows = np.arange(self.first, self.last + 1, self.rows // SEARCHED_ROWS + 1)[:: self.direction]
         rows = rows[~np.isnan(clock.seconds[rows])]
         times, at = clock.datetimes(rows), self.share(rows)
-        for unit, form in CALENDAR.items():
+        for unit, (form, steps) in CALENDAR.items():
             whole = times.astype(f"datetime64[{unit}]")
             turns = np.flatnonzero(whole[1:] > whole[:-1]) + 1
-            if len(shown := _spaced(turns, at[turns], whole[turns].astype(int))) >= LEAST_TICKS:
+            if len(shown := _spaced(turns, at[turns], whole[turns].astype(int), steps)) >= LEAST_TICKS:
                 stamps = pd.DatetimeIndex(whole[shown].astype("datetime64[s]"))
                 labels = stamps.strftime(form).tolist()
                 # A second line says which day or year, wherever that is news.
@@ -74,18 +83,17 @@ class RowAxis:
         return []
 
     def _names(self) -> list[Tick]:
-        rows = np.unique(self.first + (np.array([0.125, 0.375, 0.625, 0.875]) * self.rows).astype(int))
-        names = self.table.row_names(rows)
+        rows = np.unique(self.first + (NAMED_AT * self.rows).astype(int))
         return [
-            Tick(at, name or f"row {row + 1:,}")
-            for at, name, row in zip(self.share(rows).tolist(), names, rows.tolist(), strict=True)
+            Tick(at, row_name(self.table, row))
+            for at, row in zip(self.share(rows).tolist(), rows, strict=True)
         ]
 
 
-def _spaced(turns: Ints, at: Floats, numbers: Ints) -> Ints:
+def _spaced(turns: Ints, at: Floats, numbers: Ints, steps: tuple[int, ...]) -> Ints:
     """Those that leave room for their labels: every so many if the record is even, or else as they come."""
     inside = (at > MARGIN) & (at < 1 - MARGIN)
-    for step in (1, 2, 3, 5, 10, 15, 30):
+    for step in steps:
         if (own := inside & (numbers % step == 0)).sum() >= LEAST_TICKS and np.diff(at[own]).min() >= APART:
             return turns[own]
     kept: list[int] = []

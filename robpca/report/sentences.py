@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sized
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,9 @@ from robpca.diagnosis.findings import span_name
 from robpca.wording import amount, component_names, count, listing, percent
 
 if TYPE_CHECKING:
+    from robpca.diagnosis.analysis import Analysis
     from robpca.diagnosis.interpretation import Meaning
+    from robpca.diagnosis.modes import Mode
     from robpca.diagnosis.rank import Rank
     from robpca.diagnosis.reconstruction import Reconstruction
     from robpca.diagnosis.sections import Sections
@@ -31,6 +34,7 @@ TITLES = {
     "spikes": "bad readings",
     "sentinel": "codes in place of readings",
     "non_numeric": "words in place of readings",
+    "censored": "readings past a limit of measurement",
     "missing": "missing readings",
     "duplicate_rows": "repeated rows",
     "time_order": "time stamps out of order",
@@ -96,11 +100,19 @@ def period(table: Table, direction: int) -> str:
     )
 
 
-def attention(instruments: int, in_order: bool) -> str:
-    """Only a history shows whether an instrument has died or drifted."""
-    if instruments:
+def attention(analysis: Analysis) -> str:
+    """Only a history can show that none died or drifted, and a constant or a trend leaves it open."""
+    if instruments := len(analysis.attention):
         return f"{count(instruments, 'instrument needs', 'instruments need')} attention."
-    return "No instrument is dead or drifting." * in_order
+    doubt = any(finding.code in ("constant_column", "trend") for finding in analysis.findings)
+    history = analysis.results.faults.direction and not analysis.spectra
+    return "No instrument was found dead or drifting." if history and not doubt else ""
+
+
+def levels(mode: Mode) -> list[str]:
+    """Its summary, a column at a time."""
+    names = "|".join(map(re.escape, mode.columns))
+    return re.split(rf"(?<=\)), (?={names})", mode.summary)
 
 
 def patterns(diagnosis: Sections) -> str:

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from robpca.diagnosis.analysis import Analysis
-from robpca.diagnosis.findings import SEVERITIES
+from robpca.diagnosis.findings import SEVERITIES, spans_in
 from robpca.faults.spikes import spike_cells
 from robpca.models.judgement import OUT_OF_RANGE
 from robpca.numerics.arrays import Bools, Floats
@@ -23,9 +23,7 @@ LEGEND = {  # from back to front
     "frozen": "frozen",
     "spike": "spike",
 }
-CROWDED = (
-    0.15  # a lane with a state in more of its bins than this is pale, but for where it fills half of one
-)
+CROWDED = 0.15  # share of a lane's bins. Beyond it, a state is pale where it fills under half of a bin
 
 
 @dataclass(frozen=True)
@@ -54,9 +52,15 @@ class States:
         axis = RowAxis(table, 0, table.rows - 1, results.faults.direction)
         edges = _lane_edges(analysis)
         shares = _shares(analysis, axis, edges)
+        crowded = {state for state, own in shares.items() if _slight(own).mean(axis=1).max() > CROWDED}
         status = [sensor.status for sensor in analysis.sensors]
         lanes = [
-            Lane(a, b - a, status[a] if b - a == 1 else "", _paths({s: own[i] for s, own in shares.items()}))
+            Lane(
+                a,
+                b - a,
+                status[a] if b - a == 1 else "",
+                _paths({s: own[i] for s, own in shares.items()}, crowded),
+            )
             for i, (a, b) in enumerate(pairwise(edges))
         ]
         legend = {state: label for state, label in LEGEND.items() if shares[state].any()}
@@ -68,7 +72,7 @@ class States:
 def holes(analysis: Analysis, axis: RowAxis) -> str:
     """Where time jumps between two rows."""
     spans = [span for finding in analysis.findings if finding.code == "time_gap" for span in finding.rows]
-    at = axis.share(np.array(spans, int).reshape(-1, 2) - 1).mean(axis=1)
+    at = axis.share(spans_in(analysis.table, spans)).mean(axis=1)
     return rules(at[(at > 0) & (at < 1)])
 
 
@@ -111,12 +115,15 @@ def _shares(analysis: Analysis, axis: RowAxis, edges: list[int]) -> dict[str, Fl
     return {state: own / (widths[:, None] * rows) for state, own in cells.items()}
 
 
-def _paths(shares: dict[str, Floats]) -> dict[str, str]:
-    """A single cell shows, yet a lane that is dirty all along still shows where it is worst."""
+def _slight(share: Floats) -> Bools:
+    return (share > 0) & (share < 0.5)
+
+
+def _paths(shares: dict[str, Floats], crowded: set[str]) -> dict[str, str]:
+    """A single cell shows, yet a table that is dirty all over still shows where it is worst."""
     paths: dict[str, str] = {}
     for state, share in shares.items():
-        slight = (share > 0) & (share < 0.5)
-        pale = slight & (slight.mean() > CROWDED)
+        pale = _slight(share) & (state in crowded)
         paths |= {f"{state} pale": bars(pale), state: bars((share > 0) & ~pale)}
     return paths
 

@@ -169,6 +169,14 @@ def test_the_whole_table_shows_each_state_where_it_was(visit, order):
     assert lanes.locator(".frozen, .drifting, .gap").count() == 3
 
 
+def test_chosen_rows_are_drawn_where_they_are_and_keep_their_numbers(cli, save, visit):
+    cli("diagnose", save(troubled()), "--from", "2026-03-01 16:40", "--report", "page.html")
+    page = visit()
+    assert "2026-03-02 00:00 to 2026-03-03 09:10" in page.inner_text(".attention")
+    finding = page.locator(".finding", has_text="rows 145-344")
+    assert np.ptp(extent(finding.locator("path.faulty"))[2:]) == 0
+
+
 def test_a_close_up_shows_the_fault_against_what_healthy_neighbours_expect(visit, text):
     page = visit(text)
     chart = page.locator(".finding", has_text="T5 is frozen").locator(".chart")

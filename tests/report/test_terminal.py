@@ -41,6 +41,14 @@ def test_a_column_needs_attention_if_it_loses_many_more_readings_than_the_others
     assert (own.finding.columns, own.extent) == (("T3",), "2.08 days, 30% of the readings")
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_sensor_that_is_still_out_is_dated_from_its_last_reading(order):
+    frame = steady(1000)
+    frame.iloc[[10, 50], 3] = frame.iloc[720:, 3] = np.nan
+    (own,) = diagnose(frame[::order]).analysis.attention
+    assert own.when == "since 2026-03-06 00:00, and 2 times before"
+
+
 def test_a_mode_is_told_from_each_of_the_others():
     frame, mode = steady(1800), np.arange(1800) // 50 % 6
     on, hot = mode >= 3, mode == 5

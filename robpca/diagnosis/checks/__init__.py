@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import chain
 
 from robpca.diagnosis.checks import cells, clock, columns, components, gaps, rows, sensors
@@ -28,6 +29,7 @@ FINDING_CODES = (
     "spikes",
     "sentinel",
     "non_numeric",
+    "censored",
     "missing",
     "duplicate_rows",
     "time_order",
@@ -70,6 +72,7 @@ def run_checks(
         cells.spikes(subject, results, shares),
         gaps.sentinel(table, shares),
         gaps.non_numeric(table, shares),
+        gaps.censored(table),
         gaps.missing(subject, results, shares),
         columns.redundant_columns(table, rank),
         components.distorted_components(results, standard, len(chosen), settings.scale),
@@ -77,4 +80,5 @@ def run_checks(
         components.unstable_loadings(stability, len(chosen)),
         components.poorly_explained(fitted, reconstruction),
     )
-    return ranked(sorted(found, key=lambda finding: FINDING_CODES.index(finding.code)))
+    numbered = (replace(finding, rows=table.renumbered(finding.rows)) for finding in found)
+    return ranked(sorted(numbered, key=lambda finding: FINDING_CODES.index(finding.code)))
