@@ -87,5 +87,5 @@ def test_an_interrupt_that_a_library_swallows_still_stops_the_command(cli, monke
         for _ in range(1000):
             time.sleep(0.01)
 
-    monkeypatch.setattr(robpca, "find_outliers", swallowing)
+    monkeypatch.setattr(robpca.Analysis, "of", swallowing)
     assert cli("outliers", "table.csv").exit_code == 128 + signal.SIGTERM
