@@ -24,36 +24,41 @@ PLAIN_NAME = re.compile(rf"(?<![a-z])(\w+ id|serial|sku|barcode|ean|gtin|upc|({K
 BEARING = re.compile(r"dir\b|direction|\b(m?wd|dd|drct|bearing|heading|course|azimuth)\b")  # written as 045
 AMOUNT = re.compile(r"\b(per|in|back) \w+$")  # as in "rejects per lot"
 PADDED, LONG = r"^\s*0\d\d+\s*$", r"^\s*\d{15,}\s*$"
-WHOLE = 0.9  # share of the cells with a digit; a few may be like A12
+WHOLE = 0.9  # share of the cells that start with a number
 
 
 def plain_identifiers(layout: Layout, sample: pa.Table, among: Sequence[int]) -> list[int]:
     """Those that can be no measurement: zero-padded, very long, or named as in "Sample ID"."""
-    names, units = layout.names, layout.units
-    found = [i for i in among if is_identifier(sample[i], names[i], units[i], PLAIN_NAME)]
-    named = [i for i in found if PLAIN_NAME.search(_words(names[i]))]
+    names, units, columns = layout.names, layout.units, sample.columns
+    named = {i for i in among if is_named_key(columns[i], names[i], units[i], PLAIN_NAME)}
+    coded = {i for i in among if i not in named and _is_coded(columns[i], names[i], units[i])}
     # Some loggers pad every reading to a fixed width.
-    found = named if len(found) - len(named) > max(len(among) / 2, 1) else found
-    return found if len(found) < len(among) else []
+    found = named if len(coded) > max(len(among) / 2, 1) else named | coded
+    return sorted(found) if len(found) < len(among) else []
+
+
+def is_named_key(cells: pa.ChunkedArray, name: str, unit: str, names: re.Pattern[str] = NAME) -> bool:
+    """From a column's first cells."""
+    words = _words(name)
+    return bool(names.search(words)) and not (AMOUNT.search(words) or is_unit(unit)) and _are_whole(cells)
+
+
+def _is_coded(cells: pa.ChunkedArray, name: str, unit: str) -> bool:
+    if pa.types.is_floating(cells.type) or _starts_with_decimals(cells):
+        return False
+    measures = is_unit(unit) or unit_in(name) or BEARING.search(_words(name))
+    coded = matches(spelt(cells.combine_chunks()), LONG if measures else f"{LONG}|{PADDED}")
+    return bool(coded.any()) and _are_whole(cells)
 
 
 def _words(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).casefold()
 
 
-def is_identifier(cells: pa.ChunkedArray, name: str, unit: str, names: re.Pattern[str] = NAME) -> bool:
-    """From a column's first cells."""
-    words = _words(name)
-    named = names.search(words) and not AMOUNT.search(words) and not is_unit(unit)
-    if not named and (pa.types.is_floating(cells.type) or _starts_with_decimals(cells)):
-        return False
+def _are_whole(cells: pa.ChunkedArray) -> bool:
     text = spelt(cells.combine_chunks())
-    measures = is_unit(unit) or unit_in(name) or BEARING.search(words)
-    if not (named or matches(text, LONG if measures else f"{LONG}|{PADDED}").any()):
-        return False
     numbers = parse_numbers(text, ".")  # pandas writes 4000.0 once a column has a gap
-    whole = (numbers == np.abs(numbers).round()).sum()
-    return bool(whole >= WHOLE * matches(text, r"^[^a-z]*\d" if named else r"\d").sum())
+    return bool((numbers == np.abs(numbers).round()).sum() >= WHOLE * matches(text, r"^[^a-z]*\d").sum())
 
 
 def _starts_with_decimals(cells: pa.ChunkedArray) -> bool:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from robpca.errors import InputError
-from robpca.io.columns.identifiers import is_identifier, plain_identifiers
+from robpca.io.columns.identifiers import is_named_key, plain_identifiers
 from robpca.io.columns.time_roles import TimeColumns
 from robpca.io.formats.grid import Grid
 from robpca.io.options import BY_MODE, ReadOptions
@@ -119,7 +119,7 @@ def guess_roles(grid: Grid, cells: pa.Table, options: ReadOptions) -> Roles:
     if chosen:
         ignored = {i: "not chosen" for i in range(len(names)) if i not in chosen and i not in time} | ignored
     candidates = tuple(i for i in range(len(names)) if i not in ignored and i not in time)
-    keys = frozenset(i for i in candidates if is_identifier(sample[i], names[i], grid.layout.units[i]))
+    keys = frozenset(i for i in candidates if is_named_key(sample[i], names[i], grid.layout.units[i]))
     return Roles(candidates, tuple(time), tuple(readings), row_label, label, segment, ignored, keys, units)
 
 

@@ -54,6 +54,9 @@ _MONTHS = {
     "Nov": "nov",
     "Dec": "d[eé][czs]|dic",
 }
+_PLAIN = (
+    rf"^([\d/.-]|-({'|'.join(_MONTHS)})-)+([ T][\d:.]+( [AP]M|Z|[-+]\d\d:\d\d)?)?$"  # needs no respelling
+)
 _RESPELLINGS = (
     (r"[\x{a0}\x{202f}]", " "),
     (r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? (\d)", r"\2"),
@@ -74,9 +77,12 @@ _RESPELLINGS = (
 
 def respelt(stamps: pa.Array) -> pa.Array:
     """With months in English, offsets in full and no names of zones, as the formats expect."""
+    if not (odd := ~matches(stamps, _PLAIN)).any():
+        return stamps
+    own = stamps.filter(odd)
     for pattern, replacement in _RESPELLINGS:
-        stamps = pc.replace_substring_regex(stamps, pattern, replacement)
-    return stamps
+        own = pc.replace_substring_regex(own, pattern, replacement)
+    return pc.replace_with_mask(stamps, pa.array(odd), own)
 
 
 def holds_dates(text: pa.Array) -> bool:
