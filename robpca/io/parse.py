@@ -18,7 +18,7 @@ from robpca.io.formats.clutter import find_clutter
 from robpca.io.formats.grid import Block, Grid
 from robpca.io.layout.decimals import mark_in
 from robpca.io.options import ReadOptions
-from robpca.io.values.censored import Censored
+from robpca.io.values.censored import Censored, entered
 from robpca.io.values.numbers import is_missing, parse_numbers, tidy
 from robpca.io.values.quantities import in_unit
 from robpca.io.values.sentinels import CODES, find_codes
@@ -122,11 +122,14 @@ class Parser:
         census = self._census(values)
         census.left_out.update({reason: len(rows) for reason, rows in clutter.items()})
         census.short_rows, census.cut = block.short_rows, block.cut
-        for column in np.unique(word_columns).tolist():
-            here = word_columns == column
+        bounded = ~np.isnan(values[word_rows, word_columns])
+        for column in np.unique(word_columns[bounded]).tolist():
+            here = bounded & (word_columns == column)
+            census.censored[column] = Censored.of(word_rows[here], words.filter(here))
+        for column in np.unique(word_columns[~bounded]).tolist():
+            here = ~bounded & (word_columns == column)
             census.words[column] = Tally.of(word_rows[here])
-            decimal = self.decimals[roles.candidates[column]]
-            census.word_cells[column] = [Words.of(word_rows[here], words.filter(here), decimal)]
+            census.word_cells[column] = [Words.of(word_rows[here], words.filter(here))]
             counts = pc.value_counts(words.filter(here))[:MOST_WORDS].to_pylist()
             census.vocabulary[column] = Counter({entry["values"]: entry["counts"] for entry in counts})
         side = {roles.row_label, roles.label, roles.segment}
@@ -134,7 +137,7 @@ class Parser:
         return Parsed(np.ascontiguousarray(values), keep, census, tuple(times), texts)
 
     def _numbers(self, cells: pa.Table) -> tuple[Floats, Ints, Ints, pa.Array]:
-        """The values, and the row, column and text of each word."""
+        """The values, and the row, column and text of each word. Only a censored one has a value."""
         n, everything = len(cells), cells.columns
         columns = [everything[i] for i in self.roles.candidates]
         values = np.empty((len(columns), n))
@@ -145,8 +148,8 @@ class Parser:
             group = np.flatnonzero(marks == mark)
             if mark:
                 flat = all_text([columns[i] for i in group])
-                numbers = parse_numbers(flat, mark_in(flat) if self.decimals_open else mark)
-                numbers = self._with_quantities(numbers, flat, group, mark)
+                mark = mark_in(flat) if self.decimals_open else mark
+                numbers = self._with_quantities(parse_numbers(flat, mark), flat, group, mark)
                 odd = np.flatnonzero(~np.isfinite(numbers) & flat.is_valid().to_numpy(zero_copy_only=False))
             else:
                 flat = pa.concat_arrays(
@@ -160,7 +163,7 @@ class Parser:
                 said = ~is_missing(text, self.missing_words)
                 places.append(group[odd[said] // n] * n + odd[said] % n)
                 words.append(text.filter(said))
-                values[group[odd // n], odd % n] = np.nan
+                values[group[odd // n], odd % n] = np.where(said, entered(text, mark or "."), np.nan)
         column, row = np.divmod(np.concatenate(places), max(n, 1))
         return values.T, row, column, pa.concat_arrays(words)
 

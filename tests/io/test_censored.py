@@ -1,0 +1,64 @@
+"""Readings such as <0.05 are entered by a rule, and are no fault."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import robpca
+
+
+def plant(seed, rows=600):
+    rng = np.random.default_rng(seed)
+    causes = pd.DataFrame(rng.normal(size=(rows, 2))).ewm(alpha=0.05).mean().to_numpy()
+    angle = np.linspace(0.2, 2.6, 5)
+    values = 50 + 20 * causes @ [np.cos(angle), np.sin(angle)] + 0.2 * rng.normal(size=(rows, 5))
+    stamps = pd.date_range("2026-03-01", periods=rows, freq="10min", name="Time")
+    return pd.DataFrame(values, stamps, list("abcde")).round(2)
+
+
+def with_a_run(frame, cell):
+    rows = np.arange(len(frame))
+    return frame.assign(c=frame.c.astype(str).mask((rows >= 200) & (rows < 260) | (rows == 400), cell))
+
+
+@pytest.mark.parametrize(("sep", "decimal"), [(",", "."), (";", ",")])
+def test_the_rule(sep, decimal):
+    cells = ["1.5", "<0.05", "< 0.2", "≤4", ">100", ">=7.5", "<-40", "<LOD", "2.5"]
+    text = "".join(f"{i}.25{sep}{cell}\n" for i, cell in enumerate(cells)).replace(".", decimal)
+    table = robpca.read_table(io.StringIO(f"a{sep}b\n{text}"))
+    np.testing.assert_array_equal(table.values[:, 1], [1.5, 0.025, 0.1, 2, 100, 7.5, -40, np.nan, 2.5])
+    assert table.censored[1].row.tolist() == [1, 2, 3, 4, 5, 6]
+    assert table.words[0].texts == ("<LOD",)
+
+
+def test_limits_that_all_differ_are_no_row_labels_and_classes_are_no_readings():
+    frame = plant(0, 30).assign(Hg=[f"<{i + 1}" for i in range(30)], age=["<5", "5-10", ">10"] * 10)
+    assert robpca.read_table(frame).columns == (*"abcde", "Hg")
+
+
+@pytest.mark.parametrize("cell", ["<48", ">52"])
+def test_a_run_is_one_finding_and_no_frozen_sensor(cell):
+    def told(frame):
+        return {(f.code, f.severity, f.count) for f in robpca.diagnose(frame).findings if f.columns == ("c",)}
+
+    assert "stuck" in {code for code, _, _ in told(with_a_run(plant(0), "52"))}
+    found = told(with_a_run(plant(0), cell))
+    assert ("censored", "info", 61) in found
+    assert {severity for _, severity, _ in found} == {"info"}
+
+
+def test_clean_never_rewrites_them():
+    result = robpca.clean(frame := with_a_run(plant(0), "<48"), include="all")
+    assert not result.log().old.eq("<48").any()
+    assert result.flags().c[frame.c == "<48"].eq("left censored").all()
+
+
+def test_the_gate_takes_a_run_for_no_frozen_sensor(cli, save):
+    cli.json("fit", save(plant(1, 2000), "baseline.csv"), "-o", "m")
+    frame = plant(2)
+    limit = frame.c.quantile(0.85).round(1)
+    clipped = frame.c.astype(str).mask(frame.c > limit, f">{limit}")
+    assert robpca.check(frame.assign(c=clipped), model="m").passed
+    assert not robpca.check(with_a_run(frame, "52"), model="m").passed
