@@ -64,6 +64,12 @@ NAMED = {
     "milliseconds apart": "Date,Time,ms,T,RH,WS,Comment\n" + rows("%Y/%m/%d,%I:%M:%S %p,0,{v},"),
     "the year first, and short": "Time,T,RH,WS\n" + rows("%y/%m/%d %H:%M,{v}"),
     "intervals": "Period,T,RH,WS\n" + rows("%d.%m.%Y %H:%M - %d.%m.%Y %H:59,{v}"),
+    "the month first, in parts": "MM,DD,YY,HH,MM,SS,T,RH,WS\n" + rows("%m,%d,%y,%H,%M,%S,{v}"),
+    "a blank line above the units": "Time,T,RH,WS\n\nunits,°C,%,m/s\n\n" + rows(ISO + ",{v}"),
+    "the time before the date": "Time,T,RH,WS\n" + rows("%H:%M:%S %d/%m/%Y,{v}"),
+    "spaces in the date": "Time,T,RH,WS\n" + rows("%d %m %Y %H:%M,{v}"),
+    "a zone in words": "Time,T,RH,WS\n" + rows("%a %b %d %Y %H:%M:%S GMT+0100 (CET),{v}"),
+    "nanoseconds after dots": "Time,T,RH,WS\n" + rows("%d-%b-%y %I.%M.%S.000000000 %p,{v}"),
     "padding of NULs": "Time,T,RH,WS\n" + rows(ISO + ",{v}") + "\0" * 3001,
 }
 
@@ -90,11 +96,41 @@ def test_prose_above_a_table_with_no_header(prose, sep):
     assert_allclose(table.values, VALUES)
 
 
-@pytest.mark.parametrize("form", ["%Y %m %d %H {v}", "%Y %j %H%M {v}", "%Y %m %d %H 0 {v}"])
+@pytest.mark.parametrize(
+    "form", ["%Y %m %d %H {v}", "%Y %j %H%M {v}", "%Y %j %m %d %H %M {v}", "%Y%m%d %H%M {v}"]
+)
 def test_a_time_in_columns_with_no_names(form):
     frame = read(rows(form, " ")).to_frame()
     assert frame.index.tolist() == STAMPS.tolist()
     assert_allclose(frame, VALUES)
+
+
+def test_a_time_of_day_in_three_columns():
+    assert_allclose(read("Hour,Min,Sec,T,RH,WS\n" + rows("%H,%M,%S,{v}")).clock.seconds, 3600 * np.arange(60))
+
+
+def test_an_hour_far_from_its_date():
+    assert read("Date,T,RH,WS,hr\n" + rows("%Y-%m-%d,{v},%H")).to_frame().index.tolist() == STAMPS.tolist()
+
+
+def test_short_names_of_readings_are_no_parts_of_the_time():
+    assert read("Date,T,H,S,RH,WS\n" + rows("%Y-%m-%d,7.5,5,9,1.5,2.5")).columns[:3] == ("T", "H", "S")
+
+
+def test_names_with_units_in_them_are_no_line_of_units():
+    assert (
+        read("Report,North,Line,A\nTime,Temp °C,RH %,Wind (°)\n" + rows(ISO + ",{v}")).columns[0] == "Temp °C"
+    )
+
+
+def test_one_name_may_be_a_number():
+    assert read("Time,T,101,WS\n,°C,%,m/s\n" + rows(ISO + ",{v}")).columns == ("T", "101", "WS")
+
+
+def test_files_joined_end_to_end_with_headers_of_many_lines():
+    part = "TOA5,Mast,CR1000,123,Std,CPU:x,{},Hourly\nTime,T,RH,WS\n,Avg,Smp,Max\n" + rows(ISO + ",{v}")
+    table = read(part.format(264) + part.format(999))
+    assert (table.columns, table.rows) == (("T", "RH", "WS"), 120)
 
 
 def test_lines_of_any_length_above_hours_that_end_at_minute_60():

@@ -106,7 +106,7 @@ def test_group_names_above_the_names():
     assert table.columns == ("Temp", "Press", "Flow")
 
 
-@pytest.mark.parametrize("word", ["Bad", "Bad Input", "I/O Timeout", "Configure", "#N/A", "NaN", "<0.5"])
+@pytest.mark.parametrize("word", ["Bad", "Bad Input", "I/O Timeout", "Configure", "#N/A", "NaN", "inf"])
 @pytest.mark.parametrize("timed", [False, True])
 def test_status_words_in_the_first_rows_are_gaps(word, timed):
     header, *rows = lines(3, timed)

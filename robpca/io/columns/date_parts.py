@@ -11,6 +11,7 @@ from robpca.numerics.arrays import Floats
 
 # Each part's names, and its least and greatest value. The first "MM" is the month, and the next the minute.
 PARTS = {
+    "date": ("yyyymmdd", 1800_01_01, 2099_12_31),
     "year": ("y|yy|yyyy|yr|year|jahr|jaar|a[nñ]o|anno|ann[eé]e|年", 0, 2200),
     "month": ("m|mm|mo|mn|mon|month|monat|maand|m[eê]s|mese|mois|月", 1, 12),
     "day": ("d|dd|dy|da|day|tag|dag|d[ií]a|giorno|jour|日", 1, 31),
@@ -30,7 +31,12 @@ NEEDS = {  # one of these
     "second": ("minute", "hhmm"),
 }
 RIVALS = {"day of year": "day", "hhmm": "hour"}
-UNNAMED = (("year", "month", "day", "hour", "minute", "second"), ("year", "day of year", "hhmm"))
+UNNAMED = (
+    ("year", "month", "day", "hour", "minute", "second"),
+    ("year", "day of year", "hhmm"),
+    ("year", "day of year", "month", "day", "hour", "minute"),
+    ("date", "hhmm"),
+)
 FRACTIONS = {"ms": ("millisecond", 1000), "msec": ("millisecond", 1000), "sec": ("second", 1)}
 FIRST_YEAR, LEAST_ROWS = 1800, 10  # for parts that have no names
 _ASIDE = re.compile(r"^#\s*|\s*[(\[].*[)\]]$")  # as in "#YY" and "Hour (UTC)"
@@ -43,18 +49,20 @@ def named_parts(
     """The column of each part, from the largest down. `date` is a column that holds the first three."""
     plain = ((i, _ASIDE.sub("", name).replace("_", " ").lower()) for i, name in names.items())
     free = {i: name for i, name in plain if _ANY_PART.fullmatch(name) and i != date}
-    found = {} if date is None else {"date": date}
-    for part, (pattern, _, _) in PARTS.items():
-        wanted = any(map(found.__contains__, NEEDS[part])) if part in NEEDS else date is None
-        if not wanted or RIVALS.get(part) in found:
-            continue
-        # A short name, such as H or S, is a part of the time only beside the others.
-        near = (
-            i
-            for i, name in free.items()
-            if len(name) > 3 or not found or min(abs(i - j) for j in found.values()) == 1
+    alike, found = {*free, date}, {} if date is None else {"date": date}
+
+    def belongs(part: str, column: int) -> bool:
+        """A short name, such as H or S, is a part of the time only among the others, or over all 24 hours."""
+        if not (re.fullmatch(PARTS[part][0], free[column]) and _fits(part, values := read(column))):
+            return False
+        among = any(alike.issuperset(range(min(column, i), max(column, i))) for i in found.values())
+        return among or len(free[column]) > 3 or not found or (part == "hour" and np.ptp(values) == 23)
+
+    for part in PARTS:
+        wanted = not found.keys().isdisjoint(NEEDS.get(part, ())) if found else part in ("year", "hour")
+        column = next(
+            (i for i in free if wanted and RIVALS.get(part) not in found and belongs(part, i)), None
         )
-        column = next((i for i in near if re.fullmatch(pattern, free[i]) and _fits(part, read(i))), None)
         if column is not None:
             found[part] = column
             del free[column]
@@ -64,7 +72,7 @@ def named_parts(
 
 
 def unnamed_parts(width: int, read: Callable[[int], Floats]) -> dict[str, int]:
-    """With no header: a year in one of the first two columns, and the parts that follow it."""
+    """With no header: a year or a date in one of the first two columns, and the parts that follow it."""
     runs = (_run_of(parts, range(start, width), read) for start in (0, 1) for parts in UNNAMED)
     return next(filter(None, runs), {})
 
@@ -82,7 +90,7 @@ def _run_of(parts: tuple[str, ...], columns: range, read: Callable[[int], Floats
             break
         found[part], stamps = column, (PARTS[part][2] + 1) * stamps + values
     rising = len(stamps) >= LEAST_ROWS and (np.diff(stamps) > 0).mean() > 0.9
-    return found if rising and len(found) >= 3 else {}
+    return found if rising and (len(found) >= 3 or "date" in found) else {}
 
 
 def fraction_beside(column: int, names: Mapping[int, str], read: Callable[[int], Floats]) -> dict[str, int]:
@@ -98,7 +106,11 @@ def fraction_beside(column: int, names: Mapping[int, str], read: Callable[[int],
 def _fits(part: str, values: Floats) -> bool:
     _, least, greatest = PARTS[part]
     whole = part == "second" or (values == values.round()).all()
-    sexagesimal = part != "hhmm" or (values % 100 < 60).all()
+    digits = {"hhmm": values % 100 < 60, "date": (values % 100 <= 31) & (values // 100 % 100 <= 12)}
     return bool(
-        len(values) > 1 and whole and sexagesimal and least <= values.min() and values.max() <= greatest
+        len(values) > 1
+        and whole
+        and np.all(digits.get(part, True))
+        and least <= values.min()
+        and values.max() <= greatest
     )

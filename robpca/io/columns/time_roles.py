@@ -13,7 +13,7 @@ from robpca.io.columns.date_parts import fraction_beside, named_parts, unnamed_p
 from robpca.io.formats.grid import Grid
 from robpca.io.values.cells import spelt
 from robpca.io.values.numbers import matches, parse_numbers
-from robpca.io.values.stamps import TIME_NAME, holds_clocks, holds_dates
+from robpca.io.values.stamps import TIME_NAME, holds_clocks, holds_dates, respelt
 from robpca.io.values.times import numeric_spelling
 from robpca.numerics.arrays import Floats
 
@@ -49,7 +49,7 @@ class TimeColumns:
         packed = (i for i, values in self.counts.items() if numeric_spelling(values).format == "%Y%m%d")
         date = min(self.dates, key=self._rank_of_date) if self.dates else next(packed, None)
         if date is not None:
-            timed = date in self.wordy and _has_time_of_day(self.wordy[date])
+            timed = date in self.wordy and _has_time_of_day(respelt(self.wordy[date]))
             parts = dict(
                 zip(("date", "clock"), [date, *([] if timed else self._clock_beside(date))], strict=False)
             )
@@ -66,9 +66,9 @@ class TimeColumns:
             for i, values in self.counts.items()
             if numeric_spelling(values).dated and i not in parts.values()
         ]
-        if len(parts) < 2 or (dated and len(parts) < 3):
+        if not parts or (dated and not {"day", "day of year"} & set(parts)):
             return (self.clocks or list(self.counts))[:1], ()
-        if not {"hour", "hhmm"} & set(parts) and (clock := self._clock_beside(parts["year"])):
+        if not {"hour", "hhmm"} & set(parts) and (clock := self._clock_beside(max(parts.values()))):
             parts["clock"] = clock[0]
         return list(parts.values()), tuple(parts)
 

@@ -19,6 +19,7 @@ from robpca.numerics.arrays import Bools, Floats
 NO_HEADER = -1
 MOST_DETAIL_LINES = 5  # that look like data, above the names
 MOST_HEADER_LINES = 20
+MARKER = r"([#%!*]|~\w+)$"  # before names that are written as a comment, as NumPy and gnuplot do
 FUNCTION_WORDS = r"\b(the|of|by|to|from|for|and|are|is|was|were|with|der|die|das|und|les?|des|van)\b"
 
 
@@ -32,7 +33,7 @@ class _Body:
         self.start = int(rows[0])
         self.numeric = shares > (0.5 if shares.max() > 0.5 else 0)
         self.plain = self.numeric & np.isfinite(head.values[rows]).any(axis=0)  # numbers, not times
-        self.width = int(np.flatnonzero(head.filled[rows].any(axis=0))[-1]) + 1
+        self.width = int(np.flatnonzero(head.filled[rows].mean(axis=0) >= min(shares.max(), 0.1))[-1]) + 1
         self.length = int(np.median(head.lengths[rows]))
         self.usual_count = float(np.median(head.data[rows][:, self.numeric].sum(axis=1)))
         self.times = (self.numeric & ~self.plain).nonzero()[0][:1]  # the first column of stamps, if any
@@ -48,8 +49,8 @@ def find_header(head: Head, spaced: bool) -> int:
     worded = np.flatnonzero(covering & head.words[:first, body.numeric].any(axis=1)).tolist()
     named = [row for row in worded if not _is_preamble(head, body, row, first, spaced)]
     named = [row for row in named if not body.stamped[row]] or named
-    if named and head.filled[named[-1]].sum() >= body.width / 2:
-        return _best_names(head, body, [row for row in named if row in lines_around(head, named[-1])], first)
+    if (lines := _header_lines(head, body, named)) and head.filled[lines].sum(axis=1).max() >= body.width / 2:
+        return _best_names(head, body, lines, first)
     dates_as_names = (head.data[first] & np.isnan(head.values[first]))[body.plain].any()
     if head.words[first, body.numeric].any() or dates_as_names:
         return first
@@ -58,6 +59,21 @@ def find_header(head: Head, spaced: bool) -> int:
     if not named and first and _names_are_status_words(head, first - 1) and first - 1 not in worded:
         return first - 1
     return max(named, default=NO_HEADER)
+
+
+def _header_lines(head: Head, body: _Body, named: list[int]) -> list[int]:
+    """The last lines of words. A blank line may part the names from their units."""
+    lines = [row for row in named if row in lines_around(head, named[-1])]
+    above = named[: -len(lines)]
+    complete = above and head.filled[above[-1], : body.width].all() and body.width > 1
+    if complete and all(_are_units(head, row) for row in lines):
+        return _header_lines(head, body, above)
+    return lines
+
+
+def _are_units(head: Head, row: int) -> bool:
+    """A letter such as T or V is as likely a name."""
+    return mostly_units(head.text(row)) and bool((head.like(UNIT) & head.like(r"\PL|.."))[row].any())
 
 
 def lines_around(head: Head, row: int) -> range:
@@ -131,19 +147,21 @@ def _lines_of_names(head: Head, body: _Body) -> list[int]:
 def _is_preamble(head: Head, body: _Body, row: int, first: int, spaced: bool) -> bool:
     """Whether a line of words is a sentence, or one of several of any length, and so holds no names."""
     cells, under = head.text(row), [own for own in range(row + 1, first) if head.filled[own].any()]
-    misfit = len(cells) - (spaced and cells[0] == "#") != body.length
+    misfit = len(cells) - bool(spaced and re.match(MARKER, cells[0])) != body.length
     cut_up = any(cell.count("(") != cell.count(")") or (misfit and cell.count(" ") > 2) for cell in cells)
     if is_prose(cells) and (spaced or cut_up):
         return True
+    if spaced and ("=" in cells or (abs(len(cells) - body.length) > 1 and head.data[row].sum() > 1)):
+        return True
     if spaced and len(cells) > body.length + 1:
-        return cells[0] == "#" or first not in lines_around(head, row)
+        return cells[0].startswith(("#", "*", "%")) or first not in lines_around(head, row)
     ragged = len({len(cells), body.length, *head.lengths[under].tolist()}) > 3
     return misfit and ragged and bool(head.data[row].any())
 
 
 def _best_names(head: Head, body: _Body, rows: list[int], first: int) -> int:
     """Of the lines of a header, the one that tells most columns apart."""
-    units = head.like(UNIT) & head.like(r"\PL|..")  # a letter such as T or V is as likely a name
+    units = head.like(UNIT) & head.like(r"\PL|..")
     over_times = head.like(TIME_NAME)[:, body.times].sum(axis=1) > 0
 
     def merit(row: int) -> tuple[float, bool, int]:
@@ -154,10 +172,13 @@ def _best_names(head: Head, body: _Body, rows: list[int], first: int) -> int:
         names_last = body.width <= 2 or head.text(rows[0])[0].startswith("#")
         return distinct - too_long, over_times[row], row if names_last else -row
 
+    rows = [row for row in rows if row == rows[0] or not _are_units(head, row)]
     # Names that are followed by numbers of their own head a small table of details.
-    details = [row for row in range(rows[0], rows[-1]) if head.data[row].any() and head.words[row].sum() > 1]
-    rows = [row for row in rows if row > max(details, default=-1)]
-    return max((row for row in rows if row == rows[0] or not mostly_units(head.text(row))), key=merit)
+    mixed = (head.words.sum(axis=1) > 1) & (
+        head.data.sum(axis=1) >= np.maximum(head.filled.sum(axis=1) / 3, 2)
+    )
+    details = max((row for row in range(rows[0], rows[-1]) if mixed[row]), default=-1)
+    return max((row for row in rows if row > details), key=merit)
 
 
 def _names_are_status_words(head: Head, row: int) -> bool:

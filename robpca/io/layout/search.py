@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import numpy as np
 from robpca.errors import InputError
 from robpca.io.layout.decimals import find_decimals
 from robpca.io.layout.head import Head
-from robpca.io.layout.header import NO_HEADER, find_header, first_data_row, is_prose
+from robpca.io.layout.header import MARKER, NO_HEADER, find_header, first_data_row, is_prose
 from robpca.io.layout.names import full_names
 from robpca.io.options import ReadOptions
 from robpca.io.values.units import is_unit, units_among
@@ -107,7 +108,7 @@ def _refuse_split_numbers(head: Head, header: int, first: int, names: int) -> No
 
 
 def _spaced_names(names: list[str], width: int, header: int) -> list[str]:
-    if len(names) > width and names[0] == "#":  # NumPy and gnuplot write the header as a comment
+    if len(names) > width and re.match(MARKER, names[0]):
         names = names[1:]
     if len(names) > width:
         raise InputError(

@@ -10,7 +10,7 @@ from robpca.io.values.units import is_unit
 from robpca.numerics.arrays import Floats
 
 # A lone letter needs a space before it: 12A is a name.
-_UNIT = r"(?:\pZ[\pL°]|°|\pL[\pL/])[^\s\d]*\d?(?: ?[AD]C)?"
+_UNIT = r"(?:\pZ[\pL°]|°|\pZ?%\pL|\pL[\pL/])[^\s\d]*\d?(?: ?[AD]C)?"
 QUANTITY = rf"^(?P<number>[-+−]?\d[\d.,]*(?:[eE][-+]?\d+)?)(?P<unit>{_UNIT})$"
 PREFIXES = {"": 1.0, "G": 1e9, "M": 1e6, "k": 1e3, "m": 1e-3, "µ": 1e-6, "μ": 1e-6, "u": 1e-6, "n": 1e-9}
 THROUGHOUT = 0.9  # share of the cells that say anything

@@ -16,6 +16,7 @@ _MONTH = r"[a-zäçéûū]{3,9}\.?"
 DATE = (
     rf"^(\d{{1,4}}([-/.]\d\d?[-/.]|\. \d\d?\. |([-/. ]|\. | de ){_MONTH}([-/. ]| de )|年\d\d?月)\d{{1,4}}"
     rf"|{_MONTH} \d\d?,? \d{{4}}|\d{{4}}-\d\d$|\d{{8}}[T _:]\d\d|\d{{10}}:\d\d$|\d\d?[a-z]{{3}}(19|20)\d\d\b"
+    r"|\d\d?[ :]\d\d?[ :]\d{4}($| \d\d?:)|\d\d?:[\d:.]+,? \d{1,4}[-/.]\d\d?[-/.]\d"
     r"|(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ([a-z]{3,9} +\d|\d\d? [a-z]{3}|\d\d?[-/.]\d))"
 )
 _ZONE = r"(Z|[-+]\d\d(:?\d\d)?)"
@@ -55,7 +56,7 @@ _MONTHS = {
     "Dec": "d[eé][czs]|dic",
 }
 _PLAIN = (
-    rf"^([\d/.-]|-({'|'.join(_MONTHS)})-)+([ T][\d:.]+( [AP]M|Z|[-+]\d\d:\d\d)?)?$"  # needs no respelling
+    rf"^([\d/.-]|-({'|'.join(_MONTHS)})-)+([ T]\d+:[\d:.]+( [AP]M|Z|[-+]\d\d:\d\d)?)?$"  # needs no respelling
 )
 _RESPELLINGS = (
     (r"[\x{a0}\x{202f}]", " "),
@@ -65,9 +66,13 @@ _RESPELLINGS = (
         for name, own in _MONTHS.items()
     ),
     (r"^(\d\d?)\. (\d\d?)\. ", r"\1.\2."),
+    (r"^(\d\d?)[ :](\d\d?)[ :](\d{4})", r"\1/\2/\3"),
+    (r"^(\d\d?:[\d:.]+),? ([\d/.-]+)$", r"\2 \1"),
+    (r" (\d\d)\.(\d\d)\.(\d\d\.\d{1,6})\d*", r" \1:\2:\3"),
     (r"^(\d{8})(\d\d:\d\d)$", r"\1 \2"),
     (r"(?i)(:\d\d) ?([ap])(\. ?m\.)?$", r"\1 \2m"),
     (r"(:\d\d) [-–] \d.*|/\d{4}-\d\d-.*", r"\1"),  # an interval is read by its start
+    (r" \(.*\)$| \pL+/[\pL_/]+$", ""),
     (r" ?(?:UTC|GMT)([-+]\d)", r"\1"),
     (r" ([A-Z]{3,4}|Uhr)$", ""),  # a zone such as CET, too ambiguous to give an offset
     (r"(:\d\d(?:[.,]\d+)? ?[-+])(\d)$", r"\10\2"),

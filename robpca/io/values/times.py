@@ -118,12 +118,14 @@ class Spelling:
 
         if "date" in columns:
             seconds = replace(self, parts=()).read([columns["date"]])
+        elif "year" not in columns:
+            seconds = np.zeros(1)
         else:
             year, day = numbers("year"), numbers("day", 1)
             year = np.where(year < 100, year + np.where(year < 69, 2000, 1900), year)  # as POSIX has it
             packed = np.nan_to_num(year * 1e4 + numbers("month", 1) * 100 + day).clip(0, 1e8).astype(int)
             seconds = self._parse(pa.array(packed).cast(pa.string()), "%Y%m%d") - self.shift
-            seconds = seconds + DAY * (numbers("day of year", 1) - 1)
+            seconds = seconds + DAY * (numbers("day of year", 1) - 1) * ("day" not in columns)
         hours, minutes = np.divmod(numbers("hhmm"), 100)
         seconds = (
             seconds
@@ -167,6 +169,8 @@ def spellings(columns: Sequence[pa.Array], decimal: str, parts: tuple[str, ...] 
     """The readings that fit a sample. There are several while the order of day and month is open."""
     if parts[:1] == ("date",):
         return [replace(own, parts=parts) for own in spellings([joined(columns[:1])], decimal)]
+    if parts[:1] == ("hour",):
+        return [Spelling(_TIME_OF_DAY, dated=False, decimal=decimal, parts=parts)]
     if parts:
         # Where minutes run to 60, as in weather files for buildings, hour 1 is the first of the day.
         late = "minute" in parts and "60" in joined([columns[parts.index("minute")]]).to_pylist()
