@@ -72,6 +72,11 @@ def test_small_files_are_joined_unless_they_differ_in_form(tmp_path):
         read_table(tmp_path)
 
 
+def test_typed_stamps_and_then_stamps_as_text(tmp_path):
+    table = read_table(filled(tmp_path, {"1.parquet": FRAME[:20], "2.csv": FRAME[20:]}))
+    assert table.to_frame().index.tolist() == FRAME.index.tolist()
+
+
 def test_a_workbook_with_macros_in_a_folder(tmp_path):
     FRAME[20:].to_excel(tmp_path / "2.xlsx", engine="xlsxwriter")
     (tmp_path / "2.xlsx").rename(tmp_path / "2.xlsm")

@@ -123,6 +123,13 @@ def test_names_with_units_in_them_are_no_line_of_units():
     )
 
 
+@pytest.mark.parametrize("sep", [";", "\t"])
+@pytest.mark.parametrize("words", [1, 3])
+def test_one_decimal_comma_among_words_is_no_separator(sep, words):
+    text = "Time;" + "Site;" * words + "T\n" + rows(ISO + ";North" * words + ";{i},57")
+    assert read(text.replace(";", sep)).values[:2].tolist() == [[1.57], [2.57]]
+
+
 def test_one_name_may_be_a_number():
     assert read("Time,T,101,WS\n,°C,%,m/s\n" + rows(ISO + ",{v}")).columns == ("T", "101", "WS")
 

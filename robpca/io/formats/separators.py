@@ -72,7 +72,8 @@ def _merit(sample: Sequence[str], sep: str) -> float:
     if not divided or len(divided) < len(rows) / 2:
         return 0.0
     head = Head(divided)
-    data_share = head.data.sum() / max(head.filled.sum(), 1)
+    data = head.data & ~head.like(r"[\t;|]")  # the start of a row would pass for a date
+    data_share = data.sum() / max(head.filled.sum(), 1)
     cut_short = max(map(len, sample)) > SAMPLE_CHARACTERS
     agreement = 1.0 if cut_short else max(Counter(map(len, divided)).values()) / len(rows)
     return (data_share + SEPARATORS[sep]) * (2 + agreement)

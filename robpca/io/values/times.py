@@ -67,9 +67,9 @@ class Spelling:
             return _since_midnight(text)
         if self.format is None:
             seconds = parse_numbers(text, self.decimal) * self.scale + self.shift
-            if self.scale != DAY:
+            if not self.dated:
                 return seconds
-            seconds = seconds.round(1)  # a serial number has few digits
+            seconds = seconds.round(1) if self.scale == DAY else seconds  # a serial number has few digits
         else:
             seconds = self._parse(respelt(text) if self.respell else text, self.format)
         if len(rest := np.flatnonzero(np.isnan(seconds))):

@@ -6,8 +6,9 @@ import re
 from collections.abc import Sequence
 
 UNIT = (
-    r"^([(\[].*[)\]]|((vol|wt|\w{1,2}/\w+) )?[^ (\[]*[°%µ²³].*|\w{1,2} \S*[²³]|\w{1,7}/[\w^*/]{1,7}|deg ?\w*|units?|[kmμu]?(m|g|s|v|a|w|pa|l|hz|bar|j|n|wh)"
-    r"|c|k|f|h|t|-|min|sec|barg|psig?|rpm|pp[mb]|ph|volts?|mpa|hpa|ts|rn|yr|mo|dy|hr|mn|ft|nmi|lbs?|kn|kva|k?var|ohms?)$"
+    r"^([(\[].*[)\]]|((vol|wt) )?[^ (\[]*[°%µ²³].*|\w{1,2} \S*[²³]|\w{1,7}/[\w^*/]{1,7}|deg ?\w*|units?"
+    r"|[kmμu]?(m|g|s|v|a|w|pa|l|hz|bar|j|n|wh)|c|k|f|h|t|-|min|sec|barg|psig?|rpm|pp[mb]|ph|volts?|mpa|hpa"
+    r"|ts|rn|yr|mo|dy|hr|mn|ft|nmi|lbs?|kn|kva|k?var|ohms?)$"
 )
 RULE = r"^(-|:?[-=_]{2,}:?)$"  # stands for "no unit", or underlines a name
 LONGEST_UNKNOWN_UNIT = 8
