@@ -46,7 +46,7 @@ def test_a_word_that_tells_of_the_reading_stays_and_a_status_word_is_filled(cli,
     frame = steady(300).round(2).astype(object)
     frame.iloc[[30, 90], 2], frame.iloc[[50, 60, 70], 2] = word, ["I/O Timeout", "#DIV/0!", "Fehler"]
     told = cli.json("clean", save(frame), "-o", "out.csv")["clean"]
-    assert (told["changed"], told["left"]) == ({"gap": 3}, {"remark": 2})
+    assert (told["changed"], told["left"]) == ({"gap": 3}, {"censored" if word[0] in "<>≤" else "remark": 2})
     assert pd.read_csv("out.csv").T2[[30, 90]].tolist() == [word, word]
 
 
