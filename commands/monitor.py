@@ -34,7 +34,7 @@ def run(
     from robpca.io.options import ReadOptions
     from robpca.io.write import protect, write_frames, write_text
     from robpca.models.storage import load_model
-    from robpca.models.tables import read_for
+    from robpca.models.tables import options_for, read_for
     from robpca.monitoring.fitting import with_tags
     from robpca.monitoring.live import follow
     from robpca.monitoring.report import monitor_table
@@ -47,8 +47,9 @@ def run(
             raise InputError(
                 "a live stream has no end, so it only answers on standard output. Redirect that."
             )
+        reading = ReadOptions(**options_for(saved, **options))
         before_output()
-        for answers in follow(cast(BufferedIOBase, sys.stdin.buffer), saved, ReadOptions(**options)):
+        for answers in follow(cast(BufferedIOBase, sys.stdin.buffer), saved, reading):
             typer.echo("\n".join(map(dumps, answers)))
         return
 

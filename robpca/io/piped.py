@@ -8,11 +8,14 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from io import BufferedIOBase
-from itertools import chain
+from itertools import chain, groupby
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from robpca.errors import InputError
+from robpca.io.clock import Clock
 from robpca.io.columns.roles import all_text, guess_roles, time_cells
 from robpca.io.formats.clutter import COMMENT
 from robpca.io.formats.delimited import SEPARATORS, load_text
@@ -22,16 +25,27 @@ from robpca.io.formats.sources import blamed_on
 from robpca.io.layout.search import HEAD_ROWS, Layout
 from robpca.io.options import MAX_LINE, ReadOptions
 from robpca.io.parse import Parser
+from robpca.io.rows.choice import in_period
+from robpca.io.rows.moments import is_zoned
+from robpca.io.rows.where import holds_in_cells, parse_where
+from robpca.io.shapes.stream import Gatherer, Stacking
 from robpca.io.values.formulas import restored
 from robpca.io.values.numbers import STATUS, decimal_evidence, is_missing, matches, tidy
 from robpca.io.values.times import joined
-from robpca.numerics.arrays import Floats
+from robpca.numerics.arrays import Bools, Floats
 from robpca.wording import count, listing
 
 READ_BYTES = 1 << 18
+LATE = "its time is unreadable, or before that of the last row. Send the readings in time order"
 FIGURE = r"^\W*\d[^a-z]*([edt][^a-z]*)?([ap]m|z)?$"  # a number or a time stamp, but not a unit such as 1/min
 
-Batch = tuple[Floats, list[str | None]]
+
+@dataclass(frozen=True)
+class Batch:
+    values: Floats
+    times: list[str | None]  # as they were written
+    clock: Clock | None
+    wanted: Bools  # by --from, --to and --where
 
 
 @dataclass(frozen=True)
@@ -48,6 +62,7 @@ class _Header:
     grid: Grid
     positions: tuple[int, ...]  # of the wanted columns that it has
     lacking: list[str]
+    stacking: Stacking | None = None  # if its lines are readings of tags; the positions are then the values'
 
     @classmethod
     def of(cls, line: str, sep: str, wanted: Sequence[str], named: bool) -> _Header:
@@ -92,17 +107,25 @@ class _Header:
 
 
 def read_piped(
-    stream: BufferedIOBase, names: Sequence[str], options: ReadOptions, sparse: Collection[str] = ()
+    stream: BufferedIOBase,
+    names: Sequence[str],
+    options: ReadOptions,
+    sparse: Collection[str] = (),
+    step: float = 0.0,
 ) -> Iterator[Batch | BadLine]:
     """Batches of the named columns, each with its time stamps as they were written, and the lines between
-    them that are no rows. A line may end before columns that are `sparse`, or not named.
+    them that are no rows. A line may end before columns that are `sparse`, or not named. Long lines
+    make a row for each `step` of time.
     """
     with blamed_on("standard input"):
         arrivals = _arrivals(stream, options.encoding or "utf-8-sig")
         header, line, rest = _await_header(arrivals, names, options)
-        needed = [i + 1 for i, name in zip(header.positions, names, strict=True) if name not in sparse]
+        stacking, columns = header.stacking, header.grid.names
+        needed = [i + 1 for i, name in zip(header.positions, names, strict=False) if name not in sparse]
+        gatherer = stacking and Gatherer(stacking, columns, names, options, step)
+        where = parse_where(options.where).located(columns)
         runs = _runs(chain([rest] if rest else [], arrivals), header, max(needed, default=1), line)
-        parser, decimal = None, options.decimal
+        parser, clock, decimal = None, None, options.decimal
         for run in runs:
             if isinstance(run, BadLine):
                 yield run
@@ -111,13 +134,45 @@ def read_piped(
             block = load_text("\n".join(lines) + "\n", header.sep, header.width, line)
             parser = parser or _parser(header, block, options)
             decimal = decimal or _decimal_mark(block.cells, header)
-            parsed = replace(parser, decimals=[decimal or "."] * header.width)(partial(replace, block))
-            time, rows = parser.roles.time, len(parsed.values)
-            stamps = joined(time_cells(block.cells.filter(parsed.is_data), time)) if time and rows else None
-            if rows:
-                yield parsed.values.copy(), [None] * rows if stamps is None else stamps.to_pylist()
+            decimals = [decimal or "."] * header.width
+            parsed = replace(parser, decimals=decimals)(partial(replace, block))
+            if not len(cells := block.cells.filter(parsed.is_data)):
+                continue
+            times: list[Any] = [None] * len(cells)
+            if time := parser.roles.time:
+                times = joined(time_cells(cells, time)).to_pylist()
+                clock = Clock.of(columns[time[0]], parsed.times[0], parser.roles.spellings[0])
+            wanted = holds_in_cells(where, cells, decimals) if where else np.ones(len(cells), bool)
+            if clock:
+                wanted &= in_period(clock, options, partial(is_zoned, times[0]))
+            elif gatherer or options.every or options.start is not None or options.end is not None:
+                raise InputError("its first row has no time, which these options need. Give --time.")
+            batch = Batch(parsed.values.copy(), times, clock, wanted)
+            yield from _gathered(gatherer, batch, cells, line) if gatherer else [batch]
+        if gatherer and clock:
+            yield from _batches(list(gatherer.close()), clock)
         if parser is None:
             raise InputError("there are no rows of numbers. Check what writes to the pipe.")
+
+
+def _gathered(gatherer: Gatherer, lines: Batch, cells: pa.Table, first: int) -> Iterator[Batch | BadLine]:
+    assert lines.clock is not None
+    places = np.flatnonzero(lines.wanted)
+    times = [lines.times[i] or "" for i in places]
+    found = gatherer.push(cells.take(places), lines.values[places], lines.clock.seconds[places], times)
+    for are_late, run in groupby(found, lambda own: isinstance(own, int)):
+        entries: list[Any] = list(run)
+        if are_late:
+            yield from (BadLine(first + int(places[i]), LATE) for i in entries)
+        else:
+            yield from _batches(entries, lines.clock)
+
+
+def _batches(rows: Sequence[tuple[Floats, float, str]], clock: Clock) -> Iterator[Batch]:
+    if rows:
+        values, seconds, times = zip(*rows, strict=True)
+        clock = replace(clock, seconds=np.array(seconds))
+        yield Batch(np.array(values), list(times), clock, np.ones(len(rows), bool))
 
 
 def _arrivals(stream: BufferedIOBase, encoding: str) -> Iterator[str]:
@@ -146,16 +201,19 @@ def _await_header(
     named, lacking = options.header != 0, list(names)
     separators = [options.sep] if options.sep else list(SEPARATORS)
     for number, (line, after) in enumerate(_lines(arrivals), 1):
-        readings = (_Header.of(line, sep, names, named) for sep in separators)
+        readings = [_Header.of(line, sep, names, named) for sep in separators]
         header = min(readings, key=lambda reading: len(reading.lacking))
         if not header.lacking:
             return (header, number + 1, after) if named else (header, number, f"{line}\n{after}")
+        for own in readings if named and not header.positions else ():
+            if stacking := Stacking.of(own.grid.names, names, options):
+                return replace(own, positions=stacking.values, stacking=stacking), number + 1, after
         lacking = min(lacking, header.lacking, key=len)
         if len(lacking) <= len(names) / 2 or number > HEAD_ROWS:  # that was the header, or none is coming
             break
     raise InputError(
         f"no header line names {listing(lacking)}, which the model needs. "
-        "Send the header first, or give --sep, --encoding or --header 0."
+        "Send the header first, or give --sep, --encoding, --header 0, or --series and --value."
     )
 
 

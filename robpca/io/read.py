@@ -17,6 +17,7 @@ from robpca.io.rows.preprocess import preprocessed
 from robpca.io.rows.restarts import with_restarts
 from robpca.io.shapes.guess import Guess
 from robpca.io.shapes.peek import Peek
+from robpca.io.shapes.pivot import held_among
 from robpca.io.store import Spool
 from robpca.io.table import Table
 from robpca.wording import listing
@@ -54,6 +55,8 @@ def read_table(source: Any, **options: Any) -> Table:
     with blamed_on(name):
         with rereadable(source) as again:
             table, peek = _in_its_shape(again, name, settings)
+        if table.origin is None and (held := held_among(table.columns, settings)):
+            table = replace(table, held=dict.fromkeys(held, 0), recipe={"held": sorted(held)})
         table = with_restarts(replace(table, name=name))
         table = chosen_rows(table, settings, peek.is_zoned)
         table = preprocessed(resampled(table, settings), settings.preprocess, settings.keep)

@@ -3,41 +3,122 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from io import BufferedIOBase
 from typing import Any
 
 import numpy as np
 
 from robpca.documents import plain
+from robpca.errors import InputError
+from robpca.io.clock import Clock
 from robpca.io.options import ReadOptions
 from robpca.io.parse import missing_codes
-from robpca.io.piped import BadLine, read_piped
-from robpca.io.values.sentinels import blank_codes_far_from, is_code
-from robpca.models.saved import Saved, live_columns, watch_of, watches_of
+from robpca.io.piped import BadLine, Batch, read_piped
+from robpca.io.rows.every import Means, start_of
+from robpca.io.rows.moments import length_of
+from robpca.io.rows.preprocess import preprocess, steps_in
+from robpca.io.values.sentinels import APART_SPREADS, UNMISTAKABLE, blank_codes_far_from, is_code
+from robpca.models.saved import Saved, all_columns, live_columns, watch_of, watches_of
 from robpca.monitoring.stream import Follower
-from robpca.numerics.arrays import Floats
+from robpca.numerics.arrays import Bools, Floats
 
 SPARSE = 0.5  # share of gaps in the baseline: a line may end before such a column
 
 
+@dataclass(frozen=True)
+class Rows:
+    values: Floats
+    times: list[str | None]
+    numbers: list[int]  # from 1, among all the rows and bad lines of the stream
+
+
 def follow(stream: BufferedIOBase, model: Saved, options: ReadOptions) -> Iterator[list[dict[str, Any]]]:
     """The answers to the lines that have arrived, batch by batch, in constant memory."""
-    watch, names = watch_of(model), live_columns(model)
-    follower, codes, done = Follower(watches_of(model), model.projection), missing_codes(options), 0
-    centre, spread = watch.joint.mean[: len(names)], watch.joint.scale[: len(names)]
-    sparse = {name for name, blank in zip(names, watch.profile.blank, strict=True) if blank > SPARSE}
-    for batch in read_piped(stream, names, options, sparse):
+    if options.transpose or options.shape in ("pairs", "sheets"):
+        raise InputError("a live stream comes a row or a reading at a time. Name a file for this shape.")
+    watch, live, steps = watch_of(model), live_columns(model), steps_in(options.preprocess)
+    names = all_columns(model) if set(steps) - {"log"} else live  # such steps look along the whole row
+    used = np.isin(names, live)
+    sparse = {name for name, blank in zip(live, watch.profile.blank, strict=True) if blank > SPARSE}
+    pace = 0.0 if watch.profile.pace is None or options.every else watch.profile.pace[0]
+    step = length_of(options.step, Clock("", np.zeros(0), "date"), "--step") if options.step else pace
+    batches = read_piped(stream, names, options, sparse, step)
+    follower, blank = (
+        Follower(watches_of(model), model.projection),
+        partial(_blank_codes, model, options, used),
+    )
+    for rows in _prepared(batches, blank, Averager(names, options) if options.every else None):
+        if isinstance(rows, dict):
+            yield [rows]
+        elif rows.numbers:
+            answers = _answers(follower, preprocess(steps, rows.values)[:, used], rows.times, live)
+            yield [{"row": row, **answer} for row, answer in zip(rows.numbers, answers, strict=True)]
+
+
+def _prepared(
+    batches: Iterator[Batch | BadLine], blank: Callable[[Floats], None], averager: Averager | None
+) -> Iterator[Rows | dict[str, Any]]:
+    """The chosen rows or their means, and the answer to each bad line."""
+    done = 0
+    for batch in batches:
         if isinstance(batch, BadLine):
-            answers: list[dict[str, Any]] = [{"line": batch.line, "error": batch.problem, "alarm": None}]
-        else:
-            X, times = batch
-            blank_codes_far_from(X, centre, spread, codes)
-            for column, code in model.sentinels if codes is None else ():
-                X[is_code(X[:, column], code), column] = np.nan
-            answers = _answers(follower, X, times, names)
-        yield [{"row": row, **answer} for row, answer in enumerate(answers, done + 1)]
-        done += len(answers)
+            yield {"row": (done := done + 1), "line": batch.line, "error": batch.problem, "alarm": None}
+            continue
+        places = np.flatnonzero(batch.wanted)
+        rows = Rows(batch.values[places], [batch.times[i] for i in places], (done + 1 + places).tolist())
+        done += len(batch.values)
+        blank(rows.values)
+        if averager and batch.clock:
+            rows = averager.push(rows, replace(batch.clock, seconds=batch.clock.seconds[places]))
+        yield rows
+    if averager:
+        yield averager.close()
+
+
+def _blank_codes(model: Saved, options: ReadOptions, used: Bools, X: Floats) -> None:
+    watch, codes, steps = watch_of(model), missing_codes(options), steps_in(options.preprocess)
+    centre, spread = watch.joint.mean[: used.sum()], watch.joint.scale[: used.sum()]
+    if not steps:
+        blank_codes_far_from(X, centre, spread, codes)
+        for column, code in model.sentinels if codes is None else ():
+            X[is_code(X[:, column], code), column] = np.nan
+        return
+    # The baseline is in other units, so a code is far from it if it is so once it has been preprocessed.
+    far, coded = np.ones(X.shape, bool), X.copy()
+    if codes is None:
+        far[:, used] = ~(np.abs(preprocess(steps, X)[:, used] - centre) <= APART_SPREADS * spread)
+    blank_codes_far_from(coded, centre, spread, UNMISTAKABLE if codes is None else codes)
+    X[far & np.isnan(coded)] = np.nan
+
+
+class Averager:
+    """A mean is given when the first row of a later length of time arrives, or the stream ends."""
+
+    def __init__(self, names: Sequence[str], options: ReadOptions) -> None:
+        self.every, kinds = options.every or 0, options.kinds or {}
+        self.means = Means([kinds.get(name, "continuous") for name in names])
+        self.waiting: list[tuple[float, str, int]] = []  # the start, its text and the first row of each mean
+
+    def push(self, rows: Rows, clock: Clock) -> Rows:
+        starts = start_of(clock.seconds, length_of(self.every, clock, "--every"))
+        timed = np.flatnonzero(~np.isnan(starts))
+        if not len(timed):
+            return Rows(rows.values[:0], [], [])
+        last = self.waiting[-1][0] if self.waiting else np.nan
+        new = timed[np.diff(starts[timed], prepend=last) != 0]
+        stamps = replace(clock, seconds=starts).stamps(new)
+        self.waiting += zip(starts[new], stamps, (rows.numbers[i] for i in new), strict=True)
+        return self._named(self.means.push(rows.values[timed], starts[timed]))
+
+    def close(self) -> Rows:
+        return self._named(self.means.close())
+
+    def _named(self, values: Floats) -> Rows:
+        whole, self.waiting = self.waiting[: len(values)], self.waiting[len(values) :]
+        return Rows(values, [text for _, text, _ in whole], [row for _, _, row in whole])
 
 
 def _answers(

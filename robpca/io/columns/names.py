@@ -32,6 +32,7 @@ is_tag = _named(
     "|statistic|channel|register|series|sensor|analyte|pollutant|characteristic|attribute|property|topic"
     "|node|device|logger|^name|^key|^path|messstelle|messpunkt|datenpunkt"
 )
+is_vague = Name("^name|^key|^path")  # it may as well be a person's
 # Rows may also go through these in turn, so it takes shared stamps to show that they run side by side.
 is_asset = _named(
     "asset|turbine|inverter|meter|station|site|location|plant|machine|equipment|unit|line|pump|well|host"
@@ -47,9 +48,12 @@ is_value = Name(
     r"(int|float|double|real|num|numeric|v)?value|val|reading|^result|^measurement|^state|^data|^pv"
     r"|(mess)?wert|valeur|valor|valore|waarde"
 )
-is_unit_column = Name(r"units?( name| code| of measure(ment)?)?|uom|engunits|eu|einheit|eenheid|unité|unidad")
+is_unit_column = Name(
+    r"units?( name| code| abbreviation| symbol| of measure(ment)?)?"
+    r"|uom|engunits|eu|einheit|eenheid|unité|unidad"
+)
 is_quality = Name(
-    r"\w*(quality|qualität|qualité|status|integrity)( (code|detail|flag|string))?"
+    r"\w*(quality|qualität|qualité|status|integrity|validity)( (code|detail|flag|string))?"
     r"|qual|qualifiers?|flags?|qc|(is ?)?(good|valid|bad|invalid|questionable)"
 )
 says_bad = Name(r"(is ?)?(bad|invalid|questionable)")

@@ -30,13 +30,8 @@ def chosen_rows(table: Table, options: ReadOptions, is_zoned: Callable[[], bool]
     if options.start is None and options.end is None and not where:
         return table
     clock = table.clock or Clock("row", np.arange(1.0, table.rows + 1), "number")
-    wanted, flags = np.ones(table.rows, bool), []
-    if options.start is not None:
-        wanted &= clock.seconds >= moment_of(options.start, clock, "--from", is_zoned)[0]
-        flags.append("--from")
-    if options.end is not None:
-        wanted &= clock.seconds <= moment_of(options.end, clock, "--to", is_zoned)[1]
-        flags.append("--to")
+    wanted = in_period(clock, options, is_zoned)
+    flags = [flag for flag, given in (("--from", options.start), ("--to", options.end)) if given is not None]
     if not wanted.any():
         first, last = clock.stamps(np.array([np.nanargmin(clock.seconds), np.nanargmax(clock.seconds)]))
         raise InputError(
@@ -53,6 +48,15 @@ def chosen_rows(table: Table, options: ReadOptions, is_zoned: Callable[[], bool]
         f"{count(wanted.sum(), 'row')} of {table.rows:,} chosen ({', '.join(flags)}); they keep their numbers"
     )
     return replace(_only(table, wanted), notes=(*table.notes, note))
+
+
+def in_period(clock: Clock, options: ReadOptions, is_zoned: Callable[[], bool]) -> Bools:
+    wanted = np.ones(len(clock.seconds), bool)
+    if options.start is not None:
+        wanted &= clock.seconds >= moment_of(options.start, clock, "--from", is_zoned)[0]
+    if options.end is not None:
+        wanted &= clock.seconds <= moment_of(options.end, clock, "--to", is_zoned)[1]
+    return wanted
 
 
 def _meets(table: Table, is_zoned: Callable[[], bool], comparison: Comparison) -> Bools:

@@ -77,11 +77,11 @@ class Means:
 
     def of(self, pieces: Iterable[tuple[Floats, Ints]]) -> Iterator[Floats]:
         for X, groups in pieces:
-            yield self.push(X, groups)[0]
-        yield self.close()[0]
+            yield self.push(X, groups)
+        yield self.close()
 
-    def push(self, X: Floats, groups: Floats | Ints) -> tuple[Floats, Floats]:
-        """The rows of the groups that are now whole, and which groups those are."""
+    def push(self, X: Floats, groups: Floats | Ints) -> Floats:
+        """The rows of the groups that are now whole."""
         angles, seen = np.radians(X[:, self._are("angle", SIGNED)]), ~np.isnan(X)
         sums = np.stack([seen, zero_gaps(X), np.zeros_like(X), X], axis=1)  # count, sum, sine, last
         sums[:, 1, self._are("angle", SIGNED)], sums[:, 2, self._are("angle", SIGNED)] = map(
@@ -94,12 +94,12 @@ class Means:
         total = np.add.reduceat(sums, starts)
         total[:, 3] = np.take_along_axis(sums[:, 3], latest, axis=0)
         self._open = groups[-1], total[-1]
-        return self._finished(total[:-1]), np.asarray(groups[starts[:-1]], float)
+        return self._finished(total[:-1])
 
-    def close(self) -> tuple[Floats, Floats]:
+    def close(self) -> Floats:
         if self._open is None:
-            return np.zeros((0, len(self.kinds))), np.zeros(0)
-        return self._finished(self._open[1][None]), np.array([self._open[0]])
+            return np.zeros((0, len(self.kinds)))
+        return self._finished(self._open[1][None])
 
     def _are(self, *kinds: str) -> Bools:
         return np.isin(self.kinds, kinds)

@@ -37,6 +37,11 @@ def is_the_time(name: str, clock: Clock | None) -> bool:
     return clock is not None and name.casefold() == clock.name.casefold()
 
 
+def is_zoned(stamp: str) -> bool:
+    """Whether it names its offset from UTC, or counts from 1970 there."""
+    return bool(re.search(r":.*\d ?(Z|UTC|[-+]\d\d:?(\d\d)?)$|^1\d{9}(\d{3})*(\.\d*)?$", stamp))
+
+
 def moment_of(
     given: str | float | date, clock: Clock, option: str, is_zoned: Callable[[], bool] = bool
 ) -> tuple[float, float]:

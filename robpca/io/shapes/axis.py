@@ -16,6 +16,7 @@ from robpca.numerics.arrays import Bools, Floats, Ints
 PLAIN, SAMPLED, HELD = "plain", "sampled", "held"
 LEAST_FILLED = 0.15  # share of the cells. The rows go at the fastest pace that leaves the table so full
 SAME_PACE = 1.25
+STRAYS = 0.1  # share of a tag's readings that may lie outside the rows, as its opening value does
 LONGEST_SILENCE = 100  # steps in which no tag changes; a longer one is a hole in the axis
 OUTAGE, LEAST_WAITS = 20, 20  # times a held tag's long wait; the waits that it takes to know that
 MOST_CELLS, CELLS_A_READING = 50_000_000, 200
@@ -54,7 +55,7 @@ class Alignment:
             Habit(0, np.inf, False, False) if own.text else Habit.of(own.load(), policy.timed)
             for own in series
         ]
-        axis = _axis(series, habits, policy)
+        axis = _widened(_axis(series, habits, policy), series, habits)
         cells, readings = len(axis.stamps) * len(series), sum(habit.count for habit in habits)
         if cells > max(MOST_CELLS, CELLS_A_READING * readings):
             raise InputError(
@@ -130,6 +131,19 @@ def _axis(series: Sequence[Series], habits: list[Habit], policy: Policy) -> Axis
         origin = _origin(stamps(core[0]), step)
         return _lattice(map(stamps, steady), [habits[i] for i in steady], step, origin)
     return Axis(rows, pace, exact, even)
+
+
+def _widened(axis: Axis, series: Sequence[Series], habits: Sequence[Habit]) -> Axis:
+    """With rows for a tag that goes on where those that made the axis are silent."""
+    for own in (own for own, habit in zip(series, habits, strict=True) if axis.even and habit.count):
+        seconds = distinct(own.load()[:, TIME])
+        apart = _to_nearest(seconds, axis.stamps)
+        far = np.abs(apart) > 0.99 * axis.step
+        if far.sum() > max(STRAYS * len(seconds), LEAST_WAITS):
+            rows = seconds[far] - apart[far] + axis.step * np.ceil((apart[far] / axis.step).round(4))
+            rows = np.union1d(axis.stamps, rows.round(6))
+            axis = replace(axis, stamps=rows[np.diff(rows, prepend=-np.inf) > axis.step / 4], exact=False)
+    return axis
 
 
 def _pace(habits: Sequence[Habit], least_filled: float) -> float:

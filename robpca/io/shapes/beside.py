@@ -223,6 +223,9 @@ def _table(harvest: Harvest, titles: Sequence[str], note: str, shape: str) -> Ta
     columns = grouped(range(len(keys)), lambda key: keys[key][:2])
     given = {(n, i): grid.layout.names[i] for n, (grid, s) in enumerate(harvest.strands) for i in s.values}
     bare = [re.sub(r"\.\d+$", "", name) for name in given.values()]  # pandas numbers repeated names
+    if all(is_value(name) and " " in name for name in bare):  # the tag's name stood over Time and Value
+        given = {place: name.rpartition(" ")[0] for place, name in zip(given, bare, strict=True)}
+        bare = list(given.values())
     telling = all(bare) and len(set(bare)) == len(bare) and not (len(bare) == 1 and is_value(bare[0]))
     tags, series = Tags(harvest, range(len(keys)), (), True), list[Series]()
     for (number, column), name in given.items():

@@ -36,13 +36,19 @@ class Habit:
         off, step = np.abs(waits / pace - 1), round_step(pace, timed)
         if len(waits) < FEW_WAITS:
             scheduled = len(waits) > 1 and bool((off < 0.1).all())
-        elif not (scheduled := bool(np.mean(off < 0.11) >= ON_TIME)) and np.mean(off < 0.5) >= ON_TIME:
+        elif not (scheduled := is_steady(waits)) and np.mean(off < 0.5) >= ON_TIME:
             scheduled = abs(step / pace - 1) < 0.2 and phase(stamps, step)[1] >= LOCKED
             pace = step if scheduled else pace
         if not scheduled:  # changes come in bursts, so the median would be too short
             pace = float(np.minimum(waits, np.quantile(waits, 0.95)).mean())
         skips = np.mean(off >= 0.5) > 0.02
         return cls(len(stamps), pace, scheduled, _never_repeats(readings[:, VALUE], bool(skips)))
+
+
+def is_steady(waits: Floats, share: float = ON_TIME) -> bool:
+    """Whether so many are within about a tenth of the usual one, as the lengths of months are."""
+    usual = np.quantile(waits, 0.5, method="lower")
+    return bool(np.mean(np.abs(waits - usual) <= 0.11 * usual) >= share)
 
 
 def distinct(ordered: Floats) -> Floats:

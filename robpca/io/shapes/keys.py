@@ -18,10 +18,11 @@ from robpca.io.columns.names import (
     is_remark,
     is_tag,
     is_unit_column,
+    is_vague,
     is_value,
 )
 from robpca.io.shapes.gather import Harvest
-from robpca.io.shapes.habits import distinct
+from robpca.io.shapes.habits import distinct, is_steady
 from robpca.io.shapes.peek import Peek
 from robpca.io.shapes.series import TIME, VALUE
 from robpca.numerics.arrays import Floats
@@ -33,6 +34,7 @@ CLOSE = 0.25  # of the wait that there would be if the parts took turns evenly
 # Of the parts, the share that must be at the usual stamp; and of a part's stamps, the share that may repeat.
 NAMED, UNNAMED = (0.2, 0.2), (0.7, 0.05)
 ALTERNATING = 0.3  # share of the rows that differ from the one before, where parts take turns
+ONE_CLOCK = 0.9  # share of the steps
 APART = 3.0  # deviations between the levels of parts, for them to be different quantities
 
 
@@ -52,6 +54,7 @@ class Split:
     repeated: float  # share of a part's readings at a stamp that it already has
     alternating: float  # share of the readings that follow one of another part
     apart: float  # the deviation between the parts' levels, over that within them
+    own_clocks: bool = False  # each part keeps a schedule, and together they keep none
 
     @classmethod
     def of(cls, parts: Sequence[Floats]) -> Split:
@@ -64,7 +67,8 @@ class Split:
         order = np.argsort(seconds, kind="stable")
         firsts, lasts = (np.sort([own[end] for own in stamps]) for end in (0, -1))
         active = float(np.mean(np.searchsorted(firsts, seconds, "right") - np.searchsorted(lasts, seconds)))
-        pace = np.median(np.concatenate([np.diff(own) for own in stamps]))
+        waits = np.concatenate([np.diff(own) for own in stamps])
+        pace = np.median(waits)
         other = np.diff(owner[order]) != 0
         close = other & (np.diff(seconds[order]) <= CLOSE * pace / active)
         values = [own for part in parts if len(own := part[np.isfinite(part[:, VALUE]), VALUE])] or [
@@ -77,6 +81,7 @@ class Split:
             1 - len(seconds) / sum(map(len, parts)),
             float(other.mean()),
             between / within if within else np.inf if between else 0.0,
+            is_steady(waits) and not is_steady(np.diff(seconds[order]), ONE_CLOCK),
         )
 
     def shares_stamps(self, named: bool) -> bool:
@@ -142,8 +147,11 @@ class Stack:
     def _texts(self, column: int) -> list[tuple[str, ...]]:
         return list(dict.fromkeys(map(self.says([column]), self.rows)))[:1000]
 
-    def guess_keys(self, given: Sequence[int], forced: bool) -> list[int]:
-        """Those that tell the series apart, besides the `given` ones. None, for an ordinary table."""
+    def guess_keys(self, given: Sequence[int], forced: bool, alone: bool) -> list[int]:
+        """Those that tell the series apart, besides the `given` ones. None, for an ordinary table.
+
+        `alone` says that nothing but the value moves, so that one tag suffices to show the long form.
+        """
         names, keys, certain = self.peek.names, list[int](), forced
         single, valued = len(self.values) == 1, any(is_value(names[i]) for i in self.values)
         candidates = sorted(
@@ -153,13 +161,17 @@ class Stack:
             name, split = names[column], self.split([*given, *keys], column)
             if split is None:
                 continue
-            own_clock = is_tag(name) and self._holds_names(column)
-            if own_clock and (split.overlaps or (single and valued)):
+            by_name = single and (valued or (split.overlaps and not is_vague(name)))
+            if (
+                is_tag(name)
+                and self._holds_names(column)
+                and (by_name or (split.overlaps and split.own_clocks))
+            ):
                 certain |= single
                 keys.append(column)
             elif self._is_key(column, split, bool(keys), forced):
                 keys.append(column)
-        if not keys and single and (valued or forced):  # a batch with one tag
+        if not keys and single and ((valued and alone) or forced):  # a batch with one tag
             tags = (i for i in candidates if is_tag(names[i]) and self._holds_names(i))
             return [i for i in tags if self.sorts([i]) == 1][:1]
         least = NAMED if any(is_tag(names[i]) or is_asset(names[i]) for i in keys) else UNNAMED

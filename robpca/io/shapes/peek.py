@@ -20,6 +20,7 @@ from robpca.io.columns.time_roles import TIME_NAME
 from robpca.io.formats.grid import Block, Grid
 from robpca.io.options import ReadOptions
 from robpca.io.parse import Parser
+from robpca.io.rows.moments import is_zoned
 from robpca.io.shapes.gather import Strand
 from robpca.io.values.cells import is_opaque
 from robpca.io.values.numbers import is_missing, parse_numbers, says_no_value, tidy
@@ -88,13 +89,8 @@ class Peek:
         return read_times(self.roles.spellings, time_cells(self.cells, self.roles.time))[0]
 
     def is_zoned(self) -> bool:
-        """Whether its stamps name their offset from UTC, or count from a moment in it."""
-        if not (time := self.roles.time):
-            return False
-        zoned = re.search(
-            r":.*\d ?(Z|UTC|[-+]\d\d:?(\d\d)?)$", next(filter(None, self.text(time[-1]).to_pylist()))
-        )
-        return bool(zoned) or "Unix" in self.roles.spellings[0].note
+        stamps = (stamp for column in self.roles.time[-1:] for stamp in self.text(column).to_pylist())
+        return is_zoned(next(filter(None, stamps), ""))
 
     def text(self, column: int) -> pa.Array:
         return tidy(as_text(self.cells[column]))

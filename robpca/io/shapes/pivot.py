@@ -112,12 +112,14 @@ def pivot(
 
 def _policy(clock: Clock, names: list[str], options: ReadOptions) -> Policy:
     step = None if options.step is None else length_of(options.step, clock, "--step")
-    held = None
-    if options.held:
-        # A model's tags need not all be in every batch.
-        known = [*names, *options.keep, "none"]
-        held = {known[i] for i in locate(options.held, known, "--held")}
+    held = held_among(names, options)
     return Policy(clock.kind != "number", step, held, FILLED_FOR_MEANS if options.every else LEAST_FILLED)
+
+
+def held_among(names: Sequence[str], options: ReadOptions) -> set[str] | None:
+    """The tags that the caller says are logged on change. A model's need not all be in every batch."""
+    known = [*options.keep, *names, "none"]
+    return {known[i] for i in locate(options.held, known, "--held")} & set(names) if options.held else None
 
 
 def _loaders(columns: Columns, width: int, words: pa.Array, decimal: str) -> Iterator[Callable[[], Block]]:

@@ -44,7 +44,7 @@ def strand_of(peek: Peek) -> Strand | None:
     if not strand.time and options.time is None and (forced or _is_named_long(peek, strand)):
         raise InputError(
             "it seems to be in long form, but has no time column by which to pair the readings. "
-            "Name one with --time, or give --shape wide."
+            "Give --time a column of times or of sample numbers, or give --shape wide to leave it as it is."
         )
     if forced:
         raise InputError("it has no columns of times, tags and values. Give --time, --series and --value.")
@@ -95,13 +95,15 @@ def read_stacked(source: Any, peek: Peek, strand: Strand) -> Table | None:
     if not harvest.shelf.keys:
         raise InputError("no row is left that has a time. Check --where and --time.")
     clock, contents = harvest.settle_times(), list(numbers_in(harvest))
-    values, long = _values(peek, strand, harvest, contents)
+    moving = {key.column for key, (_, low, high) in zip(harvest.keys, contents, strict=True) if low < high}
+    values, long = _values(peek, strand, harvest, contents, sorted(moving))
+    alone = moving <= set(values)
     stack = Stack(peek, harvest, values[:1] if long else values, clock.kind == "date")
     sides = peek.find(filter(peek.has, map(str, (options.by, options.label))), "--by")
     if sides and not (long or forced):
         return None
     keys = peek.find(options.series, "--series") or stack.keys_of_model(options.keep)
-    if not (keys := keys or stack.guess_keys(sides, forced)) or set(keys) & set(sides):
+    if not (keys := keys or stack.guess_keys(sides, forced, alone)) or set(keys) & set(sides):
         if forced:
             raise InputError(
                 "no column tells its series apart. Name one with --series, or give --shape wide."
@@ -146,7 +148,11 @@ def read_stacked(source: Any, peek: Peek, strand: Strand) -> Table | None:
 
 
 def _values(
-    peek: Peek, strand: Strand, harvest: Harvest, contents: Sequence[tuple[int, float, float]]
+    peek: Peek,
+    strand: Strand,
+    harvest: Harvest,
+    contents: Sequence[tuple[int, float, float]],
+    moving: list[int],
 ) -> tuple[list[int], bool]:
     """The columns that hold readings, and whether each row has just one."""
     names, options, every = peek.names, peek.options, harvest.keys
@@ -154,7 +160,6 @@ def _values(
         return list(strand.values), len(strand.values) == 1
     by_column = grouped(range(len(every)), lambda key: every[key].column)
     numbers = {i: sum(contents[k][0] for k in keys) for i, keys in by_column.items()}
-    moving = [i for i in strand.values if any(contents[k][1] < contents[k][2] for k in by_column[i])]
     named = sorted((i for i in strand.values if is_value(names[i]) and numbers[i]), key=lambda i: -numbers[i])
     plain = [
         i for i in strand.values if numbers[i] and not (i in strand.descriptors and is_quality(names[i]))

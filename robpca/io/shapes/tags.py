@@ -29,6 +29,7 @@ class Tags:
             for name, text in self._said(key).items():
                 if is_quality(name):
                     counts[name][text] += int(harvest.shelf.counts[key])
+        self._used: set[int] = set()
         self.qualities = bad_values(counts, harvest.options.good)
         self.bad = {k for k in keys if any(t in self.qualities.get(n, ()) for n, t in self._said(k).items())}
 
@@ -38,14 +39,15 @@ class Tags:
         return {self._names[number][i]: text for i, text in columns if i not in self.naming}
 
     def notes(self) -> Iterator[str]:
-        if self.bad:
+        if used := list(self.bad & self._used):
             said = [f"{name} is {listing(sorted(bad))}" for name, bad in self.qualities.items() if bad]
-            readings = count(self.harvest.shelf.counts[list(self.bad)].sum(), "reading")
+            readings = count(self.harvest.shelf.counts[used].sum(), "reading")
             yield f"{readings} read as gaps, where {' or '.join(said[:3])} (--good)"
 
     def series(self, name: str, keys: Sequence[int], with_units: bool = True) -> Iterator[Series]:
         """One, or one for each unit if the tag has several."""
         units = {key: self._unit(key) if with_units else "" for key in keys}
+        self._used.update(keys)
         known = list(dict.fromkeys(filter(None, units.values())))
         number, column, _ = self._keys[keys[0]]
         stated = self.harvest.strands[number][0].layout.units[column] or unit_in(self._names[number][column])
