@@ -88,7 +88,7 @@ def assemble(
         columns=tuple(names[i] for i in columns),
         header=tuple(names),
         identifiers=frozenset(names[i] for i in roles.identifiers),
-        units=tuple(grid.layout.units[i] or unit_in(names[i]) for i in columns),
+        units=tuple(roles.units.get(i) or grid.layout.units[i] or unit_in(names[i]) for i in columns),
         low=low[kept],
         high=high[kept],
         gaps=gaps[kept],

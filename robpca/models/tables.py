@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -32,11 +32,19 @@ def recipe_of(table: Table) -> Recipe | None:
 def options_for(model: Saved, **options: Any) -> dict[str, Any]:
     """The caller's options, with those that the model keeps. Only its preprocessing cannot be overridden."""
     recipe = model.reading or Recipe()
-    if (steps := steps_in(ReadOptions(**options).preprocess)) and steps != list(recipe.preprocess):
-        fitted = f"with --preprocess {','.join(recipe.preprocess)}" if recipe.preprocess else "with none"
-        raise InputError(f"the model was fitted {fitted}, and applies that itself. Leave --preprocess out.")
+    _refuse_other_steps(model, ReadOptions(**options).preprocess)
     kept = vars(recipe) | {"kinds": dict(zip(all_columns(model), recipe.kinds, strict=False))}
     return {name: value for name, value in (kept | {"keep": model.columns}).items() if value} | options
+
+
+def _refuse_other_steps(model: Saved, entries: Sequence[str]) -> None:
+    own = list(model.reading.preprocess) if model.reading else []
+    if entries and steps_in(entries) != own:
+        if not own:
+            raise InputError("the model was fitted with no --preprocess. Leave it out, or fit again with it.")
+        raise InputError(
+            f"the model was fitted with --preprocess {','.join(own)}, and applies that itself. Leave it out."
+        )
 
 
 def read_for(source: Any, model: Saved, **options: Any) -> Table:
@@ -44,11 +52,12 @@ def read_for(source: Any, model: Saved, **options: Any) -> Table:
     if not isinstance(source, Table):
         table = read_table(source, **options_for(model, **options))
     else:
-        table, wanted = read_table(source, **options), ReadOptions(**options_for(model))
+        table = read_table(source, **options)
+        wanted = ReadOptions(**options_for(model))
+        _refuse_other_steps(model, done := table.recipe.get("preprocess", ()))
         with blamed_on(table.name):
             table = table if "every" in table.recipe else resampled(table, wanted)
-            if options_for(model, preprocess=table.recipe.get("preprocess", ()))["preprocess"] == ():
-                table = preprocessed(table, wanted.preprocess, wanted.keep)
+            table = table if done else preprocessed(table, wanted.preprocess, wanted.keep)
     absent = _absent(table, model)
     return replace(table, notes=(*table.notes, f"no reading of {listing(absent)}")) if absent else table
 

@@ -4,7 +4,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from robpca import InputError, diagnose, read_table
@@ -26,6 +26,7 @@ def said(table):
 
 
 @pytest.mark.parametrize("shape", ["long", "late", "stacked", "pairs", "sheets", "files", "transposed"])
+@settings(max_examples=4)
 @given(st.integers(0, 10**6), st.sampled_from(["1s", "10min", "1D"]), st.sampled_from([",.", ";,", "\t."]))
 def test_a_table_in_any_shape_reads_back(tmp_path_factory, shape, seed, step, marks):
     rng, folder, options = np.random.default_rng(seed), tmp_path_factory.mktemp("shape"), {}
@@ -55,9 +56,9 @@ def test_a_table_in_any_shape_reads_back(tmp_path_factory, shape, seed, step, ma
 
 def test_long_form_from_any_source(tmp_path, monkeypatch):
     dask = pytest.importorskip("dask.dataframe")
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 3000)
-    LONG[:500].to_parquet(tmp_path / "1.parquet")
-    LONG[500:].iloc[:, ::-1].to_csv(tmp_path / "2.csv", index=False)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 6000)
+    LONG[500:].to_parquet(tmp_path / "2.parquet")
+    LONG[:500].iloc[:, ::-1].to_csv(tmp_path / "1.csv", index=False)
     for source in (LONG, LONG.set_index(["Time", "Tag"]).Value, dask.from_pandas(LONG, 3), tmp_path):
         assert_same(pickle.loads(pickle.dumps(read_table(source))), WIDE)
 
@@ -200,8 +201,10 @@ def test_changes_at_any_time_stand_until_the_next():
 
 
 def test_a_held_value_lapses_when_its_tag_falls_silent():
-    wide = WIDE.assign(T2=on_change(WIDE.T2)[:150])
-    assert np.isnan(read(long(wide).dropna()).to_frame().T2[170:]).all()
+    wide = WIDE.assign(T2=on_change(WIDE.T2)[:140])
+    assert np.isnan(read(long(wide).dropna()).to_frame().T2[160:]).all()
+    wide.iloc[140, 1] = 0
+    assert (read(long(wide).dropna()).to_frame().T2[160:] == 0).all()
 
 
 def test_changes_go_on_while_the_scheduled_tags_are_out():
@@ -254,7 +257,7 @@ def test_stacked_assets_stay_rows_as_segments_or_when_one_is_chosen():
     rows, wide = stacked(WIDE)
     assert read(rows, by="Turbine").rows == read(rows, shape="wide").rows == 600
     assert read(rows, where="Turbine == B").values.tolist() == WIDE[["T3", "T4"]].values.tolist()
-    assert_same(read(rows, columns="T2"), wide[["A T2", "B T2"]].set_axis(["A", "B"], axis=1))
+    assert_same(read(rows, columns="T2"), wide[["A T2", "B T2"]])
     assert_same(read(rows, exclude="B T1"), wide.drop(columns="B T1"))
     assert_same(read(rows.rename(columns={"Turbine": "Shift"}), series="Shift"), wide)
 

@@ -19,6 +19,7 @@ SAME_PACE = 1.25
 STRAYS = 0.1  # share of a tag's readings that may lie outside the rows, as its opening value does
 LONGEST_SILENCE = 100  # steps in which no tag changes; a longer one is a hole in the axis
 OUTAGE, LEAST_WAITS = 20, 20  # times a held tag's long wait; the waits that it takes to know that
+LIMITS, RETURNS = (0, 100), 5
 MOST_CELLS, CELLS_A_READING = 50_000_000, 200
 
 
@@ -254,7 +255,7 @@ def _mode(name: str, seconds: Floats, habit: Habit, axis: Axis, policy: Policy) 
 
 def _standing(readings: Floats, axis: Axis, may_lapse: bool) -> Ints:
     """The last reading at or before each stamp. It lapses after a silence far longer than any other,
-    unless the tag rests at its lowest or highest value.
+    unless the tag rests: at an end of its range that is a natural limit, or that it keeps returning to.
     """
     seconds, values = readings[:, TIME], readings[:, VALUE]
     latest = np.searchsorted(seconds, axis.stamps + axis.step * 1e-4, "right") - 1
@@ -262,7 +263,8 @@ def _standing(readings: Floats, axis: Axis, may_lapse: bool) -> Ints:
         return latest.clip(0)
     if len(waits := np.diff(distinct(seconds))) >= LEAST_WAITS:
         long = max(float(np.quantile(waits, 0.95, method="lower")), axis.step)
-        rests = (values == np.fmin.reduce(values)) | (values == np.fmax.reduce(values))
+        ends = [values == end for end in (np.fmin.reduce(values), np.fmax.reduce(values))]
+        rests = np.any([at & (np.isin(values, LIMITS) | (at.sum() > RETURNS)) for at in ends], axis=0)
         lapses = (np.diff(seconds, append=axis.stamps[-1]) > OUTAGE * long) & ~rests
         latest[lapses[latest] & (axis.stamps - seconds[latest] > long)] = -1
     return latest

@@ -150,6 +150,8 @@ def sheets_in(source: Any, peek: Peek) -> list[tuple[Any, Peek]]:
     several = len(parts) > 1 or (len(peek.grid.sheets) > 1 and options.sheet is None)
     if not forced and not (several and not peek.grid.keys and len(peek.names) <= WIDEST_GROUP):
         return []
+    if not forced and _strand(peek).values[1:]:
+        return []
     found: list[tuple[Any, Peek]] = []
     for part, own in _peeks(parts, peek, options):
         strand = _strand(own)

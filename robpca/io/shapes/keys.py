@@ -13,7 +13,6 @@ from robpca.errors import InputError
 from robpca.io.columns.names import (
     is_asset,
     is_batch,
-    is_numbered,
     is_quality,
     is_remark,
     is_tag,
@@ -164,7 +163,7 @@ class Stack:
             by_name = single and (valued or (split.overlaps and not is_vague(name)))
             if (
                 is_tag(name)
-                and self._holds_names(column)
+                and self.peek.holds_names(column)
                 and (by_name or (split.overlaps and split.own_clocks))
             ):
                 certain |= single
@@ -172,7 +171,7 @@ class Stack:
             elif self._is_key(column, split, bool(keys), forced):
                 keys.append(column)
         if not keys and single and ((valued and alone) or forced):  # a batch with one tag
-            tags = (i for i in candidates if is_tag(names[i]) and self._holds_names(i))
+            tags = (i for i in candidates if is_tag(names[i]) and self.peek.holds_names(i))
             return [i for i in tags if self.sorts([i]) == 1][:1]
         least = NAMED if any(is_tag(names[i]) or is_asset(names[i]) for i in keys) else UNNAMED
         if not certain and self.repeats([*given, *keys]) > least[1]:
@@ -182,7 +181,7 @@ class Stack:
     def _is_key(self, column: int, split: Split, is_further: bool, forced: bool) -> bool:
         name, value = self.peek.names[column], self.peek.names[self.values[0]]
         named, single = is_tag(name) or is_asset(name), len(self.values) == 1
-        if is_further and single and named and not is_unit_column(name) and self._holds_names(column):
+        if is_further and single and named and not is_unit_column(name) and self.peek.holds_names(column):
             return True
         if forced and not is_further and split.overlaps:
             return True
@@ -190,7 +189,7 @@ class Stack:
             return False
         if split.shares_stamps(named):
             return True
-        quantities = split.alternating > ALTERNATING and split.apart > APART and self._holds_names(column)
+        quantities = split.alternating > ALTERNATING and split.apart > APART and self.peek.holds_names(column)
         if is_further or not (single and quantities):
             return False
         if not is_value(value):
@@ -203,9 +202,6 @@ class Stack:
     def _may_be_key(self, column: int) -> bool:
         name = self.peek.names[column]
         return bool(self.peek.options.shape) or not (is_quality(name) or is_remark(name) or is_batch(name))
-
-    def _holds_names(self, column: int) -> bool:
-        return self.peek.is_text(column) or is_numbered(self.peek.names[column])
 
     def _rank(self, column: int) -> tuple[bool, ...]:
         name = self.peek.names[column]

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from robpca.errors import InputError
 from robpca.io.columns.counters import COUNTER_NAME
-from robpca.io.columns.names import is_asset, is_batch, is_quality, is_tag, is_value
+from robpca.io.columns.names import is_asset, is_batch, is_numbered, is_quality, is_tag, is_value
 from robpca.io.columns.roles import Roles, as_text, guess_roles, is_numeric, locate, time_cells
 from robpca.io.columns.time_roles import TIME_NAME
 from robpca.io.formats.grid import Block, Grid
@@ -105,6 +105,10 @@ class Peek:
             return False
         text = self.text(column)
         return bool((~says_no_value(text)).sum() > 2 * np.isfinite(self.numbers(column)).sum())
+
+    def holds_names(self, column: int) -> bool:
+        """Text, or numbers that its name calls codes."""
+        return self.is_text(column) or is_numbered(self.names[column])
 
     def strand(self, time: tuple[int, ...], among: Iterable[int]) -> Strand:
         """Which of these columns hold values, and which describe them. Whole numbers may do either."""

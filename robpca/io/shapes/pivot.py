@@ -106,7 +106,7 @@ def pivot(
         held={tag: unlogged[tag] for tag in held},
         sampled=frozenset(sampled),
         origin=Origin(shape, harvest.extents, columns.cells),
-        recipe={"held": held or ["none"]} | ({} if axis.exact else {"step": axis.step}),
+        recipe={"held": held or ["none"]} | ({} if axis.origin is None else {"step": axis.step}),
     )
 
 

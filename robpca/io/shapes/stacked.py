@@ -61,10 +61,11 @@ def shows_at_once(peek: Peek, strand: Strand) -> bool:
     """Whether the first rows give reason to gather the readings before reading it as a wide table."""
     options, names = peek.options, peek.names
     named = [*options.columns, *options.exclude, *options.keep]
+    naming = [names[i] for i in strand.descriptors if peek.holds_names(i)]
     return (
         is_forced(peek)
-        or len(set(strand.values) - set(strand.descriptors)) <= 1
-        or any(is_tag(names[i]) for i in strand.descriptors)
+        or (bool(naming) and len(set(strand.values) - set(strand.descriptors)) <= 1)
+        or any(map(is_tag, naming))
         or bool(peek.parted(named)[1])
         or is_crowded(peek.seconds)
     )
@@ -110,8 +111,9 @@ def read_stacked(source: Any, peek: Peek, strand: Strand) -> Table | None:
             )
         return None
 
+    if not (values := [i for i in values if i not in keys]):
+        return None
     apart = [i for i in sides if (split := stack.split(keys, i)) and split.shares_stamps(True)]
-    values = [i for i in values if i not in keys]
     every, numbers = harvest.keys, [own[0] for own in contents]
     used = [k for k, key in enumerate(every) if key.column in values]
     tags = Tags(harvest, used, [*keys, *sides], long)
@@ -164,8 +166,11 @@ def _values(
     plain = [
         i for i in strand.values if numbers[i] and not (i in strand.descriptors and is_quality(names[i]))
     ]
-    if options.shape == "stacked":
-        return plain or list(strand.values), False
+    # Columns that were chosen, or that a model has for each asset, keep their names.
+    known = any(name.endswith(f" {names[i]}") for name in options.keep for i in strand.values)
+    chosen = peek.parted(options.columns)[0] and not named and options.shape is None
+    if options.shape == "stacked" or known or chosen:
+        return (plain if plain and not known else list(strand.values)), False
     # A value for each type of tag, or the same one again as text, but not Temperature value and Flow value.
     once = (
         len(named) == 1
