@@ -203,7 +203,9 @@ def test_changes_at_any_time_stand_until_the_next():
 def test_a_held_value_lapses_when_its_tag_falls_silent():
     wide = WIDE.assign(T2=on_change(WIDE.T2)[:140])
     assert np.isnan(read(long(wide).dropna()).to_frame().T2[160:]).all()
-    wide.iloc[140, 1] = 0
+    wide.iloc[-1, 1] = wide.T2.dropna().iloc[-1] + 1
+    assert not read(long(wide).dropna()).gaps.any()
+    wide.iloc[[140, -1], 1] = 0, np.nan
     assert (read(long(wide).dropna()).to_frame().T2[160:] == 0).all()
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from robpca.errors import InputError
 from robpca.io.shapes.habits import LOCKED, Habit, distinct, phase, round_step
 from robpca.io.shapes.series import TIME, VALUE, Series
-from robpca.numerics.arrays import Bools, Floats, Ints
+from robpca.numerics.arrays import Bools, Floats, Ints, zero_gaps
 
 PLAIN, SAMPLED, HELD = "plain", "sampled", "held"
 LEAST_FILLED = 0.15  # share of the cells. The rows go at the fastest pace that leaves the table so full
@@ -19,7 +19,8 @@ SAME_PACE = 1.25
 STRAYS = 0.1  # share of a tag's readings that may lie outside the rows, as its opening value does
 LONGEST_SILENCE = 100  # steps in which no tag changes; a longer one is a hole in the axis
 OUTAGE, LEAST_WAITS = 20, 20  # times a held tag's long wait; the waits that it takes to know that
-LIMITS, RETURNS = (0, 100), 5
+LIMITS, RETURNS = (0, 100), 5  # values that a tag may rest at; visits that make any other a habit
+LEAP = 5  # times a tag's large step: one that comes back so far away was not steady meanwhile
 MOST_CELLS, CELLS_A_READING = 50_000_000, 200
 
 
@@ -255,7 +256,7 @@ def _mode(name: str, seconds: Floats, habit: Habit, axis: Axis, policy: Policy) 
 
 def _standing(readings: Floats, axis: Axis, may_lapse: bool) -> Ints:
     """The last reading at or before each stamp. It lapses after a silence far longer than any other,
-    unless the tag rests: at an end of its range that is a natural limit, or that it keeps returning to.
+    unless the tag goes on from that value, or rests at an end of its range that is a limit or a habit.
     """
     seconds, values = readings[:, TIME], readings[:, VALUE]
     latest = np.searchsorted(seconds, axis.stamps + axis.step * 1e-4, "right") - 1
@@ -265,6 +266,8 @@ def _standing(readings: Floats, axis: Axis, may_lapse: bool) -> Ints:
         long = max(float(np.quantile(waits, 0.95, method="lower")), axis.step)
         ends = [values == end for end in (np.fmin.reduce(values), np.fmax.reduce(values))]
         rests = np.any([at & (np.isin(values, LIMITS) | (at.sum() > RETURNS)) for at in ends], axis=0)
-        lapses = (np.diff(seconds, append=axis.stamps[-1]) > OUTAGE * long) & ~rests
+        steps = zero_gaps(np.abs(np.diff(values)))
+        goes_on = np.r_[steps <= LEAP * np.quantile(steps, 0.95), False]
+        lapses = (np.diff(seconds, append=axis.stamps[-1]) > OUTAGE * long) & ~rests & ~goes_on
         latest[lapses[latest] & (axis.stamps - seconds[latest] > long)] = -1
     return latest
