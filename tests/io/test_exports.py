@@ -130,6 +130,21 @@ def test_one_decimal_comma_among_words_is_no_separator(sep, words):
     assert read(text.replace(";", sep)).values[:2].tolist() == [[1.57], [2.57]]
 
 
+def test_years_and_months_in_no_order_and_a_duration_are_measurements():
+    rng = np.random.default_rng(0)
+    cars = pd.DataFrame({"year": rng.integers(1990, 2020, 60), "month": rng.integers(1, 13, 60), "T": 1.5})
+    assert read(cars.to_csv(index=False)).columns == ("year", "month", "T")
+    runs = pd.DataFrame(
+        {"Date": pd.date_range("2024", periods=60), "Time": rng.integers(5, 50, 60), "T": 1.5}
+    )
+    assert read(runs.to_csv(index=False)).columns == ("Time", "T")
+
+
+def test_names_that_change_with_no_break_are_refused():
+    with pytest.raises(InputError, match="second table"):
+        read("Time,T,RH,WS\n" + rows(ISO + ",{v}") * 2 + "Time,p,q,r\n" + rows(ISO + ",{v}"))
+
+
 def test_one_name_may_be_a_number():
     assert read("Time,T,101,WS\n,°C,%,m/s\n" + rows(ISO + ",{v}")).columns == ("T", "101", "WS")
 

@@ -30,6 +30,8 @@ NEEDS = {  # one of these
     "minute": ("hour",),
     "second": ("minute", "hhmm"),
 }
+DAYS = {"date", "day", "day of year"}
+IN_ORDER = 0.9  # share of the steps
 RIVALS = {"day of year": "day", "hhmm": "hour"}
 UNNAMED = (
     ("year", "month", "day", "hour", "minute", "second"),
@@ -68,7 +70,24 @@ def named_parts(
             del free[column]
     if "day of year" in found:
         found.pop("month", None)
-    return found
+    # A year and a month may be when a car was built, and H, M and S anything, unless they run in order.
+    return found if DAYS & set(found) or (len(found) > 1 and _in_order(found, read)) else {}
+
+
+def _in_order(parts: Mapping[str, int], read: Callable[[int], Floats]) -> bool:
+    columns = {part: read(column) for part, column in parts.items()}
+    if len(set(map(len, columns.values()))) > 1:
+        return False
+    stamps: Floats = np.zeros(1)
+    for part, values in columns.items():
+        stamps = _finer(stamps, part, values)
+    steps = np.diff(stamps)
+    return bool(max((steps >= 0).mean(), (steps <= 0).mean()) > IN_ORDER)
+
+
+def _finer(stamps: Floats, part: str, values: Floats) -> Floats:
+    """Numbers that sort as the times do."""
+    return (PARTS[part][2] + 1) * stamps + values
 
 
 def unnamed_parts(width: int, read: Callable[[int], Floats]) -> dict[str, int]:
@@ -80,7 +99,7 @@ def unnamed_parts(width: int, read: Callable[[int], Floats]) -> dict[str, int]:
 def _run_of(parts: tuple[str, ...], columns: range, read: Callable[[int], Floats]) -> dict[str, int]:
     """As many as tell apart rows that those before them do not, if the stamps then rise."""
     found: dict[str, int] = {}
-    stamps = np.zeros(1)
+    stamps: Floats = np.zeros(1)
     for part, column in zip(parts, columns, strict=False):
         values = read(column)
         if not _fits(part, values) or (len(values) != len(stamps) if found else values.min() < FIRST_YEAR):
@@ -88,8 +107,8 @@ def _run_of(parts: tuple[str, ...], columns: range, read: Callable[[int], Floats
         on_the_hour = part == "minute" and set(values.tolist()) in ({0}, {60})
         if found and not on_the_hour and np.diff(stamps).all():
             break
-        found[part], stamps = column, (PARTS[part][2] + 1) * stamps + values
-    rising = len(stamps) >= LEAST_ROWS and (np.diff(stamps) > 0).mean() > 0.9
+        found[part], stamps = column, _finer(stamps, part, values)
+    rising = len(stamps) >= LEAST_ROWS and (np.diff(stamps) > 0).mean() > IN_ORDER
     return found if rising and (len(found) >= 3 or "date" in found) else {}
 
 

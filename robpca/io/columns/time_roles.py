@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from robpca.io.columns.date_parts import fraction_beside, named_parts, unnamed_parts
+from robpca.io.columns.date_parts import DAYS, fraction_beside, named_parts, unnamed_parts
 from robpca.io.formats.grid import Grid
 from robpca.io.values.cells import spelt
 from robpca.io.values.numbers import matches, parse_numbers
@@ -28,7 +28,6 @@ class TimeColumns:
         names = grid.names
         self.wordy, self.sample, self.decimals = wordy, sample, grid.layout.decimals
         self.names = {i: grid.layout.names[i] for i in free}
-        self.unnamed = not any(grid.layout.names) and len(free) == len(names)
         self.named = {i for i in free if re.search(TIME_NAME, names[i], re.IGNORECASE)}
         self.dates = [i for i, text in wordy.items() if holds_dates(text)]
         self.clocks = [i for i, text in wordy.items() if holds_clocks(text)]
@@ -37,8 +36,10 @@ class TimeColumns:
         for i in sorted((self.named | axes).difference(wordy)):
             if _runs_like_time(values := self._numbers(i)):
                 self.counts[i] = values
-        parts = named_parts(self.names, self._numbers)
-        self.parts = parts if len(parts) > 1 else {}
+        unnamed = not any(grid.layout.names) and len(free) == len(names)
+        self.parts = (
+            unnamed_parts(len(names), self._numbers) if unnamed else named_parts(self.names, self._numbers)
+        )
 
     def __contains__(self, column: int) -> bool:
         counts = len(self.counts.get(column, ())) >= LEAST_SPARE_ROWS
@@ -48,29 +49,35 @@ class TimeColumns:
         """The columns that together make the time axis, if any do, and which part of it each one is."""
         packed = (i for i, values in self.counts.items() if numeric_spelling(values).format == "%Y%m%d")
         date = min(self.dates, key=self._rank_of_date) if self.dates else next(packed, None)
-        if date is not None:
-            timed = date in self.wordy and _has_time_of_day(respelt(self.wordy[date]))
-            parts = dict(
-                zip(("date", "clock"), [date, *([] if timed else self._clock_beside(date))], strict=False)
-            )
-            if not timed and len(parts) == 1:
-                parts = named_parts(self.names, self._numbers, date)
-            else:
-                parts |= fraction_beside(max(parts.values()), self.names, self._numbers)
-            return list(parts.values()), () if set(parts) <= {"date", "clock"} else tuple(parts)
-        parts = dict(self.parts)
-        if self.unnamed:
-            parts = unnamed_parts(len(self.names), self._numbers)
-        dated = [
-            i
-            for i, values in self.counts.items()
-            if numeric_spelling(values).dated and i not in parts.values()
-        ]
-        if not parts or (dated and not {"day", "day of year"} & set(parts)):
+        parts = self._undated_parts() if date is None else self._parts_with(date)
+        if not parts:
             return (self.clocks or list(self.counts))[:1], ()
-        if not {"hour", "hhmm"} & set(parts) and (clock := self._clock_beside(max(parts.values()))):
-            parts["clock"] = clock[0]
-        return list(parts.values()), tuple(parts)
+        return list(parts.values()), () if set(parts) <= {"date", "clock"} else tuple(parts)
+
+    def _parts_with(self, date: int) -> dict[str, int]:
+        parts = {"date": date}
+        if not (date in self.wordy and _has_time_of_day(respelt(self.wordy[date]))):
+            parts |= self._clock_beside(date)
+            if "clock" not in parts:
+                finer = named_parts(self.names, self._numbers, date)
+                repeats = pc.count_distinct(self.sample[date]).as_py() < len(self.sample)
+                # Beside one row a day, a small number under the name Time is a duration.
+                return (
+                    finer
+                    if repeats or ("hhmm" in finer and self._numbers(finer["hhmm"]).max() >= 100)
+                    else parts
+                )
+        return parts | fraction_beside(max(parts.values()), self.names, self._numbers)
+
+    def _undated_parts(self) -> dict[str, int]:
+        """For a table with no column of dates as text. One of numbers is better than parts with no day."""
+        counts = (values for i, values in self.counts.items() if i not in self.parts.values())
+        if not self.parts or (
+            DAYS.isdisjoint(self.parts) and any(numeric_spelling(own).dated for own in counts)
+        ):
+            return {}
+        timed = "hour" in self.parts or "hhmm" in self.parts
+        return self.parts if timed else self.parts | self._clock_beside(max(self.parts.values()))
 
     def _numbers(self, column: int) -> Floats:
         values = parse_numbers(spelt(self.sample[column].combine_chunks()), self.decimals[column])
@@ -79,9 +86,13 @@ class TimeColumns:
     def _rank_of_date(self, column: int) -> tuple[bool, int]:
         return column not in self.named, -pc.count_distinct(self.wordy[column]).as_py()
 
-    def _clock_beside(self, date: int) -> list[int]:
-        clocks = (i for i in self.clocks if i != date)
-        return sorted(clocks, key=lambda i: (i not in self.named, abs(i - date), i < date))[:1]
+    def _clock_beside(self, date: int) -> dict[str, int]:
+        clocks = [i for i in self.clocks if i != date]
+        return (
+            {"clock": min(clocks, key=lambda i: (i not in self.named, abs(i - date), i < date))}
+            if clocks
+            else {}
+        )
 
 
 def _has_time_of_day(text: pa.Array) -> bool:

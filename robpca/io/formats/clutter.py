@@ -31,7 +31,7 @@ MOST_TRIED = 20  # rows of words in a block, as the names of a second table
 def find_clutter(
     block: Block, values: Floats, timed: Bools | None, lead_words: Ints, preamble: Sequence[Sequence[str]]
 ) -> dict[str, Ints]:
-    """Rows to leave out, by reason. A row with a time stamp always stays.
+    """Rows to leave out, by reason. A row with a time stamp stays, unless it is of a second table.
 
     `lead_words` are the rows whose first cell is a word among numbers.
     """
@@ -43,11 +43,10 @@ def find_clutter(
         return {}
     repeats = suspects.repeat(headers)
     if len(second := _second_table(suspects, repeats, values, timed is not None)):
-        above = replace(block, cells=block.cells.slice(0, second[0]))
-        timed, lead_words = None if timed is None else timed[: second[0]], lead_words[lead_words < second[0]]
-        return find_clutter(replace(above, keys=0), values[: second[0]], timed, lead_words, preamble) | {
-            "second-table": second
-        }
+        end = int(second[0])
+        above = replace(block, cells=block.cells.slice(0, end), keys=0)
+        timed, lead_words = None if timed is None else timed[:end], lead_words[lead_words < end]
+        return find_clutter(above, values[:end], timed, lead_words, preamble) | {"second-table": second}
     reasons = {
         "empty": ~suspects.filled.any(axis=1),
         "repeated header": repeats,
@@ -67,21 +66,19 @@ def _second_table(suspects: _Suspects, repeats: Bools, values: Floats, timed: bo
     """The rows from other names on, if numbers stand right under those. A long second table is refused."""
     block, has_numbers = suspects.block, np.isfinite(values).sum(axis=1) > 0
     worded = suspects.numberless & ~repeats & (suspects.filled.sum(axis=1) > 1)
-    set_off = np.isin(
-        suspects.rows - 1, suspects.rows[suspects.numberless & (suspects.filled.sum(axis=1) < 2)]
-    )
-    rows = suspects.rows[worded & (set_off | timed) & (suspects.rows < len(values) - 1)]
+    breaks = suspects.rows[suspects.numberless & (suspects.filled.sum(axis=1) < 2)]  # blanks and titles
+    rows = suspects.rows[
+        worded & (np.isin(suspects.rows - 1, breaks) | timed) & (suspects.rows < len(values) - 1)
+    ]
     for row in rows[has_numbers[rows + 1]][:MOST_TRIED].tolist():
-        names, under = (
-            [cell or "" for cell in own.values()] for own in block.cells.slice(row, 2).to_pylist()
-        )
-        head = Head([names, under])
-        words = (head.words & ~head.like(f"{UNMEASURED}|{COMMENT}"))[0]
-        distinct = len(set(names) - {""}) == head.filled[0].sum() == words.sum()
+        head = Head([[cell or "" for cell in own.values()] for own in block.cells.slice(row, 2).to_pylist()])
+        names, words = [*filter(None, head.text(0))], (head.words & ~head.like(f"{UNMEASURED}|{COMMENT}"))[0]
+        distinct = len(set(names)) == len(names) == words.sum()
         if distinct and has_numbers[:row].any() and words[1:][head.data[1, 1:]].all():
-            if not block.last or has_numbers[row:].sum() > has_numbers[:row].sum():
+            renamed = row - 1 not in breaks and len(names) == block.width  # its rows may be the table's own
+            if renamed or not block.last or has_numbers[row:].sum() > has_numbers[:row].sum():
                 raise InputError(
-                    f"a second table starts under the first, with {listing([*filter(None, names)], 3)}. "
+                    f"a second table starts under the first, with {listing(names, 3)}. "
                     "Save each table as a file of its own."
                 )
             return np.arange(row, len(values))

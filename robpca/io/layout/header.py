@@ -1,8 +1,4 @@
-"""Which of the first rows holds the names, and where the data begin.
-
-The later half of the rows with numbers is taken to be data. It shows which columns are numeric and how full
-a row is, and the rows above are judged against that.
-"""
+"""Which of the rows above the data holds the names."""
 
 from __future__ import annotations
 
@@ -11,40 +7,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from robpca.io.layout.body import NO_HEADER, Body, first_full_row, lines_around
 from robpca.io.layout.head import Head
-from robpca.io.values.stamps import DATE, TIME_NAME
-from robpca.io.values.units import RULE, UNIT, mostly_units
+from robpca.io.values.stamps import TIME_NAME
+from robpca.io.values.units import UNIT, mostly_units
 from robpca.numerics.arrays import Bools, Floats
 
-NO_HEADER = -1
-MOST_DETAIL_LINES = 5  # that look like data, above the names
-MOST_HEADER_LINES = 20
 MARKER = r"([#%!*]|~\w+)$"  # before names that are written as a comment, as NumPy and gnuplot do
 FUNCTION_WORDS = r"\b(the|of|by|to|from|for|and|are|is|was|were|with|der|die|das|und|les?|des|van)\b"
-
-
-class _Body:
-    """What the rows that are surely data have in common."""
-
-    def __init__(self, head: Head) -> None:
-        with_data = np.flatnonzero(head.data.any(axis=1))
-        rows = with_data[len(with_data) // 2 :]
-        shares = head.data[rows].mean(axis=0)
-        self.start = int(rows[0])
-        self.numeric = shares > (0.5 if shares.max() > 0.5 else 0)
-        self.plain = self.numeric & np.isfinite(head.values[rows]).any(axis=0)  # numbers, not times
-        self.width = int(np.flatnonzero(head.filled[rows].mean(axis=0) >= min(shares.max(), 0.1))[-1]) + 1
-        self.length = int(np.median(head.lengths[rows]))
-        self.usual_count = float(np.median(head.data[rows][:, self.numeric].sum(axis=1)))
-        self.times = (self.numeric & ~self.plain).nonzero()[0][:1]  # the first column of stamps, if any
-        self.stamped = (head.data & np.isnan(head.values))[:, self.times].sum(axis=1) > 0
 
 
 def find_header(head: Head, spaced: bool) -> int:
     if not head.data.any():
         return int(head.filled.any(axis=1).argmax())
-    body = _Body(head)
-    first = _first_full_row(head, body)
+    body = Body(head)
+    first = first_full_row(head, body)
     covering = head.filled[:first, body.numeric].mean(axis=1) > 0.5
     worded = np.flatnonzero(covering & head.words[:first, body.numeric].any(axis=1)).tolist()
     named = [row for row in worded if not _is_preamble(head, body, row, first, spaced)]
@@ -61,7 +38,7 @@ def find_header(head: Head, spaced: bool) -> int:
     return max(named, default=NO_HEADER)
 
 
-def _header_lines(head: Head, body: _Body, named: list[int]) -> list[int]:
+def _header_lines(head: Head, body: Body, named: list[int]) -> list[int]:
     """The last lines of words. A blank line may part the names from their units."""
     lines = [row for row in named if row in lines_around(head, named[-1])]
     above = named[: -len(lines)]
@@ -72,79 +49,21 @@ def _header_lines(head: Head, body: _Body, named: list[int]) -> list[int]:
 
 
 def _are_units(head: Head, row: int) -> bool:
+    return mostly_units(head.text(row)) and bool(_sure_units(head)[row].any())
+
+
+def _sure_units(head: Head) -> Bools:
     """A letter such as T or V is as likely a name."""
-    return mostly_units(head.text(row)) and bool((head.like(UNIT) & head.like(r"\PL|.."))[row].any())
-
-
-def lines_around(head: Head, row: int) -> range:
-    """The lines that no blank one parts from this one."""
-    blank = np.flatnonzero(~head.filled.any(axis=1))
-    return range(blank[blank < row].max(initial=-1) + 1, blank[blank > row].min(initial=len(head.filled)))
+    return head.like(UNIT) & head.like(r"\PL|..")
 
 
 def is_prose(cells: Sequence[str]) -> bool:
     line = " ".join(cells).strip()
-    ends_a_sentence = line.endswith(").") or (
-        len(line.split()) > 3 and re.search(r"([a-z]{4}|\))[.:]$", line)
-    )
+    ends_a_sentence = re.search(r"\)\.$|( \S+){2} \S*([a-z]{4}|\))[.:]$", line)
     return bool(ends_a_sentence) or len(set(re.findall(FUNCTION_WORDS, line))) > 1
 
 
-def first_data_row(head: Head, header: int) -> int:
-    below = slice(header + 1, None)
-    numeric = head.data[below].sum(axis=0) >= np.maximum(head.words[below].sum(axis=0), 1)
-    values, words = head.data[:, numeric].sum(axis=1), head.words[:, numeric].sum(axis=1)
-    gaps = (head.gaps & ~head.like(RULE))[:, numeric].sum(axis=1)
-    if header == NO_HEADER:
-        as_long = (head.lengths == np.median(head.lengths)) & (values > 0)
-        starts = (words == 0) & (as_long | (values + gaps >= numeric.sum() / 2))
-    else:
-        dated = head.like(DATE)[:, numeric].any(axis=1)
-        has_units = (head.like(UNIT) & head.words).any(axis=1)  # a unit can be "1"
-        starts = dated | (values + gaps > words) | ((values > 0) & ~has_units)
-        starts[: _end_of_details(head, header)] = False
-    return header + 1 + int(starts[below].argmax() if starts[below].any() else 0)
-
-
-def _end_of_details(head: Head, header: int) -> int:
-    """Serial numbers and spans may stand under the names. Where rows have stamps, those show the data."""
-    if not head.data.any():
-        return 0
-    body = _Body(head)
-    stamped = np.flatnonzero(body.stamped[header + 1 :][:MOST_HEADER_LINES])
-    lines = np.arange(header + 1, header + 1 + (stamped[0] if len(stamped) else 0))
-    keyed = (head.words & head.like(r"\pL"))[lines][:, body.times].any(axis=1)
-    return int(lines[keyed | ~(head.data | head.gaps)[lines].any(axis=1)].max(initial=-1)) + 1
-
-
-def _first_full_row(head: Head, body: _Body) -> int:
-    """The first row with about as many numbers as the data have, passing over details of the export."""
-    keyed = head.words[:, body.numeric].any(axis=1) | head.like(":$")[:, 0]
-    full = head.data[:, body.numeric].sum(axis=1) > body.usual_count / 2
-    overlong = keyed & head.data[:, max(body.width, body.length) + 1 :].any(axis=1)
-    rows = np.flatnonzero(full & ~overlong if (full & ~overlong).any() else full)
-    unlike = (keyed | bool(len(body.times))) & ~body.stamped
-    for names in reversed(_lines_of_names(head, body)):
-        above = rows[rows < names]
-        alike = above[~unlike[above]]
-        set_off = 0 < len(alike) <= MOST_DETAIL_LINES and alike[-1] not in lines_around(head, names)
-        if len(above) < len(rows) and (set_off or not len(alike)):
-            return int(rows[len(above)])
-    return int(rows[0])
-
-
-def _lines_of_names(head: Head, body: _Body) -> list[int]:
-    """Those above the body that have different words over most of its numbers. One may recur."""
-    words = head.words[: body.start, body.numeric]
-    found: dict[tuple[str, ...], int] = {}
-    for row in np.flatnonzero((words.mean(axis=1) > 0.5) & ~body.stamped[: body.start]).tolist():
-        cells = head.text(row)
-        if len(set(cells) - {""}) > 1 or words.shape[1] == 1:
-            found.setdefault(tuple(cells), row)
-    return list(found.values())
-
-
-def _is_preamble(head: Head, body: _Body, row: int, first: int, spaced: bool) -> bool:
+def _is_preamble(head: Head, body: Body, row: int, first: int, spaced: bool) -> bool:
     """Whether a line of words is a sentence, or one of several of any length, and so holds no names."""
     cells, under = head.text(row), [own for own in range(row + 1, first) if head.filled[own].any()]
     misfit = len(cells) - bool(spaced and re.match(MARKER, cells[0])) != body.length
@@ -159,9 +78,9 @@ def _is_preamble(head: Head, body: _Body, row: int, first: int, spaced: bool) ->
     return misfit and ragged and bool(head.data[row].any())
 
 
-def _best_names(head: Head, body: _Body, rows: list[int], first: int) -> int:
+def _best_names(head: Head, body: Body, rows: list[int], first: int) -> int:
     """Of the lines of a header, the one that tells most columns apart."""
-    units = head.like(UNIT) & head.like(r"\PL|..")
+    units = _sure_units(head)
     over_times = head.like(TIME_NAME)[:, body.times].sum(axis=1) > 0
 
     def merit(row: int) -> tuple[float, bool, int]:
@@ -174,9 +93,8 @@ def _best_names(head: Head, body: _Body, rows: list[int], first: int) -> int:
 
     rows = [row for row in rows if row == rows[0] or not _are_units(head, row)]
     # Names that are followed by numbers of their own head a small table of details.
-    mixed = (head.words.sum(axis=1) > 1) & (
-        head.data.sum(axis=1) >= np.maximum(head.filled.sum(axis=1) / 3, 2)
-    )
+    many_numbers = head.data.sum(axis=1) >= np.maximum(head.filled.sum(axis=1) / 3, 2)
+    mixed = many_numbers & (head.words.sum(axis=1) > 1)
     details = max((row for row in range(rows[0], rows[-1]) if mixed[row]), default=-1)
     return max((row for row in rows if row > details), key=merit)
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from itertools import accumulate
 
+from robpca.io.layout.body import lines_around
 from robpca.io.layout.head import Head
-from robpca.io.layout.header import lines_around
 from robpca.io.values.stamps import TIME_NAME
 
 
@@ -16,10 +16,8 @@ def full_names(head: Head, header: int, first: int) -> list[str]:
     lines = [row for row in lines_around(head, header) if row < first and row != header]
     for row in (row for row in lines if row > header):  # the time may be named on a line of its own
         named = head.like(TIME_NAME)[row] & head.words[row]
-        names = [
-            name or (cell if named[j] else "")
-            for j, (name, cell) in enumerate(zip(names, _cells(head, row, len(names)), strict=True))
-        ]
+        pairs = zip(names, _cells(head, row, len(names)), named, strict=False)
+        names = [name or (cell if is_time else "") for name, cell, is_time in pairs]
     if not _repeats(names):
         return names
     worded = (row for row in lines if head.words[row].any())

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from robpca.errors import InputError
+from robpca.io.layout.body import NO_HEADER, first_data_row
 from robpca.io.layout.decimals import find_decimals
 from robpca.io.layout.head import Head
-from robpca.io.layout.header import MARKER, NO_HEADER, find_header, first_data_row, is_prose
+from robpca.io.layout.header import MARKER, find_header, is_prose
 from robpca.io.layout.names import full_names
 from robpca.io.options import ReadOptions
 from robpca.io.values.units import is_unit, units_among
