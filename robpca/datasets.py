@@ -40,7 +40,22 @@ def _wander(rng: np.random.Generator, rows: int, columns: int, memory: float) ->
 
 
 def reactor(seed: int = 0) -> Dataset:
-    """120 readings of temperature, pressure, stirrer speed and pH, with little in common."""
+    """120 readings of temperature, pressure, stirrer speed and pH, with little in common.
+
+    Parameters
+    ----------
+    seed : int
+        Each seed gives other readings.
+
+    Returns
+    -------
+    Dataset
+
+    Examples
+    --------
+    >>> reactor().frame.shape
+    (120, 4)
+    """
     rng, n = np.random.default_rng(seed), 120
     heat, pressure, speed, acidity = rng.normal(size=(4, n))
     columns = {"T_in": 180 + 15 * heat, "P_out": 25 + 3 * pressure, "RPM": 1200 + 60 * heat + 55 * speed}
@@ -55,51 +70,96 @@ def reactor(seed: int = 0) -> Dataset:
 
 
 def plant(seed: int = 0, rows: int = 2016, faults: bool = True, history: int = 0) -> Dataset:
-    """A historian export of 16 tags and a set point. Each `history` is another stretch of the same plant."""
+    """A historian export of 16 tags and a set point, every five minutes.
+
+    The plant is turned down each night, so it has two modes. The pressure drop PI106 goes with the square of
+    the throughput, and FI107 is the storm drain: a rain gauge that reads 0 between showers.
+
+    Parameters
+    ----------
+    seed : int
+        Each seed is another plant.
+    rows : int
+        A day has 288.
+    faults : bool
+        Whether to plant a shutdown, a frozen and a drifting sensor, spikes and a code.
+    history : int
+        Each is another stretch of the same plant.
+
+    Returns
+    -------
+    Dataset
+
+    Examples
+    --------
+    >>> [fault.code for fault in plant().planted]
+    ['outlying_rows', 'stuck', 'drift', 'spikes', 'sentinel']
+    """
+    frame, spread = _healthy_plant(seed, rows, history)
+    if not faults:
+        return Dataset(frame.round(3), "A historian export")
+    rng, planted = np.random.default_rng([seed, history, 1]), []
+
+    def span(code: str, columns: tuple[str, ...], first: float, last: float, description: str) -> pd.Index:
+        start, stop = int(first * rows), int(last * rows)
+        planted.append(Planted(code, columns, ((start + 1, stop),), description))
+        return frame.index[start:stop]
+
+    down, tags = span("outlying_rows", (), 0.32, 0.40, "a shutdown"), spread.index.drop("FI107")
+    idle = frame[tags].mean() * tags.str[0].map({"T": 0.08, "P": 0.1, "F": 0.01, "L": 0.2})
+    noise = 0.05 * spread[tags].to_numpy() * rng.normal(size=(len(down), len(tags)))
+    frame.loc[down, tags] = idle.to_numpy() + noise
+    frozen = span("stuck", ("FI103",), 0.5, 0.6, "a transmitter that freezes and is replaced")
+    frame.loc[frozen, "FI103"] = frame.FI103.iloc[rows // 2]
+    drifting = span("drift", ("TI105",), 0.65, 0.93, "a sensor that drifts until it is calibrated")
+    frame.loc[drifting, "TI105"] += np.linspace(0, 3 * spread.TI105, len(drifting))
+    hit = np.sort(rng.choice(int(0.3 * rows), 4, replace=False))
+    frame.loc[frame.index[hit], "PI102"] += 5 * spread.PI102
+    planted.append(Planted("spikes", ("PI102",), tuple((i + 1, i + 1) for i in hit.tolist()), "four spikes"))
+    frame.loc[span("sentinel", ("LI108",), 0.1, 0.104, "the code -9999"), "LI108"] = -9999
+    return Dataset(frame.round(3), "A historian export", tuple(planted))
+
+
+def _healthy_plant(seed: int, rows: int, history: int) -> tuple[pd.DataFrame, pd.Series]:
+    """Its readings, and each tag's deviation within a mode. Three causes move them."""
     design, rng = np.random.default_rng(seed), np.random.default_rng([seed, history + 1])
     names = [f"{kind}{101 + j}" for j, kind in enumerate(("TI", "PI", "FI", "LI") * 4)]
-    mixing = 0.3 * design.normal(size=(3, 16)) + np.eye(3)[:, [0] * 8 + [1] * 5 + [2] * 3] * design.choice(
-        [-1, 1, 1], 16
-    )
+    leading = np.eye(3)[:, [0] * 8 + [1] * 5 + [2] * 3]
+    mixing = 0.3 * design.normal(size=(3, 16)) + leading * design.choice([-1, 1, 1], 16)
     level = np.tile([320.0, 12.0, 45.0, 60.0], 4) * design.uniform(0.8, 1.2, 16)
     spread = level * np.tile([0.01, 0.02, 0.04, 0.03], 4)
-    Z = _wander(rng, rows, 3, 0.9) @ (mixing / np.linalg.norm(mixing, axis=0)) + 0.15 * rng.normal(
-        size=(rows, 16)
-    )
-    planted: list[Planted] = []
-
-    def span(code: str, column: int | None, first: float, last: float, description: str) -> slice:
-        part = slice(int(first * rows), int(last * rows))
-        planted.append(
-            Planted(
-                code, () if column is None else (names[column],), ((part.start + 1, part.stop),), description
-            )
-        )
-        return part
-
-    if faults:
-        part = span("outlying_rows", None, 0.32, 0.40, "a shutdown")
-        Z[part] = (np.tile([0.08, 0.1, 0.01, 0.2], 4) - 1) * level / spread + 0.05 * rng.normal(
-            size=Z[part].shape
-        )
-        part = span("stuck", 2, 0.5, 0.6, "a frozen transmitter")
-        Z[part, 2] = Z[part.start, 2]
-        part = span("drift", 4, 0.65, 1.0, "a sensor that drifts by three deviations")
-        Z[part, 4] += np.linspace(0, 3, part.stop - part.start)
-        hit = np.sort(rng.choice(int(0.3 * rows), 4, replace=False))
-        Z[hit, 9] += 5
-        planted.append(
-            Planted("spikes", (names[9],), tuple((i + 1, i + 1) for i in hit.tolist()), "four spikes")
-        )
-    frame = pd.DataFrame(level + spread * Z, _stamps(rows, "5min"), names).round(3)
-    frame["SP200"] = rng.choice([80.0, 82.5, 85.0], rows // 150 + 1).repeat(150)[:rows]
-    if faults:
-        frame.iloc[span("sentinel", 7, 0.1, 0.104, "the code -9999"), 7] = -9999
-    return Dataset(frame, "A historian export", tuple(planted))
+    stamps, causes = _stamps(rows, "5min"), _wander(rng, rows, 3, 0.9)
+    night = (stamps.hour < 6) | (stamps.hour >= 22)
+    causes[:, 1] = 0.5 * causes[:, 1] - 4 * night  # the throughput
+    Z = causes @ (mixing / np.linalg.norm(mixing, axis=0)) + 0.15 * rng.normal(size=(rows, 16))
+    frame = pd.DataFrame(level + spread * Z, stamps, names)
+    frame["PI106"] = level[5] * ((1 + causes[:, 1] / 6) ** 2 + 0.01 * rng.normal(size=rows))
+    frame["FI107"] = np.maximum(_wander(rng, rows, 1, 0.8)[:, 0] - 1.3, 0) ** 2 * 10
+    frame["SP200"] = np.where(night, 80.0, 85.0)
+    return frame, pd.Series(spread, names)
 
 
 def iris(seed: int = 0) -> Dataset:
-    """Anderson's iris measurements (Fisher, 1936), as scikit-learn ships them."""
+    """Anderson's iris measurements (Fisher, 1936), as scikit-learn ships them.
+
+    Parameters
+    ----------
+    seed : int
+        Not used, since these are real measurements.
+
+    Returns
+    -------
+    Dataset
+
+    References
+    ----------
+    Fisher, R. A. (1936). The use of multiple measurements in taxonomic problems. Annals of Eugenics 7.
+
+    Examples
+    --------
+    >>> iris().label
+    'species'
+    """
     from sklearn.datasets import load_iris
 
     data = load_iris(as_frame=True)
@@ -109,7 +169,22 @@ def iris(seed: int = 0) -> Dataset:
 
 
 def wide(seed: int = 0) -> Dataset:
-    """50 spectra of 100 channels: mixtures of three bands."""
+    """50 spectra of 100 channels: mixtures of three bands.
+
+    Parameters
+    ----------
+    seed : int
+        Each seed gives other readings.
+
+    Returns
+    -------
+    Dataset
+
+    Examples
+    --------
+    >>> wide().frame.shape
+    (50, 100)
+    """
     rng, channel = np.random.default_rng(seed), np.linspace(0, 1, 100)
     bands = np.exp(
         -(((channel - np.array([[0.15], [0.45], [0.85]])) / np.array([[0.25], [0.18], [0.12]])) ** 2)
@@ -130,7 +205,22 @@ def wide(seed: int = 0) -> Dataset:
 
 
 def correlated(seed: int = 0) -> Dataset:
-    """Columns that repeat each other."""
+    """Columns that repeat each other.
+
+    Parameters
+    ----------
+    seed : int
+        Each seed gives other readings.
+
+    Returns
+    -------
+    Dataset
+
+    Examples
+    --------
+    >>> correlated().frame.shape
+    (300, 6)
+    """
     rng = np.random.default_rng(seed)
     a, b, d, e = rng.normal(size=(4, 300))
     columns = {

@@ -128,7 +128,8 @@ def find_faults(job: Job, model: Normal, survey: Survey) -> Faults:
     events = find_stuck(holds, history, survey.verdicts.row_flags, job.tags)
     if not direction:
         return Faults(0, tuple(events))
-    events += find_departures(history, events, direction)
+    departures = find_departures(history, events, direction)
+    events += [event for event in departures if not (event.code == "stuck" and job.tags[event.column].held)]
     trends = find_trends(history, model.unexplained, events, direction)
     return Faults(direction, tuple(events), tuple(trends))
 

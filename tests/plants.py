@@ -45,3 +45,18 @@ def spiked(frame, count, seed=0, size=3.0):
 
 def f1(found, truth):
     return 2 * (found & truth).sum() / (found.sum() + truth.sum())
+
+
+def one_mode(seed=0, rows=2016, history=0):
+    """16 tags that three causes move in straight lines, and a set point. version1.model was fitted on one."""
+    design, rng = np.random.default_rng(seed), np.random.default_rng([seed, history + 1])
+    mixing = 0.3 * design.normal(size=(3, 16))
+    mixing += np.eye(3)[:, [0] * 8 + [1] * 5 + [2] * 3] * design.choice([-1, 1, 1], 16)
+    level = np.tile([320.0, 12.0, 45.0, 60.0], 4) * design.uniform(0.8, 1.2, 16)
+    shocks = rng.normal(size=(rows, 3))
+    shocks[1:] *= np.sqrt(1 - 0.9**2)
+    Z = lfilter([1], [1, -0.9], shocks, axis=0) @ (mixing / np.linalg.norm(mixing, axis=0))
+    X = level * (1 + np.tile([0.01, 0.02, 0.04, 0.03], 4) * (Z + 0.15 * rng.normal(size=Z.shape)))
+    names = [f"{kind}{101 + j}" for j, kind in enumerate(("TI", "PI", "FI", "LI") * 4)]
+    frame = pd.DataFrame(X, pd.date_range("2026-03-01", periods=rows, freq="5min", name="Time"), names)
+    return frame.round(3).assign(SP200=rng.choice([80.0, 82.5, 85.0], rows // 150 + 1).repeat(150)[:rows])

@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 EXAMPLES = {
-    "standard_vs_robust": r"standard: \[0\.9.*robust: +\[0\.4.*161 rows",
+    "standard_vs_robust": r"standard: \[0\.8.*robust: +\[0\.4.*161 rows",
     "pipeline": r"StandardPCA: R2 0\.[0-7].*RobustPCA: R2 0\.9",
     "nightly_gate": r"passed.*failed.*PI102 is about",
     "stream": r"2016 rows, equal to standard PCA: True",

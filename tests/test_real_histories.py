@@ -32,6 +32,7 @@ def test_the_dead_anemometer_of_a_real_station_is_one_finding(public_data):
     assert dead.rows[0] == pytest.approx((2980, 4447), abs=10)
     assert [f.columns[0] for f in findings if f.code == "gain"] == ["PAR (µmol/m²/s)"]
     assert not [f for f in findings if f.severity != "info" and "rain (mm)" in f.columns]
+    assert not [f for f in findings if f.code == "spikes" and "SWDR (W/m²)" in f.columns]
 
 
 def test_clean_leaves_the_turbidity_of_a_storm(public_data):

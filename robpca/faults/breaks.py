@@ -23,7 +23,7 @@ from robpca.models.profile import (
     steps_of,
     stretches_of,
 )
-from robpca.numerics.arrays import Bools, Floats, Ints, quantiles, zero_gaps
+from robpca.numerics.arrays import Bools, Floats, Ints, quantiles, row_sums, zero_gaps
 from robpca.numerics.runs import LEAST_RUN
 
 FORMS = ("frozen", "flicker", "line")
@@ -35,6 +35,7 @@ STRANGE = 8.0  # times the other columns' excess: in a changed plant one column 
 LEAST_OTHERS = 5  # columns: fewer could agree by chance once two are left out
 FAR = 1.5  # widths of the baseline's range, outside it
 MIRRORED = 0.6  # the same, for a column that has also changed its sign in every row
+FALLEN = 0.25  # the same, towards zero, for a column of a plant that has stopped
 RIVAL = 0.9  # share of the blame at which the data cannot tell two columns apart
 LEAST_HOLD, LONG_HOLD = (0.05, 0.25, 0.1), 0.4  # shares of the batch: for each form; that is long
 PLAINLY, LEAST_PLAIN_HOLD = 10, 0.02  # times as long as a dead sensor's hold; the share that then suffices
@@ -55,8 +56,14 @@ class Break:
 
 def all_breaks(batch: Batch, numbers: Ints, holds: Holds, rows: int) -> list[Break]:
     """`batch` has the rows with these `numbers`, of a table of so many `rows`, which the `holds` are of."""
-    dead = list(_dead_columns(holds, batch.profile, rows))
-    others = _other_breaks(batch.without([own.columns[0] for own in dead]))
+    stopped = batch.stopped
+    dead = [
+        own
+        for own in _dead_columns(holds, batch.profile, rows)
+        if not (during := stopped[(numbers >= own.first) & (numbers <= own.last)]).sum() > len(during) / 2
+    ]
+    running = replace(batch, S=np.where(stopped[:, None], np.nan, batch.S))
+    others = _other_breaks(running.without([own.columns[0] for own in dead]))
     return [
         *dead,
         *(replace(own, first=int(numbers[own.first]), last=int(numbers[own.last])) for own in others),
@@ -156,6 +163,20 @@ class Batch:
         low, high = self.profile.ends
         with np.errstate(over="ignore", invalid="ignore"):
             return np.fmax(low - self.S, self.S - high) / np.maximum(high - low, self.profile.scale)
+
+    @property
+    def stopped(self) -> Bools:
+        """The rows of a shutdown that the baseline lacks: most columns fall away together, and stay alive.
+
+        Where no row is left to show that the columns were sound before or after, there are none.
+        """
+        smooth, (low, high) = self.profile.kinds.smooth, self.profile.ends
+        fallen = ((self.outside > FALLEN) & (np.abs(self.S) < np.fmin(abs(low), abs(high))))[:, smooth]
+        stopped = row_sums(fallen) >= max(smooth.sum() / 2, 3)
+        alive = (
+            (self.steps[stopped][:, smooth] > 0).sum(axis=0) > stopped.sum() / 2
+        ).sum() > smooth.sum() / 2
+        return stopped & alive & ((~stopped).sum() >= SHORTEST)
 
     @cached_property
     def excess(self) -> Floats:

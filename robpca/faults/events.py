@@ -64,6 +64,10 @@ class Faults:
         """Which of a column's rows lie in an event, or are censored."""
         return _covered(np.vstack([self.stretches, self.censored]), column, rows)
 
+    def may_mislead(self, rows: Ints) -> Bools:
+        """Which rows lie in a doubtful event. It stays in, and spoils what is expected of others."""
+        return within(rows, union([self.stretches[[not event.certain for event in self.events], 1:]]))
+
     def excusing(self, censored: Ints) -> Faults:
         """Without the events that lie mostly in these stretches: a run of <0.05 is no frozen sensor."""
         shares = (_covered(censored, e.column, np.arange(e.first, e.last + 1)).mean() for e in self.events)

@@ -11,7 +11,7 @@ from robpca.faults.events import Faults
 from robpca.models.scale import FARTHEST, Scale
 from robpca.models.scan import BadCells, Verdicts
 from robpca.numerics.arrays import Floats, Ints
-from robpca.numerics.spans import spans_of
+from robpca.numerics.spans import spans_of, within
 
 CHANCE = 0.005  # that a healthy table gets a spikes finding
 SUSTAINED_CELLS, SUSTAINED_BRIDGE = 5, 2  # so many bad cells in a row, with so few between, are an excursion
@@ -26,10 +26,13 @@ def _beyond_chance(chances: Floats, cells: int, level: float, least: int = 1) ->
 
 def spike_cells(verdicts: Verdicts, faults: Faults) -> dict[int, BadCells]:
     """Each column's bad cells, without those that another fault or chance explains."""
+    rows, width = len(verdicts.mode), len(verdicts.scatter.mean)
     columns = {j: own.where(~faults.explains(j, own.row)) for j, own in verdicts.cells_by_column()}
+    for j, own in columns.items() if faults.events else ():
+        sustained = within(own.row, excursions(own.row.astype(int), rows))
+        columns[j] = own.where(~(sustained & faults.may_mislead(own.row)))
     columns = {j: own for j, own in columns.items() if len(own)}
     chances = {j: np.sort(own.chance)[:1000].astype(float) for j, own in columns.items()}
-    rows, width = len(verdicts.mode), len(verdicts.scatter.mean)
     plain = {j: own for j, own in columns.items() if _beyond_chance(chances[j], rows, CHANCE / width)}
     # A few cells in each of many columns may add up, but one spiky column is no evidence against the rest.
     rest = np.concatenate([[], *(chances[j] for j in columns if j not in plain)])

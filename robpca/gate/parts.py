@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from robpca.errors import InputError
+from robpca.io.rows.every import start_of
 from robpca.io.table import Table
 from robpca.models.profile import SHORTEST
 
 _SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 604_800, "rows": 0}
 MOST_PARTS = 10_000
-MONDAY = 4 * 86_400  # the first, in seconds from 1970
 
 
 def parse_split(text: str) -> tuple[int, int]:
@@ -29,10 +29,10 @@ def parts_of(table: Table, length: tuple[int, int]) -> Iterator[tuple[str, pd.Da
     """Each part that has rows, in time order, with its name. Days start at midnight, and weeks on Monday."""
     number, unit = length
     if not unit:
-        key = np.arange(table.rows) // number
+        key = np.arange(table.rows, dtype=float) // number
     elif table.clock and table.clock.kind != "number":
         seconds = pd.Series(table.clock.seconds).ffill().bfill().to_numpy()
-        key = (seconds - MONDAY) // (number * unit)
+        key = start_of(seconds, number * unit)
     else:
         raise InputError("it has no dates or times to split by. Give --time, or a length such as 500rows.")
     order = np.argsort(key, kind="stable")

@@ -37,7 +37,7 @@ def _message(found: Break, table: Table, name: str) -> str:
     )
     if found.form in _HOLDS:
         first = np.array([found.first])
-        start = f"row {table.numbers(first)[0]}" + f" ({table.row_names(first)[0]})" * bool(table.origin)
+        start = f"row {table.numbers(first)[0]}" + f" ({table.row_names(first)[0]})" * bool(table.clock)
         return f"{name} {_HOLDS[found.form]} {size:.10g} for {count(rows, 'row')} from {start}"
     if found.form == "offset":
         error = amount(size, table.units[found.columns[0]], signed=True)

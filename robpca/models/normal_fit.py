@@ -32,6 +32,7 @@ MOST_GAPS = 6  # in the average row; past it, conditioning every cloud is slow a
 HABIT = 0.15  # share of one column's cells
 DIRTY = 0.01  # share of bad cells
 LEAST_GROUP = 0.02  # share of the rows that could be a mode
+INFLATED = 2.0  # times a column's deviation, once outlying rows count towards it
 FOREIGN = 0.25  # share of a cloud's rows that the factor model rejects
 TWIN, LONE_TWIN = 0.995, 5.0  # correlation; times further that any third column is from 1
 
@@ -53,7 +54,8 @@ def fit_normal(X: Floats, follows: Bools, tags: Sequence[Tag], seed: int = 0) ->
     local = tall and p <= WIDEST_MIXTURE and np.isnan(X[some]).mean() * p <= MOST_GAPS
 
     # Bad cells must be out before clouds are counted. Time shows them best, unless they are everywhere.
-    sound, rate, clean = _without_spikes(X, follows, kinds) if timed else (X, 0.0, False)
+    first = Scale.of(X, kinds) if timed else None
+    sound, rate, clean = _without_spikes(X, follows, kinds, first) if first else (X, 0.0, False)
     linear = kinds.unwound(X)
     factors = cache(partial(fit_factor_model, linear, seed))
     glance = cache(lambda: factors().inspect(linear[some[spread_sample(len(some), GLANCE_ROWS, seed)]]))
@@ -76,15 +78,19 @@ def fit_normal(X: Floats, follows: Bools, tags: Sequence[Tag], seed: int = 0) ->
             normal = _by_factors(glance(), kinds)
         else:
             normal = _by_mixture(search, kinds, rate)
+    usual_step = usual_steps(X, follows) if in_order else None
+    if first and (first.spread > INFLATED * normal.scale.spread).any():
+        # Beside a shutdown every spike looked small, and would now pass for its column's habit.
+        X = np.where(normal.inspect(X).row_flags[:, None], np.nan, X)
+        sound = _without_spikes(X, follows, kinds, normal.scale)[0]
     dynamics = learn_dynamics(X, sound, follows, kinds, normal.scale, rate) if timed else None
-    return replace(normal, usual_step=usual_steps(X, follows) if in_order else None, dynamics=dynamics)
+    return replace(normal, usual_step=usual_step, dynamics=dynamics)
 
 
-def _without_spikes(X: Floats, follows: Bools, kinds: Kinds) -> tuple[Floats, float, bool]:
+def _without_spikes(X: Floats, follows: Bools, kinds: Kinds, scale: Scale) -> tuple[Floats, float, bool]:
     """The rows with the spikes mended that time alone shows, their share of the cells, and whether some
     columns are so calm that the table cannot be very dirty.
     """
-    scale = Scale.of(X, kinds)
     spikes = first_dynamics(X, follows, kinds, scale).find(X, follows, kinds, scale)
     sound = X.copy()
     sound[spikes.row, spikes.column] = spikes.expected

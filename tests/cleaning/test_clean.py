@@ -4,9 +4,9 @@ import pytest
 
 import robpca
 from robpca.datasets import plant
-from tests.plants import steady
+from tests.plants import one_mode, steady
 
-TRUTH = plant(rows=400, faults=False).frame
+TRUTH = one_mode(rows=400)
 
 
 def spoilt():

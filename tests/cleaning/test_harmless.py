@@ -112,3 +112,10 @@ def test_columns_that_jump_together_stay_unless_they_are_gross():
 
 def test_a_wet_day_at_a_weather_station_stays(public_data):
     assert "Rain_Tot" not in robpca.clean(public_data / "messy" / "Station_Daily.dat").log().column.tolist()
+
+
+def test_a_shutdown_makes_no_spike_doubtful():
+    sample = robpca.datasets.plant(rows=1000)
+    (spikes,) = (fault for fault in sample.planted if fault.code == "spikes")
+    log = robpca.clean(sample.frame).log()
+    assert log.row[log.column == spikes.columns[0]].tolist() == [first for first, _ in spikes.rows]

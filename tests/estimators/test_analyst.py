@@ -12,6 +12,7 @@ from sklearn.model_selection import GridSearchCV
 import robpca
 from benchmarks.scenarios import SCENARIOS, Scenario, make
 from robpca import InputError, Monitor, PursuitPCA, RobustPCA, StandardPCA, StreamingPCA, datasets
+from tests.plants import one_mode
 
 PCAS = [StandardPCA, RobustPCA, PursuitPCA, StreamingPCA]
 
@@ -36,7 +37,7 @@ def test_spikes_gaps_and_a_second_regime_do_not_mislead_the_search():
 
 
 def test_a_column_on_its_own_is_no_component_and_noise_has_no_need_of_many():
-    assert chosen(StandardPCA(), datasets.plant(faults=False).frame.sample(600, random_state=0)) == 3
+    assert chosen(StandardPCA(), one_mode().sample(600, random_state=0)) == 3
     assert chosen(StandardPCA(), np.random.default_rng(0).normal(size=(900, 6))) == 1
 
 

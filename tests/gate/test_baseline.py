@@ -11,7 +11,7 @@ import pytest
 
 import robpca
 from robpca import Monitor, Rules
-from tests.plants import cycling, steady, wander
+from tests.plants import cycling, one_mode, steady, wander
 
 ROWS, NIGHT = 3168, 288
 ROW = np.arange(ROWS)
@@ -288,9 +288,7 @@ def test_a_set_point_may_rest_but_not_at_zero_or_in_other_units(tmp_path):
 def test_a_model_of_version_1_still_gates():
     here = Path(__file__).parents[1] / "models"
     model = here / "version1.model"
-    batch = robpca.datasets.plant(rows=NIGHT, faults=False, history=2).frame[
-        robpca.load(model).feature_names_in_
-    ]
+    batch = one_mode(rows=NIGHT, history=2)[robpca.load(model).feature_names_in_]
     assert robpca.check(batch, model=model)
     assert failures(robpca.check(batch.assign(FI103=batch.FI103 * 10), model=model)) == {
         "rescaled": {"FI103"}
@@ -320,3 +318,12 @@ def test_two_swapped_columns_are_named_in_a_season_that_the_baseline_lacks(publi
     Monitor().fit(table[:half]).save(tmp_path / "m")
     batch = table[half : half + 290].rename(columns={"AH": "NOx(GT)", "NOx(GT)": "AH"})
     assert failures(robpca.check(batch, model=tmp_path / "m"))["swapped"] == {"AH", "NOx(GT)"}
+
+
+def test_a_first_shutdown_is_novel_and_a_logger_that_writes_zeros_fails(model, night):
+    night.iloc[100:180, :7] = 2 + 0.01 * np.random.default_rng(0).normal(size=(80, 7))
+    night.iloc[100:180, 0] = 0.0
+    result = robpca.check(night, model=model)
+    assert (failures(result), "novel" in {finding.code for finding in result.findings}) == ({}, True)
+    night.iloc[100:180, :7] = 0.0
+    assert list(failures(robpca.check(night, model=model))) == ["frozen"]

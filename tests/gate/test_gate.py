@@ -8,13 +8,14 @@ import robpca
 from robpca import Rules
 from robpca.datasets import plant, reactor
 from robpca.gate.rules import FINDING_CODES
+from tests.plants import one_mode
 
-BASELINE = plant(faults=False, history=1).frame.assign(fixed=14.62)
+BASELINE = one_mode(history=1).assign(fixed=14.62)
 SPREAD = BASELINE.std()
 
 
 def night(history=2):
-    return plant(rows=288, faults=False, history=history).frame.assign(fixed=14.62)
+    return one_mode(rows=288, history=history).assign(fixed=14.62)
 
 
 def failures(result):

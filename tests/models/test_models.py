@@ -7,9 +7,10 @@ import pytest
 import robpca
 from robpca.datasets import plant
 from robpca.models.methods import METHODS
+from tests.plants import one_mode
 
 FRAME = plant(rows=400).frame.replace(-9999, np.nan).assign(fixed=14.62)
-NEW = plant(rows=50, faults=False, history=2).frame.assign(fixed=14.62)
+NEW = one_mode(rows=50, history=2).assign(fixed=14.62)
 NEW.iloc[10, 1], NEW.iloc[20, 2], NEW.iloc[30] = 99.0, np.nan, np.nan
 
 
@@ -41,7 +42,7 @@ def test_every_method_fits_transforms_and_monitors(cli, save, method):
 def test_reconstruct_rebuilds_in_the_units_of_the_table(cli, save):
     assert "constant or empty: fixed" in cli("fit", save(FRAME), "-o", "m", "-k", 4).stdout
     cli("transform", save(NEW), "--model", "m", "-o", "rebuilt.parquet", "--reconstruct")
-    rebuilt, truth = pd.read_parquet("rebuilt.parquet"), plant(rows=50, faults=False, history=2).frame
+    rebuilt, truth = pd.read_parquet("rebuilt.parquet"), one_mode(rows=50, history=2)
     assert abs(rebuilt.PI102[10] - truth.PI102.iloc[10]) < 0.5 * truth.PI102.std()
     assert (rebuilt.fixed == 14.62).all()
 

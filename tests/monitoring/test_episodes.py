@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 from robpca import Monitor
-from robpca.datasets import plant
 from robpca.plots.alarms import episode_signals
+from tests.plants import one_mode
 
-BASELINE = plant(faults=False, history=1).frame
+BASELINE = one_mode(history=1)
 DEVIATION = BASELINE.std()
 
 
 def with_offsets(*faults, rows=1000):
-    frame = plant(rows=rows, faults=False, history=2).frame
+    frame = one_mode(rows=rows, history=2)
     for column, first, last, size in faults:
         frame.loc[frame.index[first - 1 : last], column] += size * DEVIATION[column]
     return frame

@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 
 from robpca import Monitor
-from robpca.datasets import plant
 from robpca.io.options import ReadOptions
 from robpca.models.storage import load_model
 from robpca.models.tables import read_for
 from robpca.monitoring.live import follow
 from robpca.monitoring.report import monitor_table
+from tests.plants import one_mode
 
 
 class Trickle:
@@ -35,7 +35,7 @@ def answers(pieces, model, **options):
 
 
 def today(rows=60):
-    frame = plant(rows=rows, faults=False, history=2).frame
+    frame = one_mode(rows=rows, history=2)
     frame.iloc[40:50, 2] += 10
     frame.iloc[[0, 10]] = frame.iloc[20, 3] = np.nan
     frame.iloc[30, 5] = -9999
@@ -45,7 +45,7 @@ def today(rows=60):
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     path = tmp_path_factory.mktemp("live") / "plant.model"
-    Monitor(lags=1, smoothing=0.5, window=201).fit(plant(faults=False, history=1).frame).save(path)
+    Monitor(lags=1, smoothing=0.5, window=201).fit(one_mode(history=1)).save(path)
     return path
 
 
@@ -105,7 +105,7 @@ def test_memory_does_not_grow_with_the_stream(model):
 
 
 def test_a_sensor_alarm_is_announced_once(model):
-    frame = plant(rows=1500, faults=False, history=2).frame
+    frame = one_mode(rows=1500, history=2)
     frame["FI107"] = np.random.default_rng(0).permutation(frame.FI107.to_numpy())
     rows = answers([frame.to_csv().encode()], model)
     assert [(row["row"], row["sensor_alarms"]) for row in rows if row["sensor_alarms"]] == [(1005, ["FI107"])]
@@ -171,7 +171,7 @@ def test_an_alarm_comes_with_the_measured_and_expected_value(model):
 
 
 def test_a_line_may_end_before_a_lab_value(tmp_path):
-    frame = plant(faults=False, history=1).frame
+    frame = one_mode(history=1)
     frame["lab"] = frame.TI101[::12]
     Monitor().fit(frame).save(tmp_path / "m")
     rows = answers([frame[:24].to_csv().replace(",\n", "\n").encode()], tmp_path / "m")

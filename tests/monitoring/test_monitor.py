@@ -7,12 +7,13 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from robpca import Monitor
 from robpca.datasets import plant
+from tests.plants import one_mode
 
-BASELINE = plant(faults=False, history=1).frame
+BASELINE = one_mode(history=1)
 
 
 def healthy(rows, history=2):
-    return plant(rows=rows, faults=False, history=history).frame
+    return one_mode(rows=rows, history=history)
 
 
 def independent(seed, rows, columns):

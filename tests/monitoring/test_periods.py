@@ -6,12 +6,12 @@ import pytest
 
 import robpca
 from robpca import Monitor
-from robpca.datasets import plant
+from tests.plants import one_mode
 
-BASELINE = plant(faults=False, history=1).frame
+BASELINE = one_mode(history=1)
 DEVIATION = BASELINE.std()
-OLD = plant(rows=2000, faults=False, history=2).frame
-NEW = plant(rows=2000, faults=False, history=3).frame + 3 * DEVIATION * (np.arange(17) % 3 - 1)
+OLD = one_mode(rows=2000, history=2)
+NEW = one_mode(rows=2000, history=3) + 3 * DEVIATION * (np.arange(17) % 3 - 1)
 MODELS = Path(__file__).parents[1] / "models"
 
 

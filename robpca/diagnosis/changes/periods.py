@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -16,9 +15,8 @@ from robpca.errors import InputError
 from robpca.execution.chunks import LEAST_SAMPLE_ROWS, SAMPLE_CELLS, sample_rows, stretches
 from robpca.execution.runtime import report
 from robpca.execution.timeline import Timeline
-from robpca.io.clock import Clock
+from robpca.io.rows.moments import moment_of
 from robpca.io.table import Table
-from robpca.io.values.times import DAY
 from robpca.models.kinds import Kinds, infer_kinds
 from robpca.models.modes import OUTLYING
 from robpca.models.normal_fit import fit_normal
@@ -65,10 +63,10 @@ class Period:
         clock, numbers = self.table.clock, self.table.numbers(self.rows)
         first, last = str(numbers.min()), str(numbers.max())
         if clock is None:
-            later = numbers >= _number(at, "a row number, since the table has no time column")
+            later = numbers >= _row_number(at)
         else:
             seconds = pd.Series(self.seconds).ffill().bfill().to_numpy()
-            later = seconds >= _moment(at, clock)
+            later = seconds >= moment_of(at, clock, "--at")[0]
             first, last = clock.stamps(np.array([np.nanargmin(clock.seconds), np.nanargmax(clock.seconds)]))
         if min(later.sum(), (~later).sum()) < LEAST_ROWS:
             raise InputError(
@@ -79,28 +77,13 @@ class Period:
         return replace(self, rows=self.rows[~later]), replace(self, rows=self.rows[later])
 
 
-def _number(at: Any, wanted: str) -> float:
+def _row_number(at: Any) -> float:
     try:
         return float(at)
     except (TypeError, ValueError):
-        raise InputError(f"--at is {str(at)!r}. Give {wanted}.") from None
-
-
-def _moment(at: Any, clock: Clock) -> float:
-    if clock.kind == "number":
-        return _number(at, f"a number, as in the column {clock.name}")
-    dated = clock.kind == "date"
-    try:
-        moment = datetime.fromisoformat(str(at) if dated else f"1970-01-01 {at}")
-    except ValueError:
-        example = "2024-03-01 or '2024-03-01 14:30'" if dated else "14:30"
-        raise InputError(f"--at is {str(at)!r}. Give a time such as {example}.") from None
-    if moment.tzinfo:
         raise InputError(
-            f"--at is {str(at)!r}. Give it with no offset, in the zone of the table's first stamp."
-        )
-    seconds = moment.replace(tzinfo=UTC).timestamp()
-    return seconds + DAY * (not dated and seconds < np.nanmin(clock.seconds))  # past midnight
+            f"--at is {str(at)!r}. Give a row number, since the table has no time column."
+        ) from None
 
 
 @dataclass(frozen=True)
