@@ -28,7 +28,7 @@ def test_the_api_page_is_current():
     assert make_api.PAGE.read_text("utf-8") == make_api.page(), "run: python docs/make_api.py"
 
 
-@pytest.mark.parametrize("name", [name for name in PUBLIC if not name.startswith("datasets")])
+@pytest.mark.parametrize("name", PUBLIC)
 def test_a_public_name_has_numpydoc(name):
     sections = make_api.sections(PUBLIC[name])
     needed = {"Examples", "Attributes" if inspect.isclass(PUBLIC[name]) else "Returns"}

@@ -299,7 +299,7 @@ def test_refusals(cli, save):
         (first, second, "--at", AT): "--at TIME",
         (first, first, first): "at most two",
         (first, second): "no column in common",
-        (first, "--at", "3/1/26"): "such as 2024-03-01",
+        (first, "--at", "3/1/26"): "such as 2026-03-01",
         (first, "--at", "2026-01-01 10:00+02:00"): "no offset",
         (first, "--at", "2030-01-01"): "between 2025-12-30 23:00 and 2026-01-02 00:55",
         (first, "--at", "noon", "--time", "none"): "a row number",
