@@ -136,6 +136,8 @@ def place(table: Table, spans: Ints) -> str:
         names = [span_name(table, span) for span in longest]
         more = " and others" * (len(spans) > 3)
         return f"{text} ({', '.join(names)}{more})" if any(names) else text
+    if len(spans) >= MOST_SPANS:  # a tally keeps no more, so the last is not known
+        return f"{text} (the first at {row_name(table, spans[0, 0])})"
     name = span_name(table, np.array([spans[0, 0], spans[-1, 1]])) if len(spans) else ""
     return f"{text} ({'within ' * (len(spans) > 1)}{name})" if name else text
 

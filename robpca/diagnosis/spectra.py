@@ -8,8 +8,8 @@ from robpca.numerics.arrays import Floats, mean_and_deviation, spread_sample
 
 LEAST_CHANNELS = 50
 JUDGED_ROWS = 200
-ALIKE = 0.8  # the middle correlation of neighbouring channels
-SMOOTH = 0.2  # their middle difference, over the spread of all the channels. Unrelated columns give about 0.7
+ALIKE = 0.5  # the middle correlation of neighbouring channels. Noisy X-ray counts give 0.8
+SMOOTH = 0.2  # their middle difference, over the spread of all the channels. Unrelated columns give about 0.5
 
 
 def are_spectra(X: Floats) -> bool:

@@ -104,10 +104,11 @@ def band(x: Floats, low: Floats, high: Floats, most: int = BAND_POINTS) -> str:
     )
 
 
-def bars(marked: Bools) -> str:
-    """Full-height bars over the marked ones of equal bins."""
+def bars(marked: Bools, top: float = 0.0, bottom: float = 1.0) -> str:
+    """Over the marked ones of equal bins, between two shares of the height."""
+    top, bottom = round(top * HEIGHT), round(bottom * HEIGHT)
     edges = ((spans_of(np.flatnonzero(marked)) + np.array([0, 1])) * WIDTH / len(marked)).round().astype(int)
-    return "".join(f"M{left} 0H{right}V{HEIGHT}H{left}z" for left, right in edges.tolist())
+    return "".join(f"M{left} {top}H{right}V{bottom}H{left}z" for left, right in edges.tolist())
 
 
 def rules(x: Floats) -> str:

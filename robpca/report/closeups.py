@@ -12,12 +12,13 @@ from robpca.diagnosis.attention import FAULTS
 from robpca.diagnosis.findings import Finding, row_name, spans_in
 from robpca.faults.spikes import SUSTAINED_CELLS
 from robpca.numerics.arrays import Bools, Floats, Ints, spread_sample
-from robpca.numerics.spans import lengths, within
+from robpca.numerics.spans import MOST_SPANS, lengths, within
 from robpca.plots.style import view_range
 from robpca.report.charts import Chart, Panel, Range, Tick, band, bars, dots, line
 from robpca.report.row_axis import NAMED_AT, RowAxis
+from robpca.report.sentences import places
 from robpca.report.states import holes
-from robpca.wording import amount, count, listing, time_unit, with_unit
+from robpca.wording import amount, listing, time_unit, with_unit
 
 MOST_COLUMNS, MOST_NEIGHBOURS = 3, 2
 VOUCHES = 0.5  # the least correlation of a neighbour
@@ -56,8 +57,11 @@ class CloseUps:
         spans = spans_in(self.table, finding.rows)
         if finding.code in ("time_gap", "time_order"):
             return self._steps(spans)
-        if finding.code in ("dependent_columns", "correlated_columns"):
-            return self._relation(columns[: 2 if finding.code == "correlated_columns" else MOST_TERMS])
+        if finding.code == "correlated_columns":
+            return self._relation(columns[:2])
+        if finding.code == "dependent_columns":
+            drop = next(own.drop for own in self.analysis.rank.relations if own.columns == finding.columns)
+            return self._relation(sorted(columns, key=lambda j: self.table.columns[j] != drop)[:MOST_TERMS])
         if finding.code == "poorly_explained":
             return self._against_expected(columns[:1], np.zeros(0, int))
         if finding.code == "duplicate_rows":
@@ -100,7 +104,8 @@ class CloseUps:
         """Worst first."""
         cells = self.results.verdicts.cells
         own = cells.where(cells.column == column)
-        own = own.where(within(own.row, spans))
+        if len(spans) < MOST_SPANS:  # or the worst may be among those that the finding leaves out
+            own = own.where(within(own.row, spans))
         return own.row[np.argsort(-np.abs(own.residual), kind="stable")].astype(int)
 
     def _some_rows(self, spans: Ints, most: int) -> Ints:
@@ -165,7 +170,7 @@ class CloseUps:
         caption = []
         if len(spans) > 1:
             worst = "worst" if len(bad) and focus[0] == focus[1] else "longest"
-            caption.append(f"The {worst} of {count(len(spans), 'place')}.")
+            caption.append(f"The {worst} of {places(len(spans))}.")
         if len(columns) > len(shown):
             caption.append(f"{len(shown)} of the {len(columns):,} columns.")
         if neighbours:
@@ -173,7 +178,8 @@ class CloseUps:
             caption.append(f"Expected is what the other columns predict. It usually moves with {names}.")
         elif not whole_rows:
             caption.append("No other column follows it closely, so what they predict is rough.")
-        behind = {"shade": bars(axis.covered(spans)), "hole": holes(self.analysis, axis)}
+        shaded = axis.covered(spans)
+        behind = {"shade": "" if shaded.all() else bars(shaded), "hole": holes(self.analysis, axis)}
         legend = LEGEND | {"usual": "usual range"} if whole_rows else LEGEND
         return Chart(panels, axis.ticks(), legend, " ".join(caption), behind=behind)
 

@@ -45,6 +45,7 @@ class Entry:
     number: int
     finding: Finding
     chart: Chart | None
+    cut: bool  # the page had no room left for close-ups
     columns: Sequence[str]  # as many as there is room for
     places: Sequence[str]
 
@@ -117,10 +118,11 @@ def _entries(analysis: Analysis, charts: list[Chart | None], share: float) -> li
     room = share * CHART_BYTES
     most = _fair_share([len(own) for f in findings for own in (f.rows, f.columns)], int(share * MOST_LISTED))
     for number, finding in enumerate(findings):
-        chart = charts[number] if number < len(charts) and room > 0 else None
+        cut = number >= len(charts) or room <= 0
+        chart = None if cut else charts[number]
         room -= chart.size if chart else 0
         places = _places(table, finding.rows[:most]) if len(finding.rows) > 1 else []
-        entries.append(Entry(number + 1, finding, chart, finding.columns[:most], places))
+        entries.append(Entry(number + 1, finding, chart, cut, finding.columns[:most], places))
     return entries
 
 

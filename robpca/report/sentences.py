@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from robpca.diagnosis.findings import span_name
+from robpca.numerics.spans import MOST_SPANS
 from robpca.wording import amount, component_names, count, listing, percent
 
 if TYPE_CHECKING:
@@ -128,6 +129,10 @@ def patterns(diagnosis: Sections) -> str:
         f"of how the {count(len(comparison.columns), 'measurement')} vary. "
         f"{share} firm under added noise and another draw of the rows."
     )
+
+
+def places(spans: int) -> str:
+    return count(spans, "place") + " or more" * (spans >= MOST_SPANS)
 
 
 def left_out(shown: Sized, every: Sized) -> str:

@@ -9,8 +9,6 @@ import numpy as np
 
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.findings import SEVERITIES, spans_in
-from robpca.faults.spikes import spike_cells
-from robpca.models.judgement import OUT_OF_RANGE
 from robpca.numerics.arrays import Bools, Floats
 from robpca.report.charts import Tick, bars, rules
 from robpca.report.row_axis import RowAxis
@@ -19,11 +17,13 @@ MOST_LANES = 30  # beyond these, neighbouring columns share one, but for as many
 LEGEND = {  # from back to front
     "outlying": "outlying rows",
     "gap": "gap",
+    "spike": "spike",
     "drifting": "drifting or off",
     "frozen": "frozen",
-    "spike": "spike",
 }
-CROWDED = 0.15  # share of a lane's bins. Beyond it, a state is pale where it fills under half of a bin
+# A state scattered over more of a lane's bins than this has tones, each from a share of a bin's cells.
+CROWDED, TONES = 0.15, {"faint": 0.0, "pale": 0.03, "": 0.5}
+MODE_SLICES = 5  # of the band's height, so that a mode with short visits shows in a long history
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class States:
 
     @property
     def pale(self) -> bool:
-        return any(path and kind.endswith("pale") for lane in self.lanes for kind, path in lane.paths.items())
+        return any(path and kind not in LEGEND for lane in self.lanes for kind, path in lane.paths.items())
 
     @classmethod
     def of(cls, analysis: Analysis) -> States:
@@ -52,7 +52,11 @@ class States:
         axis = RowAxis(table, 0, table.rows - 1, results.faults.direction)
         edges = _lane_edges(analysis)
         shares = _shares(analysis, axis, edges)
-        crowded = {state for state, own in shares.items() if _slight(own).mean(axis=1).max() > CROWDED}
+        crowded = {
+            state
+            for state, own in shares.items()
+            if ((own > 0) & (own < TONES[""])).mean(axis=1).max() > CROWDED
+        }
         status = [sensor.status for sensor in analysis.sensors]
         lanes = [
             Lane(
@@ -108,32 +112,34 @@ def _shares(analysis: Analysis, axis: RowAxis, edges: list[int]) -> dict[str, Fl
     for event in results.faults.events:
         state = "frozen" if event.code == "stuck" else "drifting"
         mark(state, fitted_lane[event.column], slice(event.first, event.last + 1))
-    for j, own in spike_cells(results.verdicts, results.faults).items():
-        mark("spike", fitted_lane[j], own.row[own.grade != OUT_OF_RANGE])
-    outside = results.verdicts.cells.where(results.verdicts.cells.grade == OUT_OF_RANGE)
-    np.add.at(cells["spike"], (fitted_lane[outside.column], bin_of[outside.row]), 1)
-    return {state: own / (widths[:, None] * rows) for state, own in cells.items()}
-
-
-def _slight(share: Floats) -> Bools:
-    return (share > 0) & (share < 0.5)
+    # The bad cells of a column that no finding names are as few as chance gives.
+    told = {name for f in analysis.findings if f.code in ("spikes", "out_of_range") for name in f.columns}
+    named, bad = np.array([name in told for name in analysis.fitted.columns]), results.verdicts.cells
+    own = named[bad.column] & ~results.verdicts.row_flags[bad.row]
+    np.add.at(cells["spike"], (fitted_lane[bad.column[own]], bin_of[bad.row[own]]), 1)
+    return {state: counts / (widths[:, None] * rows) for state, counts in cells.items()}
 
 
 def _paths(shares: dict[str, Floats], crowded: set[str]) -> dict[str, str]:
     """A single cell shows, yet a table that is dirty all over still shows where it is worst."""
     paths: dict[str, str] = {}
     for state, share in shares.items():
-        pale = _slight(share) & (state in crowded)
-        paths |= {f"{state} pale": bars(pale), state: bars((share > 0) & ~pale)}
+        tone = np.digitize(share, list(TONES.values())) - 1 if state in crowded else len(TONES) - 1
+        paths |= {f"{state} {name}".strip(): bars((share > 0) & (tone == i)) for i, name in enumerate(TONES)}
     return paths
 
 
 def _modes(analysis: Analysis, axis: RowAxis) -> dict[str, str]:
-    """The commonest mode of each bin."""
+    """Stacked in each bin by their shares of it."""
     if len(analysis.modes) < 2:
         return {}
     verdicts = analysis.results.verdicts
     rows, modes = np.flatnonzero(verdicts.kept), len(analysis.modes)
     counts = np.bincount(axis.bin(rows) * modes + verdicts.mode[rows], minlength=axis.bins * modes)
-    counts = counts.reshape(axis.bins, modes)
-    return {f"mode{i}": bars((counts.argmax(axis=1) == i) & counts.any(axis=1)) for i in range(modes)}
+    totals = counts.reshape(axis.bins, modes).cumsum(axis=1)
+    paths = {f"mode{i}": "" for i in range(modes)}
+    for top, bottom in pairwise(np.linspace(0, 1, MODE_SLICES + 1)):
+        mode = (totals <= totals[:, -1:] * (top + bottom) / 2).sum(axis=1)  # past the last in an empty bin
+        for i in range(modes):
+            paths[f"mode{i}"] += bars(mode == i, top, bottom)
+    return paths

@@ -15,7 +15,7 @@ from robpca import RobustPCA, datasets, diagnose
 from robpca.report import diagnosis as page_of
 from robpca.report.figures import file_stems
 from tests.awkward import awkward_tables
-from tests.plants import steady
+from tests.plants import cycling, steady
 
 NAMES = {"T0": "<script>x</script>", "T5": "温度 `robpca <i>`", "T2": "$a_$", "T3": "=1+1", "T4": "a" * 90}
 PHONE, DESKTOP = 360, 1200
@@ -167,6 +167,18 @@ def test_the_whole_table_shows_each_state_where_it_was(visit, order):
     for (lane, state), rows in truth.items():
         np.testing.assert_allclose(1200 * extent(lanes.nth(lane).locator(f".{state}"))[:2], rows, atol=6)
     assert lanes.locator(".frozen, .drifting, .gap").count() == 3
+
+
+def test_the_band_shows_the_modes_and_scattered_gaps_hide_no_outage(visit):
+    frame = cycling(20_000).mask(np.random.default_rng(0).random((20_000, 8)) < 0.01)
+    frame.iloc[5000:8000, 2] = np.nan
+    page = visit(diagnose(frame, repeats=2).to_html())
+    area = "p => [...Array(999).keys()].filter(x => p.isPointInFill(new DOMPoint(x + 0.5, 50))).length / 999"
+    assert page.locator(".lanes path.mode1").evaluate(area) == pytest.approx(0.25, abs=0.05)
+    (outage,) = page.locator('.lanes path[class="gap"]').all()
+    np.testing.assert_allclose(extent(outage)[:2], [0.25, 0.4], atol=0.005)
+    assert page.locator(".lanes .gap.faint").count() == 8
+    assert page.locator(".described li").count() == 2
 
 
 def test_chosen_rows_are_drawn_where_they_are_and_keep_their_numbers(cli, save, visit):
