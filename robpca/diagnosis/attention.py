@@ -39,25 +39,28 @@ def needing_attention(
     table, fitted = subject.table, subject.fitted
     events = sorted(faults.events, key=lambda event: event.rows)
     longest = {(event.code, fitted.columns[event.column]): event for event in events}
-    usual = {code: _usual_loss(table, findings, code) for code in LOSSES}
+    least = {
+        code: max(shares.error * table.rows, STANDS_OUT * _usual_loss(table, findings, code))
+        for code in LOSSES
+    }
     found = []
-    for finding in findings:
-        if finding.code in LOSSES:
-            rows = finding.count / len(finding.columns)
-            if finding.severity == "info" or rows < max(
-                shares.error * table.rows, STANDS_OUT * usual[finding.code]
-            ):
-                continue
-        elif finding.code in FAULTS:
-            rows = table.rows if finding.code == "empty_column" else finding.count
-        else:
-            continue
+    for finding in (finding for finding in findings if _blames_an_instrument(finding, least)):
+        rows = finding.count / len(finding.columns) if finding.code in LOSSES else finding.count
+        share = 1.0 if finding.code == "empty_column" else rows / table.rows
         event = longest.get((finding.code, finding.columns[0]))
         size = _size(event, fitted.units[event.column], finding) if event else ""
-        extent = f"{_lasting(table, finding.rows)}{percent(rows / table.rows)} of the readings"
+        extent = f"{_lasting(table, finding.rows)}{percent(share)} of the readings"
         advice = NO_READINGS if finding.code in GAPS else finding.advice
         found.append(Attention(finding, when(table, finding.rows, faults.direction), size, extent, advice))
     return found
+
+
+def _blames_an_instrument(finding: Finding, least_loss: dict[str, float]) -> bool:
+    if finding.code not in LOSSES:
+        return finding.code in FAULTS
+    if finding.code == "spikes" and len(finding.columns) > 1:  # columns that leave together tell of an event
+        return False
+    return finding.severity != "info" and finding.count >= least_loss[finding.code] * len(finding.columns)
 
 
 def _usual_loss(table: Table, findings: Sequence[Finding], code: str) -> float:

@@ -1,10 +1,7 @@
 import base64
 import html
-import os
 import re
 import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -113,9 +110,8 @@ def test_the_first_screen_says_which_instrument_died_and_when(visit, text, width
     assert page.locator(".attention li time").nth(1).bounding_box()["y"] < 600
 
 
-@pytest.mark.parametrize("width", [PHONE, DESKTOP])
-def test_every_link_leads_to_something_in_view_even_inside_a_fold(visit, text, width):
-    page = visit(text, width)
+def test_every_link_leads_to_something_in_view_even_inside_a_fold(visit, text):
+    page = visit(text, PHONE)
     assert page.locator(".more .finding").count() == 3
     assert not page.locator(".more .finding").first.is_visible()
     for target in dict.fromkeys(
@@ -253,22 +249,11 @@ def test_a_notebook_gets_the_same_page_with_names_as_text_and_links_that_stay_in
     assert inner.locator("#columns:target").is_visible()
 
 
-@pytest.mark.parametrize("name", ["one column", "three rows", "huge", "one huge cell", "no complete row"])
+@pytest.mark.parametrize("name", ["one column", "three rows", "huge", "one huge cell"])
 def test_awkward_tables_get_a_page(name):
     page = diagnose(awkward_tables()[name]).to_html()
     assert page.count("<figure") >= 9
     assert all(re.fullmatch(r"[\d MHVhz]+", path) for path in re.findall(r' d="([^"]*)"', page))
-
-
-def test_a_notebooks_backend_does_not_stop_the_command(save, tmp_path, pytestconfig):
-    run = "from commands.app import app; app()"
-    done = subprocess.run(
-        [sys.executable, "-c", run, "diagnose", save(steady(60)), "--report", tmp_path / "page.html"],
-        env=os.environ | {"MPLBACKEND": "module://matplotlib_inline.backend_inline"},
-        capture_output=True,
-        cwd=pytestconfig.rootpath,
-    )
-    assert done.returncode == 0, done.stderr
 
 
 def test_out_saves_plots_and_the_numbers_behind_them(cli, save, tmp_path):

@@ -60,7 +60,6 @@ def test_makes_its_own_axes():
     ]
     assert all(ax.has_data() and pyplot.fignum_exists(ax.figure.number) for ax in drawn)
     assert drawn[1].get_yticklabels()[-1].get_text() == "TI105"
-    pyplot.close("all")
 
 
 def test_biplot_labels_do_not_collide(result):
@@ -121,7 +120,6 @@ def test_a_returned_plot_can_be_given_a_log_axis(own_axes):
     ax.set(yscale="log", ylim=(1e-3, 1))
     assert any("mathdefault" in label.get_text() for label in ax.get_yticklabels())
     assert not [text for text in texts_of(ax) if "$" in text]
-    pyplot.close("all")
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -71,7 +72,9 @@ def test_detectors_are_compared_by_outliers_and_on_request(cli, save):
     assert "isolation-forest" in diagnose(path, detectors=True).to_html()
 
 
-def test_diagnose_and_check_do_not_load_scikit_learn(cli, save, tmp_path, pytestconfig):
+def test_diagnose_and_check_need_neither_scikit_learn_nor_a_notebooks_backend(
+    cli, save, tmp_path, pytestconfig
+):
     path = str(save(messy()))
     cli("fit", save(steady(600, 19), "baseline.csv"), "-o", model := str(tmp_path / "plant.model"))
     runs = [
@@ -89,5 +92,6 @@ def test_diagnose_and_check_do_not_load_scikit_learn(cli, save, tmp_path, pytest
         capture_output=True,
         text=True,
         cwd=pytestconfig.rootpath,
+        env=os.environ | {"MPLBACKEND": "module://matplotlib_inline.backend_inline"},
     )
     assert done.stdout.splitlines()[-1] == "[0, 1, 1] False", done.stderr
