@@ -300,7 +300,7 @@ def test_refusals(cli, save):
         (first, first, first): "at most two",
         (first, second): "no column in common",
         (first, "--at", "3/1/26"): "such as 2026-03-01",
-        (first, "--at", "2026-01-01 10:00+02:00"): "no offset",
+        (first, "--at", "2026-01-01 10:00+02:00"): "offset only if",
         (first, "--at", "2030-01-01"): "between 2025-12-30 23:00 and 2026-01-02 00:55",
         (first, "--at", "noon", "--time", "none"): "a row number",
         (first, save(before[:2], "short.csv")): "only 2 rows",
