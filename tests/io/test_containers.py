@@ -72,6 +72,12 @@ def test_small_files_are_joined_unless_they_differ_in_form(tmp_path):
         read_table(tmp_path)
 
 
+def test_small_files_of_labelled_rows_keep_their_totals_out(tmp_path):
+    labelled = FRAME.set_axis(pd.Index([f"S{i}" for i in range(40)], name="Sample"))
+    files = {f"{i}.csv": labelled[i : i + 20].to_csv() + "Mean,50,50,50\n" for i in (0, 20)}
+    assert_whole(read_table(filled(tmp_path, files)))
+
+
 def test_typed_stamps_and_then_stamps_as_text(tmp_path):
     table = read_table(filled(tmp_path, {"1.parquet": FRAME[:20], "2.csv": FRAME[20:]}))
     assert table.to_frame().index.tolist() == FRAME.index.tolist()

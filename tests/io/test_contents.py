@@ -23,6 +23,7 @@ def test_a_unit_in_every_cell(form):
     cells[5:7] = "", "Bad"
     commas = [cell.replace(".", ",") for cell in cells]
     for table in read("w", cells), read("w", commas, ";"), read_table(pd.DataFrame({"w": cells})):
+        assert table.summary().units == {"w": form[2:].strip()}
         assert_allclose(table.to_frame().w, np.where(np.isin(np.arange(60), [5, 6]), np.nan, X))
 
 

@@ -14,6 +14,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from robpca.io.formats.clutter import TOTAL
 from robpca.io.formats.grid import Block, Grid
 from robpca.io.formats.separators import SEPARATORS
 from robpca.io.formats.sources import (
@@ -29,7 +30,8 @@ from robpca.io.options import ReadOptions
 from robpca.wording import count, listing
 
 SMALL_BYTES, JOINED_FILES = 100_000, 100  # finding a small file's layout costs more than parsing its rows
-FIRST_ROW = re.compile(rb'^"?-?\d', re.MULTILINE)
+# It starts with a digit, perhaps after a label. A footer is known only at the end of a file, so none may pass.
+ROW = re.compile(rb'^("?(?P<label>[a-zA-Z][\w .-]*)"?[,;\t])?"?-?\d', re.MULTILINE)
 Partition = Mapping[str, str | None]
 Opening = AbstractContextManager[Grid]
 
@@ -71,19 +73,25 @@ class _File:
 
     @classmethod
     def of(cls, source: Any, partition: Partition) -> _File:
-        """A plain file has names, and then only whole rows of one width that start with a digit."""
+        """A plain file has names, and then only whole rows of one width."""
         text = b""
         with suppress(OSError):  # opening it will say what is wrong
             path = Path(source) if is_path(source) and str(source) != STDIN else None
             text = path.read_bytes() if path and path.is_file() and path.stat().st_size < SMALL_BYTES else b""
-        if (first := FIRST_ROW.search(text)) and first.start() and text.endswith(b"\n") and b"\0" not in text:
+        if (first := ROW.search(text)) and first.start() and text.endswith(b"\n") and b"\0" not in text:
             head, rows = text[: first.start()], text[first.start() :]
             lines = rows.splitlines()
             sep = next((sep.encode() for sep in SEPARATORS if sep.encode() in lines[0]), b",")
             even = len({line.count(sep) for line in [head.splitlines()[-1], *lines]}) == 1
-            if even and rows.isascii() and all(FIRST_ROW.match(r) and r.count(b'"') % 2 == 0 for r in lines):
+            if even and rows.isascii() and all(map(_is_plain_row, lines)):
                 return cls(source, partition, (head, partition, b"." in rows, b"," in rows), head, rows)
         return cls(source, partition, object())
+
+
+def _is_plain_row(line: bytes) -> bool:
+    if not (row := ROW.match(line)) or line.count(b'"') % 2:
+        return False
+    return not (row["label"] and re.match(TOTAL, row["label"].decode().strip(), re.IGNORECASE))
 
 
 def _openings(

@@ -63,7 +63,7 @@ def _end_of_details(head: Head, header: int) -> int:
     body = Body(head)
     stamped = np.flatnonzero(body.stamped[header + 1 :][:MOST_HEADER_LINES])
     lines = np.arange(header + 1, header + 1 + (stamped[0] if len(stamped) else 0))
-    keyed = (head.words & head.like(r"\pL"))[lines][:, body.times].any(axis=1)
+    keyed = (head.words & head.like("[a-z]"))[lines][:, body.times].any(axis=1)
     return int(lines[keyed | ~(head.data | head.gaps)[lines].any(axis=1)].max(initial=-1)) + 1
 
 

@@ -39,13 +39,11 @@ class Head:
     @cached_property
     def bare(self) -> pa.Array:
         """The cells without their units, in the columns that have one in most rows."""
-        quantities = self.like(QUANTITY)
-        quantities = quantities & (quantities.sum(axis=0) > max(self.filled.any(axis=1).sum() / 2, 1))
-        return (
-            pc.if_else(quantities.ravel(), split_quantities(self.cells)[0], self.cells)
-            if quantities.any()
-            else self.cells
-        )
+        most = max(self.filled.any(axis=1).sum() / 2, 1)
+        if not (self.like(r"^[-+−]?\d[\d.,]* ?[^-+\d.,:/ eE]").sum(axis=0) > most).any():
+            return self.cells  # the full pattern takes longer to compile than a small file to read
+        quantities = self.like(QUANTITY) & (self.like(QUANTITY).sum(axis=0) > most)
+        return pc.if_else(quantities.ravel(), split_quantities(self.cells)[0], self.cells)
 
     @cached_property
     def values(self) -> Floats:

@@ -54,7 +54,7 @@ def _are_units(head: Head, row: int) -> bool:
 
 def _sure_units(head: Head) -> Bools:
     """A letter such as T or V is as likely a name."""
-    return head.like(UNIT) & head.like(r"\PL|..")
+    return head.like(UNIT) & head.like("[^a-z]|..")
 
 
 def is_prose(cells: Sequence[str]) -> bool:
