@@ -30,7 +30,7 @@ from robpca.io.options import ReadOptions
 from robpca.wording import count, listing
 
 SMALL_BYTES, JOINED_FILES = 100_000, 100  # finding a small file's layout costs more than parsing its rows
-# It starts with a digit, perhaps after a label. A footer is known only at the end of a file, so none may pass.
+# A number, perhaps after a label. Footers are found only at the end of a file, so none may pass for a row.
 ROW = re.compile(rb'^("?(?P<label>[a-zA-Z][\w .-]*)"?[,;\t])?"?-?\d', re.MULTILINE)
 Partition = Mapping[str, str | None]
 Opening = AbstractContextManager[Grid]
