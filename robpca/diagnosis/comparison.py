@@ -158,7 +158,9 @@ def _bad_cells(table: Table, results: Results, standard: Components) -> Iterator
 def _ill_sensors(table: Table, results: Results, standard: Components) -> Iterator[Fault]:
     sample = results.sample
     for j in np.unique(results.faults.certain.stretches[:, 0]):
-        miss = (sample.values[:, j] - results.robust.sample[:, j])[results.faults.explains(j, sample.rows)]
-        added = np.nansum((miss / standard.scale[j]) ** 2) * table.rows / len(sample.rows)
+        residual = (sample.values[:, j] - results.robust.sample[:, j])[
+            results.faults.explains(j, sample.rows)
+        ]
+        added = np.nansum((residual / standard.scale[j]) ** 2) * table.rows / len(sample.rows)
         rows, name = np.flatnonzero(results.faults.explains(j, np.arange(table.rows))), table.columns[j]
         yield (name,), rows, added, f"{name}, a faulty sensor in {place(table, spans_of(rows))}"

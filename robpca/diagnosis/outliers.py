@@ -154,7 +154,7 @@ def robust_outliers(subject: Subject, job: Job, results: Results) -> Outliers:
 def _robust(first: int, judged: Judgement) -> Scored:
     bad, (row, column) = judged.bad, np.divmod(judged.bad.at, judged.values.shape[1])
     cells = row + first, column, judged.values.take(bad.at), bad.expected, judged.z
-    return Scored(judged.surprise, judged.row_flags, *cells)
+    return Scored(judged.outlyingness, judged.row_flags, *cells)
 
 
 def _distance(centre: Floats, spread: Floats, limit: float, first: int, X: Floats) -> Scored:
@@ -169,7 +169,7 @@ def _isolation(forest: Forest, first: int, X: Floats) -> Scored:
 
 
 @dataclass(frozen=True)
-class Opinion:
+class DetectorCounts:
     method: str
     cells: int | None  # None for a detector of rows
     rows: int  # flagged, or with a flagged cell
@@ -181,7 +181,7 @@ class Opinion:
 @dataclass(frozen=True)
 class Detectors:
     rows: int  # that were compared
-    opinions: tuple[Opinion, ...]
+    opinions: tuple[DetectorCounts, ...]
 
 
 def compare_detectors(results: Results, seed: int) -> Detectors:
@@ -200,7 +200,7 @@ def compare_detectors(results: Results, seed: int) -> Detectors:
         marks[method] = len(scored.cell_row), scored.row_flags
     marks["isolation-forest"] = None, forest.scores(X) > forest.cut
     opinions = (
-        Opinion(
+        DetectorCounts(
             method, cells, *(int(mask.sum()) for mask in (own, own & robust, own & ~robust, robust & ~own))
         )
         for method, (cells, own) in marks.items()

@@ -11,10 +11,10 @@ from itertools import chain
 
 import numpy as np
 
-from robpca.faults.court import LEAST_ROWS, Court
 from robpca.faults.events import Event
 from robpca.faults.history import History
 from robpca.faults.instruments import TOGETHER, channels
+from robpca.faults.isolation import LEAST_ROWS, Isolator
 from robpca.faults.regression import RIDGE, WIDEST, Blocks
 from robpca.faults.rests import saturates
 from robpca.numerics.arrays import Bools, Floats, Ints
@@ -67,7 +67,7 @@ def _search(history: History, columns: Ints, faults: Sequence[Event], direction:
     if not len(judged):
         return
     several = channels(history.instrument[columns[judged]])
-    accused = [*judged[:, None], *(judged[own] for own in several if len(own) < len(columns))]
+    candidates = [*judged[:, None], *(judged[own] for own in several if len(own) < len(columns))]
     Z, known = history.Z[:, columns], history.seen[:, columns]
     dead = np.zeros(Z.shape, bool)
     for event in faults:
@@ -75,22 +75,24 @@ def _search(history: History, columns: Ints, faults: Sequence[Event], direction:
     Z, rows = _without(Z, dead)[::direction], history.rows[::direction]
     turn = 360 * history.kinds.are("angle")[columns] / history.spread[columns]
     known, bad = (known & ~dead)[::direction], history.bad[::direction, columns]
-    court = Court(Z, known, bad, (rows - rows[0]) / (rows[-1] - rows[0]), turn, accused, Blocks.of(Z))
+    isolator = Isolator(
+        Z, known, bad, (rows - rows[0]) / (rows[-1] - rows[0]), turn, candidates, Blocks.of(Z)
+    )
     for found in range(MOST_FAULTS):
         # No mending is perfect, so what comes to light after one must be clearer.
-        if (case := court.clearest()) is None or (found and case.strength < LATER):
+        if (fault := isolator.clearest()) is None or (found and fault.strength < LATER):
             return
-        first, last = history.to_the_ends(*sorted(rows[[case.part.start, case.part.stop - 1]].tolist()))
-        rival, code = None if case.rival is None else int(columns[case.rival]), case.shapes[0].code
-        for j, shape in zip(columns[case.columns].tolist(), case.shapes, strict=True):
+        first, last = history.to_the_ends(*sorted(rows[[fault.part.start, fault.part.stop - 1]].tolist()))
+        rival, code = None if fault.rival is None else int(columns[fault.rival]), fault.shapes[0].code
+        for j, shape in zip(columns[fault.columns].tolist(), fault.shapes, strict=True):
             size = shape.size * (1 if shape.code == "gain" else history.spread[j])
             size = float(size) if shape.code == code else np.nan
             event = Event(
-                code, j, first, last, size, rival=rival, certain=case.strength > CERTAIN and case.settled
+                code, j, first, last, size, rival=rival, certain=fault.strength > CERTAIN and fault.settled
             )
             if not saturates(event, history):  # a prediction goes on past a limit, and a valve cannot
                 yield _as_dead(event, history) if code == "gain" and abs(size) < NO_GAIN else event
-        court = court.mended(case)
+        isolator = isolator.mended(fault)
 
 
 def _as_dead(event: Event, history: History) -> Event:

@@ -38,7 +38,7 @@ class Evidence:
     size: float  # root mean square of the error
     usual: float  # the same of the residual outside
     wander: float  # of the residual's level outside
-    misfit: float  # what is left inside once the error is taken out
+    remainder: float  # what is left inside once the error is taken out
     factor: float  # of a gain, which scales the usual residual too
     abrupt: bool  # it begins and ends with a jump, wherever that can be seen
     stays: bool  # it lasts to the end of the history, or ends with a jump, as a repair makes it
@@ -46,7 +46,7 @@ class Evidence:
     singular: bool  # the column makes no other such jump, as it does if a last digit dithers
     alive: bool  # the column goes on moving, as a measurement does and a setting does not
     related: bool  # the column moves with what is expected, and not just alongside it
-    testimony: float  # see `_testimony`
+    own_likelihood: float  # see `_own_likelihood`
     noisy: bool  # white noise throughout, louder than anywhere else
 
     @classmethod
@@ -69,11 +69,11 @@ class Evidence:
             code=shape.code,
             factor=shape.size if shape.code == "gain" else 1.0,
             share=len(inside) / len(z),
-            testimony=_testimony(shape, z),
+            own_likelihood=_own_likelihood(shape, z),
             size=_rms(error),
             usual=_rms(outside),
             wander=_rms(stretches.mean(axis=1)),
-            misfit=_rms(inside - error),
+            remainder=_rms(inside - error),
             abrupt=bool(jumps) and min(jumps) > ABRUPT,
             stays=part.stop == len(z) or min(jumps[-1:], default=0) > ABRUPT,
             extrapolated=bool(np.mean((expected < learnt.min()) | (expected > learnt.max())) > UNSEEN),
@@ -97,7 +97,7 @@ class Evidence:
     def strength(self) -> float:
         """Above 1 for a fault."""
         if self.code == "noise":
-            return self.size / LEAST_NOISE * (self.noisy and self.testimony > 0)
+            return self.size / LEAST_NOISE * (self.noisy and self.own_likelihood > 0)
         if self.factor < 0 and abs(self.factor + 1) > 0.25:  # crossed wires make -1, and nothing else does
             return 0.0
         if self.code == "gain" and self.extrapolated:  # as likely the relation bends out there
@@ -105,13 +105,13 @@ class Evidence:
         predicted = self.usual < PREDICTED and self.related
         # Once the error is taken out, the column must be much as it is elsewhere.
         allowed = 1.5 * self.usual * np.clip(abs(self.factor), 1, 3) + 0.15 * self.size
-        clean = self.misfit < min(allowed, self.size / (3 if abs(self.factor) > 3 else 2))
-        gross = self.abrupt and self.singular and self.size > GROSS and self.misfit < 1.5 * self.usual
+        clean = self.remainder < min(allowed, self.size / (3 if abs(self.factor) > 3 else 2))
+        gross = self.abrupt and self.singular and self.size > GROSS and self.remainder < 1.5 * self.usual
         if not clean or not (predicted or gross):
             return 0.0
         reach = self.size * (np.sqrt(3) if self.code == "drift" else 1)  # a ramp's error at its end
         tight = reach / max(TIGHT * self.usual, LEAST_SIZE)
-        if self.testimony < CONTRADICTED:  # unless it is long and plain, and only its onset was gradual
+        if self.own_likelihood < CONTRADICTED:  # unless it is long and plain, and only its onset was gradual
             return tight * (self.share > LASTING and self.code == "offset" and self.stays)
         by_wander = self.size / (self.wander + (FLOOR if self.abrupt else GRADUAL_FLOOR)) / TIMES_WANDER
         plain = self.abrupt or self.usual < CLOSELY_PREDICTED
@@ -125,7 +125,7 @@ def jump(x: Floats, edge: int) -> float:
     return float(x[edge] - x[edge - 1])
 
 
-def _testimony(shape: Shape, z: Floats) -> float:
+def _own_likelihood(shape: Shape, z: Floats) -> float:
     """The log-likelihood that a column's own course gains once the error is taken out.
 
     Of two twins that part, only the one that is wrong jumps at the onset, or grows rougher.

@@ -33,7 +33,7 @@ class Fits:
         own = slice(None), columns[:, None], columns
         return np.einsum("wii->w", np.linalg.solve(self.precision[own], self.excess[own]))
 
-    def with_accomplices(self, columns: Ints, count: int) -> Ints:
+    def with_concurrent(self, columns: Ints, count: int) -> Ints:
         """These columns, and so many others that best explain what they leave, by the first fit."""
         precision, identity = self.precision[0], np.eye(self.precision.shape[1])
         for _ in range(count):

@@ -19,7 +19,7 @@ MOST_REREAD = 1000  # cells of one column
 
 
 def _beyond_chance(chances: Floats, cells: int, level: float, least: int = 1) -> bool:
-    """Whether the i-th worst miss, for some i, is worse than that of so many good cells would be."""
+    """Whether the i-th worst residual, for some i, is worse than that of so many good cells would be."""
     worst = np.sort(chances)[:1000]
     return bool((special.gammainc(np.arange(1, len(worst) + 1), cells * worst)[least - 1 :] < level).any())
 
@@ -45,12 +45,12 @@ def misses(cells: BadCells, scale: Scale, read: Callable[[Ints], Floats]) -> Flo
     The model caps what it sees of an absurd value, so such a cell is read again. Beside it, any expected
     value is as good as the centre.
     """
-    size, miss = np.abs(cells.residual), cells.residual * scale.spread[cells.column]
+    size, residual = np.abs(cells.residual), cells.residual * scale.spread[cells.column]
     far = np.flatnonzero(size > FARTHEST / 2)
     if len(far := np.sort(far[np.argsort(-size[far])[:MOST_REREAD]])):
         column = cells.column[far]
-        miss[far] = read(cells.row[far].astype(int))[np.arange(len(far)), column] - scale.centre[column]
-    return miss
+        residual[far] = read(cells.row[far].astype(int))[np.arange(len(far)), column] - scale.centre[column]
+    return residual
 
 
 def excursions(rows: Ints, total_rows: int) -> Ints:

@@ -9,7 +9,7 @@ import numpy as np
 
 from robpca.models.kinds import Kinds
 from robpca.models.modes import OUTLYING
-from robpca.models.opinions import Opinion
+from robpca.models.row_evidence import RowEvidence
 from robpca.numerics.arrays import Bools, Floats, Ints, row_sums
 from robpca.numerics.scatter import Scatter
 
@@ -17,8 +17,8 @@ DOUBTFUL, CLEAR, OUT_OF_RANGE = range(3)  # grades of a bad cell
 
 
 @dataclass(frozen=True)
-class Lost:
-    """Cells that have no value to go by, in row order."""
+class Imputed:
+    """Gaps or bad cells with their conditional means, in row order."""
 
     at: Ints  # flat positions
     expected: Floats  # in the table's units
@@ -26,31 +26,31 @@ class Lost:
     chance: Floats  # that a good cell looks as bad; 1 for a gap
     grade: Ints  # of a bad one
 
-    def where(self, mask: Bools | Ints) -> Lost:
-        return Lost(*(values[mask] for values in vars(self).values()))
+    def where(self, mask: Bools | Ints) -> Imputed:
+        return Imputed(*(values[mask] for values in vars(self).values()))
 
-    def __or__(self, other: Lost) -> Lost:
+    def __or__(self, other: Imputed) -> Imputed:
         """Of a cell that is in both, the first account stands."""
-        both = Lost(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+        both = Imputed(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
         return both.where(np.unique(both.at, return_index=True)[1]) if len(other.at) else self
 
 
 @dataclass(frozen=True)
 class Judgement:
     values: Floats
-    bad: Lost
-    gaps: Lost
+    bad: Imputed
+    gaps: Imputed
     mode: Ints  # of each row, or OUTLYING
-    opinion: Opinion  # of these rows, with `offset` more before them
+    evidence: RowEvidence  # of these rows, with `offset` more before them
     kinds: Kinds
     offset: int = 0
 
     def within(self, rows: slice) -> Judgement:
         """Of these rows alone. The others served as their neighbours."""
         first, last = rows.start * self.values.shape[1], rows.stop * self.values.shape[1]
-        parts = (lost.where((lost.at >= first) & (lost.at < last)) for lost in (self.bad, self.gaps))
-        bad, gaps = (Lost(**vars(part) | {"at": part.at - first}) for part in parts)
-        return Judgement(self.values[rows], bad, gaps, self.mode[rows], self.opinion, self.kinds, rows.start)
+        parts = (cells.where((cells.at >= first) & (cells.at < last)) for cells in (self.bad, self.gaps))
+        bad, gaps = (Imputed(**vars(part) | {"at": part.at - first}) for part in parts)
+        return Judgement(self.values[rows], bad, gaps, self.mode[rows], self.evidence, self.kinds, rows.start)
 
     @cached_property
     def seen(self) -> Bools:
@@ -107,9 +107,9 @@ class Judgement:
         return self.repaired if self.kept.all() else self.repaired[self.kept]
 
     @property
-    def surprise(self) -> Floats:
+    def outlyingness(self) -> Floats:
         """One score a row, higher for a more outlying one. NaN if it is empty."""
-        return self.opinion.surprise[self.offset : self.offset + len(self.values)]
+        return self.evidence.outlyingness[self.offset : self.offset + len(self.values)]
 
     @property
     def scatter(self) -> Scatter:
@@ -117,4 +117,4 @@ class Judgement:
         width = self.values.shape[1]
         at, deviation = np.r_[self.gaps.at, self.bad.at], np.r_[self.gaps.deviation, self.bad.deviation]
         kept = self.kept[at // width]
-        return self.opinion.scatter(self.sound, at[kept] + self.offset * width, deviation[kept])
+        return self.evidence.scatter(self.sound, at[kept] + self.offset * width, deviation[kept])

@@ -13,7 +13,7 @@ MOST_MODES, LEAST_MODE = 6, 0.03  # share of the rows
 # Distance between two centres over the sum of their deviations. The halves of a flat spread have 1.73.
 PARTED = 2.0
 LEVEL = 3.0  # the ratio of densities up to which two clouds that touch have no valley between them
-BLUR = 0.06  # variance added to each column, so that a slight difference makes no mode, however sharp
+SMOOTHING = 0.06  # variance added to each column, so that a slight difference makes no mode, however sharp
 VISIT_BRIDGE = 10  # rows away that do not end a visit
 
 
@@ -22,12 +22,14 @@ def visits(rows: Ints) -> int:
     return max(int((lengths(spans_of(rows, VISIT_BRIDGE)) > 2).sum()), 1)
 
 
-def merge_clouds(mixture: Mixture, blur: float = 0.0, most: int | None = None, least: float = 0.0) -> Ints:
+def merge_clouds(
+    mixture: Mixture, smoothing: float = 0.0, most: int | None = None, least: float = 0.0
+) -> Ints:
     """A group for each cloud, largest first. The closest two merge until a valley parts all that are left,
     there are at most `most`, and each has the `least` share of the rows.
     """
     weights, means = mixture.weights.copy(), mixture.means.copy()
-    covariances = mixture.covariances + blur * np.eye(means.shape[1])
+    covariances = mixture.covariances + smoothing * np.eye(means.shape[1])
     group, apart = np.arange(len(weights)), np.full((len(weights),) * 2, np.inf)
 
     def measure(a: Ints, b: Ints) -> None:
@@ -64,4 +66,4 @@ def merge_clouds(mixture: Mixture, blur: float = 0.0, most: int | None = None, l
 
 
 def modes_of(mixture: Mixture) -> Ints:
-    return merge_clouds(mixture, BLUR, MOST_MODES, LEAST_MODE)
+    return merge_clouds(mixture, SMOOTHING, MOST_MODES, LEAST_MODE)

@@ -9,11 +9,11 @@ import numpy as np
 from robpca.models.constraints import Constraints
 from robpca.models.dynamics import REACH, Dynamics
 from robpca.models.factor_analysis.model import FactorModel
-from robpca.models.judgement import CLEAR, DOUBTFUL, OUT_OF_RANGE, Judgement, Lost
+from robpca.models.judgement import CLEAR, DOUBTFUL, OUT_OF_RANGE, Imputed, Judgement
 from robpca.models.kinds import Kinds, wrapped
 from robpca.models.mixture.clouds import Mixture
 from robpca.models.modes import OUTLYING
-from robpca.models.opinions import FactorOpinion, MixtureOpinion, Opinion
+from robpca.models.row_evidence import FactorEvidence, MixtureEvidence, RowEvidence
 from robpca.models.scale import Scale
 from robpca.models.steps import LONGEST_RUN, stands_alone
 from robpca.numerics.arrays import Bools, Floats, Ints, row_sums
@@ -74,14 +74,14 @@ class Normal:
         if len(outside):
             X = X.copy()
             X.put(outside, np.nan)
-        opinion, mode, trusted = self._opinion(X)
-        bad = self._flagged(opinion, self.kinds.unwound(X), trusted)
+        evidence, mode, trusted = self._row_evidence(X)
+        bad = self._flagged(evidence, self.kinds.unwound(X), trusted)
         if self.in_order and follows is not None:
-            bad = self._with_time(bad, opinion, X, follows)
+            bad = self._with_time(bad, evidence, X, follows)
         bad = bad.where(~self._are_surges(bad, X))
-        bad |= _predicted(opinion, outside, 0.0, OUT_OF_RANGE)
-        gaps = _predicted(opinion, np.flatnonzero(np.isnan(values)), 1.0, DOUBTFUL)
-        return Judgement(values, self._possible(bad), self._possible(gaps), mode, opinion, self.kinds)
+        bad |= _predicted(evidence, outside, 0.0, OUT_OF_RANGE)
+        gaps = _predicted(evidence, np.flatnonzero(np.isnan(values)), 1.0, DOUBTFUL)
+        return Judgement(values, self._possible(bad), self._possible(gaps), mode, evidence, self.kinds)
 
     def repaired(self, X: Floats) -> Floats:
         """Each row mended alone, where one witness is enough.
@@ -95,7 +95,7 @@ class Normal:
         bad, (row, column) = judged.bad, np.divmod(judged.bad.at, X.shape[1])
         with np.errstate(over="ignore"):
             size = np.abs(judged.residual) / self.scale.spread[column]
-        lone = (np.bincount(row)[row] == 1) & judged.opinion.familiar[row]
+        lone = (np.bincount(row)[row] == 1) & judged.evidence.familiar[row]
         gross = (size > ABSURD) | (lone & ((size > GROSS) | self.scale.beyond(X.take(bad.at), column)))
         return replace(judged, bad=bad.where(gross | (bad.grade == OUT_OF_RANGE))).repaired
 
@@ -103,8 +103,8 @@ class Normal:
         """What the rest of its row says of each of these cells, and the deviation of that. NaN elsewhere."""
         found, rows = np.full((2, *X.shape), np.nan), np.flatnonzero(row_sums(cells))
         if len(rows):
-            told = self._opinion(X[rows])[0].predict(np.flatnonzero(cells[rows]))
-            found[:, cells] = told.expected, told.deviation
+            by_row = self._row_evidence(X[rows])[0].predict(np.flatnonzero(cells[rows]))
+            found[:, cells] = by_row.expected, by_row.deviation
         return found[0], found[1]
 
     def conformed(self, X: Floats, fills: Bools, constraints: Constraints) -> Floats:
@@ -117,7 +117,7 @@ class Normal:
         X[fills] = self.kinds.nearest_possible(X[fills], column)
         return X
 
-    def _are_surges(self, bad: Lost, X: Floats) -> Bools:
+    def _are_surges(self, bad: Imputed, X: Floats) -> Bools:
         """Peaks of a skewed column that is given to them, as turbidity is in a storm: its habit."""
         if self.dynamics is None:
             return np.zeros(len(bad.at), bool)
@@ -125,11 +125,11 @@ class Normal:
         surging = (self.dynamics.burstiness > BURSTY) & (self.scale.bend > 0)
         return surging[column] & (values > bad.expected) & ~self.scale.beyond(values, column)
 
-    def _possible(self, lost: Lost) -> Lost:
+    def _possible(self, cells: Imputed) -> Imputed:
         if not self.kinds.kind.any() and self.kinds.limits is None:
-            return lost
+            return cells
         return replace(
-            lost, expected=self.kinds.nearest_possible(lost.expected, lost.at % len(self.kinds.kind))
+            cells, expected=self.kinds.nearest_possible(cells.expected, cells.at % len(self.kinds.kind))
         )
 
     def retuned(self, X: Floats) -> Normal:
@@ -140,16 +140,16 @@ class Normal:
             else replace(self, factors=self.factors.retuned(self.kinds.unwound(X)))
         )
 
-    def _opinion(self, X: Floats) -> tuple[Opinion, Ints, Bools]:
+    def _row_evidence(self, X: Floats) -> tuple[RowEvidence, Ints, Bools]:
         """The row-wise witness, each row's mode, and the rows on which that witness can be trusted."""
         clouds, trusted = self.clouds, np.ones(len(X), bool)
         if self.factors is None:
             assert clouds is not None
             assert clouds.limits is not None
-            local = MixtureOpinion.of(clouds.mixture, clouds.limits, self.kinds, self.scale, X)
+            local = MixtureEvidence.of(clouds.mixture, clouds.limits, self.kinds, self.scale, X)
             mode = clouds.mode[local.cells.placement.cloud]
             return local, np.where(local.row_flags, OUTLYING, mode), trusted
-        single = FactorOpinion(self.factors.inspect(self.kinds.unwound(X)), self.scale.spread)
+        single = FactorEvidence(self.factors.inspect(self.kinds.unwound(X)), self.scale.spread)
         mode = np.zeros(len(X), int)
         if clouds is not None:
             assert clouds.axes is not None
@@ -161,16 +161,16 @@ class Normal:
             mode, trusted = clouds.mode[cloud], ~clouds.foreign[cloud]
         return single, np.where(single.row_flags & trusted, OUTLYING, mode), trusted
 
-    def _flagged(self, opinion: Opinion, X: Floats, trusted: Bools) -> Lost:
-        at = np.flatnonzero(opinion.cell_flags)
-        (row, column), values, told = np.divmod(at, X.shape[1]), X.take(at), opinion.predict(at)
-        chance, clear = opinion.grade(at)
-        bad = Lost(at, told.expected, told.deviation, chance, CLEAR * clear)
+    def _flagged(self, evidence: RowEvidence, X: Floats, trusted: Bools) -> Imputed:
+        at = np.flatnonzero(evidence.cell_flags)
+        (row, column), values, by_row = np.divmod(at, X.shape[1]), X.take(at), evidence.predict(at)
+        chance, clear = evidence.grade(at)
+        bad = Imputed(at, by_row.expected, by_row.deviation, chance, CLEAR * clear)
         if self.factors is None:
             return bad
         # The factor model knows neither kinds nor twins, so it is overruled here.
         with np.errstate(over="ignore", invalid="ignore"):
-            residual = (values - told.expected) / self.scale.spread[column]
+            residual = (values - by_row.expected) / self.scale.spread[column]
             turn = (self.scale.turn / self.scale.spread)[column]
             stands = trusted[row] & (np.abs(wrapped(residual, turn)) >= np.abs(residual) / 2)
             stands &= ~self.kinds.is_habit(values, column) & ~self.kinds.are("counter")[column]
@@ -183,19 +183,19 @@ class Normal:
                 )
         return bad.where(stands)
 
-    def _with_time(self, flagged: Lost, opinion: Opinion, X: Floats, follows: Bools) -> Lost:
-        """Either witness may bring a charge, and the other must bear it out."""
+    def _with_time(self, flagged: Imputed, evidence: RowEvidence, X: Floats, follows: Bools) -> Imputed:
+        """The row or time may flag a cell, and the other must agree."""
         p = X.shape[1]
         assert self.usual_step is not None
         impossible = self.scale.beyond(X.take(flagged.at), flagged.at % p)
         turn, dirty = self.scale.turn, self.contamination > COMMON
         alone = stands_alone(
-            X, follows, flagged.at, lambda at: opinion.predict(at).expected, turn, self.usual_step, dirty
+            X, follows, flagged.at, lambda at: evidence.predict(at).expected, turn, self.usual_step, dirty
         )
         bad = flagged.where(impossible | alone)
         if self.dynamics is None:
             return bad
-        spikes = self._spikes(opinion, X, follows)
+        spikes = self._spikes(evidence, X, follows)
         # What is beyond doubt to the other columns stays so, unless the column is given to bursts.
         calm = self.dynamics.burstiness[spikes.at % p] < BURSTY
         clear = calm & np.isin(spikes.at, bad.at[bad.grade == CLEAR])
@@ -203,27 +203,27 @@ class Normal:
             # One spike hides another that is near it, so look again without those that were found.
             X = X.copy()
             X.put(bad.at, np.nan)
-            bad |= self._spikes(opinion, X, follows)
+            bad |= self._spikes(evidence, X, follows)
         return bad
 
-    def _spikes(self, opinion: Opinion, X: Floats, follows: Bools) -> Lost:
+    def _spikes(self, evidence: RowEvidence, X: Floats, follows: Bools) -> Imputed:
         assert self.dynamics is not None
         p = X.shape[1]
         found = self.dynamics.find(
-            X, follows, self.kinds, self.scale, lambda at: opinion.predict(at).surprisal
+            X, follows, self.kinds, self.scale, lambda at: evidence.predict(at).surprisal
         )
         at = found.row * p + found.column
-        told, by_time = opinion.predict(at), found.expected
+        by_row, by_time = evidence.predict(at), found.expected
         # Each witness counts by its precision.
-        weight = 1 / (1 + (found.deviation / told.deviation) ** 2)
-        expected = by_time + (1 - weight) * wrapped(told.expected - by_time, self.scale.turn[found.column])
+        weight = 1 / (1 + (found.deviation / by_row.deviation) ** 2)
+        expected = by_time + (1 - weight) * wrapped(by_row.expected - by_time, self.scale.turn[found.column])
         chance = AT_EVEN_ODDS * np.exp(-found.odds)
         clear = found.odds > CLEAR_ODDS + BURSTY_ODDS * self.dynamics.burstiness[found.column]
-        spikes = Lost(at, expected, found.deviation * np.sqrt(weight), chance, CLEAR * clear)
+        spikes = Imputed(at, expected, found.deviation * np.sqrt(weight), chance, CLEAR * clear)
         order = np.argsort(at)
-        return spikes.where(order[~opinion.row_flags[found.row[order]]])
+        return spikes.where(order[~evidence.row_flags[found.row[order]]])
 
 
-def _predicted(opinion: Opinion, at: Ints, chance: float, grade: int) -> Lost:
-    told = opinion.predict(at)
-    return Lost(at, told.expected, told.deviation, np.full(len(at), chance), np.full(len(at), grade))
+def _predicted(evidence: RowEvidence, at: Ints, chance: float, grade: int) -> Imputed:
+    by_row = evidence.predict(at)
+    return Imputed(at, by_row.expected, by_row.deviation, np.full(len(at), chance), np.full(len(at), grade))

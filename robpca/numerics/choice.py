@@ -65,12 +65,12 @@ def held_out_errors(components: Components, cleaned: Floats, at_least: int = 0) 
             scores.mean(axis=0),
         )
         for k in range(1, most + 1):
-            # Under probabilistic PCA with precision P, a cell left out misses by (P z)_j / P_jj.
+            # Under probabilistic PCA with precision P, the residual of a cell left out is (P z)_j / P_jj.
             noise = max(values[k:].sum() / max(p - k, 1), 1e-9 * values[0], 1e-300)
             pull = axes[:k] * (1 - noise / np.maximum(values[:k], noise))[:, None]
             diagonal = 1 - np.einsum("kp,kp->p", pull, axes[:k])
-            missed = squares + np.einsum("kp,kp->p", pull, own[:k, :k] @ pull - 2 * both[:k])
-            error[k - 1] += np.maximum(missed, 0) / diagonal**2
+            press = squares + np.einsum("kp,kp->p", pull, own[:k, :k] @ pull - 2 * both[:k])
+            error[k - 1] += np.maximum(press, 0) / diagonal**2
             bias[k - 1] += len(test) * (((means - mean_scores[:k] @ pull) / diagonal) ** 2).sum()
     return HeldOut(error, bias)
 

@@ -69,7 +69,7 @@ class Gaussian:
         return pull + self.rest * Z if self.rest else pull
 
     def measure(self, X: Floats) -> tuple[Floats, Floats]:
-        """The squared distance of the cells that are there, and each cell's miss in its own deviations."""
+        """The squared distance of the cells that are there, and each cell's studentised residual."""
         Z, pull = self._completed(X)
         return np.einsum("ij,ij->i", Z, pull), np.where(np.isnan(X), 0.0, pull / np.sqrt(self.diagonal))
 

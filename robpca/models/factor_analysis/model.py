@@ -35,7 +35,7 @@ class Scaling:
         return cls(centre, np.fmax(spread, 0.6 * quantiles(np.abs(X - centre), 0.7)), ordinary)
 
     def apply(self, X: Floats) -> tuple[Floats, Bools, Bools]:
-        """Standardised values with 0 for gaps, the cells that are there, and those that can be blamed."""
+        """Standardised values with 0 for gaps, the cells that are there, and those that can be flagged."""
         seen = ~np.isnan(X)
         with np.errstate(over="ignore"):
             Z = X - self.centre
@@ -119,14 +119,14 @@ class Inspection:
         return fitted * scaling.spread + scaling.centre
 
     @cached_property
-    def lost(self) -> Bools:
+    def imputed(self) -> Bools:
         """Gaps and bad cells."""
         return ~self.seen | self.cell_flags
 
     @cached_property
     def replacements(self) -> tuple[Ints, Floats]:
-        """The flat positions of the lost cells and their expected values, without working out the rest."""
-        at = np.flatnonzero(self.lost)
+        """The flat positions of the imputed cells and their expected values, without working out the rest."""
+        at = np.flatnonzero(self.imputed)
         return at, self.fitted(at)
 
     def fitted(self, at: Ints) -> Floats:
@@ -159,7 +159,7 @@ class Inspection:
         return ~(self.row_flags | self.empty)
 
     @cached_property
-    def surprise(self) -> Floats:
+    def outlyingness(self) -> Floats:
         """One score a row: its distance from the centre of the model, bad cells included. NaN if empty."""
         bad = np.where(self.testable & ~self.cells.trusted, self.cells.z, 0.0)
         squares = self.rows.score_distance**2 + self.cells.q + row_sums(bad * bad)
@@ -172,7 +172,7 @@ class Inspection:
         row, column = np.divmod(at, p)
         noise = factors.noise[column]
         doubt = self.cells.leverage.take(at) * noise
-        # Doubt about a row's scores moves its lost cells together. Where it is slight, the diagonal will do.
+        # Doubt about a row's scores moves its imputed cells together. If slight, the diagonal will do.
         vague = np.bincount(row, doubt, n) > VAGUE * p
         hidden = np.sqrt(np.bincount(column, noise + doubt * ~vague[row], p)) * spread
         scatter = Scatter.of(rows, hidden)

@@ -88,15 +88,15 @@ def learn_tails(z: Floats, use: Bools, deviation: Floats, freedom: float) -> Tai
         if step in (2, 4):
             shape = _best_shapes(counts, group, good, sizes, shared)
         bad = rate * sizes[group]
-        blamed = counts * bad / (bad + (1 - rate) * good[shape])
-        found = blamed.sum(axis=1)
+        bad_counts = counts * bad / (bad + (1 - rate) * good[shape])
+        found = bad_counts.sum(axis=1)
         pooled = min((found.sum() + 0.5) / (total.sum() + 10), MAX_RATE)
         # Faults strike both sides of most columns; skew shows on one side only.
         shared = min(1.3 * np.median((found / total).reshape(2, p).min(axis=0)), pooled)
         rate = np.clip((found + POOLED_CELLS * pooled) / (total + POOLED_CELLS), shared, 2 * MAX_RATE)[
             :, None
         ]
-        sizes = _bad_sizes(members @ blamed, log_size, vague)
+        sizes = _bad_sizes(members @ bad_counts, log_size, vague)
 
     heavy = np.isfinite(SHAPES[shape, :1])
     weight = OVERSIGHT_COST * shared + np.where(heavy, DISCOUNT, OVERSIGHT_COST) * (rate - shared)
@@ -126,10 +126,10 @@ def _best_shapes(counts: Floats, group: Ints, good: Floats, sizes: Floats, share
     return fit.argmax(axis=1)
 
 
-def _bad_sizes(blamed: Floats, log_size: Floats, vague: Floats) -> Floats:
+def _bad_sizes(bad_counts: Floats, log_size: Floats, vague: Floats) -> Floats:
     """Mass of bad residuals in each bin: log-normal around those seen, and vague while they are few."""
-    count = blamed.sum()
-    large = blamed * (log_size > 0)  # a residual under one column spread may well be a heavy tail
+    count = bad_counts.sum()
+    large = bad_counts * (log_size > 0)  # a residual under one column spread may well be a heavy tail
     seen = large.sum()
     centre = ((large * log_size).sum() + np.log(BAD_SCALE)) / (seen + 1)
     width = np.sqrt(((large * (log_size - centre) ** 2).sum() + 2.0) / (seen + 2))

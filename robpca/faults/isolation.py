@@ -1,4 +1,4 @@
-"""The clearest case against one instrument among some columns of a history."""
+"""Fault isolation: which instrument best explains a stretch whose rows leave the usual relations."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ SUSPECTS = 3  # looked at closely
 LEAST_EXCESS = 0.15  # deviations that a window must add to a column's residual, for a closer look
 # Share of what is strange in a stretch that one instrument must explain. If many leave, the process moved.
 ALONE, ALONE_IF_ABRUPT, ALONE_TOGETHER = 0.6, 0.25, 0.9
-COLUMNS_AN_ACCOMPLICE, MOST_ACCOMPLICES = 6, 2  # so few others may fail at the same time
+COLUMNS_FOR_CONCURRENT, MOST_CONCURRENT = 6, 2  # so few others may fail at the same time
 CURVE = 0.25  # share of the squared error that is left, if a curved relation explains it
 FEW_GAPS = 0.05  # share of the rows
 SHARP, OWN_STEP = 5.0, 0.7  # deviations of a step that the others do not share; its share of the row's
@@ -44,25 +44,25 @@ WINDOWS = np.array(
 
 
 @dataclass(frozen=True)
-class Case:
-    """A charge against one column, or against the channels of one instrument."""
+class Hypothesis:
+    """That one column, or the channels of one instrument, are at fault in a stretch."""
 
     columns: Ints
     shapes: tuple[Shape, ...]  # one for each
     part: slice
     strength: float  # above 1 if it stands
     explained: float
-    testimony: float
+    own_likelihood: float
     rival: int | None = None
     settled: bool = True  # see `Evidence`
 
     @property
     def likelihood(self) -> float:
-        return self.testimony + EXPLAINED_WEIGHT * float(np.log(max(self.explained, 1e-9)))
+        return self.own_likelihood + EXPLAINED_WEIGHT * float(np.log(max(self.explained, 1e-9)))
 
 
 @dataclass(frozen=True)
-class Court:
+class Isolator:
     """Some columns of a history, oldest row first."""
 
     Z: Floats
@@ -70,34 +70,34 @@ class Court:
     bad: Bools  # cells that are flagged already
     time: Floats  # from 0 to 1
     turn: Floats  # of an angle, in its deviations
-    accused: list[Ints]  # what can be at fault: each judged column, then each instrument of several
+    candidates: list[Ints]  # what can be at fault: each judged column, then each instrument of several
     blocks: Blocks
 
-    def mended(self, case: Case) -> Court:
+    def mended(self, fault: Hypothesis) -> Isolator:
         """With the error taken out, so that it hides no other. What the column says besides is kept, since
         a column that merely repeated its prediction would turn a change of the process into a fault.
         """
         Z, known = self.Z.copy(), self.known.copy()
-        rows = np.flatnonzero(known[:, case.columns].all(axis=1))
-        for j, shape in zip(case.columns, case.shapes, strict=True):
+        rows = np.flatnonzero(known[:, fault.columns].all(axis=1))
+        for j, shape in zip(fault.columns, fault.shapes, strict=True):
             slow = np.convolve(shape.error, np.ones(FEWEST_ROWS) / FEWEST_ROWS, "same") * (
                 shape.code == "noise"
             )
             Z[rows[shape.part], j] -= shape.error - slow
-        known[case.part, case.columns] = False
+        known[fault.part, fault.columns] = False
         return replace(self, Z=Z, known=known, blocks=Blocks.of(Z))
 
-    def clearest(self) -> Case | None:
+    def clearest(self) -> Hypothesis | None:
         suspects = *self._strange(), *self._rough(), *self._stepped()
-        cases = [self._examine(columns, part) for columns, part in suspects]
-        case = max(cases, key=lambda case: case.strength, default=None)
-        return self._among_rivals(case) if case and case.strength > 1 else None
+        hypotheses = [self._examine(columns, part) for columns, part in suspects]
+        fault = max(hypotheses, key=lambda fault: fault.strength, default=None)
+        return self._among_rivals(fault) if fault and fault.strength > 1 else None
 
     def _explained(self, fits: Fits) -> Floats:
-        """(stretches, accused). An instrument counts only where it explains clearly more than one channel."""
+        """(stretches, candidates). An instrument counts where it explains clearly more than one channel."""
         single = fits.explained()
-        found = single[:, [columns[0] for columns in self.accused]]
-        for i, columns in enumerate(self.accused):
+        found = single[:, [columns[0] for columns in self.candidates]]
+        for i, columns in enumerate(self.candidates):
             if len(columns) > 1:
                 together = fits.explained_by(columns)
                 found[:, i] = together * (together > 1.5 * single[:, columns].max(axis=1))
@@ -113,7 +113,7 @@ class Court:
         # A column that is often strange, as one that is calm by night and not by day, must be far stranger.
         usual = np.sort(explained[:BLOCKS], axis=0)[BLOCKS // 2 : BLOCKS * 7 // 8].mean(axis=0)
         best, most = explained.argmax(axis=1), explained.max(axis=1)
-        at = np.arange(len(WINDOWS)), np.array([columns[0] for columns in self.accused])[best]
+        at = np.arange(len(WINDOWS)), np.array([columns[0] for columns in self.candidates])[best]
         added = most / np.einsum("wii->wi", fits.precision)[at] / fits.variance[at]
         share = np.minimum(most / np.maximum(fits.strangeness, 1e-9), 1)
         times = most / (np.maximum(usual[best], 0) + 1)
@@ -124,7 +124,7 @@ class Court:
                 return
             for i in np.argsort(-explained[w])[:2]:  # of two twins, either may be the one that is wrong
                 if explained[w, i] > TWIN * most[w]:
-                    yield self.accused[i], self.blocks.rows_of(WINDOWS[w])
+                    yield self.candidates[i], self.blocks.rows_of(WINDOWS[w])
             merit[(best == best[w]) & (WINDOWS & WINDOWS[w]).any(axis=1)] = 0
 
     def _rough(self) -> Iterator[tuple[Ints, slice]]:
@@ -133,7 +133,7 @@ class Court:
         rows = self.blocks.edges[:-1, None] + np.arange(0, width, width // 48 + 1)
         roughness = np.sort(np.abs(self.Z[rows + 1] - self.Z[rows]), axis=1)[:, rows.shape[1] // 2]
         rough = roughness > 1.5 * np.median(roughness, axis=0) + LEAST_EXCESS
-        for columns in self.accused:
+        for columns in self.candidates:
             if len(columns) == 1 and rough[:, columns[0]].sum() > 1:
                 spans = spans_of(np.flatnonzero(rough[:, columns[0]]))
                 first, last = spans[lengths(spans).argmax()]
@@ -142,7 +142,7 @@ class Court:
 
     def _stepped(self) -> Iterator[tuple[Ints, slice]]:
         """Columns whose residual changes its level at a stroke. Seasons can hide that from any window."""
-        n, columns = len(self.Z), np.array([own[0] for own in self.accused if len(own) == 1])
+        n, columns = len(self.Z), np.array([own[0] for own in self.candidates if len(own) == 1])
         precision = self.blocks.fit(np.arange(BLOCKS)[None] == 0).precision[0]
         width = max(n // SMOOTH_ROWS, JUMP_ROWS)
         levels = self.Z[: n // width * width].reshape(-1, width, self.Z.shape[1]).mean(axis=1)
@@ -158,17 +158,17 @@ class Court:
                 other = back if own.min() < -own.max() / 2 else n * (edge > n / 2)
                 yield columns[[i]], slice(min(edge, other), max(edge, other))
 
-    def _examine(self, columns: Ints, part: slice, rounds: int = 2) -> Case:
+    def _examine(self, columns: Ints, part: slice, rounds: int = 2) -> Hypothesis:
         """The fit outside the stretch gives a better stretch, and that a better fit."""
         rows = np.flatnonzero(self.known[:, columns].all(axis=1))
         Z, time = self.Z[rows[:, None], columns].T, self.time[rows]
         # What was filled into a long gap has learnt from the fault, and would shrink it.
         own = Blocks.of(self.Z[rows]) if len(rows) < (1 - FEW_GAPS) * len(self.Z) else None
-        dismissed = Case(columns, (), part, 0, 0, 0)
+        rejected = Hypothesis(columns, (), part, 0, 0, 0)
         for _ in range(rounds):
             near = slice(*np.searchsorted(rows, [part.start, part.stop]))
             if len(rows) < LEAST_ROWS / 2 or near.start == near.stop:
-                return dismissed
+                return rejected
             fits = own.without(near) if own else self.blocks.without(part)
             residuals = wrapped(fits.residuals(self.Z, columns)[:, rows], self.turn[columns, None])
             shapes = [fit_shape(r, z - r, time, near) for r, z in zip(residuals, Z, strict=True)]
@@ -177,10 +177,10 @@ class Court:
                 break
         length = min(len(shape.error) for shape in shapes)
         if length < FEWEST_ROWS or (length <= LONGEST_RUN and self.bad[part, columns].mean() > 0.5):
-            return dismissed
+            return rejected
         evidence = [Evidence.of(*channel) for channel in zip(shapes, residuals, Z, strict=True)]
         if length <= LONGEST_RUN and not evidence[0].glaring:
-            return dismissed
+            return rejected
         strength, fits = float(np.mean([each.strength for each in evidence])), self.blocks.without(part)
         explained = float(fits.explained_by(columns)[0])
         alone = strength > 1 and self._is_alone(fits, columns, part, evidence[0].abrupt)
@@ -189,11 +189,13 @@ class Court:
             shapes = [replace(shape, code="drift") for shape in shapes]
         strength *= code == "noise" or (alone and not self._is_curve(columns, rows, shapes[0]))
         lead = evidence[0]
-        return Case(columns, tuple(shapes), part, strength, explained, lead.testimony, settled=lead.settled)
+        return Hypothesis(
+            columns, tuple(shapes), part, strength, explained, lead.own_likelihood, settled=lead.settled
+        )
 
     def _is_alone(self, fits: Fits, columns: Ints, part: slice, abrupt: bool) -> bool:
         """If many columns leave at once, the process has moved. Two sensors may well fail together."""
-        others = min(len(self.turn) // COLUMNS_AN_ACCOMPLICE, MOST_ACCOMPLICES)
+        others = min(len(self.turn) // COLUMNS_FOR_CONCURRENT, MOST_CONCURRENT)
         strangeness = max(fits.strangeness[0], 1e-9)
         share = float(fits.explained_by(columns)[0] / strangeness)
         # Across a hole in time, every column may jump.
@@ -207,28 +209,30 @@ class Court:
             abrupt and edges and share < ALONE_TOGETHER
         ):  # past that, the others jumped in step with each other
             return share > ALONE_IF_ABRUPT and np.delete(_jumps(self.Z, edges), columns).sum() <= others
-        together = fits.explained_by(fits.with_accomplices(columns, others))[0] / strangeness
+        together = fits.explained_by(fits.with_concurrent(columns, others))[0] / strangeness
         return bool(share > ALONE or (share > ALONE_IF_ABRUPT and together > ALONE_TOGETHER))
 
     def _is_curve(self, columns: Ints, rows: Ints, shape: Shape) -> bool:
-        """A straight line through one part of a curved relation misses another part."""
+        """A straight line through one part of a curved relation does not fit another part."""
         left = curved_residuals(self.Z[rows], columns, shape.part)[0]
         return bool(left @ left < CURVE * shape.explained)
 
-    def _among_rivals(self, case: Case) -> Case:
+    def _among_rivals(self, fault: Hypothesis) -> Hypothesis:
         """Where another instrument would explain as much, the likelier is named; where neither is, both."""
-        explained = self._explained(self.blocks.without(case.part))[0]
+        explained = self._explained(self.blocks.without(fault.part))[0]
         rivals = (
-            self.accused[i]
+            self.candidates[i]
             for i in np.argsort(-explained)[: SUSPECTS + 1]
-            if explained[i] > RIVAL * case.explained
+            if explained[i] > RIVAL * fault.explained
         )
-        others = [self._examine(own, case.part, 1) for own in rivals if not np.isin(own, case.columns).any()]
+        others = [
+            self._examine(own, fault.part, 1) for own in rivals if not np.isin(own, fault.columns).any()
+        ]
         first, *rest = sorted(
-            [case, *(other for other in others if other.explained)], key=lambda case: -case.likelihood
+            [fault, *(other for other in others if other.explained)], key=lambda fault: -fault.likelihood
         )
         undecided = rest and first.likelihood - rest[0].likelihood < DECISIVE
-        return replace(first, strength=case.strength, rival=int(rest[0].columns[0]) if undecided else None)
+        return replace(first, strength=fault.strength, rival=int(rest[0].columns[0]) if undecided else None)
 
 
 def _stepped_alone(Z: Floats, columns: Ints, edges: list[int]) -> bool:

@@ -32,7 +32,7 @@ class Prediction:
     surprisal: Floats  # minus the log density of the value, in the model's units
 
 
-class Opinion(Protocol):
+class RowEvidence(Protocol):
     """Cells are named by their flat positions, `at`."""
 
     @property
@@ -42,7 +42,7 @@ class Opinion(Protocol):
     def row_flags(self) -> Bools: ...
 
     @property
-    def surprise(self) -> Floats:
+    def outlyingness(self) -> Floats:
         """One score a row, higher for a more outlying one."""
 
     @property
@@ -59,7 +59,7 @@ class Opinion(Protocol):
 
 
 @dataclass(frozen=True)
-class FactorOpinion:
+class FactorEvidence:
     inspection: Inspection
     spread: Floats  # the model's unit for each column
 
@@ -72,8 +72,8 @@ class FactorOpinion:
         return self.inspection.row_flags
 
     @property
-    def surprise(self) -> Floats:
-        return self.inspection.surprise
+    def outlyingness(self) -> Floats:
+        return self.inspection.outlyingness
 
     @property
     def familiar(self) -> Bools:
@@ -103,14 +103,14 @@ class FactorOpinion:
 
 
 @dataclass(frozen=True)
-class MixtureOpinion:
+class MixtureEvidence:
     mixture: Mixture
     scale: Scale
     readings: Floats  # in each row
     cells: Cells
 
     @classmethod
-    def of(cls, mixture: Mixture, limits: Floats, kinds: Kinds, scale: Scale, X: Floats) -> MixtureOpinion:
+    def of(cls, mixture: Mixture, limits: Floats, kinds: Kinds, scale: Scale, X: Floats) -> MixtureEvidence:
         cells = judge_cells(mixture, limits, X, kinds.testable(X), scale)
         return cls(mixture, scale, row_sums(~np.isnan(X)), cells)
 
@@ -127,7 +127,7 @@ class MixtureOpinion:
         return self.cells.placement.distance < FAMILIAR * self.readings + 10
 
     @cached_property
-    def surprise(self) -> Floats:
+    def outlyingness(self) -> Floats:
         return np.sqrt(self.cells.distance / np.where(self.readings, self.readings, np.nan))
 
     def predict(self, at: Ints) -> Prediction:
