@@ -59,6 +59,7 @@ def test_ends_on_other_clocks():
         ({"where": "(" * 5000}, "Give comparisons"),
         ({"every": "10"}, "such as 30s"),
         ({"every": "1h", "time": "none"}, "needs a time column"),
+        ({"every": "1h", "kinds": {"wd": "angle"}}, "no such column"),
         ({"columns": "100:200"}, "no column's name"),
         ({"preprocess": "sqrt"}, "any of log"),
         ({"preprocess": "derivative:15"}, "at least 15 columns"),

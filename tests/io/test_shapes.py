@@ -64,7 +64,7 @@ def test_long_form_from_any_source(tmp_path, monkeypatch):
 
 
 def test_assets_that_show_only_past_the_first_rows():
-    rows, wide = stacked(history(5200))
+    rows, wide = stacked(history(5200, 20))
     assert_same(read_table(rows), wide)
 
 
@@ -191,6 +191,27 @@ def test_a_tag_logged_on_change_is_held(tags):
     assert not read(long(wide).dropna(), held="none").held
 
 
+def test_a_change_that_is_logged_late_counts_at_its_scan():
+    wide = WIDE.assign(T2=on_change(WIDE.T2))
+    rows = long(wide).dropna()
+    assert_same(read(rows.assign(Time=rows.Time + pd.to_timedelta(rows.index % 29, "s"))), wide.ffill())
+
+
+def test_two_tags_of_one_device_do_not_make_the_others_samples():
+    rng = np.random.default_rng(1)
+    clocks = [WIDE.index + pd.to_timedelta(rng.exponential(600, 300).cumsum().round(), "s") for _ in range(3)]
+    starts = [WIDE.index[0] + (clock - WIDE.index) for clock in (clocks[0], *clocks)]
+    rows = pd.concat(long(WIDE[[tag]].set_axis(own)) for tag, own in zip(WIDE, starts, strict=True))
+    assert list(read(rows).held) == list(WIDE)
+
+
+def test_readings_that_cannot_be_paired_are_refused():
+    twice = long(WIDE.set_axis(WIDE.index[::2].repeat(2)))
+    assert read(twice).rows == 300
+    with pytest.raises(InputError, match="several readings at one stamp"):
+        read(twice[twice.index % 16 != 1])
+
+
 def test_changes_at_any_time_stand_until_the_next():
     rows = long(WIDE.apply(on_change)).dropna()
     rows["Time"] += pd.to_timedelta(RNG.integers(0, 600, len(rows)), "s")
@@ -253,6 +274,15 @@ def test_sheets_and_files_of_one_series_stay_as_they_are(tmp_path):
             part.to_csv(tmp_path / f"{number}.csv")
     assert_same(read_table(tmp_path / "months.xlsx"), WIDE[["T1"]][:150])
     assert_same(read_table([tmp_path / "0.csv", tmp_path / "1.csv"]), WIDE[["T1"]])
+
+
+def test_a_long_sheet_is_no_sheet_of_one_tag(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "sites.xlsx", engine="xlsxwriter") as book:
+        for number in range(2):
+            long(WIDE[:50] + number).to_excel(book, sheet_name=f"site {number}", index=False)
+    assert_same(read_table(path), WIDE[:50])
+    with pytest.raises(InputError, match="several tags"):
+        read_table(path, shape="sheets")
 
 
 def test_stacked_assets_stay_rows_as_segments_or_when_one_is_chosen():

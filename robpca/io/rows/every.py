@@ -10,6 +10,7 @@ import pandas as pd
 
 from robpca.errors import InputError
 from robpca.execution.chunks import rows_per_chunk, sample_rows
+from robpca.io.columns.roles import locate
 from robpca.io.options import ReadOptions
 from robpca.io.rows.derived import named_as, with_values
 from robpca.io.rows.moments import length_of
@@ -42,7 +43,7 @@ def resampled(table: Table, options: ReadOptions) -> Table:
     order = order[~np.isnan(starts[order])]
     new = (np.diff(starts[order], prepend=-np.inf) != 0) | (np.diff(runs[order], prepend=-1) != 0)
     group, first = np.cumsum(new) - 1, order[new]
-    kinds = _kinds(table, order, options.kinds or {})
+    kinds = _kinds(table, order, options.kinds or {}, options.keep)
     means = Means(list(kinds.values()))
     parts = blocks(len(order), 1, rows_per_chunk(len(table.columns)))
     chunks = means.of((table.take(order[part]), group[part]) for part in parts)
@@ -112,9 +113,10 @@ class Means:
         return np.where(counts > 0, X, np.nan)
 
 
-def _kinds(table: Table, order: Ints, stated: Mapping[str, str]) -> dict[str, str]:
+def _kinds(table: Table, order: Ints, stated: Mapping[str, str], of_model: Sequence[str]) -> dict[str, str]:
     if unknown := set(stated.values()) - {*KINDS, SIGNED}:
         raise InputError(f"--kinds has {min(unknown)!r}. Give any of {', '.join(KINDS)}.")
+    locate([name for name in stated if name not in of_model], table.columns, "--kinds")
     places = sample_rows(len(order), len(table.columns), 0)
     X, follows = table.take(order[places]), np.diff(places) == 1
     told = dict(zip(table.find(list(stated)), stated.values(), strict=True))

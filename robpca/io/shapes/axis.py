@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from robpca.errors import InputError
-from robpca.io.shapes.habits import LOCKED, Habit, distinct, phase, round_step
+from robpca.io.shapes.habits import FEW_WAITS, LOCKED, Habit, distinct, phase, round_step
 from robpca.io.shapes.series import TIME, VALUE, Series
 from robpca.numerics.arrays import Bools, Floats, Ints, zero_gaps
 
@@ -17,6 +17,8 @@ PLAIN, SAMPLED, HELD = "plain", "sampled", "held"
 LEAST_FILLED = 0.15  # share of the cells. The rows go at the fastest pace that leaves the table so full
 SAME_PACE = 1.25
 STRAYS = 0.1  # share of a tag's readings that may lie outside the rows, as its opening value does
+WITNESSES, SHARED = 10, 0.6  # tags; the share of their stamps that the first must have, for samples
+UNPAIRED = 0.1  # share of the stamps
 LONGEST_SILENCE = 100  # steps in which no tag changes; a longer one is a hole in the axis
 OUTAGE, LEAST_WAITS = 20, 20  # times a held tag's long wait; the waits that it takes to know that
 LIMITS, RETURNS = (0, 100), 5  # values that a tag may rest at; visits that make any other a habit
@@ -75,6 +77,12 @@ class Alignment:
                 repeats.update(zip(stamp[again].tolist(), turn[again].tolist(), strict=True))
         depth = np.ones(len(present), int)
         np.add.at(depth, [at for (at, _), tags in repeats.items() if tags > present[at] / 2], 1)
+        unpaired = {at for (at, _), tags in repeats.items() if depth[at] > 1 and tags < present[at]}
+        if axis.exact and len(unpaired) > max(UNPAIRED * len(depth), LEAST_WAITS):
+            raise InputError(
+                "its tags have several readings at one stamp, in different numbers, so it is unclear which "
+                "belong together. Add the column that tells them apart to --series, or give --shape wide."
+            )
         stamp = np.repeat(np.arange(len(depth)), depth)
         turn = _turns(stamp)
         order = np.lexsort((stamp, turn, np.cumsum(np.diff(depth, prepend=0) != 0)[stamp]))
@@ -116,7 +124,9 @@ def _axis(series: Sequence[Series], habits: list[Habit], policy: Policy) -> Axis
     even, exact = lead.scheduled, True
     reach = pace / 2 if even else pace / 10
     if not even and core[1:] and np.isfinite(pace):
-        shared = np.mean(np.abs(_to_nearest(stamps(core[1]), rows)) < reach) > 0.6
+        witnesses = core[1 :: len(core) // WITNESSES + 1]
+        shares = [np.mean(np.abs(_to_nearest(stamps(i), rows)) < reach) for i in witnesses]
+        shared = np.quantile(shares, 0.25) > SHARED
         if not shared or all(habits[i].on_change for i in core[:2]):
             step, origin = _tick([stamps(i) for i in core[:5]], pace) or (round_step(pace, policy.timed), 0.0)
             return _lattice(map(stamps, everyone), [habits[i] for i in everyone], step, origin)
@@ -129,9 +139,7 @@ def _axis(series: Sequence[Series], habits: list[Habit], policy: Policy) -> Axis
             rows = np.sort(np.r_[rows, own[new]]) if new.any() else rows
     step = round_step(pace, policy.timed) if even else pace
     if even and (not exact or lead.on_change) and phase(stamps(core[0]), step)[1] >= LOCKED:
-        steady = [i for i in core if habits[i].scheduled]
-        origin = _origin(stamps(core[0]), step)
-        return _lattice(map(stamps, steady), [habits[i] for i in steady], step, origin)
+        return _lattice(map(stamps, core), [habits[i] for i in core], step, _origin(stamps(core[0]), step))
     return Axis(rows, pace, exact, even)
 
 
@@ -186,17 +194,24 @@ def _lattice(stamps: Iterator[Floats], habits: Sequence[Habit], step: float, ori
     """The steps in which any tag has a reading, and the short silences of tags that only log changes."""
     axis, slots = Axis(np.zeros(0), step, False, True, origin), np.zeros(0)
     steady = [h.scheduled and not h.on_change and h.pace <= SAME_PACE * step for h in habits]
-    for own, habit, is_steady in zip(stamps, habits, steady, strict=True):
+    for own, habit in zip(stamps, habits, strict=True):
         if habit.scheduled and not habit.on_change:
             slots = np.union1d(slots, np.round((own - _lag(own, habit, axis) - origin) / step))
-        elif is_steady or not any(steady):
-            slots = np.union1d(slots, np.ceil(((own - origin) / step).round(4)))
+        elif not any(steady):
+            at = _scanned(own, (own - origin + step / 2) % step - step / 2, step)
+            slots = np.union1d(slots, np.ceil(((at - origin) / step).round(4)))
     if not any(steady):
         waits = np.diff(slots, append=slots[-1] + 1).astype(int)
         waits[waits > LONGEST_SILENCE] = 1
         slots = np.repeat(slots, waits)
         slots += _turns(slots)
     return replace(axis, stamps=(origin + slots * step).round(6))
+
+
+def _scanned(seconds: Floats, apart: Floats, step: float) -> Floats:
+    """Changes that are all about at rows were seen by their scans, so a late one is not the next row's."""
+    near = np.abs(apart) <= step / 4
+    return seconds - apart * near if len(near) > FEW_WAITS and near.mean() > 0.9 else seconds
 
 
 def _lag(seconds: Floats, habit: Habit, axis: Axis) -> float:
@@ -259,6 +274,7 @@ def _standing(readings: Floats, axis: Axis, may_lapse: bool) -> Ints:
     unless the tag goes on from that value, or rests at an end of its range that is a limit or a habit.
     """
     seconds, values = readings[:, TIME], readings[:, VALUE]
+    seconds = _scanned(seconds, _to_nearest(seconds, axis.stamps), axis.step)
     latest = np.searchsorted(seconds, axis.stamps + axis.step * 1e-4, "right") - 1
     if not may_lapse:
         return latest.clip(0)

@@ -187,7 +187,11 @@ def _strand(peek: Peek) -> Strand:
 
 
 def _names_tags(peek: Peek, strand: Strand) -> bool:
-    return any(is_tag(peek.names[i]) and peek.is_text(i) for i in strand.descriptors) and not peek.grid.sheets
+    """Whether it is in long form itself. Files that each name their one tag are so together."""
+    tags = [i for i in strand.descriptors if is_tag(peek.names[i]) and peek.holds_names(i)]
+    if any(len(peek.text(i).unique()) > 1 or not peek.grid.sheets for i in tags):
+        return True
+    return len(np.unique(peek.seconds)) <= len(peek.seconds) / 2
 
 
 def _overlap(first: Peek, second: Peek) -> bool:
@@ -235,8 +239,12 @@ def _table(harvest: Harvest, titles: Sequence[str], note: str, shape: str) -> Ta
         if own is None:
             continue
         names = harvest.strands[number][0].names
-        said = zip(strand.descriptors, keys[own[0]].described, strict=True)
-        title = next((text for i, text in said if is_tag(names[i]) and text), titles[number])
+        tagging = [place for place, i in enumerate(strand.descriptors) if is_tag(names[i])][:1]
+        title, *others = {keys[k].described[place] for k in own for place in tagging} - {""} or [
+            titles[number]
+        ]
+        if others:
+            raise InputError(f"{names[column]!r} has readings of several tags. Give --shape long.")
         name = name if telling else f"{title} {name}" if strand.values[1:] else title
         taken = sum(earlier.name == name for earlier in series)
         series += tags.series(f"{name}_{number + 1}" if taken else name, own)

@@ -54,8 +54,8 @@ class Peek:
     def _folded(self) -> set[str]:
         return {name.casefold() for name in self.names}
 
-    def has(self, name: str | None) -> bool:
-        return name is not None and name.strip().casefold() in self._folded
+    def has(self, name: str) -> bool:
+        return name.strip().casefold() in self._folded
 
     def parted(self, entries: Iterable[str]) -> tuple[list[str], list[str]]:
         """The names among these that the source has, and the others, which may be tags."""
@@ -65,6 +65,13 @@ class Peek:
 
     def find(self, entries: Iterable[str], option: str) -> list[int]:
         return locate(list(entries), self.names, option)
+
+    @cached_property
+    def sides(self) -> list[int]:
+        """The columns of --by and --label, unless those are tags."""
+        return self.find(
+            (name for name in (self.options.by, self.options.label) if name and self.has(name)), "--by"
+        )
 
     @cached_property
     def roles(self) -> Roles:
@@ -114,13 +121,12 @@ class Peek:
         """Which of these columns hold values, and which describe them. Whole numbers may do either."""
         options, values, descriptors = self.options, [], []
         told, valued = self.find(options.series, "--series"), self.find(options.value, "--value")
-        sides = self.find(filter(self.has, map(str, (options.by, options.label))), "--by")
         chosen, excluded = (
             self.find(self.parted(o)[0], "--columns") for o in (options.columns, options.exclude)
         )
         for i in among:
             name, reason = self.names[i], self.roles.ignored.get(i)
-            if i in told or i in sides:
+            if i in told or i in self.sides:
                 descriptors.append(i)
             elif i in valued:
                 values.append(i)

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from robpca.errors import InputError
+from robpca.io.clock import Clock
 from robpca.io.columns.names import is_quality, is_tag, is_unit_column, is_value
-from robpca.io.rows.where import parse_where
+from robpca.io.rows.where import Condition, parse_where
 from robpca.io.shapes.gather import Harvest, Strand, TooVaried, numbers_in
 from robpca.io.shapes.keys import Stack, grouped
-from robpca.io.shapes.peek import Peek
+from robpca.io.shapes.peek import LOOKED_AT, Peek
 from robpca.io.shapes.pivot import pivot
 from robpca.io.shapes.series import Series
 from robpca.io.shapes.tags import Tags
@@ -22,6 +23,7 @@ from robpca.numerics.arrays import Floats
 from robpca.wording import count, listing
 
 WIDEST = 500  # columns; a wider table is stacked only if the caller says so
+TRIED_COLUMNS = 8  # of a large table with more, a few are gathered first: it may well be an ordinary one
 CROWDED = 0.3  # share of the steps that are next to nothing; random stamps have a fifth
 RETRACED = 1.4  # how far the stamps travel, over their range
 
@@ -80,73 +82,90 @@ def is_crowded(seconds: Floats) -> bool:
     return bool(np.mean(steps < steps.mean() / 4) > CROWDED or steps.sum() > RETRACED * np.ptp(known))
 
 
+@dataclass(frozen=True)
+class Plan:
+    """The gathered readings, and the parts that the source's columns play."""
+
+    stack: Stack
+    clock: Clock
+    keys: list[int]
+    values: list[int]
+    sides: list[int]  # of --by and --label
+    long: bool
+    numbers: list[int]  # of each key on the shelf
+
+
 def read_stacked(source: Any, peek: Peek, strand: Strand) -> Table | None:
     """None if it turns out to be an ordinary table."""
-    options, names, forced = peek.options, peek.names, is_forced(peek)
-    times = {names[i].casefold() for i in strand.time}
-    own = frozenset(map(str.casefold, names)) - times
+    options, names = peek.options, peek.names
+    own = frozenset(map(str.casefold, names)) - {names[i].casefold() for i in strand.time}
     early, late = parse_where(options.where).parted(own)
-    harvest = Harvest(peek.parser, options)
+    if len(strand.values) > TRIED_COLUMNS and len(peek.cells) == LOOKED_AT and not is_forced(peek):
+        few = sorted(strand.values, key=lambda i: (not is_value(names[i]), i in strand.descriptors))
+        if _plan(source, peek, replace(strand, values=tuple(few[: TRIED_COLUMNS // 2])), early) is None:
+            return None
+    if (plan := _plan(source, peek, strand, early)) is None:
+        return None
+    harvest, sides = plan.stack.harvest, plan.sides
+    used = [k for k, key in enumerate(harvest.keys) if key.column in plan.values]
+    tags = Tags(harvest, used, [*plan.keys, *sides], plan.long)
+    apart = [i for i in sides if (split := plan.stack.split(plan.keys, i)) and split.shares_stamps(True)]
+    segments = [list(_series(plan, tags, keys)) for keys in grouped(used, plan.stack.says(apart)).values()]
+    harvest.notes += [_note(plan), *tags.notes()]
+    later = replace(options, columns=peek.parted(options.columns)[1], exclude=peek.parted(options.exclude)[1])
+    table = pivot(harvest, plan.clock, segments, later, "long" if plan.long else "stacked", late)
+    spent = {*strand.time, *plan.keys, *plan.values, *sides}
+    spare = [name for i, name in enumerate(names) if i not in spent and name not in tags.qualities]
+    ignored = (Ignored(n, "beside the readings") for n in spare if not (plan.long and is_unit_column(n)))
+    table = replace(table, ignored=(*table.ignored, *ignored))
+    if early and table.origin:
+        note = f"only the rows where {early.text} (--where)"
+        return replace(table, notes=(*table.notes, note), origin=replace(table.origin, chosen_by=own))
+    return table
+
+
+def _plan(source: Any, peek: Peek, strand: Strand, where: Condition) -> Plan | None:
+    options, forced, harvest = peek.options, is_forced(peek), Harvest(peek.parser, peek.options)
     try:
-        harvest.gather(source, options, peek.parser, [strand], early.located(names) if early else None)
+        harvest.gather(source, options, peek.parser, [strand], where.located(peek.names) if where else None)
     except TooVaried:
         if forced:
             raise InputError("its rows are of too many sorts. Leave free text out with --exclude.") from None
         return None
     if not harvest.shelf.keys:
-        raise InputError("no row is left that has a time. Check --where and --time.")
+        raise InputError(f"no row with a time is left by --where {where.text}. Check it.")
     clock, contents = harvest.settle_times(), list(numbers_in(harvest))
     moving = {key.column for key, (_, low, high) in zip(harvest.keys, contents, strict=True) if low < high}
     values, long = _values(peek, strand, harvest, contents, sorted(moving))
-    alone = moving <= set(values)
     stack = Stack(peek, harvest, values[:1] if long else values, clock.kind == "date")
-    sides = peek.find(filter(peek.has, map(str, (options.by, options.label))), "--by")
-    if sides and not (long or forced):
+    if (sides := peek.sides) and not (long or forced):
         return None
     keys = peek.find(options.series, "--series") or stack.keys_of_model(options.keep)
-    if not (keys := keys or stack.guess_keys(sides, forced, alone)) or set(keys) & set(sides):
-        if forced:
-            raise InputError(
-                "no column tells its series apart. Name one with --series, or give --shape wide."
+    keys = keys or stack.guess_keys(sides, forced, moving <= set(values))
+    if keys and not set(keys) & set(sides) and (values := [i for i in values if i not in keys]):
+        return Plan(stack, clock, keys, values, sides, long, [numbers for numbers, _, _ in contents])
+    if forced:
+        raise InputError("no column tells its series apart. Name one with --series, or give --shape wide.")
+    return None
+
+
+def _series(plan: Plan, tags: Tags, segment: Sequence[int]) -> Iterator[Series]:
+    stack, naming = plan.stack, plan.stack.says(plan.keys)
+    every, names = stack.harvest.keys, stack.peek.names
+    groups = grouped(segment, lambda key: " ".join(filter(None, naming(key))) or "unnamed")
+    for tag, group in groups.items():
+        columns = grouped(group, lambda key: every[key].column)
+        if plan.long:  # each type of tag may have a value column of its own
+            yield from tags.series(
+                str(tag), max(columns.values(), key=lambda c: sum(plan.numbers[k] for k in c))
             )
-        return None
-
-    if not (values := [i for i in values if i not in keys]):
-        return None
-    apart = [i for i in sides if (split := stack.split(keys, i)) and split.shares_stamps(True)]
-    every, numbers = harvest.keys, [own[0] for own in contents]
-    used = [k for k, key in enumerate(every) if key.column in values]
-    tags = Tags(harvest, used, [*keys, *sides], long)
-    segments: list[list[Series]] = []
-    for segment in grouped(used, stack.says(apart)).values():
-        series: list[Series] = []
-        groups = grouped(segment, lambda key: " ".join(filter(None, stack.says(keys)(key))) or "unnamed")
-        for tag, group in groups.items():
-            columns = grouped(group, lambda key: every[key].column)
-            if long:  # each type of tag may have a value column of its own
-                series += tags.series(
-                    str(tag), max(columns.values(), key=lambda c: sum(numbers[k] for k in c))
-                )
-            else:
-                series += (s for i in values for s in tags.series(f"{tag} {names[i]}", columns[i], False))
-        longest = max(groups.values(), key=lambda group: harvest.shelf.counts[group].sum())
-        carried = [tags.carried(names[i], {k: stack.says([i])(k)[0] for k in longest}) for i in sides]
-        segments.append(series + carried)
-
-    harvest.notes += [_note(peek, keys, values, long, stack.sorts(keys)), *tags.notes()]
-    later = replace(options, columns=peek.parted(options.columns)[1], exclude=peek.parted(options.exclude)[1])
-    table = pivot(harvest, clock, segments, later, "long" if long else "stacked", late)
-    assert table.origin is not None
-    spent = {*strand.time, *keys, *values, *sides}
-    spare = [n for i, n in enumerate(names) if i not in spent and n not in tags.qualities]
-    ignored = (Ignored(name, "beside the readings") for name in spare if not (long and is_unit_column(name)))
-    notes = [f"only the rows where {early.text} (--where)"] if early else []
-    return replace(
-        table,
-        ignored=(*table.ignored, *ignored),
-        notes=(*table.notes, *notes),
-        origin=replace(table.origin, chosen_by=own if early else frozenset()),
-    )
+        else:
+            yield from (
+                own for i in plan.values for own in tags.series(f"{tag} {names[i]}", columns[i], False)
+            )
+    longest = max(groups.values(), key=lambda group: stack.harvest.shelf.counts[group].sum())
+    for i in plan.sides:
+        yield tags.carried(names[i], {key: stack.says([i])(key)[0] for key in longest})
 
 
 def _values(
@@ -187,9 +206,10 @@ def _values(
     return values or list(strand.values), len(values) == 1
 
 
-def _note(peek: Peek, keys: Sequence[int], values: Sequence[int], long: bool, sorts: int) -> str:
-    named, valued = (listing([repr(peek.names[i]) for i in own]) for own in (keys, values))
-    if long:
+def _note(plan: Plan) -> str:
+    names, sorts = plan.stack.peek.names, plan.stack.sorts(plan.keys)
+    named, valued = (listing([repr(names[i]) for i in own]) for own in (plan.keys, plan.values))
+    if plan.long:
         return (
             f"long form (--shape): {count(sorts, 'tag')} in {named} (--series), values in {valued} (--value)"
         )
