@@ -18,6 +18,7 @@ from .outliers import show_detectors
 from .screen import STYLES, Screen, text
 
 MOST_COMPONENTS, MOST_INSTRUMENTS = 3, 6  # on one screen
+FINDINGS_LINES = 8  # which come before the components, on a low screen
 
 
 def show(diagnosis: Diagnosis, *written: Path | None, everything: bool = False) -> None:
@@ -28,7 +29,7 @@ def show(diagnosis: Diagnosis, *written: Path | None, everything: bool = False) 
         screen.title(diagnosis.table, diagnosis.verdict.upper(), diagnosis.verdict)
         _show_instruments(screen, attention, len(attention) if everything else MOST_INSTRUMENTS)
         screen.heading("Findings", "" if diagnosis.findings else "none")
-    with screen.held() as body:
+    with screen.held() as table:
         screen.heading("Components", f"{comparison.count} ({comparison.reason})")
         components_table(screen, comparison, diagnosis.stability, components)
         apart = f"The two differ by {comparison.angle_degrees:.1f} degrees."
@@ -46,16 +47,20 @@ def show(diagnosis: Diagnosis, *written: Path | None, everything: bool = False) 
         show_detectors(screen, diagnosis.detectors)
         screen.footer(diagnosis.table, *written)
 
-    room = screen.height - len(head) - len(body) - len(foot)
+    sections = {"components": table, "meaning": meaning, "rank": rank}
     if everything:
         found = [line for finding in diagnosis.findings for line in _lines(screen, finding)]
-    else:
-        found = _findings_within(screen, grouped(diagnosis.findings), room)
-    for section in (meaning, rank):
-        if everything or len(section) <= room - len(found):
-            body += section
-            room -= len(section)
-    screen.write(*head, *found, *body, *foot)
+        screen.write(*head, *found, *table, *meaning, *rank, *foot)
+        return
+    room = screen.height - len(head) - len(foot) - 1  # the last line names the sections that do not fit
+    kept_back = len(table) if room - len(table) >= FINDINGS_LINES else 0
+    body = _findings_within(screen, grouped(diagnosis.findings), room - kept_back)
+    for name, lines in list(sections.items()):
+        if len(body) + len(lines) <= room:
+            body += sections.pop(name)
+    screen.write(*head, *body, *foot)
+    if sections:
+        screen.say((f"--all also prints the {listing(list(sections))}.", "dim"))
 
 
 def _show_instruments(screen: Screen, found: Sequence[Attention], most: int) -> None:

@@ -33,6 +33,7 @@ MOST_RINGS, MOST_SHADED = 300, 100
 
 
 def _position(columns: Sequence[str], column: str) -> int:
+    column = str(column)  # a DataFrame may have numbers for names
     for names, name in ((list(columns), column), ([own.casefold() for own in columns], column.casefold())):
         if name in names:
             return names.index(name)
@@ -81,8 +82,9 @@ def reconstruction(
     >>> frame = datasets.reactor().frame
     >>> ax = plots.reconstruction(RobustPCA().fit(frame), "P_out", X=frame)
     """
-    fitted, rows = fitted_of(source), rows_of(source, X)
-    ax, j, components = axes(ax), _position(fitted.columns, column), fitted.components.top(fitted.k)
+    fitted, ax = fitted_of(source), axes(ax)
+    j, components = _position(fitted.columns, column), fitted.components.top(fitted.k)
+    rows = rows_of(source, X, lambda values: style.thinned(values[:, j]))
     rebuilt = np.where(rows.kept, components.rebuild(components.scores(rows.repaired))[:, j], np.nan)
     sound = np.where(rows.kept & (rows.measured[:, j] == rows.repaired[:, j]), rows.measured[:, j], np.nan)
     at: Ints = rows.positions

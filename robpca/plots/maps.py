@@ -20,7 +20,7 @@ from robpca.models.watch import t2_and_q
 from robpca.numerics.arrays import Floats, Ints, spread_sample
 from robpca.plots import style
 from robpca.plots.colouring import Colouring
-from robpca.plots.sources import Rows, Source, analysis_of, is_diagnosis, rows_of
+from robpca.plots.sources import Rows, Source, analysis_of, is_diagnosis, rows_of, table_of
 from robpca.plots.style import (
     BLUE,
     GREY,
@@ -68,12 +68,11 @@ def outlier_map(source: Source, ax: Axes | None = None, *, X: Any = None, color:
     >>> frame = datasets.reactor().frame
     >>> ax = plots.outlier_map(RobustPCA().fit(frame), X=frame)
     """
-    ax, rows = axes(ax), rows_of(source, X)
+    ax = axes(ax)
     if is_diagnosis(source):
-        rows, x, y = _distances(analysis_of(source), rows)
+        rows, x, y = _distances(analysis_of(source), rows_of(source, X))
     else:
-        x, y, flag = source.distances(X).to_numpy(float)[rows.positions].T
-        rows = replace(rows, mode=-flag.astype(int))
+        rows, x, y = _estimators_distances(source, X)
     out = (rows.mode < 0) & ~np.isnan(x)
     kept = ~out & ~np.isnan(x)
     across, up = (
@@ -112,6 +111,15 @@ def _distances(analysis: Analysis, sample: Rows) -> tuple[Rows, Floats, Floats]:
         x,
         y,
     )
+
+
+def _estimators_distances(estimator: Source, X: Any) -> tuple[Rows, Floats, Floats]:
+    """Of a sample, and of flagged rows from the whole table."""
+    found = estimator.distances(table_of(X)).to_numpy(float)
+    flagged = np.flatnonzero(found[:, 2])
+    rows = rows_of(estimator, X, lambda _: flagged[spread_sample(len(flagged), MOST_DOTS, 0)])
+    x, y, flag = found[rows.positions].T
+    return replace(rows, mode=-flag.astype(int)), x, y
 
 
 class _Pixels:

@@ -57,7 +57,7 @@ def analysis_of(source: Source, X: Any = None) -> Analysis:
         return analysis
     fitted, options = fitted_of(source), source.get_params()
     return Analysis.of(
-        _needed(X),
+        table_of(X),
         method=fitted.method,
         n_components=fitted.k,
         **{name: options[name] for name in ("scale", "random_state") if name in options},
@@ -70,14 +70,14 @@ def fitted_of(source: Source) -> Fitted:
             analysis.fitted.columns, analysis.chosen.components, analysis.k, analysis.settings.method
         )
     projection = source.projection_
-    names = getattr(source, "feature_names_in_", [f"column_{j + 1}" for j in range(len(projection.live))])
-    columns = tuple(np.array(names, object)[projection.live])
+    columns = tuple(map(str, source.loadings_.index[projection.live]))
     return Fitted(columns, projection.components, len(projection.components), METHODS[type(projection.model)])
 
 
-def rows_of(source: Source, X: Any) -> Rows:
+def rows_of(source: Source, X: Any, telling: Callable[[Floats], Ints] | None = None) -> Rows:
+    """`telling` picks rows of an estimator's table that its sample must not miss."""
     if (analysis := _diagnosed(source, X)) is None:
-        return _judged(source.projection_, source._checked(_needed(X), reset=False), X)
+        return _judged(source.projection_, source._checked(table_of(X), reset=False), X, telling)
     table, sample, fit, verdicts = analysis.table, analysis.sample, analysis.chosen, analysis.results.verdicts
     repaired = np.where(verdicts.empty[sample.rows, None], np.nan, fit.sample)
     column = partial(_table_column, table)
@@ -97,35 +97,38 @@ def rows_of(source: Source, X: Any) -> Rows:
 
 
 def is_diagnosis(source: Source) -> bool:
-    return isinstance(source, Analysis | Sections)
+    """And not an estimator."""
+    if isinstance(source, Analysis | Sections):
+        return True
+    if not hasattr(type(source), "projection_"):
+        raise TypeError("plots take the result of robpca.diagnose, an Analysis, or a fitted estimator.")
+    return False
 
 
 def _diagnosed(source: Source, X: Any = None) -> Analysis | None:
     """None for an estimator."""
     if not is_diagnosis(source):
-        if not hasattr(type(source), "projection_"):
-            raise TypeError(
-                "plots take the result of robpca.diagnose, an Analysis, or a fitted robpca estimator."
-            )
         return None
     if X is not None:
         raise InputError("a diagnosis has its own table. Give X only with a fitted estimator.")
     return source.analysis if isinstance(source, Sections) else source
 
 
-def _needed(X: Any) -> Any:
+def table_of(X: Any) -> Any:
     if X is None:
         raise InputError("an estimator keeps no rows, so this plot needs a table: give it as X=table.")
     return X
 
 
-def _judged(projection: Projection, values: Any, X: Any) -> Rows:
+def _judged(projection: Projection, values: Any, X: Any, telling: Callable[[Floats], Ints] | None) -> Rows:
     if not isinstance(values, np.ndarray):
         raise InputError("plots take a table that is in memory. Give X a sample, such as X.head(20_000).")
     frame = (
         X.to_frame() if isinstance(X, Table) else X if isinstance(X, pd.DataFrame) else pd.DataFrame(values)
     )
     positions, model = spread_sample(len(values), MOST_ROWS, 0), projection.model
+    if telling is not None:
+        positions = np.union1d(positions, telling(projection.narrowed(values)))
     measured = projection.narrowed(values[positions])
     empty, repaired, mode = row_sums(~np.isnan(measured)) == 0, measured, np.zeros(len(positions), int)
     if model is not None:

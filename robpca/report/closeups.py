@@ -11,6 +11,7 @@ from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.attention import FAULTS
 from robpca.diagnosis.findings import Finding, row_name, spans_in
 from robpca.faults.spikes import SUSTAINED_CELLS
+from robpca.models.kinds import wrapped
 from robpca.numerics.arrays import Bools, Floats, Ints, spread_sample
 from robpca.numerics.spans import MOST_SPANS, lengths, within
 from robpca.plots.style import view_range
@@ -75,7 +76,7 @@ class CloseUps:
         if len(bad) and np.ptp(focus) + 1 < SUSTAINED_CELLS:
             focus = bad[[0, 0]]
         if self.analysis.spectra and finding.code == "outlying_rows":
-            return self._spectra(self._some_rows(spans, MOST_COLUMNS))
+            return self._spectra(self._some_rows(spans, MOST_COLUMNS), finding.count)
         if self.analysis.spectra and len(bad):
             return self._channels(int(bad[0]), columns[0])
         if not self.direction and finding.code == "outlying_rows" and len(self.position) > 1:
@@ -164,8 +165,9 @@ class CloseUps:
             panel = _panel(self._label(j), x, X[:, j], centre[:, i], deviation[:, i], marked, faulty)
             panels.append(replace(panel, paths={k: v for k, v in panel.paths.items() if k not in hidden}))
         if code in ("drift", "offset"):  # which may be small beside the column's own movements
-            residual = _panel("measured − expected", x, X[:, shown[0]] - centre[:, 0], 0 * x, faulty=faulty)
-            panels.insert(1, replace(residual, role="detail"))
+            residual = wrapped(X[:, shown[0]] - centre[:, 0], self.results.model.scale.turn[shown[0]])
+            panel = _panel("measured − expected", x, residual, 0 * x, faulty=faulty)
+            panels.insert(1, replace(panel, role="detail"))
         panels += [replace(_panel(self._label(j), x, X[:, j]), role="neighbour") for j in neighbours]
         caption = []
         if len(spans) > 1:
@@ -245,7 +247,7 @@ class CloseUps:
         named = (NAMED_AT * len(channels)).astype(int)
         return x, [Tick(float(x[i]), self.table.columns[channels[i]]) for i in named]
 
-    def _spectra(self, rows: Ints) -> Chart:
+    def _spectra(self, rows: Ints, outlying: int) -> Chart:
         (x, ticks), mean = self._channel_ticks(np.arange(len(self.position))), self.components.mean
         panels = []
         for row, values in zip(rows.tolist(), self._read(rows), strict=True):
@@ -258,7 +260,8 @@ class CloseUps:
             "expected": "mean of the others",
             "usual": "usual range",
         }
-        return Chart(panels, ticks, legend, "Outlying spectra beside the mean.")
+        which = f"{len(rows)} of the {outlying:,} outlying" if outlying > len(rows) else "Outlying"
+        return Chart(panels, ticks, legend, f"{which} spectra beside the mean.")
 
     def _channels(self, row: int, column: int) -> Chart:
         near = np.arange(max(column - LEAST_MARGIN, 0), min(column + LEAST_MARGIN + 1, len(self.position)))

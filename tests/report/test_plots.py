@@ -160,6 +160,18 @@ def test_an_estimators_plots_show_its_own_numbers_for_any_rows(pca, two_modes):
     np.testing.assert_allclose(rebuilt, pca.inverse_transform(pca.transform(new))[:, 3])
 
 
+def test_an_estimators_plots_lose_no_spike_of_a_long_table(monkeypatch):
+    monkeypatch.setattr("robpca.plots.sources.MOST_ROWS", 50)
+    frame = steady(3000)
+    pca = StandardPCA(2).fit(frame)
+    frame.iloc[1234, 3] += 9
+    measured = plots.reconstruction(pca, "T3", axes(), X=frame).lines[1]
+    assert measured.get_xdata()[measured.get_ydata().argmax()] == 1235
+    assert "2026-03-09 13:40:00" in [
+        text.get_text() for text in plots.outlier_map(pca, axes(), X=frame).texts
+    ]
+
+
 def test_modes_colour_the_scores(two_modes):
     frame = two_modes[0]
     result = diagnose(frame)

@@ -34,6 +34,14 @@ def test_twenty_columns_fit_one_screen_and_what_does_not_is_named(cli, save, mon
     assert "Meaning" in everything
 
 
+def test_a_low_terminal_keeps_the_instruments_in_view(cli, save, monkeypatch):
+    for name, value in {"COLUMNS": "80", "LINES": "24", "TTY_COMPATIBLE": "1"}.items():
+        monkeypatch.setenv(name, value)
+    lines = cli("diagnose", save(messy()).name).stdout.splitlines()
+    assert len(lines) < 24
+    assert "--all also prints the components" in lines[-1]
+
+
 def test_a_column_needs_attention_if_it_loses_many_more_readings_than_the_others():
     frame, rng = steady(1000), np.random.default_rng(0)
     assert not diagnose(frame.mask(rng.random(frame.shape) < 0.1)).analysis.attention
