@@ -141,6 +141,7 @@ def start(*arguments, most_bytes=resource.RLIM_INFINITY):
         signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
     env = os.environ | {"TMPDIR": str(Path("scratch").absolute()), "ROBPCA_DEBUG": ""}
+    env["PYTHONDONTWRITEBYTECODE"] = "1"  # under the limit, Python would cut its caches, and break later runs
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     return subprocess.Popen([ROBPCA, *arguments], env=env, preexec_fn=prepare, text=True, **pipes)
 
