@@ -24,6 +24,7 @@ class Recipe:
 
     step: float | None = None
     held: Sequence[str] = ()
+    seldom: Sequence[str] = ()  # no option: the held tags that may not change in a whole batch
     every: float | None = None
     kinds: Sequence[str] = ()  # of each column, for `every`
     preprocess: Sequence[str] = ()

@@ -222,7 +222,9 @@ BASELINE = Record(
     sensor_limits="sensor_limits",
     envelope=("shaped", ENVELOPE),
 )
-READING = Record(Recipe, step="step", held="held", every="every", kinds="kinds", preprocess="preprocess")
+READING = Record(
+    Recipe, step="step", held="held", seldom="seldom", every="every", kinds="kinds", preprocess="preprocess"
+)
 PERIOD = Record(Period, source="source", rows="rows", start="start", end="end")
 
 MODEL = Record(

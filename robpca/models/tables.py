@@ -14,12 +14,13 @@ from robpca.errors import InputError
 from robpca.io.formats.sources import blamed_on
 from robpca.io.options import ReadOptions
 from robpca.io.read import read_table
+from robpca.io.rows.derived import with_values
 from robpca.io.rows.every import resampled
 from robpca.io.rows.preprocess import preprocessed, steps_in
 from robpca.io.table import Table
 from robpca.io.write import numbers_table
 from robpca.models.projection import Projection
-from robpca.models.saved import Recipe, Saved, all_columns, live_columns
+from robpca.models.saved import Recipe, Saved, all_columns, constants_of, live_columns
 from robpca.numerics.arrays import Floats
 from robpca.wording import component_names, listing
 
@@ -34,6 +35,7 @@ def options_for(model: Saved, **options: Any) -> dict[str, Any]:
     recipe = model.reading or Recipe()
     _refuse_other_steps(model, ReadOptions(**options).preprocess)
     kept = vars(recipe) | {"kinds": dict(zip(all_columns(model), recipe.kinds, strict=False))}
+    del kept["seldom"]
     return {name: value for name, value in (kept | {"keep": model.columns}).items() if value} | options
 
 
@@ -58,8 +60,29 @@ def read_for(source: Any, model: Saved, **options: Any) -> Table:
         with blamed_on(table.name):
             table = table if "every" in table.recipe else resampled(table, wanted)
             table = table if done else preprocessed(table, wanted.preprocess, wanted.keep)
+    table = _with_unchanged(table, model)
     absent = _absent(table, model)
     return replace(table, notes=(*table.notes, f"no reading of {listing(absent)}")) if absent else table
+
+
+def _with_unchanged(table: Table, model: Saved) -> Table:
+    """With the tags that are absent because they seldom change: blank, or at the baseline's one value."""
+    seldom = model.reading.seldom if model.reading and table.origin else ()
+    if not (names := [name for name, j in zip(seldom, table.find(seldom), strict=True) if j is None]):
+        return table
+    levels = constants_of(model)[0, [all_columns(model).index(name) for name in names]]
+    wider = replace(
+        table,
+        columns=(*table.columns, *names),
+        units=(*table.units, *[""] * len(names)),
+        held={**table.held, **dict.fromkeys(names, table.rows)},
+        notes=(*table.notes, f"no change of {listing(names)} was logged"),
+    )
+    return with_values(wider, table.map(partial(_beside, levels)))
+
+
+def _beside(levels: Floats, _: int, X: Floats) -> Floats:
+    return np.hstack([X, np.tile(levels, (len(X), 1))])
 
 
 def _absent(table: Table, model: Saved) -> list[str]:

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from python_calamine import CalamineWorkbook
 
 from robpca import clean, read_table
 from tests.shaped import assert_same, history, long, pairs, stacked, write_sheets
@@ -22,7 +23,7 @@ SHAPES = {
 def test_only_the_changed_cells_differ(tmp_path, shape):
     (rows, options), source = SHAPES[shape], tmp_path / "in.csv"
     source.write_text("Plant 7\n\n" + rows.to_csv(index=False, sep=";", decimal=",") + "\n# end\n")
-    result = clean(source, tmp_path / "out.csv", flags=tmp_path / "flags.csv", only_gaps=False, **options)
+    result = clean(source, tmp_path / "out.csv", flags=tmp_path / "flags.csv", **options)
     before, after, flags = (
         (tmp_path / f"{name}.csv").read_text().splitlines() for name in ("in", "out", "flags")
     )
@@ -38,7 +39,8 @@ def test_only_the_changed_cells_differ(tmp_path, shape):
     again = read_table(tmp_path / "out.csv", **options).to_frame()
     np.testing.assert_allclose(again, result.to_frame())
     assert np.abs(again - again.median()).max(axis=None) < 25
-    assert result.notes and not result.not_kept  # noqa: PT018
+    assert result.notes
+    assert not result.not_kept
 
 
 @pytest.mark.parametrize("name", ["out.parquet", "out.xlsx"])
@@ -66,7 +68,10 @@ def test_a_sheet_for_each_tag_stays_so_in_a_workbook(tmp_path):
     assert result.not_kept == ("any formatting and formulas (their values stay)",)
     assert read_table(tmp_path / "out.xlsx").origin.shape == "sheets"
     assert_same(read_table(tmp_path / "out.xlsx"), result.to_frame())
-    assert pd.read_excel(tmp_path / "flags.xlsx", "T5", engine="calamine").Value[200] == "filled spike"
+    flags = CalamineWorkbook.from_path(tmp_path / "flags.xlsx").get_sheet_by_name(
+        "T5", load_merged_cells=False
+    )
+    assert flags.to_python()[201][1] == "filled spike"
     result = clean(source, tmp_path / "out.csv")
     assert result.not_kept[0].startswith("the 6 sheets with their own stamps: the copy is the table")
     assert_same(read_table(tmp_path / "out.csv"), result.to_frame())

@@ -54,6 +54,17 @@ def test_a_held_value_is_no_frozen_sensor_and_a_repeated_one_is(cli):
     ]
 
 
+def test_a_setting_that_did_not_change_may_be_absent(cli):
+    setting = pd.Series([5.0, 7.0, 5.0, 6.0, 7.0], BASE.index[[0, 150, 500, 610, 900]])
+    fit(cli, long(BASE.assign(T2=on_change(BASE.T2), SP=setting, Mode=setting[:1])).dropna())
+    night = long(NIGHT.assign(T2=on_change(NIGHT.T2))).dropna()
+    assert robpca.check(night, model="m").passed
+    assert statistics(cli, night).notna().all()
+    assert [fault.columns for fault in robpca.check(night.query("Tag != 'T2'"), model="m").faults] == [
+        ("T2",)
+    ]
+
+
 def test_a_long_batch_against_a_wide_baseline(cli):
     fit(cli, BASE)
     wanted = statistics(cli, NIGHT.reset_index())

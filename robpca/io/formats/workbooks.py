@@ -20,9 +20,10 @@ def open_workbook(stream: IO[bytes], options: ReadOptions) -> Grid:
         book = open_book(stream)
         sheet = _choose(book, options.sheet)
     except CalamineError as error:
-        raise InputError(
-            f"the workbook cannot be opened ({error}). Save it again, without a password."
-        ) from None
+        remedy = "Save it again, without a password."
+        if "limit" in str(error):
+            remedy = "Delete any stray cell far from the table: Ctrl+End leads to it."
+        raise InputError(f"the workbook cannot be opened ({error}). {remedy}") from None
     saved, rows = sheet_cells(sheet)
     layout = find_layout(
         rows[: min(HEAD_ROWS, 20 + HEAD_CELLS // max(map(len, [" ", *rows[:1]])))], ",", options

@@ -59,11 +59,14 @@ def pairs_in(peek: Peek) -> list[Strand]:
     if (
         all(peek.cells[time[-1]].equals(first) for time in times)
         and len(peek.cells) < LOOKED_AT
-        and not _in_turn(peek, strands)
+        and not _named_over_times(peek, strands)
     ):
         return []  # the rows are paired already
     kinds = {_besides(names, peek.grid.layout.names, strand) for strand in strands}
-    return strands if len(kinds - {""}) <= 1 or _in_turn(peek, strands) or _all_named(peek, strands) else []
+    if len(kinds - {""}) <= 1 or _named_over_times(peek, strands):
+        return strands
+    _refuse_if_unclear(peek, strands)
+    return []
 
 
 def _are_alike(peek: Peek, strands: Sequence[Strand]) -> bool:
@@ -105,7 +108,7 @@ def _besides(names: Sequence[str], given: Sequence[str], strand: Strand) -> str:
     return re.sub(r"\d|unnamed", "", "".join(sorted(words)))
 
 
-def _in_turn(peek: Peek, strands: Sequence[Strand]) -> bool:
+def _named_over_times(peek: Peek, strands: Sequence[Strand]) -> bool:
     """Whether the tags' names stand over the times, and the values have none that differ."""
     names = peek.grid.layout.names
     return len(
@@ -113,7 +116,7 @@ def _in_turn(peek: Peek, strands: Sequence[Strand]) -> bool:
     ) <= 1 and all(is_value(names[s.values[0]]) or not names[s.values[0]] for s in strands)
 
 
-def _all_named(peek: Peek, strands: Sequence[Strand]) -> bool:
+def _refuse_if_unclear(peek: Peek, strands: Sequence[Strand]) -> None:
     """Times that are named in other ways may be the stages of an order, or the ends of an interval."""
     names = [peek.names[strand.time[0]] for strand in strands]
     timed = all(re.search(TIME_NAME, name, re.IGNORECASE) for name in names) and not any(
@@ -125,7 +128,6 @@ def _all_named(peek: Peek, strands: Sequence[Strand]) -> bool:
             f"{listing(names)} each hold times, in different numbers of rows. If each is the time of the "
             "column beside it, give --shape pairs, and if the rows belong together, --shape wide."
         )
-    return False
 
 
 def read_pairs(source: Any, peek: Peek, strands: Sequence[Strand]) -> Table:

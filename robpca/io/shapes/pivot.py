@@ -29,6 +29,7 @@ from robpca.numerics.arrays import Floats, Ints, blocks
 from robpca.wording import count, listing
 
 BLOCK_CELLS, LEAST_BLOCK_ROWS = 1 << 20, 256
+SELDOM = 20  # rows for each change: such a tag has none in a night now and then
 FILLED_FOR_MEANS = 0.01  # before --every, a finer axis costs little and loses fewer readings
 
 
@@ -66,7 +67,7 @@ def pivot(
     lengths = [len(alignment.stamp) for alignment in alignments]
     places = [{own.name: i for i, own in enumerate(series)} for series in segments]
     columns, modes, unused = Columns(sum(lengths)), dict[str, str](), dict[str, int]()
-    unlogged = dict[str, int]()
+    unlogged, paces = dict[str, int](), dict[str, float]()
     for tag in units:
         for series, alignment, place in zip(segments, alignments, places, strict=True):
             cells = np.tile(BLANK, (len(alignment.stamp), 1))
@@ -77,6 +78,7 @@ def pivot(
                 cells[1:, CELL][taken[1:] == taken[:-1]] = -1  # a held value has no cell of its own
                 if not series[i].text:
                     modes.setdefault(tag, alignment.modes[i])
+                    paces.setdefault(tag, len(taken) / len(readings))
                     unlogged.setdefault(tag, int(np.argmax(taken >= 0)))
                     unused[tag] = (
                         unused.get(tag, 0) + len(readings) - len(distinct(np.sort(taken[taken >= 0])))
@@ -106,7 +108,8 @@ def pivot(
         held={tag: unlogged[tag] for tag in held},
         sampled=frozenset(sampled),
         origin=Origin(shape, harvest.extents, columns.cells),
-        recipe={"held": held or ["none"]} | ({} if axis.origin is None else {"step": axis.step}),
+        recipe={"held": held or ["none"], "seldom": [tag for tag in held if paces[tag] >= SELDOM]}
+        | ({} if axis.origin is None else {"step": axis.step}),
     )
 
 
