@@ -323,10 +323,18 @@ def test_an_ambiguous_shape_names_the_option():
     assert read(unlike, shape="pairs").gaps.tolist() == [0, 20]
 
 
-@pytest.mark.parametrize("names", [["{}", "Value"], ["{}", ""], ["{} Time", "{}"]])
+@pytest.mark.parametrize("names", [["{}", "Value"], ["{}", ""], ["{}", "Unnamed: 1"], ["{} Time", "{}"]])
 def test_the_tags_name_may_stand_over_either_column(names):
     wide = WIDE.assign(T2=WIDE.T2[20:])
     assert_same(read(pairs(wide).set_axis([own.format(tag) for tag in wide for own in names], axis=1)), wide)
+
+
+def test_a_pair_may_start_far_down_and_end_early():
+    wide = WIDE.assign(T1=WIDE.T1[:200], T2=WIDE.T2[50:])
+    rows = pairs(wide)
+    rows.iloc[:, 2:4] = rows.iloc[:, 2:4].shift(30)
+    assert_same(read(rows), wide)
+    assert_same(read_table(rows), wide)
 
 
 def test_lines_about_the_samples_become_columns_when_transposed():

@@ -14,13 +14,14 @@ import pyarrow as pa
 
 from robpca.errors import InputError
 from robpca.io.columns.names import is_an_end, is_quality, is_tag, is_value, words_of
+from robpca.io.columns.roles import is_numeric
 from robpca.io.columns.time_roles import TIME_NAME
 from robpca.io.formats.sources import open_grid, parts_of
 from robpca.io.options import ReadOptions
 from robpca.io.rows.where import parse_where
 from robpca.io.shapes.gather import Harvest, Strand
 from robpca.io.shapes.keys import grouped
-from robpca.io.shapes.peek import LOOKED_AT, Peek
+from robpca.io.shapes.peek import LOOKED_AT, Peek, given_name
 from robpca.io.shapes.pivot import pivot
 from robpca.io.shapes.series import Series
 from robpca.io.shapes.tags import Tags
@@ -62,7 +63,7 @@ def pairs_in(peek: Peek) -> list[Strand]:
         and not _named_over_times(peek, strands)
     ):
         return []  # the rows are paired already
-    kinds = {_besides(names, peek.grid.layout.names, strand) for strand in strands}
+    kinds = {_besides(names, peek.given, strand) for strand in strands}
     if len(kinds - {""}) <= 1 or _named_over_times(peek, strands):
         return strands
     _refuse_if_unclear(peek, strands)
@@ -80,8 +81,8 @@ def _is_time(peek: Peek, column: int) -> bool:
     cells = peek.cells[column]
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
         return True
-    first = peek.text(column)[:20]
-    first = first.filter(~is_missing(first))
+    first = pa.array([], pa.string()) if is_numeric(cells.type) else peek.text(column)
+    first = first.filter(~is_missing(first))[:20]
     if len(first) and (holds_dates(first) or holds_clocks(first)):
         return True
     if not re.search(TIME_NAME, peek.names[column], re.IGNORECASE):
@@ -97,7 +98,7 @@ def _is_clock_of(peek: Peek, date: int, times: Sequence[int]) -> bool:
 
 
 def _with_readings(peek: Peek, strand: Strand) -> Strand:
-    names = peek.grid.layout.names
+    names = peek.given
     values = [i for i in strand.values if not (i in strand.descriptors and is_quality(names[i]))]
     return replace(strand, values=tuple(i for i in values if names[i] or np.isfinite(peek.numbers(i)).any()))
 
@@ -105,15 +106,13 @@ def _with_readings(peek: Peek, strand: Strand) -> Strand:
 def _besides(names: Sequence[str], given: Sequence[str], strand: Strand) -> str:
     """What the name of a time column says, apart from its number and the name of its tag."""
     words = set(words_of(given[strand.time[0]]).split()) - set(words_of(names[strand.values[0]]).split())
-    return re.sub(r"\d|unnamed", "", "".join(sorted(words)))
+    return re.sub(r"\d", "", "".join(sorted(words)))
 
 
 def _named_over_times(peek: Peek, strands: Sequence[Strand]) -> bool:
     """Whether the tags' names stand over the times, and the values have none that differ."""
-    names = peek.grid.layout.names
-    return len(
-        {re.sub(r"\d", "", words_of(names[s.values[0]])) for s in strands} - {"unnamed "}
-    ) <= 1 and all(is_value(names[s.values[0]]) or not names[s.values[0]] for s in strands)
+    values = [peek.given[strand.values[0]] for strand in strands]
+    return len(set(map(words_of, values))) == 1 and (not values[0] or is_value(values[0]))
 
 
 def _refuse_if_unclear(peek: Peek, strands: Sequence[Strand]) -> None:
@@ -229,7 +228,11 @@ def _table(harvest: Harvest, titles: Sequence[str], note: str, shape: str) -> Ta
         raise InputError("no row has a readable time. Check --day-first, or give --shape wide.")
     clock, keys = harvest.settle_times(), harvest.keys
     columns = grouped(range(len(keys)), lambda key: keys[key][:2])
-    given = {(n, i): grid.layout.names[i] for n, (grid, s) in enumerate(harvest.strands) for i in s.values}
+    given = {
+        (n, i): given_name(grid.layout.names[i])
+        for n, (grid, s) in enumerate(harvest.strands)
+        for i in s.values
+    }
     bare = [re.sub(r"\.\d+$", "", name) for name in given.values()]  # pandas numbers repeated names
     if all(is_value(name) and " " in name for name in bare):  # the tag's name stood over Time and Value
         given = {place: name.rpartition(" ")[0] for place, name in zip(given, bare, strict=True)}

@@ -31,6 +31,11 @@ LOOKED_AT = 5000  # rows
 NARROW = 3  # columns; in no more, whole numbers under any name may be the tags
 
 
+def given_name(name: str) -> str:
+    """Empty for a column that has none, also once pandas has read it."""
+    return re.sub(r"^Unnamed: \d+$", "", name)
+
+
 @dataclass(frozen=True)
 class Peek:
     grid: Grid
@@ -49,6 +54,10 @@ class Peek:
     @cached_property
     def names(self) -> list[str]:
         return self.grid.names
+
+    @cached_property
+    def given(self) -> list[str]:
+        return list(map(given_name, self.grid.layout.names))
 
     @cached_property
     def _folded(self) -> set[str]:
@@ -134,8 +143,8 @@ class Peek:
                 i in time or i in excluded or reason == "dates or times" or is_opaque(self.cells[i].type)
             ):
                 text = self.is_text(i)
-                given = self.grid.layout.names
-                numbered = any(given) and (not given[i] or re.search(COUNTER_NAME, name, re.IGNORECASE))
+                is_index = i == 0 and not self.given[0] and any(self.given)
+                numbered = is_index or re.search(COUNTER_NAME, self.given[i], re.IGNORECASE)
                 if (is_value(name) or not (text or numbered)) and not valued and (i in chosen or not chosen):
                     values.append(i)
                 if not is_value(name) and self._describes(i, text):
