@@ -63,13 +63,13 @@ class Colouring:
             )
         series, name = pd.Series(values), color if isinstance(color, str) else getattr(color, "name", None)
         if series.dtype.kind not in "iufM" or (series.dtype.kind != "M" and series.nunique() <= len(SERIES)):
-            return cls(_classes(series))
+            return cls(_classes(series, f"{name} " if name and series.dtype.kind in "iufb" else ""))
         if dated := series.dtype.kind == "M":
             numbers = np.asarray(dates.date2num(series.dt.tz_localize(None).to_numpy()))
         else:
             numbers = series.to_numpy(float, na_value=np.nan)
         scale = ScalarMappable(
-            Normalize(*view_range(numbers, numbers)), colormaps["viridis"].with_extremes(bad=GREY)
+            Normalize(*view_range(numbers, numbers[rows.kept])), colormaps["viridis"].with_extremes(bad=GREY)
         )
         return cls([Group("", np.arange(len(series)), scale.to_rgba(numbers))], scale, str(name or ""), dated)
 
@@ -133,14 +133,14 @@ def _sampled(rows: Rows, color: Any) -> Any:
     return pd.Series(color).iloc[rows.positions]
 
 
-def _classes(series: pd.Series) -> list[Group]:
+def _classes(series: pd.Series, prefix: str) -> list[Group]:
     """In sorted order, so that a class keeps its colour. The rarest of too many are one."""
     labels = series.astype(object).where(series.notna(), "").map(str).to_numpy(str)
     names, counts = np.unique(labels, return_counts=True)
     names = np.sort(names[np.argsort(-counts, kind="stable")[:MOST_CLASSES]])
     groups = [
         Group(
-            short(name or "(blank)", 16),
+            short(prefix + (name or "(blank)"), 22),
             np.flatnonzero(labels == name),
             SERIES[i % len(SERIES)],
             MARKERS[(i + i // len(SERIES)) % len(SERIES)],

@@ -13,6 +13,7 @@ import pandas as pd
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.sections import Sections
 from robpca.errors import InputError
+from robpca.io.clock import Clock
 from robpca.io.table import Table
 from robpca.models.factor_analysis.model import FactorModel
 from robpca.models.normal import Normal
@@ -139,10 +140,10 @@ def _judged(projection: Projection, values: Any, X: Any, telling: Callable[[Floa
     def names(rows: Ints) -> list[str]:
         if isinstance(frame.index, pd.RangeIndex):
             return [""] * len(rows)
-        labels = frame.index[rows]
-        return [
-            str(label) for label in (labels.astype(str) if isinstance(labels, pd.DatetimeIndex) else labels)
-        ]
+        if isinstance(labels := frame.index[rows], pd.DatetimeIndex):
+            seconds = (labels.tz_localize(None) - pd.Timestamp(0)).total_seconds().to_numpy()
+            return Clock("", seconds, "date").stamps()
+        return [str(label) for label in labels]
 
     def column(name: str, rows: Ints) -> Any:
         return frame[name].iloc[rows] if name in frame else None

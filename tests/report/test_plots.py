@@ -167,9 +167,7 @@ def test_an_estimators_plots_lose_no_spike_of_a_long_table(monkeypatch):
     frame.iloc[1234, 3] += 9
     measured = plots.reconstruction(pca, "T3", axes(), X=frame).lines[1]
     assert measured.get_xdata()[measured.get_ydata().argmax()] == 1235
-    assert "2026-03-09 13:40:00" in [
-        text.get_text() for text in plots.outlier_map(pca, axes(), X=frame).texts
-    ]
+    assert "2026-03-09 13:40" in [text.get_text() for text in plots.outlier_map(pca, axes(), X=frame).texts]
 
 
 def test_modes_colour_the_scores(two_modes):
