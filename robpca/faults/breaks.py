@@ -36,6 +36,8 @@ LEAST_OTHERS = 5  # columns: fewer could agree by chance once two are left out
 FAR = 1.5  # widths of the baseline's range, outside it
 MIRRORED = 0.6  # the same, for a column that has also changed its sign in every row
 FALLEN = 0.25  # the same, towards zero, for a column of a plant that has stopped
+LEAST_FALLEN = 3  # columns: two may fail together
+MOST = 0.75  # of the fallen columns, for a factor to explain the fall
 RIVAL = 0.9  # share of the blame at which the data cannot tell two columns apart
 LEAST_HOLD, LONG_HOLD = (0.05, 0.25, 0.1), 0.4  # shares of the batch: for each form; that is long
 PLAINLY, LEAST_PLAIN_HOLD = 10, 0.02  # times as long as a dead sensor's hold; the share that then suffices
@@ -79,6 +81,7 @@ def _dead_columns(holds: Holds, profile: Profile, rows: int) -> Iterator[Break]:
         for j, first, last, count, value in zip(
             *(part.tolist() for part in vars(runs).values()), strict=True
         ):
+            value += 0.0  # never -0
             longest = found[j].last - found[j].first if j in found else 0
             if last - first > longest and _is_dead(
                 profile, FORMS[form], j, value, count, count >= LONG_HOLD * rows
@@ -164,19 +167,26 @@ class Batch:
         with np.errstate(over="ignore", invalid="ignore"):
             return np.fmax(low - self.S, self.S - high) / np.maximum(high - low, self.profile.scale)
 
-    @property
+    @cached_property
     def stopped(self) -> Bools:
-        """The rows of a shutdown that the baseline lacks: most columns fall away together, and stay alive.
-
-        Where no row is left to show that the columns were sound before or after, there are none.
-        """
-        smooth, (low, high) = self.profile.kinds.smooth, self.profile.ends
-        fallen = ((self.outside > FALLEN) & (np.abs(self.S) < np.fmin(abs(low), abs(high))))[:, smooth]
-        stopped = row_sums(fallen) >= max(smooth.sum() / 2, 3)
-        alive = (
-            (self.steps[stopped][:, smooth] > 0).sum(axis=0) > stopped.sum() / 2
-        ).sum() > smooth.sum() / 2
-        return stopped & alive & ((~stopped).sum() >= SHORTEST)
+        """The rows of a shutdown that the baseline lacks: most columns fall away together, and stay alive."""
+        smooth = self.profile.kinds.smooth
+        S, outside, (low, high) = self.S[:, smooth], self.outside[:, smooth], self.profile.ends[:, smooth]
+        fallen = (outside > FALLEN) & ((np.abs(S) < np.fmin(abs(low), abs(high))) | (low > S))
+        stopped = row_sums(fallen) >= max(smooth.sum() / 2, LEAST_FALLEN)
+        if not stopped.any():
+            return stopped
+        alive = (self.steps[stopped][:, smooth] > 0).mean(axis=0) > 0.5
+        level, down = quantiles(S[stopped], 0.5), fallen[stopped].mean(axis=0) > 0.5
+        # One factor for them all is a change of units, and where as many rise, the columns are out of order.
+        restored = level[down] / FACTORS[:, None]
+        rescaled = row_sums((low[down] <= restored) & (restored <= high[down])).max() > MOST * down.sum()
+        risen = (quantiles(outside[stopped], 0.5) > FALLEN) & ~down
+        # A logger that is cut off reads noise about zero. A plant at rest still has a temperature.
+        cut_off = not (np.abs(level) > 3 * quantiles(np.abs(S[stopped] - level), 0.5)).any()
+        return stopped & (
+            alive.mean() > 0.5 and risen.sum() <= (1 - MOST) * down.sum() and not (rescaled or cut_off)
+        )
 
     @cached_property
     def excess(self) -> Floats:

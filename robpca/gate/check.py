@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from os import PathLike
 from typing import Any, Protocol, runtime_checkable
 
@@ -115,13 +115,11 @@ def check_parts(
     length = parse_split(split)
     table = gate.read(source)
     with blamed_on(table.name):
-        for name, frame in parts_of(table, length):
+        for part in parts_of(table, length):
             try:
-                part = read_table(frame, keep=table.columns, missing=[])
-                held = dict.fromkeys(table.held, 0)
-                results[name] = gate(replace(part, name=name, notes=(), held=held, sampled=table.sampled))
+                results[part.name] = gate(part)
             except InputError as error:
-                results[name] = str(error)
+                results[part.name] = str(error)
     return results
 
 

@@ -16,6 +16,7 @@ from robpca.wording import count, percent
 HOUR = 3600  # seconds. A shorter hole fails only as a share of the batch
 ABSENT = 0.1  # share of the time, beyond twice the baseline's
 IRREGULAR = 0.6  # with this share of the time in holes, rows are logged on events, and long waits are usual
+LONGER, FAR_LONGER = 1.5, 10  # times the usual hole, for regular rows and for irregular ones
 LEAST_STEPS = 10  # so few rows may well share a stamp
 
 
@@ -27,7 +28,9 @@ def clock_faults(table: Table, profile: Profile) -> Iterator[Fault]:
     steps = np.diff(clock.seconds[order])
     if profile.pace is None or not len(steps):
         return
-    usual, habit, absent = profile.pace
+    # Holes that are longer than the batch, as weekends are than a night, say nothing of those within it.
+    usual, holes = profile.pace[0], profile.pace[1:].reshape(-1, 2)
+    habit, absent = holes[min(int((holes[:, 0] > LONGER * steps.sum()).sum()), len(holes) - 1)]
     if not steps.any() and len(steps) >= LEAST_STEPS:
         message = f"all {count(len(order), 'row')} have one time stamp, {clock.stamps(order[:1])[0]}"
         yield Fault("time_order", (clock.name,), message)
@@ -38,7 +41,9 @@ def clock_faults(table: Table, profile: Profile) -> Iterator[Fault]:
     )
     longest, share = int(steps.argmax()), absent_share(steps, usual) if steps.sum() > 0 else 0.0
     hole = steps[longest] > max(
-        (1.5 if absent < IRREGULAR else 10) * habit, HOLE * usual, HOUR if clock.kind != "number" else np.inf
+        (LONGER if absent < IRREGULAR else FAR_LONGER) * habit,
+        HOLE * usual,
+        HOUR if clock.kind != "number" else np.inf,
     )
     if hole or share > 2 * absent + ABSENT:
         where = place(table, np.sort(order[None, longest : longest + 2]))

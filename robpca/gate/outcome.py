@@ -10,6 +10,7 @@ from robpca.diagnosis.findings import Finding, verdict_of
 from robpca.documents import document
 from robpca.io.table import TableSummary
 from robpca.numerics.arrays import Floats, Ints
+from robpca.wording import listing
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,20 @@ class GateResult:
         return [
             f"{o.rule}: {o.message or f'{o.value:g}, limit {o.limit:g}'}" for o in self.rules if not o.passed
         ]
+
+    @property
+    def reason(self) -> str:
+        """In one line: why it failed, or else the columns in which it is novel."""
+        failed = (o for o in self.rules if not o.passed)
+        lines = [
+            line.rstrip(".")
+            for outcome, failure in zip(failed, self.failures, strict=True)
+            for line in (outcome.message if outcome.rule.startswith("findings") else failure).splitlines()
+        ]
+        novel = (
+            f"novel: {listing(f.columns) or 'no one column'}" for f in self.findings if f.code == "novel"
+        )
+        return "; ".join(lines or novel)
 
     def __repr__(self) -> str:
         verdict = f"{self.table.name} {'passed' if self.passed else 'failed'}"

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from robpca.errors import InputError
+from robpca.io.rows.derived import named_as, with_values
 from robpca.io.rows.every import start_of
 from robpca.io.table import Table
 from robpca.models.profile import SHORTEST
+from robpca.numerics.arrays import Ints
 
 _SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 604_800, "rows": 0}
 MOST_PARTS = 10_000
@@ -25,8 +28,8 @@ def parse_split(text: str) -> tuple[int, int]:
     return int(found[1]), _SECONDS[found[2]]
 
 
-def parts_of(table: Table, length: tuple[int, int]) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Each part that has rows, in time order, with its name. Days start at midnight, and weeks on Monday."""
+def parts_of(table: Table, length: tuple[int, int]) -> Iterator[Table]:
+    """Each part that has rows, in time order. Days start at midnight, and weeks on Monday."""
     number, unit = length
     if not unit:
         key = np.arange(table.rows, dtype=float) // number
@@ -43,10 +46,24 @@ def parts_of(table: Table, length: tuple[int, int]) -> Iterator[tuple[str, pd.Da
         )
     # An export often has a row or two of the next day, which is no batch.
     sliver = min(SHORTEST, table.rows / (len(cuts) + 1) / 2)
-    index = table.index()
     for rows in np.split(order, cuts[(cuts >= sliver) & (cuts <= table.rows - sliver)]):
         rows = np.sort(rows)
         start = min(filter(None, table.row_names(rows[[0, -1]])), default="") if unit else ""
-        frame = pd.DataFrame(table.take(rows), None if index is None else index[rows], list(table.columns))
         first, last = table.numbers(rows[[0, -1]])
-        yield f"{table.name} {start or f'rows {first}-{last}'}", frame
+        yield _part(table, rows, f"{table.name} {start or f'rows {first}-{last}'}")
+
+
+def _part(table: Table, rows: Ints, name: str) -> Table:
+    """These rows under their own numbers, with blanks for codes and words."""
+    censored = {
+        j: replace(own, row=np.flatnonzero(np.isin(rows, own.row))) for j, own in table.censored.items()
+    }
+    return replace(
+        with_values(named_as(table, rows), [table.take(rows)]),
+        name=name,
+        notes=(),
+        words=(),
+        sentinels=(),
+        censored={j: own for j, own in censored.items() if len(own.row)},
+        cut=table.cut and bool(rows[-1] == table.rows - 1),
+    )

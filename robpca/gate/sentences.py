@@ -25,7 +25,7 @@ def fault_of(found: Break, table: Table, batch: Batch, rows: Ints) -> Fault:
     counter, profile = batch.profile.kinds.are("counter")[j], batch.profile
     name = f"the step of {names[0]}" if counter and found.form not in _HOLDS else names[0]
     expected = batch.without(found.columns).expected(j) if profile.related[j] else None
-    trace = Trace(name, rows, batch.S[:, j], expected, profile.ends[:, j])
+    trace = Trace(name, table.numbers(rows) - 1, batch.S[:, j], expected, profile.ends[:, j])
     return Fault(_CODES.get(found.form, found.form), names, _message(found, table, name), trace)
 
 
@@ -51,6 +51,6 @@ def _message(found: Break, table: Table, name: str) -> str:
         "noisy": f"{name} jumps {amount(size)} times as much from row to row as it ever did in the baseline",
         "shuffled": f"{name} jumps about as if its rows were shuffled, and in the baseline was smooth",
         "swapped": f"{listing([name, *others])} fit only when exchanged",
-        "factor": f"{name} is about {amount(size)} times as large as in the baseline",
+        "factor": f"{name} is about {amount(size)} times what the baseline predicts",
         "gain": f"{name} moves about {amount(size)} times as much as the baseline predicts",
     }[found.form]

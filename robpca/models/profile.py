@@ -45,7 +45,7 @@ class Profile:
     mean_run: Floats  # of one repeated value
     rests: Floats  # (m, 4) long holds: their form, column, rows, and value or NaN for any
     idle: Floats | None = None  # (2, p) the range of the rows that were set aside, as in a shutdown
-    pace: Floats | None = None  # the usual time step, the longest usual hole, and the share of time in holes
+    pace: Floats | None = None  # as in `Timeline`
 
     @property
     def scale(self) -> Floats:

@@ -207,7 +207,7 @@ def test_the_page_plots_each_fault_and_keeps_text_as_text(cli, save, model, nigh
     )
     page = Path("gate.html").read_text()
     assert "1 of 3 tables passed" in page
-    assert "T3 is about 10 times as large" in page
+    assert "T3 is about 10 times what the baseline predicts" in page
     assert (page.count("<img"), "<script>" in page, "<b>" in page, str(bad.parent) in page) == (
         1,
         False,
@@ -261,7 +261,7 @@ def test_what_a_process_can_do_passes(tmp_path, season):
     ("spoil", "words"),
     [
         (lambda x: -x, "opposite sign"),
-        (lambda x: 1000 * x, "times as large"),
+        (lambda x: 1000 * x, "times what"),
         (lambda x: x + 40, "from what the"),
     ],
 )
@@ -327,3 +327,35 @@ def test_a_first_shutdown_is_novel_and_a_logger_that_writes_zeros_fails(model, n
     assert (failures(result), "novel" in {finding.code for finding in result.findings}) == ({}, True)
     night.iloc[100:180, :7] = 0.0
     assert list(failures(robpca.check(night, model=model))) == ["frozen"]
+
+
+def at_rest(night, level):
+    night.iloc[:, :7] = level + 0.01 * np.random.default_rng(0).normal(size=(NIGHT, 7))
+    return night
+
+
+def test_a_first_shutdown_from_end_to_end_is_novel(model, night):
+    result = robpca.check(at_rest(night, 2.0), model=model)
+    assert (failures(result), result.reason[:7]) == ({}, "novel: ")
+
+
+FALLS = {
+    "other units": lambda f: f / 10,
+    "the other sign": lambda f: -f,
+    "noise about zero": lambda f: at_rest(f, 0.0).assign(T7=lambda f: f.T0[::-1].to_numpy()),
+}
+
+
+@pytest.mark.parametrize("fall", FALLS)
+def test_columns_that_all_fall_for_another_reason_fail(model, night, fall):
+    assert not robpca.check(FALLS[fall](night).assign(fixed=3.5), model=model)
+
+
+def test_parts_keep_the_numbers_of_their_rows_and_the_cut_at_the_end(save, model):
+    frame = plant().assign(fixed=3.5)[-3 * NIGHT :]
+    frame.iloc[400:500, 2] = frame.iloc[400, 2]
+    path = save(frame.rename_axis("time").to_csv()[:-20])
+    first, second, third = robpca.check_parts(path, f"{NIGHT}rows", model=model).values()
+    assert (failures(first), failures(second), list(failures(third))) == ({}, {"frozen": {"T2"}}, ["cut"])
+    assert "for 100 rows from row 401 " in second.reason
+    assert second.faults[0].trace.rows[0] == NIGHT
