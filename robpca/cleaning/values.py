@@ -8,7 +8,7 @@ import numpy as np
 
 from robpca.cleaning.plan import Plan
 from robpca.diagnosis.analysis import Analysis
-from robpca.filling.filler import METHODS, Fills
+from robpca.filling.filler import METHODS
 from robpca.filling.table import Cells, Filling
 from robpca.filling.trial import Trial
 from robpca.models.relations import rounding_noise
@@ -45,10 +45,8 @@ def new_values(analysis: Analysis, plan: Plan, fill: str) -> NewValues:
             filling = Filling(
                 source, job.timeline, results.model, results.constraints, cells, methods, job.seed
             )
-            trial = filling.tried()
-            value[own], uncertainty[own] = _as_written(
-                analysis, filling.filled(trial.choice), trial, column[own]
-            )
+            trial = filling.tried(results.verdicts.row_flags)
+            value[own], uncertainty[own] = _as_written(analysis, filling, trial)
             method[own], errors = trial.choice[column[own]] + FILLS.index(METHODS[0]), trial.errors
     return NewValues(value, uncertainty, method, errors if fill == "auto" else {})
 
@@ -59,12 +57,35 @@ def _cells(analysis: Analysis, row: Ints, column: Ints) -> Cells:
     return Cells(row * width + column, bad.row.astype(int) * width + bad.column, width, seconds)
 
 
-def _as_written(analysis: Analysis, fills: Fills, trial: Trial, column: Ints) -> tuple[Floats, Floats]:
+def _as_written(analysis: Analysis, filling: Filling, trial: Trial) -> tuple[Floats, Floats]:
     """The values with no more digits than their columns, and their uncertainties with two."""
-    step = _steps(analysis)[column]
-    value = analysis.results.model.kinds.nearest_possible(_rounded(fills.value, step), column)
-    reach = fills.doubt * trial.reach[column] + step / 2
+    fills, steps = filling.filled(trial.choice), _steps(analysis)
+    column = filling.cells.wanted % len(steps)
+    value = _adding_up(filling, _rounded(fills.value, steps[column]), steps)
+    value = analysis.results.model.kinds.nearest_possible(value, column)
+    reach = fills.doubt * trial.reach[column] + steps[column] / 2
     return value + 0.0, _rounded(reach * 1.05, reach / 10)  # never -0, and never rounded down
+
+
+def _adding_up(filling: Filling, value: Floats, steps: Floats) -> Floats:
+    """Where several rounded fills share a relation, the largest takes up what the rounding lost."""
+    cells, constraints = filling.cells, filling.constraints
+    row, column = np.divmod(cells.wanted, cells.width)
+    rows = np.flatnonzero(np.bincount(row[np.any(constraints.weights, axis=0)[column]]) > 1)
+    if not len(rows):
+        return value
+    X, wanted, own = cells.blanked(filling.source.take(rows), rows), cells.wanted_in(rows), np.isin(row, rows)
+    X[wanted], free = value[own], wanted & filling.model.kinds.smooth
+    for weights, total in zip(constraints.weights, constraints.totals, strict=True):
+        terms = np.flatnonzero(weights)
+        excess, size = X[:, terms] @ weights[terms] - total, np.abs(X[:, terms] * weights[terms])
+        at = np.flatnonzero(free[:, terms].any(axis=1) & ~np.isnan(excess))
+        j = terms[np.where(free[:, terms], size, -1)[at].argmax(axis=1)]
+        lost = excess[at] / weights[j]
+        X[at, j] = _rounded(X[at, j] - lost * (np.abs(lost) < len(terms) * steps[j]), steps[j])
+        free[:, terms] = False
+    value[own] = X[wanted]
+    return value
 
 
 def _steps(analysis: Analysis) -> Floats:

@@ -76,10 +76,15 @@ class Filling:
         work = partial(_fill_tile, self.cells, filler, choice, rows, margin, outside)
         return merge(self.source.map(work, rows, margin))
 
-    def tried(self) -> Trial:
+    def tried(self, outlying: Bools) -> Trial:
+        """A shutdown would decide the trial, so it takes part only if `outlying` rows are to be filled."""
         report("Trying the fills")
+        sample, wanted = self._sample, self.cells.wanted
+        # In a table with no order, a row to be filled may be one of them that lost its telling cell.
+        stays = self.model.in_order and not outlying[wanted // self.cells.width].any()
+        fair = ~(outlying[sample.numbers] & stays)
         with one_blas_thread():
-            return try_methods(self._learn, self._sample, self.cells.wanted, self.methods, self.seed)
+            return try_methods(self._learn, sample, fair, wanted, self.methods, self.seed)
 
     @cached_property
     def _sample(self) -> Rows:

@@ -27,14 +27,22 @@ class Trial:
 
 
 def try_methods(
-    learn: Callable[[Rows], Filler], sample: Rows, wanted: Ints, methods: Sequence[str], seed: int
+    learn: Callable[[Rows], Filler],
+    sample: Rows,
+    fair: Bools,
+    wanted: Ints,
+    methods: Sequence[str],
+    seed: int,
 ) -> Trial:
-    """`wanted` are the sorted flat positions of the real cells. The first method has the benefit of doubt."""
+    """Cells are hidden in the `fair` rows of the sample, as the `wanted` ones (sorted flat positions) lie.
+
+    The first method has the benefit of doubt.
+    """
     X, rng, parts = sample.values, np.random.default_rng(seed), []
     p, numbers = X.shape[1], np.array([METHODS.index(name) for name in methods])
     lengths = _run_lengths(wanted, p)
     for fold in range(int(np.clip(FOLD_CELLS // X.size, 1, MOST_FOLDS))):
-        gap = _hide(~np.isnan(X), wanted, lengths, rng)
+        gap = _hide(~np.isnan(X) & fair[:, None], wanted, lengths, rng)
         if (hidden := gap > 0).any():
             rows = replace(sample, values=np.where(hidden, np.nan, X))
             filler, column = learn(rows), np.nonzero(hidden)[1]

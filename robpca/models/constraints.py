@@ -15,7 +15,7 @@ ROUNDS = 40  # of clipping and balancing in turn, which converges to a point tha
 @dataclass(frozen=True)
 class Constraints:
     ends: Floats  # (2, p) the least and the greatest reading
-    weights: Floats  # (relations, p)
+    weights: Floats  # (relations, p), the exact ones first
     totals: Floats  # of each relation's weighted columns
 
     @classmethod
@@ -23,6 +23,7 @@ class Constraints:
         """`sound` is `repaired` with NaN for gaps and bad cells."""
         n, p = sound.shape
         balances = list(find_balances(sound, repaired)) if n > 2 * p else []  # a wide table fits by chance
+        balances.sort(key=lambda balance: not balance.exact)
         weights, totals = np.zeros((len(balances), p)), np.zeros(len(balances))
         for i, balance in enumerate(balances):
             weights[i, balance.columns], totals[i] = balance.weights, balance.weights @ balance.mean
@@ -53,9 +54,10 @@ class Constraints:
 
     def _balanced(self, X: Floats, free: Bools, known: Bools, spread: Floats) -> Floats:
         """Rows with the same free cells, by the `known` relations: those that have no gap."""
-        weights, totals = self.weights[known], self.totals[known]
-        # Relations that say the same of these cells differ by their rounding, which must not be solved for.
-        shares = np.linalg.pinv(weights[:, free] * spread[free], rtol=LOOSEST).T * spread[free]
+        binding = np.flatnonzero(known & self.weights[:, free].any(axis=1))
+        binding = binding[_independent(self.weights[binding][:, free] * spread[free])]
+        weights, totals = self.weights[binding], self.totals[binding]
+        shares = np.linalg.pinv(weights[:, free] * spread[free]).T * spread[free]
         for _ in range(ROUNDS):
             X[:, free] -= (zero_gaps(X) @ weights.T - totals) @ shares
             balanced, X = X, np.where(free, self._clipped(X), X)
@@ -65,3 +67,13 @@ class Constraints:
 
     def _clipped(self, X: Floats) -> Floats:
         return np.where(self.ends[0] > X, self.ends[0], np.where(self.ends[1] < X, self.ends[1], X))
+
+
+def _independent(weights: Floats) -> list[int]:
+    """The first relations that say something new. The others differ only by their rounding."""
+    kept, rest = [], weights / np.linalg.norm(weights, axis=1, keepdims=True)
+    while len(new := np.flatnonzero((sizes := np.linalg.norm(rest, axis=1)) > LOOSEST)):
+        kept.append(int(new[0]))
+        axis = rest[new[0]] / sizes[new[0]]
+        rest -= np.outer(rest @ axis, axis)
+    return kept

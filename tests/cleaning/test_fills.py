@@ -189,3 +189,21 @@ def test_rows_with_most_cells_absent_are_solved_in_groups_about_as_well(monkeypa
     monkeypatch.setattr("robpca.filling.smoother.PAIRS_A_ROW", 2)
     assert at_once != (in_groups := error(cleaned(frame, fill="model"), truth, mask))
     assert in_groups < 1.25 * at_once
+
+
+@pytest.mark.parametrize(("size", "rounded_first"), [(1, True), (60, True), (1, False)])
+def test_sums_that_share_a_column_hold_to_the_last_digit(size, rounded_first):
+    true = steady(1500, memory=0.9).assign(T3=lambda f: size * f.T3)
+    table = true.round(2).assign(S=lambda f: f.eval("T0 + T1 + T2"))
+    table = table.assign(U=(table if rounded_first else true).eval("T0 + T3 + T4")).round(2)
+    gaps = np.random.default_rng(0).random(table.shape) < 0.1
+    filled = robpca.clean(table.mask(gaps), only_gaps=True).to_frame()
+    assert filled.eval("T0 + T1 + T2 - S").abs().max() < 1e-6
+    assert filled.eval("T0 + T3 + T4 - U").abs().max() < (1e-6 if rounded_first else 0.021)
+
+
+def test_the_trial_hides_nothing_in_a_shutdown():
+    table = steady(1500, memory=0.9)
+    table.iloc[600:750, :6] = 0.0
+    table.iloc[5:500:25, 1] = np.nan
+    assert robpca.clean(table).trial_errors["median"] < 2
