@@ -48,7 +48,7 @@ def show_parts(results: Sequence[GateResult]) -> None:
             text(("pass", STYLES["ok"]) if result.passed else ("FAIL", STYLES["error"])),
             result.table.name,
             f"{result.table.rows:,}",
-            "; ".join(result.failures) or "novel" * result.novel,
+            result.reason,
         )
         for result in results
     ]
