@@ -57,8 +57,8 @@ def test_a_table_in_any_shape_reads_back(tmp_path_factory, shape, seed, step, ma
 def test_long_form_from_any_source(tmp_path, monkeypatch):
     dask = pytest.importorskip("dask.dataframe")
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 6000)
-    LONG[500:].to_parquet(tmp_path / "2.parquet")
-    LONG[:500].iloc[:, ::-1].to_csv(tmp_path / "1.csv", index=False)
+    LONG[:500].to_parquet(tmp_path / "1.parquet")
+    LONG[500:].iloc[:, ::-1].to_csv(tmp_path / "2.csv", index=False)
     for source in (LONG, LONG.set_index(["Time", "Tag"]).Value, dask.from_pandas(LONG, 3), tmp_path):
         assert_same(pickle.loads(pickle.dumps(read_table(source))), WIDE)
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from robpca.errors import InputError
 from robpca.io.columns.names import is_an_end, is_quality, is_tag, is_value, words_of
-from robpca.io.columns.roles import is_numeric
+from robpca.io.columns.roles import as_text, is_numeric
 from robpca.io.columns.time_roles import TIME_NAME
 from robpca.io.formats.sources import open_grid, parts_of
 from robpca.io.options import ReadOptions
@@ -26,7 +26,7 @@ from robpca.io.shapes.pivot import pivot
 from robpca.io.shapes.series import Series
 from robpca.io.shapes.tags import Tags
 from robpca.io.table import Table
-from robpca.io.values.numbers import is_missing
+from robpca.io.values.numbers import is_missing, tidy
 from robpca.io.values.stamps import holds_clocks, holds_dates
 from robpca.wording import count, listing
 
@@ -81,8 +81,8 @@ def _is_time(peek: Peek, column: int) -> bool:
     cells = peek.cells[column]
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
         return True
-    first = pa.array([], pa.string()) if is_numeric(cells.type) else peek.text(column)
-    first = first.filter(~is_missing(first))[:20]
+    first = pa.array([], pa.string()) if is_numeric(cells.type) else tidy(as_text(cells.drop_null()[:20]))
+    first = first.filter(~is_missing(first))
     if len(first) and (holds_dates(first) or holds_clocks(first)):
         return True
     if not re.search(TIME_NAME, peek.names[column], re.IGNORECASE):

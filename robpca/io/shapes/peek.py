@@ -27,7 +27,7 @@ from robpca.io.values.numbers import is_missing, parse_numbers, says_no_value, t
 from robpca.io.values.times import read_times
 from robpca.numerics.arrays import Floats
 
-LOOKED_AT = 5000  # rows
+LOOKED_AT, GLANCE = 5000, 50  # rows
 NARROW = 3  # columns; in no more, whole numbers under any name may be the tags
 
 
@@ -111,16 +111,16 @@ class Peek:
     def text(self, column: int) -> pa.Array:
         return tidy(as_text(self.cells[column]))
 
-    def numbers(self, column: int) -> Floats:
-        if is_numeric(self.cells[column].type):
-            return self.cells[column].cast(pa.float64(), safe=False).to_numpy()
-        return parse_numbers(as_text(self.cells[column]), self.grid.layout.decimals[column])
+    def numbers(self, column: int, rows: int = LOOKED_AT) -> Floats:
+        if is_numeric((cells := self.cells[column][:rows]).type):
+            return cells.cast(pa.float64(), safe=False).to_numpy()
+        return parse_numbers(as_text(cells), self.grid.layout.decimals[column])
 
     def is_text(self, column: int) -> bool:
-        if np.isfinite(self.numbers(column)[:50]).all():
+        if np.isfinite(self.numbers(column, GLANCE)).mean() > 0.5:
             return False
-        text = self.text(column)
-        return bool((~says_no_value(text)).sum() > 2 * np.isfinite(self.numbers(column)).sum())
+        words = (~says_no_value(self.text(column))).sum()
+        return bool(words > 2 * np.isfinite(self.numbers(column)).sum())
 
     def holds_names(self, column: int) -> bool:
         """Text, or numbers that its name calls codes."""
