@@ -44,6 +44,7 @@ CASES = [
     ("missing", lambda: changed(slice(50, None, 50), 2, np.nan), (), True),
     ("missing", lambda: changed(slice(100, 300), 2, np.nan), (), True),
     ("non_numeric", lambda: changed(slice(50, None, 50), 2, "Calibrating"), (), True),
+    ("censored", lambda: changed(slice(0, 400), 2, "<49"), (), True),
     ("empty_column", lambda: steady(ROWS).assign(T2=np.nan), (), True),
     ("constant_column", lambda: steady(ROWS).assign(T2=1.5), (), True),
     ("modes", lambda: cycling(1000), (), False),
@@ -111,7 +112,7 @@ def test_the_advice_on_modes_gives_components_for_each(cli, save):
     ("change", "words"),
     [
         (lambda x: 49.4 + 4 * (x - 50), "moves about (.+) times as much"),
-        (lambda x: 4 * x, "is about (.+) times as large"),
+        (lambda x: 4 * x, "is about (.+) times what"),
     ],
     ids=["spread", "level"],
 )
