@@ -18,9 +18,9 @@ class Timeline:
     rows: int
     direction: int | None = None  # by the stamps: 1 forward, -1 backward, 0 neither; None without stamps
     seams: Ints = field(default_factory=lambda: np.zeros(0, int))  # rows after a hole or a restart
-    pace: Floats | None = (
-        None  # the usual step; the third longest, which is a habit; the share of time in holes
-    )
+    # The usual step. Then pairs, for all the steps and for ever shorter ones: the third longest, which is a
+    # habit, and the share of time in holes.
+    pace: Floats | None = None
 
     @classmethod
     def of(cls, rows: int, seconds: Floats | None) -> Timeline:
@@ -36,13 +36,22 @@ class Timeline:
         usual = np.median(steps[steps > 0]) if (steps > 0).any() else np.inf
         forward, pace = steps[steps > 0], None
         if direction and len(forward) >= LEAST_STEPS:
-            pace = np.array([usual, np.partition(forward, -3)[-3], absent_share(forward, usual)])
+            pace = _pace(forward, usual)
         return cls(rows, direction, stamped[1:][(steps < 0) | (steps > HOLE * usual)], pace)
 
     def follows(self, rows: Ints) -> Bools:
         """For each of these sorted rows, whether it goes on from the one before it among them."""
         seams = self.seams[slice(*np.searchsorted(self.seams, [rows[0], rows[-1] + 1]))]
         return (np.diff(rows, prepend=-2) == 1) & ~np.isin(rows, seams)
+
+
+def _pace(steps: Floats, usual: float) -> Floats:
+    pace = [usual]
+    while True:
+        pace += [habit := np.partition(steps, -3)[-3], absent_share(steps, usual)]
+        if habit <= HOLE * usual:
+            return np.array(pace)
+        steps = steps[steps <= habit / 2]
 
 
 def absent_share(steps: Floats, usual: float) -> float:

@@ -359,3 +359,10 @@ def test_parts_keep_the_numbers_of_their_rows_and_the_cut_at_the_end(save, model
     assert (failures(first), failures(second), list(failures(third))) == ({}, {"frozen": {"T2"}}, ["cut"])
     assert "for 100 rows from row 401 " in second.reason
     assert second.faults[0].trace.rows[0] == NIGHT
+
+
+def test_weekends_in_the_baseline_do_not_excuse_missing_hours(tmp_path):
+    frame = plant().set_axis(pd.Timestamp("2026") + pd.to_timedelta((ROW + ROW // 576 * 576) * 5, "min"))
+    model, night = fitted(frame, tmp_path), frame[-NIGHT:]
+    assert robpca.check(frame[-2 * NIGHT :], model=model)
+    assert list(failures(robpca.check(night.drop(night.index[70:214]), model=model))) == ["time_gap"]
