@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import lapack
 
 from robpca.errors import InputError
 from robpca.numerics.arrays import Floats, Ints, blocks, varies, zero_gaps
@@ -90,6 +89,8 @@ def singular_axes(root: Floats) -> tuple[Floats, Floats]:
 
 def _graded_axes(root: Floats) -> tuple[Floats, Floats]:
     """As `singular_axes`, by Jacobi's method: slow, but exact however much the columns differ in size."""
+    from scipy.linalg import lapack  # slow to import, and seldom needed
+
     tall = len(root) >= root.shape[1]
     # joba=2 pivots rows as well as columns, as a transposed root needs.
     singular, left, right, work, _, _ = lapack.dgejsv(root if tall else root.T, joba=2, jobr=0, jobp=0)
@@ -143,11 +144,15 @@ def subspace_angle(a: Floats, b: Floats) -> float:
 
 
 def match_axes(reference: Floats, other: Floats) -> tuple[Ints, Floats]:
-    """For each reference row: which row of `other` is its partner, and that row with its sign aligned."""
-    from scipy.optimize import linear_sum_assignment  # slow to import, and most commands never match
+    """For each reference row: which row of `other` is its partner, and that row with its sign aligned.
 
-    cosines = reference @ other.T
-    mine, partners = linear_sum_assignment(np.abs(cosines), maximize=True)
+    The closest pair is matched first, then the closest of the rest. `other` has at least as many rows.
+    """
+    cosines, mine = reference @ other.T, np.arange(len(reference))
+    free, partners = np.abs(cosines), np.zeros(len(reference), int)
+    for _ in mine:
+        own, partner = divmod(int(free.argmax()), len(other))
+        partners[own], free[own], free[:, partner] = partner, -1, -1
     return partners, other[partners] * np.where(cosines[mine, partners] < 0, -1.0, 1.0)[:, None]
 
 

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
 
 from robpca.numerics.arrays import Floats, norms
 
@@ -76,7 +75,7 @@ def compress(A: Floats) -> Floats:
     if np.all((length > 1e-140) & (length < 1e140)):
         gram /= np.outer(length, length)
         with suppress(np.linalg.LinAlgError):
-            root = np.linalg.cholesky(gram).T
-            if lapack.dpocon(root, np.abs(gram).sum(axis=0).max())[0] * SAFE_CONDITION > 1:
-                return root * length
+            # This fails unless every eigenvalue is above the shift, which bounds the condition number.
+            np.linalg.cholesky(gram - np.abs(gram).sum(axis=0).max() / SAFE_CONDITION * np.eye(len(gram)))
+            return np.linalg.cholesky(gram).T * length
     return np.asarray(np.linalg.qr(A, mode="r"))
