@@ -132,7 +132,7 @@ def _completed(Z: Floats, normal: Bools, floor: Floats, seed: int) -> Floats:
 def _drawn(mixture: Mixture, Z: Floats, seen: Bools, seed: int) -> Floats:
     """Gaps get a draw from what their row predicts. Expected values would make a flat cloud."""
     rows, Z = np.flatnonzero(row_sums(~seen)), Z.copy()
-    cells, _ = mixture.condition(Z[rows], seen[rows])
+    cells, _ = mixture.condition(Z[rows], seen[rows], ~seen[rows])
     noise = np.random.default_rng(seed).standard_normal(cells.expected.shape)
     Z[rows] = np.where(seen[rows], Z[rows], cells.expected + np.minimum(cells.deviation, 1) * noise)
     return Z

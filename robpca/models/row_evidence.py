@@ -11,9 +11,9 @@ import numpy as np
 from robpca.models.factor_analysis.model import Inspection
 from robpca.models.kinds import Kinds
 from robpca.models.mixture.cells import Cells, judge_cells
-from robpca.models.mixture.clouds import FREEDOM, Mixture
+from robpca.models.mixture.clouds import FREEDOM, Conditionals, Mixture
 from robpca.models.scale import Scale
-from robpca.numerics.arrays import Bools, Floats, Ints, row_sums
+from robpca.numerics.arrays import Bools, Floats, Ints, flags_at, row_sums
 from robpca.numerics.scatter import Scatter
 
 CLEAR_Z, CLEAR_MARGIN, CLEAR_RESIDUAL = 4.5, 1.15, 0.3  # deviations; times the limit; column spreads
@@ -131,10 +131,14 @@ class MixtureEvidence:
         return np.sqrt(self.cells.distance / np.where(self.readings, self.readings, np.nan))
 
     def predict(self, at: Ints) -> Prediction:
-        (row, column), known = np.divmod(at, len(self.scale.spread)), self.cells.conditionals
-        if len(new := np.unique(row[~self.cells.examined[row]])):
-            known.put(new, self.mixture.condition(self.cells.Z[new], self.cells.trusted[new])[0])
-            self.cells.examined[new] = True
+        cells, p = self.cells, len(self.scale.spread)
+        known, column = cells.conditionals, at % p
+        if len(new := at[~cells.examined.take(at)]):
+            rows, row = np.unique(new // p, return_inverse=True)
+            wanted = flags_at(row, new % p, (len(rows), p))
+            found = self.mixture.condition(cells.Z[rows], cells.trusted[rows], wanted)[0]
+            known.put(new, Conditionals(*(own[row, new % p] for own in vars(found).values())))
+            cells.examined.put(new, True)
         restored = self.scale.restore(known.expected.take(at), known.deviation.take(at), column)
         return Prediction(*restored, known.surprisal.take(at))
 

@@ -56,12 +56,15 @@ class Steps:
         (p, n), gaps = values.shape, np.isnan(values)
         known = ~gaps & follows
         known[:, 0] = False
-        if len(holed := np.flatnonzero(gaps.any(axis=1))):
-            rows = np.arange(n)
-            last = np.maximum.accumulate(np.where(gaps[holed], -1, rows), axis=1)
-            values[holed] = np.take_along_axis(values[holed], last, axis=1)
-            start = np.maximum.accumulate(np.where(follows, 0, rows))
-            known[holed, 1:] &= last[:, :-1] >= np.maximum(start, rows - BRIDGED_GAP - 1)[1:]
+        # A run of gaps repeats the reading before it, and a short one with no seam in it is bridged.
+        at = np.flatnonzero(gaps)
+        column, row = np.divmod(at, n)
+        opens = (np.diff(at, prepend=-2) > 1) | (row == 0)
+        last = row[opens][np.cumsum(opens) - 1] - 1
+        values.put(at, values[column, last])
+        column, row, last = (own[row < n - 1] for own in (column, row + 1, last))
+        start = np.maximum.accumulate(np.where(follows, 0, np.arange(n)))[row]
+        known[column, row] &= last >= np.maximum(start, row - BRIDGED_GAP - 1)
         size = np.zeros((p, n))
         with np.errstate(over="ignore", invalid="ignore"):
             np.subtract(values[:, 1:], values[:, :-1], out=size[:, 1:], where=known[:, 1:])

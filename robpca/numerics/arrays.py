@@ -110,6 +110,23 @@ def spread_sample(rows: int, size: int, seed: int) -> Ints:
     return np.random.default_rng(seed).integers(edges[:-1], edges[1:])
 
 
+def invert(M: Floats) -> tuple[Floats, Floats]:
+    """Inverses and log determinants of a (k, k, ...) stack of positive definite matrices, in place.
+
+    Gauss-Jordan steps across the whole stack beat a LAPACK call for each small matrix severalfold.
+    """
+    pivots = np.empty(M.shape[1:])
+    for i in range(len(M)):
+        pivots[i] = M[i, i]
+        column = M[:, i].copy()
+        M[:, i] = 0.0
+        M[i, i] = 1.0
+        row = M[i] / pivots[i]
+        M -= column[:, None] * row
+        M[i] = row
+    return M, np.log(pivots).sum(axis=0)
+
+
 def leading_axes(X: Floats, count: int) -> tuple[Floats, Floats]:
     """All squared singular values, and up to `count` right singular vectors as rows.
 

@@ -75,6 +75,21 @@ def test_each_cell_is_conditioned_exactly_on_the_other_trusted_cells(mixture, ro
     )
 
 
+def test_wanted_cells_are_those_of_the_whole_row(mixture, rows):
+    wanted = np.random.default_rng(2).random(rows[0].shape) < 0.3
+    some, every = mixture.condition(*rows, wanted)[0], mixture.condition(*rows)[0]
+    np.testing.assert_allclose(some.surprisal, np.where(wanted, every.surprisal, np.nan))
+
+
+@pytest.mark.parametrize("size", [0.1, 1, 30])
+def test_no_trusted_cell_is_more_surprising_than_its_bound(mixture, rows, size):
+    Z, trusted = size * rows[0], rows[1]
+    exact = mixture.condition(Z, trusted)[0].surprisal
+    for own, marginals in mixture.marginals(Z, trusted):
+        slack = (marginals.surprisal_bound() - exact[own])[trusted[own]]
+        assert ((slack > 0) & (slack < 4)).all()
+
+
 def test_a_row_with_gaps_is_placed_by_its_marginal_density(mixture, rows):
     _, placed = mixture.condition(*rows)
     for z, trusted, cloud, distance in zip(*rows, placed.cloud, placed.distance, strict=True):

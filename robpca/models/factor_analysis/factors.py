@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from robpca.numerics.arrays import Bools, Floats, leading_axes
+from robpca.numerics.arrays import Bools, Floats, invert, leading_axes
 
 NOISE_FLOOR = 1e-3  # of a column's variance: a residual under 3% of its spread is never a surprise
 MAX_RANK = 24
@@ -60,23 +60,6 @@ class Posterior:
 def outer(A: Floats) -> Floats:
     """The outer product of each row with itself, flattened."""
     return (A[:, :, None] * A[:, None, :]).reshape(len(A), A.shape[1] ** 2)
-
-
-def invert(M: Floats) -> tuple[Floats, Floats]:
-    """Inverses and log determinants of a (k, k, n) stack of positive definite matrices, in place.
-
-    Gauss-Jordan steps across the whole stack beat a LAPACK call for each small matrix severalfold.
-    """
-    pivots = np.empty(M.shape[1:])
-    for i in range(len(M)):
-        pivots[i] = M[i, i]
-        column = M[:, i].copy()
-        M[:, i] = 0.0
-        M[i, i] = 1.0
-        row = M[i] / pivots[i]
-        M -= column[:, None] * row
-        M[i] = row
-    return M, np.log(pivots).sum(axis=0)
 
 
 def infer(white: Floats, weight: Floats, factors: Factors) -> Posterior:

@@ -9,7 +9,7 @@ import numpy as np
 from robpca.models.kinds import wrapped
 from robpca.models.mixture.clouds import Conditionals, Mixture, Placement
 from robpca.models.scale import Scale
-from robpca.numerics.arrays import Bools, Floats, quantiles, row_sums, zero_gaps
+from robpca.numerics.arrays import Bools, Floats, Ints, quantiles, row_sums, zero_gaps
 
 LEAST_RESIDUAL = 0.5  # deviations of the column: a smaller error misleads nobody
 SUSPECT_Z = 2.0  # a row with no cell this far from its likeliest cloud needs no closer look
@@ -31,7 +31,7 @@ class Cells:
     trusted: Bools
     excess: Floats  # (n, p) of the cells that were left out: their evidence, in times the limit
     conditionals: Conditionals  # given the trusted cells
-    examined: Bools  # (n,) the rows for which those were worked out
+    examined: Bools  # (n, p) the cells for which those were worked out
 
 
 def learn_limits(mixture: Mixture, Z: Floats, trusted: Bools, rate: float) -> tuple[Floats, Floats]:
@@ -56,47 +56,59 @@ def judge_cells(mixture: Mixture, limits: Floats, X: Floats, testable: Bools, sc
     placement = mixture.place(Z)
     residual, z = mixture.residuals(Z, placement.cloud)
     suspect = (np.abs(z) > SUSPECT_Z) & (np.abs(residual) > LEAST_RESIDUAL / 2)
-    examined = row_sums(suspect | ~seen) > 0
-    rows, conditionals = np.flatnonzero(examined), Conditionals.blank(Z.shape)
+    rows = np.flatnonzero(row_sums(suspect | ~seen))
+    conditionals, examined, final = Conditionals.blank(Z.shape), np.zeros(Z.shape, bool), np.empty(Z.shape)
     bad, gross, distance = np.zeros(Z.shape, bool), np.zeros(len(Z)), placement.distance.copy()
-    final = np.empty(Z.shape)
-    most = max(p // 2, 1)
+    # A cell within the usual range of its column is bad only past a limit.
+    unusual, most = (scale.usual[0] > X) | (scale.usual[1] < X), max(p // 2, 1)
     for step in range(most + 1):
         if not len(rows):
             break
-        cells, where = mixture.condition(Z[rows], trusted[rows])
-        placement.cloud[rows], placement.distance[rows] = where.cloud, where.distance
-        conditionals.put(rows, cells)
+        examined[rows] = False
+        for part, marginals in mixture.marginals(Z[rows], trusted[rows]):
+            own = rows[part]
+            placement.put(own, marginals.placement)
+            possible = (marginals.surprisal_bound() > limits.min(axis=0)) | _far(placement, own, p)[:, None]
+            row, column = np.nonzero(((possible | unusual[own]) & testable[own]) | ~trusted[own])
+            at = own[row] * p + column
+            conditionals.put(at, marginals.conditionals(row, column))
+            examined.put(at, True)
         if not step:
-            distance[rows] = where.distance
-        size, excess = _excess(cells, X[rows], Z[rows], limits, scale)
+            distance[rows] = placement.distance[rows]
+        size, excess = _excess(conditionals, rows, examined[rows] & seen[rows], X, Z, limits, scale)
         excess *= testable[rows]
         left_out = seen[rows] & ~trusted[rows]
         bad[rows], gross[rows] = left_out & (excess > 1), row_sums(left_out & (size > GROSS_RESIDUAL))
         final[rows] = excess
-        # Several bad cells hide each other, but not that their row is far from every cloud.
         excess *= trusted[rows]
-        again = excess.max(axis=1) > np.where(where.distance > FAR_ROW * p + 40, 0, 1)
-        again &= step < most
+        worst = excess.argmax(axis=1)
+        again = (excess[np.arange(len(rows)), worst] > ~_far(placement, rows, p)) & (step < most)
         rows = rows[again]
-        trusted[rows, excess[again].argmax(axis=1)] = False
+        trusted[rows, worst[again]] = False
     broken = gross >= max(3, BROKEN_SHARE * p) if p > 4 else gross < 0
     return Cells(
         bad & ~broken[:, None], broken, placement, distance, Z, trusted, final, conditionals, examined
     )
 
 
-def _excess(cells: Conditionals, X: Floats, Z: Floats, limits: Floats, scale: Scale) -> tuple[Floats, Floats]:
-    """The size of each residual, and the evidence against its cell in times the limit."""
-    residual = Z - cells.expected
-    if scale.turn.any():
-        on_the_dial = (scale.usual[0] - 1 <= X) & (scale.usual[1] + 1 >= X)
-        residual = np.where(
-            on_the_dial | (scale.turn == 0), wrapped(residual, scale.turn / scale.spread), residual
-        )
-    size, excess = np.abs(residual), np.zeros(Z.shape)
-    at = np.flatnonzero((size > LEAST_RESIDUAL) & ~np.isnan(X))
-    column, sign = at % Z.shape[1], np.sign(residual.take(at))
-    evidence = cells.surprisal.take(at) * (1 + scale.overshoot(X.take(at), column, sign)) ** OVERSHOOT_POWER
-    excess.put(at, evidence / limits[1 * (sign > 0), column])
+def _far(placement: Placement, rows: Ints, columns: int) -> Bools:
+    """Several bad cells hide each other, but not that their row is far from every cloud."""
+    return placement.distance[rows] > FAR_ROW * columns + 40
+
+
+def _excess(
+    cells: Conditionals, rows: Ints, among: Bools, X: Floats, Z: Floats, limits: Floats, scale: Scale
+) -> tuple[Floats, Floats]:
+    """For these cells of the `rows`: the size of the residual, and the evidence in times the limit."""
+    here = np.flatnonzero(among)
+    row, column = np.divmod(here, Z.shape[1])
+    at = rows[row] * Z.shape[1] + column
+    values, residual = X.take(at), Z.take(at) - cells.expected.take(at)
+    on_the_dial = (scale.usual[0, column] - 1 <= values) & (scale.usual[1, column] + 1 >= values)
+    residual = wrapped(residual, (scale.turn / scale.spread)[column] * on_the_dial)
+    sign = np.sign(residual)
+    evidence = cells.surprisal.take(at) * (1 + scale.overshoot(values, column, sign)) ** OVERSHOOT_POWER
+    size, excess = np.zeros((2, *among.shape))
+    size.put(here, np.abs(residual))
+    excess.put(here, (np.abs(residual) > LEAST_RESIDUAL) * evidence / limits[1 * (sign > 0), column])
     return size, excess

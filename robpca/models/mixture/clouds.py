@@ -2,32 +2,34 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
 from scipy import special
 
-from robpca.numerics.arrays import Bools, Floats, Ints, blocks, row_sums
+from robpca.numerics.arrays import Bools, Floats, Ints, blocks, invert, row_sums
 
 FREEDOM = 20.0  # light enough that a rare state earns a cloud, heavy enough that a spike cannot bend one
 
 
 @dataclass(frozen=True)
 class Conditionals:
-    """Each cell as the other trusted cells of its row see it."""
+    """Some cells, each as the other trusted cells of its row see it."""
 
-    expected: Floats  # (n, p)
-    deviation: Floats  # (n, p) of the value around `expected`
-    surprisal: Floats  # (n, p) minus the log density of the value
+    expected: Floats
+    deviation: Floats  # of the value around `expected`
+    surprisal: Floats  # minus the log density of the value
 
     @classmethod
     def blank(cls, shape: tuple[int, ...]) -> Conditionals:
         return cls(*np.empty((3, *shape)))
 
-    def put(self, rows: Ints, other: Conditionals) -> None:
+    def put(self, at: Ints, other: Conditionals) -> None:
+        """At flat positions."""
         for name, values in vars(other).items():
-            getattr(self, name)[rows] = values
+            getattr(self, name).put(at, values)
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,9 @@ class Placement:
 
     cloud: Ints
     distance: Floats  # squared Mahalanobis, from that cloud
+
+    def put(self, rows: Ints, other: Placement) -> None:
+        self.cloud[rows], self.distance[rows] = other.cloud, other.distance
 
 
 @dataclass(frozen=True)
@@ -85,73 +90,130 @@ class Mixture:
             residual[rows] = (Z[rows] - self.means[k]) @ (self.precisions[k] / diagonal[k])
         return residual, residual * np.sqrt(diagonal)[cloud]
 
-    def condition(self, Z: Floats, trusted: Bools) -> tuple[Conditionals, Placement]:
-        """Exact under the mixture: each cell is held against the clouds that the rest of its row picks."""
-        cells, rows = Conditionals.blank(Z.shape), Placement(np.zeros(len(Z), int), np.zeros(len(Z)))
-        lacking = row_sums(~trusted).astype(int)
-        for count in np.unique(lacking).tolist():
-            alike = np.flatnonzero(lacking == count)
-            for part in blocks(len(alike), 4 * self.means.size * (1 + count // 4)):
-                at = alike[part]
-                found = self._condition(Z[at], trusted[at], count)
-                for whole, values in zip((*vars(cells).values(), *vars(rows).values()), found, strict=True):
-                    whole[at] = values
-        return cells, rows
+    def condition(
+        self, Z: Floats, trusted: Bools, wanted: Bools | None = None
+    ) -> tuple[Conditionals, Placement]:
+        """Exact under the mixture: each cell is held against the clouds that the rest of its row picks.
 
-    def _condition(self, Z: Floats, trusted: Bools, lacking: int) -> tuple[Floats | Ints, ...]:
-        """For rows that each lack as many cells. Inside, arrays are (cloud, row, column)."""
-        n, known = len(Z), Z.shape[1] - lacking
-        offset, log_peak = (Z - self.means[:, None]) * trusted, self._log_peaks[:, None]
-        variance = 1 / np.einsum("kii->ki", self.precisions)[:, None]
-        pull = offset @ self.precisions
+        Only the `wanted` cells are worked out, by default all. The others are NaN.
+        """
+        cells = Conditionals(*np.full((3, *Z.shape), np.nan))
+        placement = Placement(np.zeros(len(Z), int), np.zeros(len(Z)))
+        for rows, marginals in self.marginals(Z, trusted):
+            row, column = np.nonzero(np.ones_like(trusted[rows]) if wanted is None else wanted[rows])
+            cells.put(rows[row] * Z.shape[1] + column, marginals.conditionals(row, column))
+            placement.put(rows, marginals.placement)
+        return cells, placement
+
+    def marginals(self, Z: Floats, trusted: Bools) -> Iterator[tuple[Ints, Marginals]]:
+        """Blocks of rows that each lack as many cells."""
+        lacking = row_sums(~trusted).astype(int)
+        for count in np.flatnonzero(np.bincount(lacking)).tolist():
+            alike = np.flatnonzero(lacking == count)
+            for part in blocks(len(alike), self.means.size * (1 + count**2 // Z.shape[1])):
+                rows = alike[part]
+                yield rows, self._marginals(Z[rows].T.copy(), trusted[rows].T.copy(), count)
+
+    def _marginals(self, Z: Floats, trusted: Bools, lacking: int) -> Marginals:
+        n, log_peak = Z.shape[1], self._log_peaks[:, None]
+        offset = Z * trusted - self.means[..., None]
+        variance = 1 / np.einsum("kii->ki", self.precisions)[..., None]
         if lacking:
             # The value that brings a row nearest is the conditional mean, and leaves the marginal distance.
-            at = slice(None), np.arange(n)[:, None], np.nonzero(~trusted)[1].reshape(n, lacking)
-            inverse, variance, log_determinant = self._without(at[2])
-            offset[at] = -np.einsum("knij,knj->kni", inverse, pull[at])
-            pull, log_peak = offset @ self.precisions, log_peak - log_determinant / 2
-        distance = np.maximum(np.einsum("knj,knj->kn", offset, pull), 0)
-        density = log_peak + _log_kernel(distance, known)
-
-        residual = pull * variance
-        rest = np.maximum(distance[..., None] - residual * pull, 0)
-        without = (np.log(variance) / 2 + log_peak[..., None]) + _log_kernel(rest, known - 1)
-        if lacking:
-            residual[at] = (Z - self.means[:, None])[at] - offset[at]
-            without[at] = density[..., None]
-        share, log_without = softmax(without)
-        freedom = FREEDOM + known - trusted
-        rest += FREEDOM
-        rest *= variance  # the squared scale of each cloud's conditional t, times its degrees of freedom
-        surprisal = log_without - softmax(density)[1][:, None]
-        if lacking:
-            kernel = np.log(rest[at]) + (FREEDOM + known + 1) * np.log1p(residual[at] ** 2 / rest[at])
-            surprisal[at[1:]] = log_without[at[1:]] - softmax(density[..., None] - kernel / 2)[1]
-            surprisal[at[1:]] -= np.log(FREEDOM) / 2
-        surprisal += (
-            np.log(FREEDOM) / 2 + special.betaln((FREEDOM + known - np.arange(2)) / 2, 0.5)[1 * trusted]
-        )
-
-        mean = np.einsum("knj,knj->nj", share, residual)
-        residual -= mean
-        spread = np.einsum("knj,knj->nj", share, rest) / freedom
-        spread += np.einsum("knj,knj,knj->nj", share, residual, residual)
-        cloud = density.argmax(axis=0)
-        return Z - mean, np.sqrt(spread), surprisal, cloud, distance[cloud, np.arange(n)]
+            columns = np.nonzero(~trusted.T)[1].reshape(n, lacking).T
+            at = slice(None), columns, np.arange(n)
+            inverse, variance, log_determinant = self._without(columns)
+            offset[at] -= np.einsum("ijkn,kjn->kin", inverse, (self.precisions @ offset)[at])
+            log_peak = log_peak - log_determinant / 2
+        pull = self.precisions @ offset
+        distance = np.maximum(np.einsum("kjn,kjn->kn", offset, pull), 0)
+        return Marginals(self.means, Z, trusted, len(Z) - lacking, offset, pull, variance, distance, log_peak)
 
     def _without(self, columns: Ints) -> tuple[Floats, Floats, Floats]:
         """For each cloud and each row's lacking `columns`: their conditional covariance, every column's
         conditional variance, and the log determinant of their precision. Rows of one pattern share the work.
         """
-        patterns, which = np.unique(columns, axis=0, return_inverse=True)
+        order = np.lexsort(columns)
+        new = np.diff(columns[:, order], prepend=-1).any(axis=0)
+        patterns, which = columns[:, order[new]].T, np.empty_like(order)
+        which[order] = np.cumsum(new) - 1
         block = self.precisions[:, patterns[:, :, None], patterns[:, None, :]]
-        inverse, across = np.linalg.inv(block), self.precisions[:, patterns]
-        precision = np.einsum("kii->ki", self.precisions)[:, None] - (inverse @ across * across).sum(axis=2)
-        precision[:, np.arange(len(patterns))[:, None], patterns] = 1 / np.einsum("knii->kni", inverse)
-        return inverse[:, which], 1 / precision[:, which], np.linalg.slogdet(block)[1][:, which]
+        inverse, log_determinant = invert(block.transpose(2, 3, 0, 1).copy())
+        across = self.precisions[:, patterns]
+        explained = np.einsum("kmij,kmij->kjm", inverse.transpose(2, 3, 0, 1).copy() @ across, across)
+        precision = np.einsum("kii->ki", self.precisions)[..., None] - explained
+        precision[:, patterns, np.arange(len(patterns))[:, None]] = 1 / np.einsum("iikm->kmi", inverse)
+        return inverse.take(which, -1), (1 / precision).take(which, -1), log_determinant.take(which, -1)
 
 
-def _log_kernel(distance: Floats, dimensions: int) -> Floats:
+@dataclass(frozen=True)
+class Marginals:
+    """The trusted cells of some rows under each cloud.
+
+    Arrays are (cloud, column, row), or lack one of those axes: NumPy is quickest along a long last one.
+    """
+
+    means: Floats
+    Z: Floats
+    trusted: Bools
+    known: int  # trusted cells in each row
+    offset: Floats  # from the cloud's mean, with the other cells at their conditional means
+    pull: Floats  # the precision times that
+    variance: Floats  # of each cell given the other trusted ones; one row stands for all that are complete
+    distance: Floats  # squared Mahalanobis
+    log_peak: Floats
+
+    @cached_property
+    def _log_density(self) -> Floats:
+        return self.log_peak + _log_kernel(self.distance, self.known)
+
+    @cached_property
+    def placement(self) -> Placement:
+        cloud = self._log_density.argmax(axis=0)
+        return Placement(cloud, self.distance[cloud, np.arange(len(cloud))])
+
+    def surprisal_bound(self) -> Floats:
+        """(row, column): no trusted cell's surprisal is higher. It costs a fraction of the exact one.
+
+        The density of the row without a cell is at most the best cloud's, times the number of clouds.
+        """
+        freedom = FREEDOM + self.known - 1
+        rest = self.pull * self.pull
+        rest *= self.variance
+        np.subtract(FREEDOM + self.distance[:, None], rest, out=rest)
+        rest *= np.exp(-2 / freedom * self.log_peak)[:, None] / FREEDOM
+        least = np.maximum(rest.min(axis=0), np.finfo(float).tiny)
+        without = np.log(self.variance.max(axis=0) * FREEDOM) / 2 - freedom / 2 * np.log(least)
+        whole = self._log_density.max(axis=0) - np.log(len(rest)) - special.betaln(freedom / 2, 0.5)
+        return (without - whole).T
+
+    def conditionals(self, row: Ints, column: Ints) -> Conditionals:
+        """Under each cloud a cell is a t, which counts by the density of the row's other trusted cells."""
+        values, trusted = self.Z[column, row], self.trusted[column, row]
+        offset, pull, variance = (_at(own, row, column) for own in (self.offset, self.pull, self.variance))
+        pull *= trusted
+        expected = self.means[:, column] + offset - pull * variance
+        others, rest = self.known - trusted, np.maximum(self.distance[:, row] - pull * pull * variance, 0)
+        log_peak = np.broadcast_to(self.log_peak, self.distance.shape)[:, row]
+        without = log_peak + np.log(variance) * (trusted / 2) + _log_kernel(rest, others)
+        share, log_without = softmax(without)
+
+        freedom, width = FREEDOM + others, (FREEDOM + rest) * variance  # the squared scale, times the freedom
+        kernel = np.log(width) + (freedom + 1) * np.log1p((values - expected) ** 2 / width)
+        constant = special.betaln((FREEDOM + self.known - np.arange(2)) / 2, 0.5)[1 * trusted]
+        surprisal = log_without - softmax(without - kernel / 2)[1] + constant
+        mean = np.einsum("km,km->m", share, expected)
+        spread = np.einsum("km,km->m", share, width / freedom + (expected - mean) ** 2)
+        return Conditionals(mean, np.sqrt(spread), surprisal)
+
+
+def _at(values: Floats, row: Ints, column: Ints) -> Floats:
+    """(cloud, cell) of a (cloud, column, row) array, which may have one row for all."""
+    clouds, _, rows = values.shape
+    return values.reshape(clouds, -1).take(column * rows + row % rows, axis=1)
+
+
+def _log_kernel(distance: Floats, dimensions: Ints | int) -> Floats:
     kernel = np.log1p(distance / FREEDOM)
     kernel *= -(FREEDOM + dimensions) / 2
     return kernel
@@ -160,7 +222,8 @@ def _log_kernel(distance: Floats, dimensions: int) -> Floats:
 def softmax(logs: Floats) -> tuple[Floats, Floats]:
     """Shares along the first axis, and the log of the total."""
     top = logs.max(axis=0)
-    share = np.exp(np.maximum(logs - top, -60.0))  # denormal numbers are slow
+    share = logs - top
+    np.exp(np.maximum(share, -60.0, out=share), out=share)  # denormal numbers are slow
     total = share.sum(axis=0)
     share /= total
     return share, top + np.log(total)
