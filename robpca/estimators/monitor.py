@@ -20,6 +20,7 @@ from robpca.models.watch import Watch
 from robpca.monitoring.fitting import with_constants, with_period
 from robpca.monitoring.learning import check_options, learn_watch
 from robpca.monitoring.report import Alarm, Monitoring, monitor_rows
+from robpca.monitoring.stream import readings_of
 from robpca.numerics.arrays import Bools, Ints
 
 
@@ -138,7 +139,8 @@ class Monitor(FittedPCA):
 
     def alarms(self, X: Any) -> Bools:
         """One bool a row. A row with no value raises none, and has NaN in `statistics`."""
-        return self.run(X).readings.alarm
+        values, projection = self._in_memory(X, reset=False), self.projection_
+        return readings_of(InMemory(projection.narrowed(values)), self._watches, projection).alarm
 
     def predict(self, X: Any) -> Ints:
         """-1 for a row with an alarm and 1 for any other, as scikit-learn's outlier detectors give."""

@@ -16,14 +16,15 @@ from robpca.faults.stuck import HABIT_RUNS, SAME_LEVEL, SAME_VALUE, is_dead
 from robpca.models.profile import (
     SHORTEST,
     Behaviour,
+    Course,
     Profile,
-    behaviour,
     misses,
     signals_of,
     steps_of,
     stretches_of,
 )
 from robpca.numerics.arrays import Bools, Floats, Ints, quantiles, row_sums, zero_gaps
+from robpca.numerics.moments import RunningSums
 from robpca.numerics.runs import LEAST_RUN
 
 FORMS = ("frozen", "flicker", "line")
@@ -157,8 +158,12 @@ class Batch:
         return steps_of(self.S, self.follows, self.profile.kinds, self.profile.scale)
 
     @cached_property
+    def course(self) -> Course:
+        return Course(self.Z, self.miss, self.steps)
+
+    @cached_property
     def whole(self) -> Behaviour:
-        return behaviour(self.Z, self.miss, self.steps, len(self.S))
+        return self.course.behaviour(len(self.S))
 
     @cached_property
     def outside(self) -> Floats:
@@ -355,8 +360,11 @@ def _off_for_a_while(batch: Batch) -> list[Break]:
     if n < 2 * SHORTEST:
         return []
     length = max(n // 8, SHORTEST)
-    first, miss = stretches_of(n, length), zero_gaps(behaviour(batch.Z, batch.miss, batch.steps, length).miss)
-    far = behaviour(batch.Z, 1.0 * (batch.outside > 3), batch.steps, length).miss > 0.5
+    first, miss = stretches_of(n, length), zero_gaps(batch.course.behaviour(length).miss)
+    far = (
+        RunningSums(1.0 * (batch.outside > 2 * FAR)).between(first[:, None], first[:, None] + length).mean
+        > 0.5
+    )
     excess = np.abs(miss) / batch.allowed(length, PART_MISS) * profile.related
     excess = np.where(far & profile.related & (np.abs(miss) > 2), np.inf, excess)
     if not (excess > 1).any():

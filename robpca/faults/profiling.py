@@ -12,7 +12,7 @@ from robpca.faults.holds import Holds
 from robpca.models.judgement import CLEAR
 from robpca.models.kinds import Kinds
 from robpca.models.normal import Normal
-from robpca.models.profile import SHORTEST, Profile, behaviour, misses, signals_of, steps_of
+from robpca.models.profile import SHORTEST, Course, Profile, misses, signals_of, steps_of
 from robpca.numerics.arrays import Bools, Floats, Ints, extremes, mean_and_deviation, spread_sample, zero_gaps
 from robpca.numerics.gaussian import Gaussian
 
@@ -89,8 +89,8 @@ def learn_profile(baseline: Baseline) -> Profile:
     folds = np.array_split(np.arange(len(S)), min(FOLDS, len(S)))
     miss = np.vstack([misses(fit(np.delete(complete, fold, axis=0)), S[fold]) for fold in folds])
     lengths = SHORTEST * 2 ** np.arange(max(int(np.log2(len(S) / (4 * SHORTEST))), 0) + 1)
-    Z, steps = (S - mean) / scale, steps_of(S, follows, kinds, scale)
-    found = [behaviour(Z, miss, steps, min(length, len(S))) for length in lengths.tolist()]
+    course = Course((S - mean) / scale, miss, steps_of(S, follows, kinds, scale))
+    found = [course.behaviour(min(length, len(S))) for length in lengths.tolist()]
     return Profile(
         kinds=kinds,
         joint=fit(complete),

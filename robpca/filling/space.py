@@ -5,37 +5,29 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from robpca.models.scale import Scale
 from robpca.numerics.arrays import Floats, Ints
+from robpca.numerics.circles import Circles
 
 
 @dataclass(frozen=True)
 class Space:
-    """An angle's cosine takes its place, and its sine comes after the last column."""
-
     scale: Scale
 
     @cached_property
-    def angles(self) -> Ints:
-        return np.flatnonzero(self.scale.turn)
+    def circles(self) -> Circles:
+        return Circles(self.scale.turn > 0)
 
-    @cached_property
+    @property
     def column(self) -> Ints:
         """Of each coordinate."""
-        return np.r_[np.arange(len(self.scale.turn)), self.angles]
+        return self.circles.column
 
     def embed(self, X: Floats) -> Floats:
         Z = self.scale.linear(X)
-        if not len(self.angles):
-            return Z
-        radians = np.radians(X[:, self.angles])
-        Z[:, self.angles] = np.cos(radians)
-        return np.hstack([Z, np.sin(radians)])
+        return self.circles.embed(Z, X) if len(self.circles.angles) else Z
 
     def restore(self, Z: Floats) -> Floats:
-        p = len(self.scale.turn)
-        X = Z[:, :p] * self.scale.spread + self.scale.centre
-        X[:, self.angles] = np.degrees(np.arctan2(Z[:, p:], Z[:, self.angles]))
+        X = Z[:, : len(self.scale.turn)] * self.scale.spread + self.scale.centre
+        X[:, self.circles.angles] = self.circles.degrees(Z)
         return X

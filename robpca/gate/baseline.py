@@ -20,7 +20,7 @@ from robpca.io.values.censored import stretches_of
 from robpca.models.profile import Profile
 from robpca.models.saved import Saved, all_columns, constants_of, live_columns, watches_of
 from robpca.models.tables import matched
-from robpca.monitoring.report import Monitoring, monitor_rows
+from robpca.monitoring.stream import readings_of
 from robpca.numerics.arrays import Bools
 from robpca.wording import percent
 
@@ -49,20 +49,13 @@ class Trial:
             faults.append(Fault("cut", (), "the file ends in the middle of a row"))
         return cls(model, profile, (*faults, *clock_faults(table, profile)), _without(own, faults), timeline)
 
-    def monitored(self) -> Monitoring:
-        return _monitored(self.sound, self.model)
-
-
-def _monitored(table: Table, model: Saved) -> Monitoring:
-    return monitor_rows(table, watches_of(model), model.projection, table.columns)
-
 
 def _periods(table: Table, model: Saved) -> Iterator[tuple[Profile, Bools]]:
     """The profile of each period that the table may be of, and the rows that another period accepts."""
     if len(watches := watches_of(model)) == 1:
         yield watches[0].profile, np.zeros(table.rows, bool)
         return
-    readings = _monitored(table, model).readings
+    readings = readings_of(table, watches, model.projection)
     elsewhere = [(readings.period != number) & ~readings.alarm for number in range(len(watches))]
     least = min(own.mean() for own in elsewhere)
     for watch, own in zip(watches, elsewhere, strict=True):

@@ -16,8 +16,10 @@ from robpca.faults.events import Faults
 from robpca.gate.baseline import Trial
 from robpca.io.values.censored import stretches_of
 from robpca.models.normal import Normal
-from robpca.models.saved import all_columns
+from robpca.models.saved import all_columns, watches_of
 from robpca.models.scan import Verdicts
+from robpca.monitoring.episodes import episodes_of
+from robpca.monitoring.stream import readings_of
 from robpca.numerics.spans import spans_of
 from robpca.pipeline import Job
 from robpca.wording import count, listing, percent
@@ -69,15 +71,17 @@ def _of_the_table(trial: Trial, analysis: Analysis) -> Iterator[Finding]:
 
 
 def _novel(trial: Trial) -> Iterator[Finding]:
-    result, table = trial.monitored(), trial.sound
-    rows = np.flatnonzero(result.readings.alarm)
-    if len(rows) > result.watch.allowed_alarms(table.rows):
-        (worst,), spans = result.longest(1), spans_of(rows)
+    table, watches = trial.sound, watches_of(trial.model)
+    readings = readings_of(table, watches, trial.model.projection)
+    rows = np.flatnonzero(readings.alarm)
+    if len(rows) > watches[0].allowed_alarms(table.rows):
+        longest = max(episodes_of(readings, watches[0].limit), key=lambda episode: episode.alarms)
+        columns, spans = tuple(table.columns[own.column] for own in longest.departures), spans_of(rows)
         message = (
             f"{count(len(rows), 'row')} ({percent(len(rows) / table.rows)}) are unlike the baseline, "
-            f"most in {listing(worst.columns) or 'no one column'}: {place(table, spans)}."
+            f"most in {listing(columns) or 'no one column'}: {place(table, spans)}."
         )
         advice = "If the plant has changed for good, add these rows to the model with `robpca fit --add-to`."
         yield Finding(
-            "novel", "warning", worst.columns, table.renumbered(numbered(spans)), len(rows), message, advice
+            "novel", "warning", columns, table.renumbered(numbered(spans)), len(rows), message, advice
         )

@@ -8,11 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from robpca.models.kinds import TURN, Kinds, wrapped
-from robpca.numerics.arrays import Bools, Floats, Ints, row_sums, zero_gaps
+from robpca.numerics.arrays import Bools, Floats, Ints, row_sums
 from robpca.numerics.gaussian import Gaussian
+from robpca.numerics.moments import Moments, RunningSums, row_steps
 
 SHORTEST = 16  # rows in a stretch
 CLIP = 4.0  # deviations: a spike must not pass for a stretch's level
+LONGEST_STEP = 40.0  # the same, for its steps
+LEAST_THERE = 1 / 3  # share of a stretch that must have readings
 OFTEN, PREDICTED = 3, 2.0  # rests; the precision of a column that the others half explain
 IDLE_CELLS, IDLE_OUTSIDE = 0.9, 0.25  # shares of a row
 
@@ -79,7 +82,7 @@ class Profile:
 def signals_of(X: Floats, follows: Bools, kinds: Kinds) -> Floats:
     """A counter gives its steps, and an angle stays near its bearing."""
     S, counter = kinds.unwound(X).copy(), kinds.are("counter")
-    S[:, counter] = np.where(follows[:, None], np.diff(X[:, counter], axis=0, prepend=np.nan), np.nan)
+    S[:, counter] = row_steps(X[:, counter], follows)
     return S
 
 
@@ -95,20 +98,23 @@ def stretches_of(rows: int, length: int) -> Ints:
 
 def steps_of(S: Floats, follows: Bools, kinds: Kinds, scale: Floats) -> Floats:
     with np.errstate(over="ignore", invalid="ignore"):
-        steps = np.abs(wrapped(np.diff(S, axis=0, prepend=np.nan), TURN * kinds.are("angle"))) / scale
-    return np.where(follows[:, None], np.minimum(steps, 10 * CLIP), np.nan)
+        steps = np.abs(wrapped(row_steps(S, follows), TURN * kinds.are("angle"))) / scale
+    return np.minimum(steps, LONGEST_STEP)
 
 
-def behaviour(Z: Floats, miss: Floats, steps: Floats, length: int) -> Behaviour:
-    """In each stretch of this length. `Z` are the signals in deviations."""
-    first = stretches_of(len(Z), length)
-    level, square = (_means(part, first, length) for part in (Z, Z**2))
-    spread = np.sqrt(np.maximum(square - level**2, 0))
-    return Behaviour(_means(miss.clip(-CLIP, CLIP), first, length), _means(steps, first, length), spread)
+class Course:
+    """Of some rows: their signals in deviations, their residuals and the sizes of their steps."""
 
+    def __init__(self, Z: Floats, residual: Floats, steps: Floats) -> None:
+        self.sums = RunningSums(Z), RunningSums(residual.clip(-CLIP, CLIP)), RunningSums(steps)
 
-def _means(values: Floats, first: Ints, length: int) -> Floats:
-    """NaN where under a third of a stretch is there."""
-    running = np.cumsum(np.pad([zero_gaps(values), ~np.isnan(values)], [(0, 0), (1, 0), (0, 0)]), axis=1)
-    total, count = running[:, first + length] - running[:, first]
-    return total / np.where(3 * count >= length, count, np.nan)
+    def behaviour(self, length: int) -> Behaviour:
+        """In each stretch of this length."""
+        first = stretches_of(self.sums[0].rows, length)[:, None]
+        level, residual, step = (sums.between(first, first + length) for sums in self.sums)
+
+        def known(moments: Moments, values: Floats) -> Floats:
+            return np.where(moments.count >= LEAST_THERE * length, values, np.nan)
+
+        spread = np.sqrt(level.variance(ddof=0))
+        return Behaviour(known(residual, residual.mean), known(step, step.mean), known(level, spread))

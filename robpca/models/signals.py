@@ -10,11 +10,14 @@ import numpy as np
 from robpca.models.kinds import TURN, Kinds
 from robpca.models.scale import FARTHEST
 from robpca.numerics.arrays import Bools, Floats, Ints, extremes, mean_and_deviation, quantiles, zero_gaps
+from robpca.numerics.circles import Circles
 
 COUNTER_ROWS = 2  # before the one that is judged: for its step, and for the step before that
 NEXT_LEVEL = 1.5  # steps: the next level of a state is rare but real
 # Variance that is added to a signal. A set point says little of a process that has yet to follow it.
 HELD_VARIANCE, DIAL_VARIANCE = 1 / 16, 0.01
+USUAL_STEPS = 0.99  # the quantile of a counter's steps past which one is a jump
+BURST_STEP = 0.1  # of its deviation: what stands for a step in a burst, which has no levels
 STEADY_COUNT = 0.02  # of a counter's mean step: the least deviation that it is held to
 
 
@@ -39,18 +42,17 @@ class Signals:
         """`X` is sound rows, and `steps` their differences from the row before."""
         burst, (low, high) = kinds.are("burst"), extremes(X)
         state, floor, deviation = stepped & ~burst, kinds.levels[0], mean_and_deviation(X)[1]
-        margin = NEXT_LEVEL * np.where(burst, deviation / 10, kinds.resolution)
+        margin = NEXT_LEVEL * np.where(burst, BURST_STEP * deviation, kinds.resolution)
         held = np.where(burst, floor, np.where(state, [low, high], np.nan))
         allowed = np.where(burst | state, [low - margin, np.where(burst, np.inf, high + margin)], np.nan)
         steps = steps * kinds.direction
-        usual = zero_gaps(quantiles(np.hstack([steps[1:], np.abs(np.diff(steps, axis=0))]), 0.99)).reshape(
-            2, -1
-        )
+        rises = np.abs(np.diff(steps, axis=0))
+        usual = zero_gaps(np.array([quantiles(own, USUAL_STEPS) for own in (steps[1:], rises)]))
         usual += STEADY_COUNT * usual[0]
         least_angle = np.where(kinds.are("angle"), kinds.least_angle, np.nan)
         bare = cls(np.zeros(1), np.ones(1), least_angle, kinds.direction, usual, held, allowed)
 
-        angle, counter = bare._angles, np.flatnonzero(kinds.direction)
+        angle, counter = bare._circles.angles, np.flatnonzero(kinds.direction)
         values = bare._on_the_dial(X)
         values[:, counter] = np.where((steps >= 0) & (steps <= usual[0]), steps, np.nan)[:, counter]
         centre, spread = mean_and_deviation(values)
@@ -67,13 +69,13 @@ class Signals:
         return replace(self, held=held, allowed=self.allowed + held - self.held)
 
     @cached_property
-    def _angles(self) -> Ints:
-        return np.flatnonzero(~np.isnan(self.least_angle))
+    def _circles(self) -> Circles:
+        return Circles(~np.isnan(self.least_angle))
 
-    @cached_property
+    @property
     def column(self) -> Ints:
         """Of each signal."""
-        return np.r_[np.arange(len(self.direction)), self._angles]
+        return self._circles.column
 
     @property
     def memory(self) -> int:
@@ -105,17 +107,17 @@ class Signals:
 
     def restore(self, Z: Floats, windows: Floats) -> Floats:
         """The readings that would give the newest row of each window these signals."""
-        values, p, angle = Z * self.spread + self.centre, len(self.direction), self._angles
+        values, p, angle = Z * self.spread + self.centre, len(self.direction), self._circles.angles
         X, least = values[:, :p], self.least_angle[angle]
-        X[:, angle] = (np.degrees(np.arctan2(values[:, p:], values[:, angle])) - least) % TURN + least
+        X[:, angle] = (self._circles.degrees(values) - least) % TURN + least
         return np.where(self.direction, windows[:, p : 2 * p] + self.direction * X, X) if self.memory else X
 
     def _on_the_dial(self, X: Floats) -> Floats:
         """A reading that no vane can give lies off the circle."""
-        angles = X[..., self._angles]
-        excess = np.maximum(np.abs(angles - self.least_angle[self._angles] - TURN / 2) / (TURN / 2) - 1, 0)
-        values = np.concatenate([X, np.sin(np.radians(angles))], axis=-1)
-        values[..., self._angles] = np.cos(np.radians(angles)) + excess
+        angle, values = self._circles.angles, self._circles.embed(X, X)
+        values[..., angle] += np.maximum(
+            np.abs((X[..., angle] - self.least_angle[angle]) / TURN * 2 - 1) - 1, 0
+        )
         return values
 
     def _steps(self, X: Floats) -> Floats:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from robpca.monitoring.blame import MOST_BLAMED
 from robpca.monitoring.stream import Readings
-from robpca.numerics.arrays import Floats, Ints
+from robpca.numerics.arrays import Ints
 from robpca.numerics.spans import lengths, spans_of, union
 
 BRIDGE = 3  # quiet rows that never end an episode
 LEAST_BLAME = 0.25  # of the episode's worst column
-LASTING = 20  # rows: a column that is blamed in about so many on end is named in any case
+LASTING, LOOSELY = 20, 1.25  # a column with so many alarms, among so many times that, is named in any case
+LATER_VOTE = 0.1  # less for each turn, so that among equals the column that is blamed first leads
 ASTRAY, BRIEF = 0.3, 0.5  # shares: of a lull's rows, and of the shorter span beside it
 
 
@@ -36,18 +38,18 @@ class Episode:
 
 
 def episodes_of(readings: Readings, limit: float) -> list[Episode]:
-    rows, episodes = np.flatnonzero(readings.alarm), []
-    for first, last in _spans(readings, rows).tolist():
-        own = slice(*np.searchsorted(rows, [first, last + 1]))
-        blamed, measured, expected = (
-            readings.blamed[rows[own]],
-            readings.measured[own],
-            readings.expected[own],
-        )
-        departures = tuple(_departure(j, rows[own], blamed, measured, expected) for j in _named(blamed))
-        peak = float(np.nanmax(readings.statistic[first : last + 1]) / limit)
-        episodes.append(Episode(first, last, len(blamed), peak, departures))
-    return episodes
+    if not len(rows := np.flatnonzero(readings.alarm)):
+        return []
+    spans = _spans(readings, rows)
+    starts = np.searchsorted(rows, spans[:, 0])
+    alarms, peaks = (
+        np.diff(starts, append=len(rows)),
+        np.fmax.reduceat(readings.statistic[rows], starts) / limit,
+    )
+    departures: list[list[Departure]] = [[] for _ in spans]
+    for episode, departure in _departures(readings, rows, np.arange(len(spans)).repeat(alarms)):
+        departures[episode].append(departure)
+    return list(map(Episode, *spans.T.tolist(), alarms.tolist(), peaks.tolist(), map(tuple, departures)))
 
 
 def _spans(readings: Readings, rows: Ints) -> Ints:
@@ -74,23 +76,36 @@ def _lasting(alarms: Ints, suspected: Ints) -> Ints:
     return spans
 
 
-def _named(blamed: Ints) -> list[int]:
-    """The columns of an episode, worst first."""
-    row, turn = np.nonzero(blamed >= 0)
-    column = blamed[row, turn]
-    votes = np.bincount(column, 1 - 0.1 * turn)  # among equals, the one named first leads
+def _departures(readings: Readings, rows: Ints, episodes: Ints) -> Iterator[tuple[int, Departure]]:
+    """The columns of each episode, worst first. `episodes` has the number of each of the alarmed `rows`."""
+    blamed = readings.blamed[rows]
+    alarm, turn = np.nonzero(blamed >= 0)
+    # One group for each column of each episode, with its alarms in order.
+    width = int(blamed.max()) + 1
+    key = episodes[alarm] * width + blamed[alarm, turn]
+    order = np.argsort(key, kind="stable")
+    alarm, turn = alarm[order], turn[order]
+    key, first, group, size = np.unique(
+        key[order], return_index=True, return_inverse=True, return_counts=True
+    )
+    episode, column = np.divmod(key, width)
 
-    def lasts(rows: Ints) -> bool:
-        return len(rows) >= LASTING and bool(
-            (rows[LASTING - 1 :] - rows[: 1 - LASTING] < 1.25 * LASTING).any()
-        )
+    votes, on_end = np.bincount(group, 1 - LATER_VOTE * turn), slice(LASTING - 1, None)
+    lasts = np.zeros(len(key), bool)
+    near = alarm[on_end] - alarm[: 1 - LASTING] < LOOSELY * LASTING
+    lasts[group[on_end][near & (group[on_end] == group[: 1 - LASTING])]] = True
+    worst = np.lexsort((-votes, episode))
+    top = np.searchsorted(episode, episode[worst])
+    named = (votes[worst] >= LEAST_BLAME * votes[worst[top]]) | lasts[worst]
+    worst = worst[named & (np.arange(len(worst)) - top < MOST_BLAMED)]
 
-    worst = np.argsort(-votes, kind="stable")[:MOST_BLAMED].tolist()
-    return [j for j in worst if votes[j] >= LEAST_BLAME * votes.max() or lasts(row[column == j])]
-
-
-def _departure(j: int, rows: Ints, blamed: Ints, measured: Floats, expected: Floats) -> Departure:
-    at = np.nonzero(blamed == j)
-    rows, measured, expected = rows[at[0]], measured[at], expected[at]
-    typical = np.argsort(measured - expected, kind="stable")[len(rows) // 2]
-    return Departure(j, int(rows[0]), int(rows[typical]), float(measured[typical]), float(expected[typical]))
+    measured, expected = readings.measured[alarm, turn], readings.expected[alarm, turn]
+    typical = np.lexsort((measured - expected, group))[(first + size // 2)[worst]]
+    fields = (
+        column[worst],
+        rows[alarm[first[worst]]],
+        rows[alarm[typical]],
+        measured[typical],
+        expected[typical],
+    )
+    return zip(episode[worst].tolist(), map(Departure, *(own.tolist() for own in fields)), strict=True)

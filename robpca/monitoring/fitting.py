@@ -22,7 +22,7 @@ from robpca.models.saved import Saved, all_columns, constants_of, live_columns, 
 from robpca.models.tables import matched
 from robpca.models.tags import Tag, limits_of
 from robpca.monitoring.learning import check_options, learn_watch
-from robpca.monitoring.report import monitor_rows
+from robpca.monitoring.stream import readings_of
 from robpca.numerics.arrays import Floats, extremes
 from robpca.pipeline import Job, Results
 from robpca.wording import count
@@ -85,7 +85,7 @@ def with_period(
     )
     periods = model.periods or [Period(None, len(first.held_out_alarms))]  # version 1 recorded none
     model = replace(model, watches=[*model.watches, watch], periods=[*periods, period])
-    alarms = monitor_rows(source, model.watches, model.projection, names).readings.alarm
+    alarms = readings_of(source, model.watches, model.projection).alarm
     if alarms.sum() > watch.allowed_alarms(len(alarms)):
         warnings.warn(
             f"{count(alarms.sum(), 'row')} of the period were set aside as faults, and still raise alarms. "

@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 
 from robpca.documents import document
-from robpca.execution.chunks import Chunked, merge, rows_per_chunk
-from robpca.execution.runtime import report
+from robpca.execution.chunks import Chunked, merge
 from robpca.io.table import Table
 from robpca.models.projection import Projection
 from robpca.models.saved import Saved, live_columns, watches_of
@@ -21,7 +20,7 @@ from robpca.models.watch import Watch
 from robpca.monitoring.blame import expected_of, picked
 from robpca.monitoring.episodes import Episode, episodes_of
 from robpca.monitoring.stream import Follower, Readings, SensorAlarm
-from robpca.numerics.arrays import Floats, Ints, blocks
+from robpca.numerics.arrays import Floats, Ints
 from robpca.wording import amount
 
 MOST_EPISODES = 1000
@@ -144,19 +143,15 @@ def monitor_rows(
     source: Chunked, watches: Sequence[Watch], projection: Projection, columns: Sequence[str]
 ) -> Monitoring:
     """`source` has the live columns, which `columns` names."""
-    watch, follower = watches[0], Follower(watches, projection)
-    sensors: dict[tuple[int, int], SensorAlarm] = {}
+    follower, sensors = Follower(watches, projection), dict[tuple[int, int], SensorAlarm]()
 
     def readings() -> Iterator[Readings]:
-        for part in blocks(source.rows, 1, rows_per_chunk(len(columns))):
-            X = source.take(np.arange(part.start, part.stop))
-            judged = follower.push(X)
+        for X, judged in follower.through(source):
             sensors.update({(a.column, a.first): a for a in follower.push_window(X, judged.period)})
-            report("Monitoring", part.stop, source.rows)
             yield judged
 
     merged, table = merge(readings()), source if isinstance(source, Table) else None
-    episodes, lost = episodes_of(merged, watch.limit), list(sensors.values())
+    episodes, lost = episodes_of(merged, watches[0].limit), list(sensors.values())
     return Monitoring(
         tuple(columns),
         watches,

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from robpca.execution.chunks import Chunked, merge, rows_per_chunk
+from robpca.execution.runtime import cores, ordered_map, report
 from robpca.models.loading_limits import WINDOWS_IN_A_ROW, participation
 from robpca.models.projection import Projection
 from robpca.models.watch import Watch, alarm_statistic, lagged, smoothed, t2_and_q
 from robpca.monitoring.blame import MOST_BLAMED, blame, expected_of, picked
-from robpca.numerics.arrays import Bools, Floats, Ints
+from robpca.numerics.arrays import Bools, Floats, Ints, blocks
 
 SUSPECT = 2.0  # deviations
+LEAST_SHARED_CELLS = 50_000  # fewer are measured sooner than threads start
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,13 @@ class Follower:
         self.window: list[Floats] = []
         self.window_periods = np.zeros(len(watches), int)
         self.low_windows = np.zeros(p, int)
+
+    def through(self, source: Chunked) -> Iterator[tuple[Floats, Readings]]:
+        """Each chunk of the live columns, and its readings."""
+        for part in blocks(source.rows, 1, rows_per_chunk(len(self.components.mean))):
+            X = source.take(np.arange(part.start, part.stop))
+            yield X, self.push(X)
+            report("Monitoring", part.stop, source.rows)
 
     def push(self, X: Floats) -> Readings:
         """Judge the next rows, given as the live columns."""
@@ -94,7 +105,7 @@ class Follower:
     def _judge(self, windows: Floats) -> tuple[Floats, Ints, Ints, Ints]:
         """The statistic, the period, the suspect and the columns to blame."""
         limit, smoothing = self.watch.limit, self.watch.smoothing
-        period, distance, miss, strains = self._nearest(windows)
+        period, distance, miss, strains = _nearest_on_all_cores(self.watches, windows)
         levels, lasting = (
             smoothed(distance, smoothing, self.level),
             smoothed(strains, smoothing, self.strains),
@@ -112,19 +123,6 @@ class Follower:
         size = np.abs(miss)
         suspect = np.where(size.max(axis=1) > SUSPECT, self.watch.envelope.column[size.argmax(axis=1)], -1)
         return statistic, period, suspect, blamed
-
-    def _nearest(self, windows: Floats) -> tuple[Ints, Floats, Floats, Floats]:
-        """Each row's period, and its distance, misses and strains there."""
-        limit, period = self.watch.limit, np.zeros(len(windows), int)
-        distance, miss = self.watch.envelope.measure(windows)
-        strains = self.watch.strains(miss)
-        for k, watch in enumerate(self.watches[1:], 1):
-            own, own_miss = watch.envelope.measure(windows)
-            own, own_strains = own * limit / watch.limit, watch.strains(own_miss)
-            nearer = alarm_statistic(own, own_strains, limit) < alarm_statistic(distance, strains, limit)
-            period[nearer], distance[nearer] = k, own[nearer]
-            miss[nearer], strains[nearer] = own_miss[nearer], own_strains[nearer]
-        return period, distance, miss, strains
 
     def push_window(self, X: Floats, period: Ints) -> list[SensorAlarm]:
         """The loading alarms that stand at the end of each window that these rows complete."""
@@ -149,3 +147,29 @@ class Follower:
             for j, run in enumerate(self.low_windows.tolist())
             if run >= WINDOWS_IN_A_ROW
         ]
+
+
+def readings_of(source: Chunked, watches: Sequence[Watch], projection: Projection) -> Readings:
+    """Of every row of the live columns."""
+    return merge(readings for _, readings in Follower(watches, projection).through(source))
+
+
+def _nearest_on_all_cores(watches: Sequence[Watch], windows: Floats) -> tuple[np.ndarray, ...]:
+    if windows.size < LEAST_SHARED_CELLS:
+        return _nearest(watches, windows)
+    found = ordered_map(partial(_nearest, watches), np.array_split(windows, min(cores(), len(windows))))
+    return tuple(map(np.concatenate, zip(*found, strict=True)))
+
+
+def _nearest(watches: Sequence[Watch], windows: Floats) -> tuple[Ints, Floats, Floats, Floats]:
+    """Each row's period, and its distance, misses and strains there."""
+    limit, period = watches[0].limit, np.zeros(len(windows), int)
+    distance, miss = watches[0].envelope.measure(windows)
+    strains = watches[0].strains(miss)
+    for k, watch in enumerate(watches[1:], 1):
+        own, own_miss = watch.envelope.measure(windows)
+        own, own_strains = own * limit / watch.limit, watch.strains(own_miss)
+        nearer = alarm_statistic(own, own_strains, limit) < alarm_statistic(distance, strains, limit)
+        period[nearer], distance[nearer] = k, own[nearer]
+        miss[nearer], strains[nearer] = own_miss[nearer], own_strains[nearer]
+    return period, distance, miss, strains

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from robpca.diagnosis.changes.signals import Signals, bearing
+from robpca.diagnosis.changes.signals import Signals
 from robpca.diagnosis.changes.wander import PARTS, Contrast, Evidence
 from robpca.faults.regression import RIDGE
 from robpca.models.kinds import TURN, wrapped
 from robpca.numerics.arrays import Bools, Floats, Ints, extremes, mean_and_deviation, varies, zero_gaps
+from robpca.numerics.circles import circular_mean
 from robpca.numerics.gaussian import FARTHEST, Gaussian
 
 LEAST_READINGS = 15
@@ -134,7 +135,7 @@ class _Trial:
 
 def _side_by_side(angles: Floats) -> Floats:
     """Each row's angles within half a turn of their mean, so that they pass north together."""
-    mean = bearing(angles.T)[:, None]
+    mean = circular_mean(angles.T)[:, None]
     return mean + wrapped(angles - mean, TURN)
 
 

@@ -9,8 +9,11 @@ import numpy as np
 from robpca.diagnosis.changes.periods import Readings, upsets
 from robpca.models.kinds import KINDS, TURN, wrapped
 from robpca.numerics.arrays import Bools, Floats, extremes, varies
+from robpca.numerics.circles import circular_mean
+from robpca.numerics.moments import row_steps
 
 HOUR = 3600.0
+CONTRARY = 0.2  # steps back for each step on, that resets and spikes can explain
 SAME_PACE = 0.2  # share by which the time from row to row may differ
 
 
@@ -49,25 +52,21 @@ class Signals:
         for j in np.flatnonzero(kinds == "angle"):
             centre = least[j] + TURN / 2
             for X in pair:
-                centre += wrapped(bearing(X[:, j]) - centre, TURN)
+                centre += wrapped(circular_mean(X[:, j]) - centre, TURN)
                 X[:, j] = centre + wrapped(X[:, j] - centre, TURN)
         in_order, pace = before.in_order or after.in_order, after.period.step / before.period.step
         steps = None
         if in_order and not abs(pace - 1) > SAME_PACE:
-            steps = _steps(pair[0], before.follows), _steps(pair[1], after.follows)
+            steps = row_steps(pair[0], before.follows), row_steps(pair[1], after.follows)
         return cls(pair[0], pair[1], kinds, least, "h" if timed else "row", in_order, aside, steps)
 
     def are(self, *kinds: str) -> Bools:
         return np.isin(self.kinds, kinds)
 
 
-def _steps(X: Floats, follows: Bools) -> Floats:
-    return np.where(follows[:, None], np.diff(X, axis=0, prepend=np.nan), np.nan)
-
-
-def _keeps_to(X: Floats, direction: Floats, contrary: float = 0.2) -> Bools:
+def _keeps_to(X: Floats, direction: Floats) -> Bools:
     steps = np.diff(X, axis=0) * direction
-    return (steps < 0).sum(axis=0) <= contrary * (steps > 0).sum(axis=0) + 1
+    return (steps < 0).sum(axis=0) <= CONTRARY * (steps > 0).sum(axis=0) + 1
 
 
 def _rate(readings: Floats, time: np.ndarray, direction: float) -> Floats:
@@ -78,8 +77,3 @@ def _rate(readings: Floats, time: np.ndarray, direction: float) -> Floats:
     sound = (elapsed > 0) & ~(back[:-2] | back[1:-1] | back[2:])
     rate[seen[1:][sound]] = steps[sound] / elapsed[sound]
     return rate
-
-
-def bearing(angles: Floats) -> Floats:
-    """The mean on the dial, down the first axis."""
-    return np.degrees(np.arctan2(*(np.nansum(part(np.radians(angles)), axis=0) for part in (np.sin, np.cos))))

@@ -13,6 +13,7 @@ from scipy import special
 
 from robpca.numerics.arrays import Bools, Floats, Ints, extremes, mean_and_deviation, varies, zero_gaps
 from robpca.numerics.gaussian import FARTHEST
+from robpca.numerics.moments import Moments, RunningSums
 
 CHANCE = 0.005  # that one test lists any column of two tables of independent rows
 PARTS, WINDOWS = 7, 48  # a stretch is at most one part of a period; so many overlap along it
@@ -23,6 +24,7 @@ SETTLED = 2.0  # times the steps between the later stretches' means, for a shift
 SHORTEST, FEWEST_ROWS = 0.1, 10  # of the second period, that a change must have lasted
 BRIEF = 0.5  # by this share the limits are wider for a change that has only just begun
 LATER = 20.0  # twice the log-likelihood that a later onset must gain
+MOST_ONSETS = 2000  # that are tried: finer than a sample of a long period can tell
 FINEST = 1e-3  # of a series' scale: the least deviation, so that a constant has one
 
 
@@ -38,42 +40,6 @@ class Level:
 
     def ratio_to(self, earlier: Level) -> float:
         return self.deviation / earlier.deviation if earlier.deviation else np.inf if self.deviation else 1.0
-
-
-@dataclass(frozen=True)
-class Moments:
-    count: Floats
-    mean: Floats
-    deviation: Floats
-
-
-class Sums:
-    """Running sums, which give the moments of any stretch of each series at once."""
-
-    def __init__(self, Z: Floats) -> None:
-        self.rows, known = len(Z), zero_gaps(Z)
-        self.running = np.zeros((3, len(Z) + 1, Z.shape[1]))
-        for total, term in zip(self.running, (~np.isnan(Z), known, known**2), strict=True):
-            np.cumsum(term, axis=0, out=total[1:])
-
-    def between(self, start: Ints | int, stop: Ints | int) -> Moments:
-        """The ends broadcast against the series. With under two readings there is no deviation."""
-        series = np.arange(self.running.shape[2])
-        start, stop, series = np.broadcast_arrays(start, stop, series)
-        count, total, squares = self.running[:, stop, series] - self.running[:, start, series]
-        mean = total / np.where(count > 0, count, np.nan)
-        variance = (squares - total * mean) / np.where(count > 1, count - 1, np.nan)
-        return Moments(count, mean, np.sqrt(np.maximum(variance, FINEST**2)))
-
-    def since(self, start: Ints | int) -> Moments:
-        return self.between(start, self.rows)
-
-    def windows(self, length: Ints, stop: Ints | None = None) -> Moments:
-        """(WINDOWS, series), spread over the rows before `stop`."""
-        rows = self.rows if stop is None else stop
-        length = np.minimum(np.maximum(length, 1), rows)
-        starts = np.arange(WINDOWS)[:, None] * (rows - length) // (WINDOWS - 1)
-        return self.between(starts, starts + length)
 
 
 @dataclass(frozen=True)
@@ -99,12 +65,13 @@ class Contrast:
         self.scale[self.still] = mean_and_deviation(np.vstack([before, after])[:, self.still])[1]
         with np.errstate(over="ignore"):
             self.before, self.after = (
-                Sums(np.clip((X - self.centre) / self.scale, -FARTHEST, FARTHEST)) for X in (before, after)
+                RunningSums(np.clip((X - self.centre) / self.scale, -FARTHEST, FARTHEST))
+                for X in (before, after)
             )
         self.usual, self.in_order, self.chance = self.before.since(0), in_order, CHANCE / (2 * tests)
-        rows = len(after)
+        self.deviation, rows = _deviation(self.usual), len(after)
         last = max(rows - max(int(SHORTEST * rows), FEWEST_ROWS), 0)
-        self.starts = np.arange(0, last + 1, last // 2000 + 1)[:, None]
+        self.starts = np.arange(0, last + 1, last // MOST_ONSETS + 1)[:, None]
         self.tails = self.after.since(self.starts)
 
     def level(self, allowance: Floats | float = 0.0) -> Evidence:
@@ -113,15 +80,15 @@ class Contrast:
         now, usual = self.after.since(start), self.usual
         slow = self._slow(np.minimum(self.after.rows - start, self.before.rows // PARTS))
         # What the series did earlier in the second period is wander too.
-        head = self.after.windows(self.after.rows - start, start).mean
+        head = _windows(self.after, self.after.rows - start, start).mean
         reached = zero_gaps(extremes(np.abs(head))[1]) * (2 * start > self.after.rows) * ~gradual
         counts = np.maximum([usual.count, now.count], 1)
         error = np.sqrt(
-            usual.deviation**2 / counts[0] + np.fmax(usual.deviation, now.deviation) ** 2 / counts[1]
+            self.deviation**2 / counts[0] + np.fmax(self.deviation, _deviation(now)) ** 2 / counts[1]
         )
         by_chance = -special.stdtrit(np.maximum(counts.sum(axis=0) - 2, 1), self.chance) * error
         wander = slow * (WANDERS + PERSISTENT * self._persistence())
-        limit = np.maximum.reduce([by_chance, wander, SETTLED * reached, LEAST_SHIFT * usual.deviation])
+        limit = np.maximum.reduce([by_chance, wander, SETTLED * reached, LEAST_SHIFT * self.deviation])
         strength = np.abs(now.mean) * self.scale / (limit * self._caution(start) * self.scale + allowance)
         settled = np.abs(now.mean) > SETTLED * self._unrest(start)
         return self._evidence(start, strength * settled, gradual)
@@ -132,24 +99,24 @@ class Contrast:
         now, usual = self.after.since(start), self.usual
         length = np.minimum(self.after.rows - start, self.before.rows // 4)
         per_reading = self.before.rows // np.maximum(usual.count, 1).astype(int)
-        stretches = self.before.windows(np.maximum(length, FEWEST_ROWS * per_reading)).deviation
-        calmest, widest = extremes(np.vstack([stretches, usual.deviation]))
+        stretches = _deviation(_windows(self.before, np.maximum(length, FEWEST_ROWS * per_reading)))
+        calmest, widest = extremes(np.vstack([stretches, self.deviation]))
         margin = LEAST_RATIO + SLOW_RATIO * self._slow(np.array(self.before.rows // PARTS))
         margin *= self._caution(start)
         freedom = np.maximum([now.count, usual.count], 2) - 1
-        least, most = usual.deviation * np.sqrt(special.fdtri(*freedom, [[self.chance], [1 - self.chance]]))
-        wider = now.deviation / np.maximum(widest * margin, most) / allowance
-        calmer = np.minimum(calmest / margin, least) / now.deviation
+        least, most = self.deviation * np.sqrt(special.fdtri(*freedom, [[self.chance], [1 - self.chance]]))
+        wider = _deviation(now) / np.maximum(widest * margin, most) / allowance
+        calmer = np.minimum(calmest / margin, least) / _deviation(now)
         # A ratio has no bound as a column comes to rest, so a calmer one counts by its logarithm.
         return self._evidence(start, np.maximum(wider, 1 + np.log(calmer)), np.zeros(len(start), bool))
 
     def swings(self, level: Evidence) -> Bools:
         """Whether the movement about the new level is more than the shift to it."""
-        return np.abs(level.shift) < self.after.since(level.start).deviation * self.scale
+        return np.abs(level.shift) < _deviation(self.after.since(level.start)) * self.scale
 
     def _evidence(self, start: Ints, strength: Floats, gradual: Bools) -> Evidence:
         now = self.after.since(start)
-        ratio = now.deviation * (now.deviation > FINEST) / self.usual.deviation
+        ratio = (deviation := _deviation(now)) * (deviation > FINEST) / self.deviation
         ratio[self.still] = np.where(ratio[self.still] > 0, np.inf, 1.0)
         return Evidence(start, zero_gaps(strength), now.mean * self.scale, ratio, gradual)
 
@@ -159,7 +126,7 @@ class Contrast:
 
     def _slow(self, length: Ints) -> Floats:
         """The deviation of the means of stretches so long, beyond what independent rows would give."""
-        stretches = self.before.windows(length * np.ones(len(self.scale), int))
+        stretches = _windows(self.before, length * np.ones(len(self.scale), int))
         excess = stretches.count * zero_gaps(stretches.mean) ** 2 - (stretches.count > 0)
         variance = excess.sum(axis=0) / np.maximum(stretches.count.sum(axis=0), 1)
         return np.sqrt(np.maximum(variance, 0)) * self.in_order
@@ -180,20 +147,32 @@ class Contrast:
         tails, starts = self.tails, self.starts
         step = zero_gaps(tails.count * tails.mean**2)
         # A ramp is the sum of the steps that start at each later row.
-        count, total = (self.after.running[i, -1] - self.after.running[i, 1:] for i in (0, 1))
+        count, total = (running[-1] - running[1:] for running in (self.after.count, self.after.total))
         height, width = _from_the_end(total), _from_the_end(2 * _from_the_end(count) - count)
         ramp = height[starts[:, 0]] ** 2 / np.maximum(width[starts[:, 0]], 1)
-        left = np.maximum(self.after.running[2, -1] - step.max(axis=0), 0)
+        left = np.maximum(self.after.squares[-1] - step.max(axis=0), 0)
         noise = np.maximum(left / np.maximum(tails.count[0], 1), FINEST**2)
         gradual = ramp.max(axis=0) - step.max(axis=0) > np.maximum(LATER * noise, left / 4)
         return self._best(np.where(gradual, ramp, step) / noise), gradual & self.in_order
 
     def _spread_onset(self) -> Ints:
-        ratio = (self.tails.deviation / self.usual.deviation) ** 2
+        ratio = (_deviation(self.tails) / self.deviation) ** 2
         return self._best(zero_gaps(self.tails.count * (ratio - 1 - np.log(ratio))))
 
     def _best(self, gain: Floats) -> Ints:
         return self.starts[gain.argmax(axis=0), 0] * (gain.max(axis=0) - gain[0] > LATER) * self.in_order
+
+
+def _deviation(moments: Moments) -> Floats:
+    return np.maximum(np.sqrt(moments.variance(ddof=1)), FINEST)
+
+
+def _windows(sums: RunningSums, length: Ints, stop: Ints | None = None) -> Moments:
+    """(WINDOWS, series), spread over the rows before `stop`."""
+    rows = sums.rows if stop is None else stop
+    length = np.minimum(np.maximum(length, 1), rows)
+    starts = np.arange(WINDOWS)[:, None] * (rows - length) // (WINDOWS - 1)
+    return sums.between(starts, starts + length)
 
 
 def _from_the_end(terms: Floats) -> Floats:
