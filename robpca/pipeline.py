@@ -71,13 +71,17 @@ class Results:
     model: Normal
     verdicts: Verdicts
     faults: Faults
-    robust: Fit
+    scale: bool  # of the components
     _census: Census | None
 
     @property
     def census(self) -> Census:
         assert self._census is not None, "none was asked for"
         return self._census
+
+    @cached_property
+    def robust(self) -> Fit:
+        return robust_fit(self.model, self.verdicts, self.sample, self.scale)
 
     @cached_property
     def sound_sample(self) -> Floats:
@@ -104,9 +108,7 @@ def run(job: Job, sample: Sample, scale: bool = True, census: CensusTaker | None
             model = fit(sound, replace(sample, values=sound.source.take(sample.rows)))
         verdicts = sound.judge(model, partial(Verdicts.of, model.scale.spread, sample.rows))
     report("Diagnosing")
-    return Results(
-        sample, model, verdicts.renumbered(), faults, robust_fit(model, verdicts, sample, scale), taken
-    )
+    return Results(sample, model, verdicts.renumbered(), faults, scale, taken)
 
 
 def fit(job: Job, sample: Sample) -> Normal:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +12,10 @@ from robpca.numerics.arrays import Floats, Ints, blocks, norms
 from robpca.wording import amount
 
 CORRELATED = 0.98
+EVERY_PAIR = 3000  # columns up to which each is compared with every other
+# In a wider table a column is compared with so many that are near it, in the table and in so many orders that
+# random projections give. That finds over 99 in 100 pairs at the limit, and closer ones more surely.
+NEIGHBOURS, ORDERS, PROJECTIONS = 256, 10, 24
 
 
 @dataclass(frozen=True)
@@ -23,20 +27,48 @@ class Relation:
 
 
 def correlated_groups(root: Floats) -> list[Ints]:
-    """Groups joined by |r| > 0.98, from a scatter's root, a block of columns at a time."""
+    """Groups joined by |r| > 0.98, from a scatter's root."""
     length = norms(root)
     unit = np.ascontiguousarray((root / np.where(length > 0, length, 1)).T, np.float32)
-    group = np.arange(len(unit))
-    for part in blocks(len(unit), len(unit), 1 << 23):
-        close = np.abs(unit[part] @ unit[part.start :].T) > CORRELATED
-        for i in np.flatnonzero(np.count_nonzero(close, axis=1) > 1):
-            met = group[part.start :][close[i]]
-            if (least := met.min()) != met.max():
-                group[np.isin(group, met)] = least
+
+    def links(sets: Ints) -> tuple[Ints, Ints]:
+        own = unit[sets]
+        close = np.abs(own @ own.mT.copy()) > CORRELATED
+        close &= group[sets][:, None] < group[sets][..., None]
+        which, first, second = np.unravel_index(np.flatnonzero(close), close.shape)
+        return sets[which, first], sets[which, second]
+
+    group: Ints = np.arange(len(unit))
+    for sets in _compared(unit):
+        for part in blocks(len(sets), sets.shape[1] * max(sets.shape[1], len(root)), 1 << 21):
+            group = _joined(group, *links(sets[part]))
     order = np.argsort(group, kind="stable")
     return [
         members for members in np.split(order, np.flatnonzero(np.diff(group[order])) + 1) if len(members) > 1
     ]
+
+
+def _compared(unit: Floats) -> Iterator[Ints]:
+    """Arrays whose rows are sets of columns to compare, by locality-sensitive hashing."""
+    p = len(unit)
+    if p <= EVERY_PAIR:
+        yield np.arange(p)[None]
+        return
+    sets = np.minimum(np.arange(0, p - 1, NEIGHBOURS - 1)[:, None] + np.arange(NEIGHBOURS), p - 1)
+    yield sets
+    directions = np.random.default_rng(0).standard_normal((ORDERS, PROJECTIONS, unit.shape[1]), np.float32)
+    for signs in (directions.reshape(-1, unit.shape[1]) @ unit.T > 0).reshape(ORDERS, PROJECTIONS, p):
+        yield np.lexsort(signs ^ signs[-1])[sets]  # a column and its negative get the same place
+
+
+def _joined(group: Ints, first: Ints, second: Ints) -> Ints:
+    """With the groups of each pair of columns made one. A group's number is its first column."""
+    while (apart := group[first] != group[second]).any():
+        first, second = group[first[apart]], group[second[apart]]
+        np.minimum.at(group, np.maximum(first, second), np.minimum(first, second))
+        while (group != (above := group[group])).any():
+            group = above
+    return group
 
 
 def spell(balance: Balance, columns: Sequence[str]) -> Relation:

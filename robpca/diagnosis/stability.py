@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from robpca.diagnosis.settings import Settings
-from robpca.execution.runtime import one_blas_thread
+from robpca.execution.runtime import one_blas_thread, thread_map
 from robpca.models.methods import Fit
 from robpca.numerics.arrays import Floats, Ints, spread_sample
 from robpca.numerics.components import match_axes, tied_groups
@@ -20,6 +20,8 @@ SPARE_AXES = 8
 RESAMPLED_ROWS, SPIKED_ROWS = 4000, 1000
 WORK_CELLS = 6_000_000  # that each test may refit in all, which sets the default number of repeats
 LEAST_REPEATS, MOST_REPEATS = 8, 60
+# One draw of noise is an average over the columns, so draws differ little once they have so many in all.
+NOISE_COLUMNS, LEAST_NOISE_DRAWS = 20_000, 2
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,11 @@ def measure_stability(chosen: Fit, standard: Fit, k: int, ordered: bool, setting
     repeats = settings.repeats or int(np.clip(WORK_CELLS // cells, LEAST_REPEATS, MOST_REPEATS))
     with one_blas_thread():
         trials = {m: _Trial(fit, k, ordered, repeats, settings) for m, fit in fits.items()}
-        results = {method: tuple(trial.components()) for method, trial in trials.items()}
+        # The refits of a narrow table are too brief for threads to gain.
+        each = thread_map if size[1] > ALL_AXES else map
+        results = dict(
+            zip(trials, each(lambda trial: tuple(trial.components()), trials.values()), strict=True)
+        )
     own = trials[settings.method]
     limits = settings.noise_level, settings.noise_limit, settings.resampling_limit
     return Stability(
@@ -155,7 +161,7 @@ class _Trial:
         return (np.sqrt(np.maximum(2 - 2 * cosine, 0)) * together).max(axis=1), aligned
 
     def _noise_changes(self, levels: list[float]) -> Floats:
-        """(repeats, levels, k), as if noise were added to every row of the table.
+        """(draws, levels, k), as if noise were added to every row of the table.
 
         Rotating the rows changes no axis, and leaves Gaussian noise Gaussian. So the table can stand as its
         singular values times its axes, and the noise in all its other rows as one triangle (Bartlett).
@@ -167,8 +173,9 @@ class _Trial:
         signal = np.zeros((rank + min(spare, p), p), self.dtype)
         signal[:rank] = components.axes * (np.sqrt(components.variances * (self.n - 1)) / self.unit)[:, None]
         before = match_axes(self.start[: self.k], self._refit(signal.copy()))[1]
-        changes = np.empty((self.repeats, len(levels), self.k))
-        for repeat in range(self.repeats):
+        draws = self.settings.repeats or min(self.repeats, max(NOISE_COLUMNS // p, LEAST_NOISE_DRAWS))
+        changes, noisy = np.empty((draws, len(levels), self.k)), np.empty_like(signal)
+        for repeat in range(draws):
             noise = self.rng.standard_normal(signal.shape, self.dtype)
             if spare > p:
                 noise[rank:] = np.triu(noise[rank:], 1) + np.diag(
@@ -176,7 +183,8 @@ class _Trial:
                 )
             noise *= spread
             for j, level in enumerate(levels):
-                changes[repeat, j] = self._moved(before, self._refit(signal + level * noise))[0]
+                np.add(np.multiply(noise, level, out=noisy), signal, out=noisy)
+                changes[repeat, j] = self._moved(before, self._refit(noisy))[0]
         return changes
 
     def _refit(self, centred: Floats) -> Floats:

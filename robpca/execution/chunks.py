@@ -14,6 +14,8 @@ from robpca.numerics.arrays import Floats, Ints, blocks, spread_sample
 
 R = TypeVar("R")
 CHUNK_CELLS = 1 << 19  # threads that make many short NumPy calls spend their time waiting for each other
+# Each chunk of a very wide table leaves a summary of every column, so it should have more than a few rows.
+WIDE_CHUNK_ROWS, WIDE_CHUNK_CELLS = 128, 1 << 21
 SAMPLE_ROWS, SAMPLE_CELLS, LEAST_SAMPLE_ROWS = 10_000, 2_000_000, 500
 STRETCHES = 250
 
@@ -136,7 +138,8 @@ def stretches(rows: int, size: int, seed: int, count: int = STRETCHES) -> Ints:
 
 def rows_per_chunk(width: int) -> int:
     """A chunk with fewer rows than columns does not compress, so a fairly wide table gets tall chunks."""
-    return max(CHUNK_CELLS // width, 2 * width if width <= 1500 else 1, 1)
+    wide = min(WIDE_CHUNK_ROWS, WIDE_CHUNK_CELLS // width)
+    return max(CHUNK_CELLS // width, 2 * width if width <= 1500 else wide, 1)
 
 
 def sampled_in(sample: Ints, first: int, count: int) -> Ints:

@@ -84,6 +84,12 @@ def cores() -> int:
     return min(usable or 1, MOST_THREADS)
 
 
+def thread_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """`map` on this process's cores, never on a cluster: for work on arrays that are here already."""
+    with _setting(_pool, None):
+        return list(ordered_map(function, items))
+
+
 def ordered_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """`map` on all cores. Unlike `Executor.map` it reads only a few items ahead, which bounds memory."""
     items = iter(items)

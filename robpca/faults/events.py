@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from robpca.models.dynamics import WIDEST_SPIKE
 from robpca.numerics.arrays import Bools, Ints
 from robpca.numerics.spans import union, within
 
@@ -37,8 +38,15 @@ def no_stretches() -> Ints:
     return np.zeros((0, 3), int)
 
 
-def _covered(stretches: Ints, column: int, rows: Ints) -> Bools:
-    return within(rows, union([stretches[stretches[:, 0] == column, 1:]]))
+def _by_column(stretches: Ints) -> dict[int, Ints]:
+    stretches = stretches[np.argsort(stretches[:, 0])]
+    columns, starts = np.unique(stretches[:, 0], return_index=True)
+    parts = np.split(stretches[:, 1:], starts)[1:]
+    return {j: union([own]) for j, own in zip(columns.tolist(), parts, strict=True)}
+
+
+def _covered(spans: dict[int, Ints], column: int, rows: Ints) -> Bools:
+    return within(rows, spans[column]) if column in spans else np.zeros(len(rows), bool)
 
 
 @dataclass(frozen=True)
@@ -61,8 +69,13 @@ class Faults:
         return replace(self, events=tuple(e for e in self.events if e.certain or e.code == "stuck"))
 
     def explains(self, column: int, rows: Ints) -> Bools:
-        """Which of a column's rows lie in an event, or are censored."""
-        return _covered(np.vstack([self.stretches, self.censored]), column, rows)
+        """Which of a column's rows lie in an event, or at a censored reading, which is no witness in time."""
+        return _covered(self._spans, column, rows)
+
+    @cached_property
+    def _spans(self) -> dict[int, Ints]:
+        beside = self.censored + np.array([0, -WIDEST_SPIKE, WIDEST_SPIKE])
+        return _by_column(np.vstack([self.stretches, beside]))
 
     def may_mislead(self, rows: Ints) -> Bools:
         """Which rows lie in a doubtful event. It stays in, and spoils what is expected of others."""
@@ -70,6 +83,7 @@ class Faults:
 
     def excusing(self, censored: Ints) -> Faults:
         """Without the events that lie mostly in these stretches: a run of <0.05 is no frozen sensor."""
-        shares = (_covered(censored, e.column, np.arange(e.first, e.last + 1)).mean() for e in self.events)
+        spans = _by_column(censored)
+        shares = (_covered(spans, e.column, np.arange(e.first, e.last + 1)).mean() for e in self.events)
         events = tuple(event for event, share in zip(self.events, shares, strict=True) if share < 0.5)
         return replace(self, events=events, censored=censored)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -47,9 +47,9 @@ class Fit:
     cleaner: Cleaner
     model: Normal | FactorModel | None = None  # repairs new rows
 
-    @property
+    @cached_property
     def cleaned(self) -> Floats:
-        return self.sample[self.kept]
+        return self.sample if self.kept.all() else self.sample[self.kept]
 
     def cleaner_for(self, X: Floats) -> Cleaner:
         """The cleaner, tuned to a table with another rate of bad cells. Only the robust fit drops rows."""

@@ -41,7 +41,9 @@ class BadCells:
         return len(self.row)
 
     def where(self, mask: Bools | Ints) -> BadCells:
-        return BadCells(*(values[mask] for values in vars(self).values()))
+        return BadCells(
+            self.row[mask], self.column[mask], self.residual[mask], self.chance[mask], self.grade[mask]
+        )
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from robpca.models.scale import FARTHEST
 from robpca.numerics.arrays import MAD_TO_SD, Bools, Floats, Ints, quantiles, zero_gaps
 
 SERIAL, SERIAL_PAIRS = 0.3, 2000  # the correlation of neighbouring rows that shows an order; enough to see it
+SERIAL_COLUMNS = 2000  # enough to see whether a tenth of them show it
 BRIDGED_GAP = 6  # rows; across a longer gap a step says nothing
 LONGEST_RUN = 24  # rows; a longer departure is a sensor fault or the process, not bad cells
 ABRUPT = 0.4  # share of a residual that must come in one step
@@ -25,7 +26,7 @@ def shows_order(X: Floats, follows: Bools) -> bool:
     if len(pairs) < len(X) / 2:
         return False
     pairs = pairs[:: len(pairs) // SERIAL_PAIRS + 1]
-    Z = X[np.array([pairs, pairs + 1])]
+    Z = X[:, :: X.shape[1] // SERIAL_COLUMNS + 1][np.array([pairs, pairs + 1])]
     low, high = quantiles(Z[0], [0.05, 0.95])
     Z = (np.clip(Z, low, high) - low) / np.where(high > low, high - low, np.inf)
     both = ~np.isnan(Z).any(axis=0)

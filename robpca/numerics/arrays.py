@@ -13,6 +13,7 @@ Bools = NDArray[np.bool_]
 Ints = NDArray[np.integer[Any]]
 
 MAD_TO_SD = 1.4826
+SQUARE_SAFE = 1e140  # up to this, and down to its inverse, sums of squares keep their digits
 BLOCK_CELLS = 1 << 18  # large enough to hide Python's overhead, small enough to stay in cache
 
 
@@ -45,9 +46,11 @@ def varies(low: Floats, high: Floats) -> Bools:
 
 def norms(X: Floats) -> Floats:
     """Length of each column, without overflow for values such as 1e200."""
-    largest = np.abs(X).max(axis=0, initial=0.0)
-    unit = X / np.where(largest > 0, largest, 1.0)
-    return largest * np.sqrt(np.einsum("ij,ij->j", unit, unit))
+    with np.errstate(over="ignore"):
+        length = np.sqrt(np.einsum("ij,ij->j", X, X))
+    if len(unsafe := np.flatnonzero(~((length > SQUARE_SAFE**-1) & (length < SQUARE_SAFE)))):
+        length[unsafe] = np.hypot.reduce(X[:, unsafe], initial=0.0)
+    return length
 
 
 def zero_gaps(X: Floats) -> Floats:

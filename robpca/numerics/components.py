@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from robpca.errors import InputError
-from robpca.numerics.arrays import Floats, Ints, blocks, varies, zero_gaps
+from robpca.numerics.arrays import SQUARE_SAFE, Floats, Ints, blocks, varies
 from robpca.numerics.scatter import Scatter, compress
 
 RANK_TOLERANCE = 1e-12  # of the largest singular value
@@ -71,7 +71,7 @@ def scaled_root(scatter: Scatter, scale: bool) -> tuple[Floats, Floats]:
     deviation = scatter.deviation
     live = varies(scatter.mean, scatter.mean + deviation)
     unit = np.where(live & scale, deviation, 1.0)
-    if not scale and not 1e-140 < deviation.max() < 1e140:
+    if not scale and not SQUARE_SAFE**-1 < deviation.max() < SQUARE_SAFE:
         raise InputError(
             f"values of about {deviation.max():.0e} have no variance that a float holds. Scale them."
         )
@@ -83,8 +83,7 @@ def singular_axes(root: Floats) -> tuple[Floats, Floats]:
     if 2 * len(root) > root.shape[1]:
         return np.linalg.svd(root, full_matrices=False)[1:]
     _, singular, left = np.linalg.svd(compress(root.T))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return singular, zero_gaps(left @ root / singular[:, None])
+    return singular, left / np.where(singular > 0, singular, np.inf)[:, None] @ root
 
 
 def _graded_axes(root: Floats) -> tuple[Floats, Floats]:
@@ -132,7 +131,8 @@ def principal_components(scatter: Scatter, scale: bool = True) -> Components:
 
 def fix_signs(axes: Floats) -> Floats:
     """Make each row's largest entry positive. Of equals, the first decides, not rounding."""
-    largest = np.abs(axes).round(12).argmax(axis=1)
+    top = np.maximum(axes.max(axis=1), -axes.min(axis=1))[:, None] - 1e-12
+    largest = ((axes >= top) | (axes <= -top)).argmax(axis=1)
     return axes * np.sign(axes[np.arange(len(axes)), largest])[:, None]
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.numerics.arrays import Floats, norms
+from robpca.numerics.arrays import SQUARE_SAFE, Floats, norms
 
 SAFE_CONDITION = 1e6  # of a Gram matrix whose factor still has nine correct digits
 
@@ -31,10 +31,11 @@ class Scatter:
         hidden = np.zeros(p) if hidden is None else hidden
         if not n:
             return cls(0, np.zeros(p), np.zeros((0, p)), hidden)
-        centred = X - X[0]  # exact for a constant column, and keeps the digits under a large offset
-        shift = np.ones(n) @ centred / n
-        centred -= shift
-        return cls(n, X[0] + shift, compress(centred), hidden)
+        root = X[1:] - X[0]  # exact for a constant column, and keeps the digits under a large offset
+        shift = np.ones(n - 1) @ root / n
+        # Householder's reflection centres n rows into n - 1, so the root of a wide table has full rank.
+        root -= shift * (n**0.5 / (n**0.5 + 1))
+        return cls(n, X[0] + shift, compress(root), hidden)
 
     @classmethod
     def weighted(cls, X: Floats, weights: Floats) -> Scatter:
@@ -72,7 +73,7 @@ def compress(A: Floats) -> Floats:
     with np.errstate(all="ignore"):
         gram = A.T @ A
         length = np.sqrt(np.diag(gram))
-    if np.all((length > 1e-140) & (length < 1e140)):
+    if np.all((length > SQUARE_SAFE**-1) & (length < SQUARE_SAFE)):
         gram /= np.outer(length, length)
         with suppress(np.linalg.LinAlgError):
             # This fails unless every eigenvalue is above the shift, which bounds the condition number.

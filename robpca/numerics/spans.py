@@ -15,20 +15,24 @@ MOST_COMPARED = 10  # groups before it that a set is held against: one of about 
 
 def spans_of(rows: Ints, bridge: int = 0) -> Ints:
     """(m, 2) spans of sorted rows. Holes of up to `bridge` rows do not end a span."""
-    return join(np.broadcast_to(np.reshape(rows, (-1, 1)), (len(rows), 2)), bridge)
+    return _joined(np.asarray(rows), np.asarray(rows), bridge)
 
 
 def join(spans: Ints, bridge: int = 0) -> Ints:
     """Merge sorted spans that touch."""
-    if not len(spans):
+    return _joined(spans[:, 0], spans[:, 1], bridge)
+
+
+def _joined(first: Ints, last: Ints, bridge: int) -> Ints:
+    if not len(first):
         return np.zeros((0, 2), int)
-    breaks = np.ones(len(spans) + 1, bool)
-    breaks[1:-1] = spans[1:, 0] - spans[:-1, 1] > 1 + bridge
-    return np.array([spans[breaks[:-1], 0], spans[breaks[1:], 1]]).T
+    breaks = np.empty(len(first) + 1, bool)
+    breaks[0], breaks[1:-1], breaks[-1] = True, first[1:] - last[:-1] > 1 + bridge, True
+    return np.array([first[breaks[:-1]], last[breaks[1:]]]).T
 
 
 def union(sets: Sequence[Ints]) -> Ints:
-    spans = np.vstack(sets)
+    spans = np.concatenate(sets)
     spans = spans[spans[:, 0].argsort(kind="stable")]
     spans[:, 1] = np.maximum.accumulate(spans[:, 1])
     return join(spans)

@@ -8,11 +8,12 @@ from scipy import stats
 from sklearn.decomposition import FactorAnalysis
 
 from robpca.models.factor_analysis.cells import BAD_DENSITY, cost, judge_cells
-from robpca.models.factor_analysis.factors import Factors, from_spectrum, infer, invert, regress
+from robpca.models.factor_analysis.factors import Factors, from_spectrum, infer, regress
 from robpca.models.factor_analysis.fit import fit_factor_model
 from robpca.models.factor_analysis.objective import LEAST_GAIN, split_gain
 from robpca.models.factor_analysis.rows import ALPHA, learn_limits
 from robpca.models.factor_analysis.tails import Tails
+from robpca.numerics.arrays import invert
 
 P, K = 9, 3
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from robpca.execution.runtime import thread_map
 from robpca.models.factor_analysis.factors import Factors, infer
 from robpca.models.factor_analysis.tails import Tails
-from robpca.numerics.arrays import Bools, Floats, Ints, row_sums
+from robpca.numerics.arrays import Bools, Floats, Ints, blocks, row_sums
 
 SUSPECT = 3.5  # cells this many spreads out start as untrusted
 ROUNDS, BOLD_ROUNDS = 12, 4
@@ -16,6 +17,7 @@ BLUNT_SUSPECT, BLUNT_NOISE, BLUNT_LIMIT = 1.5, 0.4, 2.0
 PLAIN_SHARE, PLAIN_LEVERAGE = 0.08, 0.4  # under both, the first search is trusted
 # A row with this many bad cells is wrong as a whole, or needs a second search: more rounds are wasted.
 HOPELESS, HOPELESS_CELLS, HOPELESS_ROUND = 0.4, 14, 2
+MOST_CELLS, PART_CELLS = 1 << 22, 1 << 19  # more are judged in parts, which stay in cache and share the cores
 BAD_DENSITY = 0.05  # of a bad cell's value, for each column spread
 
 
@@ -54,6 +56,14 @@ def judge_cells(
 
     A bold round changes many cells of a row; a later one changes one, so twins cannot flip together forever.
     """
+    if Z.size > MOST_CELLS and len(Z) > 1:
+        parts = thread_map(
+            lambda rows: vars(
+                judge_cells(Z[rows], seen[rows], trusted[rows], factors, tails, rounds, patient)
+            ),
+            blocks(len(Z), Z.shape[1], PART_CELLS),
+        )
+        return Cells(*(np.concatenate([part[name] for part in parts]) for name in parts[0]))
     white = Z - factors.mean
     white *= factors.noise**-0.5
     cells = latest = _assess(white, trusted, factors)

@@ -70,7 +70,8 @@ def infer(white: Floats, weight: Floats, factors: Factors) -> Posterior:
     covariance, log_determinant = invert(precision.reshape(k, k, n))
     scores = np.einsum("ijn,jn->in", covariance, loadings.T @ (white * weight).T).T
     flat = covariance.reshape(k * k, n).T
-    return Posterior(scores, flat, white - scores @ loadings.T, flat @ products.T, log_determinant)
+    fitted = scores @ loadings.T
+    return Posterior(scores, flat, np.subtract(white, fitted, out=fitted), flat @ products.T, log_determinant)
 
 
 def regress(Z: Floats, trusted: Bools, scores: Floats, covariance: Floats) -> Factors:
@@ -81,7 +82,7 @@ def regress(Z: Floats, trusted: Bools, scores: Floats, covariance: Floats) -> Fa
     second = outer(design).reshape(n, k + 1, k + 1)
     second[:, :k, :k] += covariance.reshape(n, k, k)
     gram = (weight.T @ second.reshape(n, -1)).reshape(-1, k + 1, k + 1) + 1e-2 * np.eye(k + 1)
-    weighted = weight * Z
+    weighted = np.multiply(weight, Z, out=weight)
     target = weighted.T @ design
     coefficients = np.linalg.solve(gram, target[..., None])[..., 0]
     unexplained = np.einsum("ij,ij->j", weighted, Z) - (coefficients * target).sum(axis=1)

@@ -24,6 +24,8 @@ RANK_STEPS, TAIL_STEPS = (2, 4), (3, 5, 7, 9)  # at which the rank and the limit
 MAX_STEPS = 40
 TOLERANCE = 0.03  # mean change of a log variance
 MOST_STARTS = 3
+# So many columns give a row's scores as well as all do. A far wider table is fitted on them first.
+PILOT_COLUMNS, WIDEST_WITHOUT_PILOT = 1000, 3000
 
 
 @dataclass(frozen=True)
@@ -39,13 +41,19 @@ class _Candidate:
 
 @one_blas_thread()
 def fit_factor_model(X: Floats, seed: int = 0) -> FactorModel:
-    """Fit on the rows of `X`, whose columns all vary. NaN is a gap.
-
-    A start is a choice of rows to set aside. Each fit proposes the next start, and the highest gain wins.
-    """
+    """Fit on the rows of `X`, whose columns all vary. NaN is a gap."""
     ordinary = ordinary_ranges(X)
     X = _distinct(X[row_sums(~np.isnan(X)) > 0])
     X = X[spread_sample(len(X), FIT_ROWS, seed)]
+    some = spread_sample(X.shape[1], PILOT_COLUMNS, seed)
+    if X.shape[1] <= WIDEST_WITHOUT_PILOT or np.isnan(X[:, some]).all(axis=1).any():
+        return _best_fit(X, ordinary).model
+    pilot = _best_fit(X.take(some, axis=1), ordinary[:, some])
+    return _fit_from(X, pilot.groups, ordinary, pilot).model
+
+
+def _best_fit(X: Floats, ordinary: Floats) -> _Candidate:
+    """A start is a choice of rows to set aside. Each fit proposes the next, and the highest gain wins."""
     Z, seen, _ = Scaling.of(X, ordinary).apply(X)
     smooth = np.isnan(ordinary[0])
     group = distant_group(Z[:, smooth], seen[:, smooth])
@@ -55,7 +63,7 @@ def fit_factor_model(X: Floats, seed: int = 0) -> FactorModel:
         if any(len(groups) == len(f.groups) and all(map(np.array_equal, groups, f.groups)) for f in fits):
             break
         fits.append(_fit_from(X, groups, ordinary))
-    return max(fits, key=lambda fit: sum(fit.gains)).model
+    return max(fits, key=lambda fit: sum(fit.gains))
 
 
 def _next_start(fit: _Candidate, rows: int) -> list[Ints]:
@@ -69,25 +77,36 @@ def _next_start(fit: _Candidate, rows: int) -> list[Ints]:
     return [*fit.groups, fit.kept[side]]
 
 
-def _fit_from(X: Floats, groups: list[Ints], ordinary: Floats) -> _Candidate:
+def _fit_from(X: Floats, groups: list[Ints], ordinary: Floats, pilot: _Candidate | None = None) -> _Candidate:
     """Fit without the rows of `groups`. Let back one by one, they would draw a factor after them."""
     rest = np.delete(np.arange(len(X)), np.concatenate(groups) if groups else [])
-    model, scores, keep = _iterate(X[rest], ordinary)
+    start = (np.isin(rest, pilot.kept), pilot.scores) if pilot else None
+    model, scores, keep = _iterate(X[rest], ordinary, start)
     aside = [weigh_group(X[group], len(group) / len(X), model) for group in groups]
     if max(map(len, groups), default=0) >= LEAST_ROWS:
         model = replace(model, mode=max((mode for mode, _ in aside), key=lambda mode: mode.share))
     return _Candidate(model, groups, [gain for _, gain in aside], rest[keep], scores[keep])
 
 
-def _iterate(X: Floats, ordinary: Floats) -> tuple[FactorModel, Floats, Bools]:
-    """EM on the cells and rows that pass, judged anew at each step. Also gives the scores and those rows."""
+def _iterate(
+    X: Floats, ordinary: Floats, pilot: tuple[Bools, Floats] | None
+) -> tuple[FactorModel, Floats, Bools]:
+    """EM on the cells and rows that pass, judged anew at each step. Also gives the scores and those rows.
+
+    A pilot's kept rows and their scores stand in for the steps before the limits are first learnt.
+    """
     scaling, keep = Scaling.of(X, ordinary), np.ones(len(X), bool)
     Z, seen, testable = scaling.apply(X)
-    factors = first_factors(Z, seen)
     first_limits = STRICT_LIMITS if lopsided(Z) else FIRST_LIMITS
-    trusted, settled = seen & (np.abs(Z) < first_limits[0]), False
+    tails, settled = Tails.plain(Z.shape[1], first_limits[-1]), False
+    trusted = seen & (np.abs(Z) < first_limits[0])
+    if pilot:
+        keep, scores = pilot
+        factors = regress(Z[keep], trusted[keep], scores, np.zeros((len(scores), scores.shape[1] ** 2)))
+    else:
+        factors = first_factors(Z, seen)
     tolerance = TOLERANCE * seen.mean()  # gaps shorten EM's steps
-    for step in range(MAX_STEPS):
+    for step in range(TAIL_STEPS[0] if pilot else 0, MAX_STEPS):
         if step < len(first_limits):
             tails = Tails.plain(Z.shape[1], first_limits[step])
         # Each step goes on from the last one's verdicts, so one revision is enough.
@@ -114,7 +133,7 @@ def _iterate(X: Floats, ordinary: Floats) -> tuple[FactorModel, Floats, Bools]:
 
 
 def _relearn(Z: Floats, seen: Bools, cells: Cells, keep: Bools, old: Factors, rank_too: bool) -> Factors:
-    Z, trusted, scores = Z[keep], cells.trusted[keep], cells.scores[keep]
+    Z, trusted, scores = Z if keep.all() else Z[keep], cells.trusted[keep], cells.scores[keep]
     if not rank_too:
         return regress(Z, trusted, scores, cells.covariance[keep])
     fitted = old.mean + scores @ old.loadings.T

@@ -12,7 +12,16 @@ from robpca.models.factor_analysis.factors import Factors
 from robpca.models.factor_analysis.regime import Mode, in_mode
 from robpca.models.factor_analysis.rows import RowLimits, Rows, judge_rows
 from robpca.models.factor_analysis.tails import Tails, learn_tails
-from robpca.numerics.arrays import Bools, Floats, Ints, flags_at, median_and_spread, quantiles, row_sums
+from robpca.numerics.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    blocks,
+    flags_at,
+    median_and_spread,
+    quantiles,
+    row_sums,
+)
 from robpca.numerics.scatter import Scatter, compress
 
 DWARFS = 5.0  # times the 80th percentile of the row's residuals
@@ -31,8 +40,13 @@ class Scaling:
     @classmethod
     def of(cls, X: Floats, ordinary: Floats) -> Scaling:
         """A column that is half at one level and half scattered has a tiny MAD, so look further out too."""
-        centre, spread = median_and_spread(X)
-        return cls(centre, np.fmax(spread, 0.6 * quantiles(np.abs(X - centre), 0.7)), ordinary)
+
+        def of_columns(part: slice) -> tuple[Floats, Floats]:
+            centre, spread = median_and_spread(X[:, part])
+            return centre, np.fmax(spread, 0.6 * quantiles(np.abs(X[:, part] - centre), 0.7))
+
+        centre, spread = np.hstack([of_columns(part) for part in blocks(X.shape[1], len(X))])
+        return cls(centre, spread, ordinary)
 
     def apply(self, X: Floats) -> tuple[Floats, Bools, Bools]:
         """Standardised values with 0 for gaps, the cells that are there, and those that can be flagged."""

@@ -14,7 +14,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from robpca.numerics.arrays import Bools, Floats, Ints
+from robpca.numerics.arrays import Bools, Floats, Ints, blocks
 
 # Bins of |z|: one for the core, then geometric steps.
 CORE, STEP, BINS = 0.5, 0.15, 44
@@ -71,7 +71,9 @@ class Tails:
 def learn_tails(z: Floats, use: Bools, deviation: Floats, freedom: float) -> Tails:
     """Fit the mixture to studentised residuals `z`; `deviation` is one unit of z in column spreads."""
     p = z.shape[1]
-    counts = _histograms(z, use)
+    counts = np.hstack([_histograms(z[:, part], use[:, part]) for part in blocks(p, len(z))]).reshape(
+        -1, BINS
+    )
     total = counts.sum(axis=1) + 1e-9
     shape_freedom = np.minimum(SHAPES[:, 0], max(freedom, 3.0))
     good = np.diff(-2 * special.stdtr(shape_freedom[:, None], -EDGES / SHAPES[:, 1:]), axis=1) + 1e-300
@@ -80,39 +82,45 @@ def learn_tails(z: Floats, use: Bools, deviation: Floats, freedom: float) -> Tai
     steps, group = np.unique(np.tile(np.round(np.log(deviation) / STEP), 2), return_inverse=True)
     log_size = LOG_CENTRES + STEP * steps[:, None]
     vague = np.diff(np.arctan(EDGES * np.exp(STEP * steps[:, None]) / BAD_SCALE), axis=1) * (2 / np.pi)
-    members = (group == np.arange(len(steps))[:, None]).astype(float)
+    side, place = np.nonzero(counts)  # in a short table most bins are empty
+    filled, shared_bin = counts[side, place], group[side] * BINS + place
 
     sizes, shape = vague, np.zeros(2 * p, int)
     shared, rate = 0.01, np.full((2 * p, 1), 0.02)
     for step in range(6):
         if step in (2, 4):
             shape = _best_shapes(counts, group, good, sizes, shared)
-        bad = rate * sizes[group]
-        bad_counts = counts * bad / (bad + (1 - rate) * good[shape])
-        found = bad_counts.sum(axis=1)
+        own = rate.take(side)
+        bad = own * sizes.take(shared_bin)
+        bad_counts = filled * bad / (bad + (1 - own) * good[shape[side], place])
+        found = np.bincount(side, bad_counts, 2 * p)
         pooled = min((found.sum() + 0.5) / (total.sum() + 10), MAX_RATE)
         # Faults strike both sides of most columns; skew shows on one side only.
         shared = min(1.3 * np.median((found / total).reshape(2, p).min(axis=0)), pooled)
         rate = np.clip((found + POOLED_CELLS * pooled) / (total + POOLED_CELLS), shared, 2 * MAX_RATE)[
             :, None
         ]
-        sizes = _bad_sizes(members @ bad_counts, log_size, vague)
+        sizes = _bad_sizes(
+            np.bincount(shared_bin, bad_counts, sizes.size).astype(float).reshape(sizes.shape),
+            log_size,
+            vague,
+        )
 
     heavy = np.isfinite(SHAPES[shape, :1])
     weight = OVERSIGHT_COST * shared + np.where(heavy, DISCOUNT, OVERSIGHT_COST) * (rate - shared)
     odds = np.log(weight * sizes[group]) - np.log((1 - rate) * good[shape])
     limit = np.maximum(_crossing(odds), max(LEAST_LIMIT, SHORT_LIMIT / max(freedom, 1)))
-    limit, degrees, scale = (side.reshape(2, p) for side in (limit, shape_freedom[shape], SHAPES[shape, 1]))
+    limit, degrees, scale = (own.reshape(2, p) for own in (limit, shape_freedom[shape], SHAPES[shape, 1]))
     return Tails(limit, degrees, scale, float(pooled))
 
 
 def _histograms(z: Floats, use: Bools) -> Floats:
-    """(2p, BINS) counts of |z|: the lower sides of all columns, then the upper sides."""
+    """(2, p, BINS) counts of |z|: the lower sides of all columns, then the upper sides."""
     p = z.shape[1]
     size = np.log(np.maximum(np.abs(z, dtype=np.float32), 1e-3))
     bins = np.clip((size - np.log(CORE)) / STEP + 1, 0, BINS - 1).astype(np.intp)
     bins += (z > 0) * (p * BINS) + np.arange(p) * BINS
-    return np.bincount(bins[use], minlength=2 * p * BINS).reshape(2 * p, BINS).astype(float)
+    return np.bincount(bins[use], minlength=2 * p * BINS).reshape(2, p, BINS).astype(float)
 
 
 def _best_shapes(counts: Floats, group: Ints, good: Floats, sizes: Floats, shared: float) -> Ints:
