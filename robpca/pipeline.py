@@ -14,7 +14,7 @@ from typing import TypeVar
 import numpy as np
 
 from robpca.execution.chunks import Chunked, Masked, Sample, merge
-from robpca.execution.runtime import report
+from robpca.execution.runtime import one_blas_thread, report
 from robpca.execution.timeline import Timeline
 from robpca.faults.departures import find_departures
 from robpca.faults.events import Faults, no_stretches
@@ -116,6 +116,7 @@ def fit(job: Job, sample: Sample) -> Normal:
     return fit_normal(sample.values, job.timeline.follows(sample.rows), job.tags, job.seed)
 
 
+@one_blas_thread()
 def find_faults(job: Job, model: Normal, survey: Survey) -> Faults:
     stamped, excerpt = job.timeline.direction, survey.excerpt
     direction = int(model.in_order) if stamped is None else stamped

@@ -7,7 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from itertools import chain, islice
@@ -21,6 +21,7 @@ R = TypeVar("R")
 Listener = Callable[[str, int, int | None], None]
 
 REUSED_BYTES = 33_000_000
+NARROW_COLUMNS = 300
 MOST_THREADS = 8  # each holds a chunk in memory, and past this the reader cannot feed them
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
@@ -77,6 +78,11 @@ def one_blas_thread() -> Iterator[None]:
         hold.users -= 1
         if not hold.users:
             hold.limit.close()
+
+
+def blas_threads_for(columns: int) -> AbstractContextManager[None]:
+    """One thread for a narrow table, whose products are over before a second thread has woken."""
+    return one_blas_thread() if columns <= NARROW_COLUMNS else nullcontext()
 
 
 def cores() -> int:
