@@ -63,7 +63,7 @@ def _as_written(analysis: Analysis, filling: Filling, trial: Trial) -> tuple[Flo
     column = filling.cells.wanted % len(steps)
     value = _adding_up(filling, _rounded(fills.value, steps[column]), steps)
     value = analysis.results.model.kinds.nearest_possible(value, column)
-    reach = fills.doubt * trial.reach[column] + steps[column] / 2
+    reach = fills.error_scale * trial.reach[column] + steps[column] / 2
     return value + 0.0, _rounded(reach * 1.05, reach / 10)  # never -0, and never rounded down
 
 

@@ -14,11 +14,11 @@ from robpca.diagnosis.subject import LEAST_ROWS
 from robpca.estimators.base import FittedPCA, period_of, seconds_of
 from robpca.estimators.frames import are_positions, index_of
 from robpca.execution.chunks import InMemory
+from robpca.models.baseline import Baseline
 from robpca.models.period import Period
-from robpca.models.saved import Saved, watch_of
-from robpca.models.watch import Watch
+from robpca.models.saved import Saved, baseline_of
 from robpca.monitoring.fitting import with_constants, with_period
-from robpca.monitoring.learning import check_options, learn_watch
+from robpca.monitoring.learning import check_options, learn_baseline
 from robpca.monitoring.report import Alarm, Monitoring, monitor_rows
 from robpca.monitoring.stream import readings_of
 from robpca.numerics.arrays import Bools, Ints
@@ -88,7 +88,7 @@ class Monitor(FittedPCA):
         training = self._training(values, seconds_of(X))
         results = pipeline.run(training.job, training.sample)
         self._keep(results.robust, training)
-        self._watches = [learn_watch(training.job, results, self._projection.components, **options)]
+        self._watches = [learn_baseline(training.job, results, self._projection.components, **options)]
         self._periods, self._constants = [period_of(X, len(values))], None
         return self
 
@@ -97,12 +97,12 @@ class Monitor(FittedPCA):
         values = self._in_memory(X, reset=False, least_rows=LEAST_ROWS)
         model, source = self._saved(), InMemory(self.projection_.narrowed(values))
         model = with_period(model, source, seconds_of(X), period_of(X, len(values)), self._seed())
-        self._watches, self._periods = model.watches, model.periods
+        self._watches, self._periods = model.baselines, model.periods
         self._constants = with_constants(model, values).constants
         return self
 
     @property
-    def watch_(self) -> Watch:
+    def baseline_(self) -> Baseline:
         check_is_fitted(self)
         return self._watches[0]
 
@@ -113,15 +113,15 @@ class Monitor(FittedPCA):
 
     @property
     def limit_(self) -> float:
-        return self.watch_.limit
+        return self.baseline_.limit
 
     @property
     def t2_limit_(self) -> float:
-        return self.watch_.t2_limit
+        return self.baseline_.t2_limit
 
     @property
     def q_limit_(self) -> float:
-        return self.watch_.q_limit
+        return self.baseline_.q_limit
 
     def run(self, X: Any) -> Monitoring:
         """Everything about these rows: statistics, episodes and sensor alarms."""
@@ -166,8 +166,8 @@ class Monitor(FittedPCA):
     @classmethod
     def _restored(cls, saved: Saved) -> Self:
         monitor = super()._restored(saved)
-        watch = watch_of(saved)
-        return monitor.set_params(alpha=watch.alpha, lags=watch.lags, smoothing=watch.smoothing)
+        baseline = baseline_of(saved)
+        return monitor.set_params(alpha=baseline.alpha, lags=baseline.lags, smoothing=baseline.smoothing)
 
 
 def _labelled(alarms: tuple[Alarm, ...], index: pd.Index) -> tuple[Alarm, ...]:

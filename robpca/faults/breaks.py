@@ -18,7 +18,7 @@ from robpca.models.profile import (
     Behaviour,
     Course,
     Profile,
-    misses,
+    residuals,
     signals_of,
     steps_of,
     stretches_of,
@@ -28,8 +28,8 @@ from robpca.numerics.moments import RunningSums
 from robpca.numerics.runs import LEAST_RUN
 
 FORMS = ("frozen", "flicker", "line")
-WANDERS = 2.5  # times its wander that a column may miss by
-LEAST_MISS, PART_MISS = 0.5, 1.0  # deviations more: in all the rows, and in a part of them
+WANDERS = 2.5  # times its wander that a column may be off by
+LEAST_RESIDUAL, PART_RESIDUAL = 0.5, 1.0  # deviations more: in all the rows, and in a part of them
 STILL, RESTLESS = 4.0, 4.0  # times less and more than the column ever moved
 ROUGH, ROUGHER = 0.85, 1.4  # the least roughness of a shuffled column; times its greatest in the baseline
 STRANGE = 8.0  # times the other columns' excess: in a changed plant one column must stand out this far
@@ -150,8 +150,8 @@ class Batch:
             return ((self.S - self.profile.joint.mean) / self.profile.scale).clip(-1e9, 1e9)
 
     @cached_property
-    def miss(self) -> Floats:
-        return misses(self.profile.joint, self.S)
+    def residual(self) -> Floats:
+        return residuals(self.profile.joint, self.S)
 
     @cached_property
     def steps(self) -> Floats:
@@ -159,7 +159,7 @@ class Batch:
 
     @cached_property
     def course(self) -> Course:
-        return Course(self.Z, self.miss, self.steps)
+        return Course(self.Z, self.residual, self.steps)
 
     @cached_property
     def whole(self) -> Behaviour:
@@ -195,17 +195,17 @@ class Batch:
 
     @cached_property
     def excess(self) -> Floats:
-        """Each column's typical miss, in times what its wander allows."""
-        size = zero_gaps(quantiles(np.abs(self.miss), 0.5))
+        """Each column's typical residual, in times what its wander allows."""
+        size = zero_gaps(quantiles(np.abs(self.residual), 0.5))
         typical = np.maximum(
-            zero_gaps(np.abs(quantiles(self.miss, 0.5))), size - self.profile.joint.diagonal**-0.5
+            zero_gaps(np.abs(quantiles(self.residual, 0.5))), size - self.profile.joint.diagonal**-0.5
         )
-        return typical / self.allowed(len(self.S), LEAST_MISS) * self.profile.related
+        return typical / self.allowed(len(self.S), LEAST_RESIDUAL) * self.profile.related
 
     @cached_property
     def blame(self) -> Floats:
-        """The column that explains the most has the largest miss in its own residual deviations."""
-        return zero_gaps(quantiles(np.abs(self.miss), 0.5)) * np.sqrt(self.profile.joint.diagonal)
+        """The column that explains the most has the largest studentised residual."""
+        return zero_gaps(quantiles(np.abs(self.residual), 0.5)) * np.sqrt(self.profile.joint.diagonal)
 
     @property
     def judged(self) -> Bools:
@@ -241,14 +241,14 @@ def _odd_movement(batch: Batch) -> Iterator[Break]:
         max(float(quantiles(np.where(moving, lively, np.nan)[:, None], 0.5)[0]), 1) if moving.sum() > 2 else 1
     )
     rougher = rough > ROUGHER * profile.roughness[at]  # a storm is lively, but as smooth as ever
-    shuffled = rougher & (rough > ROUGH) & (spread > 0.1)
+    shuffled = rougher & (rough > ROUGH)
     at_end = np.abs(profile.ends - quantiles(batch.S, 0.5)).min(axis=0) <= SAME_LEVEL * profile.scale
     for j in np.flatnonzero(moving).tolist():
         if still[j] < 1 / STILL and not (at_end[j] and still[j] > 0):
             yield Break("still", (j,), 0, last, still[j])
         elif shuffled[j]:
             yield Break("shuffled", (j,), 0, last)
-        elif lively[j] > storm * (RESTLESS if rougher[j] else 2 * RESTLESS):
+        elif lively[j] > storm * (RESTLESS if rougher[j] or np.isnan(rough[j]) else 2 * RESTLESS):
             yield Break("noisy", (j,), 0, last, lively[j])
 
 
@@ -257,7 +257,7 @@ def _out_of_place(batch: Batch) -> list[Break]:
     outside, last = zero_gaps(quantiles(batch.outside, 0.5)), len(batch.S) - 1
     # Columns that left their range together have moved with the plant.
     alone = (
-        zero_gaps(quantiles(np.abs(batch.miss), 0.75))
+        zero_gaps(quantiles(np.abs(batch.residual), 0.75))
         > zero_gaps(quantiles(np.abs(batch.Z), 0.75)).clip(max=1e5) / 3
     )
     peak = batch.profile.kinds.are("burst") & (quantiles(batch.S, 0.5) > batch.profile.ends[1])
@@ -271,7 +271,7 @@ def _out_of_place(batch: Batch) -> list[Break]:
             return [Break("swapped", (j, partner), 0, last)]
         if far[j] or batch.excess[j] > _strangeness(batch, j) or _slipped(batch, j, outside[j]):
             found = _sized(batch, j)
-            # Readings in another order miss what is expected too, but keep to their range.
+            # Readings in another order are far from what is expected too, but keep to their range.
             shuffled = Break("shuffled", (j,), 0, last)
             if found.form == "offset" and outside[j] < 0 and shuffled in _odd_movement(batch):
                 return [shuffled]
@@ -309,9 +309,9 @@ def _strangeness(batch: Batch, j: int) -> float:
 def _fits(batch: Batch, S: Floats, columns: list[int]) -> bool:
     """Whether these columns would be plainly better off with these signals."""
     mended = replace(batch, S=S)
-    before, after = (quantiles(np.abs(own.miss[:, columns]), 0.5) for own in (batch, mended))
+    before, after = (quantiles(np.abs(own.residual[:, columns]), 0.5) for own in (batch, mended))
     within = quantiles(mended.outside[:, columns], 0.5) < 0.25
-    # In a plant that has changed, even the right signals miss a little.
+    # In a plant that has changed, even the right signals are a little off.
     usual = mended.excess[columns] < np.maximum(batch.excess[columns] / STRANGE, 1)
     return bool(within.all() and (after < before / 3).all() and usual.all())
 
@@ -360,13 +360,13 @@ def _off_for_a_while(batch: Batch) -> list[Break]:
     if n < 2 * SHORTEST:
         return []
     length = max(n // 8, SHORTEST)
-    first, miss = stretches_of(n, length), zero_gaps(batch.course.behaviour(length).miss)
+    first, residual = stretches_of(n, length), zero_gaps(batch.course.behaviour(length).residual)
     far = (
         RunningSums(1.0 * (batch.outside > 2 * FAR)).between(first[:, None], first[:, None] + length).mean
         > 0.5
     )
-    excess = np.abs(miss) / batch.allowed(length, PART_MISS) * profile.related
-    excess = np.where(far & profile.related & (np.abs(miss) > 2), np.inf, excess)
+    excess = np.abs(residual) / batch.allowed(length, PART_RESIDUAL) * profile.related
+    excess = np.where(far & profile.related & (np.abs(residual) > 2), np.inf, excess)
     if not (excess > 1).any():
         return []
     stretch = int(excess.max(axis=1).argmax())
@@ -375,8 +375,8 @@ def _off_for_a_while(batch: Batch) -> list[Break]:
     j = int(part.blame.argmax())
     if excess[stretch, j] <= _strangeness(part, j):
         return []
-    size = float(quantiles(part.miss, 0.5)[j])
-    off = np.flatnonzero(batch.miss[:, j] / size > 0.5)
+    size = float(quantiles(part.residual, 0.5)[j])
+    off = np.flatnonzero(batch.residual[:, j] / size > 0.5)
     run = np.cumsum(np.diff(off, prepend=off[0]) > length / 4)
     off = off[run == run[min(np.searchsorted(off, first[stretch] + length // 2), len(off) - 1)]]
     return [Break("offset", (j,), int(off[0]), int(off[-1]), size * profile.scale[j])]

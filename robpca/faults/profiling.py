@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from robpca.execution.chunks import Chunked, stretches
+from robpca.execution.chunks import LEAST_SAMPLE_ROWS, Chunked, stretches
 from robpca.execution.timeline import Timeline
 from robpca.faults.holds import Holds
 from robpca.models.judgement import CLEAR
 from robpca.models.kinds import Kinds
 from robpca.models.normal import Normal
-from robpca.models.profile import SHORTEST, Course, Profile, misses, signals_of, steps_of
+from robpca.models.profile import SHORTEST, Course, Profile, residuals, signals_of, steps_of
 from robpca.numerics.arrays import Bools, Floats, Ints, extremes, mean_and_deviation, spread_sample, zero_gaps
 from robpca.numerics.gaussian import Gaussian
 
@@ -21,6 +21,8 @@ FOLDS, FIT_ROWS = 12, 3000
 RIDGE = 0.01  # of a column's variance: no relation is trusted to be closer
 LOOSE = 100.0  # the same, for an angle or a burst, which no linear relation describes
 HELD = 0.25  # the same, for a state, which the process may have yet to follow
+EVEN_COUNT = 0.05  # of its mean step: a meter that counts evenly must not be held to its rounding
+LEAST_STRETCHES = 4  # of a length, for their extremes to say anything of it
 MOST_RESTS = 40  # for each column and form
 
 
@@ -34,85 +36,88 @@ class Stretches:
 
     @classmethod
     def of(cls, source: Chunked, timeline: Timeline, width: int) -> Stretches:
-        size = int(np.clip(SAMPLE_CELLS // width, 500, SAMPLE_ROWS))
+        size = int(np.clip(SAMPLE_CELLS // width, LEAST_SAMPLE_ROWS, SAMPLE_ROWS))
         rows = stretches(source.rows, size, 0, SAMPLE_STRETCHES)
         return cls(rows, source.take(rows), timeline.follows(rows))
 
 
 @dataclass(frozen=True)
-class Baseline:
-    sample: Stretches  # with NaN for bad cells
+class BaselineRows:
+    """A baseline's sample as signals, with what a profile is learnt from."""
+
+    sample: Stretches
     outlying: Bools  # of its rows
+    signals: Floats  # with NaN for bad cells
+    completed: Floats  # the same, with no gaps
+    residuals: Floats  # of the rows that are not outlying, each by a fit on other stretches
+    scale: Floats
     holds: Holds  # of all the rows
     timeline: Timeline
     kinds: Kinds
 
     @classmethod
-    def of(cls, source: Chunked, timeline: Timeline, model: Normal) -> Baseline:
-        sample = Stretches.of(source, timeline, len(model.scale.spread))
+    def of(cls, source: Chunked, timeline: Timeline, model: Normal) -> BaselineRows:
+        sample, kinds = Stretches.of(source, timeline, len(model.scale.spread)), model.kinds
         judged = model.inspect(sample.values, sample.follows)
         # A cell that is merely doubtful may be a habit, which the gate will see again.
-        sound = sample.values.copy()
+        sound, kept = sample.values.copy(), np.flatnonzero(~judged.row_flags)
         sound.put(judged.bad.at[judged.bad.grade >= CLEAR], np.nan)
+        S = signals_of(sound, sample.follows, kinds)
+        mean, scale = mean_and_deviation(S[kept])
+        scale = np.where(kinds.are("counter"), np.maximum(scale, EVEN_COUNT * np.abs(mean)), scale)
+        completed, residual = np.full((2, *S.shape), np.nan)
+        completed[kept] = _completed(S[kept], mean, scale, kinds)
+        for fold in np.array_split(np.arange(len(kept)), min(FOLDS, len(kept))):
+            joint = _fitted(completed, np.delete(kept, fold), scale, kinds)
+            residual[kept[fold]] = residuals(joint, S[kept[fold]])
         holds = Holds.read(source, model.scale.spread)
-        return cls(replace(sample, values=sound), judged.row_flags, holds, timeline, model.kinds)
+        return cls(sample, judged.row_flags, S, completed, residual, scale, holds, timeline, kinds)
 
-    def without(self, part: slice) -> Baseline:
-        """Without this part of the sample."""
-        (first, *_, last), rest = self.sample.rows[part], np.delete(np.arange(len(self.outlying)), part)
-        rows = self.sample.rows[rest]
-        frozen, flicker, line = (
-            runs.where((runs.last < first) | (runs.first > last)) for runs in self.holds.forms
+    def profile(self, left_out: slice = slice(0)) -> Profile:
+        """Of all the rows but a part of the sample."""
+        rest, holds = np.ones(len(self.outlying), bool), self.holds
+        rest[left_out] = False
+        if not rest.all():
+            first, last = self.sample.rows[left_out][[0, -1]]
+            frozen, flicker, line = (
+                own.where((own.last < first) | (own.first > last)) for own in holds.forms
+            )
+            holds = replace(holds, forms=(frozen, flicker, line))
+        kept, idle = rest & ~self.outlying, self.signals[rest & self.outlying]
+        S, follows = self.signals[kept], (self.sample.follows & np.roll(kept, 1))[kept]
+        joint = _fitted(self.completed, np.flatnonzero(kept), self.scale, self.kinds)
+        lengths = SHORTEST * 2 ** np.arange(max(int(np.log2(len(S) / (LEAST_STRETCHES * SHORTEST))), 0) + 1)
+        steps = steps_of(S, follows, self.kinds, self.scale)
+        course = Course((S - joint.mean) / self.scale, self.residuals[kept], steps)
+        found = [course.behaviour(min(length, len(S))) for length in lengths.tolist()]
+        return Profile(
+            kinds=self.kinds,
+            joint=joint,
+            ends=np.array(extremes(S)),
+            lengths=lengths,
+            wander=np.array([extremes(np.abs(own.residual))[1] for own in found]),
+            steps=np.stack([extremes(own.step) for own in found], axis=1),
+            least_spread=np.array([extremes(own.spread)[0] for own in found]),
+            roughness=np.array([extremes(own.roughness)[1] for own in found]),
+            blank=1 - holds.readings / self.timeline.rows,
+            mean_run=holds.readings / np.maximum(holds.runs, 1),
+            rests=_rests(holds),
+            idle=np.array(extremes(idle)) if len(idle) >= SHORTEST else None,
+            pace=self.timeline.pace,
         )
-        sample = Stretches(rows, self.sample.values[rest], self.timeline.follows(rows))
-        return replace(
-            self,
-            sample=sample,
-            outlying=self.outlying[rest],
-            holds=replace(self.holds, forms=(frozen, flicker, line)),
-        )
 
 
-def learn_profile(baseline: Baseline) -> Profile:
-    sample, outlying, holds, kinds = baseline.sample, baseline.outlying, baseline.holds, baseline.kinds
-    every = signals_of(sample.values, sample.follows, kinds)
-    S, follows = every[~outlying], (sample.follows & ~np.roll(outlying, 1))[~outlying]
-    mean, scale = mean_and_deviation(S)
-    # A meter that counts evenly must not be held to its rounding.
-    scale = np.where(kinds.are("counter"), np.maximum(scale, 0.05 * np.abs(mean)), scale)
+def _fitted(X: Floats, rows: Ints, scale: Floats, kinds: Kinds) -> Gaussian:
+    """To enough of these rows."""
     extra = RIDGE + LOOSE * kinds.are("angle", "burst", "sampled") + HELD * kinds.are("state")
-    complete = _completed(S, mean, scale, extra)
-
-    def fit(rows: Floats) -> Gaussian:
-        return Gaussian.of(rows[spread_sample(len(rows), FIT_ROWS, 0)], scale, extra)
-
-    folds = np.array_split(np.arange(len(S)), min(FOLDS, len(S)))
-    miss = np.vstack([misses(fit(np.delete(complete, fold, axis=0)), S[fold]) for fold in folds])
-    lengths = SHORTEST * 2 ** np.arange(max(int(np.log2(len(S) / (4 * SHORTEST))), 0) + 1)
-    course = Course((S - mean) / scale, miss, steps_of(S, follows, kinds, scale))
-    found = [course.behaviour(min(length, len(S))) for length in lengths.tolist()]
-    return Profile(
-        kinds=kinds,
-        joint=fit(complete),
-        ends=np.array(extremes(S)),
-        lengths=lengths,
-        wander=np.array([extremes(np.abs(own.miss))[1] for own in found]),
-        steps=np.stack([extremes(own.step) for own in found], axis=1),
-        least_spread=np.array([extremes(own.spread)[0] for own in found]),
-        roughness=np.array([extremes(np.where(own.spread > 0.1, own.roughness, np.nan))[1] for own in found]),
-        blank=1 - holds.readings / baseline.timeline.rows,
-        mean_run=holds.readings / np.maximum(holds.runs, 1),
-        rests=_rests(holds),
-        idle=np.array(extremes(every[outlying])) if outlying.sum() >= SHORTEST else None,
-        pace=baseline.timeline.pace,
-    )
+    return Gaussian.of(X[rows[spread_sample(len(rows), FIT_ROWS, 0)]], scale, extra)
 
 
-def _completed(S: Floats, mean: Floats, scale: Floats, extra: Floats) -> Floats:
+def _completed(S: Floats, mean: Floats, scale: Floats, kinds: Kinds) -> Floats:
     """With its gaps filled from the rest of their rows, in two rounds."""
     filled = np.where(np.isnan(S), zero_gaps(mean), S)
     for _ in range(2 * bool(np.isnan(S).any())):
-        filled = Gaussian.of(filled[spread_sample(len(S), FIT_ROWS, 0)], scale, extra).expected(S)
+        filled = _fitted(filled, np.arange(len(S)), scale, kinds).expected(S)
     return filled
 
 

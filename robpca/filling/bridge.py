@@ -26,7 +26,7 @@ FAR = 3.0  # times the mean size: a larger triple counts for less
 @dataclass(frozen=True)
 class Bridge:
     weights: Floats  # (2, depths, q): follow, and revert
-    miss: Floats  # (depths, q) the mean absolute error
+    mean_error: Floats  # (depths, q) the mean absolute error
     holds: Bools  # (depths, q) between equal edges, the column has hardly ever moved
     least_depth: int  # a shallower gap gets the straight line
 
@@ -35,7 +35,7 @@ class Bridge:
         """`predicted` is of every `stride`-th row."""
         stretch, q = np.cumsum(~follows), Z.shape[1]
         weights: list[Floats] = [np.zeros((2, q))]
-        misses: list[Floats] = [np.ones(q)]
+        mean_errors: list[Floats] = [np.ones(q)]
         holds = []
         for depth in DEPTHS.tolist():
             centre = np.arange(0, len(Z) - depth, stride)
@@ -45,13 +45,13 @@ class Bridge:
             if depth >= stride:
                 before, at, after = (predicted[(centre + way * depth) // stride] for way in (-1, 0, 1))
                 terms = np.array([at - (before + after) / 2, at - line])
-            own, miss = _regressed(Z[centre] - line, terms, weights[-1], misses[-1])
+            own, mean_error = _regressed(Z[centre] - line, terms, weights[-1], mean_errors[-1])
             weights.append(own)
-            misses.append(miss)
+            mean_errors.append(mean_error)
             level = Z[centre - depth] == Z[centre + depth]
             moved = level & (np.abs(Z[centre] - line) > 0)
             holds.append(moved.sum(axis=0) + 0.5 < RARELY * level.sum(axis=0))
-        return cls(np.stack(weights[1:], axis=1), np.array(misses[1:]), np.array(holds), stride)
+        return cls(np.stack(weights[1:], axis=1), np.array(mean_errors[1:]), np.array(holds), stride)
 
     def fill(self, holes: Holes, predicted: Floats) -> Floats:
         """`predicted` is of the holes' rows. It may have NaN where the gap is too shallow to need it."""
@@ -66,15 +66,15 @@ class Bridge:
         level = (holes.edge[0] == holes.edge[1]) & ~holes.parted.any(axis=0)
         return level & self.holds[_class_of(holes.away.sum(axis=0) / 2), holes.column]
 
-    def doubt(self, holes: Holes) -> Floats:
-        return self.miss[_class_of(holes.depth), holes.column]
+    def error_scale(self, holes: Holes) -> Floats:
+        return self.mean_error[_class_of(holes.depth), holes.column]
 
 
 def _class_of(depth: Floats) -> Ints:
     return np.searchsorted(DEPTHS[:-1] * np.sqrt(2), depth)
 
 
-def _regressed(target: Floats, terms: Floats, prior: Floats, prior_miss: Floats) -> tuple[Floats, Floats]:
+def _regressed(target: Floats, terms: Floats, prior: Floats, prior_error: Floats) -> tuple[Floats, Floats]:
     known = ~np.isnan(target + terms[0])
     count, target, terms = known.sum(axis=0), np.where(known, target, 0), np.where(known, terms, 0)
     size = np.abs(target) + np.abs(terms).sum(axis=0)
@@ -84,5 +84,5 @@ def _regressed(target: Floats, terms: Floats, prior: Floats, prior_miss: Floats)
     normal = np.einsum("inq,jnq->qij", weighted, terms) + ridge[:, None, None] * np.eye(2)
     right = np.einsum("inq,nq->iq", weighted, target) + ridge * prior
     weights = np.linalg.solve(normal, right.T[..., None])[..., 0].T.clip(0, 1)
-    missed = np.abs(target - np.einsum("inq,iq->nq", terms, weights)).sum(axis=0)
-    return weights, np.where(count >= BORROWED_ROWS, missed / np.maximum(count, 1) + 1e-6, prior_miss)
+    total_error = np.abs(target - np.einsum("inq,iq->nq", terms, weights)).sum(axis=0)
+    return weights, np.where(count >= BORROWED_ROWS, total_error / np.maximum(count, 1) + 1e-6, prior_error)

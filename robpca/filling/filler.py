@@ -46,7 +46,7 @@ class Fills:
     """Of the wanted cells, in row order."""
 
     value: Floats
-    doubt: Floats  # in proportion to the usual error of a column's fills
+    error_scale: Floats  # in proportion to the usual error of a column's fills
 
 
 @dataclass(frozen=True)
@@ -95,14 +95,14 @@ class Filler:
         constraints, free = self.constraints.widened(unwound(X)), wanted[at]
         if rows.outside:
             constraints = constraints.widened(unwound(space.restore(rows.outside.value)))
-        doubt, fills = found.spread_out(found.doubt)[at, : X.shape[1]][free], []
+        error_scale, fills = found.spread_out(found.error_scale)[at, : X.shape[1]][free], []
         for choice in choices:
             method = choice[space.column[found.holes.column]]
             estimates = np.empty(len(method))
             for number in np.unique(method).tolist():
                 estimates[method == number] = found.by(METHODS[number])[method == number]
             completed = np.where(free, space.restore(found.spread_out(estimates)[at]), X[at])
-            fills.append(Fills(self.model.conformed(completed, free, constraints)[free], doubt))
+            fills.append(Fills(self.model.conformed(completed, free, constraints)[free], error_scale))
         return fills
 
 
@@ -139,9 +139,9 @@ class _Estimates:
         return np.where(np.isnan(values), filler.median[holes.column], values)
 
     @property
-    def doubt(self) -> Floats:
+    def error_scale(self) -> Floats:
         if self.filler.bridge:
-            return self.filler.bridge.doubt(self.holes)
+            return self.filler.bridge.error_scale(self.holes)
         return self._predicted[1][self.holes.row, self.filler.space.column[self.holes.column]]
 
     @cached_property

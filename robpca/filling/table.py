@@ -136,4 +136,4 @@ def _fill_tile(
         return Fills(np.zeros(0), np.zeros(0))
     tile = cells.rows(X, numbers, outside[first // rows] if outside else None)
     [fills] = filler.fill(tile, wanted, [choice])
-    return Fills(fills.value[own], fills.doubt[own])
+    return Fills(fills.value[own], fills.error_scale[own])

@@ -23,7 +23,7 @@ CONVINCING = 2.0  # standard errors by which another method must beat the model
 class Trial:
     choice: Ints  # (p,) positions in METHODS
     errors: dict[str, float]  # root mean square, in column deviations
-    reach: Floats  # (p,) times a fill's doubt, half the width of its interval; NaN if nothing could be hidden
+    reach: Floats  # (p,) half an interval's width, in a fill's `error_scale`; NaN if nothing could be hidden
 
 
 def try_methods(
@@ -36,7 +36,7 @@ def try_methods(
 ) -> Trial:
     """Cells are hidden in the `fair` rows of the sample, as the `wanted` ones (sorted flat positions) lie.
 
-    The first method has the benefit of doubt.
+    The first method has the benefit of the doubt.
     """
     X, rng, parts = sample.values, np.random.default_rng(seed), []
     p, numbers = X.shape[1], np.array([METHODS.index(name) for name in methods])
@@ -47,28 +47,28 @@ def try_methods(
             rows = replace(sample, values=np.where(hidden, np.nan, X))
             filler, column = learn(rows), np.nonzero(hidden)[1]
             fills, scale = filler.fill(rows, hidden, [np.full(p, k) for k in numbers]), filler.model.scale
-            miss = np.abs(wrapped(np.array([own.value for own in fills]) - X[hidden], scale.turn[column]))
+            error = np.abs(wrapped(np.array([own.value for own in fills]) - X[hidden], scale.turn[column]))
             with np.errstate(over="ignore"):
-                miss = np.minimum(miss / scale.spread[column], FARTHEST)
-            parts.append((column, gap[hidden] + fold * X.size, fills[0].doubt, miss))
+                error = np.minimum(error / scale.spread[column], FARTHEST)
+            parts.append((column, gap[hidden] + fold * X.size, fills[0].error_scale, error))
     choice, reach = np.full(p, numbers[0]), np.full(p, np.nan)
     if not parts:
         return Trial(choice, {}, reach)
-    column, gap, doubt, miss = map(np.hstack, zip(*parts, strict=True))
+    column, gap, error_scale, error = map(np.hstack, zip(*parts, strict=True))
     order = np.argsort(column, kind="stable")
     for own in np.split(order, np.flatnonzero(np.diff(column[order])) + 1):
         j, which = column[own[0]], np.unique(gap[own], return_inverse=True)[1]
-        best = _convincing(np.array([np.bincount(which, errors) for errors in miss[:, own]]))
+        best = _convincing(np.array([np.bincount(which, each) for each in error[:, own]]))
         # Cells of one gap err together, so the gaps are the sample that a conformal quantile counts.
         level = min(COVERAGE * (1 + 1 / (which.max() + 1)), 1)
-        choice[j], reach[j] = numbers[best], np.quantile(miss[best, own] / doubt[own], level)
-    errors = np.sqrt(np.mean(miss**2, axis=1))
+        choice[j], reach[j] = numbers[best], np.quantile(error[best, own] / error_scale[own], level)
+    errors = np.sqrt(np.mean(error**2, axis=1))
     return Trial(choice, dict(zip(methods, errors.tolist(), strict=True)), reach * scale.spread)
 
 
-def _convincing(misses: Floats) -> int:
-    """From each method's miss on each gap: the first, unless another is better beyond chance."""
-    gains, count = misses[0] - misses, misses.shape[1]
+def _convincing(totals: Floats) -> int:
+    """From each method's error on each gap: the first, unless another is better beyond chance."""
+    gains, count = totals[0] - totals, totals.shape[1]
     sure = gains.mean(axis=1) * np.sqrt(max(count - 3, 0)) > CONVINCING * gains.std(axis=1)
     return int(np.argmax(gains.mean(axis=1) * sure))
 

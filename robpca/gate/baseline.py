@@ -18,14 +18,14 @@ from robpca.gate.sentences import fault_of
 from robpca.io.table import Table
 from robpca.io.values.censored import stretches_of
 from robpca.models.profile import Profile
-from robpca.models.saved import Saved, all_columns, constants_of, live_columns, watches_of
+from robpca.models.saved import Saved, all_columns, baselines_of, constants_of, live_columns
 from robpca.models.tables import matched
 from robpca.monitoring.stream import readings_of
 from robpca.numerics.arrays import Bools
 from robpca.wording import percent
 
 LEAST_FILLED = 0.5  # of the share of cells that the baseline had
-MOSTLY_BLANK = 0.9  # in the baseline: such a column, a lab value perhaps, may well miss a whole night
+MOSTLY_BLANK = 0.9  # in the baseline: such a column, a lab value perhaps, may well lack a whole night
 
 
 @dataclass(frozen=True)
@@ -52,15 +52,15 @@ class Trial:
 
 def _periods(table: Table, model: Saved) -> Iterator[tuple[Profile, Bools]]:
     """The profile of each period that the table may be of, and the rows that another period accepts."""
-    if len(watches := watches_of(model)) == 1:
-        yield watches[0].profile, np.zeros(table.rows, bool)
+    if len(baselines := baselines_of(model)) == 1:
+        yield baselines[0].profile, np.zeros(table.rows, bool)
         return
-    readings = readings_of(table, watches, model.projection)
-    elsewhere = [(readings.period != number) & ~readings.alarm for number in range(len(watches))]
+    readings = readings_of(table, baselines, model.projection)
+    elsewhere = [(readings.period != number) & ~readings.alarm for number in range(len(baselines))]
     least = min(own.mean() for own in elsewhere)
-    for watch, own in zip(watches, elsewhere, strict=True):
+    for baseline, own in zip(baselines, elsewhere, strict=True):
         if own.mean() <= max(least, 0.5):
-            yield watch.profile, own
+            yield baseline.profile, own
 
 
 def _without(table: Table, faults: list[Fault]) -> Table:

@@ -16,7 +16,7 @@ from robpca.faults.events import Faults
 from robpca.gate.baseline import Trial
 from robpca.io.values.censored import stretches_of
 from robpca.models.normal import Normal
-from robpca.models.saved import all_columns, watches_of
+from robpca.models.saved import all_columns, baselines_of
 from robpca.models.scan import Verdicts
 from robpca.monitoring.episodes import episodes_of
 from robpca.monitoring.stream import readings_of
@@ -71,11 +71,11 @@ def _of_the_table(trial: Trial, analysis: Analysis) -> Iterator[Finding]:
 
 
 def _novel(trial: Trial) -> Iterator[Finding]:
-    table, watches = trial.sound, watches_of(trial.model)
-    readings = readings_of(table, watches, trial.model.projection)
+    table, baselines = trial.sound, baselines_of(trial.model)
+    readings = readings_of(table, baselines, trial.model.projection)
     rows = np.flatnonzero(readings.alarm)
-    if len(rows) > watches[0].allowed_alarms(table.rows):
-        longest = max(episodes_of(readings, watches[0].limit), key=lambda episode: episode.alarms)
+    if len(rows) > baselines[0].allowed_alarms(table.rows):
+        longest = max(episodes_of(readings, baselines[0].limit), key=lambda episode: episode.alarms)
         columns, spans = tuple(table.columns[own.column] for own in longest.departures), spans_of(rows)
         message = (
             f"{count(len(rows), 'row')} ({percent(len(rows) / table.rows)}) are unlike the baseline, "

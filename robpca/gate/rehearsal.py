@@ -11,7 +11,7 @@ from robpca.execution.chunks import InMemory
 from robpca.execution.runtime import one_blas_thread, report
 from robpca.faults.breaks import Batch, all_breaks
 from robpca.faults.holds import Holds
-from robpca.faults.profiling import FIT_ROWS, Baseline, learn_profile
+from robpca.faults.profiling import FIT_ROWS, BaselineRows
 from robpca.models.profile import SHORTEST
 
 MOST_PARTS, LEAST_PARTS = 10, 3
@@ -30,7 +30,7 @@ def rehearse(analysis: Analysis) -> Rehearsal | None:
     """None if the baseline is too short to cut."""
     report("Trying the gate")
     job, results = analysis.job, analysis.results
-    baseline = Baseline.of(job.without(results.faults).source, job.timeline, results.model)
+    baseline = BaselineRows.of(job.without(results.faults).source, job.timeline, results.model)
     numbers, (n, p) = baseline.sample.rows, baseline.sample.values.shape
     affordable = max(int(WORK / (min(n, FIT_ROWS) * p * min(n, p))), LEAST_PARTS)
     if (
@@ -40,7 +40,7 @@ def rehearse(analysis: Analysis) -> Rehearsal | None:
     failures = []
     for i in range(parts):
         part = slice(i * n // parts, (i + 1) * n // parts)
-        profile, X = learn_profile(baseline.without(part)), job.source.take(numbers[part])
+        profile, X = baseline.profile(part), job.source.take(numbers[part])
         batch, holds = (
             Batch.of(profile, X, baseline.sample.follows[part]),
             Holds.read(InMemory(X), profile.scale),

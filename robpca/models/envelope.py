@@ -36,7 +36,7 @@ class Modes:
         )
 
     def measure(self, Z: Floats) -> tuple[Floats, Floats]:
-        """The squared distance from the likeliest cloud, and each cell's miss in its own deviations."""
+        """The squared distance from the likeliest cloud, and each cell's studentised residual."""
         gaps = np.isnan(Z)
         cells = self._with_background.condition(zero_gaps(Z), ~gaps)[0]
         distance = self.clouds.place(np.where(gaps, cells.expected, Z)).distance
@@ -83,24 +83,24 @@ class Envelope:
         return modes, self.past and modes.after(self.width)
 
     def measure(self, windows: Floats) -> tuple[Floats, Floats]:
-        """The newest row's squared distance, and each signal's miss in its own deviations.
+        """The newest row's squared distance, and each signal's studentised residual.
 
         A gap adds its expected 1 to the distance, and so does a state or a burst that does as it may.
         """
         Z, q = self.signals.apply(windows) if self.signals else windows, self.width
         joint, past = self._judges
-        distance, miss = joint.measure(Z)
+        distance, residual = joint.measure(Z)
         if past:
             distance = np.maximum(distance - past.measure(Z[:, q:])[0], 0)
-        distance, miss = distance + row_sums(np.isnan(Z[:, :q])), miss[:, :q]
+        distance, residual = distance + row_sums(np.isnan(Z[:, :q])), residual[:, :q]
         if self.signals:
             excused = self.signals.excused(windows[:, : len(self.signals.direction)])
-            distance = np.maximum(distance - row_sums(excused * miss**2), 0) + row_sums(excused)
-            miss = np.where(excused, 0.0, miss)
-        return distance, miss
+            distance = np.maximum(distance - row_sums(excused * residual**2), 0) + row_sums(excused)
+            residual = np.where(excused, 0.0, residual)
+        return distance, residual
 
     def gross(self, windows: Floats) -> Ints:
-        """The column that is furthest from every mode, or -1 if none is far. It would blur every miss."""
+        """The column that is furthest from every mode, or -1 if none is far. It would blur every residual."""
         if not (self.signals and isinstance(modes := self._judges[0], Modes)):
             return np.full(len(windows), -1)
         far = modes.remoteness(self.signals.apply(windows))[:, : self.width]

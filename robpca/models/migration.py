@@ -36,7 +36,9 @@ def migrate(model: Any, version: int) -> Any:
     if version != 1:
         return model
     model = _from_version_1(model)
-    return model | {"baselines": [only] if (only := model.get("baselines")) else []}
+    if only := model.get("baselines"):
+        only["envelope"] = {name: only.pop(name) for name in ("joint", "past")}
+    return model | {"baselines": [only] if only else []}
 
 
 def _from_version_1(value: Any) -> Any:

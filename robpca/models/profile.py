@@ -15,6 +15,7 @@ from robpca.numerics.moments import Moments, RunningSums, row_steps
 SHORTEST = 16  # rows in a stretch
 CLIP = 4.0  # deviations: a spike must not pass for a stretch's level
 LONGEST_STEP = 40.0  # the same, for its steps
+MOVING = 0.1  # deviations: in a stiller stretch only the noise shows, and that is always rough
 LEAST_THERE = 1 / 3  # share of a stretch that must have readings
 OFTEN, PREDICTED = 3, 2.0  # rests; the precision of a column that the others half explain
 IDLE_CELLS, IDLE_OUTSIDE = 0.9, 0.25  # shares of a row
@@ -24,14 +25,14 @@ IDLE_CELLS, IDLE_OUTSIDE = 0.9, 0.25  # shares of a row
 class Behaviour:
     """Of each column in some stretches, in its deviations. Arrays are (stretch, column), NaN if unknown."""
 
-    miss: Floats  # the mean departure from what the other columns predict
+    residual: Floats  # the mean departure from what the other columns predict
     step: Floats  # the mean size of a step from row to row
     spread: Floats
 
     @property
     def roughness(self) -> Floats:
-        """About 1.1 for readings in random order, and far less for a smooth signal."""
-        return self.step / np.maximum(self.spread, 1e-9)
+        """About 1.1 for readings in random order, and far less for a smooth signal. NaN at rest."""
+        return self.step / np.where(self.spread > MOVING, self.spread, np.nan)
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Profile:
     joint: Gaussian  # of the signals
     ends: Floats  # (2, p) the least and the greatest signal
     lengths: Ints  # of the stretches in which the next four were measured; each is (length, column)
-    wander: Floats  # the largest miss, by a fit on other rows
+    wander: Floats  # the largest residual, by a fit on other rows
     steps: Floats  # the least, then the greatest
     least_spread: Floats
     roughness: Floats  # the greatest
@@ -86,7 +87,7 @@ def signals_of(X: Floats, follows: Bools, kinds: Kinds) -> Floats:
     return S
 
 
-def misses(joint: Gaussian, S: Floats) -> Floats:
+def residuals(joint: Gaussian, S: Floats) -> Floats:
     """How far each signal is from what the others of its row predict, in its column's deviations."""
     return np.where(np.isnan(S), np.nan, joint.measure(S)[1] / np.sqrt(joint.diagonal))
 

@@ -68,12 +68,16 @@ def find_balances(X: Floats, repaired: Floats) -> Iterator[Balance]:
             continue
         members.append(j)
         weights = np.linalg.svd(R[:, members], full_matrices=False)[2][-1]
-        miss, weights = np.linalg.norm(R[:, members] @ weights), weights / deviation[members]
+        residual, weights = np.linalg.norm(R[:, members] @ weights), weights / deviation[members]
         # With many free coefficients, a smooth curve passes for a relation once the digits are few.
-        if len(members) > 3 and miss > TIGHT and not np.allclose(np.abs(weights), abs(weights[0]), rtol=0.02):
+        if (
+            len(members) > 3
+            and residual > TIGHT
+            and not np.allclose(np.abs(weights), abs(weights[0]), rtol=0.02)
+        ):
             basis.append(j)
             continue
-        yield Balance(columns[members], weights, mean[members], deviation[members], bool(miss < 1e-9))
+        yield Balance(columns[members], weights, mean[members], deviation[members], bool(residual < 1e-9))
 
 
 def _testable(X: Floats, repaired: Floats) -> Ints:
@@ -98,9 +102,9 @@ def _fewest(R: Floats, basis: list[int], target: int, noise: Floats) -> list[int
 
     def fit(members: list[int]) -> tuple[Floats, bool]:
         weights = np.linalg.lstsq(R[: target + 1, members], R[: target + 1, target], rcond=None)[0]
-        miss = np.linalg.norm(R[: target + 1, members] @ weights - R[: target + 1, target])
+        residual = np.linalg.norm(R[: target + 1, members] @ weights - R[: target + 1, target])
         return weights, bool(
-            miss <= min(1.3 * np.hypot(noise[target], np.linalg.norm(weights * noise[members])), LOOSEST)
+            residual <= min(1.3 * np.hypot(noise[target], np.linalg.norm(weights * noise[members])), LOOSEST)
         )
 
     if abs(R[target, target]) > 10 * noise[[*basis, target]].max():

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from robpca.errors import InputError
+from robpca.models.baseline import Baseline
 from robpca.models.period import Period
 from robpca.models.projection import Projection
-from robpca.models.watch import Watch
 from robpca.numerics.arrays import Floats
 from robpca.version import __version__
 
@@ -36,12 +36,16 @@ class Saved:
     parameters: dict[str, Any]
     columns: list[str] | None  # None if it was fitted on an array
     projection: Projection
-    watches: Sequence[Watch] = ()  # one for each period, in the order that they were given
+    baselines: Sequence[Baseline] = ()  # one for each period, in the order that they were given
     sentinels: Sequence[tuple[int, float]] = ()  # (live column, code): what meant "no value" in the baseline
     tags: Sequence[dict[str, Any]] = ()  # the rows of its tags file
     periods: Sequence[Period] = ()  # the one that was fitted, then those that were added
     constants: Floats | None = None  # (2, all columns) the range of each constant, if a period has widened it
     reading: Recipe | None = None
+
+    @property
+    def watches(self) -> Sequence[Baseline]:
+        return self.baselines
 
 
 def all_columns(model: Saved) -> list[str]:
@@ -59,17 +63,17 @@ def constants_of(model: Saved) -> Floats:
     return np.where(model.projection.live, np.nan, ends)
 
 
-def watches_of(model: Saved) -> Sequence[Watch]:
-    if not model.watches:
+def baselines_of(model: Saved) -> Sequence[Baseline]:
+    if not model.baselines:
         raise InputError(
             "the model has no baseline to monitor against. Make one with `robpca fit` on more rows."
         )
-    return model.watches
+    return model.baselines
 
 
-def watch_of(model: Saved) -> Watch:
+def baseline_of(model: Saved) -> Baseline:
     """Of the period that the model was fitted on."""
-    return watches_of(model)[0]
+    return baselines_of(model)[0]
 
 
 def describe(model: Saved) -> dict[str, Any]:
@@ -78,7 +82,7 @@ def describe(model: Saved) -> dict[str, Any]:
         "columns": live_columns(model),
         "count": len(components),
         "explained_variance_ratio": components.ratios,
-        "monitor": {name: getattr(watch_of(model), name) for name in options} if model.watches else None,
+        "monitor": {name: getattr(baseline_of(model), name) for name in options} if model.baselines else None,
         "periods": model.periods,
         "written_by": WRITER,
     }

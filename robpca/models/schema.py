@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from robpca.models.baseline import Baseline, ColumnStatistics
 from robpca.models.constraints import Constraints
 from robpca.models.dynamics import Dynamics
 from robpca.models.envelope import Envelope
@@ -27,7 +28,6 @@ from robpca.models.projection import Projection
 from robpca.models.saved import Recipe, Saved
 from robpca.models.scale import Scale
 from robpca.models.signals import Signals
-from robpca.models.watch import Habits, Watch
 from robpca.numerics.components import Components
 from robpca.numerics.gaussian import Gaussian
 
@@ -161,7 +161,7 @@ GAUSSIAN = Record(
     Gaussian, mean="mean", scale="scale", axes="axes", axis_precision="weights", isotropic_precision="rest"
 )
 COLUMN_STATISTICS = Record(
-    Habits,
+    ColumnStatistics,
     missing_share="blank",
     mean_run="mean_run",
     longest_run="longest_run",
@@ -204,12 +204,11 @@ ENVELOPE = Record(
     mixture=("mixture", MIXTURE),
 )
 BASELINE = Record(
-    Watch,
+    Baseline,
     lags="lags",
     smoothing="smoothing",
     alpha="alpha",
-    joint=("joint", GAUSSIAN),
-    past=("past", GAUSSIAN),
+    envelope=("envelope", ENVELOPE),
     statistic_mean="usual",
     statistic_limit="limit",
     t2_limit="t2_limit",
@@ -220,7 +219,6 @@ BASELINE = Record(
     loading_limits=("loadings", LOADING_LIMITS),
     valid_range="valid_range",
     sensor_limits="sensor_limits",
-    envelope=("shaped", ENVELOPE),
 )
 READING = Record(
     Recipe, step="step", held="held", seldom="seldom", every="every", kinds="kinds", preprocess="preprocess"
@@ -233,7 +231,7 @@ MODEL = Record(
     parameters="parameters",
     columns="columns",
     projection=("projection", PROJECTION),
-    baselines=("watches", BASELINE),
+    baselines=("baselines", BASELINE),
     sentinels="sentinels",
     tags="tags",
     constant_range="constants",

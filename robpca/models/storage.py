@@ -84,9 +84,10 @@ def _tried(model: Saved) -> Saved:
     """Parts that do not fit together fail here, rather than in use."""
     projection = model.projection
     projection.scores(projection.mean[None])
-    for watch in model.watches:
-        watch.distances(np.tile(projection.components.mean, (1, watch.lags + 1)))
-        watch.strains(watch.envelope.measure(np.tile(projection.components.mean, (1, watch.memory + 1)))[1])
+    for baseline in model.baselines:
+        baseline.sensor_ratios(
+            baseline.envelope.measure(np.tile(projection.components.mean, (1, baseline.memory + 1)))[1]
+        )
     if model.columns is not None and len(model.columns) != len(projection.live):
         raise ValueError("its names and its columns differ in number")
     return model

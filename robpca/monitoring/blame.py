@@ -6,41 +6,43 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from robpca.models.watch import Watch
+from robpca.models.baseline import Baseline
 from robpca.numerics.arrays import Floats, Ints
 
 MOST_BLAMED = 5
-LEAST_MISS = 3.0  # deviations, for a further column to be blamed
+LEAST_RESIDUAL = 3.0  # deviations, for a further column to be blamed
 
 
-def blame(watch: Watch, windows: Floats, miss: Floats) -> Ints:
+def blame(baseline: Baseline, windows: Floats, residual: Floats) -> Ints:
     """Take out the column whose absence helps most, until the row looks usual.
 
     Shares of a residual would smear one bad sensor over its neighbours. Once it is out, they are clean.
     """
-    blamed, p = np.full((len(windows), MOST_BLAMED), -1), windows.shape[1] // (watch.memory + 1)
-    rows, gross = np.arange(len(windows)), watch.envelope.gross(windows)
+    blamed, p = np.full((len(windows), MOST_BLAMED), -1), windows.shape[1] // (baseline.memory + 1)
+    rows, gross = np.arange(len(windows)), baseline.envelope.gross(windows)
     for turn in range(min(MOST_BLAMED, p)):
         if not len(rows):
             break
-        blamed[rows, turn] = np.where(gross < 0, watch.envelope.column[np.abs(miss).argmax(axis=1)], gross)
+        blamed[rows, turn] = np.where(
+            gross < 0, baseline.envelope.column[np.abs(residual).argmax(axis=1)], gross
+        )
         rest = _without(windows[rows], blamed[rows], p)
-        (distance, miss), gross = watch.envelope.measure(rest), watch.envelope.gross(rest)
-        # A sensor's limit is on its smoothed miss, which single rows pass by chance.
-        strained = (watch.strains(miss).max(axis=1) > 1) & (watch.smoothing == 1)
-        still = ((distance > watch.limit) | strained) & (np.abs(miss).max(axis=1) > LEAST_MISS)
+        (distance, residual), gross = baseline.envelope.measure(rest), baseline.envelope.gross(rest)
+        # A sensor's limit is on its smoothed residual, which single rows pass by chance.
+        over_limit = (baseline.sensor_ratios(residual).max(axis=1) > 1) & (baseline.smoothing == 1)
+        still = ((distance > baseline.limit) | over_limit) & (np.abs(residual).max(axis=1) > LEAST_RESIDUAL)
         still |= gross >= 0
-        rows, miss, gross = rows[still], miss[still], gross[still]
+        rows, residual, gross = rows[still], residual[still], gross[still]
     return blamed
 
 
-def expected_of(watches: Sequence[Watch], windows: Floats, period: Ints, columns: Ints) -> Floats:
+def expected_of(baselines: Sequence[Baseline], windows: Floats, period: Ints, columns: Ints) -> Floats:
     """What the rest of each window says, in its `period`, of its `columns`, which are padded with -1."""
-    hidden = _without(windows, columns, windows.shape[1] // (watches[0].memory + 1))
+    hidden = _without(windows, columns, windows.shape[1] // (baselines[0].memory + 1))
     expected = np.empty(columns.shape)
     for k in np.unique(period).tolist():
         own = period == k
-        expected[own] = picked(watches[k].envelope.expected(windows[own], hidden[own]), columns[own])
+        expected[own] = picked(baselines[k].envelope.expected(windows[own], hidden[own]), columns[own])
     return expected
 
 

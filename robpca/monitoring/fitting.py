@@ -18,10 +18,10 @@ from robpca.execution.timeline import Timeline
 from robpca.io.table import Table
 from robpca.models.period import Period
 from robpca.models.projection import Projection
-from robpca.models.saved import Saved, all_columns, constants_of, live_columns, watch_of
+from robpca.models.saved import Saved, all_columns, baseline_of, constants_of, live_columns
 from robpca.models.tables import matched
 from robpca.models.tags import Tag, limits_of
-from robpca.monitoring.learning import check_options, learn_watch
+from robpca.monitoring.learning import check_options, learn_baseline
 from robpca.monitoring.stream import readings_of
 from robpca.numerics.arrays import Floats, extremes
 from robpca.pipeline import Job, Results
@@ -32,15 +32,15 @@ _ESTIMATORS = {"robust": "RobustPCA", "pcp": "PursuitPCA"}
 
 
 def fit_saved(
-    subject: Subject, settings: Settings, job: Job, results: Results, projection: Projection, **watching: Any
+    subject: Subject, settings: Settings, job: Job, results: Results, projection: Projection, **options: Any
 ) -> tuple[Saved, str]:
-    """The model of a table, and why it cannot monitor, if it cannot. `watching` goes to `learn_watch`."""
-    check_options(**watching)
+    """The model of a table, and why it cannot monitor, if it cannot. The `options` go to `learn_baseline`."""
+    check_options(**options)
     components = projection.components
     try:
-        watches, refusal = [learn_watch(job, results, components, **watching)], ""
+        baselines, refusal = [learn_baseline(job, results, components, **options)], ""
     except InputError as error:
-        watches, refusal = [], str(error)
+        baselines, refusal = [], str(error)
     parameters = {
         "n_components": len(components),
         "scale": settings.scale,
@@ -53,7 +53,7 @@ def fit_saved(
         parameters,
         columns,
         projection,
-        watches,
+        baselines,
         sentinels,
         [asdict(tag) for tag in subject.tags.values()],
         [Period.of_table(subject.table)],
@@ -64,7 +64,7 @@ def with_period(
     model: Saved, source: Chunked, seconds: Floats | None, period: Period, seed: int = 0
 ) -> Saved:
     """The model with these rows of its live columns as normal too. `seconds` are their time stamps."""
-    first, names = watch_of(model), live_columns(model)
+    first, names = baseline_of(model), live_columns(model)
     if source.rows < LEAST_ADDED_ROWS:
         raise InputError(
             f"the period has {count(source.rows, 'row')}, too few to learn from. "
@@ -73,7 +73,7 @@ def with_period(
     stated = {tag["name"]: Tag(**tag) for tag in model.tags}
     job = Job(source, Timeline.of(source.rows, seconds), [stated.get(n, Tag(n)) for n in names], seed)
     sample = Sample.of(source, len(names), seed)
-    watch = learn_watch(
+    baseline = learn_baseline(
         job,
         pipeline.run(job, sample),
         model.projection.components,
@@ -84,9 +84,9 @@ def with_period(
         first=first,
     )
     periods = model.periods or [Period(None, len(first.held_out_alarms))]  # version 1 recorded none
-    model = replace(model, watches=[*model.watches, watch], periods=[*periods, period])
-    alarms = readings_of(source, model.watches, model.projection).alarm
-    if alarms.sum() > watch.allowed_alarms(len(alarms)):
+    model = replace(model, baselines=[*model.baselines, baseline], periods=[*periods, period])
+    alarms = readings_of(source, model.baselines, model.projection).alarm
+    if alarms.sum() > baseline.allowed_alarms(len(alarms)):
         warnings.warn(
             f"{count(alarms.sum(), 'row')} of the period were set aside as faults, and still raise alarms. "
             "If they are normal, add them as a period of their own.",
@@ -116,5 +116,5 @@ def with_tags(model: Saved, source: Any) -> Saved:
         return model
     tags = read_tags(source, all_columns(model))
     limits = limits_of([tags.get(name, Tag()) for name in live_columns(model)])
-    watches = [replace(watch, valid_range=limits) for watch in model.watches]
-    return replace(model, watches=watches, tags=[asdict(tag) for tag in tags.values()])
+    baselines = [replace(baseline, valid_range=limits) for baseline in model.baselines]
+    return replace(model, baselines=baselines, tags=[asdict(tag) for tag in tags.values()])

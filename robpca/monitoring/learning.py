@@ -1,4 +1,4 @@
-"""Learn a `Watch` from a baseline: set its own faults aside, fit, and set limits on blocks left out."""
+"""Learn a `Baseline` from a baseline: set its own faults aside, fit, and set limits on blocks left out."""
 
 from __future__ import annotations
 
@@ -7,14 +7,14 @@ from numbers import Integral
 import numpy as np
 
 from robpca.errors import InputError
-from robpca.execution.chunks import SAMPLE_CELLS, SAMPLE_ROWS
-from robpca.faults.profiling import Baseline, learn_profile, moved_to
+from robpca.execution.chunks import LEAST_SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_ROWS
+from robpca.faults.profiling import BaselineRows, moved_to
+from robpca.models.baseline import Baseline, lagged, t2_and_q
 from robpca.models.loading_limits import LoadingLimits
 from robpca.models.normal import Normal
 from robpca.models.signals import COUNTER_ROWS
-from robpca.models.watch import Watch, lagged, t2_and_q
 from robpca.monitoring.limits import LONG_ROWS, Limits, check_baseline, distance_limit, held_out_limit
-from robpca.monitoring.training import MOSTLY, trainings
+from robpca.monitoring.training import MOSTLY, training_of
 from robpca.numerics.arrays import Bools, Floats, Ints, spread_sample
 from robpca.numerics.components import Components, principal_components
 from robpca.numerics.scatter import Scatter
@@ -40,7 +40,7 @@ def check_options(
         raise InputError(f"window is {window}. Give a whole number of rows from {LEAST_WINDOW}.")
 
 
-def learn_watch(
+def learn_baseline(
     job: Job,
     results: Results,
     components: Components,
@@ -49,8 +49,8 @@ def learn_watch(
     lags: int = 0,
     smoothing: float = 1.0,
     window: int | None = None,
-    first: Watch | None = None,
-) -> Watch:
+    first: Baseline | None = None,
+) -> Baseline:
     """The baseline's own faults are left out, lest they be learnt as usual. `components` give T² and Q.
 
     A period that is added to a model takes the kinds of its `first`, and borrows from its variation.
@@ -67,38 +67,36 @@ def learn_watch(
     sound, repaired = _usable_rows(job, model, memory)
     X = repaired[:, :p]
     check_baseline(X, lags, smoothing, alone=first is None)
-    profile = learn_profile(Baseline.of(job.source, job.timeline, model))
+    profile = BaselineRows.of(job.source, job.timeline, model).profile()
     stepped = model.kinds.are("state", "burst") & (profile.mean_run >= HELD_ROWS)
-    plain, shaped = trainings(sound, repaired, lags, model, stepped, first)
+    training = training_of(sound, repaired, lags, model, stepped, first)
 
     # Neighbouring rows are not independent, so the blocks that are left out are contiguous.
     blocks = np.array_split(np.arange(len(sound)), FOLDS)
     t2, q = np.hstack([_held_out_t2_and_q(sound[:, :p], X, block, components) for block in blocks])
-    distance, miss = (shaped or plain).held_out(blocks)
-    gaussians, envelope = plain.fit(), shaped.fit() if shaped else None
+    distance, residual = training.held_out(blocks)
+    envelope = training.fit()
     if first and len(X) < LONG_ROWS:
         limits, profile = (
-            Limits.of_borrower(distance, miss, alpha, smoothing),
+            Limits.of_borrower(distance, residual, alpha, smoothing),
             moved_to(first.profile, profile),
         )
     else:
-        limits = Limits.of(distance, miss, X, alpha, smoothing, bool(envelope and envelope.mixture))
-    return Watch(
+        limits = Limits.of(distance, residual, X, alpha, smoothing, envelope.mixture is not None)
+    return Baseline(
         lags=lags,
         smoothing=smoothing,
         alpha=alpha,
-        joint=gaussians.joint,
-        past=gaussians.past,
+        envelope=envelope,
         usual=float(distance.mean()),
         limit=limits.row,
         t2_limit=distance_limit(t2, len(components), alpha),
         q_limit=held_out_limit(q, alpha),
-        held_out_alarms=limits.alarms(distance, miss, smoothing),
+        held_out_alarms=limits.alarms(distance, residual, smoothing),
         behaviour=profile,
         loadings=LoadingLimits.of(sound[:, :p], window, model.kinds.smooth),
         valid_range=model.kinds.limits,
         sensor_limits=limits.sensors,
-        shaped=envelope,
     )
 
 
@@ -114,7 +112,7 @@ def _held_out_t2_and_q(
 def _usable_rows(job: Job, model: Normal, lags: int) -> tuple[Floats, Floats]:
     """Lagged rows with no outlying row in them: with NaN for bad cells, and repaired."""
     source = job.source
-    size = min(SAMPLE_ROWS, max(SAMPLE_CELLS // len(model.scale.centre), 500))
+    size = min(SAMPLE_ROWS, max(SAMPLE_CELLS // len(model.scale.centre), LEAST_SAMPLE_ROWS))
     length = source.rows if source.rows <= size else size // STRETCHES
     starts = [0] if source.rows <= size else length * spread_sample(source.rows // length, STRETCHES, 0)
     lags, sound, repaired = min(lags, length), [], []

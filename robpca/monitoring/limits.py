@@ -9,14 +9,14 @@ import numpy as np
 from scipy import special
 
 from robpca.errors import InputError
-from robpca.models.watch import smoothed
+from robpca.models.baseline import smoothed
 from robpca.numerics.arrays import Bools, Floats, leading_axes, mean_and_deviation, quantiles
 
 LEAST_ROWS, LEAST_ROWS_WITH_MEMORY, AMPLE_ROWS = 10, 50, 200
 LEAST_INDEPENDENT, LEAST_SLOW_ROWS = 4, 100
 LEAST_BEYOND = 2  # held-out rows above a quantile, for it to mean anything
 LEAST_MARGIN, LEAST_LIMIT = 1.01, 0.5  # for a statistic that never moves, as in a table of flags
-HABIT = 0.002  # a sensor's limit is in proportion to the miss that this share of its readings pass
+HABIT = 0.002  # a sensor's limit is in proportion to the residual that this share of its readings pass
 LONG_ROWS = LEAST_BEYOND / HABIT
 # The row's share of the false alarms; the sensors have the rest. In one cloud the row's distance is the
 # sharper test. Among modes, its limit is set by the wildest column.
@@ -30,27 +30,27 @@ class Limits:
 
     @classmethod
     def of(
-        cls, distance: Floats, miss: Floats, X: Floats, alpha: float, smoothing: float, modal: bool
+        cls, distance: Floats, residual: Floats, X: Floats, alpha: float, smoothing: float, modal: bool
     ) -> Limits:
-        """From the held-out `distance` and `miss` of rows `X`."""
-        distance, square = _smoothed(distance, miss, smoothing)
+        """From the held-out `distance` and `residual` of rows `X`."""
+        distance, square = _smoothed(distance, residual, smoothing)
         if len(X) < (AMPLE_ROWS if modal else LONG_ROWS):
             return cls(alarm_limit(distance, X, alpha, smoothing), None)
-        habit = quantiles(np.where(miss != 0, square, np.nan), 1 - HABIT)
+        habit = quantiles(np.where(residual != 0, square, np.nan), 1 - HABIT)
         habit = np.fmax(habit, _by_chance(1, HABIT, smoothing))
         share = ROW_SHARE_AMONG_MODES if modal else ROW_SHARE
         worst = alarm_limit((square / habit).max(axis=1), X, alpha * (1 - share), smoothing)
         return cls(alarm_limit(distance, X, alpha * share, smoothing), habit * worst)
 
     @classmethod
-    def of_borrower(cls, distance: Floats, miss: Floats, alpha: float, smoothing: float) -> Limits:
+    def of_borrower(cls, distance: Floats, residual: Floats, alpha: float, smoothing: float) -> Limits:
         """For a short period that has borrowed its variation. Its own rows would set them too tight."""
-        (distance, square), q = _smoothed(distance, miss, smoothing), miss.shape[1]
+        (distance, square), q = _smoothed(distance, residual, smoothing), residual.shape[1]
         row = max(held_out_limit(distance, alpha / 2), _by_chance(q, alpha / 2, smoothing))
         return cls(row, np.maximum(square.max(axis=0), _by_chance(1, alpha / 2 / q, smoothing)))
 
-    def alarms(self, distance: Floats, miss: Floats, smoothing: float) -> Bools:
-        distance, square = _smoothed(distance, miss, smoothing)
+    def alarms(self, distance: Floats, residual: Floats, smoothing: float) -> Bools:
+        distance, square = _smoothed(distance, residual, smoothing)
         return (distance > self.row) | (square > (np.inf if self.sensors is None else self.sensors)).any(
             axis=1
         )
@@ -62,8 +62,8 @@ def _by_chance(dimensions: int, alpha: float, smoothing: float) -> float:
     return float(special.chdtri(dimensions * rows, alpha) / rows)
 
 
-def _smoothed(distance: Floats, miss: Floats, smoothing: float) -> tuple[Floats, Floats]:
-    return smoothed(distance, smoothing, float(distance.mean())), smoothed(miss**2, smoothing, 0.0)
+def _smoothed(distance: Floats, residual: Floats, smoothing: float) -> tuple[Floats, Floats]:
+    return smoothed(distance, smoothing, float(distance.mean())), smoothed(residual**2, smoothing, 0.0)
 
 
 def check_baseline(X: Floats, lags: int, smoothing: float, alone: bool) -> None:

@@ -21,7 +21,7 @@ from robpca.io.rows.every import Means, start_of
 from robpca.io.rows.moments import length_of
 from robpca.io.rows.preprocess import preprocess, steps_in
 from robpca.io.values.sentinels import APART_SPREADS, UNMISTAKABLE, blank_codes_far_from, is_code
-from robpca.models.saved import Saved, all_columns, live_columns, watch_of, watches_of
+from robpca.models.saved import Saved, all_columns, baseline_of, baselines_of, live_columns
 from robpca.monitoring.stream import Follower
 from robpca.numerics.arrays import Bools, Floats
 
@@ -39,15 +39,15 @@ def follow(stream: BufferedIOBase, model: Saved, options: ReadOptions) -> Iterat
     """The answers to the lines that have arrived, batch by batch, in constant memory."""
     if options.transpose or options.shape in ("pairs", "sheets"):
         raise InputError("a live stream comes a row or a reading at a time. Name a file for this shape.")
-    watch, live, steps = watch_of(model), live_columns(model), steps_in(options.preprocess)
+    baseline, live, steps = baseline_of(model), live_columns(model), steps_in(options.preprocess)
     names = all_columns(model) if set(steps) - {"log"} else live  # such steps look along the whole row
     used = np.isin(names, live)
-    sparse = {name for name, blank in zip(live, watch.profile.blank, strict=True) if blank > SPARSE}
-    pace = 0.0 if watch.profile.pace is None or options.every else watch.profile.pace[0]
+    sparse = {name for name, blank in zip(live, baseline.profile.blank, strict=True) if blank > SPARSE}
+    pace = 0.0 if baseline.profile.pace is None or options.every else baseline.profile.pace[0]
     step = length_of(options.step, Clock("", np.zeros(0), "date"), "--step") if options.step else pace
     batches = read_piped(stream, names, options, sparse, step)
     follower, blank = (
-        Follower(watches_of(model), model.projection),
+        Follower(baselines_of(model), model.projection),
         partial(_blank_codes, model, options, used),
     )
     for rows in _prepared(batches, blank, Averager(names, options) if options.every else None):
@@ -79,8 +79,12 @@ def _prepared(
 
 
 def _blank_codes(model: Saved, options: ReadOptions, used: Bools, X: Floats) -> None:
-    watch, codes, steps = watch_of(model), missing_codes(options), steps_in(options.preprocess)
-    centre, spread = watch.joint.mean[: used.sum()], watch.joint.scale[: used.sum()]
+    components, codes, steps = (
+        model.projection.components,
+        missing_codes(options),
+        steps_in(options.preprocess),
+    )
+    centre, spread = components.mean, components.scale * np.sqrt(components.column_variances)
     if not steps:
         blank_codes_far_from(X, centre, spread, codes)
         for column, code in model.sentinels if codes is None else ():
@@ -138,7 +142,7 @@ def _answers(
             {
                 "time": times[i],
                 "statistic": statistic,
-                "limit": follower.watch.limit,
+                "limit": follower.baseline.limit,
                 "t2": t2,
                 "q": q,
                 "alarm": None if statistic is None else alarms[i],

@@ -13,10 +13,10 @@ import pandas as pd
 from robpca.documents import document
 from robpca.execution.chunks import Chunked, merge
 from robpca.io.table import Table
+from robpca.models.baseline import Baseline
 from robpca.models.projection import Projection
-from robpca.models.saved import Saved, live_columns, watches_of
+from robpca.models.saved import Saved, baselines_of, live_columns
 from robpca.models.tables import matched
-from robpca.models.watch import Watch
 from robpca.monitoring.blame import expected_of, picked
 from robpca.monitoring.episodes import Episode, episodes_of
 from robpca.monitoring.stream import Follower, Readings, SensorAlarm
@@ -73,16 +73,20 @@ class Alarm:
 @dataclass(frozen=True, repr=False)
 class Monitoring:
     columns: tuple[str, ...]  # the monitored ones
-    watches: Sequence[Watch]
+    baselines: Sequence[Baseline]
     readings: Readings
     episodes: tuple[Alarm, ...]
     sensor_alarms: tuple[Alarm, ...]
     source: Chunked
 
     @property
-    def watch(self) -> Watch:
+    def baseline(self) -> Baseline:
         """The first, whose units and limit the statistic has."""
-        return self.watches[0]
+        return self.baselines[0]
+
+    @property
+    def watch(self) -> Baseline:
+        return self.baseline
 
     @property
     def table(self) -> Table | None:
@@ -95,7 +99,7 @@ class Monitoring:
     def usual(self) -> bool:
         """No more alarms than a healthy stretch of this length gives, and no sensor alarm."""
         alarm = self.readings.alarm
-        return bool(alarm.sum() <= self.watch.allowed_alarms(len(alarm)) and not self.sensor_alarms)
+        return bool(alarm.sum() <= self.baseline.allowed_alarms(len(alarm)) and not self.sensor_alarms)
 
     def longest(self, most: int) -> list[Alarm]:
         """The episodes with most alarms, in time order."""
@@ -105,11 +109,11 @@ class Monitoring:
     def signals(self, rows: Ints, columns: Sequence[str]) -> tuple[Floats, Floats]:
         """What these columns read in these rows (from 0), and what all the other columns expect of them."""
         memory, own = (
-            self.watch.memory,
+            self.baseline.memory,
             np.tile([self.columns.index(name) for name in columns], (len(rows), 1)),
         )
         windows = np.hstack([self.source.take(np.maximum(rows - lag, 0)) for lag in range(memory + 1)])
-        expected = expected_of(self.watches, windows, self.readings.period[rows], own)
+        expected = expected_of(self.baselines, windows, self.readings.period[rows], own)
         return picked(windows, own), np.where(np.isnan(self.readings.statistic[rows, None]), np.nan, expected)
 
     def to_frame(self, rows: Ints | None = None) -> pd.DataFrame:
@@ -121,7 +125,7 @@ class Monitoring:
         return frame.assign(**numbers, blamed=np.array([*self.columns, ""], object)[readings.blamed[rows, 0]])
 
     def to_dict(self) -> dict[str, Any]:
-        watch, alarm = self.watch, self.readings.alarm
+        baseline, alarm = self.baseline, self.readings.alarm
         return document(
             table=self.table.summary() if self.table else None,
             monitor={
@@ -129,7 +133,7 @@ class Monitoring:
                 "unscored_rows": int(np.isnan(self.readings.statistic).sum()),
                 "alarms": int(alarm.sum()),
                 **{
-                    name: getattr(watch, name)
+                    name: getattr(baseline, name)
                     for name in ("alpha", "lags", "smoothing", "limit", "t2_limit", "q_limit")
                 },
                 "episode_count": len(self.episodes),
@@ -140,10 +144,10 @@ class Monitoring:
 
 
 def monitor_rows(
-    source: Chunked, watches: Sequence[Watch], projection: Projection, columns: Sequence[str]
+    source: Chunked, baselines: Sequence[Baseline], projection: Projection, columns: Sequence[str]
 ) -> Monitoring:
     """`source` has the live columns, which `columns` names."""
-    follower, sensors = Follower(watches, projection), dict[tuple[int, int], SensorAlarm]()
+    follower, sensors = Follower(baselines, projection), dict[tuple[int, int], SensorAlarm]()
 
     def readings() -> Iterator[Readings]:
         for X, judged in follower.through(source):
@@ -151,10 +155,10 @@ def monitor_rows(
             yield judged
 
     merged, table = merge(readings()), source if isinstance(source, Table) else None
-    episodes, lost = episodes_of(merged, watches[0].limit), list(sensors.values())
+    episodes, lost = episodes_of(merged, baselines[0].limit), list(sensors.values())
     return Monitoring(
         tuple(columns),
-        watches,
+        baselines,
         merged,
         tuple(
             Alarm(
@@ -177,7 +181,7 @@ def monitor_rows(
 
 
 def monitor_table(table: Table, model: Saved) -> Monitoring:
-    return monitor_rows(matched(table, model), watches_of(model), model.projection, live_columns(model))
+    return monitor_rows(matched(table, model), baselines_of(model), model.projection, live_columns(model))
 
 
 def _blames(

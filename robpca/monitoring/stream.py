@@ -10,9 +10,9 @@ import numpy as np
 
 from robpca.execution.chunks import Chunked, merge, rows_per_chunk
 from robpca.execution.runtime import cores, ordered_map, report
+from robpca.models.baseline import Baseline, alarm_statistic, lagged, smoothed, t2_and_q
 from robpca.models.loading_limits import WINDOWS_IN_A_ROW, participation
 from robpca.models.projection import Projection
-from robpca.models.watch import Watch, alarm_statistic, lagged, smoothed, t2_and_q
 from robpca.monitoring.blame import MOST_BLAMED, blame, expected_of, picked
 from robpca.numerics.arrays import Bools, Floats, Ints, blocks
 
@@ -30,7 +30,7 @@ class Readings:
     alarm: Bools
     blamed: Ints  # (n, MOST_BLAMED) live columns, worst first, padded with -1
     period: Ints  # the one that the row is most like
-    suspect: Ints  # the column that misses most, with or without an alarm; -1 if none is far off
+    suspect: Ints  # the column with the largest residual, with or without an alarm; -1 if none is far off
     measured: Floats  # (alarms, MOST_BLAMED): of the blamed columns, in the rows with an alarm only
     expected: Floats
 
@@ -44,18 +44,18 @@ class SensorAlarm:
 
 
 class Follower:
-    """The state between rows: a few past rows, one window, and the smoothed distance and misses.
+    """The state between rows: a few past rows, one window, and the smoothed distance and residuals.
 
     Each row is held against the period that it is most like, and is told in the first period's units.
     """
 
-    def __init__(self, watches: Sequence[Watch], projection: Projection) -> None:
-        self.watches, self.watch, self.components = watches, watches[0], projection.components
+    def __init__(self, baselines: Sequence[Baseline], projection: Projection) -> None:
+        self.baselines, self.baseline, self.components = baselines, baselines[0], projection.components
         p = len(self.components.mean)
-        self.rows, self.level, self.strains = 0, self.watch.usual, np.zeros(self.watch.envelope.width)
+        self.rows, self.level, self.ratios = 0, self.baseline.usual, np.zeros(self.baseline.envelope.width)
         self.recent: Floats = np.empty((0, p))
         self.window: list[Floats] = []
-        self.window_periods = np.zeros(len(watches), int)
+        self.window_periods = np.zeros(len(baselines), int)
         self.low_windows = np.zeros(p, int)
 
     def through(self, source: Chunked) -> Iterator[tuple[Floats, Readings]]:
@@ -79,20 +79,20 @@ class Follower:
         windows = self._windows(known)
         statistic[there], period[there], suspect[there], blamed[there] = self._judge(windows)
         t2[there], q[there] = t2_and_q(self.components, known)
-        alarm = statistic > self.watch.limit
-        if (valid := self.watch.valid_range) is not None:
+        alarm = statistic > self.baseline.limit
+        if (valid := self.baseline.valid_range) is not None:
             outside = (valid[0] > X) | (valid[1] < X)
             unnamed = outside.any(axis=1) & (blamed[:, 0] < 0)
             blamed[unnamed, 0] = outside[unnamed].argmax(axis=1)
             alarm |= unnamed
-        expected = expected_of(self.watches, windows[alarm[there]], period[alarm], blamed[alarm])
+        expected = expected_of(self.baselines, windows[alarm[there]], period[alarm], blamed[alarm])
         return Readings(
             statistic, t2, q, alarm, blamed, period, suspect, picked(X[alarm], blamed[alarm]), expected
         )
 
     def _windows(self, X: Floats) -> Floats:
         """Each of the next rows with those before it. The first row stands in for its own past."""
-        memory, signals = self.watch.memory, self.watch.envelope.signals
+        memory, signals = self.baseline.memory, self.baseline.envelope.signals
         if not len(self.recent):
             first = (
                 np.where(signals.direction, np.nan, X[:1]) if signals else X[:1]
@@ -104,41 +104,41 @@ class Follower:
 
     def _judge(self, windows: Floats) -> tuple[Floats, Ints, Ints, Ints]:
         """The statistic, the period, the suspect and the columns to blame."""
-        limit, smoothing = self.watch.limit, self.watch.smoothing
-        period, distance, miss, strains = _nearest_on_all_cores(self.watches, windows)
+        limit, smoothing = self.baseline.limit, self.baseline.smoothing
+        period, distance, residual, ratios = _nearest_on_all_cores(self.baselines, windows)
         levels, lasting = (
             smoothed(distance, smoothing, self.level),
-            smoothed(strains, smoothing, self.strains),
+            smoothed(ratios, smoothing, self.ratios),
         )
-        self.level, self.strains = levels[-1], lasting[-1].copy()
+        self.level, self.ratios = levels[-1], lasting[-1].copy()
         statistic, blamed = alarm_statistic(levels, lasting, limit), np.full((len(windows), MOST_BLAMED), -1)
 
         # A sensor that is past its own limit is to blame, unless the row itself shows another to be.
-        strained = lasting.max(axis=1) > 1
-        blamed[strained, 0] = self.watch.envelope.column[lasting[strained].argmax(axis=1)]
-        guilty = (statistic > limit) & ((distance > limit) | (strained & (smoothing == 1)))
+        over_limit = lasting.max(axis=1) > 1
+        blamed[over_limit, 0] = self.baseline.envelope.column[lasting[over_limit].argmax(axis=1)]
+        guilty = (statistic > limit) & ((distance > limit) | (over_limit & (smoothing == 1)))
         for k in np.unique(period[guilty]).tolist():
             own = guilty & (period == k)
-            blamed[own] = blame(self.watches[k], windows[own], miss[own])
-        size = np.abs(miss)
-        suspect = np.where(size.max(axis=1) > SUSPECT, self.watch.envelope.column[size.argmax(axis=1)], -1)
+            blamed[own] = blame(self.baselines[k], windows[own], residual[own])
+        size = np.abs(residual)
+        suspect = np.where(size.max(axis=1) > SUSPECT, self.baseline.envelope.column[size.argmax(axis=1)], -1)
         return statistic, period, suspect, blamed
 
     def push_window(self, X: Floats, period: Ints) -> list[SensorAlarm]:
         """The loading alarms that stand at the end of each window that these rows complete."""
-        limits, alarms = self.watch.loadings, []
+        limits, alarms = self.baseline.loadings, []
         while limits and len(X):
             part, X = np.split(X, [limits.window - self.rows % limits.window])
             own, period = np.split(period, [len(part)])
             self.window.append(part)
-            self.window_periods += np.bincount(own, minlength=len(self.watches))
+            self.window_periods += np.bincount(own, minlength=len(self.baselines))
             self.rows += len(part)
             if self.rows % limits.window == 0:
                 alarms += self._close_window(limits.window)
         return alarms
 
     def _close_window(self, length: int) -> list[SensorAlarm]:
-        limits = self.watches[int(self.window_periods.argmax())].loadings
+        limits = self.baselines[int(self.window_periods.argmax())].loadings
         low = participation(np.vstack(self.window)) < (limits.lower if limits else 0)
         self.window, self.low_windows = [], np.where(low, self.low_windows + 1, 0)
         self.window_periods[:] = 0
@@ -149,27 +149,27 @@ class Follower:
         ]
 
 
-def readings_of(source: Chunked, watches: Sequence[Watch], projection: Projection) -> Readings:
+def readings_of(source: Chunked, baselines: Sequence[Baseline], projection: Projection) -> Readings:
     """Of every row of the live columns."""
-    return merge(readings for _, readings in Follower(watches, projection).through(source))
+    return merge(readings for _, readings in Follower(baselines, projection).through(source))
 
 
-def _nearest_on_all_cores(watches: Sequence[Watch], windows: Floats) -> tuple[np.ndarray, ...]:
+def _nearest_on_all_cores(baselines: Sequence[Baseline], windows: Floats) -> tuple[np.ndarray, ...]:
     if windows.size < LEAST_SHARED_CELLS:
-        return _nearest(watches, windows)
-    found = ordered_map(partial(_nearest, watches), np.array_split(windows, min(cores(), len(windows))))
+        return _nearest(baselines, windows)
+    found = ordered_map(partial(_nearest, baselines), np.array_split(windows, min(cores(), len(windows))))
     return tuple(map(np.concatenate, zip(*found, strict=True)))
 
 
-def _nearest(watches: Sequence[Watch], windows: Floats) -> tuple[Ints, Floats, Floats, Floats]:
-    """Each row's period, and its distance, misses and strains there."""
-    limit, period = watches[0].limit, np.zeros(len(windows), int)
-    distance, miss = watches[0].envelope.measure(windows)
-    strains = watches[0].strains(miss)
-    for k, watch in enumerate(watches[1:], 1):
-        own, own_miss = watch.envelope.measure(windows)
-        own, own_strains = own * limit / watch.limit, watch.strains(own_miss)
-        nearer = alarm_statistic(own, own_strains, limit) < alarm_statistic(distance, strains, limit)
+def _nearest(baselines: Sequence[Baseline], windows: Floats) -> tuple[Ints, Floats, Floats, Floats]:
+    """Each row's period, and its distance, residuals and ratios there."""
+    limit, period = baselines[0].limit, np.zeros(len(windows), int)
+    distance, residual = baselines[0].envelope.measure(windows)
+    ratios = baselines[0].sensor_ratios(residual)
+    for k, baseline in enumerate(baselines[1:], 1):
+        own, own_residual = baseline.envelope.measure(windows)
+        own, own_ratios = own * limit / baseline.limit, baseline.sensor_ratios(own_residual)
+        nearer = alarm_statistic(own, own_ratios, limit) < alarm_statistic(distance, ratios, limit)
         period[nearer], distance[nearer] = k, own[nearer]
-        miss[nearer], strains[nearer] = own_miss[nearer], own_strains[nearer]
-    return period, distance, miss, strains
+        residual[nearer], ratios[nearer] = own_residual[nearer], own_ratios[nearer]
+    return period, distance, residual, ratios

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from robpca.models.baseline import Baseline
 from robpca.models.envelope import Envelope
 from robpca.models.kinds import Kinds
 from robpca.models.mixture.clouds import Mixture
@@ -14,7 +15,6 @@ from robpca.models.mixture.fit import grow_mixture, refine
 from robpca.models.normal import Normal
 from robpca.models.normal_fit import CLOUD_ROWS, WIDEST_MIXTURE
 from robpca.models.signals import Signals
-from robpca.models.watch import Watch
 from robpca.monitoring.limits import LEAST_ROWS, LONG_ROWS, independent_rows
 from robpca.numerics.arrays import (
     Bools,
@@ -62,9 +62,11 @@ class Training:
         return Envelope(Gaussian.of(X, scale, extra), past, self.signals, mixture)
 
     def held_out(self, blocks: Sequence[Ints]) -> tuple[Floats, Floats]:
-        """The distances and misses of each block, by a fit on all the others."""
-        distance, miss = zip(*(self.fit(block).measure(self.windows[block]) for block in blocks), strict=True)
-        return np.concatenate(distance), np.concatenate(miss)
+        """The distances and residuals of each block, by a fit on all the others."""
+        distance, residual = zip(
+            *(self.fit(block).measure(self.windows[block]) for block in blocks), strict=True
+        )
+        return np.concatenate(distance), np.concatenate(residual)
 
     def _blurred(self, X: Floats) -> Floats:
         """A short period shows where the plant now is, but not how far it wanders. Noise adds that."""
@@ -74,50 +76,41 @@ class Training:
         return X + np.sqrt(self.borrowed) * self.lender.draw(len(X), np.random.default_rng(0))
 
 
-def trainings(
-    sound: Floats, repaired: Floats, lags: int, model: Normal, stepped: Bools, first: Watch | None
-) -> tuple[Training, Training | None]:
-    """For one Gaussian of the readings; and for the signals and modes, if those would differ from it."""
+def training_of(
+    sound: Floats, repaired: Floats, lags: int, model: Normal, stepped: Bools, first: Baseline | None
+) -> Training:
+    """On the signals and their modes; or, where those would be no different, on the readings."""
     p, kinds = len(stepped), model.kinds
     unknown = np.isnan(extremes(sound[:, :p])[0]) & (first is not None)
     if first:
-        repaired = np.where(
-            np.resize(unknown, sound.shape[1]), np.resize(first.joint.mean[:p], sound.shape[1]), repaired
-        )
+        usual = np.resize(first.profile.joint.mean, sound.shape[1])
+        repaired = np.where(np.resize(unknown, sound.shape[1]), usual, repaired)
     repaired, noise = _refilled(sound, repaired, model)
     X, width = repaired[:, :p], p * (lags + 1)
-    scale = first.joint.scale[:p] if first else mean_and_deviation(X)[1]
     # A repaired cell lacks its noise, which would make the rest look tighter than it is.
     lost = np.sqrt(np.isnan(sound[_trusted(sound), :p]).mean(axis=0)) * noise
-    borrowed = BORROWED_ROWS / (BORROWED_ROWS + independent_rows(X)) if first else 0.0
-    plain = Training(
-        sound[:, :width],
-        repaired[:, :width],
-        scale,
-        STEP_VARIANCE * stepped + (lost / scale) ** 2 + UNKNOWN_VARIANCE * unknown,
-        lender=first.joint if first else None,
-        borrowed=borrowed,
-    )
-
     modal = model.clouds is not None and width <= min(WIDEST_MIXTURE, len(X) / ROWS_FOR_SIGNAL)
+    signals, lender, borrowed = None, None, 0.0
     if first:
         modal &= len(X) >= LONG_ROWS
         signals, lender = first.envelope.signals, first.envelope.joint
+        borrowed = BORROWED_ROWS / (BORROWED_ROWS + independent_rows(X))
         if signals is None and modal:
             signals = Signals.of(X, Kinds.continuous(p), np.zeros(p, bool), np.zeros_like(X))
-            signals, lender = replace(signals, spread=scale), replace(lender, scale=np.ones(width))
+            signals, lender = replace(signals, spread=lender.scale[:p]), replace(lender, scale=np.ones(width))
         signals = signals and signals.including(X)
     elif modal or stepped.any() or kinds.are("angle", "counter", "burst").any():
         steps = X - sound[:, p : 2 * p] if kinds.direction.any() else np.zeros_like(X)
-        signals, lender = Signals.of(X, kinds, stepped, steps), None
-    else:
-        signals = None
+        signals = Signals.of(X, kinds, stepped, steps)
+
     if signals is None:
-        return plain, None
+        scale = lender.scale[:p] if lender else mean_and_deviation(X)[1]
+        extra = STEP_VARIANCE * stepped + (lost / scale) ** 2 + UNKNOWN_VARIANCE * unknown
+        return Training(sound[:, :width], repaired[:, :width], scale, extra, None, False, lender, borrowed)
     extra = signals.slack + np.where(signals.slack, 0, (lost[signals.column] / signals.spread) ** 2)
     extra += UNKNOWN_VARIANCE * unknown[signals.column]
     filled = zero_gaps(signals.apply(repaired))
-    return plain, Training(sound, filled, np.ones(len(extra)), extra, signals, modal, lender, borrowed)
+    return Training(sound, filled, np.ones(len(extra)), extra, signals, modal, lender, borrowed)
 
 
 def _refilled(sound: Floats, repaired: Floats, model: Normal) -> tuple[Floats, Floats]:

@@ -101,7 +101,7 @@ def test_a_model_reads_later_tables_as_it_read_its_baseline(cli, options):
     fit(cli, BASE, *options)
     night = NIGHT.assign(extra=1.0).iloc[:, ::-1].reset_index()
     night.loc[50, "T1"] = -9999
-    assert statistics(cli, night).median() < robpca.load("m").monitor_.watch_.limit
+    assert statistics(cli, night).median() < robpca.load("m").monitor_.baseline_.limit
     assert robpca.check(NIGHT, model="m").passed
     assert robpca.check(robpca.read_table(NIGHT), model="m").passed
     assert "applies that itself" in cli.refusal("check", "night.csv", "--model", "m", "--preprocess", "snv")

@@ -80,7 +80,7 @@ def test_the_schema_leaves_no_field_out():
 
 
 def test_an_optional_entry_may_be_absent(tmp_path):
-    assert load_model(edited(tmp_path / "m", lambda index: index["model"].pop("watch"))).watches == ()
+    assert load_model(edited(tmp_path / "m", lambda index: index["model"].pop("watch"))).baselines == ()
 
 
 def edited(path, edit):

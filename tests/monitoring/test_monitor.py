@@ -106,7 +106,7 @@ def test_the_loading_alarm_names_a_sensor_that_turns_to_noise(monitor):
     frame.iloc[3000:, 6] = np.random.default_rng(0).permutation(frame.iloc[3000:, 6].to_numpy())
     (alarm,) = monitor.sensor_alarms(frame)
     assert alarm.columns == ("FI107",)
-    assert abs(alarm.rows[0] - 3000) <= monitor.watch_.loadings.window
+    assert abs(alarm.rows[0] - 3000) <= monitor.baseline_.loadings.window
 
 
 @pytest.mark.parametrize(("rows", "options"), [(15, {}), (60, {"smoothing": 0.3})], ids=str)

@@ -56,14 +56,14 @@ def describe(verdict: Verdict, signals: Signals, after: Readings, description: s
     pair = signals.before[:, j], signals.after[start:, j]
     was, now = map(Level.of, pair)
     unit = f"{table.units[j]} per {signals.per}".strip() if kind == "counter" else table.units[j]
-    shift, missed, partners = now.mean - was.mean, None, []
+    shift, unexplained, partners = now.mean - was.mean, None, []
     if kind == "angle":
         least = signals.least_angle[j]
         shift = float(wrapped(np.array(shift), TURN))
         was, now = (Level((own.mean - least) % TURN + least, own.deviation) for own in (was, now))
     if relation:
-        misses = Level.of(pair[0] - relation.expected[0]), Level.of(pair[1] - relation.expected[1][start:])
-        missed = misses[1].mean - misses[0].mean
+        residuals = Level.of(pair[0] - relation.expected[0]), Level.of(pair[1] - relation.expected[1][start:])
+        unexplained = residuals[1].mean - residuals[0].mean
         partners = [table.columns[i] for i in relation.partners if relation.predicted]
 
     if verdict.form == "level":
@@ -73,16 +73,15 @@ def describe(verdict: Verdict, signals: Signals, after: Readings, description: s
     elif verdict.form == "noise":
         message = f"is {amount(float(verdict.evidence.ratio))} times as noisy from row to row"
     elif relation and relation.kind == "level":
-        message = f"is {_off(missed or 0, unit, partners)}"
+        message = f"is {_off(unexplained or 0, unit, partners)}"
     else:
-        message = (
-            f"strays {amount(misses[1].ratio_to(misses[0]))} times as far from what {_predictors(partners)}"
-        )
+        ratio = residuals[1].ratio_to(residuals[0])
+        message = f"strays {amount(ratio)} times as far from what {_predictors(partners)}"
     if verdict.form != "relation" and partners:
         if not verdict.unexpected:
             message += f", along with {listing(partners)}"
-        elif verdict.form == "level" and missed is not None:
-            message += f", and {_off(missed, unit, partners)}"
+        elif verdict.form == "level" and unexplained is not None:
+            message += f", and {_off(unexplained, unit, partners)}"
         else:
             message += f", which {listing(partners)} cannot explain"
     if relation and relation.rival is not None:
@@ -100,7 +99,7 @@ def describe(verdict: Verdict, signals: Signals, after: Readings, description: s
         onset=_onset(verdict, signals, after) if signals.in_order else None,
         strength=verdict.strength,
         unexpected=verdict.unexpected,
-        unexpected_shift=missed,
+        unexpected_shift=unexplained,
         partners=tuple(partners),
         message=message,
     )
@@ -110,8 +109,10 @@ def _predictors(partners: list[str]) -> str:
     return f"{listing(partners)} {'predicts' if len(partners) == 1 else 'predict'}"
 
 
-def _off(missed: float, unit: str, partners: list[str]) -> str:
-    return f"{amount(abs(missed), unit)} {'above' if missed > 0 else 'below'} what {_predictors(partners)}"
+def _off(residual: float, unit: str, partners: list[str]) -> str:
+    return (
+        f"{amount(abs(residual), unit)} {'above' if residual > 0 else 'below'} what {_predictors(partners)}"
+    )
 
 
 def _of_level(was: Level, now: Level, shift: float, unit: str) -> str:

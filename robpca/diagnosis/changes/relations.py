@@ -16,7 +16,7 @@ from robpca.numerics.gaussian import FARTHEST, Gaussian
 
 LEAST_READINGS = 15
 MOST_BLAMED, BLAME_CELLS = 12, 6_000_000  # rounds, and the cells that all of them may go through
-CURVED = 0.3  # share of a predicted move by which a straight line may miss
+CURVED = 0.3  # share of a predicted move by which a straight line may be off
 PREDICTED = 0.8  # the most that is left of a column's deviation, if it has a relation to lose
 PARTNER = 0.25  # of the largest part in a prediction
 TWIN = 0.9  # share of what the blamed column explains that makes another as likely
@@ -27,7 +27,7 @@ class Relation:
     """Of one column."""
 
     expected: tuple[Floats, Floats]  # in each period; in the first, from a fit on its other stretches
-    kind: str  # of the change in the column's miss: "level" or "spread"
+    kind: str  # of the change in the column's residual: "level" or "spread"
     evidence: Evidence  # of numbers, and no arrays
     predicted: bool  # the others say much of it
     partners: Ints  # the columns that say most
@@ -82,22 +82,22 @@ class _Trial:
         filled = self._filled(before, centre)
         self.model, held_out = self._fit(filled), np.empty_like(before)
         for part in np.array_split(np.arange(len(before)), PARTS):
-            held_out[part] = _miss(self._fit(np.delete(filled, part, axis=0)), before[part])
-        self.misses = held_out, _miss(self.model, after)
+            held_out[part] = _residual(self._fit(np.delete(filled, part, axis=0)), before[part])
+        self.residuals = held_out, _residual(self.model, after)
         tests, in_order = len(signals.kinds), signals.in_order
-        miss = Contrast(*self.misses, in_order, tests)
+        contrast = Contrast(*self.residuals, in_order, tests)
         # The further the others take a prediction from where it was learnt, the less it is worth.
         was, usual = mean_and_deviation(before - held_out)
-        moved, swing = mean_and_deviation(after - self.misses[1] - was)
-        self.level = miss.level(CURVED * np.abs(moved))
-        reach = np.hypot(swing * varies(*extremes(after - self.misses[1])), moved)
-        self.spread = miss.spread(np.maximum(np.minimum(reach, FARTHEST * usual) / usual, 1))
+        moved, swing = mean_and_deviation(after - self.residuals[1] - was)
+        self.level = contrast.level(CURVED * np.abs(moved))
+        reach = np.hypot(swing * varies(*extremes(after - self.residuals[1])), moved)
+        self.spread = contrast.spread(np.maximum(np.minimum(reach, FARTHEST * usual) / usual, 1))
         # A column that follows the others more closely than it did has lost nothing.
         wider = self.spread.strength * (self.spread.ratio > 1)
         self.strength = np.maximum(self.level.strength, wider)
-        self.by_level = (self.level.strength > 1) & ~((wider > 1) & miss.swings(self.level))
-        self.predicted = miss.scale < PREDICTED * self.scale
-        squares = [np.mean(zero_gaps(own / self.scale) ** 2, axis=0) for own in self.misses]
+        self.by_level = (self.level.strength > 1) & ~((wider > 1) & contrast.swings(self.level))
+        self.predicted = contrast.scale < PREDICTED * self.scale
+        squares = [np.mean(zero_gaps(own / self.scale) ** 2, axis=0) for own in self.residuals]
         self.explained = np.maximum((squares[1] - squares[0]) * self.model.diagonal, 1e-9)
 
     def _fit(self, X: Floats) -> Gaussian:
@@ -124,7 +124,7 @@ class _Trial:
         weights[i] = 0
         most = np.argsort(-weights)[:3]
         return Relation(
-            (self.pair[0][:, i] - self.misses[0][:, i], self.pair[1][:, i] - self.misses[1][:, i]),
+            (self.pair[0][:, i] - self.residuals[0][:, i], self.pair[1][:, i] - self.residuals[1][:, i]),
             "level" if self.by_level[i] else "spread",
             replace(evidence.of(i), strength=self.strength[i]),
             bool(self.predicted[i]),
@@ -139,6 +139,6 @@ def _side_by_side(angles: Floats) -> Floats:
     return mean + wrapped(angles - mean, TURN)
 
 
-def _miss(model: Gaussian, X: Floats) -> Floats:
+def _residual(model: Gaussian, X: Floats) -> Floats:
     """Each reading less what the rest of its row predicts."""
     return np.where(np.isnan(X), np.nan, model.measure(X)[1] / np.sqrt(model.diagonal) * model.scale)
