@@ -2,64 +2,132 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.checks.cells import spikes
-from robpca.diagnosis.findings import Finding, numbered, place, ranked
+from robpca.diagnosis.checks.clock import time_gap, time_order
+from robpca.diagnosis.checks.gaps import censored, missing, non_numeric, sentinel
+from robpca.diagnosis.checks.rows import duplicate_rows
+from robpca.diagnosis.findings import Finding, Shares, numbered, place, ranked
+from robpca.diagnosis.settings import Settings
 from robpca.diagnosis.subject import Subject
+from robpca.execution.chunks import Sample
 from robpca.faults.events import Faults
 from robpca.gate.baseline import Trial
+from robpca.io.table import Table
 from robpca.io.values.censored import stretches_of
 from robpca.models.normal import Normal
-from robpca.models.saved import all_columns, baselines_of
+from robpca.models.saved import baselines_of
 from robpca.models.scan import Verdicts
+from robpca.models.tags import Tag, limits_of
 from robpca.monitoring.episodes import episodes_of
 from robpca.monitoring.stream import readings_of
 from robpca.numerics.spans import spans_of
-from robpca.pipeline import Job
+from robpca.pipeline import Job, Results
+from robpca.survey import CensusTaker, Surveyor
 from robpca.wording import count, listing, percent
 
 OF_THE_FILE = ("duplicate_rows", "time_order", "time_gap", "out_of_range", "censored")  # which need no model
 GAPS = ("missing", "sentinel", "non_numeric")
 SPIKE_ROWS = 3  # on average
-MORE_GAPS = 0.05  # share of a column, beyond 1.5 times its share in the baseline
+TIMES_THE_GAPS, MORE_GAPS = (
+    1.5,
+    0.05,
+)  # a column's share of gaps may be so many times the baseline's, and more
 
 
 def findings_under(trial: Trial, analysis: Analysis) -> tuple[tuple[Finding, ...], Verdicts]:
     """The findings, and the verdicts on the cells and rows."""
-    found, verdicts = [*_of_the_table(trial, analysis), *_novel(trial)], analysis.results.verdicts
-    model, table = trial.model.projection.model, trial.sound
-    if isinstance(model, Normal):
-        subject = Subject(table, np.ones(len(table.columns), bool), table, {})
-        job = Job(table, trial.timeline, subject.fitted_tags, chunk_rows=analysis.settings.chunk_rows)
-        verdicts = job.judge(model, partial(Verdicts.of, model.scale.spread, np.zeros(0, int)))
-        faults = Faults(int(model.in_order), censored=stretches_of(table.censored))
-        results = replace(analysis.results, model=model, verdicts=verdicts, faults=faults)
-        for own in spikes(subject, results, analysis.settings.shares):
-            # Cells at a new operating point look bad too, unless time shows them to stand alone.
-            certain = model.in_order and SPIKE_ROWS * len(own.rows) >= own.count
-            own = replace(own, rows=table.renumbered(own.rows))
-            found.append(own if certain else replace(own, severity="warning"))
-    return ranked(found), verdicts
+    model, shares = trial.model.projection.model, analysis.settings.shares
+    if not isinstance(model, Normal):
+        found = [*_graded(analysis.findings, trial, analysis.table), *_novel(trial)]
+        return ranked(found), analysis.results.verdicts
+    results = _scanned(trial, model, analysis.settings)
+    own = (
+        analysis.findings
+        if _needs_diagnosis(trial, analysis.subject)
+        else _of_the_file(trial, analysis.table, results, shares)
+    )
+    found = [*_graded(own, trial, analysis.table), *_novel(trial), *_spikes(trial.sound, results, shares)]
+    return ranked(found), results.verdicts
 
 
-def _of_the_table(trial: Trial, analysis: Analysis) -> Iterator[Finding]:
-    """Those of its own diagnosis that do not hold it against itself, or are of columns that are new."""
-    table, names = analysis.table, all_columns(trial.model)
-    positions = table.find(names) if trial.model.columns else range(len(table.columns))
+def _scanned(trial: Trial, model: Normal, settings: Settings) -> Results:
+    """The sound columns, by the baseline's model."""
+    table = trial.sound
+    job = Job(table, trial.timeline, (), chunk_rows=settings.chunk_rows)
+    sample = Sample.of(table, len(table.columns), settings.random_state)
+    surveyor = Surveyor(
+        model.scale.spread, sample.rows, sample.rows[:0], CensusTaker(sample.rows, None, False)
+    )
+    survey = job.judge(model, surveyor)
+    faults = Faults(int(model.in_order), censored=stretches_of(table.censored))
+    return Results(sample, model, survey.verdicts, faults, settings.scale, survey.census)
+
+
+def _needs_diagnosis(trial: Trial, subject: Subject) -> bool:
+    """The baseline cannot speak for other columns than its own, or place the readings past a tag's limits."""
+    table = subject.table
+    limits = limits_of([subject.tags.get(name, Tag()) for name in table.columns])
+    beyond = limits is not None and ((table.low < limits[0]) | (table.high > limits[1])).any()
+    return beyond or set(_positions(trial, table)) != set(range(len(table.columns)))
+
+
+def _positions(trial: Trial, table: Table) -> list[int | None]:
+    """Of each of the model's columns."""
+    return (
+        table.find(trial.model.columns) if trial.model.columns else [*range(len(trial.model.projection.live))]
+    )
+
+
+def _of_the_file(trial: Trial, table: Table, results: Results, shares: Shares) -> Iterator[Finding]:
+    """Of a table with just the model's columns."""
+    live, direction = trial.model.projection.live, trial.timeline.direction or 0
+    ordered = table.select(np.array(_positions(trial, table)))
+    gaps = ordered.gaps.copy()
+    gaps[np.flatnonzero(live)[list(trial.sound.selection.blank)]] = 0  # those have been named
+    subject = Subject(replace(ordered, gaps=gaps), live, trial.sound, {})
+    if table.clock or results.model.in_order:  # rows may well repeat at a new operating point
+        results = replace(results, verdicts=replace(results.verdicts, mode=0 * results.verdicts.mode))
+    for finding in chain(
+        duplicate_rows(trial.sound, results, shares),
+        time_order(table, direction),
+        time_gap(table, direction),
+        sentinel(table, shares),
+        non_numeric(table, shares),
+        censored(table),
+        missing(subject, results, shares),
+    ):
+        yield replace(finding, rows=table.renumbered(finding.rows))
+
+
+def _spikes(table: Table, results: Results, shares: Shares) -> Iterator[Finding]:
+    for own in spikes(Subject(table, np.ones(len(table.columns), bool), table, {}), results, shares):
+        # Cells at a new operating point look bad too, unless time shows them to stand alone.
+        certain = results.model.in_order and SPIKE_ROWS * len(own.rows) >= own.count
+        yield replace(own, rows=table.renumbered(own.rows), severity=own.severity if certain else "warning")
+
+
+def _graded(findings: Iterable[Finding], trial: Trial, table: Table) -> Iterator[Finding]:
+    """Those that do not hold the table against itself, or are of columns that are new."""
+    positions = _positions(trial, table)
     usual = trial.model.projection.widened(trial.profile.blank, 1.0)
     blank = {table.columns[j]: share for j, share in zip(positions, usual, strict=False) if j is not None}
     shares = dict(zip(table.columns, table.gaps / table.rows, strict=True))
     named = {name.casefold() for fault in trial.faults for name in fault.columns}
-    for finding in analysis.findings:
+    for finding in findings:
         new = tuple(name for name in finding.columns if name not in blank)
         if finding.code in GAPS:
-            more = [name for name in finding.columns if shares[name] > 1.5 * blank.get(name, 0) + MORE_GAPS]
+            more = [
+                name
+                for name in finding.columns
+                if shares[name] > TIMES_THE_GAPS * blank.get(name, 0) + MORE_GAPS
+            ]
             if {name.casefold() for name in more} - named:
                 yield finding
             elif finding.code != "missing" or not more:

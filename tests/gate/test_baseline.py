@@ -366,3 +366,13 @@ def test_weekends_in_the_baseline_do_not_excuse_missing_hours(tmp_path):
     model, night = fitted(frame, tmp_path), frame[-NIGHT:]
     assert robpca.check(frame[-2 * NIGHT :], model=model)
     assert list(failures(robpca.check(night.drop(night.index[70:214]), model=model))) == ["time_gap"]
+
+
+def test_a_batch_is_not_fitted_and_its_repeats_and_gaps_still_show(monkeypatch, model, night):
+    monkeypatch.delattr("robpca.pipeline.fit_normal")
+    night.iloc[:, :8] += 14 * np.cos(np.linspace(0.2, 2.8, 8))
+    night.iloc[10:90, 2] = np.nan
+    batch = pd.concat([night, night[-40:]])[night.columns[::-1]]
+    found = {finding.code: finding for finding in robpca.check(batch, model=model).findings}
+    assert (found["missing"].columns, found["missing"].rows) == (("T2",), ((11, 90),))
+    assert found["duplicate_rows"].rows == ((NIGHT + 1, NIGHT + 40),)

@@ -48,9 +48,9 @@ def test_the_statistic_is_the_mahalanobis_distance_and_a_gap_adds_one():
 
 
 def test_a_dirty_baseline_still_catches_a_small_fault():
-    monitor, frame = Monitor().fit(plant().frame), healthy(500)
+    monitor, frame = Monitor().fit(plant().frame), plant(rows=500, faults=False, history=2).frame
     assert monitor.alarms(frame).mean() < 0.03
-    assert monitor.alarms(frame.assign(PI102=frame.PI102 + 1.5 * BASELINE.PI102.std())).mean() > 0.95
+    assert monitor.alarms(frame.assign(PI102=frame.PI102 + 1.5 * frame.PI102.std())).mean() > 0.95
 
 
 @pytest.mark.parametrize("options", [{}, {"lags": 2, "smoothing": 0.3}], ids=str)
