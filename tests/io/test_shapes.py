@@ -344,3 +344,95 @@ def test_lines_about_the_samples_become_columns_when_transposed():
     np.testing.assert_array_equal(table.values, spectra.T.loc[:, :910])
     assert (table.row_names(np.arange(4)), table.segments.take(np.arange(4))) == (list("abcd"), list("1122"))
     np.testing.assert_array_equal(read_table(WIDE.to_numpy()[:30], transpose=True).values, spectra.T)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        {"Device": RNG.choice(list("ABC"), len(WIDE))},
+        {"Logger": np.repeat(["old", "new"], len(WIDE) // 2)},
+        {"Name": [f"part {i}" for i in range(len(WIDE))]},
+    ],
+)
+@pytest.mark.parametrize("value", ["Value", "pH value", "Result"])
+def test_a_column_named_value_among_other_measurements_is_no_long_form(names, value):
+    wide = WIDE.rename(columns={"T2": value})
+    assert_same(read(wide.assign(**names).reset_index()), wide)
+
+
+def test_devices_keep_what_they_measure_beside_their_value():
+    rows, wide = stacked(WIDE.rename(columns={"T2": "pH value"}), "Device")
+    assert_same(read(rows), wide)
+
+
+def test_names_with_no_time_and_two_measurements_stay_rows():
+    rows = pd.DataFrame({"Name": RNG.choice(["Ann", "Bo"], len(WIDE)), "Value": WIDE.T1, "Weight": WIDE.T2})
+    assert read(rows).columns == ("Value", "Weight")
+
+
+def test_tags_that_differ_in_every_row_are_no_series():
+    wide = WIDE[["T1"]].rename(columns={"T1": "Value"})
+    assert_same(read(wide.assign(Tag=[f"cow {i}" for i in range(len(wide))]).reset_index()), wide)
+
+
+@pytest.mark.parametrize("name", ["Team", "Period", "Turno"])
+def test_the_shifts_of_a_day_stay_rows(name):
+    rows = WIDE.assign(
+        Day=np.repeat(pd.date_range("2026-01-01", periods=100), 3), **{name: list("ABC") * 100}
+    )
+    assert read(rows).rows == len(WIDE)
+
+
+def test_a_label_names_the_tags_if_each_has_its_own_level():
+    wide = WIDE * [1, 10, 100, 1000]
+    assert_same(read(long(wide).rename(columns={"Tag": "Label"})), wide)
+    assert read(long(WIDE).rename(columns={"Tag": "Label"})).columns == ("Value",)
+
+
+@pytest.mark.parametrize("key", ["TurbID", "WTG"])
+def test_numbered_assets(key):
+    rows, wide = stacked(WIDE, key)
+    rows[key] = rows[key].map({"A": 1, "B": 2})
+    assert_same(read(rows), wide.set_axis(["1 T1", "1 T2", "2 T1", "2 T2"], axis=1))
+
+
+def test_numbered_tags_among_more_columns():
+    rows = LONG.assign(TagIndex=LONG.Tag.str[1].astype(int), Marker="").drop(columns="Tag")
+    assert_same(read(rows), WIDE.set_axis(list("1234"), axis=1))
+
+
+@pytest.mark.parametrize("name", ["ts", "clock"])
+def test_unix_time_under_a_short_name(name):
+    rows = LONG.assign(Time=LONG.Time.astype("datetime64[s]").astype("int64"))
+    assert_same(read(rows.rename(columns={"Time": name})), WIDE)
+
+
+@pytest.mark.parametrize("column", ["Tag", "Time"])
+def test_a_tag_or_time_written_once_for_its_rows_is_refused(column):
+    rows = LONG.sort_values(column, kind="stable")
+    rows[column] = rows[column].mask(rows[column].duplicated())
+    with pytest.raises(InputError, match=f"'{column}' is blank.*fill it down"):
+        read(rows)
+
+
+def test_tags_in_blocks_under_titles_are_not_read_as_one_signal():
+    text = "\n".join(f"Tag: {tag}\n{WIDE[tag].rename('Value').to_csv()}" for tag in WIDE)
+    with pytest.raises(InputError, match="same times again"):
+        read_table(io.StringIO(text))
+    assert read_table(io.StringIO(text), shape="wide").rows == WIDE.size
+
+
+@pytest.mark.parametrize("extra", ["index", "quality"])
+def test_pairs_after_an_index_or_unevenly_spaced(extra):
+    wide = WIDE.copy()
+    wide.iloc[5, 1] = wide.iloc[9, 3] = np.nan
+    rows = pairs(wide)
+    rows.insert(*((0, "index", range(len(rows))) if extra == "index" else (2, "Quality", "Good")))
+    assert_same(read(rows), wide)
+
+
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%d-%H.%M.%S.%f", "%b %d, %Y @ %H:%M:%S.000", "%Y_%m_%d %H:%M", "%d.%m.%Y - %H:%M"]
+)
+def test_long_form_with_other_joints_in_its_stamps(form):
+    assert_same(read(LONG.assign(Time=LONG.Time.dt.strftime(form))), WIDE)

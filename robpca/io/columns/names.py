@@ -23,7 +23,7 @@ def words_of(name: str) -> str:
 
 
 def _named(things: str) -> Name:
-    return Name(rf"({things})( ?(name|path|id|code|cd|no|nr|number|key))?")
+    return Name(rf"({things})( ?(name|path|id|code|cd|no|nr|number|key|index))?")
 
 
 # Each value of such a column is a series with a clock of its own.
@@ -32,17 +32,20 @@ is_tag = _named(
     "|statistic|channel|register|series|sensor|analyte|pollutant|characteristic|attribute|property|topic"
     "|node|device|logger|^name|^key|^path|messstelle|messpunkt|datenpunkt"
 )
+# One of these may have several measurements, of which the value is only one.
+is_device = _named("sensor|node|device|logger|channel|point|series|^name|^key|^path|messstelle|messpunkt")
 is_vague = Name("^name|^key|^path")  # it may as well be a person's
 # Rows may also go through these in turn, so it takes shared stamps to show that they run side by side.
 is_asset = _named(
-    "asset|turbine|inverter|meter|station|site|location|plant|machine|equipment|unit|line|pump|well|host"
+    "asset|turbine|wtg|inverter|meter|station|site|location|plant|machine|equipment|unit|line|pump|well|host"
     "|room|zone|building|reactor|compressor|engine|source|item|^id"
 )
 is_batch = _named("batch|run|lot|cycle|trial|experiment|test|charge|heat|wafer|campaign|episode|replicate")
 # These say something of a row, and never make a series of their own.
 is_remark = _named(
     "shift|crew|operator|class|label|target|grade|product|recipe|mode|phase|fault|alarm|event|result|outcome"
-    "|comment|comments|note|notes|remark|remarks|schicht|split|fold"
+    "|comment|comments|note|notes|remark|remarks|split|fold"
+    "|team|period|session|schicht|turno|équipe|ploeg"
 )
 is_value = Name(
     r"(int|float|double|real|num|numeric|v)?value|val|reading|^result|^measurement|^state|^data|^pv"
@@ -57,5 +60,8 @@ is_quality = Name(
     r"|qual|qualifiers?|flags?|qc|(is ?)?(good|valid|bad|invalid|questionable)"
 )
 says_bad = Name(r"(is ?)?(bad|invalid|questionable)")
-is_numbered = Name(r"\w*(id|code|cd|no|nr|number)")
+is_id = Name(r"\w*id")
+# Beside a column of values, these count time. Elsewhere they may be measurements.
+is_moment = Name("^ts|^clock|^year|^step")
+is_numbered = Name(r"\w*(id|code|cd|no|nr|number|index)")
 is_an_end = Name(r".*\b(start|begin|end|stop|from|to|in|out|min|max|due)\b.*")

@@ -15,7 +15,6 @@ import pyarrow as pa
 from robpca.errors import InputError
 from robpca.io.columns.names import is_an_end, is_quality, is_tag, is_value, words_of
 from robpca.io.columns.roles import as_text, is_numeric
-from robpca.io.columns.time_roles import TIME_NAME
 from robpca.io.formats.sources import open_grid, parts_of
 from robpca.io.options import ReadOptions
 from robpca.io.rows.where import parse_where
@@ -27,7 +26,7 @@ from robpca.io.shapes.series import Series
 from robpca.io.shapes.tags import Tags
 from robpca.io.table import Table
 from robpca.io.values.numbers import is_missing, tidy
-from robpca.io.values.stamps import holds_clocks, holds_dates
+from robpca.io.values.stamps import TIME_NAME, holds_clocks, holds_dates, is_time_name
 from robpca.wording import count, listing
 
 WIDEST_GROUP = 6  # columns: a tag, a time, a value, a unit, a quality and a blank
@@ -46,7 +45,10 @@ def pairs_in(peek: Peek) -> list[Strand]:
     times = [time for time in times if not _is_clock_of(peek, time[0] - 1, found)]
     if len(times) < 2 and not forced:
         return []
-    starts = [time[0] - times[0][0] for time in times]  # each group has as much before its time as the first
+    spacings = np.diff([time[0] for time in times]).tolist()
+    # What the last group lacks after its time, each has before it. An index may stand before them all.
+    lead = min(times[0][0], max(0, min(spacings, default=0) - (width - times[-1][0]))) if times else 0
+    starts = [0, *(time[0] - lead for time in times[1:])][: len(times)]
     named = replace(peek, options=replace(peek.options, columns=(), exclude=()))
     strands = [
         named.strand(t, range(a, b)) for t, (a, b) in zip(times, pairwise([*starts, width]), strict=True)
@@ -54,27 +56,20 @@ def pairs_in(peek: Peek) -> list[Strand]:
     strands = [_with_readings(peek, strand) for strand in strands]
     if forced:
         return [strand for strand in strands if strand.values]
-    if not (all(strand.values for strand in strands) and _are_alike(peek, strands)):
+    if not all(strand.values and len(peek.text(strand.time[-1]).unique()) > 1 for strand in strands):
         return []
-    first = peek.cells[times[0][-1]]
-    if (
-        all(peek.cells[time[-1]].equals(first) for time in times)
-        and len(peek.cells) < LOOKED_AT
-        and not _named_over_times(peek, strands)
+    even, first = len(set(spacings)) == 1 and times[0][0] < spacings[0], peek.cells[times[0][-1]]
+    if even and _named_over_times(peek, strands):
+        return strands
+    if all(peek.cells[time[-1]].equals(first) for time in times) and (
+        len(peek.cells) < LOOKED_AT or not even
     ):
         return []  # the rows are paired already
-    kinds = {_besides(names, peek.given, strand) for strand in strands}
-    if len(kinds - {""}) <= 1 or _named_over_times(peek, strands):
+    if len({_besides(names, peek.given, strand) for strand in strands} - {""}) <= 1:
         return strands
-    _refuse_if_unclear(peek, strands)
+    if even:
+        _refuse_if_unclear(peek, strands)
     return []
-
-
-def _are_alike(peek: Peek, strands: Sequence[Strand]) -> bool:
-    """Groups of one form from the first column on, whose times move."""
-    spacings = set(np.diff([strand.time[0] for strand in strands]).tolist())
-    moving = all(len(peek.text(strand.time[-1]).unique()) > 1 for strand in strands)
-    return len(spacings) == 1 and strands[0].time[0] < min(spacings) and moving
 
 
 def _is_time(peek: Peek, column: int) -> bool:
@@ -85,7 +80,7 @@ def _is_time(peek: Peek, column: int) -> bool:
     first = first.filter(~is_missing(first))
     if len(first) and (holds_dates(first) or holds_clocks(first)):
         return True
-    if not re.search(TIME_NAME, peek.names[column], re.IGNORECASE):
+    if not is_time_name(peek.names[column]):
         return False
     numbers = peek.numbers(column)
     steps = np.diff(numbers[np.isfinite(numbers)])
@@ -118,9 +113,7 @@ def _named_over_times(peek: Peek, strands: Sequence[Strand]) -> bool:
 def _refuse_if_unclear(peek: Peek, strands: Sequence[Strand]) -> None:
     """Times that are named in other ways may be the stages of an order, or the ends of an interval."""
     names = [peek.names[strand.time[0]] for strand in strands]
-    timed = all(re.search(TIME_NAME, name, re.IGNORECASE) for name in names) and not any(
-        map(is_an_end, names)
-    )
+    timed = all(map(is_time_name, names)) and not any(map(is_an_end, names))
     lengths = {int((~is_missing(peek.text(strand.time[0]))).sum()) for strand in strands}
     if timed and all(len(strand.values) == 1 for strand in strands) and len(lengths) > 1:
         raise InputError(

@@ -4,12 +4,18 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
+from robpca.errors import InputError
+from robpca.io.columns.names import is_quality, is_value
 from robpca.io.shapes.beside import pairs_in, read_pairs, read_sheets, sheets_in
 from robpca.io.shapes.gather import Strand
 from robpca.io.shapes.peek import Peek
 from robpca.io.shapes.stacked import is_crowded, is_forced, read_stacked, shows_at_once, strand_of
 from robpca.io.shapes.transposed import read_transposed
 from robpca.io.table import Table
+
+LEAPS = 0.1  # share of the steps that cross half of the period; of shuffled rows a quarter do
 
 
 class Guess:
@@ -42,6 +48,28 @@ class Guess:
         return None
 
     def on_reflection(self, wide: Table) -> Table:
-        if self._untried and wide.clock and is_crowded(wide.clock.seconds):
-            return read_stacked(self.source, self.peek, self._untried) or wide
+        strand, clock = self._untried, wide.clock
+        if (
+            strand
+            and clock
+            and is_crowded(clock.seconds)
+            and (table := read_stacked(self.source, self.peek, strand))
+        ):
+            return table
+        if self.peek.options.shape is None and _is_one_tag_after_another(wide):
+            raise InputError(
+                f"{wide.columns[0]!r} goes over the same times again, and no column says whose readings they "
+                "are. Add a column of tags, or save each tag as a file in one folder. Or give --shape wide."
+            )
         return wide
+
+
+def _is_one_tag_after_another(wide: Table) -> bool:
+    """As when each tag has a title and a header of its own, which the reader passes over."""
+    if wide.columns[1:] or not is_value(wide.columns[0]) or not (clock := wide.clock):
+        return False
+    if clock.kind != "date" or not all(is_quality(own.column) for own in wide.ignored):
+        return False
+    seconds = clock.seconds[~np.isnan(clock.seconds)]
+    leaps = np.abs(np.diff(seconds)) > np.ptp(seconds) / 2
+    return bool(0 < leaps.sum() < LEAPS * len(seconds) and 2 * len(np.unique(seconds)) <= len(seconds))

@@ -153,26 +153,26 @@ class Stack:
         """
         names, keys, certain = self.peek.names, list[int](), forced
         single, valued = len(self.values) == 1, any(is_value(names[i]) for i in self.values)
-        candidates = sorted(
-            (i for i in self.descriptors if i not in given and self._may_be_key(i)), key=self._rank
-        )
-        for column in candidates:
+        candidates = (i for i in self.descriptors if self._may_be_key(i) or (single and valued))
+        for column in sorted(set(candidates) - set(given), key=self._rank):
             name, split = names[column], self.split([*given, *keys], column)
-            if split is None:
+            if split is None or self._names_rows(column):
+                continue
+            if not self._may_be_key(column):
+                # Whatever its name, it tells apart values that are of different quantities at each stamp.
+                if single and valued and not keys and split.shares_stamps(False) and split.apart > APART:
+                    keys.append(column)
                 continue
             by_name = single and (valued or (split.overlaps and not is_vague(name)))
-            if (
-                is_tag(name)
-                and self.peek.holds_names(column)
-                and (by_name or (split.overlaps and split.own_clocks))
-            ):
+            by_readings = split.overlaps and (split.own_clocks or (valued and split.apart > APART))
+            if is_tag(name) and self.peek.holds_names(column) and (by_name or by_readings):
                 certain |= single
                 keys.append(column)
             elif self._is_key(column, split, bool(keys), forced):
                 keys.append(column)
         if not keys and single and ((valued and alone) or forced):  # a batch with one tag
-            tags = (i for i in candidates if is_tag(names[i]) and self.peek.holds_names(i))
-            return [i for i in tags if self.sorts([i]) == 1][:1]
+            tags = (i for i in self.descriptors if is_tag(names[i]) and self.peek.holds_names(i))
+            return [i for i in tags if i not in given and self.sorts([i]) == 1][:1]
         least = NAMED if any(is_tag(names[i]) or is_asset(names[i]) for i in keys) else UNNAMED
         if not certain and self.repeats([*given, *keys]) > least[1]:
             return []
@@ -199,19 +199,26 @@ class Stack:
             )
         return True
 
+    def _names_rows(self, column: int) -> bool:
+        """Whether most rows have a value of their own in it, though there are times enough for series."""
+        if self.sorts([column]) <= self.harvest.shelf.counts[self.rows].sum() / 2:
+            return False
+        return not self.peek.options.shape and len(np.unique(self.peek.seconds)) >= LEAST_READINGS
+
     def _may_be_key(self, column: int) -> bool:
         name = self.peek.names[column]
         return bool(self.peek.options.shape) or not (is_quality(name) or is_remark(name) or is_batch(name))
 
-    def _rank(self, column: int) -> tuple[bool, ...]:
+    def _rank(self, column: int) -> tuple[int, ...]:
         name = self.peek.names[column]
-        unlikely = is_quality(name) or is_remark(name)
+        unlikely = is_quality(name) or is_remark(name) or is_batch(name)
         return (
             unlikely,
             not is_tag(name),
             is_unit_column(name),
             not is_asset(name),
             not self.peek.is_text(column),
+            column,
         )
 
     def _are_batches(self, column: int) -> bool:

@@ -14,9 +14,17 @@ import pyarrow.compute as pc
 
 from robpca.errors import InputError
 from robpca.io.columns.counters import COUNTER_NAME
-from robpca.io.columns.names import is_asset, is_batch, is_numbered, is_quality, is_tag, is_value
+from robpca.io.columns.names import (
+    is_asset,
+    is_batch,
+    is_id,
+    is_moment,
+    is_numbered,
+    is_quality,
+    is_tag,
+    is_value,
+)
 from robpca.io.columns.roles import Roles, as_text, guess_roles, is_numeric, locate, time_cells
-from robpca.io.columns.time_roles import TIME_NAME
 from robpca.io.formats.grid import Block, Grid
 from robpca.io.options import ReadOptions
 from robpca.io.parse import Parser
@@ -24,6 +32,7 @@ from robpca.io.rows.moments import is_zoned
 from robpca.io.shapes.gather import Strand
 from robpca.io.values.cells import is_opaque
 from robpca.io.values.numbers import is_missing, parse_numbers, says_no_value, tidy
+from robpca.io.values.stamps import is_time_name
 from robpca.io.values.times import read_times
 from robpca.numerics.arrays import Floats
 
@@ -34,6 +43,10 @@ NARROW = 3  # columns; in no more, whole numbers under any name may be the tags
 def given_name(name: str) -> str:
     """Empty for a column that has none, also once pandas has read it."""
     return re.sub(r"^Unnamed: \d+$", "", name)
+
+
+def _has_fractions(numbers: Floats) -> bool:
+    return bool((numbers > np.floor(numbers)).any())
 
 
 @dataclass(frozen=True)
@@ -88,7 +101,9 @@ class Peek:
         options = self.options
         plain = ReadOptions(time=options.time, day_first=options.day_first)
         roles = guess_roles(self.grid, self.cells, plain)
-        named = [name for name in self.names if re.search(TIME_NAME, name, re.IGNORECASE) or name == "t"]
+        named = [name for name in self.names if is_time_name(name) or name == "t"]
+        if not named and any(map(is_value, self.names)):
+            named = list(filter(is_moment, self.names))
         if roles.time or options.time or not named:
             return roles
         try:
@@ -126,6 +141,10 @@ class Peek:
         """Text, or numbers that its name calls codes."""
         return self.is_text(column) or is_numbered(self.names[column])
 
+    def measures(self, column: int) -> bool:
+        """Whether it has fractions and is no time. Whole numbers may be codes, counts or nanoseconds."""
+        return _has_fractions(self.numbers(column)) and not is_time_name(self.names[column])
+
     def strand(self, time: tuple[int, ...], among: Iterable[int]) -> Strand:
         """Which of these columns hold values, and which describe them. Whole numbers may do either."""
         options, values, descriptors = self.options, [], []
@@ -162,14 +181,14 @@ class Peek:
         return not re.fullmatch(r"[-+\d\s.,:/eTZ]*", first)
 
     def _is_named(self, column: int) -> bool:
-        return any(test(self.names[column]) for test in (is_tag, is_asset, is_quality, is_batch))
+        return any(test(self.names[column]) for test in (is_tag, is_asset, is_id, is_quality, is_batch))
 
     def _describes(self, column: int, text: bool) -> bool:
         name, named = self.names[column], self._is_named(column)
         if not (text or named or len(self.names) <= NARROW):
             return False
         numbers = self.numbers(column)
-        if not text and ((numbers > np.floor(numbers)).any() or not (named or np.isfinite(numbers).all())):
+        if not text and (_has_fractions(numbers) or not (named or np.isfinite(numbers).all())):
             return False
         cells = self.text(column)
         distinct = pc.count_distinct(cells.filter(~is_missing(cells))).as_py()

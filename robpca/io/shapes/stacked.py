@@ -10,7 +10,7 @@ import numpy as np
 
 from robpca.errors import InputError
 from robpca.io.clock import Clock
-from robpca.io.columns.names import is_quality, is_tag, is_unit_column, is_value
+from robpca.io.columns.names import is_device, is_quality, is_tag, is_unit_column, is_value
 from robpca.io.rows.where import Condition, parse_where
 from robpca.io.shapes.gather import Harvest, Strand, TooVaried, numbers_in
 from robpca.io.shapes.keys import Stack, grouped
@@ -56,7 +56,15 @@ def strand_of(peek: Peek) -> Strand | None:
 def _is_named_long(peek: Peek, strand: Strand) -> bool:
     tags = [i for i in strand.descriptors if is_tag(peek.names[i]) and peek.is_text(i)]
     repeated = any(1 < len(peek.text(i).unique()) <= len(peek.cells) / 3 for i in tags)
-    return repeated and len(strand.values) <= 2 and any(is_value(peek.names[i]) for i in strand.values)
+    valued = len(strand.values) <= 2 and any(is_value(peek.names[i]) for i in strand.values)
+    return repeated and valued and not _measures_more(peek, strand, strand.values)
+
+
+def _measures_more(peek: Peek, strand: Strand, moving: Sequence[int]) -> bool:
+    """Whether the rows are of devices that measure more than the value, which long form would drop."""
+    names = peek.names
+    devices = all(is_device(names[i]) for i in strand.descriptors if is_tag(names[i]))
+    return devices and any(peek.measures(i) for i in moving if not is_value(names[i]))
 
 
 def shows_at_once(peek: Peek, strand: Strand) -> bool:
@@ -107,6 +115,7 @@ def read_stacked(source: Any, peek: Peek, strand: Strand) -> Table | None:
     if (plan := _plan(source, peek, strand, early)) is None:
         return None
     harvest, sides = plan.stack.harvest, plan.sides
+    _refuse_if_written_once(plan)
     used = [k for k, key in enumerate(harvest.keys) if key.column in plan.values]
     tags = Tags(harvest, used, [*plan.keys, *sides], plan.long)
     apart = [i for i in sides if (split := plan.stack.split(plan.keys, i)) and split.shares_stamps(True)]
@@ -137,7 +146,8 @@ def _plan(source: Any, peek: Peek, strand: Strand, where: Condition) -> Plan | N
     clock, contents = harvest.settle_times(), list(numbers_in(harvest))
     moving = {key.column for key, (_, low, high) in zip(harvest.keys, contents, strict=True) if low < high}
     values, long = _values(peek, strand, harvest, contents, sorted(moving))
-    stack = Stack(peek, harvest, values[:1] if long else values, clock.kind == "date")
+    telling = values[:1] if long else sorted(values, key=lambda i: not is_value(peek.names[i]))
+    stack = Stack(peek, harvest, telling, clock.kind == "date")
     if (sides := peek.sides) and not (long or forced):
         return None
     keys = peek.find(options.series, "--series") or stack.keys_of_model(options.keep)
@@ -147,6 +157,24 @@ def _plan(source: Any, peek: Peek, strand: Strand, where: Condition) -> Plan | N
     if forced:
         raise InputError("no column tells its series apart. Name one with --series, or give --shape wide.")
     return None
+
+
+def _refuse_if_written_once(plan: Plan) -> None:
+    """A report for people gives a tag or a time only on the first of its rows."""
+    stack, names = plan.stack, plan.stack.peek.names
+    harvest, naming = stack.harvest, stack.says(plan.keys)
+    counts = harvest.shelf.counts
+    unnamed = sum(counts[key] for key in stack.rows if not any(naming(key)))
+    if unnamed > counts[stack.rows].sum() / 2:
+        blank = names[plan.keys[0]]
+    elif harvest.untimed >= harvest.extents[0].lines * len(harvest.strands[0][1].values) / 2:
+        blank = plan.clock.name
+    else:
+        return
+    raise InputError(
+        f"{blank!r} is blank or unreadable in half of the rows or more, so their readings have no place. "
+        "If it is written once for each group of rows, fill it down. Or give --shape wide."
+    )
 
 
 def _series(plan: Plan, tags: Tags, segment: Sequence[int]) -> Iterator[Series]:
@@ -195,7 +223,8 @@ def _values(
         len(named) == 1
         or len({contents[by_column[i][0]] for i in named if contents[by_column[i][0]][0]}) <= 1
     )
-    tagged = options.shape == "long" or any(is_tag(names[i]) for i in strand.descriptors)
+    tagged = any(is_tag(names[i]) for i in strand.descriptors) and not _measures_more(peek, strand, moving)
+    tagged |= options.shape == "long"
     if named and once and (tagged or set(moving) <= set(named)):
         return named, True
     if len(moving) > 1 and options.shape == "long":

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,11 +12,11 @@ import pyarrow as pa
 
 from robpca.io.columns.names import is_asset, is_quality, is_tag, is_value
 from robpca.io.columns.roles import as_text
-from robpca.io.columns.time_roles import TIME_NAME
 from robpca.io.options import ReadOptions
 from robpca.io.shapes.keys import MOST_KEY_COLUMNS
 from robpca.io.shapes.quality import bad_values
 from robpca.io.values.numbers import tidy
+from robpca.io.values.stamps import is_time_name
 from robpca.numerics.arrays import Floats
 
 EARLY = 0.25  # of a step, by which a reading may come before its row
@@ -42,7 +41,7 @@ class Stacking:
             or tuple(i for i, name in enumerate(header) if any(own.endswith(f" {name}") for own in wanted))
             or tuple(i for i, name in enumerate(header) if is_value(name))
         )
-        timed = options.time or any(re.search(TIME_NAME, name, re.IGNORECASE) for name in header)
+        timed = options.time or any(map(is_time_name, header))
         return cls(keys, values) if keys and values and timed and options.shape != "wide" else None
 
 

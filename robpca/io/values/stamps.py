@@ -16,6 +16,7 @@ _MONTH = r"[a-zäçéûū]{3,9}\.?"
 DATE = (
     rf"^(\d{{1,4}}([-/.]\d\d?[-/.]|\. \d\d?\. |([-/. ]|\. | de ){_MONTH}([-/. ]| de )|年\d\d?月)\d{{1,4}}"
     rf"|{_MONTH} \d\d?,? \d{{4}}|\d{{4}}-\d\d$|\d{{8}}[T _:]\d\d|\d{{10}}:\d\d$|\d\d?[a-z]{{3}}(19|20)\d\d\b"
+    r"|(19|20)\d\d_[01]\d_[0-3]\d($|[ _T]\d\d:)"
     r"|\d\d?[ :]\d\d?[ :]\d{4}($| \d\d?:)|\d\d?:[\d:.]+,? \d{1,4}[-/.]\d\d?[-/.]\d"
     r"|(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ([a-z]{3,9} +\d|\d\d? [a-z]{3}|\d\d?[-/.]\d))"
 )
@@ -55,9 +56,8 @@ _MONTHS = {
     "Nov": "nov",
     "Dec": "d[eé][czs]|dic",
 }
-_PLAIN = (
-    rf"^([\d/.-]|-({'|'.join(_MONTHS)})-)+([ T]\d+:[\d:.]+( [AP]M|Z|[-+]\d\d:\d\d)?)?$"  # needs no respelling
-)
+# A stamp that needs no respelling.
+_PLAIN = rf"^([\d/.-]|-({'|'.join(_MONTHS)})-){{1,14}}([ T]\d+:[\d:.]+( [AP]M|Z|[-+]\d\d:\d\d)?)?$"
 _RESPELLINGS = (
     (r"[\x{a0}\x{202f}]", " "),
     (r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? (\d)", r"\2"),
@@ -68,6 +68,9 @@ _RESPELLINGS = (
     (r"^(\d\d?)\. (\d\d?)\. ", r"\1.\2."),
     (r"^(\d\d?)[ :](\d\d?)[ :](\d{4})", r"\1/\2/\3"),
     (r"^(\d\d?:[\d:.]+),? ([\d/.-]+)$", r"\2 \1"),
+    (r"^(\d{4})_(\d\d)_(\d\d)", r"\1-\2-\3"),
+    (r"^(\d{4}-\d\d-\d\d)-(\d\d[.:]\d\d[.:])", r"\1 \2"),
+    (r"^([^:]*\d),? (?:@|at|-) (\d\d?:)", r"\1 \2"),
     (r" (\d\d)\.(\d\d)\.(\d\d\.\d{1,6})\d*", r" \1:\2:\3"),
     (r"^(\d{8})(\d\d:\d\d)$", r"\1 \2"),
     (r"(?i)(:\d\d) ?([ap])(\. ?m\.)?$", r"\1 \2m"),
@@ -88,6 +91,10 @@ def respelt(stamps: pa.Array) -> pa.Array:
     for pattern, replacement in _RESPELLINGS:
         own = pc.replace_substring_regex(own, pattern, replacement)
     return pc.replace_with_mask(stamps, pa.array(odd), own)
+
+
+def is_time_name(name: str) -> bool:
+    return bool(re.search(TIME_NAME, name, re.IGNORECASE))
 
 
 def holds_dates(text: pa.Array) -> bool:
