@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from robpca.errors import InputError
 from robpca.faults.instruments import instruments_of
+from robpca.io.columns.matching import Names
 from robpca.io.columns.roles import as_text
 from robpca.io.formats.sources import open_grid
 from robpca.io.options import ReadOptions
@@ -51,9 +52,8 @@ def read_tags(source: Any, columns: Sequence[str]) -> dict[str, Tag]:
 
 
 def _matched(tags: Sequence[Tag], columns: Sequence[str]) -> dict[str, Tag]:
-    listed = {tag.name.casefold(): tag for tag in tags} | {tag.name: tag for tag in tags}
-    found = ((name, listed.get(name, listed.get(name.casefold()))) for name in columns)
-    return {name: replace(tag, name=name) for name, tag in found if tag}
+    listed = Names(tag.name for tag in tags)
+    return {name: replace(tags[i], name=name) for name in columns if (i := listed.find(name)) is not None}
 
 
 def _tag(entry: dict[str, str], decimals: dict[str, str]) -> Tag:

@@ -12,8 +12,9 @@ from typing import Any, TypeVar
 from robpca.errors import InputError
 from robpca.execution.runtime import ordered_map, report
 from robpca.io.assemble import Gathered, assemble
+from robpca.io.columns.matching import Names
 from robpca.io.columns.names import is_batch
-from robpca.io.columns.roles import as_text, locate
+from robpca.io.columns.roles import as_text
 from robpca.io.formats.grid import Block, Grid
 from robpca.io.formats.parts import Opening, open_parts
 from robpca.io.formats.typed import open_frame
@@ -98,7 +99,7 @@ def sides_of(grid: Grid, parser: Parser, options: ReadOptions) -> list[int]:
     names, time = grid.names, parser.roles.time
     named = [own.column for own in parse_where(options.where).comparisons()]
     batches = [i for i, name in enumerate(names) if time and is_batch(name)]
-    return [*(locate([name], names, "--where")[0] for name in named), *batches[:1]]
+    return [*Names(names).locate(named, "--where"), *batches[:1]]
 
 
 def parse_with(sides: Sequence[int], parser: Parser, load: Callable[[], Block]) -> Parsed:

@@ -34,7 +34,7 @@ class Origin:
     # From rows of the table and positions in its header to cells of the source, which are counted line by
     # line through all the extents; -1 where it has no such cell.
     cells: Callable[[Ints, Ints], Ints]
-    chosen_by: frozenset[str] = frozenset()  # its columns, in lower case, that chose rows before the pivot
+    chosen_by: frozenset[str] = frozenset()  # its columns that chose rows before the pivot
 
     def places(self, rows: Ints, columns: Ints) -> tuple[Ints, Ints, Ints]:
         """The extent, or -1; the row of data in it; and the column."""

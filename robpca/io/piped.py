@@ -16,6 +16,7 @@ import pyarrow as pa
 
 from robpca.errors import InputError
 from robpca.io.clock import Clock
+from robpca.io.columns.matching import Names
 from robpca.io.columns.roles import all_text, guess_roles, time_cells
 from robpca.io.formats.clutter import COMMENT
 from robpca.io.formats.delimited import SEPARATORS, load_text
@@ -28,6 +29,7 @@ from robpca.io.parse import Parser
 from robpca.io.rows.choice import in_period
 from robpca.io.rows.moments import is_zoned
 from robpca.io.rows.where import holds_in_cells, parse_where
+from robpca.io.shapes.peek import Peek
 from robpca.io.shapes.stream import Gatherer, Stacking
 from robpca.io.values.formulas import restored
 from robpca.io.values.numbers import STATUS, decimal_evidence, is_missing, matches, tidy
@@ -70,15 +72,20 @@ class _Header:
         cells = list(map(restored, rows[0]))
         names, width = tuple(cell.strip() if named else "" for cell in cells), len(cells)
         grid = Grid(Layout(names, ("",) * width, (".",) * width, 0, ()), iter(()), [cells] * named)
-        exact = {name: i for i, name in enumerate(grid.names)}
-        folded = {name.casefold(): i for name, i in exact.items()}
-        found = {name: exact.get(name, folded.get(name.strip().casefold())) for name in wanted}
+        found = dict(zip(wanted, map(Names(grid.names).find, wanted), strict=True))
         positions = tuple(i for i in found.values() if i is not None)
         return cls(sep, grid, positions, [name for name, i in found.items() if i is None])
 
     @cached_property
     def width(self) -> int:
         return len(self.grid.layout.names)
+
+    def shown_long_by(self, below: _Header, options: ReadOptions) -> _Header | None:
+        """As the header of long lines, if the line below it has one of the model's names and a reading."""
+        if self.positions or len(below.positions) != 1 or self.width != below.width:
+            return None
+        stacking = Stacking.shown_by(self.grid.names, below.grid.layout.names, below.positions[0], options)
+        return stacking and replace(self, positions=stacking.values, stacking=stacking)
 
     def cells(self, line: str) -> list[str]:
         return split_lines([line[:MAX_LINE].replace("\r", " ")], self.sep)[0][0]
@@ -199,7 +206,7 @@ def _await_header(
 ) -> tuple[_Header, int, str]:
     """The first line that names the columns, the number of the line after it, and the text from there."""
     named, lacking = options.header != 0, list(names)
-    separators = [options.sep] if options.sep else list(SEPARATORS)
+    separators, above = [options.sep] if options.sep else list(SEPARATORS), list[_Header]()
     for number, (line, after) in enumerate(_lines(arrivals), 1):
         readings = [_Header.of(line, sep, names, named) for sep in separators]
         header = min(readings, key=lambda reading: len(reading.lacking))
@@ -208,6 +215,10 @@ def _await_header(
         for own in readings if named and not header.positions else ():
             if stacking := Stacking.of(own.grid.names, names, options):
                 return replace(own, positions=stacking.values, stacking=stacking), number + 1, after
+        for own, row in zip(above, readings, strict=False):
+            if shown := own.shown_long_by(row, options):
+                return shown, number, f"{line}\n{after}"
+        above = readings if named else []
         lacking = min(lacking, header.lacking, key=len)
         if len(lacking) <= len(names) / 2 or number > HEAD_ROWS:  # that was the header, or none is coming
             break
@@ -251,6 +262,8 @@ def _parser(header: _Header, first: Block, options: ReadOptions) -> Parser:
     """For the wanted columns, in their order. Codes such as -9999 are left for the caller to judge."""
     wanted = [header.grid.names[i] for i in header.positions]
     roles = guess_roles(header.grid, first.cells, replace(options, columns=wanted, keep=wanted))
+    if header.stacking and not roles.time:  # numbers that stand still while the tags take turns
+        roles = Peek(header.grid, first.cells, options).roles
     roles = replace(roles, candidates=header.positions, row_label=None)
     return replace(Parser.of(header.grid, roles, options), codes=())
 

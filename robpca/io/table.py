@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from robpca.errors import InputError
 from robpca.io.clock import Clock
+from robpca.io.columns.matching import Names
 from robpca.io.origin import Origin
 from robpca.io.store import Store
 from robpca.io.values.censored import Censored
@@ -216,9 +217,7 @@ class Table:
         return self.select(np.array(found))
 
     def find(self, columns: Sequence[str]) -> list[int | None]:
-        exact = {name: j for j, name in enumerate(self.columns)}
-        folded = {name.casefold(): j for j, name in enumerate(self.columns)}
-        return [exact.get(name, folded.get(name.strip().casefold())) for name in columns]
+        return list(map(Names(self.columns).find, columns))
 
     def numbers(self, rows: ArrayLike) -> Ints:
         """What users call these rows: their numbers from 1, before any were chosen."""

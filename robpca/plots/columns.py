@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 
 from robpca.diagnosis.findings import spans_in
 from robpca.errors import InputError
+from robpca.io.columns.matching import Names
 from robpca.io.table import Table
 from robpca.numerics.arrays import Floats, Ints
 from robpca.numerics.spans import lengths, spans_of
@@ -34,9 +35,8 @@ MOST_RINGS, MOST_SHADED = 300, 100
 
 def _position(columns: Sequence[str], column: str) -> int:
     column = str(column)  # a DataFrame may have numbers for names
-    for names, name in ((list(columns), column), ([own.casefold() for own in columns], column.casefold())):
-        if name in names:
-            return names.index(name)
+    if (position := Names(columns).find(column)) is not None:
+        return position
     raise InputError(f"there is no column {column!r} that varies. There are {listing(columns, 12)}.")
 
 

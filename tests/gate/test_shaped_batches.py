@@ -120,3 +120,12 @@ def test_a_live_stream_chooses_rows(cli):
     text = NIGHT.assign(Unit=["A", "B"] * 100).to_csv()
     found = answers(cli, text, "--where", "Unit == B", "--to", str(NIGHT.index[5]))
     assert [answer["row"] for answer in found] == [2, 4, 6]
+
+
+@pytest.mark.parametrize("names", [["ds", "unique_id", "y"], ["ts", "label", "value"]])
+def test_long_lines_under_any_names_are_known_by_the_models_tags(cli, names):
+    fit(cli, BASE)
+    rows = long(NIGHT).set_axis(names, axis=1)
+    if "ts" in rows:
+        rows["ts"] = rows.ts.astype("datetime64[s]").astype("int64")
+    np.testing.assert_allclose(statistics(cli, rows), statistics(cli, NIGHT.reset_index()))

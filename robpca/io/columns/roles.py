@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +11,7 @@ import pyarrow.compute as pc
 
 from robpca.errors import InputError
 from robpca.io.columns.identifiers import is_named_key, plain_identifiers
+from robpca.io.columns.matching import Names
 from robpca.io.columns.time_roles import TimeColumns
 from robpca.io.formats.grid import Grid
 from robpca.io.options import BY_MODE, ReadOptions
@@ -20,7 +20,6 @@ from robpca.io.values.censored import entered
 from robpca.io.values.numbers import is_missing, parse_numbers, tidy
 from robpca.io.values.quantities import unit_throughout
 from robpca.io.values.times import Spelling, joined, spellings, undated
-from robpca.wording import listing
 
 SAMPLE_ROWS = 300
 MOST_STATUS_WORDS = 8  # a column with more distinct words than this, and few numbers, is text
@@ -59,29 +58,14 @@ def all_text(columns: Sequence[pa.ChunkedArray]) -> pa.Array:
     )
 
 
-def locate(wanted: Sequence[str], names: Sequence[str], option: str) -> list[int]:
-    """Positions of named columns. Letter case is forgiven, and commas may join several names."""
-    exact = {name: i for i, name in enumerate(names)}
-    folded = {name.casefold(): i for i, name in enumerate(names)}
-    found = []
-    for entry in map(str, wanted):
-        for name in [entry] if entry.strip().casefold() in folded else entry.split(","):
-            position = exact.get(name, folded.get(name.strip().casefold()))
-            if position is None:
-                near = get_close_matches(name, names[:2000], 1)
-                hint = f"Did you mean {near[0]!r}?" if near else f"The columns are {listing(names, 8)}."
-                raise InputError(f"{option} names {name!r}, but there is no such column. {hint}")
-            found.append(position)
-    return found
-
-
 def guess_roles(grid: Grid, cells: pa.Table, options: ReadOptions) -> Roles:
     names, sample = grid.names, cells.slice(0, SAMPLE_ROWS)
-    label = locate([options.label], names, "--label")[0] if options.label else None
-    chosen = set(locate(options.columns, names, "--columns"))
-    ignored = dict.fromkeys(locate(options.exclude, names, "--exclude"), "excluded")
-    by_mode = str(options.by).casefold() == BY_MODE and BY_MODE not in map(str.casefold, names)
-    segment = locate([options.by], names, "--by")[0] if options.by and not by_mode else None
+    known = Names(names)
+    label = known.locate([options.label], "--label")[0] if options.label else None
+    chosen = set(known.locate(options.columns, "--columns"))
+    ignored = dict.fromkeys(known.locate(options.exclude, "--exclude"), "excluded")
+    by_mode = str(options.by).casefold() == BY_MODE and BY_MODE not in known
+    segment = known.locate([options.by], "--by")[0] if options.by and not by_mode else None
     ignored |= {i: role for i, role in ((segment, "segments"), (label, "label")) if i is not None}
 
     kept = set(options.keep)
@@ -96,7 +80,7 @@ def guess_roles(grid: Grid, cells: pa.Table, options: ReadOptions) -> Roles:
     if options.time is None:
         time, parts = times.best()
     else:
-        time = [] if options.time.lower() == "none" else locate([options.time], names, "--time")
+        time = [] if options.time.lower() == "none" else known.locate([options.time], "--time")
     readings = _spellings(grid, sample, time, parts, options)
     time = time if readings else []
 

@@ -11,7 +11,7 @@ import numpy as np
 from robpca.errors import InputError
 from robpca.execution.chunks import merge
 from robpca.io.clock import Clock
-from robpca.io.columns.roles import locate
+from robpca.io.columns.matching import Names
 from robpca.io.options import ReadOptions
 from robpca.io.rows.derived import named_as, with_values
 from robpca.io.rows.moments import is_the_time, moment_of
@@ -68,7 +68,7 @@ def _meets(table: Table, is_zoned: Callable[[], bool], comparison: Comparison) -
     # Only the table knows that -9999 is no reading, and only the text has the words.
     if column is not None and not (comparison.value and np.isnan(comparison.number)):
         return merge(table.select(np.array([column])).map(partial(_among_numbers, comparison)))
-    side = list(table.sides.values())[locate([comparison.column], list(table.sides), "--where")[0]]
+    side = list(table.sides.values())[Names(table.sides).locate([comparison.column], "--where")[0]]
     return comparison.of_cells(side.cells, side.decimal)
 
 
@@ -79,7 +79,7 @@ def _among_numbers(comparison: Comparison, _: int, X: Floats) -> Bools:
 def _values_of(table: Table, comparison: Comparison) -> str:
     if (column := table.find([comparison.column])[0]) is not None:
         return f"{table.columns[column]} runs from {table.low[column]:.6g} to {table.high[column]:.6g}."
-    sides = (side for name, side in table.sides.items() if name.casefold() == comparison.column.casefold())
+    sides = (side for name, side in table.sides.items() if comparison.column in Names([name]))
     values = [text for side in sides for text in side.cells.unique().to_pylist() if text]
     return f"{comparison.column} is {listing(values, SHOWN_VALUES)}." if values else "Check it."
 

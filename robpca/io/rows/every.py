@@ -10,7 +10,7 @@ import pandas as pd
 
 from robpca.errors import InputError
 from robpca.execution.chunks import rows_per_chunk, sample_rows
-from robpca.io.columns.roles import locate
+from robpca.io.columns.matching import Names
 from robpca.io.options import ReadOptions
 from robpca.io.rows.derived import named_as, with_values
 from robpca.io.rows.moments import length_of
@@ -116,7 +116,7 @@ class Means:
 def _kinds(table: Table, order: Ints, stated: Mapping[str, str], of_model: Sequence[str]) -> dict[str, str]:
     if unknown := set(stated.values()) - {*KINDS, SIGNED}:
         raise InputError(f"--kinds has {min(unknown)!r}. Give any of {', '.join(KINDS)}.")
-    locate([name for name in stated if name not in of_model], table.columns, "--kinds")
+    Names(table.columns).locate((name for name in stated if name not in of_model), "--kinds")
     places = sample_rows(len(order), len(table.columns), 0)
     X, follows = table.take(order[places]), np.diff(places) == 1
     told = dict(zip(table.find(list(stated)), stated.values(), strict=True))

@@ -11,6 +11,7 @@ import numpy as np
 
 from robpca.errors import InputError
 from robpca.io.clock import Clock
+from robpca.io.columns.matching import Names
 from robpca.io.values.times import DAY
 
 _UNITS = {"ms": 1e-3, "s|secs?|seconds?": 1, "mins?|minutes?": 60, "h|hrs?|hours?": 3600, "d|days?": DAY}
@@ -34,7 +35,7 @@ def length_of(given: str | float | timedelta, clock: Clock, option: str) -> floa
 
 
 def is_the_time(name: str, clock: Clock | None) -> bool:
-    return clock is not None and name.casefold() == clock.name.casefold()
+    return clock is not None and name in Names([clock.name])
 
 
 def is_zoned(stamp: str) -> bool:

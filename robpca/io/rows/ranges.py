@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from robpca.errors import InputError
+from robpca.io.columns.matching import Names
 from robpca.io.options import ReadOptions
 
 _NUMBER = r"-?\d+(?:\.\d+)?"
@@ -24,10 +25,10 @@ def with_ranges(options: ReadOptions, names: Sequence[str]) -> ReadOptions:
 
 
 def _spelt_out(entries: Sequence[str], names: Sequence[str], option: str) -> Iterator[str]:
-    known = set(map(str.casefold, names)) if entries else set()
+    known = Names(names if entries else ())
     for entry in map(str, entries):
-        for part in [entry] if entry.strip().casefold() in known else entry.split(","):
-            if part.strip().casefold() in known or not (ends := RANGE.fullmatch(part)):
+        for part in known.split(entry):
+            if part in known or not (ends := RANGE.fullmatch(part)):
                 yield part
                 continue
             low, high = sorted([float(ends[1] or "-inf"), float(ends[2] or "inf")])

@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from robpca.errors import InputError
-from robpca.io.columns.roles import as_text, locate
+from robpca.io.columns.matching import Names
+from robpca.io.columns.roles import as_text
 from robpca.io.values.numbers import is_missing, parse_numbers, tidy
 from robpca.numerics.arrays import Bools, Floats
 
@@ -77,11 +78,10 @@ class Condition:
         return (np.logical_or if self.joint == "or" else np.logical_and).reduce(met) ^ (self.joint == "not")
 
     def parted(self, columns: Collection[str]) -> tuple[Condition, Condition]:
-        """The parts that need only these columns, named in lower case, and the others."""
+        """The parts that need only these columns, and the others."""
+        known = Names(columns)
         early = [
-            p
-            for p in self.parts
-            if all(c.column.casefold() in columns for c in Condition("and", (p,)).comparisons())
+            p for p in self.parts if all(c.column in known for c in Condition("and", (p,)).comparisons())
         ]
         return Condition("and", tuple(early)), Condition(
             "and", tuple(p for p in self.parts if p not in early)
@@ -91,7 +91,7 @@ class Condition:
         parts = (
             part.located(names)
             if isinstance(part, Condition)
-            else replace(part, position=locate([part.column], names, "--where")[0])
+            else replace(part, position=Names(names).locate([part.column], "--where")[0])
             for part in self.parts
         )
         return replace(self, parts=tuple(parts))

@@ -10,6 +10,7 @@ from itertools import permutations
 import numpy as np
 
 from robpca.errors import InputError
+from robpca.io.columns.matching import Names
 from robpca.io.columns.names import (
     is_asset,
     is_batch,
@@ -130,14 +131,14 @@ class Stack:
 
     def keys_of_model(self, wanted: Sequence[str]) -> list[int]:
         """The columns whose text gives most of the names that a model has."""
-        names, known = self.peek.names, {name.casefold() for name in wanted}
+        names, known = self.peek.names, Names(wanted)
 
         def found(keys: Sequence[int]) -> int:
             tags = {" ".join(filter(None, own)) for own in set(map(self.says(keys), self.rows))}
             made = tags | {f"{tag} {names[value]}" for tag in tags for value in self.values}
-            return len(known & {name.casefold() for name in made})
+            return len(set(map(known.find, made)) - {None})
 
-        joined = " ".join(known)
+        joined = " ".join(wanted).casefold()
         useful = [i for i in self.descriptors if any(t.casefold() in joined for (t,) in self._texts(i) if t)]
         tries = (list(keys) for n in range(1, MOST_KEY_COLUMNS + 1) for keys in permutations(useful[:6], n))
         best = max(tries, key=found, default=[])

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from robpca.errors import InputError
 from robpca.io.columns.counters import COUNTER_NAME
+from robpca.io.columns.matching import Names
 from robpca.io.columns.names import (
     is_asset,
     is_batch,
@@ -24,7 +25,7 @@ from robpca.io.columns.names import (
     is_tag,
     is_value,
 )
-from robpca.io.columns.roles import Roles, as_text, guess_roles, is_numeric, locate, time_cells
+from robpca.io.columns.roles import Roles, as_text, guess_roles, is_numeric, time_cells
 from robpca.io.formats.grid import Block, Grid
 from robpca.io.options import ReadOptions
 from robpca.io.parse import Parser
@@ -73,20 +74,20 @@ class Peek:
         return list(map(given_name, self.grid.layout.names))
 
     @cached_property
-    def _folded(self) -> set[str]:
-        return {name.casefold() for name in self.names}
+    def _known(self) -> Names:
+        return Names(self.names)
 
     def has(self, name: str) -> bool:
-        return name.strip().casefold() in self._folded
+        return name in self._known
 
     def parted(self, entries: Iterable[str]) -> tuple[list[str], list[str]]:
         """The names among these that the source has, and the others, which may be tags."""
         names = list(map(str, entries))
-        ours = [name for name in names if self.has(name) or all(map(self.has, name.split(",")))]
+        ours = [name for name in names if all(map(self.has, self._known.split(name)))]
         return ours, [name for name in names if name not in ours]
 
     def find(self, entries: Iterable[str], option: str) -> list[int]:
-        return locate(list(entries), self.names, option)
+        return self._known.locate(entries, option)
 
     @cached_property
     def sides(self) -> list[int]:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from robpca.io.blocks import table_of_grid
 from robpca.io.clock import Clock
-from robpca.io.columns.roles import locate
+from robpca.io.columns.matching import Names
 from robpca.io.formats.grid import Block, Grid, numbered
 from robpca.io.layout.search import Layout
 from robpca.io.options import ReadOptions, refuse_width
@@ -122,7 +122,9 @@ def _policy(clock: Clock, names: list[str], options: ReadOptions) -> Policy:
 def held_among(names: Sequence[str], options: ReadOptions) -> set[str] | None:
     """The tags that the caller says are logged on change. A model's need not all be in every batch."""
     known = [*options.keep, *names, "none"]
-    return {known[i] for i in locate(options.held, known, "--held")} & set(names) if options.held else None
+    return (
+        {known[i] for i in Names(known).locate(options.held, "--held")} & set(names) if options.held else None
+    )
 
 
 def _loaders(columns: Columns, width: int, words: pa.Array, decimal: str) -> Iterator[Callable[[], Block]]:

@@ -106,7 +106,7 @@ class Plan:
 def read_stacked(source: Any, peek: Peek, strand: Strand) -> Table | None:
     """None if it turns out to be an ordinary table."""
     options, names = peek.options, peek.names
-    own = frozenset(map(str.casefold, names)) - {names[i].casefold() for i in strand.time}
+    own = frozenset(names) - {names[i] for i in strand.time}
     early, late = parse_where(options.where).parted(own)
     if len(strand.values) > TRIED_COLUMNS and len(peek.cells) == LOOKED_AT and not is_forced(peek):
         few = sorted(strand.values, key=lambda i: (not is_value(names[i]), i in strand.descriptors))

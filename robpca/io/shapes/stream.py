@@ -10,12 +10,13 @@ from itertools import permutations
 import numpy as np
 import pyarrow as pa
 
+from robpca.io.columns.matching import Names
 from robpca.io.columns.names import is_asset, is_quality, is_tag, is_value
 from robpca.io.columns.roles import as_text
 from robpca.io.options import ReadOptions
 from robpca.io.shapes.keys import MOST_KEY_COLUMNS
 from robpca.io.shapes.quality import bad_values
-from robpca.io.values.numbers import tidy
+from robpca.io.values.numbers import parse_numbers, tidy
 from robpca.io.values.stamps import is_time_name
 from robpca.numerics.arrays import Floats
 
@@ -31,18 +32,33 @@ class Stacking:
 
     @classmethod
     def of(cls, header: Sequence[str], wanted: Sequence[str], options: ReadOptions) -> Stacking | None:
-        def among(told: Sequence[str]) -> tuple[int, ...]:
-            names = {name.strip().casefold() for entry in told for name in (entry, *entry.split(","))}
-            return tuple(i for i, name in enumerate(header) if name.casefold() in names)
-
-        keys = among(options.series) or tuple(i for i, n in enumerate(header) if is_tag(n) or is_asset(n))
+        keys = _among(header, options.series) or tuple(
+            i for i, n in enumerate(header) if is_tag(n) or is_asset(n)
+        )
         values = (
-            among(options.value)
+            _among(header, options.value)
             or tuple(i for i, name in enumerate(header) if any(own.endswith(f" {name}") for own in wanted))
             or tuple(i for i, name in enumerate(header) if is_value(name))
         )
         timed = options.time or any(map(is_time_name, header))
         return cls(keys, values) if keys and values and timed and options.shape != "wide" else None
+
+    @classmethod
+    def shown_by(
+        cls, header: Sequence[str], row: Sequence[str], key: int, options: ReadOptions
+    ) -> Stacking | None:
+        """For names that do not tell, from a first row that has a model's name at `key`, and one number."""
+        cells = pa.array(row, pa.string())
+        numbers = np.flatnonzero(np.isfinite(np.fmax(parse_numbers(cells, "."), parse_numbers(cells, ","))))
+        named = _among(header, options.value) or tuple(i for i, name in enumerate(header) if is_value(name))
+        values = named or tuple(i for i in numbers.tolist() if i != key and not is_time_name(header[i]))
+        return cls((key,), values) if (named or len(values) == 1) and options.shape != "wide" else None
+
+
+def _among(header: Sequence[str], told: Sequence[str]) -> tuple[int, ...]:
+    known = Names(header)
+    found = (known.find(name) for entry in told for name in known.split(entry))
+    return tuple(i for i in found if i is not None)
 
 
 class Gatherer:
@@ -57,7 +73,7 @@ class Gatherer:
         step: float,
     ) -> None:
         self.stacking, self.header, self.step, self.good = stacking, header, step, options.good
-        self.places = {name.casefold(): j for j, name in enumerate(wanted)}
+        self.places = Names(wanted)
         self.held = np.isin(wanted, options.held)
         self.row, self.seen = np.full(len(wanted), np.nan), np.zeros(len(wanted), bool)
         self.start, self.time, self.is_open = -np.inf, "", False
@@ -91,13 +107,11 @@ class Gatherer:
     def _columns(self, key: tuple[str, ...], values: Floats) -> dict[int, float]:
         """The model's columns that a line has readings of."""
         for size in range(min(len(key), MOST_KEY_COLUMNS), 0, -1):
-            for tag in (" ".join(parts).casefold() for parts in permutations(key, size)):
-                if tag in self.places:
-                    return {self.places[tag]: values[np.argmax(~np.isnan(values))]}
-                names = (f"{tag} {self.header[i].casefold()}" for i in self.stacking.values)
-                if found := {
-                    self.places[n]: v for n, v in zip(names, values, strict=True) if n in self.places
-                }:
+            for tag in map(" ".join, permutations(key, size)):
+                if (place := self.places.find(tag)) is not None:
+                    return {place: values[np.argmax(~np.isnan(values))]}
+                places = (self.places.find(f"{tag} {self.header[i]}") for i in self.stacking.values)
+                if found := {j: value for j, value in zip(places, values, strict=True) if j is not None}:
                     return found
         return {}
 

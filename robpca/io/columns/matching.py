@@ -1,0 +1,45 @@
+"""How a name that a user or a model gives is matched with the names of the columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from robpca.errors import InputError
+from robpca.wording import listing
+
+MOST_COMPARED = 2000  # names, in search of one that is spelt alike
+
+
+class Names:
+    """Letter case and spaces at the ends are forgiven, unless another name fits exactly."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = list(names)
+        self._exact = {name: i for i, name in enumerate(self._names)}
+        self._folded = {_fold(name): i for name, i in self._exact.items()}
+
+    def find(self, name: str) -> int | None:
+        return self._exact.get(name, self._folded.get(_fold(name)))
+
+    def __contains__(self, name: object) -> bool:
+        return self.find(str(name)) is not None
+
+    def split(self, entry: str) -> list[str]:
+        """Commas join several names, unless they are part of one."""
+        return [entry] if entry in self else entry.split(",")
+
+    def locate(self, entries: Iterable[str], option: str) -> list[int]:
+        """The positions of the columns that an option names, all of which must be there."""
+        return [self._required(name, option) for entry in entries for name in self.split(str(entry))]
+
+    def _required(self, name: str, option: str) -> int:
+        if (position := self.find(name)) is not None:
+            return position
+        near = get_close_matches(name, self._names[:MOST_COMPARED], 1)
+        hint = f"Did you mean {near[0]!r}?" if near else f"The columns are {listing(self._names, 8)}."
+        raise InputError(f"{option} names {name!r}, but there is no such column. {hint}")
+
+
+def _fold(name: str) -> str:
+    return name.strip().casefold()
