@@ -85,7 +85,7 @@ class _Header:
         if self.positions or len(below.positions) != 1 or self.width != below.width:
             return None
         stacking = Stacking.shown_by(self.grid.names, below.grid.layout.names, below.positions[0], options)
-        return stacking and replace(self, positions=stacking.values, stacking=stacking)
+        return replace(self, positions=stacking.values, stacking=stacking) if stacking else None
 
     def cells(self, line: str) -> list[str]:
         return split_lines([line[:MAX_LINE].replace("\r", " ")], self.sep)[0][0]

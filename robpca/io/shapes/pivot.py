@@ -122,9 +122,8 @@ def _policy(clock: Clock, names: list[str], options: ReadOptions) -> Policy:
 def held_among(names: Sequence[str], options: ReadOptions) -> set[str] | None:
     """The tags that the caller says are logged on change. A model's need not all be in every batch."""
     known = [*options.keep, *names, "none"]
-    return (
-        {known[i] for i in Names(known).locate(options.held, "--held")} & set(names) if options.held else None
-    )
+    told = {known[i] for i in Names(known).locate(options.held, "--held")}
+    return told & set(names) if told else None
 
 
 def _loaders(columns: Columns, width: int, words: pa.Array, decimal: str) -> Iterator[Callable[[], Block]]:
