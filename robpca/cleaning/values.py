@@ -59,7 +59,7 @@ def _cells(analysis: Analysis, row: Ints, column: Ints) -> Cells:
 
 def _as_written(analysis: Analysis, filling: Filling, trial: Trial) -> tuple[Floats, Floats]:
     """The values with no more digits than their columns, and their uncertainties with two."""
-    fills, steps = filling.filled(trial.choice), _steps(analysis)
+    fills, steps = filling.filled(trial.choice, trial.filler), _steps(analysis)
     column = filling.cells.wanted % len(steps)
     value = _adding_up(filling, _rounded(fills.value, steps[column]), steps)
     value = analysis.results.model.kinds.nearest_possible(value, column)

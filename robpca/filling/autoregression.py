@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
@@ -18,12 +19,17 @@ SETTLED_ROWS = 3  # a regime lasts, so its evidence is averaged over so many
 TEMPERATURE = 3.0  # fills are no evidence, so the regimes' shares must not follow them too keenly
 BORROWED = 0.1  # rows of the pooled moments, for each column
 EM_STEPS = 2
+FAR = 3.0  # deviations, as a window's root mean square: a shutdown must not swamp the pooled moments
+RIDGE, PERSISTENCE = 1e-4, 0.9  # it pulls each column towards this share of its own last value
+# No regime is trusted to be finer than this: variances, and a share of each innovation's own.
+FINEST_MOVE, FINEST_PLACE, FINEST_SHARE = 1e-6, 1e-3, 1e-3
+RESTLESS_ROWS, AT_REST = 7, 0.01  # that a row's restlessness is averaged over; the least that counts
 
 
-def windows(Z: Floats, inputs: Floats) -> Floats:
+def windows(Z: Floats, inputs: Floats, dtype: type = float) -> Floats:
     """Each row, then its predecessors, then its `inputs`, which are always known and end in a 1."""
-    padded = np.pad(Z, [(LAGS, 0), (0, 0)], mode="edge")
-    return np.hstack([*(padded[LAGS - lag :][: len(Z)] for lag in range(LAGS + 1)), inputs])
+    padded: Floats = np.concatenate([Z[:1].repeat(LAGS, axis=0), Z], dtype=dtype)
+    return np.hstack([*(padded[LAGS - lag :][: len(Z)] for lag in range(LAGS + 1)), inputs], dtype=dtype)
 
 
 def daily_inputs(seconds: Floats | None, rows: int) -> Floats:
@@ -57,11 +63,17 @@ class Regimes:
     places: Floats  # (q + 1, K, q): times the row before and a 1, its whitened offset from each centre
     log_peaks: Floats  # (K,)
 
+    @cached_property
+    def products(self) -> Floats:
+        """(window, window, K): each regime's curvature in two places of a window."""
+        exact = self.whiteners.astype(float).swapaxes(0, 1)
+        return np.ascontiguousarray((exact @ exact.mT).transpose(1, 2, 0))
+
     @classmethod
     def learn(cls, W: Floats, q: int, count: int, rng: np.random.Generator) -> Regimes:
         """From the windows of `q` columns."""
         regime = _first_regimes(W, q, count, rng)
-        weight = 1 / np.maximum((W**2).mean(axis=1) / 9, 1)  # a shutdown must not swamp the pooled moments
+        weight = 1 / np.maximum((W**2).mean(axis=1) / FAR**2, 1)
         regimes = cls._maximise(W, q, regime, weight)
         for _ in range(EM_STEPS - 1):
             found = regimes.expect(W)
@@ -76,21 +88,25 @@ class Regimes:
         sums = np.array([(own := rooted[regime == k]).T @ own for k in names])
         sums += BORROWED * q * sums.sum(axis=0) / weight.sum()
         moments, eye = sums / sums[:, -1:, -1:], np.eye(q)
-        # The ridge pulls each column towards its own last value.
-        ridge = 1e-4 * np.eye(W.shape[1] - q)
-        slopes = np.linalg.solve(moments[:, q:, q:] + ridge, moments[:, q:, :q] + 0.9 * ridge[:, :q])
+        ridge = RIDGE * np.eye(W.shape[1] - q)
+        slopes = np.linalg.solve(moments[:, q:, q:] + ridge, moments[:, q:, :q] + PERSISTENCE * ridge[:, :q])
         residual = np.concatenate([np.broadcast_to(eye, (len(names), q, q)), -slopes], axis=1)
-        root, log_scale = _inverse_root(residual.mT @ moments @ residual * (1 + 1e-3 * eye) + 1e-6 * eye)
+        root, log_scale = _inverse_root(
+            residual.mT @ moments @ residual * (1 + FINEST_SHARE * eye) + FINEST_MOVE * eye
+        )
         centre = moments[:, -1:, q : 2 * q]
-        place, log_size = _inverse_root(moments[:, q : 2 * q, q : 2 * q] - centre.mT @ centre + 1e-3 * eye)
+        place, log_size = _inverse_root(
+            moments[:, q : 2 * q, q : 2 * q] - centre.mT @ centre + FINEST_PLACE * eye
+        )
         parts = residual @ root, np.concatenate([place, -centre @ place], axis=1)
         whiteners, places = (np.ascontiguousarray(part.swapaxes(0, 1), np.float32) for part in parts)
         return cls(whiteners, places, np.log(counts + 1) + log_scale + PLACE_WEIGHT * log_size)
 
     def expect(self, W: Floats) -> Expectation:
-        W, q = W.astype(np.float32), self.whiteners.shape[2]
+        W, q = W.astype(np.float32, copy=False), self.whiteners.shape[2]
         innovations = np.tensordot(W, self.whiteners, 1)
-        offsets = np.tensordot(W[:, np.r_[q : 2 * q, -1]], self.places, 1)
+        offsets = (W[:, q : 2 * q] @ self.places[:-1].reshape(q, -1)).reshape(innovations.shape)
+        offsets += self.places[-1]
         moved, lay = (np.einsum("nkq,nkq->kn", part, part) for part in (innovations, offsets))
         surprise = (FREEDOM + q) * np.log1p(moved / FREEDOM)
         surprise += PLACE_WEIGHT * (PLACE_FREEDOM + q) * np.log1p(lay / PLACE_FREEDOM)
@@ -106,7 +122,7 @@ def _inverse_root(covariances: Floats) -> tuple[Floats, Floats]:
 
 def _first_regimes(W: Floats, q: int, count: int, rng: np.random.Generator) -> Ints:
     """Each row goes to the nearest of some drawn at random, by its level and by how restless it is."""
-    restless = uniform_filter1d(np.abs(W[:, :q] - W[:, q : 2 * q]), 7, axis=0)
-    points = np.hstack([W[:, :q], np.log(np.maximum(restless, 0) + 0.01)])
+    restless = uniform_filter1d(np.abs(W[:, :q] - W[:, q : 2 * q]), RESTLESS_ROWS, axis=0)
+    points = np.hstack([W[:, :q], np.log(np.maximum(restless, 0) + AT_REST)])
     centres = points[rng.choice(len(W), count, replace=False)]
     return ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)

@@ -24,6 +24,7 @@ from robpca.numerics.arrays import Bools, Floats, Ints, quantiles, row_sums, zer
 METHODS = ("model", "linear", "knn", "median")
 WIDEST_SMOOTHER = 120  # columns
 PREDICTED_ROWS = 5000  # that the bridge is learnt from
+MOSTLY_BLANK = 0.6  # such a column would teach the smoother its own guesses
 NEAR = 4  # rows on each side of a wanted cell that the smoother is shown
 
 
@@ -75,7 +76,9 @@ class Filler:
         stride = 2 ** int(np.log2(max(2 * len(Z) / PREDICTED_ROWS, 1)))
         predicted = space.embed(model.expected(X[::stride], np.ones(X[::stride].shape, bool))[0])
         filler = replace(filler, bridge=Bridge.learn(Z, predicted, follows, stride))
-        columns = ~model.kinds.are("counter", "sampled")[space.column] & (np.isnan(Z).mean(axis=0) < 0.6)
+        columns = ~model.kinds.are("counter", "sampled")[space.column] & (
+            np.isnan(Z).mean(axis=0) < MOSTLY_BLANK
+        )
         if not (effort.passes and 0 < columns.sum() <= WIDEST_SMOOTHER):
             return filler
         unknown = np.isnan(Z) & columns
@@ -170,8 +173,11 @@ class _Estimates:
         asked[holes.row[deep], column[deep]] = True
         for edge in holes.edge_row if bridge else ():
             asked[edge[deep & (edge >= 0)], column[deep & (edge >= 0)]] = True
-        expected, deviation = self.filler.model.expected(self.rows.values, asked)
-        return space.embed(expected), deviation / space.scale.spread
+        rows = np.flatnonzero(row_sums(asked))
+        found = self.filler.model.expected(self.rows.values[rows], asked[rows])
+        expected, deviation = np.full(self.Z.shape, np.nan), np.full(asked.shape, np.nan)
+        expected[rows], deviation[rows] = space.embed(found[0]), found[1] / space.scale.spread
+        return expected, deviation
 
     @cached_property
     def _neighbours(self) -> Floats:

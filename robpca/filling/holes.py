@@ -47,7 +47,8 @@ class Holes:
     @classmethod
     def of(cls, Z: Floats, cells: Bools, rows: Ints, seams: Ints, outside: Edges) -> Holes:
         """The `cells` of `Z`, which holds these `rows` of the table."""
-        n, (column, row) = len(Z), np.nonzero(cells.T)
+        n = len(Z)
+        column, row = np.divmod(np.flatnonzero(cells.T), n)
         readings = np.r_[-1, np.flatnonzero(~np.isnan(Z).T), Z.size]
         after = np.searchsorted(readings, column * n + row)
         edge_column, edge_row = np.divmod(readings[[after - 1, after]], n)

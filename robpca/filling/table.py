@@ -12,7 +12,7 @@ import numpy as np
 from robpca.execution.chunks import Chunked, merge, stretches
 from robpca.execution.runtime import one_blas_thread, report
 from robpca.execution.timeline import Timeline
-from robpca.filling.filler import METHODS, Filler, Fills, Rows
+from robpca.filling.filler import METHODS, NEAR, Filler, Fills, Rows
 from robpca.filling.holes import Edges
 from robpca.filling.smoother import Effort
 from robpca.filling.space import Space
@@ -67,10 +67,13 @@ class Filling:
     methods: Sequence[str] = ("model",)  # to choose among
     seed: int = 0
 
-    def filled(self, choice: Ints) -> Fills:
+    def filled(self, choice: Ints, filler: Filler | None = None) -> Fills:
         """`choice` gives each column a position in METHODS."""
         report("Filling")
-        filler, rows = self._learn(self._sample), max(TILE_CELLS // self.cells.width, LEAST_TILE_ROWS)
+        filler, rows = (
+            filler or self._learn(self._sample),
+            max(TILE_CELLS // self.cells.width, LEAST_TILE_ROWS),
+        )
         timed = self.model.in_order or METHODS.index("linear") in choice
         margin, outside = REACH * timed, self._outside(rows) if timed else None
         work = partial(_fill_tile, self.cells, filler, choice, rows, margin, outside)
@@ -94,7 +97,7 @@ class Filling:
 
     @one_blas_thread()
     def _learn(self, sample: Rows) -> Filler:
-        rows = min(8 * len(self.cells.wanted), self.source.rows)
+        rows = min(2 * NEAR * len(self.cells.wanted), self.source.rows)
         regimes = int(np.clip(WORK / (rows * self.cells.width**2), 1, MOST_REGIMES))
         passes = MOST_PASSES if regimes == MOST_REGIMES else MOST_PASSES // 2
         effort = Effort(regimes, passes * ("model" in self.methods), self.seed)
@@ -131,7 +134,7 @@ def _fill_tile(
     real = (numbers >= 0) & (numbers < filler.timeline.rows)
     X, numbers = X[real], numbers[real]
     wanted = cells.wanted_in(numbers)
-    own = ((numbers >= first) & (numbers < first + rows))[np.nonzero(wanted)[0]]
+    own = ((numbers >= first) & (numbers < first + rows))[np.flatnonzero(wanted) // cells.width]
     if not own.any():
         return Fills(np.zeros(0), np.zeros(0))
     tile = cells.rows(X, numbers, outside[first // rows] if outside else None)

@@ -15,6 +15,7 @@ from robpca.numerics.arrays import Bools, Floats, Ints
 COVERAGE = 0.95
 HIDDEN_SHARE, ENOUGH_GAPS = 0.06, 150  # of a column, in one fold
 FOLD_CELLS, MOST_FOLDS = 60_000, 8  # a small table has few cells to hide, but is quick to learn again
+AMPLE_CELLS = 100_000  # from here on, to learn again with the hidden cells gains under 1%
 LONGEST_SHARE = 0.1  # of the sample's rows
 CONVINCING = 2.0  # standard errors by which another method must beat the model
 
@@ -24,6 +25,7 @@ class Trial:
     choice: Ints  # (p,) positions in METHODS
     errors: dict[str, float]  # root mean square, in column deviations
     reach: Floats  # (p,) half an interval's width, in a fill's `error_scale`; NaN if nothing could be hidden
+    filler: Filler | None = None  # the one that was tried, if it lacked nothing for the hidden cells
 
 
 def try_methods(
@@ -63,7 +65,12 @@ def try_methods(
         level = min(COVERAGE * (1 + 1 / (which.max() + 1)), 1)
         choice[j], reach[j] = numbers[best], np.quantile(error[best, own] / error_scale[own], level)
     errors = np.sqrt(np.mean(error**2, axis=1))
-    return Trial(choice, dict(zip(methods, errors.tolist(), strict=True)), reach * scale.spread)
+    return Trial(
+        choice,
+        dict(zip(methods, errors.tolist(), strict=True)),
+        reach * scale.spread,
+        filler if X.size >= AMPLE_CELLS else None,
+    )
 
 
 def _convincing(totals: Floats) -> int:

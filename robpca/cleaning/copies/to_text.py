@@ -77,8 +77,9 @@ def _spliced(piece: Piece, sep: str) -> str:
         return piece.block.saved
     commas = np.array([reading.decimal == "," for reading in piece.readings])[changes.column]
     new = pc.if_else(commas, new_text(changes.value, ","), new_text(changes.value, ".")).fill_null("")
-    edits = zip(changes.row.tolist(), changes.column.tolist(), new.to_pylist(), strict=True)
-    return spliced(piece.block.saved, sep, len(piece.block.cells), edits)
+    return spliced(
+        piece.block.saved, sep, piece.block.cells.shape, changes.row, changes.column, new.to_pylist()
+    )
 
 
 def _composed(piece: Piece, dialect: Dialect, decimals: Sequence[str]) -> Iterator[str]:
