@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robpca.diagnosis.findings import Span, numbered, place
-from robpca.faults.spikes import misses
+from robpca.faults.spikes import residuals_of
 from robpca.io.table import Table
 from robpca.numerics.arrays import Floats, Ints, spread_sample
 from robpca.numerics.components import Components, match_axes, subspace_angle, tied_groups
@@ -143,7 +143,7 @@ def _bad_cells(table: Table, results: Results, standard: Components) -> Iterator
     for j in np.argsort(-added)[:MOST_CAUSES]:
         own = cells.where(cells.column == j)
         if len(own := own.where(~results.faults.explains(j, own.row))):
-            errors = misses(own, results.model.scale, table.take)
+            errors = residuals_of(own, results.model.scale, table.take)
             rows, worst, name = own.row.astype(int), np.abs(errors).argmax(), table.columns[j]
             size = amount(float(errors[worst]), table.units[j], signed=True)
             where = place(table, spans_of(rows[[worst]]))

@@ -39,7 +39,7 @@ def spike_cells(verdicts: Verdicts, faults: Faults) -> dict[int, BadCells]:
     return columns if _beyond_chance(rest, rows * (width - len(plain)), CHANCE / 50, least=5) else plain
 
 
-def misses(cells: BadCells, scale: Scale, read: Callable[[Ints], Floats]) -> Floats:
+def residuals_of(cells: BadCells, scale: Scale, read: Callable[[Ints], Floats]) -> Floats:
     """Value minus expected, in the table's units.
 
     The model caps what it sees of an absurd value, so such a cell is read again. Beside it, any expected

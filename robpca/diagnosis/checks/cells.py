@@ -9,7 +9,7 @@ import numpy as np
 
 from robpca.diagnosis.findings import Finding, Shares, numbered, place
 from robpca.diagnosis.subject import Subject
-from robpca.faults.spikes import SUSTAINED_CELLS, excursions, misses, spike_cells
+from robpca.faults.spikes import SUSTAINED_CELLS, excursions, residuals_of, spike_cells
 from robpca.models.judgement import OUT_OF_RANGE
 from robpca.models.scan import BadCells
 from robpca.numerics.arrays import Ints
@@ -33,9 +33,9 @@ def spikes(subject: Subject, results: Results, shares: Shares) -> Iterator[Findi
         if j in told:
             continue
         rows, group = own.row.astype(int), [j]
-        miss = misses(own, results.model.scale, table.take)
-        worst = (np.abs(miss) * (within(rows, events[j]) if j in events else 1)).argmax()
-        size = amount(float(miss[worst]), table.units[j], signed=True)
+        residuals = residuals_of(own, results.model.scale, table.take)
+        worst = (np.abs(residuals) * (within(rows, events[j]) if j in events else 1)).argmax()
+        size = amount(float(residuals[worst]), table.units[j], signed=True)
         if j in events:
             others = (i for i in islice(events, MOST_COMPANIONS) if i != j and i not in told)
             group += [

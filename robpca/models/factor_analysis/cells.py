@@ -75,10 +75,10 @@ def judge_cells(
             row, column = row[hopeful], column[hopeful]
         if not len(row):
             break
-        changes = np.diff(row, prepend=-1) > 0
-        again = row[changes]
+        trusted = trusted.copy()
+        trusted[row, column] ^= True
+        again = np.bincount(row).nonzero()[0]
         rows, white, seen, trusted = rows[again], white[again], seen[again], trusted[again]
-        trusted[np.cumsum(changes) - 1, column] ^= True
         latest = _assess(white, trusted, factors)
         cells._overwrite(rows, latest)
     return cells

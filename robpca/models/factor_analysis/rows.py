@@ -46,12 +46,12 @@ def judge_rows(cells: Cells, testable: Bools, limits: RowLimits, rate: float) ->
     score, residual = np.sqrt(_squared_distances(cells))
     present, bad = row_sums(testable), row_sums(testable & ~cells.trusted)
     broken = bad >= np.maximum(LEAST_BAD_SHARE * present, np.clip(present / 2 + 0.5, 2, 3))
-    broken[broken] = (
-        special.bdtrc(bad[broken] - 1, present[broken].astype(int), max(rate, 0.01)) < COUNT_ALPHA
-    )
+    chance = special.bdtrc(bad[broken] - 1, present[broken].astype(int), max(rate, 0.01))
+    broken[broken] = chance < COUNT_ALPHA
     broken |= bad >= np.maximum(0.7 * present, 3)
     far = residual > limits.residual
-    far[far] = _squared_residual(cells.of(np.flatnonzero(far)), capped=True) > limits.residual**2
+    if far.any():
+        far[far] = _squared_residual(cells.of(np.flatnonzero(far)), capped=True) > limits.residual**2
     far |= score > limits.score
     return Rows(
         score, residual, bad, far, broken, far | (bad >= np.maximum(present * LEAST_BAD_SHARE / 2, 1))
@@ -77,8 +77,8 @@ def _limit(squares: Floats, freedom: float, mean: float) -> float:
     n = len(squares)
     median, high, top = np.sort(squares)[(np.array([0.5, 0.85, 0.97]) * (n - 1)).astype(int)]
     # Correlated noise has fewer degrees of freedom than cells (Wilson and Hilferty's cube root).
-    freedom = np.clip(0.24 / max(np.cbrt(high / max(median, 1e-9)) - 1, 1e-3) ** 2, min(freedom, 3), freedom)
+    freedom = min(max(0.24 / max(np.cbrt(high / max(median, 1e-9)) - 1, 1e-3) ** 2, 3), freedom)
     usual, rare = special.fdtri(freedom, max(n - 1, 2), [0.5, 1 - ALPHA])
     gaussian = rare * max(median / usual, mean)
     stretched = top * (top / max(high, 1e-9)) ** TAIL_POWER
-    return float(np.sqrt(np.clip(stretched, gaussian, MOST_STRETCH * gaussian)))
+    return float(min(max(stretched, gaussian), MOST_STRETCH * gaussian) ** 0.5)

@@ -39,15 +39,14 @@ def smaller_side(scores: Floats) -> Ints | None:
 
 
 def _cut(trials: Floats, even: bool) -> tuple[Bools, Floats]:
-    """The best cut of each centred trial: who lies above it, and its gain. `even` favours equal sides."""
+    """The best cut of each centred trial: who lies above it, and its merit. `even` favours equal sides."""
     n = trials.shape[1]
     ordered = np.sort(trials, axis=1)
     below = np.arange(1, n) / n
     between = np.cumsum(ordered, axis=1)[:, :-1] ** 2 / (n * below * (1 - below))
     share = between / np.maximum((trials**2).sum(axis=1, keepdims=True), 1e-300)
-    gain = split_gain(1 / np.maximum(1 - share, 1e-9), below)
-    cut = (share if even else gain).argmax(axis=1)
-    return trials > ordered[np.arange(len(trials)), cut][:, None], gain.max(axis=1)
+    merit = share if even else split_gain(1 / np.maximum(1 - share, 1e-9), below)
+    return trials > ordered[np.arange(len(trials)), merit.argmax(axis=1)][:, None], merit.max(axis=1)
 
 
 def lopsided(Z: Floats) -> bool:

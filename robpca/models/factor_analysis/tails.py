@@ -9,7 +9,7 @@ nothing.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import special
@@ -75,8 +75,7 @@ def learn_tails(z: Floats, use: Bools, deviation: Floats, freedom: float) -> Tai
         -1, BINS
     )
     total = counts.sum(axis=1) + 1e-9
-    shape_freedom = np.minimum(SHAPES[:, 0], max(freedom, 3.0))
-    good = np.diff(-2 * special.stdtr(shape_freedom[:, None], -EDGES / SHAPES[:, 1:]), axis=1) + 1e-300
+    shape_freedom, good = _good_masses(max(freedom, 3.0))
 
     # Columns with about the same deviation see bad sizes in the same bins, and share the work.
     steps, group = np.unique(np.tile(np.round(np.log(deviation) / STEP), 2), return_inverse=True)
@@ -86,7 +85,7 @@ def learn_tails(z: Floats, use: Bools, deviation: Floats, freedom: float) -> Tai
     filled, shared_bin = counts[side, place], group[side] * BINS + place
 
     sizes, shape = vague, np.zeros(2 * p, int)
-    shared, rate = 0.01, np.full((2 * p, 1), 0.02)
+    shared, rate = 0.01, np.full(2 * p, 0.02)
     for step in range(6):
         if step in (2, 4):
             shape = _best_shapes(counts, group, good, sizes, shared)
@@ -96,22 +95,28 @@ def learn_tails(z: Floats, use: Bools, deviation: Floats, freedom: float) -> Tai
         found = np.bincount(side, bad_counts, 2 * p)
         pooled = min((found.sum() + 0.5) / (total.sum() + 10), MAX_RATE)
         # Faults strike both sides of most columns; skew shows on one side only.
-        shared = min(1.3 * np.median((found / total).reshape(2, p).min(axis=0)), pooled)
-        rate = np.clip((found + POOLED_CELLS * pooled) / (total + POOLED_CELLS), shared, 2 * MAX_RATE)[
-            :, None
-        ]
+        lesser = np.sort((found / total).reshape(2, p).min(axis=0))
+        shared = min(1.3 * (lesser[p // 2] + lesser[(p - 1) // 2]) / 2, pooled)
+        rate = np.clip((found + POOLED_CELLS * pooled) / (total + POOLED_CELLS), shared, 2 * MAX_RATE)
         sizes = _bad_sizes(
             np.bincount(shared_bin, bad_counts, sizes.size).astype(float).reshape(sizes.shape),
             log_size,
             vague,
         )
 
-    heavy = np.isfinite(SHAPES[shape, :1])
+    heavy, rate = np.isfinite(SHAPES[shape, :1]), rate[:, None]
     weight = OVERSIGHT_COST * shared + np.where(heavy, DISCOUNT, OVERSIGHT_COST) * (rate - shared)
     odds = np.log(weight * sizes[group]) - np.log((1 - rate) * good[shape])
     limit = np.maximum(_crossing(odds), max(LEAST_LIMIT, SHORT_LIMIT / max(freedom, 1)))
     limit, degrees, scale = (own.reshape(2, p) for own in (limit, shape_freedom[shape], SHAPES[shape, 1]))
     return Tails(limit, degrees, scale, float(pooled))
+
+
+@lru_cache(maxsize=8)  # a fit asks for the same again and again
+def _good_masses(most_freedom: float) -> tuple[Floats, Floats]:
+    """The degrees of freedom of each shape, and its mass in each bin."""
+    freedom = np.minimum(SHAPES[:, 0], most_freedom)
+    return freedom, np.diff(-2 * special.stdtr(freedom[:, None], -EDGES / SHAPES[:, 1:]), axis=1) + 1e-300
 
 
 def _histograms(z: Floats, use: Bools) -> Floats:
