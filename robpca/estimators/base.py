@@ -36,6 +36,7 @@ from robpca.io.clock import Clock
 from robpca.io.read import is_dask
 from robpca.io.rows.preprocess import preprocess
 from robpca.io.table import Table
+from robpca.models.baseline import Baseline
 from robpca.models.constraints import Constraints
 from robpca.models.methods import Fit
 from robpca.models.period import Period
@@ -44,7 +45,6 @@ from robpca.models.saved import Recipe, Saved
 from robpca.models.storage import save_model
 from robpca.models.tables import recipe_of
 from robpca.models.tags import Tag
-from robpca.models.watch import Watch
 from robpca.numerics.arrays import Bools, Floats, extremes, varies
 from robpca.numerics.choice import (
     check_request,
@@ -143,7 +143,7 @@ class FittedPCA(TableEstimator):
 
     n_components: float | None
     _projection: Projection
-    _watches: Sequence[Watch] = ()
+    _baselines: Sequence[Baseline] = ()
     _periods: Sequence[Period] = ()
     _constants: Floats | None = None
     _loaded: Saved | None = None  # holds what only the command line uses, which saving again must keep
@@ -199,7 +199,7 @@ class FittedPCA(TableEstimator):
             parameters,
             self._names(),
             self.projection_,
-            monitor._watches,
+            monitor._baselines,
             periods=monitor._periods,
             constants=monitor._constants,
             reading=self._recipe,
@@ -215,7 +215,7 @@ class FittedPCA(TableEstimator):
             **{name: v for name, v in saved.parameters.items() if name in estimator.get_params()}
         )
         estimator._projection, estimator._loaded = saved.projection, saved
-        estimator._watches, estimator._periods = saved.watches, saved.periods
+        estimator._baselines, estimator._periods = saved.baselines, saved.periods
         estimator._constants, estimator._recipe = saved.constants, saved.reading
         estimator._steps = tuple(saved.reading.preprocess) if saved.reading else ()
         estimator.n_features_in_ = len(saved.projection.live)

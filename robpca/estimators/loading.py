@@ -39,6 +39,6 @@ def load(path: str | PathLike[str]) -> Any:
     """
     saved = load_model(path)
     estimator = _ESTIMATORS.get(saved.estimator, StandardPCA)._restored(saved)
-    if saved.watches and not isinstance(estimator, Monitor):
+    if saved.baselines and not isinstance(estimator, Monitor):
         estimator.monitor_ = Monitor._restored(saved)
     return estimator

@@ -88,7 +88,7 @@ class Monitor(FittedPCA):
         training = self._training(values, seconds_of(X))
         results = pipeline.run(training.job, training.sample)
         self._keep(results.robust, training)
-        self._watches = [learn_baseline(training.job, results, self._projection.components, **options)]
+        self._baselines = [learn_baseline(training.job, results, self._projection.components, **options)]
         self._periods, self._constants = [period_of(X, len(values))], None
         return self
 
@@ -97,14 +97,14 @@ class Monitor(FittedPCA):
         values = self._in_memory(X, reset=False, least_rows=LEAST_ROWS)
         model, source = self._saved(), InMemory(self.projection_.narrowed(values))
         model = with_period(model, source, seconds_of(X), period_of(X, len(values)), self._seed())
-        self._watches, self._periods = model.baselines, model.periods
+        self._baselines, self._periods = model.baselines, model.periods
         self._constants = with_constants(model, values).constants
         return self
 
     @property
     def baseline_(self) -> Baseline:
         check_is_fitted(self)
-        return self._watches[0]
+        return self._baselines[0]
 
     @property
     def periods_(self) -> tuple[Period, ...]:
@@ -128,7 +128,7 @@ class Monitor(FittedPCA):
         values, projection = self._in_memory(X, reset=False), self.projection_
         names = np.array(self._names() or [f"x{j}" for j in range(values.shape[1])])
         source, index = InMemory(projection.narrowed(values)), index_of(X)
-        found = monitor_rows(source, self._watches, projection, names[projection.live].tolist())
+        found = monitor_rows(source, self._baselines, projection, names[projection.live].tolist())
         if index is None or are_positions(index):
             return found
         return replace(
@@ -140,7 +140,7 @@ class Monitor(FittedPCA):
     def alarms(self, X: Any) -> Bools:
         """One bool a row. A row with no value raises none, and has NaN in `statistics`."""
         values, projection = self._in_memory(X, reset=False), self.projection_
-        return readings_of(InMemory(projection.narrowed(values)), self._watches, projection).alarm
+        return readings_of(InMemory(projection.narrowed(values)), self._baselines, projection).alarm
 
     def predict(self, X: Any) -> Ints:
         """-1 for a row with an alarm and 1 for any other, as scikit-learn's outlier detectors give."""

@@ -6,18 +6,22 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import scipy
 
-from robpca.numerics.arrays import Floats, blocks, row_sums
-from robpca.numerics.components import singular_axes
-from robpca.numerics.scatter import compress
+from robpca.numerics.arrays import Floats, Ints, blocks, leading_axes, row_sums
 
 LEAST_VARIANCE = 1e-8  # of a direction, where each column has 1
 FARTHEST = 1e6
+MOST_AXES = 100  # of a table with too few rows for its columns
+MANY_GAPS = 40  # in a row: from here on, one Cholesky solve a row is quicker than a stack of LU solves
 
 
 @dataclass(frozen=True)
 class Gaussian:
-    """Its precision is `rest * I + axes.T @ diag(weights) @ axes`, so a wide table needs no p x p matrix."""
+    """Its precision is `rest * I + axes.T @ diag(weights) @ axes`, so a wide table needs no p x p matrix.
+
+    With a `rest` the axes are orthonormal. Without one they are any square matrix that whitens.
+    """
 
     mean: Floats
     scale: Floats
@@ -34,39 +38,45 @@ class Gaussian:
         """
         n, p = X.shape
         mean = X.mean(axis=0)
-        root, some = compress((X - mean) / scale) / np.sqrt(n - 1), np.flatnonzero(extra)
+        Z = (X - mean) / scale / np.sqrt(n - 1)
         if 2 * p <= n:
-            singular, axes = singular_axes(np.vstack([root, np.diag(np.sqrt(extra))[some]]))
-            return cls(mean, scale, axes, 1 / np.maximum(singular**2, LEAST_VARIANCE), 0.0)
-        singular, axes = singular_axes(root)
-        rank = min(n // 4, 100)
-        noise = max(((singular[rank:] ** 2).sum() + extra.sum()) / (p - rank), LEAST_VARIANCE)
-        return cls(
-            mean, scale, axes[:rank], 1 / np.maximum(singular[:rank] ** 2, noise) - 1 / noise, 1 / noise
-        )
+            covariance = Z.T @ Z
+            floor = LEAST_VARIANCE * np.maximum(np.diag(covariance), 1)
+            root = np.linalg.cholesky(covariance + np.diag(extra + floor))
+            return cls(mean, scale, np.linalg.inv(root), np.ones(p), 0.0)
+        variances, axes = leading_axes(Z, rank := min(n // 4, MOST_AXES))
+        noise = max((variances[rank:].sum() + extra.sum()) / (p - rank), LEAST_VARIANCE)
+        return cls(mean, scale, axes, 1 / np.maximum(variances[:rank], noise) - 1 / noise, 1 / noise)
 
     @cached_property
     def diagonal(self) -> Floats:
         """Of the precision."""
         return self.rest + self.weights @ self.axes**2
 
+    @cached_property
+    def precision(self) -> Floats:
+        return (self.axes.T * self.weights) @ self.axes + self.rest * np.eye(len(self.mean))
+
     def draw(self, rows: int, rng: np.random.Generator) -> Floats:
         """Random departures from the mean."""
-        Z, across = rng.normal(size=(rows, len(self.mean))), self.rest**-0.5 if self.rest else 0.0
-        along = (self.weights + self.rest) ** -0.5 - across
-        return ((Z @ self.axes.T * along) @ self.axes + across * Z) * self.scale
+        Z, along = rng.normal(size=(rows, len(self.mean))), (self.weights + self.rest) ** -0.5
+        if not self.rest:
+            return np.linalg.solve(self.axes, (Z * along).T).T * self.scale
+        across = self.rest**-0.5
+        return ((Z @ self.axes.T * (along - across)) @ self.axes + across * Z) * self.scale
 
     def marginal(self, p: int) -> Gaussian:
         """Of the first `p` columns."""
         if p == len(self.mean):
             return self
-        covariance = np.linalg.inv(self._pull(np.eye(len(self.mean))))[:p, :p]
+        covariance = np.linalg.inv(self.precision)[:p, :p]
         variances, axes = np.linalg.eigh(covariance)
         return Gaussian(self.mean[:p], self.scale[:p], axes.T, 1 / np.maximum(variances, LEAST_VARIANCE), 0.0)
 
     def _pull(self, Z: Floats) -> Floats:
-        pull = (Z @ self.axes.T * self.weights) @ self.axes
-        return pull + self.rest * Z if self.rest else pull
+        if not self.rest:
+            return Z @ self.precision
+        return (Z @ self.axes.T * self.weights) @ self.axes + self.rest * Z
 
     def measure(self, X: Floats) -> tuple[Floats, Floats]:
         """The squared distance of the cells that are there, and each cell's studentised residual."""
@@ -86,11 +96,27 @@ class Gaussian:
         # A gap takes the value that brings its row nearest, which is the same as leaving it out.
         for count in np.unique(lacking[lacking > 0]).tolist():
             alike = np.flatnonzero(lacking == count)
-            for part in blocks(len(alike), count * max(len(self.axes), count)):
+            for part in blocks(len(alike), count * (len(self.axes) if self.rest else count)):
                 rows = alike[part]
                 at = rows[:, None], np.nonzero(gaps[rows])[1].reshape(-1, count)
-                own = self.axes.T[at[1]]
-                inner = (own * self.weights) @ own.transpose(0, 2, 1) + self.rest * np.eye(count)
-                Z[at] = -np.linalg.solve(inner, pull[at][..., None])[..., 0]
-            pull[alike] = self._pull(Z[alike])
+                Z[at] = -self._solved(at[1], pull[at][..., None])[..., 0]
+        pull[lacking > 0] = self._pull(Z[lacking > 0])
         return Z, pull
+
+    def _solved(self, columns: Ints, pull: Floats) -> Floats:
+        """For each row, the inverse of the precision among its `columns`, times its `pull`."""
+        count = columns.shape[1]
+        if not self.rest:
+            P = self.precision
+            if count < MANY_GAPS:
+                return np.linalg.solve(P[columns[:, :, None], columns[:, None]], pull)
+            inners, solve = (P[own].take(own, axis=1).T for own in columns), scipy.linalg.lapack.dposv
+            return np.array(
+                [solve(A, b, lower=True, overwrite_a=True)[1] for A, b in zip(inners, pull, strict=True)]
+            )
+        U = self.axes.T[columns]
+        weighted = (U * self.weights).mT
+        if count <= len(self.axes):
+            return np.linalg.solve(U @ weighted + self.rest * np.eye(count), pull)
+        inner = weighted @ U + self.rest * np.eye(len(self.axes))  # by Woodbury's identity
+        return (pull - U @ np.linalg.solve(inner, weighted @ pull)) / self.rest
