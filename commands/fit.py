@@ -48,14 +48,14 @@ def run(
     from robpca.monitoring.learning import check_options
 
     given = {"alpha": alpha, "lags": lags, "smoothing": smoothing, "window": window}
-    watching: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    monitoring: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if add_to is not None:
-        _add(files, add_to, output, json, **watching, **options)
+        _add(files, add_to, output, json, **monitoring, **options)
         return
     analysis = Analysis.of(files, **options)
-    check_options(**watching)  # before the fit, which may be long
+    check_options(**monitoring)  # before the fit, which may be long
     model, refusal = fit_saved(
-        analysis.subject, analysis.settings, analysis.job, analysis.results, analysis.projection, **watching
+        analysis.subject, analysis.settings, analysis.job, analysis.results, analysis.projection, **monitoring
     )
     save_model(model := replace(model, reading=recipe_of(analysis.table)), output)
     if refusal:

@@ -68,9 +68,9 @@ def show_model(analysis: Analysis, model: Saved, rehearsal: Rehearsal | None, pa
         f"{count(len(components), f'{analysis.settings.method} component')} ({analysis.choice[1]}), "
         f"with {percent(components.ratios.sum())} of the variance."
     )
-    for watch in model.watches[:1]:
+    for baseline in model.baselines[:1]:
         screen.say(
-            f"Alarm limit {amount(watch.limit)}, for {percent(watch.alpha)} false alarms. "
+            f"Alarm limit {amount(baseline.limit)}, for {percent(baseline.alpha)} false alarms. "
             "The baseline leaves out "
             f"{count(verdicts.row_flags.sum(), 'outlying row')} and {count(len(verdicts.cells), 'bad cell')}."
         )

@@ -115,6 +115,7 @@ def assemble(
         ignored=tuple(Ignored(names[i], reason) for i, reason in sorted(ignored.items())),
         notes=tuple(notes),
         cut=census.cut,
+        has_clutter=bool(census.left_out),
         sides={
             names[i]: TextColumn(names[i], cells[: census.rows], grid.layout.decimals[i])
             for i, cells in gathered.texts.items()

@@ -34,8 +34,10 @@ class Clock:
     def _unit(self) -> str:
         known = self.seconds[~np.isnan(self.seconds)]
         sizes = {"D": DAY, "m": 60, "s": 1} if self.kind == "date" else {"m": 60, "s": 1}
-        finest = "us" if (np.round(known * 1e6) % 1000).any() else "ms"
-        return next((unit for unit, size in sizes.items() if not (known % size).any()), finest)
+        whole = next(
+            (unit for unit, size in sizes.items() if (np.rint(known / size) * size == known).all()), ""
+        )
+        return whole or ("us" if (np.round(known * 1e6) % 1000).any() else "ms")
 
     def stamps(self, rows: np.ndarray | slice = slice(None)) -> list[str]:
         seconds = self.seconds[rows]

@@ -151,6 +151,7 @@ class Table:
     rows_read: int | None = None  # and how many there were
     recipe: Mapping[str, Any] = field(default_factory=dict)  # the options that read a later batch alike
     sides: Mapping[str, TextColumn] = field(default_factory=dict)  # only while its rows are being chosen
+    has_clutter: bool = True  # some of its source's rows may be blanks, remarks or totals
 
     def __repr__(self) -> str:
         return f"<Table {self.name}: {self.rows:,} rows, {len(self.columns):,} measurement columns>"

@@ -40,11 +40,11 @@ def control_chart(result: Monitoring, ax: Axes | None = None, *, statistic: str 
     >>> run = Monitor().fit(datasets.plant(faults=False).frame).run(datasets.plant().frame)
     >>> ax = plots.control_chart(run)
     """
-    watch = result.watch
+    baseline = result.baseline
     known = {
-        "statistic": ("alarm statistic", watch.limit),
-        "t2": ("T²", watch.t2_limit),
-        "q": ("Q", watch.q_limit),
+        "statistic": ("alarm statistic", baseline.limit),
+        "t2": ("T²", baseline.t2_limit),
+        "q": ("Q", baseline.q_limit),
     }
     if statistic not in known:
         raise InputError(f"statistic must be one of {', '.join(known)}.")

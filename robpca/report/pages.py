@@ -42,7 +42,7 @@ def comparison_page(analysis: Analysis, comparison: Comparison) -> str:
 
 def monitoring_page(result: Monitoring) -> str:
     assert result.table is not None
-    options = {name: getattr(result.watch, name) for name in ("alpha", "lags", "smoothing")}
+    options = {name: getattr(result.baseline, name) for name in ("alpha", "lags", "smoothing")}
     pictures = figures.monitoring_pictures(result)
     return render(
         "monitoring.html", result=result, table=result.table.summary(), pictures=pictures, options=options

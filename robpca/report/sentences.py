@@ -186,10 +186,10 @@ def stability_rule(stability: Stability) -> str:
 
 
 def alarms_sentence(result: Monitoring) -> str:
-    alarm, watch = result.readings.alarm, result.watch
+    alarm, baseline = result.readings.alarm, result.baseline
     unscored = int(np.isnan(result.readings.statistic).sum())
     return (
         f"{count(alarm.sum(), 'alarm')} ({percent(alarm.mean())} of the rows) "
         f"in {count(len(result.episodes), 'episode')}. "
-        f"Healthy data gives about {percent(watch.alpha)} over the limit of {amount(watch.limit)}."
+        f"Healthy data gives about {percent(baseline.alpha)} over the limit of {amount(baseline.limit)}."
     ) + f" {count(unscored, 'row has', 'rows have')} no value, and no verdict." * bool(unscored)

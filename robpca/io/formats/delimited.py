@@ -12,6 +12,7 @@ from functools import partial
 from itertools import pairwise
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
@@ -50,12 +51,12 @@ def _guess_encoding(stream: IO[bytes]) -> str:
     start = stream.read(ENCODING_BYTES)
     stream.seek(0)
     start = start[: padding // 4 * 4] if (padding := start.find(PADDING)) > len(PADDING) else start
+    if start.isascii() and b"\0" not in start:
+        return "utf-8"
     # Rows of digits say nothing of the encoding, and would drown the few names that do.
     telling = (
         start if b"\0" in start else b"\n".join(line for line in start.splitlines() if not line.isascii())
     )
-    if not telling:
-        return "utf-8"
     import chardet  # its models take longer to load than a small table takes to read
 
     encoding = chardet.detect(telling, max_bytes=ENCODING_BYTES, include_encodings=ENCODINGS)["encoding"]
@@ -132,7 +133,8 @@ def _loaders(start: str, text: IO[str], sep: str, width: int, line: int) -> Iter
 
 
 def _line_ends(text: str) -> int:
-    return text.count("\n") or text.count("\r")
+    data = np.frombuffer(text.encode(), np.uint8)  # `str.count` is slower, and holds up the other threads
+    return int(np.count_nonzero(data == ord("\n"))) or text.count("\r")
 
 
 def _whole_rows(text: IO[str], pieces: int, quotes: int = 0) -> str:
@@ -148,7 +150,7 @@ def _whole_rows(text: IO[str], pieces: int, quotes: int = 0) -> str:
 
 
 def load_text(text: str, sep: str, width: int, line: int, last: bool = False) -> Block:
-    text = text.replace("\0", "")
+    text = text.replace("\0", "") if "\0" in text else text  # looking is far quicker than replacing nothing
     block = _cut(text, sep, width, line)
     return replace(block, cells=all_restored(block.cells, text), last=last, saved=text)
 

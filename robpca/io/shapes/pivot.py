@@ -105,6 +105,7 @@ def pivot(
         clock=replace(clock, seconds=seconds, restarts=np.cumsum(lengths)[:-1]),
         notes=(*notes, *table.notes),
         cut=harvest.cut,
+        has_clutter=True,  # of the source, and not of the pivoted grid
         held={tag: unlogged[tag] for tag in held},
         sampled=frozenset(sampled),
         origin=Origin(shape, harvest.extents, columns.cells),

@@ -71,6 +71,7 @@ def read_transposed(source: Any, peek: Peek) -> Table:
         ignored=tuple(
             Ignored(i.column, "about the samples") if i.reason == "index" else i for i in table.ignored
         ),
+        has_clutter=True,  # of the source, and not of the turned grid
         origin=Origin("transposed", [extent], finder),
     )
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -77,6 +78,9 @@ class Spelling:
         return seconds
 
     def _parse(self, text: pa.Array, form: str) -> Floats:
+        if form == "ISO8601":  # Arrow is quicker and lets other threads run, but refuses zones and any flaw
+            with suppress(pa.ArrowInvalid):
+                return _seconds(text.cast(pa.timestamp("us")).to_pandas()) + self.shift
         stamps = pd.to_datetime(text.to_pandas(), format=form, errors="coerce", utc=True)
         return _seconds(stamps) + self.shift
 
