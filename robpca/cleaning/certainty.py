@@ -14,6 +14,7 @@ from robpca.numerics.spans import lengths, spans_of, union, within
 from robpca.pipeline import Results
 
 HABIT, LEAST_HABIT = 0.02, 10  # share of a column's cells; cells
+APART = 3  # times the usual column's share, beyond those
 LEAST_RUN, RUN_CHANCE = 3, 0.01  # rows; that scattered spikes make such a run
 WILD = 100.0  # deviations; a real upset reaches some tens
 TOGETHER = 2.0  # times as often as by chance
@@ -30,7 +31,7 @@ class Doubts:
         cells, width = results.verdicts.cells, len(table.columns)
         shared = _shared_rows(cells.where(~results.verdicts.row_flags[cells.row]), table.rows)
         shares, model = np.bincount(cells.column, minlength=width) / table.rows, results.model
-        habit = max(HABIT, LEAST_HABIT / table.rows) + 3 * np.quantile(shares, 0.5, method="lower")
+        habit = max(HABIT, LEAST_HABIT / table.rows) + APART * np.quantile(shares, 0.5, method="lower")
         # Time has been heard on runs where the rows are in order, and on habits where they are also many.
         runs = np.zeros((0, 2), int) if model.in_order else _runs_beyond_chance(cells, table)
         return cls((shares > habit) & (model.dynamics is None), runs, shared)

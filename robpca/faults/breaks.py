@@ -7,43 +7,47 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from robpca.faults.batch import FACTORS, Batch
 from robpca.faults.holds import Holds
 from robpca.faults.stuck import HABIT_RUNS, SAME_LEVEL, SAME_VALUE, is_dead
 from robpca.models.profile import (
     SHORTEST,
-    Behaviour,
-    Course,
     Profile,
-    residuals,
-    signals_of,
-    steps_of,
     stretches_of,
 )
-from robpca.numerics.arrays import Bools, Floats, Ints, quantiles, row_sums, zero_gaps
+from robpca.numerics.arrays import Bools, Floats, Ints, quantiles, zero_gaps
+from robpca.numerics.gaussian import FARTHEST
 from robpca.numerics.moments import RunningSums
 from robpca.numerics.runs import LEAST_RUN
 
 FORMS = ("frozen", "flicker", "line")
-WANDERS = 2.5  # times its wander that a column may be off by
-LEAST_RESIDUAL, PART_RESIDUAL = 0.5, 1.0  # deviations more: in all the rows, and in a part of them
-STILL, RESTLESS = 4.0, 4.0  # times less and more than the column ever moved
-ROUGH, ROUGHER = 0.85, 1.4  # the least roughness of a shuffled column; times its greatest in the baseline
-STRANGE = 8.0  # times the other columns' excess: in a changed plant one column must stand out this far
-LEAST_OTHERS = 5  # columns: fewer could agree by chance once two are left out
-FAR = 1.5  # widths of the baseline's range, outside it
-MIRRORED = 0.6  # the same, for a column that has also changed its sign in every row
-FALLEN = 0.25  # the same, towards zero, for a column of a plant that has stopped
-LEAST_FALLEN = 3  # columns: two may fail together
-MOST = 0.75  # of the fallen columns, for a factor to explain the fall
-RIVAL = 0.9  # share of the blame at which the data cannot tell two columns apart
 LEAST_HOLD, LONG_HOLD = (0.05, 0.25, 0.1), 0.4  # shares of the batch: for each form; that is long
 PLAINLY, LEAST_PLAIN_HOLD = 10, 0.02  # times as long as a dead sensor's hold; the share that then suffices
-MOST_BREAKS, MOST_PARTNERS, TRIED_ROWS = 20, 20, 200
-FACTORS = np.array([-1, 1e-6, 1e-3, 1e-2, 0.1, 10, 100, 1e3, 1e6])
+
+STILL, RESTLESS = 4.0, 4.0  # times less and more than the column ever moved
+ROUGH, ROUGHER = 0.85, 1.4  # the least roughness of a shuffled column; times its greatest in the baseline
+
+# In widths of the baseline's range, outside it.
+OUT, NEAR, FAR = 0.05, 0.25, 1.5  # worth a look; as good as back in place; a fault in itself
+MIRRORED = 0.6  # a fault for a column that has also changed its sign in every row
+SUSPECT = 0.5  # share of its limit from which a residual is worth a look
+MOSTLY = 3.0  # a residual is mostly explained if it shrinks so many times
+STRANGE = 8.0  # times the other columns' excess: in a changed plant one column must stand out this far
+LEAST_OTHERS = 5  # columns: fewer could agree by chance once two are left out
+RIVAL = 0.9  # share of the blame at which the data cannot tell two columns apart
+MOST_BREAKS, MOST_PARTNERS, MOST_SUSPECTS = 20, 20, 3  # each costs a pass over the rows
+
+# Between these a column moves as ever: times the predicted movement, or times its least and greatest step.
+USUAL_GAIN, USUAL_STEP = (1 / 3, 1.5), (1 / 1.5, 1.2)
+SAME_SIZE = (0.7, 1.4)  # a ratio of levels that is no change of units
+SAME_STORY = 30.0  # times by which the ratios of the levels and of the spreads may differ
+
+PARTS = 8  # of a batch, for a fault that lasts only a while
+PART_RESIDUAL = 1.0  # deviations beyond its wander: there are many parts, so it takes more to be sure
+FAR_RESIDUAL = 2.0  # deviations that suffice in a part that is twice as far out as a fault
 
 
 @dataclass(frozen=True)
@@ -119,103 +123,6 @@ def _is_dead(profile: Profile, form: str, j: int, value: float, count: int, long
     )
 
 
-@dataclass(frozen=True)
-class Batch:
-    profile: Profile
-    S: Floats  # its signals
-    follows: Bools
-
-    @classmethod
-    def of(cls, profile: Profile, X: Floats, follows: Bools) -> Batch:
-        """Rows that are like the baseline's shutdowns are not judged."""
-        S = signals_of(X, follows, profile.kinds)
-        return cls(profile, np.where(profile.is_idle(S)[:, None], np.nan, S), follows)
-
-    def without(self, columns: tuple[int, ...] | list[int]) -> Batch:
-        S = self.S.copy()
-        S[:, columns] = np.nan
-        return replace(self, S=S)
-
-    @cached_property
-    def thinned(self) -> Batch:
-        """Enough rows to try an explanation on."""
-        return replace(self, S=self.S[:: len(self.S) // TRIED_ROWS + 1])
-
-    def expected(self, j: int) -> Floats:
-        return self.profile.joint.expected(self.without([j]).S)[:, j]
-
-    @cached_property
-    def Z(self) -> Floats:
-        with np.errstate(over="ignore"):
-            return ((self.S - self.profile.joint.mean) / self.profile.scale).clip(-1e9, 1e9)
-
-    @cached_property
-    def residual(self) -> Floats:
-        return residuals(self.profile.joint, self.S)
-
-    @cached_property
-    def steps(self) -> Floats:
-        return steps_of(self.S, self.follows, self.profile.kinds, self.profile.scale)
-
-    @cached_property
-    def course(self) -> Course:
-        return Course(self.Z, self.residual, self.steps)
-
-    @cached_property
-    def whole(self) -> Behaviour:
-        return self.course.behaviour(len(self.S))
-
-    @cached_property
-    def outside(self) -> Floats:
-        """How far each signal is past the baseline's range, in widths of that range."""
-        low, high = self.profile.ends
-        with np.errstate(over="ignore", invalid="ignore"):
-            return np.fmax(low - self.S, self.S - high) / np.maximum(high - low, self.profile.scale)
-
-    @cached_property
-    def stopped(self) -> Bools:
-        """The rows of a shutdown that the baseline lacks: most columns fall away together, and stay alive."""
-        smooth = self.profile.kinds.smooth
-        S, outside, (low, high) = self.S[:, smooth], self.outside[:, smooth], self.profile.ends[:, smooth]
-        fallen = (outside > FALLEN) & ((np.abs(S) < np.fmin(abs(low), abs(high))) | (low > S))
-        stopped = row_sums(fallen) >= max(smooth.sum() / 2, LEAST_FALLEN)
-        if not stopped.any():
-            return stopped
-        alive = (self.steps[stopped][:, smooth] > 0).mean(axis=0) > 0.5
-        level, down = quantiles(S[stopped], 0.5), fallen[stopped].mean(axis=0) > 0.5
-        # One factor for them all is a change of units, and where as many rise, the columns are out of order.
-        restored = level[down] / FACTORS[:, None]
-        rescaled = row_sums((low[down] <= restored) & (restored <= high[down])).max() > MOST * down.sum()
-        risen = (quantiles(outside[stopped], 0.5) > FALLEN) & ~down
-        # A logger that is cut off reads noise about zero. A plant at rest still has a temperature.
-        cut_off = not (np.abs(level) > 3 * quantiles(np.abs(S[stopped] - level), 0.5)).any()
-        return stopped & (
-            alive.mean() > 0.5 and risen.sum() <= (1 - MOST) * down.sum() and not (rescaled or cut_off)
-        )
-
-    @cached_property
-    def excess(self) -> Floats:
-        """Each column's typical residual, in times what its wander allows."""
-        size = zero_gaps(quantiles(np.abs(self.residual), 0.5))
-        typical = np.maximum(
-            zero_gaps(np.abs(quantiles(self.residual, 0.5))), size - self.profile.joint.diagonal**-0.5
-        )
-        return typical / self.allowed(len(self.S), LEAST_RESIDUAL) * self.profile.related
-
-    @cached_property
-    def blame(self) -> Floats:
-        """The column that explains the most has the largest studentised residual."""
-        return zero_gaps(quantiles(np.abs(self.residual), 0.5)) * np.sqrt(self.profile.joint.diagonal)
-
-    @property
-    def judged(self) -> Bools:
-        return self.profile.related & ~np.isnan(self.S).all(axis=0)
-
-    def allowed(self, rows: int, least: float) -> Floats:
-        wander = np.nan_to_num(self.profile.wander[self.profile.at(rows)], nan=np.inf)
-        return WANDERS * wander + least + 3 * self.profile.joint.diagonal**-0.5 / np.sqrt(rows)
-
-
 def _other_breaks(batch: Batch) -> Iterator[Break]:
     for _ in range(MOST_BREAKS):
         if not (found := _out_of_place(batch) or list(_odd_movement(batch)) or _off_for_a_while(batch)):
@@ -258,15 +165,15 @@ def _out_of_place(batch: Batch) -> list[Break]:
     # Columns that left their range together have moved with the plant.
     alone = (
         zero_gaps(quantiles(np.abs(batch.residual), 0.75))
-        > zero_gaps(quantiles(np.abs(batch.Z), 0.75)).clip(max=1e5) / 3
+        > zero_gaps(quantiles(np.abs(batch.Z), 0.75)).clip(max=FARTHEST / 10) / MOSTLY
     )
     peak = batch.profile.kinds.are("burst") & (quantiles(batch.S, 0.5) > batch.profile.ends[1])
     far = ((outside > FAR) | ((outside > MIRRORED) & _mirrored(batch))) & alone & ~peak
     blame = batch.blame
-    doubtful = (batch.excess > 0.5) | ((outside > 0.05) & batch.profile.related)
+    doubtful = (batch.excess > SUSPECT) | ((outside > OUT) & batch.profile.related)
     suspects = np.lexsort((-blame, -outside * far))
     suspects = suspects[(far | doubtful)[suspects]][:MOST_PARTNERS].tolist()
-    for j in suspects[:3]:
+    for j in suspects[:MOST_SUSPECTS]:
         if (partner := _partner(batch, j)) is not None:
             return [Break("swapped", (j, partner), 0, last)]
         if far[j] or batch.excess[j] > _strangeness(batch, j) or _slipped(batch, j, outside[j]):
@@ -278,7 +185,7 @@ def _out_of_place(batch: Batch) -> list[Break]:
             rivals = np.flatnonzero(
                 (blame > RIVAL * blame[j]) & (found.form == "offset" and outside[j] < FAR / 3)
             )
-            return [replace(found, columns=(j, *(i for i in rivals[:3].tolist() if i != j)))]
+            return [replace(found, columns=(j, *(i for i in rivals[:MOST_SUSPECTS].tolist() if i != j)))]
     return []
 
 
@@ -310,10 +217,10 @@ def _fits(batch: Batch, S: Floats, columns: list[int]) -> bool:
     """Whether these columns would be plainly better off with these signals."""
     mended = replace(batch, S=S)
     before, after = (quantiles(np.abs(own.residual[:, columns]), 0.5) for own in (batch, mended))
-    within = quantiles(mended.outside[:, columns], 0.5) < 0.25
+    within = quantiles(mended.outside[:, columns], 0.5) < NEAR
     # In a plant that has changed, even the right signals are a little off.
     usual = mended.excess[columns] < np.maximum(batch.excess[columns] / STRANGE, 1)
-    return bool(within.all() and (after < before / 3).all() and usual.all())
+    return bool(within.all() and (after < before / MOSTLY).all() and usual.all())
 
 
 def _partner(batch: Batch, j: int) -> int | None:
@@ -328,7 +235,7 @@ def _partner(batch: Batch, j: int) -> int | None:
 
 def _slipped(batch: Batch, j: int, outside: float) -> bool:
     """Out of its range, and back in place with another sign or decimal point."""
-    if outside <= 0.05:
+    if outside <= OUT:
         return False
     some = batch.thinned
     return any(
@@ -342,31 +249,34 @@ def _sized(batch: Batch, j: int) -> Break:
     level, usual = float(np.median(actual)), float(np.median(expected))
     step, (least, most) = batch.whole.step[0, j], profile.steps[:, profile.at(len(batch.S)), j]
     gain = float(actual.std() / np.sqrt(expected.var() + profile.scale[j] ** 2 / profile.joint.diagonal[j]))
-    moves_as_ever = 1 / 3 < gain < 1.5 or least / 1.5 < step < most * 1.2
+    moves_as_ever = (
+        USUAL_GAIN[0] < gain < USUAL_GAIN[1] or least * USUAL_STEP[0] < step < most * USUAL_STEP[1]
+    )
     if moves_as_ever and abs(level + usual) < abs(usual) / 2:
         return Break("factor", (j,), 0, last, -1)
     if moves_as_ever or not gain:
         return Break("offset", (j,), 0, last, float(np.median(actual - expected)))
     # Where the levels tell the same story as the spreads, they tell it more precisely.
     ratio = level / usual if usual else 1.0
-    if gain / 30 < abs(ratio) < gain * 30 and (abs(ratio) - 1) * (gain - 1) > 0 and not 0.7 < ratio < 1.4:
+    agree = gain / SAME_STORY < abs(ratio) < gain * SAME_STORY and (abs(ratio) - 1) * (gain - 1) > 0
+    if agree and not SAME_SIZE[0] < ratio < SAME_SIZE[1]:
         return Break("factor", (j,), 0, last, ratio)
     return Break("gain", (j,), 0, last, gain)
 
 
 def _off_for_a_while(batch: Batch) -> list[Break]:
-    """The same in an eighth of the rows, where it takes more to be sure."""
+    """A column whose level is wrong in a part of the rows."""
     n, profile = len(batch.S), batch.profile
     if n < 2 * SHORTEST:
         return []
-    length = max(n // 8, SHORTEST)
+    length = max(n // PARTS, SHORTEST)
     first, residual = stretches_of(n, length), zero_gaps(batch.course.behaviour(length).residual)
     far = (
         RunningSums(1.0 * (batch.outside > 2 * FAR)).between(first[:, None], first[:, None] + length).mean
         > 0.5
     )
     excess = np.abs(residual) / batch.allowed(length, PART_RESIDUAL) * profile.related
-    excess = np.where(far & profile.related & (np.abs(residual) > 2), np.inf, excess)
+    excess = np.where(far & profile.related & (np.abs(residual) > FAR_RESIDUAL), np.inf, excess)
     if not (excess > 1).any():
         return []
     stretch = int(excess.max(axis=1).argmax())

@@ -13,7 +13,7 @@ from robpca.diagnosis.checks import FINDING_CODES
 from robpca.diagnosis.findings import Finding, grouped
 from robpca.diagnosis.settings import Settings
 from robpca.errors import InputError
-from robpca.gate.baseline import Trial
+from robpca.gate.audit import Audit
 from robpca.gate.findings import findings_under
 from robpca.gate.outcome import Fault, GateResult, Outcome
 from robpca.gate.parts import parse_split, parts_of
@@ -149,15 +149,15 @@ class Gate:
     def __call__(self, table: Table) -> GateResult:
         rules = self.rules
         with blamed_on(table.name):
-            trial = Trial.of(table, self.model) if self.model else None
-            faults = tuple(f for f in (trial.faults if trial else ()) if not rules.ignores(f.code, f.columns))
-            departures = tuple(_on_faults(faults, rules)) if trial else ()
+            audit = Audit.of(table, self.model) if self.model else None
+            faults = tuple(f for f in (audit.faults if audit else ()) if not rules.ignores(f.code, f.columns))
+            departures = tuple(_on_faults(faults, rules)) if audit else ()
             # A logger that has frozen altogether leaves nothing to diagnose, but it has failed.
             if faults and not varies(table.low, table.high).any():
                 return GateResult(table.summary(), departures, (), faults)
             analysis = Analysis(table, self.settings)
             found, verdicts = (
-                findings_under(trial, analysis) if trial else (analysis.findings, analysis.results.verdicts)
+                findings_under(audit, analysis) if audit else (analysis.findings, analysis.results.verdicts)
             )
             findings = tuple(f for f in found if not rules.ignores(f.code, f.columns))
             outcomes = (*_on_findings(findings, rules), *_on_figures(analysis, verdicts, rules), *departures)

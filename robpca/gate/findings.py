@@ -18,7 +18,7 @@ from robpca.diagnosis.settings import Settings
 from robpca.diagnosis.subject import Subject
 from robpca.execution.chunks import Sample
 from robpca.faults.events import Faults
-from robpca.gate.baseline import Trial
+from robpca.gate.audit import Audit
 from robpca.io.table import Table
 from robpca.io.values.censored import stretches_of
 from robpca.models.normal import Normal
@@ -41,26 +41,26 @@ TIMES_THE_GAPS, MORE_GAPS = (
 )  # a column's share of gaps may be so many times the baseline's, and more
 
 
-def findings_under(trial: Trial, analysis: Analysis) -> tuple[tuple[Finding, ...], Verdicts]:
+def findings_under(audit: Audit, analysis: Analysis) -> tuple[tuple[Finding, ...], Verdicts]:
     """The findings, and the verdicts on the cells and rows."""
-    model, shares = trial.model.projection.model, analysis.settings.shares
+    model, shares = audit.model.projection.model, analysis.settings.shares
     if not isinstance(model, Normal):
-        found = [*_graded(analysis.findings, trial, analysis.table), *_novel(trial)]
+        found = [*_graded(analysis.findings, audit, analysis.table), *_novel(audit)]
         return ranked(found), analysis.results.verdicts
-    results = _scanned(trial, model, analysis.settings)
+    results = _scanned(audit, model, analysis.settings)
     own = (
         analysis.findings
-        if _needs_diagnosis(trial, analysis.subject)
-        else _of_the_file(trial, analysis.table, results, shares)
+        if _needs_diagnosis(audit, analysis.subject)
+        else _of_the_file(audit, analysis.table, results, shares)
     )
-    found = [*_graded(own, trial, analysis.table), *_novel(trial), *_spikes(trial.sound, results, shares)]
+    found = [*_graded(own, audit, analysis.table), *_novel(audit), *_spikes(audit.sound, results, shares)]
     return ranked(found), results.verdicts
 
 
-def _scanned(trial: Trial, model: Normal, settings: Settings) -> Results:
+def _scanned(audit: Audit, model: Normal, settings: Settings) -> Results:
     """The sound columns, by the baseline's model."""
-    table = trial.sound
-    job = Job(table, trial.timeline, (), chunk_rows=settings.chunk_rows)
+    table = audit.sound
+    job = Job(table, audit.timeline, (), chunk_rows=settings.chunk_rows)
     sample = Sample.of(table, len(table.columns), settings.random_state)
     surveyor = Surveyor(
         model.scale.spread, sample.rows, sample.rows[:0], CensusTaker(sample.rows, None, False)
@@ -70,32 +70,32 @@ def _scanned(trial: Trial, model: Normal, settings: Settings) -> Results:
     return Results(sample, model, survey.verdicts, faults, settings.scale, survey.census)
 
 
-def _needs_diagnosis(trial: Trial, subject: Subject) -> bool:
+def _needs_diagnosis(audit: Audit, subject: Subject) -> bool:
     """The baseline cannot speak for other columns than its own, or place the readings past a tag's limits."""
     table = subject.table
     limits = limits_of([subject.tags.get(name, Tag()) for name in table.columns])
     beyond = limits is not None and ((table.low < limits[0]) | (table.high > limits[1])).any()
-    return beyond or set(_positions(trial, table)) != set(range(len(table.columns)))
+    return beyond or set(_positions(audit, table)) != set(range(len(table.columns)))
 
 
-def _positions(trial: Trial, table: Table) -> list[int | None]:
+def _positions(audit: Audit, table: Table) -> list[int | None]:
     """Of each of the model's columns."""
     return (
-        table.find(trial.model.columns) if trial.model.columns else [*range(len(trial.model.projection.live))]
+        table.find(audit.model.columns) if audit.model.columns else [*range(len(audit.model.projection.live))]
     )
 
 
-def _of_the_file(trial: Trial, table: Table, results: Results, shares: Shares) -> Iterator[Finding]:
+def _of_the_file(audit: Audit, table: Table, results: Results, shares: Shares) -> Iterator[Finding]:
     """Of a table with just the model's columns."""
-    live, direction = trial.model.projection.live, trial.timeline.direction or 0
-    ordered = table.select(np.array(_positions(trial, table)))
+    live, direction = audit.model.projection.live, audit.timeline.direction or 0
+    ordered = table.select(np.array(_positions(audit, table)))
     gaps = ordered.gaps.copy()
-    gaps[np.flatnonzero(live)[list(trial.sound.selection.blank)]] = 0  # those have been named
-    subject = Subject(replace(ordered, gaps=gaps), live, trial.sound, {})
+    gaps[np.flatnonzero(live)[list(audit.sound.selection.blank)]] = 0  # those have been named
+    subject = Subject(replace(ordered, gaps=gaps), live, audit.sound, {})
     if table.clock or results.model.in_order:  # rows may well repeat at a new operating point
         results = replace(results, verdicts=replace(results.verdicts, mode=0 * results.verdicts.mode))
     for finding in chain(
-        duplicate_rows(trial.sound, results, shares),
+        duplicate_rows(audit.sound, results, shares),
         time_order(table, direction),
         time_gap(table, direction),
         sentinel(table, shares),
@@ -113,13 +113,13 @@ def _spikes(table: Table, results: Results, shares: Shares) -> Iterator[Finding]
         yield replace(own, rows=table.renumbered(own.rows), severity=own.severity if certain else "warning")
 
 
-def _graded(findings: Iterable[Finding], trial: Trial, table: Table) -> Iterator[Finding]:
+def _graded(findings: Iterable[Finding], audit: Audit, table: Table) -> Iterator[Finding]:
     """Those that do not hold the table against itself, or are of columns that are new."""
-    positions = _positions(trial, table)
-    usual = trial.model.projection.widened(trial.profile.blank, 1.0)
+    positions = _positions(audit, table)
+    usual = audit.model.projection.widened(audit.profile.blank, 1.0)
     blank = {table.columns[j]: share for j, share in zip(positions, usual, strict=False) if j is not None}
     shares = dict(zip(table.columns, table.gaps / table.rows, strict=True))
-    named = {name.casefold() for fault in trial.faults for name in fault.columns}
+    named = {name.casefold() for fault in audit.faults for name in fault.columns}
     for finding in findings:
         new = tuple(name for name in finding.columns if name not in blank)
         if finding.code in GAPS:
@@ -138,9 +138,9 @@ def _graded(findings: Iterable[Finding], trial: Trial, table: Table) -> Iterator
             yield replace(finding, columns=new) if finding.code == "empty_column" else finding
 
 
-def _novel(trial: Trial) -> Iterator[Finding]:
-    table, baselines = trial.sound, baselines_of(trial.model)
-    readings = readings_of(table, baselines, trial.model.projection)
+def _novel(audit: Audit) -> Iterator[Finding]:
+    table, baselines = audit.sound, baselines_of(audit.model)
+    readings = readings_of(table, baselines, audit.model.projection)
     rows = np.flatnonzero(readings.alarm)
     if len(rows) > baselines[0].allowed_alarms(table.rows):
         longest = max(episodes_of(readings, baselines[0].limit), key=lambda episode: episode.alarms)

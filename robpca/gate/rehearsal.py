@@ -9,7 +9,8 @@ import numpy as np
 from robpca.diagnosis.analysis import Analysis
 from robpca.execution.chunks import InMemory
 from robpca.execution.runtime import one_blas_thread, report
-from robpca.faults.breaks import Batch, all_breaks
+from robpca.faults.batch import Batch
+from robpca.faults.breaks import all_breaks
 from robpca.faults.holds import Holds
 from robpca.faults.profiling import FIT_ROWS, BaselineRows
 from robpca.models.profile import SHORTEST

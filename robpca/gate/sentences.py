@@ -5,12 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from robpca.diagnosis.findings import place
-from robpca.faults.breaks import Batch, Break
+from robpca.faults.batch import Batch
+from robpca.faults.breaks import Break
 from robpca.gate.outcome import Fault, Trace
 from robpca.io.table import Table
 from robpca.numerics.arrays import Ints
 from robpca.wording import amount, count, listing
 
+THROUGHOUT = 0.9  # share of the rows from which a fault needs no place
 _HOLDS = {"frozen": "stays at", "flicker": "only flickers around", "line": "runs straight from"}
 _CODES = dict.fromkeys((*_HOLDS, "still"), "frozen") | {
     "offset": "shifted",
@@ -41,7 +43,9 @@ def _message(found: Break, table: Table, name: str) -> str:
         return f"{name} {_HOLDS[found.form]} {size:.10g} for {count(rows, 'row')} from {start}"
     if found.form == "offset":
         error = amount(size, table.units[found.columns[0]], signed=True)
-        where = f" in {place(table, np.array([[found.first, found.last]]))}" * (rows < 0.9 * table.rows)
+        where = f" in {place(table, np.array([[found.first, found.last]]))}" * (
+            rows < THROUGHOUT * table.rows
+        )
         rivals = f", unless it is {listing(others).replace(' and ', ' or ')} that is off" * bool(others)
         return f"{name} is {error} from what the baseline predicts{where}{rivals}"
     if found.form == "factor" and size == -1:

@@ -10,6 +10,8 @@ import numpy as np
 from robpca.numerics.arrays import Floats, Ints, mean_and_deviation, norms, spread_sample, zero_gaps
 
 RELATION_ROWS = 2000
+LEAST_ROWS, DIGIT_ROWS = 8, 200  # fewer fit by chance; so many all but surely show a column's last digit
+SLACK = 1.3  # times the residual that rounding would leave, for chance
 MOST_RELATED_COLUMNS = 1000  # past this, relations are not sought: nearly everything is related in a spectrum
 LOOSEST = 0.02  # of a column's deviation: rounding coarser than this proves no relation
 TIGHT = 0.001  # the same, for a relation with many free coefficients
@@ -28,7 +30,7 @@ class Balance:
 
 def rounding_noise(X: Floats) -> Floats:
     """The deviation that writing each column with its number of digits, or as float32, has added."""
-    X = X[spread_sample(len(X), 200, 0)]
+    X = X[spread_sample(len(X), DIGIT_ROWS, 0)]
     size = np.abs(zero_gaps(X))
     magnitude = 10.0 ** np.floor(np.log10(np.where(size > 0, size, 1e-300)))
     step = 4e-16 * size
@@ -46,7 +48,7 @@ def rounding_noise(X: Floats) -> Floats:
 def find_balances(X: Floats, repaired: Floats) -> Iterator[Balance]:
     """Relations that hold in the sound cells of `X`, which has NaN for gaps and bad cells."""
     some = spread_sample(len(X), RELATION_ROWS, 0)
-    if X.shape[1] > MOST_RELATED_COLUMNS or len(some) < 8:
+    if X.shape[1] > MOST_RELATED_COLUMNS or len(some) < LEAST_ROWS:
         return
     X = X[some]
     columns = _testable(X, repaired[some])
@@ -104,7 +106,8 @@ def _fewest(R: Floats, basis: list[int], target: int, noise: Floats) -> list[int
         weights = np.linalg.lstsq(R[: target + 1, members], R[: target + 1, target], rcond=None)[0]
         residual = np.linalg.norm(R[: target + 1, members] @ weights - R[: target + 1, target])
         return weights, bool(
-            residual <= min(1.3 * np.hypot(noise[target], np.linalg.norm(weights * noise[members])), LOOSEST)
+            residual
+            <= min(SLACK * np.hypot(noise[target], np.linalg.norm(weights * noise[members])), LOOSEST)
         )
 
     if abs(R[target, target]) > 10 * noise[[*basis, target]].max():

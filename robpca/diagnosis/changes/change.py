@@ -14,6 +14,7 @@ from robpca.models.kinds import TURN, wrapped
 from robpca.numerics.arrays import Floats
 from robpca.wording import amount, listing, percent
 
+SEARCHED_ROWS, STEP_REACH = 5000, 200  # read at a time; the step is within this fraction of the sample
 HELD = 0.97  # share of a state's readings, for it to be called by that value
 
 
@@ -158,16 +159,16 @@ def _onset(verdict: Verdict, signals: Signals, after: Readings) -> Onset:
     )
 
 
-def _step_near(after: Readings, near: int, column: int, level: float, shift: float, most: int = 5000) -> int:
+def _step_near(after: Readings, near: int, column: int, level: float, shift: float) -> int:
     """Between the stretches that were looked at in a long period, the rows are read to find the step."""
     if len(after.places) == len(after.period.rows):
         return near
-    reach = len(after.places) // 200
+    reach = len(after.places) // STEP_REACH
     first, last = after.places[np.clip([near - reach, near + reach], 0, len(after.places) - 1)]
     while True:
-        places = np.arange(first, last + 1, stride := (last - first) // most + 1)
+        places = np.arange(first, last + 1, stride := (last - first) // SEARCHED_ROWS + 1)
         share = (after.period.take(places)[:, column] - level) / shift
         best = int(places[np.nancumsum(np.clip(share - 0.5, -2, 2)[::-1])[::-1].argmax()])
         if stride == 1:
             return best
-        first, last = max(best - most // 2, first), min(best + most // 2 - 1, last)
+        first, last = max(best - SEARCHED_ROWS // 2, first), min(best + SEARCHED_ROWS // 2 - 1, last)

@@ -26,6 +26,8 @@ from robpca.numerics.arrays import Bools, Floats, Ints, extremes, quantiles, var
 from robpca.wording import count
 
 MOST_ROWS, STRETCHES = 20_000, 500  # that are looked at in a long period
+LEAST_STRETCH = 20  # rows: time must have neighbours to judge by
+TAIL = 0.005  # share of the readings at each end that a column's range leaves out
 CROWDED = 1 / 3  # share of bad cells among their neighbours, above which they are a change and no spikes
 UPSET = 0.5  # share of the columns that a shutdown takes out of their range
 
@@ -108,7 +110,7 @@ class Readings:
         report("Fitting")
         rows = len(period.rows)
         size = min(MOST_ROWS, max(SAMPLE_CELLS // len(tags), LEAST_SAMPLE_ROWS))
-        places = stretches(rows, size, seed, min(STRETCHES, size // 20))
+        places = stretches(rows, size, seed, min(STRETCHES, size // LEAST_STRETCH))
         values, follows = period.take(places), Timeline.of(rows, period.seconds).follows(places)
         in_order = period.table.clock is not None or shows_order(values, follows)
         kinds = infer_kinds(values, follows if in_order else None, tags)
@@ -133,7 +135,7 @@ class Readings:
 
 def upsets(before: Readings, after: Readings) -> tuple[Bools, Bools]:
     """The rows of each in a shutdown or the like that has passed. One cause would change every column."""
-    low, high = quantiles(np.vstack([own.values[~own.outlying] for own in (before, after)]), [0.005, 0.995])
+    low, high = quantiles(np.vstack([own.values[~own.outlying] for own in (before, after)]), [TAIL, 1 - TAIL])
     earlier, later = (
         own.outlying & (((own.values < low) | (own.values > high)).mean(axis=1) >= UPSET)
         for own in (before, after)

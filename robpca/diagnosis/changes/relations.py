@@ -15,6 +15,8 @@ from robpca.numerics.circles import circular_mean
 from robpca.numerics.gaussian import FARTHEST, Gaussian
 
 LEAST_READINGS = 15
+ROWS_FOR_COLUMN, EM_ROUNDS = 4, 3  # with fewer complete rows, the gaps are filled in so many rounds
+MOST_PARTNERS = 3  # that a sentence can name
 MOST_BLAMED, BLAME_CELLS = 12, 6_000_000  # rounds, and the cells that all of them may go through
 CURVED = 0.3  # share of a predicted move by which a straight line may be off
 PREDICTED = 0.8  # the most that is left of a column's deviation, if it has a relation to lose
@@ -53,26 +55,26 @@ def _blame(signals: Signals, columns: Ints, wanted: Bools) -> dict[int, Relation
 
     So the one that explains most is blamed and taken out, and the other suspects are judged again without it.
     """
-    trial = _Trial(signals, columns)
-    suspects = columns[trial.strength > 1]
-    found = trial.relations(wanted[columns])
+    fitted = _Regressions(signals, columns)
+    suspects = columns[fitted.strength > 1]
+    found = fitted.relations(wanted[columns])
     rounds = np.clip(BLAME_CELLS // (signals.before.size + signals.after.size), 2, MOST_BLAMED)
     for _ in range(rounds):
-        if not (left := (trial.strength > 1) & np.isin(columns, suspects)).any():
+        if not (left := (fitted.strength > 1) & np.isin(columns, suspects)).any():
             break
         # A column that went far beyond its range spoils predictions too, even if its own relation holds.
-        first, second = np.argsort(-trial.explained * (left | wanted[columns]), kind="stable")[:2].tolist()
+        first, second = np.argsort(-fitted.explained * (left | wanted[columns]), kind="stable")[:2].tolist()
         if left[first]:
-            relation, twin = trial.relation(first), trial.explained[second] > TWIN * trial.explained[first]
+            relation, twin = fitted.relation(first), fitted.explained[second] > TWIN * fitted.explained[first]
             rival = int(columns[second]) if twin and columns[second] in relation.partners else None
             found[int(columns[first])] = replace(relation, rival=rival)
         if len(columns := np.delete(columns, first)) < 2:
             return {j: own for j, own in found.items() if j != columns[0]}
-        trial = _Trial(signals, columns)
-    return found | trial.relations(np.isin(columns, suspects) & (wanted[columns] | (trial.strength > 1)))
+        fitted = _Regressions(signals, columns)
+    return found | fitted.relations(np.isin(columns, suspects) & (wanted[columns] | (fitted.strength > 1)))
 
 
-class _Trial:
+class _Regressions:
     """Each of some columns against the rest of them."""
 
     def __init__(self, signals: Signals, columns: Ints) -> None:
@@ -109,9 +111,9 @@ class _Trial:
         filled = np.where(gaps, centre, X)
         if (complete := ~gaps.any(axis=1)).all():
             return X
-        if complete.sum() >= max(LEAST_READINGS, 4 * X.shape[1]):
+        if complete.sum() >= max(LEAST_READINGS, ROWS_FOR_COLUMN * X.shape[1]):
             return self._fit(X[complete]).expected(X)
-        for _ in range(3):
+        for _ in range(EM_ROUNDS):
             filled = self._fit(filled).expected(X)
         return filled
 
@@ -122,7 +124,7 @@ class _Trial:
         evidence, model = self.level if self.by_level[i] else self.spread, self.model
         weights = np.abs(model.axes[:, i] * model.weights @ model.axes)
         weights[i] = 0
-        most = np.argsort(-weights)[:3]
+        most = np.argsort(-weights)[:MOST_PARTNERS]
         return Relation(
             (self.pair[0][:, i] - self.residuals[0][:, i], self.pair[1][:, i] - self.residuals[1][:, i]),
             "level" if self.by_level[i] else "spread",

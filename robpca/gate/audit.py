@@ -9,7 +9,8 @@ import numpy as np
 
 from robpca.execution.chunks import Masked
 from robpca.execution.timeline import Timeline
-from robpca.faults.breaks import Batch, all_breaks
+from robpca.faults.batch import Batch
+from robpca.faults.breaks import all_breaks
 from robpca.faults.holds import Holds
 from robpca.faults.profiling import Stretches
 from robpca.gate.clock import clock_faults
@@ -29,7 +30,7 @@ MOSTLY_BLANK = 0.9  # in the baseline: such a column, a lab value perhaps, may w
 
 
 @dataclass(frozen=True)
-class Trial:
+class Audit:
     model: Saved
     profile: Profile  # of the period that finds the fewest faults
     faults: tuple[Fault, ...]
@@ -37,14 +38,14 @@ class Trial:
     timeline: Timeline
 
     @classmethod
-    def of(cls, table: Table, model: Saved) -> Trial:
+    def of(cls, table: Table, model: Saved) -> Audit:
         own, faults = _in_model_order(table, model), [*_gone(table, model), *_moved_constants(table, model)]
         timeline = Timeline.of(table.rows, table.clock.seconds if table.clock else None)
         tried = []
         for profile, elsewhere in _periods(_without(own, faults), model):
             found = [*faults, *_blank(own, profile, {name for fault in faults for name in fault.columns})]
             tried.append((profile, [*found, *_broken(_without(own, found), timeline, profile, elsewhere)]))
-        profile, faults = min(tried, key=lambda trial: len(trial[1]))
+        profile, faults = min(tried, key=lambda own: len(own[1]))
         if table.cut:
             faults.append(Fault("cut", (), "the file ends in the middle of a row"))
         return cls(model, profile, (*faults, *clock_faults(table, profile)), _without(own, faults), timeline)
