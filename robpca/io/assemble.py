@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,7 +18,7 @@ from robpca.io.parse import Census, Parsed
 from robpca.io.store import Store
 from robpca.io.table import Ignored, Selection, Table, TextColumn, Unread
 from robpca.io.values.sentinels import true_sentinels
-from robpca.io.values.times import Spelling, likeliest
+from robpca.io.values.times import Spelling, is_half_turned, likeliest, turned
 from robpca.io.values.units import unit_in
 from robpca.io.values.words import Words
 from robpca.numerics.arrays import Floats, extremes, spread_sample
@@ -127,11 +127,19 @@ def assemble(
 
 def clock_of(
     names: Sequence[str], roles: Roles, times: Sequence[Floats], options: ReadOptions
-) -> tuple[Clock, int, list[str]]:
-    """From the stamps in each spelling: the clock, the number of its spelling, and what to say of it."""
+) -> tuple[Clock, Callable[[Sequence[Floats]], Clock], list[str]]:
+    """From the stamps in each spelling: the clock, a way to read other stamps alike, and notes."""
     best = likeliest(times, roles.spellings)
-    clock = Clock.of(" + ".join(names[i] for i in roles.time), times[best], roles.spellings[best])
-    return clock, best, list(_time_notes(clock, roles.spellings[best], options))
+    name, spelling = " + ".join(names[i] for i in roles.time), roles.spellings[best]
+    turn = spelling.dated and not spelling.parts and options.day_first is None and is_half_turned(times[best])
+
+    def read(stamps: Sequence[Floats]) -> Clock:
+        return Clock.of(name, turned(stamps[best]) if turn else stamps[best], spelling)
+
+    notes = list(_time_notes(clock := read(times), spelling, options))
+    if turn:
+        notes.append("day and month exchanged up to the 12th, which puts the rows in order (--day-first)")
+    return clock, read, notes
 
 
 def _ends_in_sums(census: Census, store: Store) -> bool:

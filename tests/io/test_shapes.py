@@ -436,3 +436,44 @@ def test_pairs_after_an_index_or_unevenly_spaced(extra):
 )
 def test_long_form_with_other_joints_in_its_stamps(form):
     assert_same(read(LONG.assign(Time=LONG.Time.dt.strftime(form))), WIDE)
+
+
+@pytest.mark.parametrize("on_the_hour", [False, True])
+def test_a_dead_band_with_a_heartbeat_is_logged_on_change(on_the_hour):
+    wide = history(1200)
+
+    def logged(column):
+        kept = [0]
+        for i, value in enumerate(column):
+            due = i % 6 == 0 if on_the_hour else i - kept[-1] == 6
+            kept += [i] * bool(i and (due or abs(value - column.iloc[kept[-1]]) > 0.4 * column.std()))
+        return column.iloc[kept]
+
+    rows = wide.apply(logged).reindex(wide.index)
+    table = read(long(rows).dropna())
+    assert set(table.held) == set(wide)
+    assert_same(table, rows.ffill()[: rows.last_valid_index()])
+
+
+@pytest.mark.parametrize(("key", "each"), [("Person", 60), ("Sample ID", 5)])
+def test_subjects_that_share_their_dates_stay_rows(key, each):
+    days = np.repeat(pd.date_range("2026-01-13", periods=len(WIDE) // each), each)
+    names = [f"p{i}" if key == "Person" else i for i in np.arange(len(WIDE)) % each]
+    assert read(WIDE.assign(Date=days, **{key: names})).rows == len(WIDE)
+
+
+def test_an_asset_that_starts_late():
+    rows, wide = stacked(WIDE)
+    late = WIDE.index[200]
+    wide.loc[wide.index < late, ["B T1", "B T2"]] = np.nan
+    assert_same(read(rows[(rows.Turbine == "A") | (rows.Time >= late)]), wide)
+
+
+@pytest.mark.parametrize("shaped", [pd.DataFrame.reset_index, long])
+@pytest.mark.parametrize(("step", "kept"), [("1D", "%d/%m/%Y %H:%M"), ("2h", "%m/%d/%Y %H:%M")])
+def test_dates_that_a_spreadsheet_has_half_turned(shaped, step, kept):
+    rows = shaped(wide := history(step=step, rows=400))
+    stamps = rows.Time.dt
+    rows["Time"] = stamps.strftime(kept).where(stamps.day > 12, stamps.strftime("%Y-%d-%m %H:%M:%S"))
+    assert_same(table := read(rows), wide)
+    assert "exchanged" in said(table)

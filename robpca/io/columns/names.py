@@ -45,7 +45,7 @@ is_batch = _named("batch|run|lot|cycle|trial|experiment|test|charge|heat|wafer|c
 is_remark = _named(
     "shift|crew|operator|class|label|target|grade|product|recipe|mode|phase|fault|alarm|event|result|outcome"
     "|comment|comments|note|notes|remark|remarks|split|fold"
-    "|team|period|session|schicht|turno|équipe|ploeg"
+    "|team|period|session|sample|specimen|subject|patient|schicht|turno|équipe|ploeg"
 )
 is_value = Name(
     r"(int|float|double|real|num|numeric|v)?value|val|reading|^result|^measurement|^state|^data|^pv"

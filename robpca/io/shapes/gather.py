@@ -72,7 +72,6 @@ class Harvest:
     def __post_init__(self) -> None:
         self.shelf = Shelf(len(self.parser.roles.spellings))
         self.notes: list[str] = []
-        self._spelling = 0
 
     def gather(
         self,
@@ -110,7 +109,7 @@ class Harvest:
         longest, roles = int(self.shelf.counts.argmax()), self.parser.roles
         grid, strand = self.strands[self.keys[longest].strand]
         times = list(self.shelf.load([longest])[:, TIME:].T)
-        clock, self._spelling, notes = clock_of(
+        clock, self._read_clock, notes = clock_of(
             grid.names, replace(roles, time=strand.time), times, self.options
         )
         self.notes += notes
@@ -119,8 +118,7 @@ class Harvest:
     def load(self, keys: Sequence[int]) -> Floats:
         """The readings of these keys, oldest first."""
         readings = self.shelf.load(keys)
-        spelling = self.parser.roles.spellings[self._spelling]
-        readings[:, TIME] = Clock.of("", readings[:, TIME + self._spelling], spelling).seconds
+        readings[:, TIME] = self._read_clock(list(readings[:, TIME:].T)).seconds
         seconds = readings[:, TIME]
         if not (np.diff(seconds, prepend=-np.inf) >= 0).all():
             readings = readings[np.argsort(seconds, kind="stable")[: np.isfinite(seconds).sum()]]

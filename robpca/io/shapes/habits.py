@@ -8,7 +8,7 @@ import numpy as np
 
 from robpca.io.shapes.series import TIME, VALUE
 from robpca.io.values.times import DAY
-from robpca.numerics.arrays import Floats
+from robpca.numerics.arrays import Bools, Floats
 
 ROUND_STEPS = np.r_[1, 2, 5, 10, 15, 20, 30, np.array([1, 2, 5, 10, 15, 20, 30]) * 60.0]
 ROUND_STEPS = np.r_[ROUND_STEPS, np.array([1, 2, 3, 4, 6, 8, 12]) * 3600, DAY, 7 * DAY]
@@ -41,8 +41,12 @@ class Habit:
             pace = step if scheduled else pace
         if not scheduled:  # changes come in bursts, so the median would be too short
             pace = float(np.minimum(waits, np.quantile(waits, 0.95)).mean())
-        skips = np.mean(off >= 0.5) > 0.02
-        return cls(len(stamps), pace, scheduled, _never_repeats(readings[:, VALUE], bool(skips)))
+        skips, values = bool(np.mean(off >= 0.5) > 0.02), readings[:, VALUE]
+        steps = np.diff(values)
+        on_change = _never_repeats(values, steps, skips) or (
+            skips and _never_repeats(values, steps[~_are_heartbeats(readings[:, TIME])], skips)
+        )
+        return cls(len(stamps), pace, scheduled, on_change)
 
 
 def is_steady(waits: Floats, share: float = ON_TIME) -> bool:
@@ -70,9 +74,16 @@ def phase(stamps: Floats, step: float) -> tuple[float, float]:
     return float(np.angle(mean) / (2 * np.pi) * step), float(abs(mean))
 
 
-def _never_repeats(values: Floats, skips: bool) -> bool:
+def _are_heartbeats(seconds: Floats) -> Bools:
+    """The steps that need be no change: those that take the longest wait, or start or end on its beat."""
+    waits = np.diff(seconds)
+    longest = np.quantile(waits[waits > 0], 0.99, method="higher")
+    polled = seconds % longest == 0
+    return (waits >= 0.95 * longest) | polled[1:] | polled[:-1]
+
+
+def _never_repeats(values: Floats, steps: Floats, skips: bool) -> bool:
     """A setting returns to its levels, and a measurement has a least step: its last digit or a dead band."""
-    steps = np.diff(values)
     steps = steps[np.isfinite(steps)]
     if len(steps) < 3 or np.mean(steps == 0) > 0.01:
         return False

@@ -33,6 +33,7 @@ LEAST_READINGS = 3  # of the usual series
 CLOSE = 0.25  # of the wait that there would be if the parts took turns evenly
 # Of the parts, the share that must be at the usual stamp; and of a part's stamps, the share that may repeat.
 NAMED, UNNAMED = (0.2, 0.2), (0.7, 0.05)
+TOGETHER, PARTLY = 1.5, 1.2  # parts at the usual stamp; and of assets on schedules, as one may start late
 ALTERNATING = 0.3  # share of the rows that differ from the one before, where parts take turns
 ONE_CLOCK = 0.9  # share of the steps
 APART = 3.0  # deviations between the levels of parts, for them to be different quantities
@@ -55,6 +56,7 @@ class Split:
     alternating: float  # share of the readings that follow one of another part
     apart: float  # the deviation between the parts' levels, over that within them
     own_clocks: bool = False  # each part keeps a schedule, and together they keep none
+    stamps: float = 0.0  # of the usual part
 
     @classmethod
     def of(cls, parts: Sequence[Floats]) -> Split:
@@ -82,11 +84,13 @@ class Split:
             float(other.mean()),
             between / within if within else np.inf if between else 0.0,
             is_steady(waits) and not is_steady(np.diff(seconds[order]), ONE_CLOCK),
+            float(np.median([len(own) for own in stamps])),
         )
 
     def shares_stamps(self, named: bool) -> bool:
         share, repeats = NAMED if named else UNNAMED
-        return self.together >= max(1.5, share * self.side_by_side) and (named or self.repeated <= repeats)
+        least = PARTLY if named and self.own_clocks else TOGETHER
+        return self.together >= max(least, share * self.side_by_side) and (named or self.repeated <= repeats)
 
     @property
     def overlaps(self) -> bool:
@@ -189,7 +193,8 @@ class Stack:
         if self._are_batches(column):
             return False
         if split.shares_stamps(named):
-            return True
+            # Many subjects that are each measured a few times are the rows of a study.
+            return named or is_further or (single and is_value(value)) or self.sorts([column]) <= split.stamps
         quantities = split.alternating > ALTERNATING and split.apart > APART and self.peek.holds_names(column)
         if is_further or not (single and quantities):
             return False

@@ -18,7 +18,7 @@ from robpca.io.values.numbers import matches, parse_numbers, tidy
 from robpca.io.values.stamps import DATE, formats_of, holds_clocks, order_of, respelt, utc_offset
 from robpca.numerics.arrays import Floats
 
-DAY = 86400.0
+DAY, MONTHS = 86400.0, 12
 EXCEL_EPOCH = 25569  # the serial number of 1970-01-01
 SERIALS = (30_000, 60_000)  # 1982 to 2064
 MOST_FORMATS = 8  # that are sought among the stamps of a block which do not fit the usual one
@@ -260,6 +260,29 @@ def likeliest(readings: Sequence[Floats], spelt: Sequence[Spelling] = ()) -> int
         f"the dates fit both orders of day and month: one could be {one} or {other}. "
         "Give --day-first or --month-first."
     )
+
+
+def turned(seconds: Floats) -> Floats:
+    """With day and month exchanged in the dates up to the 12th."""
+    known, result = np.isfinite(seconds), seconds.copy()
+    days = (seconds[known] // DAY).astype(int).astype("datetime64[D]")
+    months, years = days.astype("datetime64[M]"), days.astype("datetime64[Y]")
+    day, month = (days - months).astype(int), (months - years).astype(int)  # from 0
+    other = (years.astype("datetime64[M]") + day).astype("datetime64[D]") + month
+    result[known] += DAY * np.where(day < MONTHS, (other - days).astype(int), 0)
+    return result
+
+
+def is_half_turned(seconds: Floats) -> bool:
+    """Whether the stamps run far more steadily once they are `turned`.
+
+    A spreadsheet that expects the other order turns the dates that it can read, and keeps the rest as text.
+    """
+    known = seconds[np.isfinite(seconds)]
+    if (turns := _turns(known)) < CLEARLY:
+        return False
+    back = turned(known)
+    return bool(CLEARLY * _turns(back) <= turns and np.ptp(back) <= np.ptp(known))
 
 
 def _turns(seconds: Floats) -> float:
