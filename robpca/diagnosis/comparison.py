@@ -16,9 +16,9 @@ from robpca.numerics.spans import lengths, spans_of, within
 from robpca.pipeline import Results
 from robpca.wording import amount, count
 
-MOST_CAUSES = 5
-LEAST_CAUSE = 0.001
-LEAST_STRETCH = 5
+MOST_CAUSES = 5  # that are listed
+LEAST_CAUSE = 0.001  # share of the variance that is worth listing
+LEAST_STRETCH = 5  # outlying rows that make a cause of their own
 
 Fault = tuple[
     tuple[str, ...], Ints, float, str

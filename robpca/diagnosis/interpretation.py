@@ -17,9 +17,9 @@ from robpca.numerics.spans import lengths, spans_of
 from robpca.wording import amount, listing
 
 DOMINANT = 0.7  # of the largest loading
-MOST_NAMED = 5
-MOST_CLASSES = 30
-SILHOUETTE_ROWS = 2000
+MOST_NAMED = 5  # columns that describe a component
+MOST_CLASSES = 30  # a label with more values is no set of classes
+SILHOUETTE_ROWS = 2000  # since each is compared with every other
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from robpca.numerics.arrays import Bools, Floats, Ints, median_and_spread, row_s
 from robpca.pipeline import Job, Results
 
 DETECTORS = ("robust", "zscore", "mad", "isolation-forest")
-QUICK_TREES, COMPARED_ROWS = 40, 4000
+QUICK_TREES, COMPARED_ROWS = 40, 4000  # enough to compare counts of flags
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from robpca.models.relations import LOOSEST, Balance
 from robpca.numerics.arrays import Floats, Ints, blocks, norms
 from robpca.wording import amount
 
-CORRELATED = 0.98
+CORRELATED = 0.98  # two such columns share 96% of their variance
 EVERY_PAIR = 3000  # columns up to which each is compared with every other
 # In a wider table a column is compared with so many that are near it, in the table and in so many orders that
 # random projections give. That finds over 99 in 100 pairs at the limit, and closer ones more surely.

@@ -23,7 +23,7 @@ from robpca.numerics.choice import choose_count, held_out_errors
 from robpca.numerics.components import subspace_angle
 from robpca.pipeline import Job, Results
 
-MOST_SEGMENTS, LEAST_ROWS = 50, 10
+MOST_SEGMENTS, LEAST_ROWS = 50, 10  # each segment is a fit of its own
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,10 @@ from robpca.numerics.components import match_axes, tied_groups
 
 SPIKE_SHARE, SPIKE_SIZE = 0.01, 10.0  # of the cells; in column deviations
 ALL_AXES = 40  # up to this many columns a refit is exact; past it, it refines the leading axes
-SPARE_AXES = 8
-RESAMPLED_ROWS, SPIKED_ROWS = 4000, 1000
+SPARE_AXES = 8  # refined beside the k, so that one that overtakes them is seen
+RESAMPLED_ROWS, SPIKED_ROWS = 4000, 1000  # bound the time of each refit
 WORK_CELLS = 6_000_000  # that each test may refit in all, which sets the default number of repeats
-LEAST_REPEATS, MOST_REPEATS = 8, 60
+LEAST_REPEATS, MOST_REPEATS = 8, 60  # three of 60 lie past the 95th percentile
 # One draw of noise is an average over the columns, so draws differ little once they have so many in all.
 NOISE_COLUMNS, LEAST_NOISE_DRAWS = 20_000, 2
 

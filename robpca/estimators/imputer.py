@@ -16,7 +16,7 @@ from robpca.models.neighbours import Donors
 from robpca.numerics.arrays import Floats, blocks, spread_sample
 from robpca.wording import listing
 
-CHUNK_CELLS = 2_000_000
+CHUNK_CELLS = 2_000_000  # bounds the memory of the lists of neighbours
 
 
 class KNNImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):

@@ -23,7 +23,7 @@ from robpca.numerics.oja import Oja
 from robpca.numerics.scatter import Scatter
 
 BATCH_CELLS = 8_000_000  # 64 MB, about a Dask partition, which is computed for each batch in it
-LEAN_WINDOW = 50
+LEAN_WINDOW = 50  # rows that are kept where memory must stay small
 SPARE_AXES = 5  # Oja's rule tracks a few more than are asked for, which speeds up the last ones
 
 

@@ -16,8 +16,8 @@ R = TypeVar("R")
 CHUNK_CELLS = 1 << 19  # threads that make many short NumPy calls spend their time waiting for each other
 # Each chunk of a very wide table leaves a summary of every column, so it should have more than a few rows.
 WIDE_CHUNK_ROWS, WIDE_CHUNK_CELLS = 128, 1 << 21
-SAMPLE_ROWS, SAMPLE_CELLS, LEAST_SAMPLE_ROWS = 10_000, 2_000_000, 500
-STRETCHES = 250
+SAMPLE_ROWS, SAMPLE_CELLS, LEAST_SAMPLE_ROWS = 10_000, 2_000_000, 500  # bound the time of the fit
+STRETCHES = 250  # many enough to meet every season, and long enough to show steps in time
 
 
 class Chunked(Protocol):

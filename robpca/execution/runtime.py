@@ -20,8 +20,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 Listener = Callable[[str, int, int | None], None]
 
-REUSED_BYTES = 33_000_000
-NARROW_COLUMNS = 300
+REUSED_BYTES = 33_000_000  # just under the largest block that glibc will keep: see `ordered_map`
+NARROW_COLUMNS = 300  # up to here a decomposition takes milliseconds
 MOST_THREADS = 8  # each holds a chunk in memory, and past this the reader cannot feed them
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)

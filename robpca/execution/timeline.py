@@ -9,7 +9,7 @@ import numpy as np
 from robpca.numerics.arrays import Bools, Floats, Ints
 
 IN_ORDER = 0.9  # share of time steps that go one way
-LEAST_STEPS = 5
+LEAST_STEPS = 5  # fewer show no pace
 HOLE = 3.5  # times the usual step: a row or two may be absent, and the next is still a neighbour
 
 

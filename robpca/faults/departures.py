@@ -22,9 +22,9 @@ from robpca.numerics.gaussian import Gaussian
 
 LEAST_COLUMNS = 3  # of two columns that part, neither can be blamed
 ROWS_FOR_COLUMN = 8  # a table that is wider than that allows is searched in groups of neighbouring columns
-MOST_FAULTS = 8
+MOST_FAULTS = 8  # in one group of columns; each takes another search
 LATER, CERTAIN = 1.25, 1.5  # strengths
-NO_GAIN = 0.01
+NO_GAIN = 0.01  # a gain under this is a hold
 LEAP, LEAST_LEAPS = 0.5, 5  # deviations; each way
 
 

@@ -13,7 +13,7 @@ from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.runs import Runs
 from robpca.numerics.spans import spans_of
 
-LEAST_DROPS = 3
+LEAST_DROPS = 3  # fewer are judged one by one, as holds
 FALL = 1.0  # deviations of the living readings that the usual drop falls in one step
 UNTROUBLED = 1 / 3  # share of the history that must pass without a long drop
 RESPONSE, RESPONSE_ROWS = 0.25, 3  # deviations by which another column follows, within so many rows

@@ -20,7 +20,7 @@ from robpca.models.tags import Tag
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.gaussian import Gaussian
 
-HISTORY_CELLS, MOST_ROWS, LEAST_ROWS = 1_000_000, 50_000, 1000
+HISTORY_CELLS, MOST_ROWS, LEAST_ROWS = 1_000_000, 50_000, 1000  # bound the search's time and memory
 ORDINARY, USUAL_ROWS = 2.0, 2000  # times the squared distance that 99% of so many kept rows stay within
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from robpca.numerics.arrays import Bools, Floats, Ints
 
-BLOCKS = 32
+BLOCKS = 32  # of a history; a window that is left out of a fit is a run of them
 MOVED, TIMES_USUAL = 0.5, 3.0  # deviations by which an expected value moves; times the usual residual
 WIDEST = 120  # columns
 RIDGE = 2e-3  # of each column's variance

@@ -11,7 +11,7 @@ from robpca.faults.events import Event
 from robpca.faults.history import History
 from robpca.numerics.arrays import Floats
 
-MOST_BINS, LEAST_BINS, LEAST_BIN_ROWS = 480, 12, 4
+MOST_BINS, LEAST_BINS, LEAST_BIN_ROWS = 480, 12, 4  # of averaged rows; fewer bins show no wander
 UNPREDICTED = 0.5  # share of a column's variance
 TREND_ALPHA, LEAST_TREND = 1e-3, 1.0  # chance; deviations
 

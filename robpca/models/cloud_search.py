@@ -16,7 +16,7 @@ from robpca.numerics.arrays import Bools, Floats, Ints, leading_axes, row_sums, 
 
 ROWS_FOR_COLUMN = 15  # that a full covariance needs
 LEADING, ROWS_FOR_AXIS = 8, 30  # components in which the clouds of other tables are sought
-GLANCE_CLOUDS = 4
+GLANCE_CLOUDS = 4  # two rounds of splits, since the first cut may miss
 RIDGE = 1e-2  # of a column's variance: no relation is taken to be tighter
 SEARCHES = 3  # a shutdown inflates every deviation, and so hides the clouds and any lesser event
 

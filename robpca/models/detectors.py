@@ -10,10 +10,10 @@ import numpy as np
 from robpca.errors import InputError
 from robpca.numerics.arrays import Floats, median_and_spread, spread_sample
 
-Z_LIMIT, MAD_LIMIT = 3.0, 3.5
-FOREST_TREES = 100
+Z_LIMIT, MAD_LIMIT = 3.0, 3.5  # the customary limits, so that results compare with other tools
+FOREST_TREES = 100  # scikit-learn's default
 FOREST_ALPHA = 0.005  # share of clean rows past the cut
-CALIBRATION_ROWS = 5000
+CALIBRATION_ROWS = 5000  # enough to place a cut in the tail of the clean rows' scores
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ import numpy as np
 
 from robpca.numerics.arrays import Bools, Floats, leading_axes, mean_and_deviation, zero_gaps
 
-COMPONENTS, DEVIATIONS, WINDOWS_IN_A_ROW = 3, 3.0, 5
-LEAST_WINDOW, LONGEST_WINDOW, LEAST_WINDOWS = 30, 300, 5
+COMPONENTS, DEVIATIONS, WINDOWS_IN_A_ROW = 3, 3.0, 5  # watched; of the band; outside it for an alarm
+LEAST_WINDOW, LONGEST_WINDOW, LEAST_WINDOWS = 30, 300, 5  # rows; rows; windows that show a band
 
 
 def participation(X: Floats) -> Floats:

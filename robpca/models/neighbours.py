@@ -17,7 +17,7 @@ from robpca.execution.runtime import ordered_map
 from robpca.numerics.arrays import Bools, Floats, Ints, blocks, mean_and_deviation, row_sums, zero_gaps
 
 GROUP = 16  # the nearest rows lie in the groups with the least minima, which are quick to find
-SEARCH_CELLS, LEAST_BLOCK_ROWS = 1 << 20, 128
+SEARCH_CELLS, LEAST_BLOCK_ROWS = 1 << 20, 128  # distances at a time, in cache; fewer rows slow the product
 
 
 @dataclass(frozen=True)

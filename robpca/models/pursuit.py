@@ -16,8 +16,8 @@ from robpca.execution.runtime import cores, one_blas_thread
 from robpca.numerics.arrays import Bools, Floats, blocks, zero_gaps
 
 MAX_CELLS = 100_000_000  # about 5 GB
-CACHE_CELLS = 1 << 17
-THREADED_CELLS = 100_000
+CACHE_CELLS = 1 << 17  # a block and its temporaries stay in a core's cache
+THREADED_CELLS = 100_000  # a sweep of fewer is over before a thread has woken
 SPARE = 6  # singular vectors tracked beyond the rank, to notice new ones
 FULL_BASIS = 40  # up to this many columns, every singular vector is tracked
 # The penalty doubles while the primal residual, times a weight, exceeds the dual one. A matrix that is

@@ -15,7 +15,7 @@ from robpca.models.normal import Normal
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.scatter import Scatter
 
-CLEAR_MAJORITY = 0.6
+CLEAR_MAJORITY = 0.6  # share of the rows; with fewer kept, it is in doubt which group is normal
 
 
 def judge_chunk(timeline: Timeline, model: Normal, first: int, X: Floats) -> Judgement:

@@ -12,7 +12,7 @@ Floats = NDArray[np.floating[Any]]
 Bools = NDArray[np.bool_]
 Ints = NDArray[np.integer[Any]]
 
-MAD_TO_SD = 1.4826
+MAD_TO_SD = 1.4826  # of a Gaussian
 SQUARE_SAFE = 1e140  # up to this, and down to its inverse, sums of squares keep their digits
 BLOCK_CELLS = 1 << 18  # large enough to hide Python's overhead, small enough to stay in cache
 

@@ -14,10 +14,10 @@ from robpca.numerics.components import Components
 from robpca.wording import amount, count, percent
 
 FOLDS = 5
-HELD_OUT_ROWS = 2000
-MOST_AUTOMATIC = 25
+HELD_OUT_ROWS = 2000  # enough to rank the errors, and it bounds the time of the five fits
+MOST_AUTOMATIC = 25  # components; more must be asked for
 LEAST_COLUMNS = 0.25  # a component must carry at least this many columns' worth of variance
-CLEAR_DROP = 2.0
+CLEAR_DROP = 2.0  # ratio of two successive variances
 CLOSE_ENOUGH = 0.01  # of the table's variance: what further components may gain and still be left out
 RIDGE = 1e-12  # for a row with fewer cells than components
 # Of a column's variance. One that is nearly a component of its own has errors without bound. Over 1, so

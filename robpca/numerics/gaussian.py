@@ -11,7 +11,7 @@ import scipy
 from robpca.numerics.arrays import Floats, Ints, blocks, leading_axes, row_sums
 
 LEAST_VARIANCE = 1e-8  # of a direction, where each column has 1
-FARTHEST = 1e6
+FARTHEST = 1e6  # deviations; keeps squares finite
 MOST_AXES = 100  # of a table with too few rows for its columns
 MANY_GAPS = 40  # in a row: from here on, one Cholesky solve a row is quicker than a stack of LU solves
 

@@ -8,9 +8,9 @@ from robpca.numerics.arrays import Floats, Ints, extremes, varies
 
 FEW_LEVELS = 6  # a tag rounded more finely than this behaves like a bell curve
 MOST_HELD_LEVELS = 30  # a set point may have more, since it holds each for many rows
-LEAST_REPEATS = 3
+LEAST_REPEATS = 3  # of a value, for it to be a level
 COMMON, JITTER = 0.03, 0.1  # share of the column; share of the widest step between common values
-MOSTLY = 0.9
+MOSTLY = 0.9  # share of a column's readings
 RESTING = 0.4  # share of one value that makes it the column's rest
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from robpca.numerics.arrays import Floats, blocks, varies
 from robpca.numerics.components import Components, fix_signs
 
-STEP_ROWS = 16
+STEP_ROWS = 16  # rows that share one SVD
 RECENCY = 2.0  # early steps used a poor basis, so later rows count for more
 MOST_RATE = 0.9  # a step of fewer rows than axes must leave something of the old basis
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from robpca.numerics.arrays import Bools, Ints
 
-MOST_SPANS = 1000
+MOST_SPANS = 1000  # that are kept of a set, which bounds memory and the JSON
 MOST_COMPARED = 10  # groups before it that a set is held against: one of about its size is among those
 
 

@@ -12,8 +12,8 @@ from robpca.models.factor_analysis.tails import Tails
 from robpca.numerics.arrays import Bools, Floats, Ints, blocks, row_sums
 
 SUSPECT = 3.5  # cells this many spreads out start as untrusted
-ROUNDS, BOLD_ROUNDS = 12, 4
-BLUNT_SUSPECT, BLUNT_NOISE, BLUNT_LIMIT = 1.5, 0.4, 2.0
+ROUNDS, BOLD_ROUNDS = 12, 4  # of a row's search; the first so many may change several cells
+BLUNT_SUSPECT, BLUNT_NOISE, BLUNT_LIMIT = 1.5, 0.4, 2.0  # of the second search: spreads; added variance; z
 PLAIN_SHARE, PLAIN_LEVERAGE = 0.08, 0.4  # under both, the first search is trusted
 # A row with this many bad cells is wrong as a whole, or needs a second search: more rounds are wasted.
 HOPELESS, HOPELESS_CELLS, HOPELESS_ROUND = 0.4, 14, 2

@@ -10,7 +10,7 @@ import numpy as np
 from robpca.numerics.arrays import Bools, Floats, invert, leading_axes
 
 NOISE_FLOOR = 1e-3  # of a column's variance: a residual under 3% of its spread is never a surprise
-MAX_RANK = 24
+MAX_RANK = 24  # every row inverts a matrix of this size
 EDGE_MARGIN = 2.5  # the largest noise eigenvalue strays past the edge by about n^(-2/3) (Tracy-Widom)
 
 

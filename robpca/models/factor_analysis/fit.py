@@ -21,9 +21,9 @@ from robpca.numerics.levels import ordinary_ranges
 FIT_ROWS = 2000  # enough to judge cells; the components then come from every row that passes
 FIRST_LIMITS, STRICT_LIMITS = (3.0,), (1.8, 2.3, 3.0)  # on |z|, step by step, until limits are learnt
 RANK_STEPS, TAIL_STEPS = (2, 4), (3, 5, 7, 9)  # at which the rank and the limits are learnt again
-MAX_STEPS = 40
+MAX_STEPS = 40  # of EM, which usually settles in under ten
 TOLERANCE = 0.03  # mean change of a log variance
-MOST_STARTS = 3
+MOST_STARTS = 3  # each is a whole fit, and changes the last by a group or so
 # So many columns give a row's scores as well as all do. A far wider table is fitted on them first.
 PILOT_COLUMNS, WIDEST_WITHOUT_PILOT = 1000, 3000
 

@@ -16,9 +16,9 @@ from robpca.models.factor_analysis.rows import LEAST_BAD_SHARE, Rows
 from robpca.models.factor_analysis.tails import Tails
 from robpca.numerics.arrays import Bools, Floats, quantiles, row_sums, spread_sample, zero_gaps
 
-LEAST_ROWS = 5
-LEAST_SHARE = 0.02
-MOST_COMPARED = 200
+LEAST_ROWS = 5  # fewer may share a pattern by chance
+LEAST_SHARE = 0.02  # of the rows
+MOST_COMPARED = 200  # rows, since each is compared with every other
 AGREEMENT = 0.7  # cosine between two rows' patterns of high and low cells
 
 

@@ -13,7 +13,7 @@ from robpca.numerics.arrays import Bools, Floats, row_sums
 ALPHA = 2e-5  # chance that a distance test rejects a good row
 COUNT_ALPHA = 1e-4  # the same for the count of bad cells
 LEAST_BAD_SHARE = 0.25  # fewer bad cells than this are cell faults, however unlikely together
-CELL_CAP = 4.0
+CELL_CAP = 4.0  # on the z of one cell in its row's Q
 TAIL_POWER = 2.5  # a chi-square tail needs 1.6, so only a heavier one moves the limit
 MOST_STRETCH = 30.0  # how far a heavy tail may push a squared limit past the Gaussian one
 

@@ -8,8 +8,8 @@ from robpca.models.factor_analysis.factors import Factors, from_spectrum
 from robpca.models.factor_analysis.objective import split_gain
 from robpca.numerics.arrays import Bools, Floats, Ints, leading_axes, quantiles, row_sums
 
-LOPSIDED = 0.05
-CENTRAL_SHARE = 0.75
+LOPSIDED = 0.05  # share of the rows by which one tail of a column outweighs the other
+CENTRAL_SHARE = 0.75  # of the rows, as is customary for the minimum covariance determinant
 LEAST_NOISE = 0.15  # weaker structure may be a noisy column, and spare factors slow every step
 
 

@@ -30,9 +30,9 @@ EVIDENCE = 4.0  # log-likelihood that any other shape must gain over the default
 OWN_RATES = np.array([0.002, 0.02, 0.1, 0.35])  # bad cells of one side alone, tried with each shape
 DISCOUNT = 0.5  # where a heavy tail and many faults explain a side equally well, it is a tail
 POOLED_CELLS = 1000  # how many cells' worth of belief that a side has the table's rate of bad cells
-MAX_RATE = 0.3
+MAX_RATE = 0.3  # of bad cells; more would pass for the column's own spread
 OVERSIGHT_COST = 2.5  # a bad cell let through harms a fit more than a good one set aside
-LEAST_LIMIT = 2.7
+LEAST_LIMIT = 2.7  # on a z that 0.7% of Gaussian cells pass, however dirty the table
 # Noise measured on a few rows is often far too low. Over the degrees of freedom, this is about the size
 # that Student's t reaches once in 10,000 cells.
 SHORT_LIMIT = 65.0

@@ -18,7 +18,7 @@ HABIT_SHARE, WILDEST_HABIT = 0.01, 10.0  # a side's habit is the z that this sha
 OVERSHOOT_POWER = 0.6  # a cell past the usual range of its column needs less evidence, by this power
 LIMIT = 7.4  # surprisal, for a side whose habit is 1
 FAR_ROW = 6.0  # times the number of columns, and 40 more: a squared distance that no good row has
-BROKEN_SHARE, GROSS_RESIDUAL = 0.4, 2.0
+BROKEN_SHARE, GROSS_RESIDUAL = 0.4, 2.0  # of a row's cells; deviations of the column
 
 
 @dataclass(frozen=True)

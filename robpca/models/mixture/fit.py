@@ -9,8 +9,8 @@ import numpy as np
 from robpca.models.mixture.clouds import FREEDOM, Mixture, quadratic_terms, softmax, upper_triangle
 from robpca.numerics.arrays import Bools, Floats, Ints
 
-MOST_CLOUDS = 16
-STRETCHES, HELD_OUT_EVERY = 40, 4
+MOST_CLOUDS = 16  # the time of a scan grows with their number
+STRETCHES, HELD_OUT_EVERY = 40, 4  # so that the held-out rows come from all through the history
 STEPS = 3  # of EM after each split; a cloud only has to be local, not optimal
 ROWS_TO_SPLIT, LEAST_TO_SPLIT = 4, 44  # for each column; in all
 # Log-likelihood a row. Leaving the single cloud costs the factor model's efficiency, so it must pay well.
