@@ -210,8 +210,9 @@ def _originals(
     changes: Sequence[Changes],
     overlays: Sequence[Overlay] = (),
 ) -> list[Original]:
+    clutter = placing.table.has_clutter
     return [
-        Original(source, replace(options, sheet=extent.sheet or options.sheet), extent, own, overlay)
+        Original(source, replace(options, sheet=extent.sheet or options.sheet), extent, own, overlay, clutter)
         for extent, own, overlay in zip_longest(placing.origin.extents, changes, overlays)
     ]
 

@@ -43,10 +43,6 @@ class Saved:
     constants: Floats | None = None  # (2, all columns) the range of each constant, if a period has widened it
     reading: Recipe | None = None
 
-    @property
-    def watches(self) -> Sequence[Baseline]:
-        return self.baselines
-
 
 def all_columns(model: Saved) -> list[str]:
     """A model that was fitted on an array has the names that a file with no header gets."""

@@ -85,10 +85,6 @@ class Monitoring:
         return self.baselines[0]
 
     @property
-    def watch(self) -> Baseline:
-        return self.baseline
-
-    @property
     def table(self) -> Table | None:
         return self.source if isinstance(self.source, Table) else None
 

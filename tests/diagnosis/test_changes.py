@@ -264,7 +264,9 @@ def test_a_wide_table():
     assert listed(robpca.changes(pd.DataFrame(X).add_prefix("w"), at=51)) == {"w7": "relation"}
 
 
-def test_a_long_table_is_sampled_and_its_onset_is_exact():
+@pytest.mark.parametrize("searched", [5000, 200])
+def test_a_long_table_is_sampled_and_its_onset_is_exact(monkeypatch, searched):
+    monkeypatch.setattr("robpca.diagnosis.changes.change.SEARCHED_ROWS", searched)
     X = np.random.default_rng(0).normal(size=(300_000, 2))
     X[223_456:, 1] += 10
     X[:, 0] = lfilter([1], [1, -0.9], X[:, 0])

@@ -155,9 +155,10 @@ class Original:
         extent: Extent,
         changes: Changes,
         overlay: Overlay | None = None,
+        has_clutter: bool = True,
     ) -> None:
         self.source, self.options, self.extent, self.changes = source, options, extent, changes
-        self.overlay = overlay
+        self.overlay, self.has_clutter = overlay, has_clutter
         self.changed: list[tuple[pa.Array, Floats]] = []  # the old and the new cells of each piece
         self.keys: list[str] = []  # the names of the partition's columns
         self._grids: dict[int, Grid] = {}
@@ -173,7 +174,7 @@ class Original:
     def _read(self) -> Generator[Piece]:
         """A generator, so that the reader does not take an error in writing for one in the source."""
         self.changed, rows, lines, extent = [], 0, 0, self.extent
-        work = partial(_load, extent.measured, extent.parser is None)
+        work = partial(_load, extent.measured, extent.parser is None, self.has_clutter)
         with open_blocks(self.source, self.options, work, extent.parser) as (grid, parser, blocks):
             self.keys = list(grid.keys)
             measured = extent.measured
@@ -232,7 +233,7 @@ def has_titles(grid: Grid) -> bool:
 
 
 def _load(
-    measured: Collection[int], is_wide: bool, part: Part, load: Callable[[], Block]
+    measured: Collection[int], is_wide: bool, has_clutter: bool, part: Part, load: Callable[[], Block]
 ) -> tuple[Part, Block, Ints, Sequence[str]]:
     """The block, its rows of data, and the decimal mark of each column."""
     block, parser = load(), part.parser
@@ -240,6 +241,6 @@ def _load(
     if parser.decimals_open:
         numbers = parser.roles.candidates if is_wide else measured
         decimals = [mark_in(all_text([block.cells[i] for i in numbers]))] * block.width
-    if parser.preamble is None or not is_wide:
+    if parser.preamble is None or not (is_wide and has_clutter):
         return part, block, np.arange(len(block.cells)), decimals
     return part, block, np.flatnonzero(parser(lambda: block).is_data), decimals
