@@ -53,7 +53,9 @@ def _without_views(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _readable(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
-    """Durations and periods are read as they are from a DataFrame."""
+    """Durations and periods are read as they are from a DataFrame. Arrow cannot filter views."""
+    if pa.types.is_string_view(column.type):
+        return column.cast(pa.large_string())
     if getattr(column.type, "extension_name", "") == "pandas.period":
         return _arrow_column(column.to_pandas())
     return seconds(column) if pa.types.is_duration(column.type) else column
