@@ -477,3 +477,20 @@ def test_dates_that_a_spreadsheet_has_half_turned(shaped, step, kept):
     rows["Time"] = stamps.strftime(kept).where(stamps.day > 12, stamps.strftime("%Y-%d-%m %H:%M:%S"))
     assert_same(table := read(rows), wide)
     assert "exchanged" in said(table)
+
+
+def test_a_stored_index_gives_the_names_when_transposed(tmp_path):
+    spectra = pd.DataFrame(WIDE.to_numpy()[:30], np.arange(900, 960, 2.0), list("abcd")).rename_axis("nm")
+    spectra.to_parquet(tmp_path / "spectra.parquet")
+    table = read_table(tmp_path / "spectra.parquet", transpose=True)
+    np.testing.assert_array_equal(table.values, spectra.T)
+    assert table.find(["900", "902.0", "904,0", "9"]) == [0, 1, 2, None]
+
+
+def test_a_comma_between_numeric_names_still_joins_them():
+    assert read_table(WIDE.set_axis(["1", "2", "1.2", "3"], axis=1), columns="1,2").columns == ("1", "2")
+
+
+@pytest.mark.parametrize("step", ["snv", "derivative"])
+def test_preprocessing_is_not_blamed_on_the_columns(step):
+    assert "dependent_columns" not in diagnose(history(tags=12), preprocess=step).to_frame().code.tolist()

@@ -14,7 +14,8 @@ from robpca.wording import listing
 
 def redundant_columns(table: Table, rank: Rank) -> Iterator[Finding]:
     yield from empty_column(table, rank)
-    yield from dependent_columns(rank)
+    if set(table.recipe.get("preprocess", ())) <= {"log"}:  # the other steps tie the columns together
+        yield from dependent_columns(rank)
     yield from constant_column(table, rank)
     yield from correlated_columns(rank)
 

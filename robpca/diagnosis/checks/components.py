@@ -87,8 +87,9 @@ def unstable_loadings(stability: Stability, k: int) -> Iterator[Finding]:
     shaky = {f"PC{i}": c for i, c in enumerate(stability.components, 1) if not c.stable}
     if shaky:
         most = max(max(c.resampling_change, c.noise_change) for c in shaky.values())
+        size = f"up to {percent(most)}".replace("up to under", "under")
         message = (
-            f"The loadings of {listing(list(shaky))} move by up to {percent(most)} "
+            f"The loadings of {listing(list(shaky))} move by {size} "
             "under added noise or another draw of the rows."
         )
         if any(c.cut for c in shaky.values()):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -9,10 +10,11 @@ from robpca.errors import InputError
 from robpca.wording import listing
 
 MOST_COMPARED = 2000  # names, in search of one that is spelt alike
+DECIMAL = re.compile(r"\d+[.,]\d+")
 
 
 class Names:
-    """Letter case and spaces at the ends are forgiven, unless another name fits exactly."""
+    """Letter case, spaces at the ends and a number's spelling are forgiven, unless a name fits exactly."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self._names = list(names)
@@ -27,7 +29,9 @@ class Names:
 
     def split(self, entry: str) -> list[str]:
         """Commas join several names, unless they are part of one."""
-        return [entry] if entry in self else entry.split(",")
+        position = self.find(entry)
+        whole = position is not None and ("," not in entry or "," in self._names[position])
+        return [entry] if whole else entry.split(",")
 
     def locate(self, entries: Iterable[str], option: str) -> list[int]:
         """The positions of the columns that an option names, all of which must be there."""
@@ -42,4 +46,6 @@ class Names:
 
 
 def _fold(name: str) -> str:
-    return name.strip().casefold()
+    """A wavelength is 1100 on a sheet, and 1100.0 or 1100,0 in text."""
+    name = name.strip().casefold()
+    return name.replace(",", ".").removesuffix(".0") if DECIMAL.fullmatch(name) else name

@@ -20,7 +20,8 @@ from robpca.io.origin import Extent, Origin
 from robpca.io.parse import Parser
 from robpca.io.shapes.peek import Peek
 from robpca.io.table import Ignored, Table
-from robpca.io.values.numbers import is_missing, parse_numbers, tidy
+from robpca.io.values.numbers import is_missing, parse_numbers
+from robpca.io.values.times import joined
 from robpca.numerics.arrays import Ints
 from robpca.wording import count
 
@@ -35,36 +36,39 @@ def read_transposed(source: Any, peek: Peek) -> Table:
         for piece in blocks:
             refuse_width(rows := rows + len(piece))
             pieces.append(piece)
-    first = int(_leads_with_names(peek))
     width = len(grid.layout.names)
-    if width <= first:
+    leads = list(grid.layout.index) or [0] * _leads_with_names(peek)  # Parquet has its index last
+    samples = np.setdiff1d(np.arange(width), leads)
+    if not len(samples):
         raise InputError("it has no samples to transpose. Check --sep, or leave out --transpose.")
     columns = [pa.chunked_array([own for p in pieces for own in p[i].chunks]) for i in range(width)]
-    if all(is_numeric(column.type) for column in columns[first:]):
-        flat = pa.concat_arrays([c.cast(pa.float64(), safe=False).combine_chunks() for c in columns[first:]])
+    values = [columns[i] for i in samples]
+    if all(is_numeric(column.type) for column in values):
+        flat = pa.concat_arrays([c.cast(pa.float64(), safe=False).combine_chunks() for c in values])
         filled = np.ones(rows, bool)
     else:
-        flat = all_text(columns[first:])
+        flat = all_text(values)
         filled = np.asarray(~is_missing(flat).reshape(-1, rows).all(axis=0))
-    names = tidy(all_text(columns[:1])).to_pylist() if first else [""] * rows
+    names = joined([all_text([columns[i]]) for i in leads]).to_pylist() if leads else [""] * rows
     lines = np.flatnonzero(filled | np.array([bool(name) and not name.startswith("#") for name in names]))
-    samples = np.arange(width - first) * rows
-    cells, names = [flat.take(samples + line) for line in lines], [names[line] for line in lines]
+    starts = np.arange(len(samples)) * rows
+    cells, names = [flat.take(starts + line) for line in lines], [names[line] for line in lines]
 
     above = [[*row, *[""] * width][:width] for row in grid.preamble or [grid.layout.names]]
-    above = [row for row in above if sum(map(bool, row[first:])) > len(samples) / 2]
-    titles = [row[0].strip() * first or "sample" for row in above]
+    above = [row for row in above if sum(bool(row[i]) for i in samples) > len(samples) / 2]
+    titles = [" ".join(row[i] for i in leads).strip() or "sample" for row in above]
     numbers = np.isfinite(parse_numbers(pa.array(names, pa.string()), grid.layout.decimals[0]))
     notes = len(above) + (int(numbers.argmax()) if numbers.mean() >= AXIS else 0)
-    names, cells = [*titles, *names], [*(pa.array(row[first:], pa.string()) for row in above), *cells]
+    names = [*titles, *names]
+    cells = [*(pa.array(row, pa.string()).take(samples) for row in above), *cells]
     names[:notes] = [name.rstrip(": ") for name in names[:notes]]
     decimals = (grid.layout.decimals[-1],) * len(names)
     layout = Layout(tuple(names), ("",) * len(names), decimals, 0, (), tuple(range(notes)))
     turned = Grid(layout, iter([partial(Block, pa.table(cells, numbered(len(cells))))]))
     table = table_of_grid("", turned, options)
     note = f"transposed: {count(table.rows, 'column')} read as rows (--transpose)"
-    finder = partial(_source_cells, np.r_[[-1] * len(above), lines].astype(int), first, width)
-    extent = Extent(rows, width, frozenset(range(first, width)), parser, np.setdiff1d(np.arange(rows), lines))
+    finder = partial(_source_cells, np.r_[[-1] * len(above), lines].astype(int), samples, width)
+    extent = Extent(rows, width, frozenset(samples.tolist()), parser, np.setdiff1d(np.arange(rows), lines))
     return replace(
         table,
         notes=(*grid.notes, *grid.layout.notes, note, *table.notes),
@@ -81,12 +85,12 @@ def _cells(_: Part, load: Callable[[], Block]) -> pa.Table:
 
 
 def _leads_with_names(peek: Peek) -> bool:
-    """An index, words, or an axis such as wavelengths: numbers that only rise or only fall."""
+    """Words, or an axis such as wavelengths: numbers that only rise or only fall."""
     numbers = peek.numbers(0)
     steps = np.diff(numbers[np.isfinite(numbers)])
     is_axis = len(steps) > 2 and bool((steps > 0).all() or (steps < 0).all())
-    return 0 in peek.grid.layout.index or peek.is_text(0) or is_axis
+    return peek.is_text(0) or is_axis
 
 
-def _source_cells(lines: Ints, first: int, width: int, rows: Ints, columns: Ints) -> Ints:
-    return np.where(lines[columns] < 0, -1, lines[columns] * width + rows + first)
+def _source_cells(lines: Ints, samples: Ints, width: int, rows: Ints, columns: Ints) -> Ints:
+    return np.where(lines[columns] < 0, -1, lines[columns] * width + samples[rows])
