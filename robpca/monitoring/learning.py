@@ -8,6 +8,7 @@ import numpy as np
 
 from robpca.errors import InputError
 from robpca.execution.chunks import LEAST_SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_ROWS
+from robpca.execution.runtime import one_blas_thread
 from robpca.faults.profiling import BaselineRows, moved_to
 from robpca.models.baseline import Baseline, lagged, t2_and_q
 from robpca.models.loading_limits import LoadingLimits
@@ -40,6 +41,7 @@ def check_options(
         raise InputError(f"window is {window}. Give a whole number of rows from {LEAST_WINDOW}.")
 
 
+@one_blas_thread()
 def learn_baseline(
     job: Job,
     results: Results,

@@ -79,7 +79,7 @@ def check_baseline(X: Floats, lags: int, smoothing: float, alone: bool) -> None:
         if rows < LEAST_SLOW_ROWS:
             raise InputError(f"{problem}. Give a longer stretch.")
         if not lags:  # a row's lags tell where a slow process has got to
-            warnings.warn(f"{problem}. Expect more false alarms, or give a longer stretch.", stacklevel=5)
+            warnings.warn(f"{problem}. Expect more false alarms, or give a longer stretch.", stacklevel=6)
 
 
 def independent_rows(X: Floats) -> float:

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from robpca.execution.chunks import Chunked, merge, rows_per_chunk
-from robpca.execution.runtime import cores, ordered_map, report
+from robpca.execution.runtime import blas_threads_for, cores, ordered_map, report
 from robpca.models.baseline import Baseline, alarm_statistic, lagged, smoothed, t2_and_q
 from robpca.models.loading_limits import WINDOWS_IN_A_ROW, participation
 from robpca.models.projection import Projection
@@ -60,10 +60,11 @@ class Follower:
 
     def through(self, source: Chunked) -> Iterator[tuple[Floats, Readings]]:
         """Each chunk of the live columns, and its readings."""
-        for part in blocks(source.rows, 1, rows_per_chunk(len(self.components.mean))):
-            X = source.take(np.arange(part.start, part.stop))
-            yield X, self.push(X)
-            report("Monitoring", part.stop, source.rows)
+        with blas_threads_for(p := len(self.components.mean)):
+            for part in blocks(source.rows, 1, rows_per_chunk(p)):
+                X = source.take(np.arange(part.start, part.stop))
+                yield X, self.push(X)
+                report("Monitoring", part.stop, source.rows)
 
     def push(self, X: Floats) -> Readings:
         """Judge the next rows, given as the live columns."""

@@ -13,7 +13,6 @@ from scipy.ndimage import uniform_filter1d
 from robpca.diagnosis.subject import LEAST_ROWS
 from robpca.errors import InputError
 from robpca.execution.chunks import LEAST_SAMPLE_ROWS, SAMPLE_CELLS, sample_rows, stretches
-from robpca.execution.runtime import report
 from robpca.execution.timeline import Timeline
 from robpca.io.rows.moments import moment_of
 from robpca.io.table import Table
@@ -107,7 +106,6 @@ class Readings:
 
     @classmethod
     def of(cls, period: Period, tags: Sequence[Tag], seed: int) -> Readings:
-        report("Fitting")
         rows = len(period.rows)
         size = min(MOST_ROWS, max(SAMPLE_CELLS // len(tags), LEAST_SAMPLE_ROWS))
         places = stretches(rows, size, seed, min(STRETCHES, size // LEAST_STRETCH))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +20,7 @@ from robpca.diagnosis.subject import LEAST_ROWS
 from robpca.diagnosis.tags import read_tags
 from robpca.documents import document
 from robpca.errors import InputError
-from robpca.execution.runtime import report
+from robpca.execution.runtime import blas_threads_for, ordered_map, report
 from robpca.io.table import Table, TableSummary
 from robpca.models.tags import Tag
 from robpca.numerics.arrays import Bools, Ints
@@ -70,13 +71,14 @@ class Study:
         before, after = _matched(before, after, stated)
         columns = zip(after.table.columns, after.table.units, strict=True)
         tags = [replace(stated.get(name, Tag(name)), unit=unit) for name, unit in columns]
-        pair = (
-            Readings.of(before, tags, settings.random_state),
-            Readings.of(after, tags, settings.random_state),
+        report("Fitting")
+        first, second = ordered_map(
+            partial(Readings.of, tags=tags, seed=settings.random_state), (before, after)
         )
         report("Comparing")
-        signals = Signals.of(*pair)
-        verdicts = rank_columns(signals)
+        with blas_threads_for(len(tags)):
+            signals = Signals.of(*(pair := (first, second)))
+            verdicts = rank_columns(signals)
         had, has = (~np.isnan(own.values).all(axis=0) for own in pair)
         shared = np.array(after.table.columns)
         if not (had & has).any():
