@@ -35,10 +35,7 @@ from robpca.wording import count, listing, percent
 OF_THE_FILE = ("duplicate_rows", "time_order", "time_gap", "out_of_range", "censored")  # which need no model
 GAPS = ("missing", "sentinel", "non_numeric")
 SPIKE_ROWS = 3  # on average
-TIMES_THE_GAPS, MORE_GAPS = (
-    1.5,
-    0.05,
-)  # a column's share of gaps may be so many times the baseline's, and more
+TIMES_THE_GAPS, MORE_GAPS = 1.5, 0.05  # a column may have so many times the baseline's gaps, and more
 
 
 def findings_under(audit: Audit, analysis: Analysis) -> tuple[tuple[Finding, ...], Verdicts]:
