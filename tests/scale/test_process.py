@@ -2,7 +2,9 @@
 
 import csv
 import pickle
+import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,12 +23,17 @@ def on_disk(monkeypatch):
 
 
 def blas_threads():
-    return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+    """Of NumPy and SciPy. Other packages bring their own BLAS, which may be built for one thread."""
+    own = [
+        found for found in threadpool_info() if re.search(r"(num|sci)py", Path(found["filepath"]).parent.name)
+    ]
+    threads = {library["num_threads"] for library in own if library["user_api"] == "blas"}
+    return threads or pytest.skip("NumPy uses the system's BLAS")
 
 
 @pytest.fixture
 def three_blas_threads():
-    robpca.RobustPCA().fit(X[:50])  # loads every BLAS
+    robpca.RobustPCA().fit(X[:50]).repair(X[:50])  # loads every BLAS
     with threadpool_limits(3, "blas"):
         yield
 
