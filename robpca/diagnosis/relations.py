@@ -33,7 +33,7 @@ def correlated_groups(root: Floats) -> list[Ints]:
 
     def links(sets: Ints) -> tuple[Ints, Ints]:
         own = unit[sets]
-        close = np.abs(own @ own.mT.copy()) > CORRELATED
+        close = np.abs(own @ own.mT) > CORRELATED
         close &= group[sets][:, None] < group[sets][..., None]
         which, first, second = np.unravel_index(np.flatnonzero(close), close.shape)
         return sets[which, first], sets[which, second]

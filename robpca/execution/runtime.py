@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -27,6 +28,7 @@ MOST_THREADS = 8  # each holds a chunk in memory, and past this the reader canno
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 _pool: ContextVar[tuple[Executor, int] | None] = ContextVar("pool", default=None)
 _thread = threading.local()
+_limiting = threading.Lock()  # held by the thread that has limited BLAS
 
 
 @contextmanager
@@ -54,7 +56,8 @@ def report(stage: str, done: int = 0, total: int | None = None) -> None:
 
 
 @cache
-def _libraries() -> ThreadpoolController:
+def _libraries(*imported: bool) -> ThreadpoolController:
+    """Finding them is slow, so it is done again only once SciPy has brought its own BLAS."""
     return ThreadpoolController()
 
 
@@ -69,8 +72,11 @@ class _Hold:
 def one_blas_thread() -> Iterator[None]:
     """BLAS threads slow small products down, and would oversubscribe the cores beside ours."""
     hold = vars(_thread).setdefault("hold", _Hold())
-    if not hold.users:
-        hold.limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
+    # The limit is the whole process's. A second thread would take it for the user's setting, and restore it.
+    if not hold.users and _limiting.acquire(blocking=False):
+        hold.limit.callback(_limiting.release)
+        libraries = _libraries("scipy.special" in sys.modules, "scipy.linalg" in sys.modules)
+        hold.limit.enter_context(libraries.limit(limits=1, user_api="blas"))
     hold.users += 1
     try:
         yield
