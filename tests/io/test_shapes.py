@@ -494,3 +494,9 @@ def test_a_comma_between_numeric_names_still_joins_them():
 @pytest.mark.parametrize("step", ["snv", "derivative"])
 def test_preprocessing_is_not_blamed_on_the_columns(step):
     assert "dependent_columns" not in diagnose(history(tags=12), preprocess=step).to_frame().code.tolist()
+
+
+def test_assets_on_clocks_of_their_own():
+    rows, wide = stacked(WIDE)
+    rows.loc[rows.Turbine == "B", "Time"] += pd.Timedelta("3min")
+    assert_same(read(rows), wide)

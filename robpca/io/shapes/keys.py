@@ -30,6 +30,7 @@ from robpca.numerics.arrays import Floats
 MOST_GROUPS, MOST_PARTS, MOST_READINGS = 3, 60, 20_000  # that are looked at for each column
 MOST_KEY_COLUMNS = 3
 LEAST_READINGS = 3  # of the usual series
+A_HISTORY = 30  # readings of each asset; fewer may keep a schedule by chance, or be rounds of samples
 CLOSE = 0.25  # of the wait that there would be if the parts took turns evenly
 # Of the parts, the share that must be at the usual stamp; and of a part's stamps, the share that may repeat.
 NAMED, UNNAMED = (0.2, 0.2), (0.7, 0.05)
@@ -192,6 +193,8 @@ class Stack:
             return True
         if self._are_batches(column):
             return False
+        if named and self.dated and split.overlaps and split.own_clocks and split.stamps >= A_HISTORY:
+            return True
         if split.shares_stamps(named):
             # Many subjects that are each measured a few times are the rows of a study.
             return named or is_further or (single and is_value(value)) or self.sorts([column]) <= split.stamps
