@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from robpca import pipeline
 from robpca.cleaning.copies.original import Changes, Original, Overlay
 from robpca.cleaning.flags import beside_names, flag_frame, flag_overlays, flag_tables
 from robpca.cleaning.placing import Placing, only
@@ -166,10 +167,11 @@ def clean(
             whole = placing.origin.extents[0] if placing.fits(path) else None
             refuse_oversize(path, *(whole.rows, whole.width) if whole else (table.rows, len(table.columns)))
         with blamed_on(table.name):
-            plan = plan_changes(analysis.subject, analysis.results, asked, only_gaps, fill == "blank")
+            results = pipeline.run(analysis.job, analysis.sample, analysis.settings.scale)  # with no census
+            plan = plan_changes(analysis.subject, results, asked, only_gaps, fill == "blank")
         refuse_oversize(log, len(plan.row) + 1, 1)
         with blamed_on(table.name):
-            new = new_values(analysis, plan, fill)
+            new = new_values(analysis, results, plan, fill)
         reading = ReadOptions(**{k: v for k, v in options.items() if k in READ_OPTIONS})
         originals = partial(_originals, source, reading, placing)
         if output is not None:

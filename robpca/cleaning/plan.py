@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -129,29 +129,33 @@ def _codes_in(codes: tuple[tuple[int, float], ...], first: int, X: Floats) -> In
 def _marked(subject: Subject, results: Results) -> Iterator[Marked]:
     """Every cell that is absent or in doubt, once."""
     table, live, wordy = subject.table, np.flatnonzero(subject.live), mostly_words(subject.table)
-    if len(dead := np.flatnonzero(~subject.live & (table.gaps > 0))):
-        gaps = merge(table.select(dead).map(_gaps_of))
-        yield from (
-            Marked(UNFITTED, j, np.flatnonzero(own), True)
-            for j, own in zip(dead.tolist(), gaps.T, strict=True)
-        )
-    for reason, fitted, rows, absent in _in_fitted_columns(subject.fitted, results):
+    bits = merge(table.map(_gap_bits))
+
+    def gaps_in(column: int) -> Bools:
+        return (bits[:, column // 8] >> column % 8 & 1).view(bool)
+
+    for j in np.flatnonzero(~subject.live & (table.gaps > 0)).tolist():
+        yield Marked(UNFITTED, j, np.flatnonzero(gaps_in(j)), True)
+    for reason, fitted, rows, absent in _in_fitted_columns(
+        subject.fitted, results, map(gaps_in, live.tolist())
+    ):
         j = int(live[fitted])
         names = table.columns[j] in table.identifiers and not subject.fitted_tags[fitted].kind
         if len(rows) and (absent or not (wordy[j] or (names and reason == "outlying row"))):
             yield Marked(WORDY if wordy[j] else IDENTIFIER if names else reason, j, rows, absent)
 
 
-def _gaps_of(_: int, X: Floats) -> Bools:
-    return np.isnan(X)
+def _gap_bits(_: int, X: Floats) -> np.ndarray:
+    return np.packbits(np.isnan(X), axis=1, bitorder="little")
 
 
-def _in_fitted_columns(table: Table, results: Results) -> Iterator[tuple[str, int, Ints, bool]]:
+def _in_fitted_columns(
+    table: Table, results: Results, gaps_of_each: Iterable[Bools]
+) -> Iterator[tuple[str, int, Ints, bool]]:
     verdicts, faults, sampled = results.verdicts, results.faults, results.model.kinds.are("sampled")
     outlying, kept, spikes = verdicts.row_flags, verdicts.kept, spike_cells(verdicts, faults)
     doubts = Doubts.of(table, results)
-    for j in range(len(table.columns)):
-        gaps = results.census.gaps_in(j)
+    for j, gaps in enumerate(gaps_of_each):
         blank, sound = np.flatnonzero(gaps), ~gaps
         spans = spans_of(blank)
         if words := table.words_in(j):

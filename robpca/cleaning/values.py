@@ -13,6 +13,7 @@ from robpca.filling.table import Cells, Filling
 from robpca.filling.trial import Trial
 from robpca.models.relations import rounding_noise
 from robpca.numerics.arrays import Floats, Ints
+from robpca.pipeline import Results
 
 FILLS = ("auto", *METHODS, "blank")
 FINEST = 1e-6  # of a column's deviation: more digits would only look precise
@@ -26,11 +27,11 @@ class NewValues:
     trial_errors: dict[str, float]
 
 
-def new_values(analysis: Analysis, plan: Plan, fill: str) -> NewValues:
+def new_values(analysis: Analysis, results: Results, plan: Plan, fill: str) -> NewValues:
     value, uncertainty = np.full((2, len(plan.row)), np.nan)
     method, errors = np.full(len(value), FILLS.index("blank")), {}
     row, column = plan.row.astype(int), (np.cumsum(analysis.live) - 1)[plan.column]
-    results, job = analysis.results, analysis.job
+    job = analysis.job
     tried = (
         [name for name in METHODS if results.model.in_order or name != "linear"] if fill == "auto" else [fill]
     )
@@ -41,28 +42,28 @@ def new_values(analysis: Analysis, plan: Plan, fill: str) -> NewValues:
         (plan.fills & ~amid, job.without(results.faults).source, tried),
     ):
         if own.any():
-            cells = _cells(analysis, row[own], column[own])
+            cells = _cells(analysis, results, row[own], column[own])
             filling = Filling(
                 source, job.timeline, results.model, results.constraints, cells, methods, job.seed
             )
             trial = filling.tried(results.verdicts.row_flags)
-            value[own], uncertainty[own] = _as_written(analysis, filling, trial)
+            value[own], uncertainty[own] = _as_written(filling, trial, _steps(results))
             method[own], errors = trial.choice[column[own]] + FILLS.index(METHODS[0]), trial.errors
     return NewValues(value, uncertainty, method, errors if fill == "auto" else {})
 
 
-def _cells(analysis: Analysis, row: Ints, column: Ints) -> Cells:
-    width, bad, clock = len(analysis.job.tags), analysis.results.verdicts.cells, analysis.table.clock
+def _cells(analysis: Analysis, results: Results, row: Ints, column: Ints) -> Cells:
+    width, bad, clock = len(analysis.job.tags), results.verdicts.cells, analysis.table.clock
     seconds = clock.seconds if clock and clock.kind != "number" else None
     return Cells(row * width + column, bad.row.astype(int) * width + bad.column, width, seconds)
 
 
-def _as_written(analysis: Analysis, filling: Filling, trial: Trial) -> tuple[Floats, Floats]:
+def _as_written(filling: Filling, trial: Trial, steps: Floats) -> tuple[Floats, Floats]:
     """The values with no more digits than their columns, and their uncertainties with two."""
-    fills, steps = filling.filled(trial.choice, trial.filler), _steps(analysis)
+    fills = filling.filled(trial.choice, trial.filler)
     column = filling.cells.wanted % len(steps)
     value = _adding_up(filling, _rounded(fills.value, steps[column]), steps)
-    value = analysis.results.model.kinds.nearest_possible(value, column)
+    value = filling.model.kinds.nearest_possible(value, column)
     reach = fills.error_scale * trial.reach[column] + steps[column] / 2
     return value + 0.0, _rounded(reach * 1.05, reach / 10)  # never -0, and never rounded down
 
@@ -88,9 +89,8 @@ def _adding_up(filling: Filling, value: Floats, steps: Floats) -> Floats:
     return value
 
 
-def _steps(analysis: Analysis) -> Floats:
+def _steps(results: Results) -> Floats:
     """The place of each column's last digit. One in a relation keeps all its digits, so that it holds."""
-    results = analysis.results
     finest = FINEST * results.model.scale.spread * ~results.constraints.weights.any(axis=0)
     return np.maximum(rounding_noise(results.sound_sample) * np.sqrt(12), finest)
 

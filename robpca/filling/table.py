@@ -19,7 +19,7 @@ from robpca.filling.space import Space
 from robpca.filling.trial import Trial, try_methods
 from robpca.models.constraints import Constraints
 from robpca.models.normal import Normal
-from robpca.numerics.arrays import Bools, Floats, Ints, flags_at
+from robpca.numerics.arrays import Bools, Floats, Ints
 
 SAMPLE_ROWS, SAMPLE_CELLS, LEAST_SAMPLE_ROWS = 30_000, 400_000, 300
 SAMPLE_STRETCHES = 16  # few, so that each is longer than the gaps that are tried in it
@@ -39,22 +39,26 @@ class Cells:
     seconds: Floats | None = None  # the time of each row
 
     def wanted_in(self, numbers: Ints) -> Bools:
-        return self._mask(self.wanted, numbers)
+        wanted = np.zeros((len(numbers), self.width), bool)
+        wanted.put(self._among(self.wanted, numbers), True)
+        return wanted
 
     def blanked(self, X: Floats, numbers: Ints) -> Floats:
         """`X` holds the rows with these sorted `numbers`."""
-        return np.where(self.wanted_in(numbers) | self._mask(self.unsound, numbers), np.nan, X)
+        X = X.copy()
+        X.put(np.r_[self._among(self.wanted, numbers), self._among(self.unsound, numbers)], np.nan)
+        return X
 
     def rows(self, X: Floats, numbers: Ints, outside: Edges | None = None) -> Rows:
         seconds = None if self.seconds is None else self.seconds[numbers]
         return Rows(self.blanked(X, numbers), numbers, seconds, outside)
 
-    def _mask(self, cells: Ints, numbers: Ints) -> Bools:
+    def _among(self, cells: Ints, numbers: Ints) -> Ints:
         part = slice(*np.searchsorted(cells, (numbers[[0, -1]] + [0, 1]) * self.width))
         row, column = np.divmod(cells[part], self.width)
         place = np.searchsorted(numbers, row)
         here = numbers[place] == row
-        return flags_at(place[here], column[here], (len(numbers), self.width))
+        return place[here] * self.width + column[here]
 
 
 @dataclass(frozen=True)
@@ -117,7 +121,9 @@ class Filling:
 
 def _offer(cells: Cells, space: Space, first: int, X: Floats) -> Edges:
     numbers = first + np.arange(len(X))
-    return Edges.offered_by(space.embed(cells.blanked(X, numbers)), numbers)
+    seen = ~np.isnan(X := cells.blanked(X, numbers))
+    ends = np.union1d(seen.argmax(axis=0), len(X) - 1 - seen[::-1].argmax(axis=0))  # no other row is offered
+    return Edges.offered_by(space.embed(X[ends]), numbers[ends])
 
 
 def _fill_tile(
