@@ -14,7 +14,7 @@ from typing import TypeVar
 import numpy as np
 
 from robpca.execution.chunks import Chunked, Masked, Sample, merge
-from robpca.execution.runtime import one_blas_thread, report
+from robpca.execution.runtime import blas_threads_for, one_blas_thread, report
 from robpca.execution.timeline import Timeline
 from robpca.faults.departures import find_departures
 from robpca.faults.events import Faults, no_stretches
@@ -91,7 +91,8 @@ class Results:
 
     @cached_property
     def constraints(self) -> Constraints:
-        return Constraints.of(*map(self.model.kinds.unwound, (self.sound_sample, self.robust.cleaned)))
+        with blas_threads_for(self.sample.values.shape[1]):
+            return Constraints.of(*map(self.model.kinds.unwound, (self.sound_sample, self.robust.cleaned)))
 
 
 def run(job: Job, sample: Sample, scale: bool = True, census: CensusTaker | None = None) -> Results:

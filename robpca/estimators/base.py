@@ -30,6 +30,7 @@ from robpca.estimators.frames import (
     put_back,
 )
 from robpca.execution.chunks import Chunked, InMemory, Sample, merge
+from robpca.execution.runtime import blas_threads_for
 from robpca.execution.seeds import seed_of
 from robpca.execution.timeline import Timeline
 from robpca.io.clock import Clock
@@ -240,7 +241,10 @@ class FittedPCA(TableEstimator):
         self._projection = Projection(training.live, training.level, components, fit.model, constraints)
 
     def _leading(self, components: Components, cleaned: Floats) -> Components:
-        k, reason = choose_count(components, partial(held_out_errors, components, cleaned), self.n_components)
+        with blas_threads_for(len(components.mean)):
+            k, reason = choose_count(
+                components, partial(held_out_errors, components, cleaned), self.n_components
+            )
         if isinstance(self.n_components, Integral) and k < self.n_components:
             warnings.warn(f"{reason}.", stacklevel=4)
         return components.top(k)

@@ -10,6 +10,7 @@ import numpy as np
 
 from robpca.errors import InputError
 from robpca.execution.chunks import Chunked, Sample, merge, sampled_in
+from robpca.execution.runtime import blas_threads_for
 from robpca.models.detectors import Z_LIMIT, Forest
 from robpca.models.factor_analysis.fit import fit_factor_model
 from robpca.models.factor_analysis.model import FactorModel
@@ -72,7 +73,12 @@ class Cleaned:
         return cls(Scatter.of(values if kept.all() else values[kept]), values[here], kept[here])
 
     def fit(self, cleaner: Cleaner, scale: bool, model: FactorModel | None = None) -> Fit:
-        return Fit(principal_components(self.scatter, scale), self.sample, self.kept, cleaner, model)
+        return Fit(_components(self.scatter, scale), self.sample, self.kept, cleaner, model)
+
+
+def _components(scatter: Scatter, scale: bool) -> Components:
+    with blas_threads_for(len(scatter.mean)):
+        return principal_components(scatter, scale)
 
 
 def fit_method(method: str, source: Chunked, sample: Sample, scale: bool, seed: int) -> Fit:
@@ -88,7 +94,7 @@ def check_method(method: str) -> None:
 
 
 def robust_fit(model: Normal, verdicts: Verdicts, sample: Sample, scale: bool) -> Fit:
-    components = principal_components(verdicts.scatter, scale)
+    components = _components(verdicts.scatter, scale)
     kept = verdicts.kept[sample.rows]
     return Fit(components, verdicts.repaired_sample, kept, partial(_repaired, model, True), model)
 
