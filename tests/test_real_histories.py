@@ -115,3 +115,8 @@ def test_clean_leaves_the_upsets_of_a_sewage_works(public_data):
     assert changed.sum(axis=None) <= 20
     assert not changed.iloc[9:12].any(axis=None)  # an upset that many columns share
     assert changed.iloc[:, 37].sum() <= 1  # sediment removal, which often dips
+
+
+def test_an_idle_turbine_among_idle_ones_is_not_dead(public_data):
+    findings = robpca.Analysis.of(public_data / "exports/wind_la_haute_borne.csv.gz").findings
+    assert "stuck" not in {finding.code for finding in findings}

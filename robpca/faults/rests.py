@@ -20,6 +20,7 @@ SUDDEN = 3.0  # times the range of a flicker, that the readings beside it move
 VISITS = 4  # to a limit, that show it to be one
 FREE = 2 / 3  # of its usual share of rows off the limit, that a saturated column may have
 STEPPED = 4.0  # times its usual travel
+STIRRED = 0.25  # deviations
 MOVED, FOLLOWS = 1.5, 0.6  # deviations of another column; the correlation that makes it a witness
 
 
@@ -42,6 +43,11 @@ def _should_have_left(hold: Event, history: History, blocks: Callable[[], Blocks
         return False
     z = history.trace(hold.column)
     if not z.min() < np.median(z[part]) < z.max():  # the very limit, at which no sensor dies by chance
+        return False
+    # A line through the running plant says little of an idle one, so the closest column must have moved.
+    correlation = np.abs((Z - Z.mean(axis=0)).T @ z) / (Z.std(axis=0) + 1e-9)
+    correlation[hold.column] = 0
+    if np.ptp(Z[part, correlation.argmax()]) < STIRRED:
         return False
     residual, least = blocks().during(Z, hold.column, part)
     inward = residual * np.sign(z[part].mean() - z.mean())
