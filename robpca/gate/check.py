@@ -133,6 +133,8 @@ class Gate:
 
     @classmethod
     def of(cls, rules: Rules | None, model: Model | None, options: dict[str, Any]) -> Gate:
+        if not isinstance(rules, Rules | None):
+            raise InputError(f"rules is a {type(rules).__name__}. Give Rules, or a model by name, as model=.")
         rules, options = rules or Rules(), dict(options)
         saved = model._saved() if isinstance(model, Fitted) else model
         saved = saved if saved is None or isinstance(saved, Saved) else load_model(saved)

@@ -19,6 +19,7 @@ from robpca.diagnosis.subject import Subject
 from robpca.execution.chunks import Sample
 from robpca.faults.events import Faults
 from robpca.gate.audit import Audit
+from robpca.io.columns.matching import Names
 from robpca.io.table import Table
 from robpca.io.values.censored import stretches_of
 from robpca.models.normal import Normal
@@ -116,7 +117,7 @@ def _graded(findings: Iterable[Finding], audit: Audit, table: Table) -> Iterator
     usual = audit.model.projection.widened(audit.profile.blank, 1.0)
     blank = {table.columns[j]: share for j, share in zip(positions, usual, strict=False) if j is not None}
     shares = dict(zip(table.columns, table.gaps / table.rows, strict=True))
-    named = {name.casefold() for fault in audit.faults for name in fault.columns}
+    named = Names(name for fault in audit.faults for name in fault.columns)
     for finding in findings:
         new = tuple(name for name in finding.columns if name not in blank)
         if finding.code in GAPS:
@@ -125,7 +126,7 @@ def _graded(findings: Iterable[Finding], audit: Audit, table: Table) -> Iterator
                 for name in finding.columns
                 if shares[name] > TIMES_THE_GAPS * blank.get(name, 0) + MORE_GAPS
             ]
-            if {name.casefold() for name in more} - named:
+            if any(name not in named for name in more):
                 yield finding
             elif finding.code != "missing" or not more:
                 yield replace(finding, severity="info" if finding.code == "missing" else "warning")

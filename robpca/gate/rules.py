@@ -14,6 +14,7 @@ from typing import Any
 from robpca.diagnosis.checks import FINDING_CODES
 from robpca.diagnosis.findings import SEVERITIES, Finding, Shares
 from robpca.errors import InputError
+from robpca.io.columns.matching import Names
 from robpca.io.formats.sources import blamed_on
 
 COLUMN_CODES = ("gone", "blank", "frozen", "shifted", "rescaled", "swapped", "shuffled", "noisy")
@@ -103,21 +104,20 @@ class Rules:
     def ignores(self, code: str, columns: Sequence[str] = ()) -> bool:
         """A finding of several columns is ignored only if each of them is."""
         named = _columns_for(code, self.ignore)
-        return "" in named or bool(columns and named >= {column.casefold() for column in columns})
+        return "" in named or bool(columns and all(column in named for column in columns))
 
     def fails(self, finding: Finding) -> bool:
         severe = self.fail_on != "never" and SEVERITIES.index(finding.severity) >= SEVERITIES.index(
             self.fail_on
         )
-        return severe or bool(
-            _columns_for(finding.code, self.fail) & {"", *map(str.casefold, finding.columns)}
-        )
+        named = _columns_for(finding.code, self.fail)
+        return severe or any(name in named for name in ("", *finding.columns))
 
 
-def _columns_for(code: str, entries: Sequence[str]) -> set[str]:
+def _columns_for(code: str, entries: Sequence[str]) -> Names:
     """Those that the entries name with this code; "" stands for all. `novel` is the monitor's `alarms`."""
     parts = (entry.partition(":") for entry in entries)
-    return {column.strip().casefold() for own, _, column in parts if own.replace("alarms", "novel") == code}
+    return Names(column for own, _, column in parts if own.replace("alarms", "novel") == code)
 
 
 def _check_limit(name: str, value: Any) -> None:

@@ -376,3 +376,8 @@ def test_a_batch_is_not_fitted_and_its_repeats_and_gaps_still_show(monkeypatch, 
     found = {finding.code: finding for finding in robpca.check(batch, model=model).findings}
     assert (found["missing"].columns, found["missing"].rows) == (("T2",), ((11, 90),))
     assert found["duplicate_rows"].rows == ((NIGHT + 1, NIGHT + 40),)
+
+
+def test_a_model_in_the_place_of_the_rules_is_named(model, night):
+    with pytest.raises(robpca.InputError, match="model="):
+        robpca.check(night, robpca.load(model))
