@@ -37,13 +37,19 @@ class Modes:
 
     def measure(self, Z: Floats) -> tuple[Floats, Floats]:
         """The squared distance from the likeliest cloud, and each cell's studentised residual."""
-        gaps = np.isnan(Z)
-        cells = self._with_background.condition(zero_gaps(Z), ~gaps)[0]
-        distance = self.clouds.place(np.where(gaps, cells.expected, Z)).distance
-        return distance, zero_gaps((Z - cells.expected) / cells.deviation)
+        expected, deviation = self._conditionals(Z)
+        distance = self.clouds.place(np.where(np.isnan(Z), expected, Z)).distance
+        return distance, zero_gaps((Z - expected) / deviation)
 
     def expected(self, Z: Floats) -> Floats:
-        return self._with_background.condition(zero_gaps(Z), ~np.isnan(Z))[0].expected
+        return self._conditionals(Z)[0]
+
+    def _conditionals(self, Z: Floats) -> Floats:
+        """What the rest of its row expects of each cell, and the deviation of that."""
+        found = np.empty((2, *Z.shape))
+        for rows, marginals in self._with_background.marginals(zero_gaps(Z), ~np.isnan(Z)):
+            found[:, rows] = marginals.moments()
+        return found
 
     def remoteness(self, Z: Floats) -> Floats:
         """Each cell's distance from the mean of all the modes, in their deviations."""

@@ -81,6 +81,14 @@ def test_wanted_cells_are_those_of_the_whole_row(mixture, rows):
     np.testing.assert_allclose(some.surprisal, np.where(wanted, every.surprisal, np.nan))
 
 
+def test_the_moments_of_whole_rows_are_those_of_their_cells(mixture, rows):
+    cells = mixture.condition(*rows)[0]
+    for own, marginals in mixture.marginals(*rows):
+        np.testing.assert_allclose(
+            marginals.moments(), [cells.expected[own], cells.deviation[own]], atol=1e-9
+        )
+
+
 @pytest.mark.parametrize("size", [0.1, 1, 30])
 def test_no_trusted_cell_is_more_surprising_than_its_bound(mixture, rows, size):
     Z, trusted = size * rows[0], rows[1]

@@ -191,20 +191,50 @@ class Marginals:
         """Under each cloud a cell is a t, which counts by the density of the row's other trusted cells."""
         values, trusted = self.Z[column, row], self.trusted[column, row]
         offset, pull, variance = (_at(own, row, column) for own in (self.offset, self.pull, self.variance))
-        pull *= trusted
-        expected = self.means[:, column] + offset - pull * variance
-        others, rest = self.known - trusted, np.maximum(self.distance[:, row] - pull * pull * variance, 0)
         log_peak = np.broadcast_to(self.log_peak, self.distance.shape)[:, row]
-        without = log_peak + np.log(variance) * (trusted / 2) + _log_kernel(rest, others)
-        share, log_without = softmax(without)
-
-        freedom, width = FREEDOM + others, (FREEDOM + rest) * variance  # the squared scale, times the freedom
+        centre = self.means[:, column] + offset
+        expected, width, without = self._under_each(
+            centre, pull, variance, trusted, self.distance[:, row], log_peak
+        )
+        (share, log_without), freedom = softmax(without), FREEDOM + self.known - trusted
         kernel = np.log(width) + (freedom + 1) * np.log1p((values - expected) ** 2 / width)
         constant = special.betaln((FREEDOM + self.known - np.arange(2)) / 2, 0.5)[1 * trusted]
         surprisal = log_without - softmax(without - kernel / 2)[1] + constant
-        mean = np.einsum("km,km->m", share, expected)
-        spread = np.einsum("km,km->m", share, width / freedom + (expected - mean) ** 2)
-        return Conditionals(mean, np.sqrt(spread), surprisal)
+        return Conditionals(*_mixed(share, expected, width / freedom), surprisal)
+
+    def moments(self) -> tuple[Floats, Floats]:
+        """(row, column): the `expected` and `deviation` of every cell, in a third of the time."""
+        centre, distance, log_peak = (
+            self.means[..., None] + self.offset,
+            self.distance[:, None],
+            self.log_peak[:, None],
+        )
+        expected, width, without = self._under_each(
+            centre, self.pull, self.variance, self.trusted, distance, log_peak
+        )
+        mean, deviation = _mixed(softmax(without)[0], expected, width / (FREEDOM + self.known - self.trusted))
+        return mean.T, deviation.T
+
+    def _under_each(
+        self,
+        centre: Floats,
+        pull: Floats,
+        variance: Floats,
+        trusted: Bools,
+        distance: Floats,
+        log_peak: Floats,
+    ) -> tuple[Floats, Floats, Floats]:
+        """The t's location, its squared scale times its freedom, and the log density of the other cells."""
+        residual = pull * trusted * variance
+        rest = np.maximum(distance - pull * residual, 0)
+        without = log_peak + np.log(variance) * (trusted / 2) + _log_kernel(rest, self.known - trusted)
+        return centre - residual, (FREEDOM + rest) * variance, without
+
+
+def _mixed(share: Floats, means: Floats, variances: Floats) -> tuple[Floats, Floats]:
+    """The mean and the deviation over the clouds."""
+    mean = np.einsum("k...,k...->...", share, means)
+    return mean, np.sqrt(np.einsum("k...,k...->...", share, variances + (means - mean) ** 2))
 
 
 def _at(values: Floats, row: Ints, column: Ints) -> Floats:
