@@ -10,7 +10,7 @@ import numpy as np
 
 from robpca.models.tags import Tag, limits_of
 from robpca.numerics.arrays import Bools, Floats, Ints
-from robpca.numerics.dials import TURN, counts_on, is_angle, may_be_angle
+from robpca.numerics.dials import TURN, counts_on, ends_with_the_dial, is_angle, may_be_angle
 from robpca.numerics.levels import MOST_HELD_LEVELS, held_levels
 
 KINDS = ("continuous", "state", "angle", "counter", "burst", "sampled")
@@ -129,7 +129,10 @@ def infer_kinds(X: Floats, follows: Bools | None, tags: Sequence[Tag]) -> Kinds:
         levels = held_levels(X[seen[:, j], j]) if tied[j] else None
         if tag.kind or sampled[j]:
             kind = tag.kind or "sampled"
-        elif dial[j] and is_angle(low[j], high[j], steps[:, j], f"{tag.name} {tag.unit}"):
+        elif dial[j] and (
+            is_angle(low[j], high[j], steps[:, j], f"{tag.name} {tag.unit}")
+            or (follows is None and ends_with_the_dial(values))
+        ):
             kind = "angle"
         elif tied[j] and _is_burst(values, X[:, j], follows is not None):
             kind = "burst"

@@ -10,10 +10,8 @@ import numpy as np
 from robpca.numerics.arrays import Floats
 
 TURN = 360.0
-CONTRARY, LEAST_STEPS = (
-    0.04,
-    20,
-)  # share of a counter's steps that may be resets or spikes; fewer show no habit
+CONTRARY = 0.04  # share of a counter's steps that may be resets or spikes
+LEAST_STEPS = 20  # fewer show no habit
 BEARING = re.compile(r"(?<![a-z])(wd|wdir|dir|deg)(?![a-z]| ?[cf]\b)|direction|azimuth|heading|bearing|°\W*$")
 
 
@@ -33,5 +31,11 @@ def is_angle(low: float, high: float, steps: Floats, name: str) -> bool:
     size = np.abs(steps) / TURN
     whole, half = ((size > 5 / 6) & (size <= 1)).sum(), (np.abs(size - 0.5) < 1 / 12).sum()
     fills_the_dial = high - low > 0.75 * TURN and whole >= max(3, half)
-    fills_the_dial |= not len(steps) and high - low > 0.95 * TURN  # with no order, only its two ends tell
     return bool(fills_the_dial or (high - low > TURN / 4 and BEARING.search(name.casefold())))
+
+
+def ends_with_the_dial(ordered: Floats) -> bool:
+    """With no order only the ends tell: readings fill a whole turn and stop there, where a tail goes on."""
+    least, low, high, most = np.quantile(ordered, [0.004, 0.02, 0.98, 0.996])
+    start = -TURN / 2 * (low < -1)
+    return bool(high - low > 0.95 * TURN and least >= start - 1 and most <= start + TURN + 1)

@@ -181,7 +181,7 @@ def stability_rule(stability: Stability) -> str:
         f"{percent(stability.noise_level)} of each column's "
         f"spread, and under {percent(stability.resampling_limit)} when "
         f"{stability.resampled_rows:,} rows are resampled{draws} "
-        f"({stability.repeats} refits each)."
+        f"(up to {stability.repeats} refits each)."
     )
 
 

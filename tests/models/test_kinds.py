@@ -141,3 +141,13 @@ def test_in_a_plant_with_modes_an_unseen_next_step_of_a_state_is_no_bad_cell():
     frame = cycling(ROWS).assign(Fan=1.0 * (np.arange(ROWS) % 97 == 50))
     cells, _ = RobustPCA(2).fit(frame).flags(frame[:2].assign(Fan=[2.0, 9.0]))
     assert cells[:, -1].tolist() == [False, True]
+
+
+def test_with_no_order_a_dial_ends_at_its_turn_and_a_tail_goes_on():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(ROWS, 2)), columns=["A", "B"])
+    table = table.assign(Round=rng.uniform(-180, 180, ROWS), Bell=(z := rng.normal(size=ROWS)) - np.median(z))
+    table["Bell"] *= 177 / table.Bell.abs().quantile(0.96)
+    table["Bell"] -= table.Bell.quantile([0.02, 0.98]).mean()
+    kinds = {sensor.column: sensor.kind for sensor in robpca.diagnose(table).sensors}
+    assert (kinds["Round"], kinds["Bell"]) == ("angle", "continuous")
