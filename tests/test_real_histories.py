@@ -120,3 +120,11 @@ def test_clean_leaves_the_upsets_of_a_sewage_works(public_data):
 def test_an_idle_turbine_among_idle_ones_is_not_dead(public_data):
     findings = robpca.Analysis.of(public_data / "exports/wind_la_haute_borne.csv.gz").findings
     assert "stuck" not in {finding.code for finding in findings}
+
+
+def test_the_season_after_a_shutdown_is_no_certain_offset(public_data):
+    table = history(public_data, "river")
+    down = table.index[18_117:20_130]
+    noise = 0.05 * table.std().to_numpy() * np.random.default_rng(0).normal(size=(len(down), 6))
+    table.loc[down] = (table.min() - 4 * table.std()).to_numpy() + noise
+    assert "error" not in {finding.severity for finding in sensor_faults(table)}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from robpca.faults.evidence import Evidence
+from robpca.faults.evidence import CLOSELY_PREDICTED, Evidence
 from robpca.faults.regression import BLOCKS, RIDGE, Blocks, Fits, curved_residuals
 from robpca.faults.shapes import Shape, fit_shape
 from robpca.models.kinds import wrapped
@@ -189,25 +189,34 @@ class Isolator:
             shapes = [replace(shape, code="drift") for shape in shapes]
         strength *= code == "noise" or (alone and not self._is_curve(columns, rows, shapes[0]))
         lead = evidence[0]
+        # A season that begins and ends out of sight looks abrupt, where a column is loosely predicted.
+        unseen = lead.abrupt and lead.usual > CLOSELY_PREDICTED and not self._edges(part)
         return Hypothesis(
-            columns, tuple(shapes), part, strength, explained, lead.own_likelihood, settled=lead.settled
+            columns,
+            tuple(shapes),
+            part,
+            strength,
+            explained,
+            lead.own_likelihood,
+            settled=lead.settled and not unseen,
         )
+
+    def _edges(self, part: slice) -> list[int]:
+        """Those at which a jump tells. Across a hole in time, every column may jump."""
+        step = np.diff(self.time)
+        inner = (i for i in (part.start, part.stop) if 0 < i < len(self.Z))
+        return [i for i in inner if step[i - 1] < HOLE * np.median(step)]
 
     def _is_alone(self, fits: Fits, columns: Ints, part: slice, abrupt: bool) -> bool:
         """If many columns leave at once, the process has moved. Two sensors may well fail together."""
         others = min(len(self.turn) // COLUMNS_FOR_CONCURRENT, MOST_CONCURRENT)
         strangeness = max(fits.strangeness[0], 1e-9)
         share = float(fits.explained_by(columns)[0] / strangeness)
-        # Across a hole in time, every column may jump.
-        step = np.diff(self.time)
-        edges = [
-            i for i in (part.start, part.stop) if 0 < i < len(self.Z) and step[i - 1] < HOLE * np.median(step)
-        ]
+        edges = self._edges(part)
         if abrupt and edges and _stepped_alone(self.Z, columns, edges):
             return True
-        if (
-            abrupt and edges and share < ALONE_TOGETHER
-        ):  # past that, the others jumped in step with each other
+        # Past that share, the others jumped in step with each other.
+        if abrupt and edges and share < ALONE_TOGETHER:
             return share > ALONE_IF_ABRUPT and np.delete(_jumps(self.Z, edges), columns).sum() <= others
         together = fits.explained_by(fits.with_concurrent(columns, others))[0] / strangeness
         return bool(share > ALONE or (share > ALONE_IF_ABRUPT and together > ALONE_TOGETHER))
