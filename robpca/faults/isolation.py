@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from robpca.faults.evidence import CLOSELY_PREDICTED, Evidence
-from robpca.faults.regression import BLOCKS, RIDGE, Blocks, Fits, curved_residuals
+from robpca.faults.regression import BLOCKS, Blocks, Fits, curved_residuals
 from robpca.faults.shapes import Shape, fit_shape
 from robpca.models.kinds import wrapped
 from robpca.models.steps import LONGEST_RUN
@@ -246,15 +246,8 @@ class Isolator:
 
 def _stepped_alone(Z: Floats, columns: Ints, edges: list[int]) -> bool:
     """Whether only these columns made the step to each edge strange. No season bears on a single step."""
-    steps = np.diff(Z, axis=0)
-    covariance = steps.T @ steps / len(steps)
-    precision = np.linalg.inv(covariance + np.diag(RIDGE * np.diag(covariance) + 1e-6))
-    steps = steps[np.array(edges) - 1]
-    pull = steps @ precision
-    own = (pull[:, columns] * np.linalg.solve(precision[np.ix_(columns, columns)], pull[:, columns].T).T).sum(
-        axis=1
-    )
-    return bool((own > np.maximum(SHARP**2, OWN_STEP * (pull * steps).sum(axis=1))).all())
+    fits = Fits.of_steps(Z, np.array(edges))
+    return bool((fits.explained_by(columns) > np.maximum(SHARP**2, OWN_STEP * fits.strangeness)).all())
 
 
 def _jumps(Z: Floats, edges: list[int]) -> Bools:

@@ -24,6 +24,18 @@ class Fits:
     excess: Floats  # (stretches, p, p) of the second moments of the pull, inside over outside
     strangeness: Floats  # (stretches,) the same for the squared Mahalanobis distance
 
+    @classmethod
+    def of_steps(cls, Z: Floats, rows: Ints) -> Fits:
+        """One for the step to each of these rows, held against all the steps."""
+        steps = np.diff(Z, axis=0)
+        covariance = steps.T @ steps / len(steps)
+        variance, steps = np.diag(covariance), steps[rows - 1]
+        precision = np.linalg.inv(covariance + np.diag(RIDGE * variance + 1e-6))
+        pull = steps @ precision
+        shared = (np.repeat(own[None], len(rows), axis=0) for own in (0 * variance, variance, precision))
+        centre, variance, precision = shared
+        return cls(centre, variance, precision, _outer(pull), (pull * steps).sum(axis=1))
+
     def explained(self) -> Floats:
         """(stretches, p): how much of the strangeness goes with each column."""
         return np.einsum("wii->wi", self.excess) / np.einsum("wii->wi", self.precision)

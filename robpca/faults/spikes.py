@@ -28,7 +28,7 @@ def spike_cells(verdicts: Verdicts, faults: Faults) -> dict[int, BadCells]:
     """Each column's bad cells, without those that another fault or chance explains."""
     rows, width = len(verdicts.mode), len(verdicts.scatter.mean)
     columns = {j: own.where(~faults.explains(j, own.row)) for j, own in verdicts.cells_by_column()}
-    for j, own in columns.items() if faults.events else ():
+    for j, own in columns.items() if not all(event.certain for event in faults.events) else ():
         sustained = within(own.row, excursions(own.row.astype(int), rows))
         columns[j] = own.where(~(sustained & faults.may_mislead(own.row)))
     columns = {j: own for j, own in columns.items() if len(own)}
