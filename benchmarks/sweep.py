@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from click.testing import CliRunner
 from pyarrow import csv
 from robpca_commands.app import app
 from scipy.signal import lfilter
-from typer.testing import CliRunner
 
 import robpca
 from benchmarks.common import seconds, show

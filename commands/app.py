@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-from typing import Annotated
 
-import typer
+import click
 
 from robpca import __version__
 
@@ -27,7 +26,16 @@ from . import (
     transform,
 )
 
-app = typer.Typer(
+
+class InOrder(click.Group):
+    """Lists the commands as they were added, the usual ones first."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=InOrder,
     help=(
         "Find what is wrong with a table of measurements, "
         "and its principal components once that is set aside."
@@ -36,11 +44,13 @@ app = typer.Typer(
         "Start with: robpca diagnose data.csv. Exit status: 0 done or passed, "
         "1 the gate failed, 2 could not do it."
     ),
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
+@click.version_option(__version__, message="robpca %(version)s", help="Show the version.")
+def app() -> None:
+    # Commands only write files. Under a notebook, this names a backend that may not be installed here.
+    os.environ["MPLBACKEND"] = "agg"
+
 
 for module in (
     diagnose,
@@ -59,20 +69,4 @@ for module in (
     monitor,
     demo,
 ):
-    app.command(module.__name__.rpartition(".")[2])(module.run)
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        typer.echo(f"robpca {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _main(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
-) -> None:
-    # Commands only write files. Under a notebook, this names a backend that may not be installed here.
-    os.environ["MPLBACKEND"] = "agg"
+    app.add_command(module.run)

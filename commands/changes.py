@@ -1,31 +1,30 @@
 from __future__ import annotations
 
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Any
 
-import typer
+from click import argument, option
 
-from .options import COUNT, READING, TAGS, Json, Report
+from .options import COUNT, READING, TAGS, with_json, with_report
 from .shell import command, print_json
-
-Periods = Annotated[
-    list[str],
-    typer.Argument(
-        metavar="BEFORE [AFTER]",
-        help="Two tables, or one with --at. Each may be a folder, and one may be - for standard input.",
-    ),
-]
-At = Annotated[
-    str | None,
-    typer.Option(
-        "--at",
-        metavar="TIME",
-        help="Where the second period of one table begins: a time, or a row number if it has no time.",
-    ),
-]
 
 
 @command(TAGS, COUNT, READING)
-def run(files: Periods, at: At = None, json: Json = False, report: Report = None, **options: Any) -> None:
+@argument(
+    "files",
+    nargs=-1,
+    required=True,
+    metavar="BEFORE [AFTER]",
+    help="Two tables, or one with --at. Each may be a folder, and one may be - for standard input.",
+)
+@option(
+    "--at",
+    metavar="TIME",
+    help="Where the second period of one table begins: a time, or a row number if it has no time.",
+)
+@with_json
+@with_report
+def run(files: list[str], json: bool, report: Path | None, **options: Any) -> None:
     """What differs between two periods, by how much, and since when.
 
     Example: robpca changes last-week.csv this-week.csv --report changes.html
@@ -37,7 +36,7 @@ def run(files: Periods, at: At = None, json: Json = False, report: Report = None
         raise InputError(
             "give at most two tables. To read several files as one period, put them in a folder."
         )
-    result = changes(*files, at=at, **options)
+    result = changes(*files, **options)
     if report is not None:
         write_text(report, result.to_html())
     if json:

@@ -1,59 +1,55 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+from click import Option, argument, option
+from click.exceptions import Exit
 
-from .options import CLUSTER, FITTING, READING, TAGS, Json, only
+from .options import CLUSTER, FITTING, READING, TAGS, take, with_json, with_model, with_report
 from .shell import CANNOT, command, complain, print_json
 
+RULES = (
+    Option(["--fail-on"], metavar="SEVERITY", help="error (default), warning, info or never."),
+    Option(
+        ["--fail"],
+        multiple=True,
+        metavar="CODE[:COLUMN]",
+        help="A finding that fails at any severity, such as novel; repeatable.",
+    ),
+    Option(["--ignore"], multiple=True, metavar="CODE[:COLUMN]", help="A finding to ignore; repeatable."),
+    Option(["--max-missing"], type=float, help="Share of cells that may be gaps."),
+    Option(["--max-bad-cells"], type=float, help="Share of cells that may be bad."),
+    Option(["--max-outlying-rows"], type=float, help="Share of rows that may be outlying."),
+    Option(["--min-rows"], type=int, help="Least number of rows with values."),
+    Option(["--min-rank"], type=int, help="Least number of independent columns."),
+    Option(["--max-angle"], type=float, help="Degrees between standard and robust components."),
+    Option(["--max-loading-change"], type=float, help="How far a loading vector may move."),
+)
 
-@command(FITTING, TAGS, READING, CLUSTER)
+
+@command(RULES, FITTING, TAGS, READING, CLUSTER)
+@argument(
+    "files",
+    nargs=-1,
+    required=True,
+    metavar="FILE...",
+    help="Tables to check, each on its own. A folder is one table.",
+)
+@with_model("Also hold each table against this baseline.", required=False)
+@option("--config", type=Path, help="Rules. Default: robpca.toml, or [tool.robpca] in pyproject.toml.")
+@option("--split", metavar="LENGTH", help="Check each part on its own: 1d, 8h, 30min or 500rows.")
+@with_report
+@option("--junit", type=Path, help="Also write the results as JUnit XML.")
+@with_json
 def run(
-    files: Annotated[
-        list[str],
-        typer.Argument(metavar="FILE...", help="Tables to check, each on its own. A folder is one table."),
-    ],
-    models: Annotated[
-        list[Path] | None,
-        typer.Option("--model", metavar="MODEL", help="Also hold each table against this baseline."),
-    ] = None,
-    config: Annotated[
-        Path | None, typer.Option(help="Rules. Default: robpca.toml, or [tool.robpca] in pyproject.toml.")
-    ] = None,
-    fail_on: Annotated[
-        str | None, typer.Option(metavar="SEVERITY", help="error (default), warning, info or never.")
-    ] = None,
-    fail: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="CODE[:COLUMN]", help="A finding that fails at any severity, such as novel; repeatable."
-        ),
-    ] = None,
-    ignore: Annotated[
-        list[str] | None, typer.Option(metavar="CODE[:COLUMN]", help="A finding to ignore; repeatable.")
-    ] = None,
-    max_missing: Annotated[float | None, typer.Option(help="Share of cells that may be gaps.")] = None,
-    max_bad_cells: Annotated[float | None, typer.Option(help="Share of cells that may be bad.")] = None,
-    max_outlying_rows: Annotated[
-        float | None, typer.Option(help="Share of rows that may be outlying.")
-    ] = None,
-    min_rows: Annotated[int | None, typer.Option(help="Least number of rows with values.")] = None,
-    min_rank: Annotated[int | None, typer.Option(help="Least number of independent columns.")] = None,
-    max_angle: Annotated[
-        float | None, typer.Option(help="Degrees between standard and robust components.")
-    ] = None,
-    max_loading_change: Annotated[
-        float | None, typer.Option(help="How far a loading vector may move.")
-    ] = None,
-    split: Annotated[
-        str | None,
-        typer.Option(metavar="LENGTH", help="Check each part on its own: 1d, 8h, 30min or 500rows."),
-    ] = None,
-    report: Annotated[Path | None, typer.Option(help="Also write the results as an HTML page.")] = None,
-    junit: Annotated[Path | None, typer.Option(help="Also write the results as JUnit XML.")] = None,
-    json: Json = False,
+    files: list[str],
+    model: Path | None,
+    config: Path | None,
+    split: str | None,
+    report: Path | None,
+    junit: Path | None,
+    json: bool,
     **options: Any,
 ) -> None:
     """The gate: exit 0 passed, 1 failed, 2 could not check.
@@ -67,21 +63,8 @@ def run(
     from robpca.io.write import protect, write_text
     from robpca.models.storage import load_model
 
-    model = only(models) if models else None
     protect(FILES, junit, report)
-    rules = Rules.load(
-        config,
-        fail_on=fail_on,
-        fail=fail,
-        ignore=ignore,
-        max_missing=max_missing,
-        max_bad_cells=max_bad_cells,
-        max_outlying_rows=max_outlying_rows,
-        min_rows=min_rows,
-        min_rank=min_rank,
-        max_angle=max_angle,
-        max_loading_change=max_loading_change,
-    )
+    rules = Rules.load(config, **take(RULES, options))
     saved = None if model is None else load_model(model)
     results: dict[str, GateResult | str] = {}
     for file in files:
@@ -109,4 +92,4 @@ def run(
         from .views import gate as view
 
         (view.show_gate if split is None else view.show_parts)(checked)
-    raise typer.Exit(CANNOT if len(checked) < len(results) else int(not all(checked)))
+    raise Exit(CANNOT if len(checked) < len(results) else int(not all(checked)))

@@ -1,37 +1,36 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+from click import option
 
-from .options import CLUSTER, READING, SEED, TAGS, Files, Json
+from .options import CLUSTER, READING, SEED, TAGS, listed, with_files, with_json
 from .shell import command, print_json
 
 
 @command(SEED, TAGS, READING, CLUSTER)
+@with_files
+@option("-o", "--output", type=Path, required=True, help="The copy: .csv, .xlsx or .parquet.")
+@option("--log", type=Path, help="The list of changes. Default: beside the copy, as NAME.changes.csv.")
+@option("--flags", type=Path, help="Also write a table of the input's shape, with a code for each cell.")
+@option("--fill", metavar="NAME", default="auto", help="auto (default), model, linear, knn, median or blank.")
+@option("--only-gaps", is_flag=True, help="Change no value that is there.")
+@option(
+    "--include",
+    multiple=True,
+    metavar="A,B",
+    help="Also change these: doubtful, excursions, rows, outages, remarks, sampled, "
+    "stuck, drift, offset, gain, noise, or all.",
+)
+@with_json
 def run(
-    files: Files,
-    output: Annotated[Path, typer.Option("-o", "--output", help="The copy: .csv, .xlsx or .parquet.")],
-    log: Annotated[
-        Path | None, typer.Option(help="The list of changes. Default: beside the copy, as NAME.changes.csv.")
-    ] = None,
-    flags: Annotated[
-        Path | None, typer.Option(help="Also write a table of the input's shape, with a code for each cell.")
-    ] = None,
-    fill: Annotated[
-        str, typer.Option(metavar="NAME", help="auto, model, linear, knn, median or blank.")
-    ] = "auto",
-    only_gaps: Annotated[bool, typer.Option("--only-gaps", help="Change no value that is there.")] = False,
-    include: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="A,B",
-            help="Also change these: doubtful, excursions, rows, outages, remarks, sampled, "
-            "stuck, drift, offset, gain, noise, or all.",
-        ),
-    ] = None,
-    json: Json = False,
+    files: list[str],
+    output: Path,
+    log: Path | None,
+    flags: Path | None,
+    include: list[str],
+    json: bool,
     **options: Any,
 ) -> None:
     """Write a repaired copy, and a log of each change.
@@ -42,10 +41,7 @@ def run(
     from robpca.documents import document
 
     log = log or output.with_name(f"{Path(output.name.removesuffix('.gz')).stem}.changes.csv")
-    kinds = [kind.strip() for entry in include or () for kind in entry.split(",")]
-    result = clean(
-        files, output, log=log, flags=flags, fill=fill, only_gaps=only_gaps, include=kinds, **options
-    )
+    result = clean(files, output, log=log, flags=flags, include=listed(include), **options)
     if json:
         names = ("filler", "fillers", "trial_errors", "changed", "left", "not_kept", "notes")
         figures = {name: getattr(result, name) for name in names}

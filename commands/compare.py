@@ -1,33 +1,39 @@
 from __future__ import annotations
 
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Any
 
-import typer
+from click import option
 
-from .options import CLUSTER, COUNT, READING, SEGMENTS, TAGS, Files, Json, Out, Report
+from .options import (
+    CLUSTER,
+    COUNT,
+    READING,
+    SEGMENTS,
+    TAGS,
+    listed,
+    with_files,
+    with_json,
+    with_out,
+    with_report,
+)
 from .shell import command, print_json
-
-Methods = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--method",
-        metavar="A,B",
-        help=(
-            "To set beside standard PCA: robust (default), pcp, zscore-knn, "
-            "isolation-forest, or all. The first is the reference."
-        ),
-    ),
-]
 
 
 @command(COUNT, SEGMENTS, TAGS, READING, CLUSTER)
+@with_files
+@option(
+    "--method",
+    multiple=True,
+    metavar="A,B",
+    help="To set beside standard PCA: robust (default), pcp, zscore-knn, "
+    "isolation-forest, or all. The first is the reference.",
+)
+@with_json
+@with_report
+@with_out
 def run(
-    files: Files,
-    method: Methods = None,
-    json: Json = False,
-    report: Report = None,
-    out: Out = None,
-    **options: Any,
+    files: list[str], method: list[str], json: bool, report: Path | None, out: Path | None, **options: Any
 ) -> None:
     """Standard against robust components, and why they differ.
 
@@ -38,7 +44,7 @@ def run(
     from robpca.io.write import write_text
     from robpca.models.methods import METHODS
 
-    named = [name.strip() for entry in method or () for name in entry.split(",")]
+    named = listed(method)
     methods = [name for name in (METHODS if "all" in named else named) if name != "standard"] or ["robust"]
     analysis = Analysis.of(files, method=methods[0], **options)
     comparison = analysis.compare(*methods)

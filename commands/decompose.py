@@ -1,29 +1,21 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+from click import option
 
-from .options import READING, SEED, TAGS, Files, Json
+from .options import READING, SEED, TAGS, with_files, with_json
 from .shell import command, print_json
 
 
 @command(SEED, TAGS, READING)
-def run(
-    files: Files,
-    out: Annotated[
-        Path, typer.Option("--out", metavar="DIR", help="The folder for low_rank.csv and sparse.csv.")
-    ],
-    exact: Annotated[
-        bool, typer.Option("--exact", help="Allow no noise: the two tables add up to the input.")
-    ] = False,
-    sparsity: Annotated[
-        float | None, typer.Option(help="The weight of the sparse part. Default 1/sqrt(max(n, p)).")
-    ] = None,
-    json: Json = False,
-    **options: Any,
-) -> None:
+@with_files
+@option("--out", type=Path, required=True, metavar="DIR", help="The folder for low_rank.csv and sparse.csv.")
+@option("--exact", is_flag=True, help="Allow no noise: the two tables add up to the input.")
+@option("--sparsity", type=float, help="The weight of the sparse part. Default 1/sqrt(max(n, p)).")
+@with_json
+def run(files: list[str], out: Path, exact: bool, sparsity: float | None, json: bool, **options: Any) -> None:
     """Split a table into a low-rank and a sparse table.
 
     Example: robpca decompose data.csv --out parts

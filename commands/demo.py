@@ -1,25 +1,27 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+from click import IntRange, argument, option
 
 from .diagnose import present
-from .options import Json, Report
+from .options import with_json, with_report
 from .shell import command, print_json
 
 
 @command()
-def run(
-    name: Annotated[str, typer.Argument(help="reactor, plant, iris, wide, correlated or all.")] = "plant",
-    out: Annotated[
-        Path, typer.Option("--out", metavar="DIR", help="The folder for the table and its report.")
-    ] = Path("robpca-demo"),
-    seed: Annotated[int, typer.Option(min=0)] = 0,
-    json: Json = False,
-    report: Report = None,
-) -> None:
+@argument("name", default="plant", help="reactor, plant (default), iris, wide, correlated or all.")
+@option(
+    "--out",
+    type=Path,
+    default="robpca-demo",
+    metavar="DIR",
+    help="The folder for the table and its report. Default robpca-demo.",
+)
+@option("--seed", type=IntRange(0), default=0, metavar="N", help="Seeds the table. Default 0.")
+@with_json
+@with_report
+def run(name: str, out: Path, seed: int, json: bool, report: Path | None) -> None:
     """Write a sample table and diagnose it.
 
     Example: robpca demo plant --report plant.html

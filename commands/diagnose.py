@@ -1,11 +1,23 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+from click import option
 
-from .options import CLUSTER, FITTING, READING, SEGMENTS, STABILITY, TAGS, TOLERANCE, Files, Json, Out, Report
+from .options import (
+    CLUSTER,
+    FITTING,
+    READING,
+    SEGMENTS,
+    STABILITY,
+    TAGS,
+    TOLERANCE,
+    with_files,
+    with_json,
+    with_out,
+    with_report,
+)
 from .shell import command, print_json
 
 if TYPE_CHECKING:
@@ -13,18 +25,19 @@ if TYPE_CHECKING:
 
 
 @command(FITTING, SEGMENTS, TAGS, READING, TOLERANCE, STABILITY, CLUSTER)
+@with_files
+@with_json
+@with_report
+@with_out
+@option(
+    "--all",
+    "everything",
+    is_flag=True,
+    help="Print every finding and section, not just what fits one screen.",
+)
+@option("--detectors", is_flag=True, help="Also compare z-scores, the MAD and Isolation Forest.")
 def run(
-    files: Files,
-    json: Json = False,
-    report: Report = None,
-    out: Out = None,
-    everything: Annotated[
-        bool, typer.Option("--all", help="Print every finding and section, not just what fits one screen.")
-    ] = False,
-    detectors: Annotated[
-        bool, typer.Option("--detectors", help="Also compare z-scores, the MAD and Isolation Forest.")
-    ] = False,
-    **options: Any,
+    files: list[str], json: bool, report: Path | None, out: Path | None, everything: bool, **options: Any
 ) -> None:
     """What is wrong, the components, and how far to trust them.
 
@@ -37,7 +50,7 @@ def run(
         from robpca.report.folder import table_paths
 
         protect(files, report, *table_paths(out))
-    present(diagnose(files, detectors=detectors, **options), json, report, out, everything)
+    present(diagnose(files, **options), json, report, out, everything)
 
 
 def present(

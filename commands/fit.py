@@ -2,38 +2,34 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+from click import Option, option
 
-from .options import CLUSTER, FITTING, READING, TAGS, Files, Json
+from .options import CLUSTER, FITTING, READING, TAGS, take, with_files, with_json
 from .shell import command, complain, print_json
 
+ALARMS = (
+    Option(["--alpha"], type=float, help="The share of healthy rows that may raise an alarm. Default 0.01."),
+    Option(
+        ["--lags"], type=int, help="Judge each row against what this many earlier rows predict. Default 0."
+    ),
+    Option(["--smoothing"], type=float, help="The newest row's weight in the alarm statistic. Default 1."),
+    Option(["--window"], type=int, help="Rows in each window of the loading alarm."),
+)
 
-@command(FITTING, TAGS, READING, CLUSTER)
-def run(
-    files: Files,
-    output: Annotated[Path, typer.Option("-o", "--output", metavar="MODEL", help="The model file to write.")],
-    add_to: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="MODEL", help="Add these rows to a model as normal too, after the plant has changed."
-        ),
-    ] = None,
-    alpha: Annotated[
-        float | None, typer.Option(help="The share of healthy rows that may raise an alarm. Default 0.01.")
-    ] = None,
-    lags: Annotated[
-        int | None,
-        typer.Option(help="Judge each row against what this many earlier rows predict. Default 0."),
-    ] = None,
-    smoothing: Annotated[
-        float | None, typer.Option(help="The newest row's weight in the alarm statistic. Default 1.")
-    ] = None,
-    window: Annotated[int | None, typer.Option(help="Rows in each window of the loading alarm.")] = None,
-    json: Json = False,
-    **options: Any,
-) -> None:
+
+@command(ALARMS, FITTING, TAGS, READING, CLUSTER)
+@with_files
+@option("-o", "--output", type=Path, required=True, metavar="MODEL", help="The model file to write.")
+@option(
+    "--add-to",
+    type=Path,
+    metavar="MODEL",
+    help="Add these rows to a model as normal too, after the plant has changed.",
+)
+@with_json
+def run(files: list[str], output: Path, add_to: Path | None, json: bool, **options: Any) -> None:
     """Save a model for transform, check and monitor.
 
     Example: robpca fit healthy.csv -o plant.model
@@ -47,11 +43,10 @@ def run(
     from robpca.monitoring.fitting import fit_saved
     from robpca.monitoring.learning import check_options
 
-    given = {"alpha": alpha, "lags": lags, "smoothing": smoothing, "window": window}
-    monitoring: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if add_to is not None:
-        _add(files, add_to, output, json, **monitoring, **options)
+        _add(files, add_to, output, json, **options)
         return
+    monitoring = take(ALARMS, options)
     analysis = Analysis.of(files, **options)
     check_options(**monitoring)  # before the fit, which may be long
     model, refusal = fit_saved(

@@ -2,12 +2,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from .options import CLUSTER, FITTING, READING, SEGMENTS, TAGS, Files, Json
+from .options import CLUSTER, FITTING, READING, SEGMENTS, TAGS, with_files, with_json
 from .shell import command, print_json
 
 
 @command(TAGS, SEGMENTS, FITTING, READING, CLUSTER)
-def run(files: Files, json: Json = False, **options: Any) -> None:
+@with_files
+@with_json
+def run(files: list[str], json: bool, **options: Any) -> None:
     """What each component says, in the table's units.
 
     Example: robpca interpret data.csv --tags tags.csv --label fault

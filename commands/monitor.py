@@ -4,24 +4,28 @@ import sys
 from io import BufferedIOBase
 from json import dumps
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Any, cast
 
-import typer
+from click import echo, option
 
-from .options import CLUSTER, READING, TAGS, Files, Json, Model, Out, Report, only
+from .options import CLUSTER, READING, TAGS, with_files, with_json, with_model, with_out, with_report
 from .shell import before_output, command, print_json
 
 
 @command(TAGS, READING, CLUSTER)
+@with_files
+@with_model()
+@option("-o", "--output", type=Path, help="Write every row's statistics and alarm.")
+@with_json
+@with_report
+@with_out
 def run(
-    files: Files,
-    models: Model,
-    output: Annotated[
-        Path | None, typer.Option("-o", "--output", help="Write every row's statistics and alarm.")
-    ] = None,
-    json: Json = False,
-    report: Report = None,
-    out: Out = None,
+    files: list[str],
+    model: Path,
+    output: Path | None,
+    json: bool,
+    report: Path | None,
+    out: Path | None,
     **options: Any,
 ) -> None:
     """Alarms against a baseline, with the columns to blame.
@@ -39,7 +43,6 @@ def run(
     from robpca.monitoring.live import follow
     from robpca.monitoring.report import monitor_table
 
-    model = only(models)
     protect(files, output, tables=True)
     saved = with_tags(load_model(model), options.pop("tags", None))
     if files == ["-"]:
@@ -50,7 +53,7 @@ def run(
         reading = ReadOptions(**options_for(saved, **options))
         before_output()
         for answers in follow(cast(BufferedIOBase, sys.stdin.buffer), saved, reading):
-            typer.echo("\n".join(map(dumps, answers)))
+            echo("\n".join(map(dumps, answers)))
         return
 
     table = read_for(files, saved, **options)

@@ -1,35 +1,39 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+from click import IntRange, option
 
-from .options import CLUSTER, READING, SEED, TAGS, Files, Json
+from .options import CLUSTER, READING, SEED, TAGS, with_files, with_json
 from .shell import command, print_json
 
 
 @command(SEED, TAGS, READING, CLUSTER)
+@with_files
+@option(
+    "--method", default="robust", metavar="NAME", help="robust (default), zscore, mad or isolation-forest."
+)
+@option("--threshold", type=float, help="The cut for zscore (default 3) or mad (3.5).")
+@option("--contamination", type=float, help="The share of rows that isolation-forest flags.")
+@option("-o", "--output", type=Path, help="Write every row's score and flag.")
+@option("--cells", type=Path, help="Write every flagged cell.")
+@option(
+    "--top", type=IntRange(0), default=10, metavar="N", help="How many rows and cells to list. Default 10."
+)
+@with_json
 def run(
-    files: Files,
-    method: Annotated[
-        str, typer.Option(metavar="NAME", help="robust, zscore, mad or isolation-forest.")
-    ] = "robust",
-    threshold: Annotated[
-        float | None, typer.Option(help="The cut for zscore (default 3) or mad (3.5).")
-    ] = None,
-    contamination: Annotated[
-        float | None, typer.Option(help="The share of rows that isolation-forest flags.")
-    ] = None,
-    output: Annotated[
-        Path | None, typer.Option("-o", "--output", help="Write every row's score and flag.")
-    ] = None,
-    cells: Annotated[Path | None, typer.Option(help="Write every flagged cell.")] = None,
-    top: Annotated[int, typer.Option(min=0, help="How many rows and cells to list.")] = 10,
-    json: Json = False,
+    files: list[str],
+    method: str,
+    threshold: float | None,
+    contamination: float | None,
+    output: Path | None,
+    cells: Path | None,
+    top: int,
+    json: bool,
     **options: Any,
 ) -> None:
-    """Outlying rows and cells, worst first, and what other detectors make of them.
+    """Outlying rows and cells, worst first, beside other detectors.
 
     Example: robpca outliers data.csv --method zscore -o scores.csv
     """

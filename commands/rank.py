@@ -2,12 +2,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from .options import CLUSTER, FITTING, READING, TAGS, TOLERANCE, Files, Json
+from .options import CLUSTER, FITTING, READING, TAGS, TOLERANCE, with_files, with_json
 from .shell import command, print_json
 
 
 @command(TOLERANCE, FITTING, TAGS, READING, CLUSTER)
-def run(files: Files, json: Json = False, **options: Any) -> None:
+@with_files
+@with_json
+def run(files: list[str], json: bool, **options: Any) -> None:
     """Rank, redundant columns, and the error against k.
 
     Example: robpca rank data.csv --tolerance 1e-6

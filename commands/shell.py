@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import gc
-import inspect
 import json
 import os
 import signal
@@ -17,12 +16,13 @@ from functools import wraps
 from pathlib import Path
 from typing import Any
 
-import typer
+import click
+from click.exceptions import Exit
 
 from robpca.errors import InputError
 from robpca.wording import listing, printable
 
-from .options import CLUSTER, PARSERS
+from .options import CLUSTER, take
 
 CANNOT, CLOSED_PIPE = 2, 141
 QUIET_SECONDS = 1.0  # work shorter than this shows no progress
@@ -30,7 +30,7 @@ INSIST_SECONDS = 0.2
 STOPS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 # The parameters of any command that name files.
 INPUTS, OUTPUTS = (
-    ("files", "tags", "models", "add_to", "config"),
+    ("files", "tags", "model", "add_to", "config"),
     ("output", "log", "flags", "cells", "report", "junit"),
 )
 
@@ -38,37 +38,29 @@ _on_output: list[Callable[[], None]] = []
 _replaced: list[Path] = []  # outputs that were there before, until that is said
 
 
-def command(*groups: tuple[inspect.Parameter, ...]) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Add shared options to a command. Those that the user gives arrive in its `**options`."""
+def command(*groups: tuple[click.Option, ...]) -> Callable[[Callable[..., None]], click.Command]:
+    """Make a command, named as its module. Of the `groups`, those given arrive in its `**options`."""
     shared = [option for group in groups for option in group]
 
-    def decorate(function: Callable[..., None]) -> Callable[..., None]:
+    def decorate(function: Callable[..., None]) -> click.Command:
+        @click.command(function.__module__.rpartition(".")[2])
         @wraps(function)
-        def run(**given: Any) -> None:
-            unset = {option.name for option in shared if given[option.name] is None}
-            given = {
-                name: PARSERS[name](v) if name in PARSERS else v
-                for name, v in given.items()
-                if name not in unset
-            }
-            workers, scheduler = (given.pop(option.name, None) for option in CLUSTER)
+        def run(**parsed: Any) -> None:
+            unset = {option.name for option in shared if parsed[option.name] in (None, ())}
+            given = {name: value for name, value in parsed.items() if name not in unset}
+            given |= {name: list(value) for name, value in given.items() if isinstance(value, tuple)}
+            cluster = take(CLUSTER, given)
             with (
                 _stoppable(),
                 _tidy_endings(),
                 _rare_collections(),
                 _progress(),
-                _cluster(workers, scheduler),
+                _cluster(**cluster),
                 _careful_outputs(given),
             ):
                 function(**given)
 
-        own = [
-            p
-            for p in inspect.signature(function, eval_str=True).parameters.values()
-            if p.kind != p.VAR_KEYWORD
-        ]
-        run.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *shared)}
+        run.params += shared
         return run
 
     return decorate
@@ -103,12 +95,12 @@ def before_output() -> None:
 
 def print_json(document: Any) -> None:
     before_output()
-    typer.echo(json.dumps(document, allow_nan=False))
+    click.echo(json.dumps(document, allow_nan=False))
 
 
 def complain(message: object) -> None:
     before_output()
-    typer.echo(f"robpca: {printable(str(message))}", err=True)
+    click.echo(f"robpca: {printable(str(message))}", err=True)
 
 
 @contextmanager
@@ -150,11 +142,11 @@ def _tidy_endings() -> Iterator[None]:
             finally:
                 sys.stdout.flush()
             return
-        except (typer.Exit, typer.BadParameter):
+        except Exit:
             raise
         except BrokenPipeError:  # the reader has gone; status 1 would read as a failed gate
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush fails too
-            raise typer.Exit(CLOSED_PIPE) from None
+            raise Exit(CLOSED_PIPE) from None
         except InputError as error:
             complain(error)
         except MemoryError:
@@ -165,7 +157,7 @@ def _tidy_endings() -> Iterator[None]:
             complain(
                 f"failed unexpectedly ({error!r}). Set ROBPCA_DEBUG=1 to see where, and please report it."
             )
-        raise typer.Exit(CANNOT)
+        raise Exit(CANNOT)
 
 
 @contextmanager
@@ -210,7 +202,7 @@ def _progress() -> Iterator[None]:
 
 
 @contextmanager
-def _cluster(workers: int | None, scheduler: str | None) -> Iterator[None]:
+def _cluster(workers: int | None = None, scheduler: str | None = None) -> Iterator[None]:
     with ExitStack() as stack:
         if workers is not None or scheduler is not None:
             from robpca.execution.cluster import on_cluster

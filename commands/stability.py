@@ -2,12 +2,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from .options import CLUSTER, FITTING, READING, STABILITY, TAGS, Files, Json
+from .options import CLUSTER, FITTING, READING, STABILITY, TAGS, with_files, with_json
 from .shell import command, print_json
 
 
 @command(STABILITY, FITTING, TAGS, READING, CLUSTER)
-def run(files: Files, json: Json = False, **options: Any) -> None:
+@with_files
+@with_json
+def run(files: list[str], json: bool, **options: Any) -> None:
     """How far the loadings move under noise, spikes and resampling.
 
     Example: robpca stability data.csv -k 3 --levels 0.05,0.1,0.3

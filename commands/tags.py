@@ -1,21 +1,19 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+from click import option
 
-from .options import CLUSTER, READING, SEED, TAGS, Files, Json
+from .options import CLUSTER, READING, SEED, TAGS, with_files, with_json
 from .shell import command, print_json
 
 
 @command(TAGS, SEED, READING, CLUSTER)
-def run(
-    files: Files,
-    output: Annotated[Path | None, typer.Option("-o", "--output", help="The tags file to write.")] = None,
-    json: Json = False,
-    **options: Any,
-) -> None:
+@with_files
+@option("-o", "--output", type=Path, help="The tags file to write.")
+@with_json
+def run(files: list[str], output: Path | None, json: bool, **options: Any) -> None:
     """Each column's kind, unit and instrument, for you to correct.
 
     Example: robpca tags data.csv -o tags.csv

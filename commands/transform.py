@@ -1,27 +1,21 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+from click import option
 
-from .options import CLUSTER, READING, Files, Json, Model, only
+from .options import CLUSTER, READING, with_files, with_json, with_model
 from .shell import command, print_json
 
 
 @command(READING, CLUSTER)
-def run(
-    files: Files,
-    models: Model,
-    output: Annotated[
-        Path, typer.Option("-o", "--output", help="The table to write: .csv, .xlsx or .parquet.")
-    ],
-    reconstruct: Annotated[
-        bool, typer.Option("--reconstruct", help="Write the table as the components rebuild it.")
-    ] = False,
-    json: Json = False,
-    **options: Any,
-) -> None:
+@with_files
+@with_model()
+@option("-o", "--output", type=Path, required=True, help="The table to write: .csv, .xlsx or .parquet.")
+@option("--reconstruct", is_flag=True, help="Write the table as the components rebuild it.")
+@with_json
+def run(files: list[str], model: Path, output: Path, reconstruct: bool, json: bool, **options: Any) -> None:
     """Write the scores of a table, or the rebuilt table.
 
     Example: robpca transform today.csv --model plant.model -o scores.csv
@@ -32,7 +26,6 @@ def run(
     from robpca.models.storage import load_model
     from robpca.models.tables import read_for, transformed
 
-    model = only(models)
     protect(files, output, tables=True)
     saved = load_model(model)
     table = read_for(files, saved, **options)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from hypothesis import settings
-from typer.testing import CliRunner
 
 from commands.app import app
 

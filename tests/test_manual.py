@@ -71,7 +71,7 @@ def test_links_lead_somewhere(page):
     ("page", "names"),
     [
         ("findings", FINDING_CODES),
-        ("commands", [command.name for command in app.registered_commands]),
+        ("commands", list(app.commands)),
         ("python", [*robpca.__all__, *robpca.plots.__all__]),
     ],
 )

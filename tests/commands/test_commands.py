@@ -150,6 +150,6 @@ def test_heavy_libraries_load_only_when_needed(save):
 
 def test_the_library_imports_no_terminal_library():
     code = "import sys, robpca; [getattr(robpca, name) for name in robpca.__all__]; print(*sys.modules)"
-    assert not {"typer", "rich"} & set(
+    assert not {"click", "rich"} & set(
         subprocess.check_output([sys.executable, "-c", code], text=True).split()
     )
