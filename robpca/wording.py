@@ -6,6 +6,8 @@ import math
 import re
 from collections.abc import Sequence
 
+from robpca.durations import DAY, HOUR, MINUTE
+
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
@@ -48,7 +50,7 @@ def with_unit(name: str, unit: str) -> str:
 
 def time_unit(seconds: float) -> tuple[int, str]:
     """The unit that suits so long a time: its seconds, and its name."""
-    for size, unit in ((86400, "days"), (3600, "h"), (60, "min")):
+    for size, unit in ((DAY, "days"), (HOUR, "h"), (MINUTE, "min")):
         if abs(seconds) >= 2 * size or (abs(seconds) == size and unit != "days"):
             return size, unit
     return 1, "s"
