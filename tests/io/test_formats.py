@@ -63,7 +63,10 @@ def test_encodings_and_line_ends(frame, save, encoding, newline):
     [
         (["Größe", "Druck", "Fluss"], "cp1252"),
         (["Température", "Pression", "Débit"], "cp1252"),
+        (["Unité [%]", "à vide", "Coût"], "cp1252"),
+        (["PM10 µg/m³", "Dir °", "Err ±"], "cp1252"),
         (["温度", "压力", "流量"], "gb18030"),
+        (["データ", "ポンプ", "レベル"], "cp932"),
     ],
 )
 def test_a_few_names_among_many_numbers_tell_the_encoding(frame, save, names, encoding):

@@ -28,6 +28,9 @@ from robpca.io.values.formulas import all_restored, restored
 # A table has too little text to tell more encodings apart.
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 ENCODINGS += ["cp1252", "cp1251", "cp1253", "cp1254", "gb18030", "cp932"]
+# The lines that say something of the encoding. Rows of digits would drown them, and a lone é, ° or µ is
+# as like a letter of any other alphabet.
+TELLING = re.compile(rb"[\x80-\xff][^ ]?[\x80-\xff]")
 ENCODING_BYTES = 8_000_000
 BLOCK_CHARACTERS = 4_000_000
 LEAST_BLOCK_ROWS = 100  # a block costs something for each column, so a wide one must not be short
@@ -38,7 +41,8 @@ MARKUP = r'\s*(\[?\s*\{\s*("|$)|\[\s*$|<(\?xml|!doctype|html|table)\b)'
 
 
 def open_delimited(stream: IO[bytes], options: ReadOptions) -> Grid:
-    encoding = options.encoding or _guess_encoding(stream)
+    encoding = options.encoding or guess_encoding(stream.read(ENCODING_BYTES))
+    stream.seek(0)
     text = _decode(stream, encoding)
     lines = _head_lines(text)
     if lines and re.match(MARKUP, lines[0].lstrip(BOM), re.IGNORECASE):
@@ -47,19 +51,17 @@ def open_delimited(stream: IO[bytes], options: ReadOptions) -> Grid:
     return _grid(lines, text, options, [f"encoding {encoding} (--encoding)"] * guessed)
 
 
-def _guess_encoding(stream: IO[bytes]) -> str:
-    start = stream.read(ENCODING_BYTES)
-    stream.seek(0)
+def guess_encoding(start: bytes) -> str:
     start = start[: padding // 4 * 4] if (padding := start.find(PADDING)) > len(PADDING) else start
     if start.isascii() and b"\0" not in start:
         return "utf-8"
-    # Rows of digits say nothing of the encoding, and would drown the few names that do.
-    telling = (
-        start if b"\0" in start else b"\n".join(line for line in start.splitlines() if not line.isascii())
-    )
+    lines = (line for line in start.splitlines() if not line.isascii() and TELLING.search(line))
+    telling = start if b"\0" in start else b"\n".join(lines)
     import chardet  # its models take longer to load than a small table takes to read
 
-    encoding = chardet.detect(telling, max_bytes=ENCODING_BYTES, include_encodings=ENCODINGS)["encoding"]
+    encoding = chardet.detect(
+        telling, max_bytes=ENCODING_BYTES, include_encodings=ENCODINGS, empty_input_encoding="Windows-1252"
+    )["encoding"]
     if encoding is None:
         raise InputError("this is neither text nor a table format that robpca reads. Save it as CSV.")
     return encoding
