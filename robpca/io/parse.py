@@ -18,7 +18,7 @@ from robpca.io.formats.clutter import find_clutter
 from robpca.io.formats.grid import Block, Grid
 from robpca.io.layout.decimals import mark_in
 from robpca.io.options import ReadOptions
-from robpca.io.values.censored import Censored, entered
+from robpca.io.values.censored import Censored, limits_in
 from robpca.io.values.numbers import is_missing, parse_numbers, tidy
 from robpca.io.values.quantities import in_unit
 from robpca.io.values.sentinels import CODES, find_codes
@@ -125,7 +125,8 @@ class Parser:
         bounded = ~np.isnan(values[word_rows, word_columns])
         for column in np.unique(word_columns[bounded]).tolist():
             here = bounded & (word_columns == column)
-            census.censored[column] = Censored.of(word_rows[here], words.filter(here))
+            rows = word_rows[here]
+            census.censored[column] = Censored.of(rows, values[rows, column], words.filter(here))
         for column in np.unique(word_columns[~bounded]).tolist():
             here = ~bounded & (word_columns == column)
             census.words[column] = Tally.of(word_rows[here])
@@ -137,7 +138,7 @@ class Parser:
         return Parsed(np.ascontiguousarray(values), keep, census, tuple(times), texts)
 
     def _numbers(self, cells: pa.Table) -> tuple[Floats, Ints, Ints, pa.Array]:
-        """The values, and the row, column and text of each word. Only a censored one has a value."""
+        """The values, and the row, column and text of each word. A censored one has its limit."""
         n, everything = len(cells), cells.columns
         columns = [everything[i] for i in self.roles.candidates]
         values = np.empty((len(columns), n))
@@ -163,7 +164,7 @@ class Parser:
                 said = ~is_missing(text, self.missing_words)
                 places.append(group[odd[said] // n] * n + odd[said] % n)
                 words.append(text.filter(said))
-                values[group[odd // n], odd % n] = np.where(said, entered(text, mark or "."), np.nan)
+                values[group[odd // n], odd % n] = np.where(said, limits_in(text, mark or "."), np.nan)
         column, row = np.divmod(np.concatenate(places), max(n, 1))
         return values.T, row, column, pa.concat_arrays(words)
 

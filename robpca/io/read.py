@@ -11,6 +11,7 @@ from robpca.io.blocks import is_dask, open_source, table_of_grid
 from robpca.io.formats.sources import blamed_on, is_path, name_of, parts_of, rereadable
 from robpca.io.keywords import keywords
 from robpca.io.options import ReadOptions
+from robpca.io.rows.bounds import with_estimates
 from robpca.io.rows.choice import chosen_rows
 from robpca.io.rows.every import resampled
 from robpca.io.rows.preprocess import preprocessed
@@ -58,7 +59,7 @@ def read_table(source: Any, **options: Any) -> Table:
         if table.origin is None and (held := held_among(table.columns, settings)):
             table = replace(table, held=dict.fromkeys(held, 0), recipe={"held": sorted(held)})
         table = with_restarts(replace(table, name=name))
-        table = chosen_rows(table, settings, peek.is_zoned)
+        table = with_estimates(chosen_rows(table, settings, peek.is_zoned))
         table = preprocessed(resampled(table, settings), settings.preprocess, settings.keep)
     if isinstance(table.store, Spool):
         table.store.origins = [Path(part).absolute() for part in parts_of(source) if is_path(part)]

@@ -17,10 +17,12 @@ from robpca.io.clock import Clock
 from robpca.io.options import ReadOptions
 from robpca.io.parse import missing_codes
 from robpca.io.piped import BadLine, Batch, read_piped
+from robpca.io.rows.bounds import Predictor, estimated
 from robpca.io.rows.every import Means, start_of
 from robpca.io.rows.moments import length_of
 from robpca.io.rows.preprocess import preprocess, steps_in
 from robpca.io.values.sentinels import APART_SPREADS, UNMISTAKABLE, blank_codes_far_from, is_code
+from robpca.models.censoring import predictor_of
 from robpca.models.saved import Saved, all_columns, baseline_of, baselines_of, live_columns
 from robpca.monitoring.stream import Follower
 from robpca.numerics.arrays import Bools, Floats
@@ -50,7 +52,9 @@ def follow(stream: BufferedIOBase, model: Saved, options: ReadOptions) -> Iterat
         Follower(baselines_of(model), model.projection),
         partial(_blank_codes, model, options, used),
     )
-    for rows in _prepared(batches, blank, Averager(names, options) if options.every else None):
+    as_read = not (steps or options.every)  # or else the baseline's relations are in other terms
+    mend = partial(_mended, blank, predictor_of(model, names) if as_read else np.copy)
+    for rows in _prepared(batches, mend, Averager(names, options) if options.every else None):
         if isinstance(rows, dict):
             yield [rows]
         elif rows.numbers:
@@ -58,8 +62,14 @@ def follow(stream: BufferedIOBase, model: Saved, options: ReadOptions) -> Iterat
             yield [{"row": row, **answer} for row, answer in zip(rows.numbers, answers, strict=True)]
 
 
+def _mended(blank: Callable[[Floats], None], predict: Predictor, batch: Batch) -> Floats:
+    """With gaps for codes, and estimates for censored readings."""
+    blank(X := batch.values)
+    return estimated(X, batch.censored, predict) if batch.censored else X
+
+
 def _prepared(
-    batches: Iterator[Batch | BadLine], blank: Callable[[Floats], None], averager: Averager | None
+    batches: Iterator[Batch | BadLine], mend: Callable[[Batch], Floats], averager: Averager | None
 ) -> Iterator[Rows | dict[str, Any]]:
     """The chosen rows or their means, and the answer to each bad line."""
     done = 0
@@ -68,9 +78,8 @@ def _prepared(
             yield {"row": (done := done + 1), "line": batch.line, "error": batch.problem, "alarm": None}
             continue
         places = np.flatnonzero(batch.wanted)
-        rows = Rows(batch.values[places], [batch.times[i] for i in places], (done + 1 + places).tolist())
+        rows = Rows(mend(batch)[places], [batch.times[i] for i in places], (done + 1 + places).tolist())
         done += len(batch.values)
-        blank(rows.values)
         if averager and batch.clock:
             rows = averager.push(rows, replace(batch.clock, seconds=batch.clock.seconds[places]))
         yield rows

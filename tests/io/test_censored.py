@@ -24,11 +24,11 @@ def with_a_run(frame, cell):
 
 
 @pytest.mark.parametrize(("sep", "decimal"), [(",", "."), (";", ",")])
-def test_the_rule(sep, decimal):
+def test_in_a_few_rows_each_is_its_limit(sep, decimal):
     cells = ["1.5", "<0.05", "< 0.2", "≤4", ">100", ">=7.5", "<-40", "<LOD", "2.5"]
     text = "".join(f"{i}.25{sep}{cell}\n" for i, cell in enumerate(cells)).replace(".", decimal)
     table = robpca.read_table(io.StringIO(f"a{sep}b\n{text}"))
-    np.testing.assert_array_equal(table.values[:, 1], [1.5, 0.025, 0.1, 2, 100, 7.5, -40, np.nan, 2.5])
+    np.testing.assert_array_equal(table.values[:, 1], [1.5, 0.05, 0.2, 4, 100, 7.5, -40, np.nan, 2.5])
     assert table.censored[1].row.tolist() == [1, 2, 3, 4, 5, 6]
     assert table.words[0].texts == ("<LOD",)
 
@@ -62,3 +62,31 @@ def test_the_gate_takes_a_run_for_no_frozen_sensor(cli, save):
     clipped = frame.c.astype(str).mask(frame.c > limit, f">{limit}")
     assert robpca.check(frame.assign(c=clipped), model="m").passed
     assert not robpca.check(with_a_run(frame, "52"), model="m").passed
+
+
+def below_limits(frame, share, columns):
+    limits = frame.quantile(share).round(1)
+    return frame.assign(
+        **{c: frame[c].astype(str).mask(frame[c] < limits[c], f"<{limits[c]}") for c in columns}
+    )
+
+
+@pytest.mark.parametrize(("share", "columns"), [(0.03, "c"), (0.6, "c"), (0.4, "bcd")])
+def test_many_make_no_modes_or_outliers_and_leave_the_components(share, columns):
+    frame = plant(1, 1500)[50:]  # past its start-up
+    analysis = robpca.Analysis.of(below_limits(frame, share, columns))
+    assert not {"modes", "outlying_rows", "spikes"} & {finding.code for finding in analysis.findings}
+    assert np.abs(analysis.table.values - frame.to_numpy()).max() < frame.c.std()
+
+
+def test_an_estimate_keeps_within_its_limit_and_above_zero():
+    frame = np.exp((plant(0) - 50) / 2).round(3)
+    low, high = frame.c < 0.5, frame.d > 3
+    told = frame.assign(c=frame.c.astype(str).mask(low, "<0.5"), d=frame.d.astype(str).mask(high, ">3"))
+    told.iloc[::50, 0] = -9999
+    table = robpca.read_table(told)
+    read = table.to_frame()
+    assert read.c[low].between(0.25, 0.5).all()
+    assert (read.d[high] >= 3).all()
+    assert read.c[~low].tolist() == frame.c[~low].tolist()
+    assert (table.gaps[0], table.as_written().values[0, 0]) == (12, -9999)

@@ -176,3 +176,33 @@ def test_a_line_may_end_before_a_lab_value(tmp_path):
     Monitor().fit(frame).save(tmp_path / "m")
     rows = answers([frame[:24].to_csv().replace(",\n", "\n").encode()], tmp_path / "m")
     assert [row["statistic"] > 0 for row in rows] == [True] * 24
+
+
+def with_limits(frame):
+    header, rest = frame.to_csv().split("\n", 1)
+    return f"{header}\nUnit{',bar' * 17}\nLow{',0' * 17}\nHigh{',500' * 17}\n{rest}"
+
+
+def test_limits_under_the_header_are_no_rows(model):
+    frame = today()[1:]
+    lines = with_limits(frame).encode().splitlines(keepends=True)
+    assert answers(lines, model) == answers(
+        [line + b"\n" for line in frame.to_csv().encode().split(b"\n")], model
+    )
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8-sig", "utf-16"])
+def test_a_stream_is_decoded_as_a_file_is(tmp_path, encoding):
+    frame = one_mode(rows=300, history=1).iloc[:, :4].add_suffix(" (°C)")
+    Monitor().fit(frame).save(tmp_path / "m")
+    data = ("Plant 7\n" * (encoding == "cp1252") + frame[:5].to_csv()).encode(encoding)
+    rows = answers([data[i : i + 7] for i in range(0, len(data), 7)], tmp_path / "m")
+    assert [row["statistic"] > 0 for row in rows] == [True] * 5
+
+
+def test_a_limit_raises_an_alarm_only_where_the_row_contradicts_it(model):
+    frame = one_mode(rows=30, history=2)
+    cells = frame.FI103.astype(str)
+    cells.iloc[[5, 20]] = f"<{frame.FI103.iloc[5] + 15:.2f}", f">{frame.FI103.iloc[20] + 15:.2f}"
+    rows = answers([frame.assign(FI103=cells).to_csv().encode()], model)
+    assert (rows[5]["alarm"], rows[20]["alarm"]) == (False, True)

@@ -63,7 +63,12 @@ def not_measurements(
             yield j, "text"
         elif not numbers and not name:
             yield j, "empty, with no name"
-        elif whole[j] and numbers and is_counter(head[:, j], grid.layout, position):
+        elif (
+            whole[j]
+            and numbers
+            and j not in census.censored
+            and is_counter(head[:, j], grid.layout, position)
+        ):
             counters.append(j)
     if len(counters) < (census.numbers > 0).sum():
         yield from ((j, "counter") for j in counters)

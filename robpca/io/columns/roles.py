@@ -16,7 +16,7 @@ from robpca.io.columns.time_roles import TimeColumns
 from robpca.io.formats.grid import Grid
 from robpca.io.options import BY_MODE, ReadOptions
 from robpca.io.values.cells import is_opaque
-from robpca.io.values.censored import entered
+from robpca.io.values.censored import limits_in
 from robpca.io.values.numbers import is_missing, parse_numbers, tidy
 from robpca.io.values.quantities import unit_throughout
 from robpca.io.values.times import Spelling, joined, spellings, undated
@@ -117,7 +117,7 @@ def _wordy_columns(sample: pa.Table, among: Sequence[int]) -> dict[int, pa.Array
     few = (i for i, share in zip(texts, numbers.mean(axis=1), strict=True) if share < 0.05)
     filled = {i: tidy(texts[i]).filter(~is_missing(texts[i])) for i in few}
     unread = {
-        i: np.isnan(parse_numbers(text, ".")) & np.isnan(entered(text, ".")) for i, text in filled.items()
+        i: np.isnan(parse_numbers(text, ".")) & np.isnan(limits_in(text, ".")) for i, text in filled.items()
     }
     return {i: text for i, text in filled.items() if unread[i].sum() > 0.9 * len(text)}
 

@@ -49,10 +49,14 @@ class Head:
     def values(self) -> Floats:
         return parse_numbers(self.bare, ".").reshape(-1, self.width)
 
+    @property
+    def stamps(self) -> Bools:
+        return self.like(f"{DATE}|{CLOCK}")
+
     @cached_property
     def data(self) -> Bools:
         """Cells that hold a number or a time."""
-        return np.isfinite(self.values) | self.like(f"{DATE}|{CLOCK}")
+        return np.isfinite(self.values) | self.stamps
 
     @cached_property
     def gaps(self) -> Bools:

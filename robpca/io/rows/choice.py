@@ -92,7 +92,7 @@ def _only(table: Table, wanted: Bools) -> Table:
     def among(old: Ints) -> Ints:
         return place[old[wanted[old]]]
 
-    censored = {j: replace(own, row=among(own.row)) for j, own in table.censored.items()}
+    censored = {j: own.among(rows) for j, own in table.censored.items()}
     new = with_values(named_as(table, rows), chunks, codes)
     return replace(
         new,

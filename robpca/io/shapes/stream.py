@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
@@ -31,28 +31,28 @@ class Stacking:
     values: tuple[int, ...]
 
     @classmethod
-    def of(cls, header: Sequence[str], wanted: Sequence[str], options: ReadOptions) -> Stacking | None:
-        keys = _among(header, options.series) or tuple(
-            i for i, n in enumerate(header) if is_tag(n) or is_asset(n)
-        )
+    def of(
+        cls, header: Sequence[str], row: Sequence[str], wanted: Sequence[str], options: ReadOptions
+    ) -> Stacking | None:
+        """By the header's names, or else by a first `row` that has a model's name and one number."""
+        keys = _among(header, options.series) or _where(header, lambda name: is_tag(name) or is_asset(name))
         values = (
             _among(header, options.value)
-            or tuple(i for i, name in enumerate(header) if any(own.endswith(f" {name}") for own in wanted))
-            or tuple(i for i, name in enumerate(header) if is_value(name))
+            or _where(header, lambda name: any(own.endswith(f" {name}") for own in wanted))
+            or _where(header, is_value)
         )
-        timed = options.time or any(map(is_time_name, header))
-        return cls(keys, values) if keys and values and timed and options.shape != "wide" else None
+        if options.shape == "wide":
+            return None
+        if keys and values and (options.time or any(map(is_time_name, header))):
+            return cls(keys, values)
+        cells, keys = pa.array(row, pa.string()), _where(row, Names(wanted).__contains__)
+        numbers = np.flatnonzero(np.isfinite(parse_numbers(cells[: len(header)], "."))).tolist()
+        spare = tuple(i for i in numbers if i not in keys and not is_time_name(header[i]))
+        return cls(keys, values or spare) if len(keys) == 1 and (values or len(spare) == 1) else None
 
-    @classmethod
-    def shown_by(
-        cls, header: Sequence[str], row: Sequence[str], key: int, options: ReadOptions
-    ) -> Stacking | None:
-        """For names that do not tell, from a first row that has a model's name at `key`, and one number."""
-        cells = pa.array(row, pa.string())
-        numbers = np.flatnonzero(np.isfinite(np.fmax(parse_numbers(cells, "."), parse_numbers(cells, ","))))
-        named = _among(header, options.value) or tuple(i for i, name in enumerate(header) if is_value(name))
-        values = named or tuple(i for i in numbers.tolist() if i != key and not is_time_name(header[i]))
-        return cls((key,), values) if (named or len(values) == 1) and options.shape != "wide" else None
+
+def _where(cells: Sequence[str], test: Callable[[str], bool]) -> tuple[int, ...]:
+    return tuple(i for i, cell in enumerate(cells) if test(cell))
 
 
 def _among(header: Sequence[str], told: Sequence[str]) -> tuple[int, ...]:
