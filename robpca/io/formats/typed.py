@@ -134,7 +134,7 @@ def open_npy(stream: IO[bytes], options: ReadOptions) -> Grid:
 
 
 def open_frame(data: Any, options: ReadOptions) -> Grid:
-    if _is_arrow(data):
+    if is_arrow(data):
         table = pa.table(data)
         parts = blocks(len(table), table.num_columns, _block_cells(table.num_columns))
         return _arrow_grid(table.schema, (table[rows] for rows in parts), options)
@@ -162,7 +162,7 @@ def as_frame(data: Any) -> tuple[pd.DataFrame, list[Any]]:
     return data.reset_index(allow_duplicates=True), names
 
 
-def _is_arrow(data: Any) -> bool:
+def is_arrow(data: Any) -> bool:
     return hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.DataFrame | pd.Series)
 
 
