@@ -61,14 +61,14 @@ def change(result: Study, column: str | None = None, ax: Any = None) -> Any:
     drawn = axes(ax, 1 + bool(found.partners))
     top, *below = np.ravel(np.array(drawn, object))
     pair, x = (signals.before[:, verdict.column], signals.after[:, verdict.column]), _positions(result)
-    start = int(verdict.evidence.start)
-    _draw(top, x, pair, start, signals.in_order)
+    rows = verdict.evidence.rows
+    _draw(top, x, pair, rows, signals.in_order)
     label = found.column if found.unit in found.column else f"{found.column} ({found.unit})"
     top.set_ylabel(short(label, 28))
     legend(top)
     if below and verdict.relation:
         misses = [own - expected for own, expected in zip(pair, verdict.relation.expected, strict=True)]
-        _draw(below[0], x, (misses[0], misses[1]), start, signals.in_order)
+        _draw(below[0], x, (misses[0], misses[1]), rows, signals.in_order)
         below[0].set_ylabel("measured − expected")
     _name_ends((below or [top])[0], result, x)
     return drawn
@@ -82,20 +82,26 @@ def _positions(result: Study) -> tuple[Floats, Floats]:
 
 
 def _draw(
-    ax: Axes, x: tuple[Floats, Floats], pair: tuple[Floats, Floats], start: int, in_order: bool
+    ax: Axes, x: tuple[Floats, Floats], pair: tuple[Floats, Floats], changed: slice, in_order: bool
 ) -> None:
-    for label, colour, first, at, values in zip(
-        ("before", "after"), (BLUE, ORANGE), (0, start), x, pair, strict=True
+    for label, colour, rows, at, values in zip(
+        ("before", "after"), (BLUE, ORANGE), (slice(0, len(x[0])), changed), x, pair, strict=True
     ):
         seen = np.flatnonzero(~np.isnan(values))
         joined = in_order and len(seen) > len(values) / 2
         shown = thinned(values) if joined else seen[thinned(values[seen])]
         ax.plot(at[shown], values[shown], "-" if joined else ".", color=colour, linewidth=0.7, label=label)
-        if len(counted := seen[seen >= first]):
+        if len(counted := seen[(seen >= rows.start) & (seen < rows.stop)]):
             mean = np.full(2, values[counted].mean())
-            ax.plot(at[[first, -1]], mean, color=INK, linewidth=1, label="mean" if label == "after" else None)
-    if start:
-        ax.axvline(x[1][start], color=RED, linestyle="--", linewidth=0.9, label="onset")
+            ax.plot(
+                at[[rows.start, rows.stop - 1]],
+                mean,
+                color=INK,
+                linewidth=1,
+                label="mean" if label == "after" else None,
+            )
+    if changed.start:
+        ax.axvline(x[1][changed.start], color=RED, linestyle="--", linewidth=0.9, label="onset")
     both = np.r_[pair]
     ax.set(xlim=(0, 1), ylim=view_range(both, both))
 

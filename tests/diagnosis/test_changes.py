@@ -331,3 +331,47 @@ def test_tennessee_eastman(public_data, run, leaders):
 def test_a_run_that_ends_in_a_swing_needs_more_to_be_listed(public_data):
     found = robpca.changes(public_data / "tep/train.csv", public_data / "tep/fault16.csv").changes
     assert [change.column for change in found] == ["XMV_9"]
+
+
+def walks(seed, columns=10):
+    return np.random.default_rng(seed).normal(size=(2 * ROWS, columns)).cumsum(axis=0)
+
+
+def test_random_walks_have_no_new_level_and_no_relation_to_lose():
+    assert sum(len(robpca.changes(walks(seed), at=ROWS + 1).changes) for seed in range(10)) <= 2
+
+
+@pytest.mark.parametrize("row", [ROWS, ROWS + 200])
+def test_a_jump_shows_in_a_walk_that_could_have_gone_as_far(row):
+    X = walks(3, 1)
+    X[row:] += 70
+    assert only(X, None, at=ROWS + 1).onset.row == pytest.approx(row + 1, abs=5)
+
+
+@pytest.mark.parametrize(("column", "size", "kind"), [("g", 9, "level"), ("b", 0.6, "relation")])
+def test_a_level_that_came_and_went(column, size, kind):
+    before, after = periods()
+    after.loc[after.index[150:300], column] += size
+    change = only(before, after)
+    assert (change.column, change.kind) == (column, kind)
+    assert change.unexpected_shift == pytest.approx(size, rel=0.1)
+    assert (change.onset.row, change.onset.last_row) == pytest.approx((151, 300), abs=10)
+    assert f"until {change.onset.last_time}" in str(change.onset)
+
+
+@pytest.mark.parametrize("stated", [False, True])
+def test_two_channels_that_fail_together_do_not_outvote_a_good_sensor(stated):
+    before, after = periods()
+    for own in (before, after):
+        own["twin" if stated else "a max"] = own.a + 0.02 * np.sin(np.arange(ROWS))
+    channels = ["a", before.columns[-1]]
+    after[channels] += 0.6
+    tags = pd.DataFrame({"name": channels, "instrument": "A"}) if stated else None
+    assert listed(robpca.changes(before, after, tags=tags)) == dict.fromkeys(channels, "relation")
+
+
+def test_a_light_sensor_that_halves_is_named_and_not_the_one_beside_it(public_data):
+    path = public_data / "messy/mpi_roof.csv"
+    found = robpca.changes(path, at="2024-08-02 09:00", start="2024-07-15", end="2024-08-03 20:00")
+    assert set(listed(found)) == {"PAR (µmol/m²/s)", "max. PAR (µmol/m²/s)"}
+    assert found.changes[0].onset.at_start

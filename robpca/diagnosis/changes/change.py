@@ -24,10 +24,13 @@ class Onset:
     time: str  # its stamp or label, if it has one
     at_start: bool  # the change was there when the second period began
     gradual: bool
+    last_row: int | None  # of a level that came and went
+    last_time: str
 
     def __str__(self) -> str:
         when = "the start" if self.at_start else self.time or f"row {self.row:,}"
-        return f"{'gradually ' * self.gradual}from {when}"
+        until = f" until {self.last_time or f'row {self.last_row:,}'}" if self.last_row else ""
+        return f"{'gradually ' * self.gradual}from {when}{until}"
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Change:
     column_kind: str
     description: str
     before: Level
-    after: Level  # from the onset
+    after: Level  # in the rows of the change
     onset: Onset | None
     strength: float
     unexpected: bool | None
@@ -52,9 +55,9 @@ class Change:
 
 
 def describe(verdict: Verdict, signals: Signals, after: Readings, description: str) -> Change:
-    j, relation, start = verdict.column, verdict.relation, int(verdict.evidence.start)
+    j, relation, rows = verdict.column, verdict.relation, verdict.evidence.rows
     table, kind = after.period.table, str(signals.kinds[j])
-    pair = signals.before[:, j], signals.after[start:, j]
+    pair = signals.before[:, j], signals.after[rows, j]
     was, now = map(Level.of, pair)
     unit = f"{table.units[j]} per {signals.per}".strip() if kind == "counter" else table.units[j]
     shift, unexplained, partners = now.mean - was.mean, None, []
@@ -63,7 +66,7 @@ def describe(verdict: Verdict, signals: Signals, after: Readings, description: s
         shift = float(wrapped(np.array(shift), TURN))
         was, now = (Level((own.mean - least) % TURN + least, own.deviation) for own in (was, now))
     if relation:
-        residuals = Level.of(pair[0] - relation.expected[0]), Level.of(pair[1] - relation.expected[1][start:])
+        residuals = Level.of(pair[0] - relation.expected[0]), Level.of(pair[1] - relation.expected[1][rows])
         unexplained = residuals[1].mean - residuals[0].mean
         partners = [table.columns[i] for i in relation.partners if relation.predicted]
 
@@ -153,10 +156,11 @@ def _onset(verdict: Verdict, signals: Signals, after: Readings) -> Onset:
         place = _step_near(
             after, first, j, Level.of(signals.before[:, j]).mean, float(verdict.evidence.shift)
         )
-    row = after.period.rows[[place]]
-    return Onset(
-        int(after.period.table.numbers(row[0])), after.period.table.row_names(row)[0], not start, gradual
-    )
+    stop, table = int(verdict.evidence.stop), after.period.table
+    rows = after.period.rows[[place, after.places[stop - 1]]]
+    (row, last_row), (time, last_time) = table.numbers(rows).tolist(), table.row_names(rows)
+    ended = stop < len(after.places)
+    return Onset(row, time, not start, gradual, last_row if ended else None, last_time * ended)
 
 
 def _step_near(after: Readings, near: int, column: int, level: float, shift: float) -> int:

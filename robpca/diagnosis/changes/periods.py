@@ -13,7 +13,7 @@ from scipy.ndimage import uniform_filter1d
 from robpca.diagnosis.subject import LEAST_ROWS
 from robpca.errors import InputError
 from robpca.execution.chunks import LEAST_SAMPLE_ROWS, SAMPLE_CELLS, sample_rows, stretches
-from robpca.execution.timeline import Timeline
+from robpca.execution.timeline import HOLE, Timeline
 from robpca.io.rows.moments import moment_of
 from robpca.io.table import Table
 from robpca.models.kinds import Kinds, infer_kinds
@@ -52,6 +52,12 @@ class Period:
         """The usual time from row to row; NaN with no clock."""
         steps = np.zeros(0) if (seconds := self.seconds) is None else np.diff(seconds)
         return float(np.median(steps[steps > 0])) if (steps > 0).any() else np.nan
+
+    def leads_into(self, later: Period) -> bool:
+        """Whether the `later` one is known to begin where this one ends."""
+        if (earlier := self.seconds) is None or (seconds := later.seconds) is None:
+            return bool(later.rows[0] == self.rows[-1] + 1)
+        return bool(0 < seconds[0] - earlier[-1] <= HOLE * self.step)
 
     def take(self, places: Ints) -> Floats:
         """`places` count from the period's oldest row."""

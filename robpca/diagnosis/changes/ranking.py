@@ -35,7 +35,7 @@ class Verdict:
 def rank_columns(signals: Signals) -> list[Verdict]:
     """The strongest first."""
     before, after = signals.before, signals.after
-    own = Contrast(before, after, signals.in_order, len(signals.kinds))
+    own = Contrast(before, after, signals.in_order, len(signals.kinds), signals.adjoining)
     level, spread = own.level(), own.spread()
     # A state's spread only restates how often it is at each value, and a burst's is its largest event.
     spreads = (spread.strength > 1) & ~signals.are("state", "burst")
@@ -70,7 +70,7 @@ def _is_unexpected(form: str, evidence: Evidence, relation: Relation | None) -> 
         return None
     if relation.broken:
         return True
-    was, now = Level.of(relation.expected[0]), Level.of(relation.expected[1][evidence.start :])
+    was, now = Level.of(relation.expected[0]), Level.of(relation.expected[1][evidence.rows])
     if form == "level":
         return not (now.mean - was.mean) / evidence.shift > FOLLOWED
     predicted, seen = np.log(np.clip([now.ratio_to(was), float(evidence.ratio)], FINEST, 1 / FINEST))

@@ -7,12 +7,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from robpca.diagnosis.changes.signals import Signals
+from robpca.diagnosis.changes.walk import Walk
 from robpca.diagnosis.changes.wander import PARTS, Contrast, Evidence
+from robpca.faults.instruments import channels
 from robpca.faults.regression import RIDGE
 from robpca.models.kinds import TURN, wrapped
 from robpca.numerics.arrays import Bools, Floats, Ints, extremes, mean_and_deviation, varies, zero_gaps
 from robpca.numerics.circles import circular_mean
 from robpca.numerics.gaussian import FARTHEST, Gaussian
+from robpca.numerics.moments import RunningSums
 
 LEAST_READINGS = 15
 ROWS_FOR_COLUMN, EM_ROUNDS = 4, 3  # with fewer complete rows, the gaps are filled in so many rounds
@@ -21,7 +24,9 @@ MOST_BLAMED, BLAME_CELLS = 12, 6_000_000  # rounds, and the cells that all of th
 CURVED = 0.3  # share of a predicted move by which a straight line may be off
 PREDICTED = 0.8  # the most that is left of a column's deviation, if it has a relation to lose
 PARTNER = 0.25  # of the largest part in a prediction
+TOGETHER = 1.5  # times what any one of its channels explains, for a whole instrument to be suspect
 TWIN = 0.9  # share of what the blamed column explains that makes another as likely
+OTHER_GAIN = 1.3  # times by which the spread of one such twin has changed more, for it to be the likelier
 
 
 @dataclass(frozen=True)
@@ -63,15 +68,26 @@ def _blame(signals: Signals, columns: Ints, wanted: Bools) -> dict[int, Relation
         if not (left := (fitted.strength > 1) & np.isin(columns, suspects)).any():
             break
         # A column that went far beyond its range spoils predictions too, even if its own relation holds.
-        first, second = np.argsort(-fitted.explained * (left | wanted[columns]), kind="stable")[:2].tolist()
+        first, rival = fitted.most_to_blame(left | wanted[columns])
+        failed = _failed_channels(signals, columns, first)
         if left[first]:
-            relation, twin = fitted.relation(first), fitted.explained[second] > TWIN * fitted.explained[first]
-            rival = int(columns[second]) if twin and columns[second] in relation.partners else None
-            found[int(columns[first])] = replace(relation, rival=rival)
-        if len(columns := np.delete(columns, first)) < 2:
-            return {j: own for j, own in found.items() if j != columns[0]}
+            failed.setdefault(int(columns[first]), fitted.relation(first))
+        found |= {
+            j: replace(own, rival=rival if rival in own.partners else None) for j, own in failed.items()
+        }
+        if len(columns := np.setdiff1d(columns, [columns[first], *failed])) < 2:
+            return {j: own for j, own in found.items() if j not in columns}
         fitted = _Regressions(signals, columns)
     return found | fitted.relations(np.isin(columns, suspects) & (wanted[columns] | (fitted.strength > 1)))
+
+
+def _failed_channels(signals: Signals, columns: Ints, i: int) -> dict[int, Relation]:
+    """Those of a column's instrument that left the other instruments. They would vouch for each other."""
+    own = signals.instrument[columns] == signals.instrument[columns[i]]
+    if own.sum() == 1 or own.all():
+        return {}
+    found = {j: _Regressions(signals, np.r_[j, columns[~own]]).relation(0) for j in columns[own].tolist()}
+    return {j: relation for j, relation in found.items() if relation.broken}
 
 
 class _Regressions:
@@ -87,7 +103,7 @@ class _Regressions:
             held_out[part] = _residual(self._fit(np.delete(filled, part, axis=0)), before[part])
         self.residuals = held_out, _residual(self.model, after)
         tests, in_order = len(signals.kinds), signals.in_order
-        contrast = Contrast(*self.residuals, in_order, tests)
+        contrast = Contrast(*self.residuals, in_order, tests, signals.adjoining)
         # The further the others take a prediction from where it was learnt, the less it is worth.
         was, usual = mean_and_deviation(before - held_out)
         moved, swing = mean_and_deviation(after - self.residuals[1] - was)
@@ -97,10 +113,43 @@ class _Regressions:
         # A column that follows the others more closely than it did has lost nothing.
         wider = self.spread.strength * (self.spread.ratio > 1)
         self.strength = np.maximum(self.level.strength, wider)
-        self.by_level = (self.level.strength > 1) & ~((wider > 1) & contrast.swings(self.level))
-        self.predicted = contrast.scale < PREDICTED * self.scale
+        # A gain shows most where the column is highest, but it began where the residual first strayed.
+        swings = contrast.swings(self.level) | contrast.strayed_before(self.level)
+        self.by_level = (self.level.strength > 1) & ~((wider > 1) & swings)
+        # Any two series that walk seem related. A true relation also explains their short steps.
+        step = Walk.of(RunningSums((before - centre) / self.scale), in_order).step
+        self.predicted = (contrast.scale < PREDICTED * self.scale) & (
+            (contrast.walk.step * contrast.scale < step * self.scale) | (not in_order)
+        )
         squares = [np.mean(zero_gaps(own / self.scale) ** 2, axis=0) for own in self.residuals]
         self.explained = np.maximum((squares[1] - squares[0]) * self.model.diagonal, 1e-9)
+        self.instrument, self.in_concert = signals.instrument[columns], np.zeros(len(columns), bool)
+        for group in channels(self.instrument):
+            together = self._explained_together(group)
+            if len(group) < len(columns) and together > TOGETHER * self.explained[group].max():
+                self.explained[group], self.in_concert[group] = together, True
+
+    def most_to_blame(self, among: Bools) -> tuple[int, int | None]:
+        """A position among the columns, and a column of another instrument that explains as much."""
+        explained = self.explained * (among | self.in_concert)
+        first = int(explained.argmax())
+        explained[self.instrument == self.instrument[first]] = 0
+        second = int(explained.argmax())
+        if not explained[second] > TWIN * self.explained[first]:
+            return first, None
+        # Distance blames the twin that swings more, though a sensor is as likely to lose gain as to add it.
+        before, after = (mean_and_deviation(X[:, [first, second]])[1] for X in self.pair)
+        if np.diff(np.abs(np.log(after / before)))[0] > np.log(OTHER_GAIN):
+            first, second = second, first
+        return first, int(self.columns[second])
+
+    def _explained_together(self, group: Ints) -> float:
+        """By how much these columns have come to lengthen a row's squared distance."""
+        axes = self.model.axes[:, group]
+        precision = (axes.T * self.model.weights) @ axes + self.model.rest * np.eye(len(group))
+        pulls = (zero_gaps(own[:, group] / self.scale[group]) * np.diag(precision) for own in self.residuals)
+        earlier, later = (np.trace(np.linalg.solve(precision, own.T @ own)) / len(own) for own in pulls)
+        return float(later - earlier)
 
     def _fit(self, X: Floats) -> Gaussian:
         return Gaussian.of(X, self.scale, np.full(len(self.scale), RIDGE))

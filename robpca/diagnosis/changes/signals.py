@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from robpca.diagnosis.changes.periods import Readings, upsets
+from robpca.faults.instruments import numbered_instruments
 from robpca.models.kinds import KINDS, TURN, wrapped
-from robpca.numerics.arrays import Bools, Floats, extremes, varies
+from robpca.models.tags import Tag
+from robpca.numerics.arrays import Bools, Floats, Ints, extremes, varies
 from robpca.numerics.circles import circular_mean
 from robpca.numerics.moments import row_steps
 
@@ -25,11 +28,13 @@ class Signals:
     least_angle: Floats  # of a dial: 0 or -180
     per: str  # what a counter's rate is for: "h" or "row"
     in_order: bool
+    adjoining: bool  # the second period begins where the first ends
+    instrument: Ints  # the same number for the channels of one
     upsets: tuple[Bools, Bools]  # the rows of each period that are set aside
     steps: tuple[Floats, Floats] | None  # from row to row, if the periods have an order and one pace
 
     @classmethod
-    def of(cls, before: Readings, after: Readings) -> Signals:
+    def of(cls, before: Readings, after: Readings, tags: Sequence[Tag]) -> Signals:
         # A column that stood still in the first period shows its kind only in the second.
         moved, aside = varies(*extremes(before.values)), upsets(before, after)
         kinds = np.array(KINDS)[np.where(moved, before.kinds.kind, after.kinds.kind)]
@@ -58,7 +63,22 @@ class Signals:
         steps = None
         if in_order and not abs(pace - 1) > SAME_PACE:
             steps = row_steps(pair[0], before.follows), row_steps(pair[1], after.follows)
-        return cls(pair[0], pair[1], kinds, least, "h" if timed else "row", in_order, aside, steps)
+        adjoining, instrument = (
+            before.period.leads_into(after.period),
+            numbered_instruments(tags, np.vstack(pair)),
+        )
+        return cls(
+            pair[0],
+            pair[1],
+            kinds,
+            least,
+            "h" if timed else "row",
+            in_order,
+            adjoining,
+            instrument,
+            aside,
+            steps,
+        )
 
     def are(self, *kinds: str) -> Bools:
         return np.isin(self.kinds, kinds)

@@ -77,7 +77,7 @@ class Study:
         )
         report("Comparing")
         with blas_threads_for(len(tags)):
-            signals = Signals.of(*(pair := (first, second)))
+            signals = Signals.of(*(pair := (first, second)), tags)
             verdicts = rank_columns(signals)
         had, has = (~np.isnan(own.values).all(axis=0) for own in pair)
         shared = np.array(after.table.columns)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from robpca.diagnosis.changes.walk import JUMP, Walk
 from robpca.numerics.arrays import Bools, Floats, Ints, extremes, mean_and_deviation, varies, zero_gaps
 from robpca.numerics.gaussian import FARTHEST
 from robpca.numerics.moments import Moments, RunningSums
@@ -21,8 +22,10 @@ WANDERS, PERSISTENT = 3.5, 3.0  # deviations of the stretches' means; so many mo
 LEAST_SHIFT = 0.5  # deviations
 LEAST_RATIO, SLOW_RATIO = 1.5, 1.3  # past the widest or the calmest stretch; so much more if it is all slow
 SETTLED = 2.0  # times the steps between the later stretches' means, for a shift to be a new level
+ALONE = 3.0  # times as far out as the other rows, for a level that came and went
+AS_EVER = 2.0  # deviations within which rows that have not changed keep, on average
 SHORTEST, FEWEST_ROWS = 0.1, 10  # of the second period, that a change must have lasted
-BRIEF = 0.5  # by this share the limits are wider for a change that has only just begun
+BRIEF = 0.5  # by this share the limits are wider for a change that has lasted no time
 LATER = 20.0  # twice the log-likelihood that a later onset must gain
 MOST_ONSETS = 2000  # that are tried: finer than a sample of a long period can tell
 FINEST = 1e-3  # of a series' scale: the least deviation, so that a constant has one
@@ -47,19 +50,32 @@ class Evidence:
     """Of one sort of change in each series."""
 
     start: Ints  # the row of the second period from which it holds
+    stop: Ints  # the row after its last
     strength: Floats  # its size over the most that wander explains: above 1 if it stands
-    shift: Floats  # from there on, in the series' units
+    shift: Floats  # in those rows, in the series' units
     ratio: Floats  # of the deviations
     gradual: Bools
 
     def of(self, series: int) -> Evidence:
         return Evidence(*(values[series] for values in vars(self).values()))
 
+    def where(self, chosen: Bools, otherwise: Evidence) -> Evidence:
+        pairs = zip(vars(self).values(), vars(otherwise).values(), strict=True)
+        return Evidence(*(np.where(chosen, *pair) for pair in pairs))
+
+    @property
+    def rows(self) -> slice:
+        """Of one series."""
+        return slice(int(self.start), int(self.stop))
+
 
 class Contrast:
     """Series in two periods, in deviations from the first one's mean."""
 
-    def __init__(self, before: Floats, after: Floats, in_order: bool, tests: int) -> None:
+    def __init__(
+        self, before: Floats, after: Floats, in_order: bool, tests: int, adjoining: bool = False
+    ) -> None:
+        """The periods are `adjoining` if the second is known to begin where the first ends."""
         self.centre, self.scale = mean_and_deviation(before)
         self.still = ~varies(*extremes(before))
         self.scale[self.still] = mean_and_deviation(np.vstack([before, after])[:, self.still])[1]
@@ -70,18 +86,25 @@ class Contrast:
             )
         self.usual, self.in_order, self.chance = self.before.since(0), in_order, CHANCE / (2 * tests)
         self.deviation, rows = _deviation(self.usual), len(after)
-        last = max(rows - max(int(SHORTEST * rows), FEWEST_ROWS), 0)
+        self.shortest = min(max(int(SHORTEST * rows), FEWEST_ROWS), rows)
+        last, self.end, self.adjoining = rows - self.shortest, np.full(len(self.scale), rows), adjoining
         self.starts = np.arange(0, last + 1, last // MOST_ONSETS + 1)[:, None]
-        self.tails = self.after.since(self.starts)
+        self.tails, self.walk = self.after.since(self.starts), Walk.of(self.before, in_order)
 
     def level(self, allowance: Floats | float = 0.0) -> Evidence:
         """`allowance` is a shift, in the series' units, that is no surprise."""
         start, gradual = self._level_onset()
-        now, usual = self.after.since(start), self.usual
-        slow = self._slow(np.minimum(self.after.rows - start, self.before.rows // PARTS))
+        lasting = self._shift(start, self.end, gradual, allowance)
+        start, stop, stands_alone = self._excursion()
+        passing = self._shift(start, stop, np.zeros_like(gradual), allowance)
+        return passing.where(stands_alone & (passing.strength > 1), lasting)
+
+    def _shift(self, start: Ints, stop: Ints, gradual: Bools, allowance: Floats | float) -> Evidence:
+        now, usual = self.after.between(start, stop), self.usual
+        slow = self._slow(np.minimum(stop - start, self.before.rows // PARTS))
         # What the series did earlier in the second period is wander too.
-        head = _windows(self.after, self.after.rows - start, start).mean
-        reached = zero_gaps(extremes(np.abs(head))[1]) * (2 * start > self.after.rows) * ~gradual
+        head = _windows(self.after, stop - start, start).mean
+        reached = zero_gaps(extremes(np.abs(head))[1]) * (start > stop - start) * ~gradual
         counts = np.maximum([usual.count, now.count], 1)
         error = np.sqrt(
             self.deviation**2 / counts[0] + np.fmax(self.deviation, _deviation(now)) ** 2 / counts[1]
@@ -89,9 +112,12 @@ class Contrast:
         by_chance = -special.stdtrit(np.maximum(counts.sum(axis=0) - 2, 1), self.chance) * error
         wander = slow * (WANDERS + PERSISTENT * self._persistence())
         limit = np.maximum.reduce([by_chance, wander, SETTLED * reached, LEAST_SHIFT * self.deviation])
-        strength = np.abs(now.mean) * self.scale / (limit * self._caution(start) * self.scale + allowance)
-        settled = np.abs(now.mean) > SETTLED * self._unrest(start)
-        return self._evidence(start, strength * settled, gradual)
+        limit *= self._caution(stop - start)
+        strength = np.abs(now.mean) * self.scale / (limit * self.scale + allowance)
+        settled = np.abs(now.mean) > SETTLED * self._unrest(start, stop)
+        walked = np.abs(now.mean) <= self.walk.reach(start, stop)
+        jumped = self._jump(start) * np.sign(now.mean) > JUMP * self.walk.step
+        return self._evidence(start, stop, strength * settled * (jumped | ~walked), gradual)
 
     def spread(self, allowance: Floats | float = 1.0) -> Evidence:
         """`allowance` is a ratio that is no surprise."""
@@ -102,27 +128,35 @@ class Contrast:
         stretches = _deviation(_windows(self.before, np.maximum(length, FEWEST_ROWS * per_reading)))
         calmest, widest = extremes(np.vstack([stretches, self.deviation]))
         margin = LEAST_RATIO + SLOW_RATIO * self._slow(np.array(self.before.rows // PARTS))
-        margin *= self._caution(start)
+        margin *= self._caution(self.end - start)
         freedom = np.maximum([now.count, usual.count], 2) - 1
         least, most = self.deviation * np.sqrt(special.fdtri(*freedom, [[self.chance], [1 - self.chance]]))
         wider = _deviation(now) / np.maximum(widest * margin, most) / allowance
+        wider *= _deviation(now) > self.walk.widest(self.end - start)
         calmer = np.minimum(calmest / margin, least) / _deviation(now)
         # A ratio has no bound as a column comes to rest, so a calmer one counts by its logarithm.
-        return self._evidence(start, np.maximum(wider, 1 + np.log(calmer)), np.zeros(len(start), bool))
+        return self._evidence(
+            start, self.end, np.maximum(wider, 1 + np.log(calmer)), np.zeros(len(start), bool)
+        )
 
     def swings(self, level: Evidence) -> Bools:
         """Whether the movement about the new level is more than the shift to it."""
-        return np.abs(level.shift) < _deviation(self.after.since(level.start)) * self.scale
+        return np.abs(level.shift) < _deviation(self.after.between(level.start, level.stop)) * self.scale
 
-    def _evidence(self, start: Ints, strength: Floats, gradual: Bools) -> Evidence:
-        now = self.after.since(start)
+    def strayed_before(self, level: Evidence) -> Bools:
+        """Whether the series had long been restless when the new level began."""
+        restless = _deviation(self.after.between(0, level.start)) > 2 * AS_EVER
+        return restless & (level.start >= self.shortest) & ~level.gradual
+
+    def _evidence(self, start: Ints, stop: Ints, strength: Floats, gradual: Bools) -> Evidence:
+        now = self.after.between(start, stop)
         ratio = (deviation := _deviation(now)) * (deviation > FINEST) / self.deviation
         ratio[self.still] = np.where(ratio[self.still] > 0, np.inf, 1.0)
-        return Evidence(start, zero_gaps(strength), now.mean * self.scale, ratio, gradual)
+        return Evidence(start, stop, zero_gaps(strength), now.mean * self.scale, ratio, gradual)
 
-    def _caution(self, start: Ints) -> Floats:
+    def _caution(self, length: Ints) -> Floats:
         """The shorter a stretch, the more of them there were to choose from."""
-        return 1 + BRIEF * (start / self.after.rows) ** 2
+        return 1 + BRIEF * (1 - length / self.after.rows) ** 2
 
     def _slow(self, length: Ints) -> Floats:
         """The deviation of the means of stretches so long, beyond what independent rows would give."""
@@ -136,11 +170,38 @@ class Contrast:
         long, short = (self._slow(np.array(self.before.rows // parts)) for parts in (3, 4 * PARTS))
         return np.minimum(long / np.maximum(short, FINEST), 1)
 
-    def _unrest(self, start: Ints) -> Floats:
+    def _unrest(self, start: Ints, stop: Ints) -> Floats:
         """How far the mean moves from one stretch to the next, after the onset. A ramp has little."""
-        edges = start + np.arange(PARTS + 1)[:, None] * (self.after.rows - start) // PARTS
+        edges = start + np.arange(PARTS + 1)[:, None] * (stop - start) // PARTS
         steps = np.diff(self.after.between(edges[:-1], edges[1:]).mean, axis=0)
         return np.sqrt(np.mean(zero_gaps(steps) ** 2, axis=0) / 2) * self.in_order
+
+    def _jump(self, start: Ints) -> Floats:
+        """From the short stretch before the onset to the one after it. NaN where the first is not known."""
+        length = self.walk.length
+        earlier = self.after.between(np.maximum(start - length, 0), start).mean
+        if self.adjoining:
+            earlier = np.where(start > 0, earlier, self.before.since(self.before.rows - length).mean)
+        return self.after.between(start, np.minimum(start + length, self.end)).mean - earlier
+
+    def _excursion(self) -> tuple[Ints, Ints, Bools]:
+        """The rows around the furthest stretch that are over half as far, and whether the rest stays put."""
+        after, windows = self.after, _windows(self.after, np.minimum(self.shortest, self.end))
+        furthest = zero_gaps(np.abs(windows.mean)).argmax(axis=0), np.arange(len(self.scale))
+        height, middle = zero_gaps(windows.mean[furthest]), windows.start[furthest] + self.shortest // 2
+        gain = np.sign(height) * (after.total - after.count * height / 2)
+        early = np.arange(len(gain))[:, None] <= middle
+        start, stop = (
+            np.where(early, gain, np.inf).argmin(axis=0),
+            np.where(early, -np.inf, gain).argmax(axis=0),
+        )
+        inside, whole = after.between(start, stop), after.since(0)
+        squares = [zero_gaps(own.count * (own.variance(ddof=0) + own.mean**2)) for own in (whole, inside)]
+        usual = np.minimum(np.abs(inside.mean) / ALONE, AS_EVER)
+        alone = squares[0] - squares[1] < usual**2 * (whole.count - inside.count)
+        back = np.abs(after.since(stop).mean) < usual
+        long_enough = np.minimum(stop - start, 2 * (self.end - stop)) >= self.shortest
+        return start, stop, alone & back & long_enough & self.in_order
 
     def _level_onset(self) -> tuple[Ints, Bools]:
         """The start of the step or the ramp that explains most."""
