@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import reduce
 from itertools import islice
 
 import numpy as np
@@ -13,7 +14,7 @@ from robpca.faults.spikes import SUSTAINED_CELLS, excursions, residuals_of, spik
 from robpca.models.judgement import OUT_OF_RANGE
 from robpca.models.scan import BadCells
 from robpca.numerics.arrays import Ints
-from robpca.numerics.spans import spans_of, union, within
+from robpca.numerics.spans import spans_of, within
 from robpca.pipeline import Results
 from robpca.wording import amount, count, listing
 
@@ -22,8 +23,9 @@ MOST_COMPANIONS = 100
 
 def spikes(subject: Subject, results: Results, shares: Shares) -> Iterator[Finding]:
     table, columns = subject.fitted, spike_cells(results.verdicts, results.faults)
-    columns = {j: own.where(own.grade != OUT_OF_RANGE) for j, own in columns.items()}
-    columns = {j: own for j, own in columns.items() if len(own)}
+    if results.model.kinds.limits is not None:
+        columns = {j: own.where(own.grade != OUT_OF_RANGE) for j, own in columns.items()}
+        columns = {j: own for j, own in columns.items() if len(own)}
     share = sum(map(len, columns.values())) / (table.rows * len(subject.table.columns))
     columns = dict(sorted(columns.items(), key=lambda item: -np.abs(item[1].residual).sum(dtype=float)))
     events = _events(columns, table.rows) if results.faults.direction else {}
@@ -34,7 +36,7 @@ def spikes(subject: Subject, results: Results, shares: Shares) -> Iterator[Findi
             continue
         rows, group = own.row.astype(int), [j]
         residuals = residuals_of(own, results.model.scale, table.take)
-        worst = (np.abs(residuals) * (within(rows, events[j]) if j in events else 1)).argmax()
+        worst = np.abs(residuals * within(rows, events[j]) if j in events else residuals).argmax()
         size = amount(float(residuals[worst]), table.units[j], signed=True)
         if j in events:
             others = (i for i in islice(events, MOST_COMPANIONS) if i != j and i not in told)
@@ -49,7 +51,7 @@ def spikes(subject: Subject, results: Results, shares: Shares) -> Iterator[Findi
                 message += f" So {'are' if len(company) > 1 else 'is'} {listing(company)}."
             advice = "A sustained excursion may be a real event. Check the log for those times."
         else:
-            where = place(table, spans_of(rows[[worst]]))
+            where = place(table, np.array([[rows[worst]] * 2]))
             message = (
                 f"{table.columns[j]} has {count(len(own), 'bad cell')}, "
                 f"{'the worst ' * (len(own) > 1)}{size} from expected at {where}."
@@ -59,7 +61,7 @@ def spikes(subject: Subject, results: Results, shares: Shares) -> Iterator[Findi
             advice += " `robpca clean` replaces the clear ones."
         told.update(group)
         names = tuple(table.columns[i] for i in group)
-        spans = union([spans_of(columns[i].row.astype(int)) for i in group])
+        spans = spans_of(reduce(np.union1d, (columns[i].row for i in group[1:]), rows))
         severity = shares.severity(share, len(own) / table.rows, "warning")
         yield Finding(
             "spikes", severity, names, numbered(spans), sum(len(columns[i]) for i in group), message, advice

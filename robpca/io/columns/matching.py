@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import cached_property
 
 from robpca.errors import InputError
 from robpca.wording import listing
@@ -19,10 +20,13 @@ class Names:
     def __init__(self, names: Iterable[str]) -> None:
         self._names = list(names)
         self._exact = {name: i for i, name in enumerate(self._names)}
-        self._folded = {_fold(name): i for name, i in self._exact.items()}
+
+    @cached_property
+    def _folded(self) -> dict[str, int]:
+        return {_fold(name): i for name, i in self._exact.items()}
 
     def find(self, name: str) -> int | None:
-        return self._exact.get(name, self._folded.get(_fold(name)))
+        return self._exact[name] if name in self._exact else self._folded.get(_fold(name))
 
     def __contains__(self, name: object) -> bool:
         return self.find(str(name)) is not None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
@@ -47,7 +48,7 @@ class Grid:
     sheets: Sequence[str] = ()  # of a workbook; this one comes first
     keys: Sequence[str] = ()  # the last of the names, which folders such as `site=north/` give
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """A distinct name for every column."""
         taken, uses = set(self.layout.names), Counter[str]()

@@ -182,8 +182,9 @@ def _as_array(data: Any) -> np.ndarray:
 
 
 def frame_cells(frame: pd.DataFrame) -> pa.Table:
-    if all(isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in frame.dtypes):
-        columns = [pa.array(column) for column in frame.to_numpy(float).T]
+    if all(isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in set(frame.dtypes)):
+        flat, rows = pa.array(frame.to_numpy(float).ravel("F")), len(frame)
+        columns = [flat.slice(j * rows, rows) for j in range(frame.shape[1])]
     else:
         columns = [_arrow_column(column) for _, column in frame.items()]
     return pa.table(columns, numbered(frame.shape[1]))
