@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from robpca.execution.chunks import sampled_in
 from robpca.faults.history import Excerpt
 from robpca.models.judgement import Judgement
 from robpca.models.methods import Cleaned
 from robpca.models.scan import Verdicts
-from robpca.numerics.arrays import Bools, Floats, Ints, row_hashes, row_sums
+from robpca.numerics.arrays import Bools, Floats, Ints, row_hashes
 from robpca.numerics.runs import Repeats
 from robpca.numerics.scatter import Scatter
 
@@ -37,10 +38,13 @@ class CensusTaker:
 
     def __call__(self, first: int, judged: Judgement) -> Census:
         X, gaps = judged.values, ~judged.seen
-        whole = judged.filled if self.filled is None else self.filled[first : first + len(X)]
+        filled = judged.filled if self.filled is None else self.filled[first : first + len(X)]
+        whole, here = (judged.gaps_in_row == 0) & self.any_gaps, sampled_in(self.sample_rows, first, len(X))
+        complete = Scatter.of(X.compress(whole, axis=0))
+        rest = Scatter.of(filled.compress(~whole & ~judged.empty, axis=0) if self.any_gaps else filled)
         return Census(
-            standard=Cleaned.of(whole, ~judged.empty, first, self.sample_rows),
-            complete=Scatter.of(X[row_sums(gaps) == 0] if self.any_gaps else X[:0]),
+            standard=Cleaned(complete + rest, filled[here], ~judged.empty[here]),
+            complete=complete,
             gaps=np.packbits(gaps, axis=1),
             hashes=row_hashes(X),
         )

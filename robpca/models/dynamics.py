@@ -117,16 +117,19 @@ class Dynamics:
 
     def _pulses(self, steps: Steps, innovation: Floats, follows: Bools, kinds: Kinds) -> _Pulses:
         n, least = len(follows), np.maximum(LEAST_STEP, STEP_DEVIATIONS * self.deviation)
-        at = np.flatnonzero(np.abs(innovation) > least[:, None])
+        at = np.flatnonzero((innovation > least[:, None]) | (innovation < -least[:, None]))
         # An innovation may be another column's step. The column itself must have moved.
         least = np.maximum(LEAST_STEP, STEP_DEVIATIONS * kinds.resolution / self.unit)
         at = at[steps.size.take(at) * np.sign(innovation.take(at)) > least[at // n]]
-        out, back = np.hstack([[at[:-skip], at[skip:]] for skip in range(1, WIDEST_SPIKE + 1)])
-        near = (back - out <= WIDEST_SPIKE) & (out // n == back // n)
-        out, back = out[near], back[near]
-        (column, row), sign = np.divmod(out, n), np.sign(innovation.take(out))
-        unbroken = follows[np.minimum(row + _OFFSETS, back % n)].all(axis=0)
-        return _Pulses(out, back, row, column, sign).where(unbroken & (innovation.take(back) * sign < 0))
+        sign, found = np.sign(innovation.take(at)), []
+        for skip in range(1, WIDEST_SPIKE + 1):
+            first = np.flatnonzero((at[skip:] - at[:-skip] <= WIDEST_SPIKE) & (sign[skip:] != sign[:-skip]))
+            found.append([first, first + skip])
+        pairs = np.hstack(found)
+        (out, back), sign = at[pairs], sign[pairs[0]]
+        column, row = np.divmod(out, n)
+        unbroken = follows[np.minimum(row + _OFFSETS, back % n)].all(axis=0) & (back // n == column)
+        return _Pulses(out, back, row, column, sign).where(unbroken)
 
     def _weigh(self, pulses: _Pulses, steps: Steps, innovation: Floats) -> tuple[Floats, Floats]:
         """The log odds of each pulse by its steps, and the scale that its height is held against."""

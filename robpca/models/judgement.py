@@ -10,7 +10,7 @@ import numpy as np
 from robpca.models.kinds import Kinds
 from robpca.models.modes import OUTLYING
 from robpca.models.row_evidence import RowEvidence
-from robpca.numerics.arrays import Bools, Floats, Ints, row_sums
+from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.scatter import Scatter
 
 DOUBTFUL, CLEAR, OUT_OF_RANGE = range(3)  # grades of a bad cell
@@ -57,9 +57,13 @@ class Judgement:
         return ~np.isnan(self.values)
 
     @cached_property
+    def gaps_in_row(self) -> Ints:
+        return np.bincount(self.gaps.at // self.values.shape[1], minlength=len(self.values))
+
+    @cached_property
     def empty(self) -> Bools:
         """Rows with no value at all."""
-        return row_sums(self.seen) == 0
+        return self.gaps_in_row == self.values.shape[1]
 
     @property
     def row_flags(self) -> Bools:
@@ -104,7 +108,7 @@ class Judgement:
     @cached_property
     def sound(self) -> Floats:
         """The kept rows, repaired."""
-        return self.repaired if self.kept.all() else self.repaired[self.kept]
+        return self.repaired if self.kept.all() else self.repaired.compress(self.kept, axis=0)
 
     @property
     def outlyingness(self) -> Floats:

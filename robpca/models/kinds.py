@@ -87,8 +87,9 @@ class Kinds:
 
     def unwound(self, X: Floats) -> Floats:
         """With each angle within half a turn of its bearing, so that a linear model sees few jumps."""
-        for j in np.flatnonzero(self.are("angle")).tolist():
-            X = X.copy()
+        angles = np.flatnonzero(self.are("angle")).tolist()
+        X = X.copy() if angles else X
+        for j in angles:
             turned = X[:, j] - TURN * np.round((X[:, j] - self.bearing[j]) / TURN)
             X[:, j] = np.where(self.off_the_dial(X[:, j], j), X[:, j], turned)
         return X

@@ -74,8 +74,8 @@ class Normal:
         if len(outside):
             X = X.copy()
             X.put(outside, np.nan)
-        evidence, mode, trusted = self._row_evidence(X)
-        bad = self._flagged(evidence, self.kinds.unwound(X), trusted)
+        evidence, mode, trusted = self._row_evidence(X, self.dynamics is not None and follows is not None)
+        bad = self._flagged(evidence, X, trusted)
         if self.in_order and follows is not None:
             bad = self._with_time(bad, evidence, X, follows)
         bad = bad.where(~self._are_surges(bad, X))
@@ -140,13 +140,13 @@ class Normal:
             else replace(self, factors=self.factors.retuned(self.kinds.unwound(X)))
         )
 
-    def _row_evidence(self, X: Floats) -> tuple[RowEvidence, Ints, Bools]:
+    def _row_evidence(self, X: Floats, timed: bool = False) -> tuple[RowEvidence, Ints, Bools]:
         """The row-wise witness, each row's mode, and the rows on which that witness can be trusted."""
         clouds, trusted = self.clouds, np.ones(len(X), bool)
         if self.factors is None:
             assert clouds is not None
             assert clouds.limits is not None
-            local = MixtureEvidence.of(clouds.mixture, clouds.limits, self.kinds, self.scale, X)
+            local = MixtureEvidence.of(clouds.mixture, clouds.limits, self.kinds, self.scale, X, timed)
             mode = clouds.mode[local.cells.placement.cloud]
             return local, np.where(local.row_flags, OUTLYING, mode), trusted
         single = FactorEvidence(self.factors.inspect(self.kinds.unwound(X)), self.scale.spread)
@@ -163,12 +163,12 @@ class Normal:
 
     def _flagged(self, evidence: RowEvidence, X: Floats, trusted: Bools) -> Imputed:
         at = np.flatnonzero(evidence.cell_flags)
-        (row, column), values, by_row = np.divmod(at, X.shape[1]), X.take(at), evidence.predict(at)
-        chance, clear = evidence.grade(at)
+        by_row, (chance, clear) = evidence.predict(at), evidence.grade(at)
         bad = Imputed(at, by_row.expected, by_row.deviation, chance, CLEAR * clear)
         if self.factors is None:
             return bad
         # The factor model knows neither kinds nor twins, so it is overruled here.
+        (row, column), values = np.divmod(at, X.shape[1]), self.kinds.unwound(X).take(at)
         with np.errstate(over="ignore", invalid="ignore"):
             residual = (values - by_row.expected) / self.scale.spread[column]
             turn = (self.scale.turn / self.scale.spread)[column]

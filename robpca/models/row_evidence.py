@@ -106,13 +106,15 @@ class FactorEvidence:
 class MixtureEvidence:
     mixture: Mixture
     scale: Scale
-    readings: Floats  # in each row
+    values: Floats
     cells: Cells
 
     @classmethod
-    def of(cls, mixture: Mixture, limits: Floats, kinds: Kinds, scale: Scale, X: Floats) -> MixtureEvidence:
-        cells = judge_cells(mixture, limits, X, kinds.testable(X), scale)
-        return cls(mixture, scale, row_sums(~np.isnan(X)), cells)
+    def of(
+        cls, mixture: Mixture, limits: Floats, kinds: Kinds, scale: Scale, X: Floats, timed: bool
+    ) -> MixtureEvidence:
+        cells = judge_cells(mixture, limits, X, kinds.testable(X), scale, timed)
+        return cls(mixture, scale, X, cells)
 
     @property
     def cell_flags(self) -> Bools:
@@ -121,6 +123,11 @@ class MixtureEvidence:
     @property
     def row_flags(self) -> Bools:
         return self.cells.broken
+
+    @cached_property
+    def readings(self) -> Floats:
+        """In each row."""
+        return row_sums(~np.isnan(self.values))
 
     @property
     def familiar(self) -> Bools:

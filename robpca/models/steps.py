@@ -55,23 +55,25 @@ class Steps:
     def of(cls, X: Floats, follows: Bools, kinds: Kinds, unit: Floats) -> Steps:
         values = X.T.copy()
         (p, n), gaps = values.shape, np.isnan(values)
-        known = ~gaps & follows
-        known[:, 0] = False
+        seams = np.flatnonzero(np.r_[True, ~follows[1:]])
         # A run of gaps repeats the reading before it, and a short one with no seam in it is bridged.
         at = np.flatnonzero(gaps)
-        column, row = np.divmod(at, n)
-        opens = (np.diff(at, prepend=-2) > 1) | (row == 0)
-        last = row[opens][np.cumsum(opens) - 1] - 1
-        values.put(at, values[column, last])
-        column, row, last = (own[row < n - 1] for own in (column, row + 1, last))
-        start = np.maximum.accumulate(np.where(follows, 0, np.arange(n)))[row]
-        known[column, row] &= last >= np.maximum(start, row - BRIDGED_GAP - 1)
-        size = np.zeros((p, n))
+        opens = np.flatnonzero((np.diff(at, prepend=-2) > 1) | (at % n == 0))
+        first, length = at[opens], np.diff(opens, append=len(at))
+        values.put(at, values.take(first - 1).repeat(length))
+        after = first + length
+        sides = np.searchsorted(seams, [first % n - 1, after % n], "right")
+        parted = after[((length > BRIDGED_GAP) | (sides[0] != sides[1])) & (after % n > 0)]
+        size, known = np.empty((p, n)), ~gaps
         with np.errstate(over="ignore", invalid="ignore"):
-            np.subtract(values[:, 1:], values[:, :-1], out=size[:, 1:], where=known[:, 1:])
+            np.subtract(values[:, 1:], values[:, :-1], out=size[:, 1:])
+            for own in (size, known):
+                own[:, seams] = 0
+                own.put(np.r_[at, parted], 0)
             for j in np.flatnonzero(kinds.are("angle")).tolist():
-                off = kinds.off_the_dial(values[j], j)
-                size[j] = np.where(off | np.roll(off, 1), size[j], wrapped(size[j], TURN))
+                far = np.flatnonzero(np.abs(size[j]) > TURN / 2)
+                far = far[~kinds.off_the_dial(values[j, [far - 1, far]], j).any(axis=0)]
+                size[j, far] = wrapped(size[j, far], TURN)
             size /= unit[:, None]
         return cls(np.clip(size, -FARTHEST, FARTHEST, out=size), known)
 

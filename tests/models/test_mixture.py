@@ -117,7 +117,7 @@ def test_the_first_look_is_a_regression_within_the_likeliest_cloud(mixture, rows
     Z = rows[0]
     cloud = mixture.place(Z).cloud
     assert cloud.tolist() == [log_joint(mixture, z, np.ones(P, bool)).argmax() for z in Z]
-    residual, score = mixture.residuals(Z, cloud)
+    residual, score = np.empty((2, *Z.shape))
     for j in range(P):
         rest = np.arange(P) != j
         for i, (S, offset) in enumerate(
@@ -125,9 +125,19 @@ def test_the_first_look_is_a_regression_within_the_likeliest_cloud(mixture, rows
         ):
             slope = np.linalg.solve(S[rest][:, rest], S[rest, j])
             error = offset[j] - slope @ offset[rest]
-            assert [residual[i, j], score[i, j]] == pytest.approx(
-                [error, error / np.sqrt(S[j, j] - slope @ S[rest, j])]
-            )
+            residual[i, j], score[i, j] = abs(error), abs(error) / np.sqrt(S[j, j] - slope @ S[rest, j])
+    [(_, marginals)] = mixture.marginals(Z, np.ones(Z.shape, bool))
+    for z, least in [(0, 1), (2, 0), (1, 2)]:
+        assert np.array_equal(marginals.strays(z, least), (score > z) & (residual > least))
+
+
+def test_the_first_look_at_a_row_with_gaps_is_that_at_its_other_columns(mixture, rows):
+    Z, known = rows[0], np.arange(P) % 2 == 0
+    narrow = Mixture(mixture.weights, mixture.means[:, known], mixture.covariances[:, known][:, :, known])
+    [(_, gappy)] = mixture.marginals(Z, np.broadcast_to(known, Z.shape))
+    [(_, whole)] = narrow.marginals(Z[:, known], np.ones((len(Z), known.sum()), bool))
+    assert np.array_equal(gappy.strays(1.5, 0.5)[:, known], whole.strays(1.5, 0.5))
+    assert not gappy.strays(0, 0)[:, ~known].any()
 
 
 def test_a_group_too_small_for_a_covariance_borrows_from_the_pooled_one():

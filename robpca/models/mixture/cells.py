@@ -7,12 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from robpca.models.kinds import wrapped
-from robpca.models.mixture.clouds import Conditionals, Mixture, Placement
+from robpca.models.mixture.clouds import Conditionals, Marginals, Mixture, Placement
 from robpca.models.scale import Scale
 from robpca.numerics.arrays import Bools, Floats, Ints, quantiles, row_sums, zero_gaps
 
 LEAST_RESIDUAL = 0.5  # deviations of the column: a smaller error misleads nobody
-SUSPECT_Z = 2.0  # a row with no cell this far from its likeliest cloud needs no closer look
+# A row with no cell this far from its likeliest cloud needs no closer look: where it is the only witness,
+# and where time will show the spikes that a broad cloud hides.
+SUSPECT_Z, TIMED_SUSPECT_Z = 1.5, 2.5
 USUAL_RATE = 0.002  # of bad cells, at which the constants of the cell limits were measured
 HABIT_SHARE, WILDEST_HABIT = 0.01, 10.0  # a side's habit is the z that this share of the rows pass
 OVERSHOOT_POWER = 0.6  # a cell past the usual range of its column needs less evidence, by this power
@@ -46,35 +48,41 @@ def learn_limits(mixture: Mixture, Z: Floats, trusted: Bools, rate: float) -> tu
     return limits, np.minimum(((Z - cells.expected) ** 2).mean(axis=0), 1)
 
 
-def judge_cells(mixture: Mixture, limits: Floats, X: Floats, testable: Bools, scale: Scale) -> Cells:
-    """Leave out each row's most surprising cell until the rest agree. `Z` has NaN for gaps.
+def judge_cells(
+    mixture: Mixture, limits: Floats, X: Floats, testable: Bools, scale: Scale, timed: bool
+) -> Cells:
+    """Leave out each row's most surprising cell until the rest agree. `X` has NaN for gaps.
 
     Starting from all the cells lets columns that move together vouch for each other.
     """
-    seen, Z, p = ~np.isnan(X), zero_gaps(scale.apply(X)), X.shape[1]
-    trusted = seen.copy()
-    placement = mixture.place(Z)
-    residual, z = mixture.residuals(Z, placement.cloud)
-    suspect = (np.abs(z) > SUSPECT_Z) & (np.abs(residual) > LEAST_RESIDUAL / 2)
-    rows = np.flatnonzero(row_sums(suspect | ~seen))
+    gaps, Z, p = np.isnan(X), scale.apply(X), X.shape[1]
+    Z[gaps], seen = 0.0, ~gaps
+    trusted, placement, suspect = seen.copy(), Placement.blank(len(Z)), np.zeros(len(Z), bool)
     conditionals, examined, final = Conditionals.blank(Z.shape), np.zeros(Z.shape, bool), np.empty(Z.shape)
+
+    def examine(rows: Ints, marginals: Marginals, cells: Bools) -> None:
+        placement.put(rows, marginals.placement)
+        row, column = np.divmod(np.flatnonzero(cells), p)
+        if len(at := rows[row] * p + column):
+            conditionals.put(at, marginals.conditionals(row, column))
+            examined.put(at, True)
+
+    for own, marginals in mixture.marginals(Z, seen):
+        examine(own, marginals, ~marginals.trusted)
+        strays = marginals.strays(TIMED_SUSPECT_Z if timed else SUSPECT_Z, LEAST_RESIDUAL / 2)
+        suspect[own[np.flatnonzero(strays) // p]] = True
+    rows, most = np.flatnonzero(suspect), max(p // 2, 1)
     bad, gross, distance = np.zeros(Z.shape, bool), np.zeros(len(Z)), placement.distance.copy()
-    # A cell within the usual range of its column is bad only past a limit.
-    unusual, most = (scale.usual[0] > X) | (scale.usual[1] < X), max(p // 2, 1)
     for step in range(most + 1):
         if not len(rows):
             break
         examined[rows] = False
         for part, marginals in mixture.marginals(Z[rows], trusted[rows]):
-            own = rows[part]
-            placement.put(own, marginals.placement)
-            possible = (marginals.surprisal_bound() > limits.min(axis=0)) | _far(placement, own, p)[:, None]
-            row, column = np.nonzero(((possible | unusual[own]) & testable[own]) | ~trusted[own])
-            at = own[row] * p + column
-            conditionals.put(at, marginals.conditionals(row, column))
-            examined.put(at, True)
-        if not step:
-            distance[rows] = placement.distance[rows]
+            own, far = rows[part], _far(marginals.placement.distance, p)
+            # A cell within the usual range of its column is bad only past a limit.
+            possible = (scale.usual[0] > (values := X[own])) | (scale.usual[1] < values) | far[:, None]
+            possible |= marginals.surprisal_bound() > limits.min(axis=0)
+            examine(own, marginals, (possible & testable[own]) | ~marginals.trusted)
         size, excess = _excess(conditionals, rows, examined[rows] & seen[rows], X, Z, limits, scale)
         excess *= testable[rows]
         left_out = seen[rows] & ~trusted[rows]
@@ -82,18 +90,17 @@ def judge_cells(mixture: Mixture, limits: Floats, X: Floats, testable: Bools, sc
         final[rows] = excess
         excess *= trusted[rows]
         worst = excess.argmax(axis=1)
-        again = (excess[np.arange(len(rows)), worst] > ~_far(placement, rows, p)) & (step < most)
+        again = (excess[np.arange(len(rows)), worst] > ~_far(placement.distance[rows], p)) & (step < most)
         rows = rows[again]
         trusted[rows, worst[again]] = False
     broken = gross >= max(3, BROKEN_SHARE * p) if p > 4 else gross < 0
-    return Cells(
-        bad & ~broken[:, None], broken, placement, distance, Z, trusted, final, conditionals, examined
-    )
+    bad[broken] = False
+    return Cells(bad, broken, placement, distance, Z, trusted, final, conditionals, examined)
 
 
-def _far(placement: Placement, rows: Ints, columns: int) -> Bools:
+def _far(distance: Floats, columns: int) -> Bools:
     """Several bad cells hide each other, but not that their row is far from every cloud."""
-    return placement.distance[rows] > FAR_ROW * columns + 40
+    return distance > FAR_ROW * columns + 40
 
 
 def _excess(

@@ -12,6 +12,7 @@ from scipy import special
 from robpca.numerics.arrays import Bools, Floats, Ints, blocks, invert, row_sums
 
 FREEDOM = 20.0  # light enough that a rare state earns a cloud, heavy enough that a spike cannot bend one
+MARGINAL_CELLS = 1 << 19  # in a block of (cloud, column, row); larger ones leave the cache
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,10 @@ class Placement:
     cloud: Ints
     distance: Floats  # squared Mahalanobis, from that cloud
 
+    @classmethod
+    def blank(cls, rows: int) -> Placement:
+        return cls(np.zeros(rows, int), np.zeros(rows))
+
     def put(self, rows: Ints, other: Placement) -> None:
         self.cloud[rows], self.distance[rows] = other.cloud, other.distance
 
@@ -59,6 +64,13 @@ class Mixture:
     @cached_property
     def _log_peaks(self) -> Floats:
         return np.log(self.weights) - np.linalg.slogdet(self.covariances)[1] / 2
+
+    @cached_property
+    def _forms(self) -> Floats:
+        """(K, p + 1, p + 1): the squared distances, as quadratic forms in a row that ends in a 1."""
+        p = self.means.shape[1]
+        centring = np.dstack([np.broadcast_to(np.eye(p), self.covariances.shape), -self.means])
+        return centring.mT @ self.precisions @ centring
 
     @cached_property
     def _quadratic_forms(self) -> Floats:
@@ -82,14 +94,6 @@ class Mixture:
             distance[part] = distances[best, np.arange(len(best))]
         return Placement(cloud, distance)
 
-    def residuals(self, Z: Floats, cloud: Ints) -> tuple[Floats, Floats]:
-        """Each cell's residual and its z, if the complete rows are of these clouds. A cheap first look."""
-        residual, diagonal = np.empty_like(Z), np.einsum("kii->ki", self.precisions)
-        for k in range(len(self)):
-            rows = np.flatnonzero(cloud == k)
-            residual[rows] = (Z[rows] - self.means[k]) @ (self.precisions[k] / diagonal[k])
-        return residual, residual * np.sqrt(diagonal)[cloud]
-
     def condition(
         self, Z: Floats, trusted: Bools, wanted: Bools | None = None
     ) -> tuple[Conditionals, Placement]:
@@ -98,7 +102,7 @@ class Mixture:
         Only the `wanted` cells are worked out, by default all. The others are NaN.
         """
         cells = Conditionals(*np.full((3, *Z.shape), np.nan))
-        placement = Placement(np.zeros(len(Z), int), np.zeros(len(Z)))
+        placement = Placement.blank(len(Z))
         for rows, marginals in self.marginals(Z, trusted):
             row, column = np.nonzero(np.ones_like(trusted[rows]) if wanted is None else wanted[rows])
             cells.put(rows[row] * Z.shape[1] + column, marginals.conditionals(row, column))
@@ -110,58 +114,73 @@ class Mixture:
         lacking = row_sums(~trusted).astype(int)
         for count in np.flatnonzero(np.bincount(lacking)).tolist():
             alike = np.flatnonzero(lacking == count)
-            for part in blocks(len(alike), self.means.size * (1 + count**2 // Z.shape[1])):
+            for part in blocks(len(alike), self.means.size * (1 + count**2 // Z.shape[1]), MARGINAL_CELLS):
                 rows = alike[part]
-                yield rows, self._marginals(Z[rows].T.copy(), trusted[rows].T.copy(), count)
+                yield rows, self._marginals(Z.take(rows, axis=0), trusted.take(rows, axis=0), count)
 
     def _marginals(self, Z: Floats, trusted: Bools, lacking: int) -> Marginals:
-        n, log_peak = Z.shape[1], self._log_peaks[:, None]
-        offset = Z * trusted - self.means[..., None]
-        variance = 1 / np.einsum("kii->ki", self.precisions)[..., None]
-        if lacking:
-            # The value that brings a row nearest is the conditional mean, and leaves the marginal distance.
-            columns = np.nonzero(~trusted.T)[1].reshape(n, lacking).T
-            at = slice(None), columns, np.arange(n)
-            inverse, variance, log_determinant = self._without(columns)
-            offset[at] -= np.einsum("ijkn,kjn->kin", inverse, (self.precisions @ offset)[at])
-            log_peak = log_peak - log_determinant / 2
-        pull = self.precisions @ offset
-        distance = np.maximum(np.einsum("kjn,kjn->kn", offset, pull), 0)
-        return Marginals(self.means, Z, trusted, len(Z) - lacking, offset, pull, variance, distance, log_peak)
+        n, p = Z.shape
+        points = np.ones((p + 1, n))
+        points[:p] = (Z * trusted if lacking else Z).T
+        pull = (self._forms.reshape(-1, p + 1) @ points).reshape(len(self), p + 1, n)
+        if not lacking:
+            distance = np.maximum(np.einsum("kjn,jn->kn", pull, points), 0)
+            variances, log_peak = (
+                1 / np.einsum("kii->ki", self.precisions)[..., None],
+                self._log_peaks[:, None],
+            )
+            return Marginals(Z, trusted, p, pull, distance, np.zeros(n, int), variances, log_peak)
+        # The value that brings a row nearest is the conditional mean, and leaves the marginal distance.
+        columns = (np.flatnonzero(~trusted) % p).reshape(n, lacking).T
+        at = slice(None), columns, np.arange(n)
+        patterns, pattern = _patterns(columns)
+        inverse, variances, log_determinant = self._without(patterns)
+        inverse, points = inverse.take(pattern, -1), np.tile(points, (len(self), 1, 1))
+        points[at] = means = -np.einsum("ijkn,kjn->kin", inverse, pull[at])
+        np.matmul(self._forms, points, out=pull)
+        distance = np.maximum(np.einsum("kjn,kjn->kn", pull, points), 0)
+        pull[at] = -means / np.einsum("iikn->kin", inverse)
+        log_peak = (self._log_peaks[:, None] - log_determinant / 2).take(pattern, -1)
+        return Marginals(Z, trusted, p - lacking, pull, distance, pattern, variances, log_peak)
 
-    def _without(self, columns: Ints) -> tuple[Floats, Floats, Floats]:
-        """For each cloud and each row's lacking `columns`: their conditional covariance, every column's
-        conditional variance, and the log determinant of their precision. Rows of one pattern share the work.
+    def _without(self, patterns: Ints) -> tuple[Floats, Floats, Floats]:
+        """For each cloud and each pattern of lacking columns: their conditional covariance, every column's
+        conditional variance, and the log determinant of their precision.
         """
-        order = np.lexsort(columns)
-        new = np.diff(columns[:, order], prepend=-1).any(axis=0)
-        patterns, which = columns[:, order[new]].T, np.empty_like(order)
-        which[order] = np.cumsum(new) - 1
         block = self.precisions[:, patterns[:, :, None], patterns[:, None, :]]
         inverse, log_determinant = invert(block.transpose(2, 3, 0, 1).copy())
         across = self.precisions[:, patterns]
         explained = np.einsum("kmij,kmij->kjm", inverse.transpose(2, 3, 0, 1).copy() @ across, across)
         precision = np.einsum("kii->ki", self.precisions)[..., None] - explained
         precision[:, patterns, np.arange(len(patterns))[:, None]] = 1 / np.einsum("iikm->kmi", inverse)
-        return inverse.take(which, -1), (1 / precision).take(which, -1), log_determinant.take(which, -1)
+        return inverse, 1 / precision, log_determinant
+
+
+def _patterns(columns: Ints) -> tuple[Ints, Ints]:
+    """Of each row's lacking columns, (count, n): the distinct ones, and which is each row's."""
+    order = np.lexsort(columns)
+    new = np.diff(columns[:, order], prepend=-1).any(axis=0)
+    pattern = np.empty_like(order)
+    pattern[order] = np.cumsum(new) - 1
+    return columns[:, order[new]].T, pattern
 
 
 @dataclass(frozen=True)
 class Marginals:
     """The trusted cells of some rows under each cloud.
 
-    Arrays are (cloud, column, row), or lack one of those axes: NumPy is quickest along a long last one.
+    Rows come last in the arrays that have a cloud axis: NumPy is quickest along a long last one.
     """
 
-    means: Floats
-    Z: Floats
+    Z: Floats  # (n, p)
     trusted: Bools
     known: int  # trusted cells in each row
-    offset: Floats  # from the cloud's mean, with the other cells at their conditional means
-    pull: Floats  # the precision times that
-    variance: Floats  # of each cell given the other trusted ones; one row stands for all that are complete
-    distance: Floats  # squared Mahalanobis
-    log_peak: Floats
+    # (K, p + 1, n) a cell's residual over its conditional variance, as if it read 0 where it is not trusted
+    pull: Floats
+    distance: Floats  # (K, n) squared Mahalanobis
+    pattern: Ints  # (n,) the same for rows that lack the same columns
+    variances: Floats  # (K, p, patterns) of each cell given the other trusted ones
+    log_peak: Floats  # (K, n), or (K, 1) for complete rows
 
     @cached_property
     def _log_density(self) -> Floats:
@@ -172,30 +191,37 @@ class Marginals:
         cloud = self._log_density.argmax(axis=0)
         return Placement(cloud, self.distance[cloud, np.arange(len(cloud))])
 
+    @property
+    def _variance(self) -> Floats:
+        """(K, p, n), where one row stands for all if they are alike."""
+        return self.variances if self.variances.shape[-1] == 1 else self.variances.take(self.pattern, -1)
+
+    def strays(self, z: float, residual: float) -> Bools:
+        """(n, p): the trusted cells that pass both of these in their row's likeliest cloud."""
+        cloud = self.placement.cloud
+        least = np.maximum(z / np.sqrt(self.variances), residual / self.variances)[cloud, :, self.pattern]
+        return (np.abs(self.pull[cloud, :-1, np.arange(len(cloud))]) > least) & self.trusted
+
     def surprisal_bound(self) -> Floats:
-        """(row, column): no trusted cell's surprisal is higher. It costs a fraction of the exact one.
+        """(n, p): no trusted cell's surprisal is higher. It costs a fraction of the exact one.
 
         The density of the row without a cell is at most the best cloud's, times the number of clouds.
         """
-        freedom = FREEDOM + self.known - 1
-        rest = self.pull * self.pull
-        rest *= self.variance
+        freedom, rest = FREEDOM + self.known - 1, np.square(self.pull[:, :-1])
+        rest *= self._variance
         np.subtract(FREEDOM + self.distance[:, None], rest, out=rest)
         rest *= np.exp(-2 / freedom * self.log_peak)[:, None] / FREEDOM
         least = np.maximum(rest.min(axis=0), np.finfo(float).tiny)
-        without = np.log(self.variance.max(axis=0) * FREEDOM) / 2 - freedom / 2 * np.log(least)
-        whole = self._log_density.max(axis=0) - np.log(len(rest)) - special.betaln(freedom / 2, 0.5)
-        return (without - whole).T
+        widest = np.log(self.variances.max(axis=0) * FREEDOM).take(self.pattern, -1)
+        whole = softmax(self._log_density)[1] - np.log(len(rest)) - special.betaln(freedom / 2, 0.5)
+        return ((widest - freedom * np.log(least)) / 2 - whole).T
 
     def conditionals(self, row: Ints, column: Ints) -> Conditionals:
         """Under each cloud a cell is a t, which counts by the density of the row's other trusted cells."""
-        values, trusted = self.Z[column, row], self.trusted[column, row]
-        offset, pull, variance = (_at(own, row, column) for own in (self.offset, self.pull, self.variance))
-        log_peak = np.broadcast_to(self.log_peak, self.distance.shape)[:, row]
-        centre = self.means[:, column] + offset
-        expected, width, without = self._under_each(
-            centre, pull, variance, trusted, self.distance[:, row], log_peak
-        )
+        values, trusted = self.Z[row, column], self.trusted[row, column]
+        pull, variance = _at(self.pull, column, row), _at(self.variances, column, self.pattern[row])
+        distance, log_peak = self.distance.take(row, -1), self.log_peak.take(row, -1, mode="clip")
+        expected, width, without = self._under_each(values, trusted, pull, variance, distance, log_peak)
         (share, log_without), freedom = softmax(without), FREEDOM + self.known - trusted
         kernel = np.log(width) + (freedom + 1) * np.log1p((values - expected) ** 2 / width)
         constant = special.betaln((FREEDOM + self.known - np.arange(2)) / 2, 0.5)[1 * trusted]
@@ -203,32 +229,28 @@ class Marginals:
         return Conditionals(*_mixed(share, expected, width / freedom), surprisal)
 
     def moments(self) -> tuple[Floats, Floats]:
-        """(row, column): the `expected` and `deviation` of every cell, in a third of the time."""
-        centre, distance, log_peak = (
-            self.means[..., None] + self.offset,
-            self.distance[:, None],
-            self.log_peak[:, None],
-        )
+        """(n, p): the `expected` and `deviation` of every cell, in a third of the time."""
+        values, trusted = self.Z.T.copy(), self.trusted.T.copy()
         expected, width, without = self._under_each(
-            centre, self.pull, self.variance, self.trusted, distance, log_peak
+            values, trusted, self.pull[:, :-1], self._variance, self.distance[:, None], self.log_peak[:, None]
         )
-        mean, deviation = _mixed(softmax(without)[0], expected, width / (FREEDOM + self.known - self.trusted))
+        mean, deviation = _mixed(softmax(without)[0], expected, width / (FREEDOM + self.known - trusted))
         return mean.T, deviation.T
 
     def _under_each(
         self,
-        centre: Floats,
+        values: Floats,
+        trusted: Bools,
         pull: Floats,
         variance: Floats,
-        trusted: Bools,
         distance: Floats,
         log_peak: Floats,
     ) -> tuple[Floats, Floats, Floats]:
         """The t's location, its squared scale times its freedom, and the log density of the other cells."""
-        residual = pull * trusted * variance
-        rest = np.maximum(distance - pull * residual, 0)
+        residual = pull * variance
+        rest = np.maximum(distance - pull * residual * trusted.astype(float), 0)
         without = log_peak + np.log(variance) * (trusted / 2) + _log_kernel(rest, self.known - trusted)
-        return centre - residual, (FREEDOM + rest) * variance, without
+        return values * trusted - residual, (FREEDOM + rest) * variance, without
 
 
 def _mixed(share: Floats, means: Floats, variances: Floats) -> tuple[Floats, Floats]:
@@ -237,10 +259,9 @@ def _mixed(share: Floats, means: Floats, variances: Floats) -> tuple[Floats, Flo
     return mean, np.sqrt(np.einsum("k...,k...->...", share, variances + (means - mean) ** 2))
 
 
-def _at(values: Floats, row: Ints, column: Ints) -> Floats:
-    """(cloud, cell) of a (cloud, column, row) array, which may have one row for all."""
-    clouds, _, rows = values.shape
-    return values.reshape(clouds, -1).take(column * rows + row % rows, axis=1)
+def _at(values: Floats, column: Ints, row: Ints) -> Floats:
+    """(cloud, cell) of a (cloud, column, row) array."""
+    return values.reshape(len(values), -1).take(column * values.shape[-1] + row, axis=1)
 
 
 def _log_kernel(distance: Floats, dimensions: Ints | int) -> Floats:
