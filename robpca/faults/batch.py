@@ -37,6 +37,11 @@ class Batch:
         S[:, columns] = np.nan
         return replace(self, S=S)
 
+    def exchanged(self, i: int, j: int) -> Batch:
+        S = self.S.copy()
+        S[:, [i, j]] = S[:, [j, i]]
+        return replace(self, S=S)
+
     @cached_property
     def thinned(self) -> Batch:
         """Enough rows to try an explanation on."""
@@ -53,6 +58,11 @@ class Batch:
     @cached_property
     def residual(self) -> Floats:
         return residuals(self.profile.joint, self.S)
+
+    @cached_property
+    def distance(self) -> float:
+        """The median squared distance of a row from the baseline."""
+        return float(np.median(self.profile.joint.measure(self.S)[0]))
 
     @cached_property
     def steps(self) -> Floats:

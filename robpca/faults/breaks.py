@@ -18,7 +18,7 @@ from robpca.models.profile import (
     Profile,
     stretches_of,
 )
-from robpca.numerics.arrays import Bools, Floats, Ints, quantiles, zero_gaps
+from robpca.numerics.arrays import Bools, Floats, Ints, median_and_spread, quantiles, zero_gaps
 from robpca.numerics.gaussian import FARTHEST
 from robpca.numerics.moments import RunningSums
 from robpca.numerics.runs import LEAST_RUN
@@ -33,9 +33,14 @@ ROUGH, ROUGHER = 0.85, 1.4  # the least roughness of a shuffled column; times it
 # In widths of the baseline's range, outside it.
 OUT, NEAR, FAR = 0.05, 0.25, 1.5  # worth a look; as good as back in place; a fault in itself
 MIRRORED = 0.6  # a fault for a column that has also changed its sign in every row
+MIRRORED_DEVIATIONS = 6.0  # the same, from the mean, where a few peaks have made the range wide
 SUSPECT = 0.5  # share of its limit from which a residual is worth a look
 MOSTLY = 3.0  # a residual is mostly explained if it shrinks so many times
 STRANGE = 8.0  # times the other columns' excess: in a changed plant one column must stand out this far
+STEADY = 8.0  # times its scatter, in the baseline and in the batch, for a residual to be an offset
+PAIR_DISTANCE = 14.0  # squared, that two columns add to a row in one case of 1,000
+PAIR_GAIN = 1.5  # times nearer to what the rest expects, that each of a pair must come by an exchange
+PAIR_STEP = 2.0  # times beyond the steps of the baseline, that a column may move in its right place
 LEAST_OTHERS = 5  # columns: fewer could agree by chance once two are left out
 RIVAL = 0.9  # share of the blame at which the data cannot tell two columns apart
 MOST_BREAKS, MOST_PARTNERS, MOST_SUSPECTS = 20, 20, 3  # each costs a pass over the rows
@@ -70,7 +75,15 @@ def all_breaks(batch: Batch, numbers: Ints, holds: Holds, rows: int) -> list[Bre
         if not (during := stopped[(numbers >= own.first) & (numbers <= own.last)]).sum() > len(during) / 2
     ]
     running = replace(batch, S=np.where(stopped[:, None], np.nan, batch.S))
-    others = _other_breaks(running.without([own.columns[0] for own in dead]))
+    # A column that often rests looks dead in the place of another.
+    pairs = ((j, _partner(running, j)) for own in dead[:MOST_SUSPECTS] for j in own.columns)
+    swaps = [
+        Break("swapped", (j, i), 0, len(batch.S) - 1)
+        for j, i in pairs
+        if i is not None and not batch.profile.related[i]
+    ][:1]
+    dead = [own for own in dead if not any(own.columns[0] in swap.columns for swap in swaps)]
+    others = [*swaps, *_other_breaks(running.without([j for own in (*dead, *swaps) for j in own.columns]))]
     return [
         *dead,
         *(replace(own, first=int(numbers[own.first]), last=int(numbers[own.last])) for own in others),
@@ -150,8 +163,8 @@ def _odd_movement(batch: Batch) -> Iterator[Break]:
     rougher = rough > ROUGHER * profile.roughness[at]  # a storm is lively, but as smooth as ever
     shuffled = rougher & (rough > ROUGH)
     at_end = np.abs(profile.ends - quantiles(batch.S, 0.5)).min(axis=0) <= SAME_LEVEL * profile.scale
-    for j in np.flatnonzero(moving).tolist():
-        if still[j] < 1 / STILL and not (at_end[j] and still[j] > 0):
+    for j in np.flatnonzero(moving | (shuffled & profile.kinds.are("state", "burst"))).tolist():
+        if moving[j] and still[j] < 1 / STILL and not (at_end[j] and still[j] > 0):
             yield Break("still", (j,), 0, last, still[j])
         elif shuffled[j]:
             yield Break("shuffled", (j,), 0, last)
@@ -168,15 +181,18 @@ def _out_of_place(batch: Batch) -> list[Break]:
         > zero_gaps(quantiles(np.abs(batch.Z), 0.75)).clip(max=FARTHEST / 10) / MOSTLY
     )
     peak = batch.profile.kinds.are("burst") & (quantiles(batch.S, 0.5) > batch.profile.ends[1])
-    far = ((outside > FAR) | ((outside > MIRRORED) & _mirrored(batch))) & alone & ~peak
+    remote = (outside > MIRRORED) | (
+        (outside > OUT) & (np.abs(quantiles(batch.Z, 0.5)) > MIRRORED_DEVIATIONS)
+    )
+    far = ((outside > FAR) | (remote & _mirrored(batch))) & alone & ~peak
     blame = batch.blame
-    doubtful = (batch.excess > SUSPECT) | ((outside > OUT) & batch.profile.related)
+    doubtful = (batch.excess > SUSPECT) | ((outside > OUT) & batch.profile.related) | (blame > STEADY)
     suspects = np.lexsort((-blame, -outside * far))
     suspects = suspects[(far | doubtful)[suspects]][:MOST_PARTNERS].tolist()
     for j in suspects[:MOST_SUSPECTS]:
         if (partner := _partner(batch, j)) is not None:
             return [Break("swapped", (j, partner), 0, last)]
-        if far[j] or batch.excess[j] > _strangeness(batch, j) or _slipped(batch, j, outside[j]):
+        if far[j] or _stands_out(batch, j) or _slipped(batch, j, outside[j]):
             found = _sized(batch, j)
             # Readings in another order are far from what is expected too, but keep to their range.
             shuffled = Break("shuffled", (j,), 0, last)
@@ -195,6 +211,13 @@ def _mirrored(batch: Batch) -> Bools:
     margin = SAME_LEVEL * batch.profile.scale
     one_sided = ((low > -margin) & (least > -margin)) | ((high < margin) & (most < margin))
     return one_sided & (low < middle) & (middle < high)
+
+
+def _stands_out(batch: Batch, j: int) -> bool:
+    """Where a plant has changed, residuals swing with it. A single large and steady one is a sensor's."""
+    (level,), (swing,) = median_and_spread(batch.residual[:, [j]])
+    steady = min(batch.blame[j], abs(level) / swing) > STEADY > batch.without([j]).blame.max()
+    return bool(batch.excess[j] > (1 if steady else _strangeness(batch, j)))
 
 
 def _strangeness(batch: Batch, j: int) -> float:
@@ -224,13 +247,31 @@ def _fits(batch: Batch, S: Floats, columns: list[int]) -> bool:
 
 
 def _partner(batch: Batch, j: int) -> int | None:
+    """The column with which this one has changed places, if there is one."""
     some = batch.thinned
     for i in np.argsort(-batch.blame)[:MOST_PARTNERS].tolist():
-        S = some.S.copy()
-        S[:, [i, j]] = S[:, [j, i]]
-        if i != j and _fits(some, S, [i, j]):
+        if i != j and (_fits(some, some.exchanged(i, j).S, [i, j]) or _fits_as_a_pair(batch, i, j)):
             return i
     return None
+
+
+def _fits_as_a_pair(batch: Batch, i: int, j: int) -> bool:
+    """A column that the others hardly predict gains little by an exchange, so its steps must fit too."""
+    some, pair = batch.thinned, [i, j]
+    mended = some.exchanged(i, j)
+    if not ((quantiles(mended.outside[:, pair], 0.5) < NEAR).all() and mended.distance < some.distance):
+        return False
+    rest = some.without(pair)
+    expected = batch.profile.joint.expected(rest.S)[:, pair]
+    before, after = (quantiles(np.abs(own.S[:, pair] - expected), 0.5) for own in (some, mended))
+    gain = some.distance - rest.distance > max(MOSTLY * (mended.distance - rest.distance), PAIR_DISTANCE)
+    if not (gain and (after < before / PAIR_GAIN).all()):
+        return False
+    (step,), (least, most) = (
+        batch.exchanged(i, j).whole.step,
+        batch.profile.steps[:, batch.profile.at(len(batch.S))],
+    )
+    return bool(((least / PAIR_STEP <= step) & (step <= most * PAIR_STEP))[pair].all())
 
 
 def _slipped(batch: Batch, j: int, outside: float) -> bool:

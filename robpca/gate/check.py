@@ -17,7 +17,7 @@ from robpca.execution.runtime import blas_threads_for
 from robpca.gate.audit import Audit
 from robpca.gate.findings import findings_under
 from robpca.gate.outcome import Fault, GateResult, Outcome
-from robpca.gate.parts import parse_split, parts_of
+from robpca.gate.parts import parts_of
 from robpca.gate.rules import FAULT_CODES, Rules
 from robpca.io.formats.sources import blamed_on
 from robpca.io.keywords import keywords
@@ -113,10 +113,9 @@ def check_parts(
     [True, True]
     """
     gate, results = Gate.of(rules, model, options), dict[str, GateResult | str]()
-    length = parse_split(split)
     table = gate.read(source)
     with blamed_on(table.name):
-        for part in parts_of(table, length):
+        for part in parts_of(table, split):
             try:
                 results[part.name] = gate(part)
             except InputError as error:

@@ -7,13 +7,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from robpca.diagnosis.findings import place
+from robpca.durations import HOUR
 from robpca.execution.timeline import HOLE, absent_share
 from robpca.gate.outcome import Fault
 from robpca.io.table import Table
 from robpca.models.profile import Profile
 from robpca.wording import count, percent
 
-HOUR = 3600  # seconds. A shorter hole fails only as a share of the batch
+SHORTEST_HOLE = HOUR  # a shorter one fails only as a share of the batch
 ABSENT = 0.1  # share of the time, beyond twice the baseline's
 IRREGULAR = 0.6  # with this share of the time in holes, rows are logged on events, and long waits are usual
 LONGER, FAR_LONGER = 1.5, 10  # times the usual hole, for regular rows and for irregular ones
@@ -43,7 +44,7 @@ def clock_faults(table: Table, profile: Profile) -> Iterator[Fault]:
     hole = steps[longest] > max(
         (LONGER if absent < IRREGULAR else FAR_LONGER) * habit,
         HOLE * usual,
-        HOUR if clock.kind != "number" else np.inf,
+        SHORTEST_HOLE if clock.kind != "number" else np.inf,
     )
     if hole or share > 2 * absent + ABSENT:
         where = place(table, np.sort(order[None, longest : longest + 2]))

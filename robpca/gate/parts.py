@@ -12,30 +12,21 @@ import pandas as pd
 from robpca.errors import InputError
 from robpca.io.rows.derived import named_as, with_values
 from robpca.io.rows.every import start_of
+from robpca.io.rows.moments import length_of
 from robpca.io.table import Table
 from robpca.models.profile import SHORTEST
 from robpca.numerics.arrays import Ints
 
-_SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 604_800, "rows": 0}
-MOST_PARTS = 10_000
+MOST_PARTS = 10_000  # each is checked on its own, so more would take many minutes
 
 
-def parse_split(text: str) -> tuple[int, int]:
-    """A number, and the seconds in its unit, or 0 for rows."""
-    found = re.fullmatch(rf"([1-9]\d{{0,8}}) ?({'|'.join(_SECONDS)})", str(text).strip().lower())
-    if not found:
-        raise InputError(f"--split is {text!r}. Give a length such as 1d, 8h, 30min, 1w or 500rows.")
-    return int(found[1]), _SECONDS[found[2]]
-
-
-def parts_of(table: Table, length: tuple[int, int]) -> Iterator[Table]:
+def parts_of(table: Table, split: str) -> Iterator[Table]:
     """Each part that has rows, in time order. Days start at midnight, and weeks on Monday."""
-    number, unit = length
-    if not unit:
-        key = np.arange(table.rows, dtype=float) // number
-    elif table.clock and table.clock.kind != "number":
+    if by_rows := re.fullmatch(r"([1-9]\d{0,8}) ?rows", str(split).strip().lower()):
+        key = np.arange(table.rows, dtype=float) // int(by_rows[1])
+    elif table.clock:
         seconds = pd.Series(table.clock.seconds).ffill().bfill().to_numpy()
-        key = start_of(seconds, number * unit)
+        key = start_of(seconds, length_of(str(split), table.clock, "--split"))
     else:
         raise InputError("it has no dates or times to split by. Give --time, or a length such as 500rows.")
     order = np.argsort(key, kind="stable")
@@ -48,16 +39,14 @@ def parts_of(table: Table, length: tuple[int, int]) -> Iterator[Table]:
     sliver = min(SHORTEST, table.rows / (len(cuts) + 1) / 2)
     for rows in np.split(order, cuts[(cuts >= sliver) & (cuts <= table.rows - sliver)]):
         rows = np.sort(rows)
-        start = min(filter(None, table.row_names(rows[[0, -1]])), default="") if unit else ""
+        start = "" if by_rows else table.row_names(rows[[seconds[rows].argmin()]])[0]
         first, last = table.numbers(rows[[0, -1]])
         yield _part(table, rows, f"{table.name} {start or f'rows {first}-{last}'}")
 
 
 def _part(table: Table, rows: Ints, name: str) -> Table:
     """These rows under their own numbers, with blanks for codes and words."""
-    censored = {
-        j: replace(own, row=np.flatnonzero(np.isin(rows, own.row))) for j, own in table.censored.items()
-    }
+    censored = {j: own.among(rows) for j, own in table.censored.items()}
     return replace(
         with_values(named_as(table, rows), [table.take(rows)]),
         name=name,

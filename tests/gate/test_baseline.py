@@ -183,7 +183,7 @@ def test_each_day_of_a_file_is_checked(cli, save, model):
     assert (shown.exit_code, "4 of 5 parts passed" in shown.stdout) == (1, True)
     by_rows = robpca.check_parts(frame.reset_index(drop=True), "288rows", model=model)
     assert [(r.table.rows, r.passed) for r in by_rows.values()] == [(288, True), (288, False), (145, True)]
-    assert "such as 1d" in cli.refusal("check", source, "--split", "daily")
+    assert "1h or 1d" in cli.refusal("check", source, "--split", "daily")
     assert "no dates" in cli.refusal("check", save(frame.to_numpy()), "--split", "1d")
 
 
@@ -381,3 +381,53 @@ def test_a_batch_is_not_fitted_and_its_repeats_and_gaps_still_show(monkeypatch, 
 def test_a_model_in_the_place_of_the_rules_is_named(model, night):
     with pytest.raises(robpca.InputError, match="model="):
         robpca.check(night, robpca.load(model))
+
+
+def test_a_state_whose_readings_are_in_random_order_fails(tmp_path):
+    frame = plant().assign(fan=ROW // 50 % 3)
+    night = frame[-NIGHT:].assign(fan=lambda f: np.random.default_rng(0).permutation(f.fan))
+    assert failures(robpca.check(night, model=fitted(frame, tmp_path)))["shuffled"] == {"fan"}
+
+
+def test_a_sign_fails_though_a_peak_made_the_range_wide(tmp_path):
+    frame = plant().assign(salt=6 + 0.5 * noise() + 30 * np.exp(-(((ROW - 900) / 3) ** 2)))
+    night = frame[-NIGHT:].assign(salt=lambda f: -f.salt)
+    assert robpca.check(night, model=fitted(frame, tmp_path)).faults[0].columns == ("salt",)
+
+
+@pytest.mark.parametrize(
+    ("history", "part", "spoil", "found"),
+    [
+        ("gas_turbine", 9, lambda f: f.assign(GTEP=f.GTEP + 8.6), {"shifted": {"GTEP"}}),
+        (
+            "office",
+            1,
+            lambda f: f.rename(columns={"Temperature": "Humidity", "Humidity": "Temperature"}),
+            {"swapped": {"Temperature", "Humidity"}},
+        ),
+        (
+            "wind_farm",
+            3,
+            lambda f: f.rename(columns={"R80721 Ba": "R80721 Wa", "R80721 Wa": "R80721 Ba"}),
+            {"swapped": {"R80721 Ba", "R80721 Wa"}},
+        ),
+    ],
+    ids=["a steady offset in another season", "a loose pair", "a swap that looks frozen"],
+)
+def test_faults_in_real_batches(public_data, tmp_path, history, part, spoil, found):
+    frame = (
+        pd.read_parquet(public_data / f"field/{history}.parquet")
+        .query("sound")
+        .drop(columns="sound")
+        .dropna()
+    )
+    Monitor().fit(frame[: len(frame) // 2]).save(tmp_path / "m")
+    batch = frame.iloc[np.array_split(np.arange(len(frame) // 2, len(frame)), 12)[part]]
+    rules = Rules(ignore=("time_gap",))
+    assert robpca.check(batch, rules, model=tmp_path / "m")
+    assert failures(robpca.check(spoil(batch), rules, model=tmp_path / "m")) == found
+
+
+def test_a_time_column_of_plain_numbers_is_split_in_its_own_unit(night):
+    parts = robpca.check_parts(night.reset_index(drop=True).assign(t=np.arange(NIGHT) / 2), "48", time="t")
+    assert [result.table.rows for result in parts.values()] == [96] * 3
