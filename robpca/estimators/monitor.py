@@ -16,7 +16,7 @@ from robpca.estimators.frames import are_positions, index_of
 from robpca.execution.chunks import InMemory
 from robpca.models.baseline import Baseline
 from robpca.models.period import Period
-from robpca.models.saved import Saved, baseline_of
+from robpca.models.saved import Saved, baseline_of, watched_constants
 from robpca.monitoring.fitting import with_constants, with_period
 from robpca.monitoring.learning import check_options, learn_baseline
 from robpca.monitoring.report import Alarm, Monitoring, monitor_rows
@@ -125,10 +125,11 @@ class Monitor(FittedPCA):
 
     def run(self, X: Any) -> Monitoring:
         """Everything about these rows: statistics, episodes and sensor alarms."""
-        values, projection = self._in_memory(X, reset=False), self.projection_
-        names = np.array(self._names() or [f"x{j}" for j in range(values.shape[1])])
-        source, index = InMemory(projection.narrowed(values)), index_of(X)
-        found = monitor_rows(source, self._baselines, projection, names[projection.live].tolist())
+        (source, model, constants), index = self._watched(X), index_of(X)
+        names = np.array(self._names() or [f"x{j}" for j in range(self.n_features_in_)])
+        found = monitor_rows(
+            source, model, constants, np.r_[names[model.projection.live], names[constants]].tolist()
+        )
         if index is None or are_positions(index):
             return found
         return replace(
@@ -139,8 +140,13 @@ class Monitor(FittedPCA):
 
     def alarms(self, X: Any) -> Bools:
         """One bool a row. A row with no value raises none, and has NaN in `statistics`."""
-        values, projection = self._in_memory(X, reset=False), self.projection_
-        return readings_of(InMemory(projection.narrowed(values)), self._baselines, projection).alarm
+        return readings_of(*self._watched(X)).alarm
+
+    def _watched(self, X: Any) -> tuple[InMemory, Saved, Ints]:
+        """The live columns and then the constants; the model; and the constants' positions."""
+        values, model = self._in_memory(X, reset=False), self._saved()
+        constants, live = watched_constants(model), model.projection.narrowed(values)
+        return InMemory(np.hstack([live, values[:, constants]]) if len(constants) else live), model, constants
 
     def predict(self, X: Any) -> Ints:
         """-1 for a row with an alarm and 1 for any other, as scikit-learn's outlier detectors give."""

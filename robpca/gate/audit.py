@@ -19,7 +19,7 @@ from robpca.gate.sentences import fault_of
 from robpca.io.table import Table
 from robpca.io.values.censored import stretches_of
 from robpca.models.profile import Profile
-from robpca.models.saved import Saved, all_columns, baselines_of, constants_of, live_columns
+from robpca.models.saved import Saved, all_columns, baselines_of, constant_limits, constants_of, live_columns
 from robpca.models.tables import matched
 from robpca.monitoring.stream import readings_of
 from robpca.numerics.arrays import Bools
@@ -56,7 +56,7 @@ def _periods(table: Table, model: Saved) -> Iterator[tuple[Profile, Bools]]:
     if len(baselines := baselines_of(model)) == 1:
         yield baselines[0].profile, np.zeros(table.rows, bool)
         return
-    readings = readings_of(table, baselines, model.projection)
+    readings = readings_of(table, model)
     elsewhere = [(readings.period != number) & ~readings.alarm for number in range(len(baselines))]
     least = min(own.mean() for own in elsewhere)
     for baseline, own in zip(baselines, elsewhere, strict=True):
@@ -91,14 +91,14 @@ def _gone(table: Table, model: Saved) -> Iterator[Fault]:
 
 def _moved_constants(table: Table, model: Saved) -> Iterator[Fault]:
     names = all_columns(model)
-    for name, j, (low, high) in zip(names, table.find(names), constants_of(model).T, strict=True):
+    ends = np.vstack([constants_of(model), constant_limits(model)]).T
+    for name, j, (low, high, least, most) in zip(names, table.find(names), ends, strict=True):
         if j is None or np.isnan(low):
             continue
-        slack = 1e-6 * max(abs(low), abs(high))  # as from a file of single precision
         if np.isnan(table.low[j]):
             yield Fault("blank", (name,), f"{name} has no value")
-        elif table.low[j] < low - slack or table.high[j] > high + slack:
-            value = table.low[j] if table.low[j] < low - slack else table.high[j]
+        elif table.low[j] < least or table.high[j] > most:
+            value = table.low[j] if table.low[j] < least else table.high[j]
             was = f"always {low:.10g}" if low == high else f"from {low:.10g} to {high:.10g}"
             yield Fault("shifted", (name,), f"{name} reads {value:.10g}, and in the baseline was {was}")
 

@@ -138,7 +138,7 @@ def _graded(findings: Iterable[Finding], audit: Audit, table: Table) -> Iterator
 
 def _novel(audit: Audit) -> Iterator[Finding]:
     table, baselines = audit.sound, baselines_of(audit.model)
-    readings = readings_of(table, baselines, audit.model.projection)
+    readings = readings_of(table, audit.model)
     rows = np.flatnonzero(readings.alarm)
     if len(rows) > baselines[0].allowed_alarms(table.rows):
         longest = max(episodes_of(readings, baselines[0].limit), key=lambda episode: episode.alarms)

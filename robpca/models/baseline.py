@@ -79,6 +79,12 @@ class Baseline:
     loadings: LoadingLimits | None
     valid_range: Floats | None = None  # (2, p) from the tags file: a reading outside it is an alarm
     sensor_limits: Floats | None = None  # on the smoothed squared residual of each signal
+    instrument: Ints | None = None  # the same number for the channels of one
+
+    @property
+    def is_version_1(self) -> bool:
+        """Such a model goes on giving the alarms that it gave."""
+        return isinstance(self.behaviour, ColumnStatistics)
 
     @cached_property
     def profile(self) -> Profile:

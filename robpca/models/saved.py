@@ -12,10 +12,11 @@ from robpca.errors import InputError
 from robpca.models.baseline import Baseline
 from robpca.models.period import Period
 from robpca.models.projection import Projection
-from robpca.numerics.arrays import Floats
+from robpca.numerics.arrays import Floats, Ints
 from robpca.version import __version__
 
 WRITER = f"robpca {__version__}"
+SINGLE_PRECISION = 1e-6  # share of a value that a float32 may be off by, with a margin
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,17 @@ def constants_of(model: Saved) -> Floats:
     """(2, all columns): the least and the greatest value of each that is constant. NaN for the others."""
     ends = np.array([model.projection.level] * 2) if model.constants is None else model.constants
     return np.where(model.projection.live, np.nan, ends)
+
+
+def constant_limits(model: Saved) -> Floats:
+    """`constants_of`, with room for the rounding of a file in single precision."""
+    ends = constants_of(model)
+    return ends + np.outer([-1, 1], SINGLE_PRECISION * np.abs(ends).max(axis=0))
+
+
+def watched_constants(model: Saved) -> Ints:
+    """The positions among all the columns of those that raise an alarm if they move."""
+    return np.flatnonzero(~np.isnan(constants_of(model)[0]) & (not baseline_of(model).is_version_1))
 
 
 def baselines_of(model: Saved) -> Sequence[Baseline]:

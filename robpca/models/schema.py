@@ -219,6 +219,7 @@ BASELINE = Record(
     loading_limits=("loadings", LOADING_LIMITS),
     valid_range="valid_range",
     sensor_limits="sensor_limits",
+    instrument="instrument",
 )
 READING = Record(
     Recipe, step="step", held="held", seldom="seldom", every="every", kinds="kinds", preprocess="preprocess"

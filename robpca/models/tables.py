@@ -19,6 +19,7 @@ from robpca.io.rows.every import resampled
 from robpca.io.rows.preprocess import preprocessed, steps_in
 from robpca.io.table import Table
 from robpca.io.write import numbers_table
+from robpca.models.censoring import estimated_by
 from robpca.models.projection import Projection
 from robpca.models.saved import Recipe, Saved, all_columns, constants_of, live_columns
 from robpca.numerics.arrays import Floats
@@ -60,7 +61,7 @@ def read_for(source: Any, model: Saved, **options: Any) -> Table:
         with blamed_on(table.name):
             table = table if "every" in table.recipe else resampled(table, wanted)
             table = table if done else preprocessed(table, wanted.preprocess, wanted.keep)
-    table = _with_unchanged(table, model)
+    table = estimated_by(model, _with_unchanged(table, model))
     absent = _absent(table, model)
     return replace(table, notes=(*table.notes, f"no reading of {listing(absent)}")) if absent else table
 
@@ -94,13 +95,14 @@ def _absent(table: Table, model: Saved) -> list[str]:
     return absent if len(absent) < len(names) else []
 
 
-def matched(table: Table, model: Saved) -> Table:
-    """The table's columns that the model uses, in the model's order. A tag that is absent is all gaps."""
+def matched(table: Table, model: Saved, constants: Sequence[int] = ()) -> Table:
+    """The model's live columns, in its order, and then these `constants`. An absent tag is all gaps."""
+    positions = np.array([*np.flatnonzero(model.projection.live), *constants])
+    names = np.array(all_columns(model), object)[positions].tolist()
     if model.columns is None and len(table.columns) == len(model.projection.live):
-        return table.select(np.flatnonzero(model.projection.live))
+        return table.select(positions)
     if not (absent := _absent(table, model)):
-        return table.named(live_columns(model))
-    names = live_columns(model)
+        return table.named(names)
     own, gone = table.select(np.array([j or 0 for j in table.find(names)])), np.isin(names, absent)
     low, high = np.where(gone, np.nan, [own.low, own.high])
     selection = replace(own.selection, blank=tuple(np.flatnonzero(gone).tolist()))

@@ -15,6 +15,7 @@ from robpca.diagnosis.tags import read_tags
 from robpca.errors import InputError
 from robpca.execution.chunks import Chunked, Sample
 from robpca.execution.timeline import Timeline
+from robpca.faults.instruments import instruments_of
 from robpca.io.table import Table
 from robpca.models.period import Period
 from robpca.models.projection import Projection
@@ -85,7 +86,7 @@ def with_period(
     )
     periods = model.periods or [Period(None, len(first.held_out_alarms))]  # version 1 recorded none
     model = replace(model, baselines=[*model.baselines, baseline], periods=[*periods, period])
-    alarms = readings_of(source, model.baselines, model.projection).alarm
+    alarms = readings_of(source, model).alarm
     if alarms.sum() > baseline.allowed_alarms(len(alarms)):
         warnings.warn(
             f"{count(alarms.sum(), 'row')} of the period were set aside as faults, and still raise alarms. "
@@ -115,6 +116,7 @@ def with_tags(model: Saved, source: Any) -> Saved:
     if source is None:
         return model
     tags = read_tags(source, all_columns(model))
-    limits = limits_of([tags.get(name, Tag()) for name in live_columns(model)])
-    baselines = [replace(baseline, valid_range=limits) for baseline in model.baselines]
+    live = [tags.get(name, Tag(name)) for name in live_columns(model)]
+    limits, instrument = limits_of(live), np.unique(instruments_of(live), return_inverse=True)[1]
+    baselines = [replace(own, valid_range=limits, instrument=instrument) for own in model.baselines]
     return replace(model, baselines=baselines, tags=[asdict(tag) for tag in tags.values()])

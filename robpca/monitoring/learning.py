@@ -9,6 +9,7 @@ import numpy as np
 from robpca.errors import InputError
 from robpca.execution.chunks import LEAST_SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_ROWS
 from robpca.execution.runtime import one_blas_thread
+from robpca.faults.instruments import numbered_instruments
 from robpca.faults.profiling import BaselineRows, moved_to
 from robpca.models.baseline import Baseline, lagged, t2_and_q
 from robpca.models.loading_limits import LoadingLimits
@@ -99,6 +100,7 @@ def learn_baseline(
         loadings=LoadingLimits.of(sound[:, :p], window, model.kinds.smooth),
         valid_range=model.kinds.limits,
         sensor_limits=limits.sensors,
+        instrument=numbered_instruments(job.tags, X),
     )
 
 

@@ -23,7 +23,7 @@ from robpca.io.rows.moments import length_of
 from robpca.io.rows.preprocess import preprocess, steps_in
 from robpca.io.values.sentinels import APART_SPREADS, UNMISTAKABLE, blank_codes_far_from, is_code
 from robpca.models.censoring import predictor_of
-from robpca.models.saved import Saved, all_columns, baseline_of, baselines_of, live_columns
+from robpca.models.saved import Saved, all_columns, baseline_of, live_columns
 from robpca.monitoring.stream import Follower
 from robpca.numerics.arrays import Bools, Floats
 
@@ -49,7 +49,7 @@ def follow(stream: BufferedIOBase, model: Saved, options: ReadOptions) -> Iterat
     step = length_of(options.step, Clock("", np.zeros(0), "date"), "--step") if options.step else pace
     batches = read_piped(stream, names, options, sparse, step)
     follower, blank = (
-        Follower(baselines_of(model), model.projection),
+        Follower(model),
         partial(_blank_codes, model, options, used),
     )
     as_read = not (steps or options.every)  # or else the baseline's relations are in other terms

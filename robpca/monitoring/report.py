@@ -14,8 +14,7 @@ from robpca.documents import document
 from robpca.execution.chunks import Chunked, merge
 from robpca.io.table import Table
 from robpca.models.baseline import Baseline
-from robpca.models.projection import Projection
-from robpca.models.saved import Saved, baselines_of, live_columns
+from robpca.models.saved import Saved, all_columns, live_columns, watched_constants
 from robpca.models.tables import matched
 from robpca.monitoring.blame import expected_of, picked
 from robpca.monitoring.episodes import Episode, episodes_of
@@ -78,6 +77,7 @@ class Monitoring:
     episodes: tuple[Alarm, ...]
     sensor_alarms: tuple[Alarm, ...]
     source: Chunked
+    constants: Floats  # (2, c) the ranges of the last columns, which were constant in the baseline
 
     @property
     def baseline(self) -> Baseline:
@@ -108,9 +108,12 @@ class Monitoring:
             self.baseline.memory,
             np.tile([self.columns.index(name) for name in columns], (len(rows), 1)),
         )
-        windows = np.hstack([self.source.take(np.maximum(rows - lag, 0)) for lag in range(memory + 1)])
-        expected = expected_of(self.baselines, windows, self.readings.period[rows], own)
-        return picked(windows, own), np.where(np.isnan(self.readings.statistic[rows, None]), np.nan, expected)
+        taken = [self.source.take(np.maximum(rows - lag, 0)) for lag in range(memory + 1)]
+        windows = np.hstack([X[:, : len(self.columns) - self.constants.shape[1]] for X in taken])
+        expected = expected_of(self.baselines, windows, self.readings.period[rows], own, self.constants)
+        return picked(taken[0], own), np.where(
+            np.isnan(self.readings.statistic[rows, None]), np.nan, expected
+        )
 
     def to_frame(self, rows: Ints | None = None) -> pd.DataFrame:
         """The statistic, T², Q, the alarm and the first column to blame, for these rows or all."""
@@ -139,11 +142,10 @@ class Monitoring:
         )
 
 
-def monitor_rows(
-    source: Chunked, baselines: Sequence[Baseline], projection: Projection, columns: Sequence[str]
-) -> Monitoring:
-    """`source` has the live columns, which `columns` names."""
-    follower, sensors = Follower(baselines, projection), dict[tuple[int, int], SensorAlarm]()
+def monitor_rows(source: Chunked, model: Saved, constants: Ints, columns: Sequence[str]) -> Monitoring:
+    """`source` has the live columns and then the `constants`, all of which `columns` names."""
+    follower, sensors = Follower(model, constants), dict[tuple[int, int], SensorAlarm]()
+    baselines = follower.baselines
 
     def readings() -> Iterator[Readings]:
         for X, judged in follower.through(source):
@@ -173,11 +175,17 @@ def monitor_rows(
             for alarm, where in zip(lost, _places(lost, table), strict=True)
         ),
         source,
+        follower.constants,
     )
 
 
 def monitor_table(table: Table, model: Saved) -> Monitoring:
-    return monitor_rows(matched(table, model), baselines_of(model), model.projection, live_columns(model))
+    """A constant is watched if the table has it."""
+    names, constants = np.array(all_columns(model)), watched_constants(model)
+    if model.columns or len(table.columns) != len(names):
+        constants = constants[[j is not None for j in table.find(names[constants].tolist())]]
+    columns = [*live_columns(model), *names[constants].tolist()]
+    return monitor_rows(matched(table, model, constants.tolist()), model, constants, columns)
 
 
 def _blames(

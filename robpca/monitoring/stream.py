@@ -12,9 +12,9 @@ from robpca.execution.chunks import Chunked, merge, rows_per_chunk
 from robpca.execution.runtime import blas_threads_for, cores, ordered_map, report
 from robpca.models.baseline import Baseline, alarm_statistic, lagged, smoothed, t2_and_q
 from robpca.models.loading_limits import WINDOWS_IN_A_ROW, participation
-from robpca.models.projection import Projection
+from robpca.models.saved import Saved, baselines_of, constant_limits, constants_of
 from robpca.monitoring.blame import MOST_BLAMED, blame, expected_of, picked
-from robpca.numerics.arrays import Bools, Floats, Ints, blocks
+from robpca.numerics.arrays import Bools, Floats, Ints, blocks, row_sums
 
 SUSPECT = 2.0  # deviations
 LEAST_SHARED_CELLS = 50_000  # fewer are measured sooner than threads start
@@ -28,7 +28,7 @@ class Readings:
     t2: Floats
     q: Floats
     alarm: Bools
-    blamed: Ints  # (n, MOST_BLAMED) live columns, worst first, padded with -1
+    blamed: Ints  # (n, MOST_BLAMED) columns, worst first, padded with -1
     period: Ints  # the one that the row is most like
     suspect: Ints  # the column with the largest residual, with or without an alarm; -1 if none is far off
     measured: Floats  # (alarms, MOST_BLAMED): of the blamed columns, in the rows with an alarm only
@@ -49,17 +49,22 @@ class Follower:
     Each row is held against the period that it is most like, and is told in the first period's units.
     """
 
-    def __init__(self, baselines: Sequence[Baseline], projection: Projection) -> None:
-        self.baselines, self.baseline, self.components = baselines, baselines[0], projection.components
-        p = len(self.components.mean)
-        self.rows, self.level, self.ratios = 0, self.baseline.usual, np.zeros(self.baseline.envelope.width)
+    def __init__(self, model: Saved, constants: Sequence[int] | Ints = ()) -> None:
+        """Rows have the live columns, and then these `constants`, by position among all the columns."""
+        self.baselines, self.components = baselines_of(model), model.projection.components
+        self.baseline, p = self.baselines[0], len(self.components.mean)
+        self.constants = constants_of(model)[:, list(constants)]
+        self.constant_limits = constant_limits(model)[:, list(constants)]
+        self.rows = 0
+        self.level: Floats = np.array(self.baseline.usual)
+        self.ratios: Floats = np.zeros(self.baseline.envelope.width)
         self.recent: Floats = np.empty((0, p))
         self.window: list[Floats] = []
-        self.window_periods = np.zeros(len(baselines), int)
+        self.window_periods = np.zeros(len(self.baselines), int)
         self.low_windows = np.zeros(p, int)
 
     def through(self, source: Chunked) -> Iterator[tuple[Floats, Readings]]:
-        """Each chunk of the live columns, and its readings."""
+        """Each chunk, and its readings."""
         with blas_threads_for(p := len(self.components.mean)):
             for part in blocks(source.rows, 1, rows_per_chunk(p)):
                 X = source.take(np.arange(part.start, part.stop))
@@ -67,8 +72,9 @@ class Follower:
                 report("Monitoring", part.stop, source.rows)
 
     def push(self, X: Floats) -> Readings:
-        """Judge the next rows, given as the live columns."""
-        there = ~np.isnan(X).all(axis=1)
+        """Judge the next rows."""
+        X, constants = np.hsplit(X, [len(self.components.mean)])
+        there = row_sums(~np.isnan(X)) > 0
         statistic, t2, q = np.full((3, len(X)), np.nan)
         blamed, period = np.full((len(X), MOST_BLAMED), -1, np.int32), np.zeros(len(X), np.int16)
         suspect = np.full(len(X), -1, np.int32)
@@ -86,10 +92,17 @@ class Follower:
             unnamed = outside.any(axis=1) & (blamed[:, 0] < 0)
             blamed[unnamed, 0] = outside[unnamed].argmax(axis=1)
             alarm |= unnamed
-        expected = expected_of(self.baselines, windows[alarm[there]], period[alarm], blamed[alarm])
-        return Readings(
-            statistic, t2, q, alarm, blamed, period, suspect, picked(X[alarm], blamed[alarm]), expected
+        moved = ((constants < self.constant_limits[0]) | (constants > self.constant_limits[1])) & there[
+            :, None
+        ]
+        rows = np.flatnonzero(moved.any(axis=1))
+        blamed[rows] = _joined(blamed[rows], moved[rows], X.shape[1])
+        alarm[rows] = True
+        measured = picked(np.hstack([X[alarm], constants[alarm]]), blamed[alarm])
+        expected = expected_of(
+            self.baselines, windows[alarm[there]], period[alarm], blamed[alarm], self.constants
         )
+        return Readings(statistic, t2, q, alarm, blamed, period, suspect, measured, expected)
 
     def _windows(self, X: Floats) -> Floats:
         """Each of the next rows with those before it. The first row stands in for its own past."""
@@ -107,11 +120,8 @@ class Follower:
         """The statistic, the period, the suspect and the columns to blame."""
         limit, smoothing = self.baseline.limit, self.baseline.smoothing
         period, distance, residual, ratios = _nearest_on_all_cores(self.baselines, windows)
-        levels, lasting = (
-            smoothed(distance, smoothing, self.level),
-            smoothed(ratios, smoothing, self.ratios),
-        )
-        self.level, self.ratios = levels[-1], lasting[-1].copy()
+        levels, self.level = self._smoothed(distance, self.level, self.baseline.usual, limit)
+        lasting, self.ratios = self._smoothed(ratios, self.ratios, 0, 1)
         statistic, blamed = alarm_statistic(levels, lasting, limit), np.full((len(windows), MOST_BLAMED), -1)
 
         # A sensor that is past its own limit is to blame, unless the row itself shows another to be.
@@ -125,9 +135,20 @@ class Follower:
         suspect = np.where(size.max(axis=1) > SUSPECT, self.baseline.envelope.column[size.argmax(axis=1)], -1)
         return statistic, period, suspect, blamed
 
+    def _smoothed(self, values: Floats, start: Floats, usual: float, limit: float) -> tuple[Floats, Floats]:
+        """The moving average, and what is remembered of it.
+
+        A row is remembered as no more than would just raise an alarm, so that a spike does not keep one up.
+        """
+        if (weight := self.baseline.smoothing) == 1:
+            return values, start
+        kept = values if self.baseline.is_version_1 else np.minimum(values, usual + (limit - usual) / weight)
+        memory = smoothed(kept, weight, start)
+        return memory + weight * (values - kept), memory[-1].copy()
+
     def push_window(self, X: Floats, period: Ints) -> list[SensorAlarm]:
         """The loading alarms that stand at the end of each window that these rows complete."""
-        limits, alarms = self.baseline.loadings, []
+        limits, alarms, X = self.baseline.loadings, [], X[:, : len(self.components.mean)]
         while limits and len(X):
             part, X = np.split(X, [limits.window - self.rows % limits.window])
             own, period = np.split(period, [len(part)])
@@ -150,9 +171,15 @@ class Follower:
         ]
 
 
-def readings_of(source: Chunked, baselines: Sequence[Baseline], projection: Projection) -> Readings:
-    """Of every row of the live columns."""
-    return merge(readings for _, readings in Follower(baselines, projection).through(source))
+def readings_of(source: Chunked, model: Saved, constants: Sequence[int] | Ints = ()) -> Readings:
+    """Of every row. The `source` has the columns that a `Follower` takes."""
+    return merge(readings for _, readings in Follower(model, constants).through(source))
+
+
+def _joined(blamed: Ints, moved: Bools, first: int) -> Ints:
+    """The blamed columns, then the constants that moved, which are numbered from `first`."""
+    both = np.hstack([blamed, np.where(moved, first + np.arange(moved.shape[1]), -1)])
+    return np.take_along_axis(both, np.argsort(both < 0, axis=1, kind="stable")[:, :MOST_BLAMED], axis=1)
 
 
 def _nearest_on_all_cores(baselines: Sequence[Baseline], windows: Floats) -> tuple[np.ndarray, ...]:

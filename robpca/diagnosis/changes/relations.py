@@ -14,6 +14,7 @@ from robpca.faults.regression import RIDGE
 from robpca.models.kinds import TURN, wrapped
 from robpca.numerics.arrays import Bools, Floats, Ints, extremes, mean_and_deviation, varies, zero_gaps
 from robpca.numerics.circles import circular_mean
+from robpca.numerics.contributions import group_contribution
 from robpca.numerics.gaussian import FARTHEST, Gaussian
 from robpca.numerics.moments import RunningSums
 
@@ -145,10 +146,11 @@ class _Regressions:
 
     def _explained_together(self, group: Ints) -> float:
         """By how much these columns have come to lengthen a row's squared distance."""
-        axes = self.model.axes[:, group]
-        precision = (axes.T * self.model.weights) @ axes + self.model.rest * np.eye(len(group))
-        pulls = (zero_gaps(own[:, group] / self.scale[group]) * np.diag(precision) for own in self.residuals)
-        earlier, later = (np.trace(np.linalg.solve(precision, own.T @ own)) / len(own) for own in pulls)
+        unit = self.scale[group] / np.sqrt(self.model.diagonal[group])
+        earlier, later = (
+            group_contribution(self.model, group, zero_gaps(own[:, group] / unit)).mean()
+            for own in self.residuals
+        )
         return float(later - earlier)
 
     def _fit(self, X: Floats) -> Gaussian:

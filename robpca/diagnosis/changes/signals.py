@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robpca.diagnosis.changes.periods import Readings, upsets
+from robpca.durations import HOUR
 from robpca.faults.instruments import numbered_instruments
 from robpca.models.kinds import KINDS, TURN, wrapped
 from robpca.models.tags import Tag
@@ -15,7 +16,6 @@ from robpca.numerics.arrays import Bools, Floats, Ints, extremes, varies
 from robpca.numerics.circles import circular_mean
 from robpca.numerics.moments import row_steps
 
-HOUR = 3600.0
 CONTRARY = 0.2  # steps back for each step on, that resets and spikes can explain
 SAME_PACE = 0.2  # share by which the time from row to row may differ
 
