@@ -33,7 +33,7 @@ from robpca.io.options import BY_MODE, ReadOptions
 from robpca.io.read import read_table
 from robpca.io.table import Table, TableSummary
 from robpca.io.values.censored import stretches_of
-from robpca.models.methods import Fit, check_method, fit_method, standard_cleaner
+from robpca.models.methods import Cleaner, Fit, check_method, fit_method, standard_cleaner
 from robpca.models.projection import Projection
 from robpca.models.pursuit import refuse_size
 from robpca.numerics.choice import HeldOut, choose_count, held_out_errors
@@ -96,9 +96,13 @@ class Analysis:
         return Sample.of(self.fitted, len(self.fitted.columns), self.settings.random_state)
 
     @cached_property
+    def _standard_cleaner(self) -> Cleaner:
+        return standard_cleaner(self.fitted, self.sample, self.settings.random_state)
+
+    @cached_property
     def results(self) -> Results:
-        sample, seed = self.sample, self.settings.random_state
-        filled = standard_cleaner(self.fitted, sample, seed)(sample.values)[0] if sample.whole else None
+        sample = self.sample
+        filled = self._standard_cleaner(sample.values)[0] if sample.whole else None
         census = CensusTaker(sample.rows, filled, bool(self.fitted.gaps.any()))
         return pipeline.run(self.job, sample, self.settings.scale, census)
 
@@ -110,9 +114,7 @@ class Analysis:
             if method == "robust":
                 fit = self.results.robust
             elif method == "standard":
-                fit = self.results.census.standard.fit(
-                    standard_cleaner(self.fitted, self.sample, seed), scale
-                )
+                fit = self.results.census.standard.fit(self._standard_cleaner, scale)
             else:
                 with blamed_on(f"{self.table.name}, by the method {method}"):
                     fit = fit_method(method, self.fitted, self.sample, scale, seed)

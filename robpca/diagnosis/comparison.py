@@ -12,7 +12,7 @@ from robpca.faults.spikes import residuals_of
 from robpca.io.table import Table
 from robpca.numerics.arrays import Floats, Ints, spread_sample
 from robpca.numerics.components import Components, match_axes, subspace_angle, tied_groups
-from robpca.numerics.spans import lengths, spans_of, within
+from robpca.numerics.spans import lengths, longest_of, spans_of, within
 from robpca.pipeline import Results
 from robpca.wording import amount, count
 
@@ -124,7 +124,7 @@ def _outlying_rows(table: Table, results: Results, standard: Components) -> Iter
     usual = (robust.column_variances * (robust.scale / standard.scale) ** 2).sum()
     outlying = np.flatnonzero(results.verdicts.row_flags)
     spans = spans_of(outlying)
-    longest = spans[np.sort(np.argsort(-lengths(spans), kind="stable")[:MOST_CAUSES])]
+    longest = longest_of(spans, MOST_CAUSES)
     longest = longest[lengths(longest) >= LEAST_STRETCH]
     for rows in (
         *(np.arange(first, last + 1) for first, last in longest),

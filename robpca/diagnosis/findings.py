@@ -11,7 +11,7 @@ import numpy as np
 
 from robpca.io.table import Table
 from robpca.numerics.arrays import Ints
-from robpca.numerics.spans import MOST_SPANS, lengths
+from robpca.numerics.spans import MOST_SPANS, longest_of
 from robpca.wording import count, listing
 
 Span = tuple[int, int]
@@ -79,8 +79,8 @@ def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 
 
 def verdict_of(findings: Iterable[Finding]) -> str:
-    worst = max((finding.severity for finding in findings), key=SEVERITIES.index, default="info")
-    return "ok" if worst == "info" else worst
+    found = {finding.severity for finding in findings}
+    return "error" if "error" in found else "warning" if "warning" in found else "ok"
 
 
 def alike(findings: Iterable[Finding]) -> list[list[Finding]]:
@@ -118,27 +118,25 @@ def grouped(findings: Iterable[Finding], most: int = 2) -> list[Finding]:
 
 def numbered(spans: Ints) -> tuple[Span, ...]:
     """Spans as findings give them. Of too many, the longest stay."""
-    if len(spans) > MOST_SPANS:
-        spans = spans[np.sort(np.argsort(-lengths(spans), kind="stable")[:MOST_SPANS])]
-    return tuple(map(tuple, (spans + 1).tolist()))
+    return tuple(map(tuple, (longest_of(spans, MOST_SPANS) + 1).tolist()))
 
 
 def place(table: Table, spans: Ints) -> str:
     """Where, in words: the longest spans, with their time stamps or labels."""
-    longest = spans[np.sort(np.argsort(-lengths(spans), kind="stable")[:3])]
+    longest = longest_of(spans, 3)
     texts = [
         str(first) if first == last else f"{first}-{last}" for first, last in table.numbers(longest).tolist()
     ]
     if len(spans) > 3:
         texts.append(count(len(spans) - 3, "more place"))
-    text = f"{'row' if lengths(spans).sum() == 1 else 'rows'} {listing(texts)}"
+    text = f"{'row' if len(spans) == 1 and spans[0, 0] == spans[0, 1] else 'rows'} {listing(texts)}"
     if len(spans) > 1 and not table.clock:  # samples have nothing to do with those between them
         names = [span_name(table, span) for span in longest]
         more = " and others" * (len(spans) > 3)
         return f"{text} ({', '.join(names)}{more})" if any(names) else text
     if len(spans) >= MOST_SPANS:  # a tally keeps no more, so the last is not known
         return f"{text} (the first at {row_name(table, spans[0, 0])})"
-    name = span_name(table, np.array([spans[0, 0], spans[-1, 1]])) if len(spans) else ""
+    name = span_name(table, spans.take([0, -1])) if len(spans) else ""
     return f"{text} ({'within ' * (len(spans) > 1)}{name})" if name else text
 
 

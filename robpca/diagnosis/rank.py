@@ -35,14 +35,15 @@ def measure_rank(subject: Subject, results: Results, tolerance: float) -> Rank:
         scatter, basis = census.complete, f"the {census.complete.count:,.0f} rows with no gap"
     elif subject.fitted.gaps.any():
         basis = "every row, with gaps filled"
+    relations: tuple[Relation, ...] = ()
     if len(names) > MOST_RELATED_COLUMNS:
         basis += f"; relations are not sought in over {MOST_RELATED_COLUMNS:,} columns"
+    else:
+        balances = find_balances(results.sound_sample, results.robust.cleaned)
+        relations = tuple(spell(own, names) for own in balances)
     root = scaled_root(scatter, True)[0]
     singular = np.linalg.svd(compress(root.T), compute_uv=False)[: int(scatter.count) - 1]
     numerical = int((singular > tolerance * singular[0]).sum())
-    relations = tuple(
-        spell(own, names) for own in find_balances(results.sound_sample, results.robust.cleaned)
-    )
     empty = np.isnan(table.low)
     return Rank(
         numerical=numerical,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robpca.numerics.arrays import Floats
-from robpca.numerics.choice import HeldOut, rebuild_error
+from robpca.numerics.choice import HeldOut
 from robpca.numerics.components import Components
 from robpca.wording import percent
 
@@ -36,9 +36,8 @@ class Reconstruction:
 
 def measure_reconstruction(components: Components, held: HeldOut, k: int) -> Reconstruction:
     left = np.maximum(1 - np.cumsum(components.ratios), 0)
-    curve = (
-        ErrorAtK(i, left[i - 1], error, rebuild_error(components, i)) for i, error in enumerate(held.total, 1)
-    )
+    errors = components.rebuild_errors()
+    curve = (ErrorAtK(i, left[i - 1], error, float(errors[i - 1])) for i, error in enumerate(held.total, 1))
     at = min(k, len(held.total)) - 1
     wander = held.total - held.bias
     total = max(held.total[at], 1e-300)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from robpca.execution.runtime import thread_map
 from robpca.models.relations import LOOSEST, Balance
 from robpca.numerics.arrays import Floats, Ints, blocks, norms
 from robpca.wording import amount
@@ -15,7 +16,7 @@ CORRELATED = 0.98  # two such columns share 96% of their variance
 EVERY_PAIR = 3000  # columns up to which each is compared with every other
 # In a wider table a column is compared with so many that are near it, in the table and in so many orders that
 # random projections give. That finds over 99 in 100 pairs at the limit, and closer ones more surely.
-NEIGHBOURS, ORDERS, PROJECTIONS = 256, 10, 24
+NEIGHBOURS, ORDERS, PROJECTIONS = 128, 12, 24
 
 
 @dataclass(frozen=True)
@@ -29,23 +30,24 @@ class Relation:
 def correlated_groups(root: Floats) -> list[Ints]:
     """Groups joined by |r| > 0.98, from a scatter's root."""
     length = norms(root)
-    unit = np.ascontiguousarray((root / np.where(length > 0, length, 1)).T, np.float32)
+    unit = np.empty(root.shape[::-1], np.float32)
+    for part in blocks(len(unit), len(root)):
+        unit[part] = (root[:, part] / np.where(length[part] > 0, length[part], 1)).T
 
     def links(sets: Ints) -> tuple[Ints, Ints]:
-        own = unit[sets]
+        own, number = unit[sets], group[sets].astype(np.int32)
         close = np.abs(own @ own.mT) > CORRELATED
-        close &= group[sets][:, None] < group[sets][..., None]
+        close &= number[:, None] < number[..., None]
         which, first, second = np.unravel_index(np.flatnonzero(close), close.shape)
         return sets[which, first], sets[which, second]
 
     group: Ints = np.arange(len(unit))
     for sets in _compared(unit):
-        for part in blocks(len(sets), sets.shape[1] * max(sets.shape[1], len(root)), 1 << 21):
-            group = _joined(group, *links(sets[part]))
+        parts = (sets[part] for part in blocks(len(sets), sets.shape[1] * max(sets.shape[1], len(root))))
+        group = _joined(group, *np.hstack(thread_map(links, parts)))
     order = np.argsort(group, kind="stable")
-    return [
-        members for members in np.split(order, np.flatnonzero(np.diff(group[order])) + 1) if len(members) > 1
-    ]
+    order = order[np.bincount(group)[group[order]] > 1]
+    return np.split(order, np.flatnonzero(np.diff(group[order])) + 1) if len(order) else []
 
 
 def _compared(unit: Floats) -> Iterator[Ints]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from robpca.numerics.arrays import Floats, mean_and_deviation, spread_sample
+from robpca.numerics.arrays import Floats, mean_and_deviation, some_rows
 
 LEAST_CHANNELS = 50
 JUDGED_ROWS = 200
@@ -16,7 +16,7 @@ def are_spectra(X: Floats) -> bool:
     """Many columns, of which neighbours have nearly the same level and move together. `X` has no gaps."""
     if X.shape[1] < LEAST_CHANNELS:
         return False
-    X = X[spread_sample(len(X), JUDGED_ROWS, 0)]
+    X = some_rows(X, JUDGED_ROWS)
     mean, deviation = mean_and_deviation(X)
     Z, row = (X - mean) / deviation, X[len(X) // 2]
     alike = np.median((Z[:, 1:] * Z[:, :-1]).mean(axis=0)) > ALIKE

@@ -8,20 +8,28 @@ from typing import Any
 
 import numpy as np
 
+from robpca.diagnosis.refits import ALL_AXES, Refits
 from robpca.diagnosis.settings import Settings
 from robpca.execution.runtime import one_blas_thread, thread_map
 from robpca.models.methods import Fit
-from robpca.numerics.arrays import Floats, Ints, spread_sample
+from robpca.numerics.arrays import Floats, blocks, some_rows, unit_rows
 from robpca.numerics.components import match_axes, tied_groups
 
 SPIKE_SHARE, SPIKE_SIZE = 0.01, 10.0  # of the cells; in column deviations
-ALL_AXES = 40  # up to this many columns a refit is exact; past it, it refines the leading axes
 SPARE_AXES = 8  # refined beside the k, so that one that overtakes them is seen
 RESAMPLED_ROWS, SPIKED_ROWS = 4000, 1000  # bound the time of each refit
 WORK_CELLS = 6_000_000  # that each test may refit in all, which sets the default number of repeats
 LEAST_REPEATS, MOST_REPEATS = 8, 60  # three of 60 lie past the 95th percentile
 # One draw of noise is an average over the columns, so draws differ little once they have so many in all.
-NOISE_COLUMNS, LEAST_NOISE_DRAWS = 20_000, 2
+NOISE_COLUMNS = 20_000
+SPIKED_CELLS, LEAST_SPIKED_ROWS = (
+    200_000,
+    50,
+)  # a wide table has fewer rows spiked, since each is cleaned again
+REFITS_FOR_SPIKED, LEAST_SPIKED = 15, 2  # one spiked table takes as long as so many other refits
+BATCH_CELLS = 1 << 21  # that the refits of one batch may hold
+CENTRAL_ROWS = 9  # their median lies among the bulk of a column
+FORGOTTEN = 0.2  # autocorrelation
 
 
 @dataclass(frozen=True)
@@ -87,17 +95,6 @@ def measure_stability(chosen: Fit, standard: Fit, k: int, ordered: bool, setting
     )
 
 
-def refit(A: Floats, start: Floats) -> Floats:
-    """The leading axes of A, warm-started from the rows of `start`."""
-    if A.shape[1] <= ALL_AXES:
-        return np.linalg.eigh(A.T @ A)[1].T[::-1][: len(start)]
-    image = np.linalg.qr(A @ start.T)[0]
-    image = np.linalg.qr(A @ (image.T @ A).T)[0]
-    small = image.T @ A
-    axes = np.linalg.eigh(small @ small.T)[1].T[::-1] @ small
-    return axes / np.maximum(np.linalg.norm(axes, axis=1, keepdims=True), 1e-30)
-
-
 class _Trial:
     """The refits of one method. Its verdicts on cells and rows stand, except where spikes are added."""
 
@@ -111,11 +108,17 @@ class _Trial:
         self.dtype: Any = np.float64 if len(components.mean) <= ALL_AXES else np.float32
         self.unit = np.sqrt(components.column_variances.mean())
         self.start: Floats = components.axes[: self.k + SPARE_AXES].astype(self.dtype)
-        self.Z = self._standardised(fit.cleaned[spread_sample(len(fit.cleaned), RESAMPLED_ROWS, 0)])
+        self.refits = Refits(self.start, settings.scale)
+        # Not the mean: a gross spike moves that so far that the other rows would lose their digits.
+        self.centre = np.median(some_rows(fit.cleaned, CENTRAL_ROWS), axis=0)
+        self.Z = self._standardised(some_rows(fit.cleaned, RESAMPLED_ROWS))
         self.block = _block_rows(self.Z @ self.start[: self.k].T) if ordered else 1
 
     def _standardised(self, X: Floats) -> Floats:
-        return (self.fit.components.standardise(X) / self.unit).astype(self.dtype)
+        Z, unit = np.empty(X.shape, self.dtype), self.fit.components.scale * self.unit
+        for rows in blocks(*X.shape):
+            Z[rows] = (X[rows] - self.centre) / unit
+        return Z
 
     def components(self) -> Iterator[ComponentStability]:
         settings = self.settings
@@ -150,15 +153,20 @@ class _Trial:
             )
 
     def _moved(self, reference: Floats, axes: Floats) -> tuple[Floats, Floats]:
-        """How far each reference axis is from its partner, and the partners.
+        """How far each reference axis is from its partner in each refit, and the partners.
 
         A tied group turns freely within itself, so its members all get the furthest move out of it.
         """
-        reference = reference[: self.k]
         aligned = match_axes(reference, axes)[1]
         together = self.groups[: self.k, None] == self.groups[: self.k]
-        cosine = np.sqrt(((reference.astype(float) @ aligned.T) ** 2 * together).sum(axis=1))
-        return (np.sqrt(np.maximum(2 - 2 * cosine, 0)) * together).max(axis=1), aligned
+        # Single precision leaves a length off by more than the square of a small move.
+        cosines = unit_rows(reference.astype(float)) @ unit_rows(aligned.astype(float)).mT
+        cosine = np.sqrt((cosines**2 * together).sum(axis=-1))
+        return (np.sqrt(np.maximum(2 - 2 * cosine, 0))[..., None, :] * together).max(axis=-1), aligned
+
+    def _reference(self, axes: Floats) -> Floats:
+        """Of a refit in which nothing was changed, in the order and with the signs of the components."""
+        return match_axes(self.start[: self.k], axes)[1]
 
     def _noise_changes(self, levels: list[float]) -> Floats:
         """(draws, levels, k), as if noise were added to every row of the table.
@@ -166,65 +174,58 @@ class _Trial:
         Rotating the rows changes no axis, and leaves Gaussian noise Gaussian. So the table can stand as its
         singular values times its axes, and the noise in all its other rows as one triangle (Bartlett).
         """
-        components = self.fit.components
+        components, strengths = self.fit.components, np.array(levels, self.dtype)
         rank, p = components.axes.shape
         spread = (np.sqrt(components.column_variances) / self.unit).astype(self.dtype)
-        spare = self.n - 1 - rank
+        singular, spare = np.sqrt(components.variances * (self.n - 1)) / self.unit, self.n - 1 - rank
         signal = np.zeros((rank + min(spare, p), p), self.dtype)
-        signal[:rank] = components.axes * (np.sqrt(components.variances * (self.n - 1)) / self.unit)[:, None]
-        before = match_axes(self.start[: self.k], self._refit(signal.copy()))[1]
-        draws = self.settings.repeats or min(self.repeats, max(NOISE_COLUMNS // p, LEAST_NOISE_DRAWS))
-        changes, noisy = np.empty((draws, len(levels), self.k)), np.empty_like(signal)
-        for repeat in range(draws):
-            noise = self.rng.standard_normal(signal.shape, self.dtype)
+        np.multiply(components.axes, singular[:, None], out=signal[:rank])
+        before = self._reference(self.refits.of_noisy(signal, signal[None], 0 * strengths[:1])[0, 0])
+        draws, changes = self.settings.repeats or min(self.repeats, -(-NOISE_COLUMNS // p)), []
+        for batch in blocks(draws, len(levels) * signal.size, BATCH_CELLS):
+            noise = self.rng.standard_normal((batch.stop - batch.start, *signal.shape), self.dtype)
             if spare > p:
-                noise[rank:] = np.triu(noise[rank:], 1) + np.diag(
-                    np.sqrt(self.rng.chisquare(spare - np.arange(p)))
-                )
+                noise[:, rank:] = np.triu(noise[:, rank:], 1)
+                lengths = np.sqrt(self.rng.chisquare(spare - np.arange(p), (len(noise), p)))
+                noise[:, rank + np.arange(p), np.arange(p)] = lengths
             noise *= spread
-            for j, level in enumerate(levels):
-                np.add(np.multiply(noise, level, out=noisy), signal, out=noisy)
-                changes[repeat, j] = self._moved(before, self._refit(noisy))[0]
-        return changes
-
-    def _refit(self, centred: Floats) -> Floats:
-        if self.settings.scale:
-            centred /= np.maximum(np.sqrt(np.einsum("ij,ij->j", centred, centred)), 1e-30)
-        return refit(centred, self.start)
+            changes.append(self._moved(before, self.refits.of_noisy(signal, noise, strengths))[0])
+        return np.concatenate(changes)
 
     def _axes_of(self, Z: Floats) -> Floats:
-        return self._refit(Z - Z.mean(axis=0))
+        return self.refits.of_resampled(Z, np.ones((1, len(Z)), self.dtype))[0]
 
     def _spike_changes(self) -> Floats:
         """(repeats, k). The method cleans the spiked rows with the model that it already has."""
-        p = self.Z.shape[1]
-        X = self.fit.cleaned[spread_sample(len(self.fit.cleaned), min(SPIKED_ROWS, max(200_000 // p, 50)), 0)]
-        components = self.fit.components
+        components, p = self.fit.components, self.Z.shape[1]
+        X = some_rows(self.fit.cleaned, min(SPIKED_ROWS, max(SPIKED_CELLS // p, LEAST_SPIKED_ROWS)))
         size = SPIKE_SIZE * components.scale * np.sqrt(components.column_variances)
-        chances = [SPIKE_SHARE / 2, SPIKE_SHARE / 2, 1 - SPIKE_SHARE]
-        tables = [
-            X + size * self.rng.choice([-1, 1, 0], X.shape, p=chances)
-            for _ in range(max(self.repeats // 15, 2))
+        draws = (
+            self.rng.uniform(-1, 1, X.shape)
+            for _ in range(max(self.repeats // REFITS_FOR_SPIKED, LEAST_SPIKED))
+        )
+        tables = [np.where(np.abs(draw) < SPIKE_SHARE, X + np.copysign(size, draw), X) for draw in draws]
+        axes = [
+            self._axes_of(self._standardised(cleaned[kept] if kept.sum() >= 3 else cleaned))
+            for cleaned, kept in map(self.fit.cleaner_for(tables[0]), tables)
         ]
-        before, changes = self._axes_of(self._standardised(X)), []
-        for cleaned, kept in map(self.fit.cleaner_for(tables[0]), tables):
-            rows = cleaned[kept] if kept.sum() >= 3 else cleaned
-            changes.append(self._moved(before, self._axes_of(self._standardised(rows)))[0])
-        return np.array(changes)
+        before = self._reference(self._axes_of(self._standardised(X)))
+        return np.array([self._moved(before, own)[0] for own in axes])
 
     def _resampled(self) -> tuple[Floats, Floats]:
         """(repeats, k) changes and (repeats, k, p) loadings of a circular block bootstrap.
 
         The loadings are moved to centre on the whole table's, since a sample's own may differ from those.
         """
-        n, before = len(self.Z), self._axes_of(self.Z)
-        before = match_axes(self.start[: self.k], before)[1]
-        draws = (self.rng.integers(n, size=-(-n // self.block))[:, None] for _ in range(self.repeats))
-        rows: Iterator[Ints] = ((starts + np.arange(self.block)).ravel()[:n] % n for starts in draws)
-        changes, loadings = zip(
-            *(self._moved(before, self._axes_of(self.Z[some])) for some in rows), strict=True
-        )
-        return np.array(changes), np.array(loadings) - before + self.start[: self.k]
+        (n, p), before, moves = self.Z.shape, self._reference(self._axes_of(self.Z)), []
+        cells = n * p if self.refits.exact else len(self.start) * max(n, p)
+        for batch in blocks(self.repeats, cells, BATCH_CELLS):
+            starts = self.rng.integers(n, size=(batch.stop - batch.start, -(-n // self.block), 1))
+            rows = (starts + np.arange(self.block)).reshape(len(starts), -1)[:, :n] % n
+            counts = np.array([np.bincount(own, minlength=n) for own in rows], self.dtype)
+            moves.append(self._moved(before, self.refits.of_resampled(self.Z, counts)))
+        changes, loadings = map(np.concatenate, zip(*moves, strict=True))
+        return changes, loadings - before + self.start[: self.k]
 
 
 def _block_rows(scores: Floats) -> int:
@@ -232,5 +233,5 @@ def _block_rows(scores: Floats) -> int:
     n = len(scores)
     spectrum = np.abs(np.fft.rfft(scores - scores.mean(axis=0), 2 * n, axis=0)) ** 2
     memory = np.fft.irfft(spectrum.sum(axis=1))[:n]
-    lag = int(np.argmax(memory <= 0.2 * memory[0]))
+    lag = int(np.argmax(memory <= FORGOTTEN * memory[0]))
     return int(np.clip(2 * lag - 1, 1, max(n // 8, 1)))

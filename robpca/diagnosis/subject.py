@@ -30,9 +30,10 @@ class Subject:
         """One for each fitted column, stated or not."""
         table, tags = self.fitted, []
         for name, unit in zip(table.columns, table.units, strict=True):
-            tag = self.tags.get(name, Tag(name))
-            kind = tag.kind or "sampled" * (name in table.sampled)
-            tags.append(replace(tag, unit=unit, kind=kind, held=name in table.held))
+            tag = Tag(name, unit=unit, kind="sampled" * (name in table.sampled), held=name in table.held)
+            if stated := self.tags.get(name):
+                tag = replace(stated, unit=unit, kind=stated.kind or tag.kind, held=tag.held)
+            tags.append(tag)
         return tags
 
     @classmethod
@@ -47,7 +48,8 @@ class Subject:
             raise InputError("no column varies, so there are no components. Check the export.", table.name)
         tags = {} if tag_list is None else read_tags(tag_list, table.columns)
         units = (
-            tags.get(name, Tag()).unit or unit for name, unit in zip(table.columns, table.units, strict=True)
+            (name in tags and tags[name].unit) or unit
+            for name, unit in zip(table.columns, table.units, strict=True)
         )
         table = replace(table, units=tuple(units))
         return cls(table, live, table.select(np.flatnonzero(live)), tags)

@@ -25,7 +25,7 @@ from robpca.numerics.arrays import (
     Ints,
     mean_and_deviation,
     row_sums,
-    spread_sample,
+    some_rows,
     zero_gaps,
 )
 from robpca.numerics.components import Components, principal_components
@@ -122,7 +122,7 @@ def _repaired(model: Normal | FactorModel, drop_rows: bool, X: Floats) -> tuple[
 
 def donors_of(X: Floats, seed: int) -> Donors:
     mean, deviation = mean_and_deviation(X)
-    return Donors(X[spread_sample(len(X), DONOR_ROWS, seed)], mean, deviation)
+    return Donors(some_rows(X, DONOR_ROWS, seed), mean, deviation)
 
 
 def filled(donors: Donors, X: Floats) -> tuple[Floats, Bools]:

@@ -70,8 +70,7 @@ class Projection:
     def distances(self, X: Floats) -> Floats:
         """(n, 3): the score distance, the orthogonal distance and the row flag."""
         components, scores = self.components, self.scores(X)
-        with np.errstate(over="ignore"):
-            residual = zero_gaps(components.standardise(self.narrowed(X)) - scores @ components.axes)
+        residual = components.residuals(self.narrowed(X), scores)
         within, off = norms((scores / np.sqrt(components.variances)).T), norms(residual.T)
         off[np.isnan(within)] = np.nan
         flags = _far_out(components, within, off) if self.model is None else self.flags(X)[:, -1]

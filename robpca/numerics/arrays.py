@@ -25,11 +25,16 @@ def blocks(rows: int, width: int, cells: int = BLOCK_CELLS) -> Iterator[slice]:
 
 def quantiles(X: Floats, levels: ArrayLike) -> Floats:
     """`np.nanquantile` down the columns from one sort, many times faster. An empty column gives NaN."""
-    ordered = np.sort(X, axis=0)
-    last = np.maximum((~np.isnan(X)).sum(axis=0) - 1, 0)
+    return sorted_quantiles(np.sort(X, axis=0), levels)
+
+
+def sorted_quantiles(ordered: Floats, levels: ArrayLike) -> Floats:
+    """Of columns that are sorted already."""
+    gaps = np.isnan(ordered).sum(axis=0) if np.isnan(ordered[-1]).any() else np.zeros(ordered.shape[1], int)
+    last = np.maximum(len(ordered) - gaps - 1, 0)
     position = np.multiply.outer(levels, last)
     below, above = np.floor(position).astype(int), np.ceil(position).astype(int)
-    columns = np.arange(X.shape[1])
+    columns = np.arange(len(last))
     low, high = ordered[below, columns], ordered[above, columns]
     return low + (position - below) * (high - low)
 
@@ -59,10 +64,11 @@ def zero_gaps(X: Floats) -> Floats:
 
 def mean_and_deviation(X: Floats) -> tuple[Floats, Floats]:
     """Mean and population deviation of the cells that are there. With no spread the deviation is 1."""
-    count = np.maximum((~np.isnan(X)).sum(axis=0), 1)
-    mean = np.nansum(X, axis=0) / count
-    deviation = norms(zero_gaps(X - mean)) / np.sqrt(count)
-    return mean, np.where(varies(*extremes(X)), deviation, 1.0)
+    gaps = np.isnan(X)
+    count, Z = np.maximum(len(X) - gaps.sum(axis=0), 1), np.where(gaps, 0.0, X)
+    mean = Z.sum(axis=0) / count
+    np.subtract(Z, mean, out=Z, where=~gaps)
+    return mean, np.where(varies(*extremes(X)), norms(Z) / np.sqrt(count), 1.0)
 
 
 def median_and_spread(X: Floats) -> tuple[Floats, Floats]:
@@ -99,10 +105,12 @@ def row_sums(X: NDArray[Any]) -> Floats:
 
 def row_hashes(X: Floats) -> NDArray[np.uint64]:
     """A 64-bit hash of each row."""
-    bits = X.byteswap().view(
-        np.uint64
-    )  # whole numbers differ only in their top bits, which multiplying would lose
-    return bits @ (2 * np.random.default_rng(0).integers(2**63, size=X.shape[1], dtype=np.uint64) + 1)
+    odd = 2 * np.random.default_rng(0).integers(2**63, size=X.shape[1], dtype=np.uint64) + 1
+    hashes = np.empty(len(X), np.uint64)
+    for rows in blocks(*X.shape):
+        # Whole numbers differ only in their top bits, which multiplying would lose.
+        hashes[rows] = X[rows].byteswap().view(np.uint64) @ odd
+    return hashes
 
 
 def spread_sample(rows: int, size: int, seed: int) -> Ints:
@@ -111,6 +119,15 @@ def spread_sample(rows: int, size: int, seed: int) -> Ints:
         return np.arange(rows)
     edges = np.arange(size + 1) * rows // size
     return np.random.default_rng(seed).integers(edges[:-1], edges[1:])
+
+
+def rows_at(X: NDArray[Any], rows: Ints) -> NDArray[Any]:
+    """`X[rows]` for rising positions, with no copy if they are all."""
+    return X if len(rows) == len(X) else X[rows]
+
+
+def some_rows(X: NDArray[Any], size: int, seed: int = 0) -> NDArray[Any]:
+    return rows_at(X, spread_sample(len(X), size, seed))
 
 
 def invert(M: Floats) -> tuple[Floats, Floats]:
@@ -136,9 +153,15 @@ def leading_axes(X: Floats, count: int) -> tuple[Floats, Floats]:
     Uses the smaller Gram matrix: fast and never p x p for a wide table, but only half the digits.
     """
     wide = len(X) < X.shape[1]
-    values, vectors = np.linalg.eigh(X @ X.T if wide else X.T @ X)
-    values, vectors = np.maximum(values[::-1], 0.0), vectors[:, ::-1][:, :count].T
-    if wide:
-        vectors = vectors @ X
-        vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-150)
-    return values, vectors
+    values, vectors = leading_vectors(X @ X.T if wide else X.T @ X, count)
+    return values, unit_rows(vectors @ X) if wide else vectors
+
+
+def leading_vectors(gram: Floats, count: int) -> tuple[Floats, Floats]:
+    """All the eigenvalues, largest first, and up to `count` eigenvectors as rows. It may be a stack."""
+    values, vectors = np.linalg.eigh(gram)
+    return np.maximum(values[..., ::-1], 0.0), np.ascontiguousarray(vectors.mT[..., : -count - 1 : -1, :])
+
+
+def unit_rows(A: Floats) -> Floats:
+    return A / np.sqrt(np.maximum(np.vecdot(A, A), np.finfo(A.dtype).tiny))[..., None]

@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from numbers import Integral, Real
 
 import numpy as np
 
 from robpca.errors import InputError
-from robpca.numerics.arrays import Floats, blocks, leading_axes, norms, spread_sample, zero_gaps
+from robpca.numerics.arrays import (
+    Floats,
+    blocks,
+    leading_axes,
+    leading_vectors,
+    some_rows,
+    unit_rows,
+    zero_gaps,
+)
 from robpca.numerics.components import Components
 from robpca.wording import amount, count, percent
 
@@ -47,16 +55,12 @@ def held_out_errors(components: Components, cleaned: Floats, at_least: int = 0) 
     Training error never rises with k, so only this can choose it. The blocks are contiguous, because
     neighbouring rows are not independent.
     """
-    Z = components.standardise(cleaned[spread_sample(len(cleaned), HELD_OUT_ROWS, 0)])
+    Z = components.standardise(some_rows(cleaned, HELD_OUT_ROWS))
     n, p = Z.shape
-    Z = Z / (np.sqrt(components.column_variances.sum()) * np.sqrt(n))
+    Z /= np.sqrt(components.column_variances.sum()) * np.sqrt(n)
     most = max(1, min(max(MOST_AUTOMATIC, at_least), p - 1, len(components), n - n // FOLDS - 3))
     error, bias = np.zeros((most, p)), np.zeros(most)
-    for test in np.array_split(np.arange(n), min(FOLDS, n)) if n > 2 else ():
-        train = np.delete(Z, test, axis=0)
-        centre = train.mean(axis=0)
-        values, axes = leading_axes(train - centre, most)
-        unseen = Z[test] - centre
+    for unseen, values, axes in _folds(Z, most):
         scores = unseen @ axes.T
         both, own = scores.T @ unseen, scores.T @ scores
         squares, means, mean_scores = (
@@ -71,8 +75,27 @@ def held_out_errors(components: Components, cleaned: Floats, at_least: int = 0) 
             diagonal = 1 - np.einsum("kp,kp->p", pull, axes[:k])
             press = squares + np.einsum("kp,kp->p", pull, own[:k, :k] @ pull - 2 * both[:k])
             error[k - 1] += np.maximum(press, 0) / diagonal**2
-            bias[k - 1] += len(test) * (((means - mean_scores[:k] @ pull) / diagonal) ** 2).sum()
+            bias[k - 1] += len(unseen) * (((means - mean_scores[:k] @ pull) / diagonal) ** 2).sum()
     return HeldOut(error, bias)
+
+
+def _folds(Z: Floats, count: int) -> Iterator[tuple[Floats, Floats, Floats]]:
+    """Each block of rows, centred on the other rows, with the `leading_axes` of those."""
+    n, p = Z.shape
+    gram = Z @ Z.T if n < p else None  # that of the other rows is a part of it
+    for test in np.array_split(np.arange(n), min(FOLDS, n)) if n > 2 else ():
+        train = np.delete(np.arange(n), test)
+        centre = np.bincount(train, minlength=n) / len(train) @ Z
+        if gram is None:
+            values, axes = leading_axes(Z[train] - centre, count)
+        else:
+            own = gram[np.ix_(train, train)]
+            own -= own.mean(axis=0)
+            values, left = leading_vectors(own - own.mean(axis=1, keepdims=True), count)
+            weights = np.zeros((len(left), n))
+            weights[:, train] = left - left.mean(axis=1, keepdims=True)
+            axes = unit_rows(weights @ Z)
+        yield Z[test] - centre, values, axes
 
 
 def prediction_errors(components: Components, X: Floats) -> Floats:
@@ -111,12 +134,6 @@ def check_request(request: object) -> None:
         )
 
 
-def rebuild_error(components: Components, k: int) -> float:
-    """Root mean square error over all cells, in the table's units."""
-    errors = components.errors(k)
-    return float(norms(errors[:, None])[0] / np.sqrt(len(errors)))
-
-
 def _automatic(components: Components, best: int) -> tuple[int, str]:
     """Held-out cells find the noise floor where there is one. Real spectra often fade with no floor."""
     worth = np.append(components.variances / components.column_variances.mean(), 0.0)
@@ -141,7 +158,7 @@ def choose_count(
     if max_error is not None:
         if request is not None or not max_error > 0:
             raise InputError("--max-error must be positive, and cannot be combined with -k.")
-        k = next((k for k in range(1, rank) if rebuild_error(components, k) <= max_error), rank)
+        k = 1 + int(np.argmax(components.rebuild_errors() <= max_error))
         return k, f"the fewest that rebuild the table to within {amount(max_error)} (root mean square)"
     if request is None:
         return _automatic(components, held_out().best)

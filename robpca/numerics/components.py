@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from robpca.errors import InputError
-from robpca.numerics.arrays import SQUARE_SAFE, Floats, Ints, blocks, varies
+from robpca.numerics.arrays import SQUARE_SAFE, Floats, Ints, varies, zero_gaps
+from robpca.numerics.gaussian import Gaussian
 from robpca.numerics.scatter import Scatter, compress
 
 RANK_TOLERANCE = 1e-12  # of the largest singular value
+LEAST_NOISE = 1e-9  # of the largest variance, where the components leave none
 
 
 @dataclass(frozen=True)
@@ -33,29 +36,34 @@ class Components:
         return replace(self, axes=self.axes[:k].copy(), variances=self.variances[:k])
 
     def standardise(self, X: Floats) -> Floats:
-        return (X - self.mean) / self.scale
+        Z = X - self.mean
+        Z /= self.scale
+        return Z
 
     def scores(self, X: Floats) -> Floats:
         """A gap counts as what the rest of its row predicts. A row with no value has no score."""
         Z = self.standardise(X)
         gaps = np.isnan(Z)
-        if not gaps.any():
-            return Z @ self.axes.T
-        Z[gaps] = 0.0
-        scores, needy = Z @ self.axes.T, np.flatnonzero(gaps.any(axis=1))
-        k, p = self.axes.shape
-        noise = max(
-            (self.column_variances.sum() - self.variances.sum()) / max(p - k, 1), 1e-9 * self.variances[0]
+        if gaps.any():
+            needy = gaps.any(axis=1)
+            Z[gaps] = self._gaussian.expected(Z[needy])[gaps[needy]]
+            Z[gaps.all(axis=1)] = np.nan
+        return Z @ self.axes.T
+
+    @cached_property
+    def _gaussian(self) -> Gaussian:
+        """Of standardised rows, by probabilistic PCA."""
+        (k, p), total = self.axes.shape, self.column_variances.sum()
+        noise = max((total - self.variances.sum()) / max(p - k, 1), LEAST_NOISE * self.variances[0])
+        unit = total / p
+        return Gaussian.of_axes(
+            np.zeros(p), np.full(p, unit**0.5), self.axes, self.variances / unit, noise / unit
         )
-        prior = np.diag(noise / np.maximum(self.variances - noise, 1e-9 * noise))
-        for part in blocks(len(needy), k * p):  # probabilistic PCA's conditional mean
-            rows = needy[part]
-            absent = (self.axes * gaps[rows, None]) @ self.axes.T
-            scores[rows] += (absent @ np.linalg.solve(np.eye(k) - absent + prior, scores[rows, :, None]))[
-                ..., 0
-            ]
-        scores[gaps.all(axis=1)] = np.nan
-        return scores
+
+    def residuals(self, X: Floats, scores: Floats) -> Floats:
+        """What the `scores` leave of each standardised cell; 0 for a gap."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            return zero_gaps(self.standardise(X) - scores @ self.axes)
 
     def rebuild(self, scores: Floats) -> Floats:
         return scores @ self.axes * self.scale + self.mean
@@ -64,6 +72,13 @@ class Components:
         """Root mean square error of each column rebuilt from the first `k` of these, in its own units."""
         left = np.einsum("k,kp,kp->p", self.variances[k:], self.axes[k:], self.axes[k:])
         return self.scale * np.sqrt(left * (self.rows - 1) / self.rows)
+
+    def rebuild_errors(self) -> Floats:
+        """The same over all cells. Entry i is for k = i + 1."""
+        largest = self.scale.max()  # whose square may overflow
+        each = self.variances * np.einsum("kp,kp,p->k", self.axes, self.axes, (self.scale / largest) ** 2)
+        left = np.append(np.cumsum(each[:0:-1])[::-1], 0.0)
+        return largest * np.sqrt(left * (self.rows - 1) / self.rows / len(self.scale))
 
 
 def scaled_root(scatter: Scatter, scale: bool) -> tuple[Floats, Floats]:
@@ -114,26 +129,29 @@ def principal_components(scatter: Scatter, scale: bool = True) -> Components:
             rank, (singular, axes) = _rank(alike[:most]), _graded_axes(root)
     if not rank:
         raise InputError("no column varies, so there are no components. Check the export.")
-    axes, hidden = axes[:rank], (scatter.hidden / unit) ** 2
+    axes, hidden = np.ascontiguousarray(axes[:rank]), (scatter.hidden / unit) ** 2
     variances = singular[:rank] ** 2 + np.einsum("kp,kp,p->k", axes, axes, hidden)
     order = np.argsort(-variances, kind="stable")
+    moved = np.flatnonzero(order != np.arange(rank))
+    axes[moved] = axes[order[moved]]
+    axes *= signs(axes)
     columns = np.einsum("ij,ij->j", root, root) + hidden
     freedom = scatter.count - 1
     return Components(
         scatter.mean,
         unit,
-        fix_signs(axes[order]),
+        axes,
         variances[order] / freedom,
         columns / freedom,
         scatter.count,
     )
 
 
-def fix_signs(axes: Floats) -> Floats:
-    """Make each row's largest entry positive. Of equals, the first decides, not rounding."""
+def signs(axes: Floats) -> Floats:
+    """(k, 1): the sign of each row's largest entry. Of equals, the first decides, not rounding."""
     top = np.maximum(axes.max(axis=1), -axes.min(axis=1))[:, None] - 1e-12
     largest = ((axes >= top) | (axes <= -top)).argmax(axis=1)
-    return axes * np.sign(axes[np.arange(len(axes)), largest])[:, None]
+    return np.sign(axes[np.arange(len(axes)), largest])[:, None]
 
 
 def subspace_angle(a: Floats, b: Floats) -> float:
@@ -146,14 +164,18 @@ def subspace_angle(a: Floats, b: Floats) -> float:
 def match_axes(reference: Floats, other: Floats) -> tuple[Ints, Floats]:
     """For each reference row: which row of `other` is its partner, and that row with its sign aligned.
 
-    The closest pair is matched first, then the closest of the rest. `other` has at least as many rows.
+    The closest pair is matched first, then the closest of the rest. `other` has at least as many rows, and
+    may be a stack of such arrays.
     """
-    cosines, mine = reference @ other.T, np.arange(len(reference))
-    free, partners = np.abs(cosines), np.zeros(len(reference), int)
-    for _ in mine:
-        own, partner = divmod(int(free.argmax()), len(other))
-        partners[own], free[own], free[:, partner] = partner, -1, -1
-    return partners, other[partners] * np.where(cosines[mine, partners] < 0, -1.0, 1.0)[:, None]
+    stack = other.reshape(-1, *other.shape[-2:])
+    cosines, each = reference @ stack.mT, np.arange(len(stack))
+    free, partners = np.abs(cosines), np.zeros(cosines.shape[:2], int)
+    for _ in reference:
+        own, partner = np.divmod(free.reshape(len(stack), -1).argmax(axis=1), stack.shape[1])
+        partners[each, own], free[each, own], free[each, :, partner] = partner, -1, -1
+    aligned = stack[each[:, None], partners]
+    aligned[np.take_along_axis(cosines, partners[..., None], -1)[..., 0] < 0] *= -1
+    return partners.reshape(*other.shape[:-2], -1), aligned.reshape(*other.shape[:-2], *reference.shape)
 
 
 def tied_groups(variances: Floats, rows: float) -> Ints:

@@ -12,6 +12,7 @@ from robpca.numerics.arrays import Floats
 TURN = 360.0
 CONTRARY = 0.04  # share of a counter's steps that may be resets or spikes
 LEAST_STEPS = 20  # fewer show no habit
+ENDS = np.array([0.004, 0.02, 0.98, 0.996])  # quantiles: nearly all the readings, and their bulk
 BEARING = re.compile(r"(?<![a-z])(wd|wdir|dir|deg)(?![a-z]| ?[cf]\b)|direction|azimuth|heading|bearing|°\W*$")
 
 
@@ -28,14 +29,16 @@ def is_angle(low: float, high: float, steps: Floats, name: str) -> bool:
     """On a dial, a step of nearly a whole turn is a small one, and so commoner than half a turn."""
     if low < -1 and high > TURN / 2:
         return False
-    size = np.abs(steps) / TURN
-    whole, half = ((size > 5 / 6) & (size <= 1)).sum(), (np.abs(size - 0.5) < 1 / 12).sum()
-    fills_the_dial = high - low > 0.75 * TURN and whole >= max(3, half)
-    return bool(fills_the_dial or (high - low > TURN / 4 and BEARING.search(name.casefold())))
+    if high - low > 0.75 * TURN:
+        size = np.abs(steps) / TURN
+        whole, half = ((size > 5 / 6) & (size <= 1)).sum(), (np.abs(size - 0.5) < 1 / 12).sum()
+        if whole >= max(3, half):
+            return True
+    return bool(high - low > TURN / 4 and BEARING.search(name.casefold()))
 
 
 def ends_with_the_dial(ordered: Floats) -> bool:
     """With no order only the ends tell: readings fill a whole turn and stop there, where a tail goes on."""
-    least, low, high, most = np.quantile(ordered, [0.004, 0.02, 0.98, 0.996])
+    least, low, high, most = np.interp(ENDS * (len(ordered) - 1), np.arange(len(ordered)), ordered)
     start = -TURN / 2 * (low < -1)
     return bool(high - low > 0.95 * TURN and least >= start - 1 and most <= start + TURN + 1)

@@ -46,7 +46,12 @@ class Gaussian:
             return cls(mean, scale, np.linalg.inv(root), np.ones(p), 0.0)
         variances, axes = leading_axes(Z, rank := min(n // 4, MOST_AXES))
         noise = max((variances[rank:].sum() + extra.sum()) / (p - rank), LEAST_VARIANCE)
-        return cls(mean, scale, axes, 1 / np.maximum(variances[:rank], noise) - 1 / noise, 1 / noise)
+        return cls.of_axes(mean, scale, axes, variances[:rank], noise)
+
+    @classmethod
+    def of_axes(cls, mean: Floats, scale: Floats, axes: Floats, variances: Floats, noise: float) -> Gaussian:
+        """With these variances along orthonormal axes, and `noise` in every other direction."""
+        return cls(mean, scale, axes, 1 / np.maximum(variances, noise) - 1 / noise, 1 / noise)
 
     @cached_property
     def diagonal(self) -> Floats:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robpca.numerics.arrays import Floats, blocks, varies
-from robpca.numerics.components import Components, fix_signs
+from robpca.numerics.components import Components, signs
 
 STEP_ROWS = 16  # rows that share one SVD
 RECENCY = 2.0  # early steps used a poor basis, so later rows count for more
@@ -54,4 +54,6 @@ class Oja:
     def components(self, scale: bool) -> Components:
         unit, bessel = self.unit(scale), self.count / max(self.count - 1, 1)
         columns = self.variance / unit**2 * bessel
-        return Components(self.mean, unit, fix_signs(self.basis), self.values * bessel, columns, self.count)
+        return Components(
+            self.mean, unit, self.basis * signs(self.basis), self.values * bessel, columns, self.count
+        )

@@ -56,6 +56,11 @@ def lengths(spans: Ints) -> Ints:
     return spans[:, 1] - spans[:, 0] + 1
 
 
+def longest_of(spans: Ints, most: int) -> Ints:
+    """In their order."""
+    return spans if len(spans) <= most else spans[np.sort(np.argsort(-lengths(spans), kind="stable")[:most])]
+
+
 def within(rows: Ints, spans: Ints) -> Bools:
     """Which of `rows` lie in one of the sorted spans."""
     edges = (spans + np.array([0, 1])).ravel()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
 
@@ -60,7 +61,7 @@ def run_checks(
 ) -> tuple[Finding, ...]:
     """`chosen` are the k components that are kept, and `standard` all those of standard PCA."""
     table, fitted, faults, shares = subject.table, subject.fitted, results.faults, settings.shares
-    found = chain(
+    found: Iterable[Finding] = chain(
         rows.outlying_rows(fitted, results, shares),
         rows.modes(modes),
         rows.duplicate_rows(fitted, results, shares),
@@ -80,5 +81,6 @@ def run_checks(
         components.unstable_loadings(stability, len(chosen)),
         components.poorly_explained(fitted, reconstruction),
     )
-    numbered = (replace(finding, rows=table.renumbered(finding.rows)) for finding in found)
-    return ranked(sorted(numbered, key=lambda finding: FINDING_CODES.index(finding.code)))
+    if table.source_rows is not None:
+        found = (replace(finding, rows=table.renumbered(finding.rows)) for finding in found)
+    return ranked(sorted(found, key=lambda finding: FINDING_CODES.index(finding.code)))
