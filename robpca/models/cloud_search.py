@@ -12,7 +12,7 @@ from robpca.models.mixture.fit import grow_mixture, held_out_rows, of_groups, re
 from robpca.models.modes import OUTLYING, merge_clouds, modes_of
 from robpca.models.outlying import Rows, set_aside
 from robpca.models.scale import Scale
-from robpca.numerics.arrays import Bools, Floats, Ints, leading_axes, row_sums, zero_gaps
+from robpca.numerics.arrays import Bools, Floats, Ints, leading_axes, norms, row_sums, zero_gaps
 
 ROWS_FOR_COLUMN = 15  # that a full covariance needs
 LEADING, ROWS_FOR_AXIS = 8, 30  # components in which the clouds of other tables are sought
@@ -52,8 +52,9 @@ class Search:
 
 def several_clouds(Z: Floats, kinds: Kinds) -> bool:
     """A quick look at the leading components of complete rows in any scale."""
-    Z = (Z - Z.mean(axis=0)) / np.maximum(Z.std(axis=0), 1e-9)
-    points = Z @ _leading(Z, kinds).T
+    Z = Z - Z.mean(axis=0)
+    Z *= kinds.smooth / np.maximum(norms(Z) / len(Z) ** 0.5, 1e-9)
+    points = Z @ _leading(Z).T
     return len(grow_mixture(points, np.full(points.shape[1], RIDGE), GLANCE_CLOUDS)) > 1
 
 
@@ -69,7 +70,7 @@ def search_clouds(
         scale = Scale.of(X[normal], kinds)
         if rejected is not None:
             Z = scale.linear(X)
-            axes = _leading(Z[normal], kinds)
+            axes = _leading((Z[normal] - Z[normal].mean(axis=0)) * kinds.smooth)
             points, floor = Z @ axes.T, np.full(len(axes), RIDGE)
         else:
             X, floor = _without_gross_cells(X, scale), _floor(kinds, scale)
@@ -111,9 +112,8 @@ def _floor(kinds: Kinds, scale: Scale) -> Floats:
     return np.where(kinds.are("continuous", "angle"), RIDGE + rounding, 1.0)
 
 
-def _leading(Z: Floats, kinds: Kinds) -> Floats:
-    smooth = Z * kinds.smooth
-    return leading_axes(smooth - smooth.mean(axis=0), max(min(LEADING, len(Z) // ROWS_FOR_AXIS), 1))[1]
+def _leading(centred: Floats) -> Floats:
+    return leading_axes(centred, max(min(LEADING, len(centred) // ROWS_FOR_AXIS), 1))[1]
 
 
 def _completed(Z: Floats, normal: Bools, floor: Floats, seed: int) -> Floats:

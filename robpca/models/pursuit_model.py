@@ -50,7 +50,7 @@ def fit_pursuit(X: Floats, sparsity: float | None = None) -> FactorModel:
         cells = judge_cells(Z, seen, trusted, factors, tails, rounds=1)
         factors = regress(Z, trusted, cells.scores, cells.covariance)
     cells = judge_cells(Z, seen, trusted, factors, tails)
-    tails = learn_tails(cells.z, testable, np.sqrt(factors.residual_variance), len(Z) - factors.rank - 1)
+    tails = learn_tails(cells.z, testable, factors, len(Z))
     limits = learn_limits(cells, np.ones(len(Z), bool))
     return FactorModel(scaling, factors, tails, limits, None, split.steps, split.converged)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robpca.models.kinds import TURN, Kinds, wrapped
-from robpca.numerics.arrays import Bools, Floats, Ints, mean_and_deviation, quantiles, zero_gaps
+from robpca.numerics.arrays import Bools, Floats, Ints, mean_and_deviation, sorted_quantiles, zero_gaps
 
 FARTHEST = 1e5  # deviations; keeps squares exact enough, and no verdict depends on more
 SKEW = 4.0  # times as far as the lower tail that the upper one must reach
@@ -27,11 +27,12 @@ class Scale:
     def of(cls, X: Floats, kinds: Kinds) -> Scale:
         angle, p = kinds.are("angle"), X.shape[1]
         bearing = kinds.bearing[angle]
-        X = X.copy()
-        X[:, angle] = bearing + wrapped(X[:, angle] - bearing, TURN)
+        if angle.any():
+            X = X.copy()
+            X[:, angle] = bearing + wrapped(X[:, angle] - bearing, TURN)
         ordered = np.sort(X, axis=0)
         levels = [0.005, 0.05, 0.25, 0.5, 0.75, 0.95, 0.995]
-        low, lowish, lower, centre, upper, highish, high = zero_gaps(quantiles(ordered, levels))
+        low, lowish, lower, centre, upper, highish, high = zero_gaps(sorted_quantiles(ordered, levels))
         inner = np.clip(X, *np.where(high > low, [low, high], [[-np.inf], [np.inf]]))
         spread = mean_and_deviation(inner)[1]
         centre[angle] = bearing
@@ -40,7 +41,7 @@ class Scale:
         )
         skewed &= kinds.smooth
         bend = np.zeros(p)
-        bend[skewed] = mean_and_deviation(np.arcsinh((inner - centre)[:, skewed] / spread[skewed]))[1]
+        bend[skewed] = mean_and_deviation(np.arcsinh((inner[:, skewed] - centre[skewed]) / spread[skewed]))[1]
         fences = np.array([-_fence(-ordered[::-1], -high, -low), _fence(ordered, low, high)])
         usual, tail = np.array([low, high]), np.array([lowish - low, high - highish]) + 0.02 * spread
         usual[:, angle] = kinds.least_angle[angle] + [[0], [TURN]]

@@ -3,8 +3,13 @@
 import numpy as np
 import pytest
 
+from benchmarks.scenarios import Scenario, f1, make
 from robpca.diagnosis import relations
+from robpca.diagnosis.refits import Refits
 from robpca.models.factor_analysis import cells, fit
+from robpca.numerics.arrays import spread_sample
+from robpca.numerics.choice import FOLDS, held_out_errors
+from robpca.numerics.components import match_axes, principal_components
 from robpca.numerics.scatter import Scatter
 
 
@@ -54,3 +59,71 @@ def test_the_root_of_a_wide_table_has_full_rank(cut):
     root = (Scatter.of(X[:cut]) + Scatter.of(X[cut:])).root
     assert len(root) == np.linalg.matrix_rank(root) == 19
     np.testing.assert_allclose(root.T @ root, 19 * np.cov(X.T), atol=1e-9)
+
+
+def spiked_f1(scenario):
+    case = make(scenario, 0)
+    found = fit.fit_factor_model(case.X).inspect(case.X)
+    return found.model.factors.rank, f1(found.cell_flags[~case.bad_rows], case.bad_cells[~case.bad_rows])
+
+
+@pytest.mark.parametrize("columns", [1500, 3000])
+def test_rows_that_gaps_make_noisier_than_the_rest_are_no_factors(columns):
+    rank, found = spiked_f1(Scenario(60, columns, 4, cells=0.05, spike=3.0, missing=0.3))
+    assert rank == 4
+    assert found > 0.98
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        Scenario(20, 3000, 3, cells=0.01, spike=3.0),
+        Scenario(100, 3000, 4, cells=0.2, spike=3.0, one_sided=True),
+    ],
+)
+def test_spikes_cannot_hide_behind_their_own_spread_in_a_wide_table(scenario):
+    assert spiked_f1(scenario)[1] > 0.98
+
+
+def test_a_factor_in_columns_that_the_pilot_missed_is_found():
+    X, rng = spectra(100, 8000)
+    unseen = np.setdiff1d(np.arange(1000), spread_sample(8000, fit.PILOT_COLUMNS, 0))[:300]
+    X[:, unseen] += rng.normal(size=(100, 1))
+    model = fit.fit_factor_model(X)
+    assert model.factors.rank == 4
+    np.testing.assert_allclose(
+        np.median((model.factors.noise * model.scaling.spread**2)[unseen]), 0.09, rtol=0.1
+    )
+
+
+@pytest.mark.parametrize("shape", [(40, 90), (90, 40)])
+def test_held_out_errors_are_those_of_refitting_each_fold(shape):
+    X = spectra(*shape)[0]
+    components = principal_components(Scatter.of(X))
+    Z, errors = components.standardise(X), np.zeros(shape[1])
+    for test in np.array_split(np.arange(len(X)), FOLDS):
+        train = np.delete(Z, test, axis=0)
+        values, axes = np.linalg.eigh(np.cov(train.T))
+        values[:-3] = values[:-3].mean()
+        precision = axes / values @ axes.T
+        errors += (((Z[test] - train.mean(axis=0)) @ precision / np.diag(precision)) ** 2).sum(axis=0)
+    expected = errors / len(X) / components.column_variances.sum()
+    np.testing.assert_allclose(held_out_errors(components, X).error[2], expected)
+
+
+@pytest.mark.parametrize("scale", [True, False])
+@pytest.mark.parametrize("columns", [12, 200])
+def test_refits_are_the_components_of_the_altered_tables(columns, scale):
+    X, rng = spectra(80, columns)
+    X *= rng.uniform(0.5, 2, columns)
+    refits = Refits(principal_components(Scatter.of(X), scale).axes[:11], scale)
+    rows, noise = rng.integers(80, size=(3, 80)), rng.normal(size=(2, *X.shape))
+    X, noise, levels = X - X.mean(axis=0), noise - noise.mean(axis=1, keepdims=True), np.array([0.1, 0.5])
+    tables = [*(X + 5)[rows], *(X + level * draw for draw in noise for level in levels)]
+    found = [
+        *refits.of_resampled(X + 5, np.array([np.bincount(own, minlength=80) for own in rows], float)),
+        *refits.of_noisy(X, noise, levels).reshape(4, -1, columns),
+    ]
+    for table, axes in zip(tables, found, strict=True):
+        exact = principal_components(Scatter.of(table), scale).axes[:3]
+        np.testing.assert_allclose(match_axes(exact, axes)[1], exact, atol=1e-3)

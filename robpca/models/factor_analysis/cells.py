@@ -18,6 +18,7 @@ PLAIN_SHARE, PLAIN_LEVERAGE = 0.08, 0.4  # under both, the first search is trust
 # A row with this many bad cells is wrong as a whole, or needs a second search: more rounds are wasted.
 HOPELESS, HOPELESS_CELLS, HOPELESS_ROUND = 0.4, 14, 2
 MOST_CELLS, PART_CELLS = 1 << 22, 1 << 19  # more are judged in parts, which stay in cache and share the cores
+LEAST_ROWS = 5  # fewer may share a pattern by chance
 BAD_DENSITY = 0.05  # of a bad cell's value, for each column spread
 
 
@@ -31,10 +32,16 @@ class Cells:
     q: Floats  # (n,) Q, the sum of the trusted cells' squared residuals, in units of noise
     log_determinant: Floats  # (n,)
 
+    @classmethod
+    def blank(cls, n: int, p: int, k: int) -> Cells:
+        return cls(
+            np.empty((n, p), bool), *(np.empty((n, width)) for width in (p, p, k, k * k)), *np.empty((2, n))
+        )
+
     def of(self, rows: Ints) -> Cells:
         return Cells(*(values[rows] for values in vars(self).values()))
 
-    def _overwrite(self, rows: Ints, other: Cells, source: Bools | slice = slice(None)) -> None:
+    def _overwrite(self, rows: Ints | slice, other: Cells, source: Bools | slice = slice(None)) -> None:
         for name, values in vars(other).items():
             getattr(self, name)[rows] = values[source]
 
@@ -57,13 +64,15 @@ def judge_cells(
     A bold round changes many cells of a row; a later one changes one, so twins cannot flip together forever.
     """
     if Z.size > MOST_CELLS and len(Z) > 1:
-        parts = thread_map(
-            lambda rows: vars(
-                judge_cells(Z[rows], seen[rows], trusted[rows], factors, tails, rounds, patient)
-            ),
-            blocks(len(Z), Z.shape[1], PART_CELLS),
-        )
-        return Cells(*(np.concatenate([part[name] for part in parts]) for name in parts[0]))
+        whole = Cells.blank(len(Z), Z.shape[1], factors.rank)
+
+        def judge(rows: slice) -> None:
+            whole._overwrite(
+                rows, judge_cells(Z[rows], seen[rows], trusted[rows], factors, tails, rounds, patient)
+            )
+
+        thread_map(judge, blocks(len(Z), Z.shape[1], PART_CELLS))
+        return whole
     white = Z - factors.mean
     white *= factors.noise**-0.5
     cells = latest = _assess(white, trusted, factors)
@@ -108,6 +117,16 @@ def search_again(Z: Floats, seen: Bools, cells: Cells, among: Bools, factors: Fa
     return bool(better.any())
 
 
+def saturated(Z: Floats, fitted: Floats, bad: Bools) -> Bools:
+    """The ordinary readings of columns whose bad cells are mostly that, with fitted values far out.
+
+    There the straight line has overshot a channel that saturates, and a repair would make the outliers.
+    """
+    overshot = bad.copy()
+    overshot[bad] = (np.abs(Z[bad]) < SUSPECT / 2) & (np.abs(fitted[bad]) > SUSPECT / 2)
+    return overshot & (overshot.sum(axis=0) > np.maximum(bad.sum(axis=0) / 2, LEAST_ROWS))
+
+
 def cost(cells: Cells, seen: Bools, factors: Factors, rate: float) -> Floats:
     """Twice the negative log-likelihood of each row, with its bad cells paid for."""
     bad = -2 * np.log(max(rate, 1e-3) * BAD_DENSITY)
@@ -124,8 +143,7 @@ def _assess(white: Floats, trusted: Bools, factors: Factors) -> Cells:
     variance += 1.0
     variance *= post.leverage
     variance += 1.0
-    # The loadings are estimates too, which matters in a short table.
-    doubt = 1 + np.minimum((1 + np.einsum("ij,ij->i", post.scores, post.scores)) / factors.rows, 1)
+    doubt = factors.doubt(post.scores)
     variance *= doubt[:, None]
     z = np.divide(post.residual, np.sqrt(np.abs(variance, out=variance), out=variance), out=variance)
     return Cells(trusted, z, post.leverage, post.scores, post.covariance, q / doubt, post.log_determinant)

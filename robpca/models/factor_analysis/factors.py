@@ -11,6 +11,8 @@ from robpca.numerics.arrays import Bools, Floats, invert, leading_axes
 
 NOISE_FLOOR = 1e-3  # of a column's variance: a residual under 3% of its spread is never a surprise
 MAX_RANK = 24  # every row inverts a matrix of this size
+MAX_STEPS = 40  # of EM, which usually settles in under ten
+TOLERANCE = 0.03  # mean change of a log variance, under which it has settled
 EDGE_MARGIN = 2.5  # the largest noise eigenvalue strays past the edge by about n^(-2/3) (Tracy-Widom)
 
 
@@ -39,6 +41,14 @@ class Factors:
         """The variance of each column's leave-one-out residual, when all the others predict it."""
         covariance = np.linalg.inv(self.white.T @ self.white + np.eye(self.rank))
         return self.noise / (1 - self.products @ covariance.ravel())
+
+    def doubt(self, scores: Floats) -> Floats:
+        """(n,) times a residual's variance, since the loadings are estimates too."""
+        return 1 + np.minimum((1 + np.einsum("ij,ij->i", scores, scores)) / self.rows, 1)
+
+    def change_from(self, before: Factors) -> float:
+        """The mean change of a column's log variance."""
+        return float(np.abs(np.log(self.residual_variance / before.residual_variance)).mean())
 
     @cached_property
     def most_leverage(self) -> float:
@@ -74,13 +84,14 @@ def infer(white: Floats, weight: Floats, factors: Factors) -> Posterior:
     return Posterior(scores, flat, np.subtract(white, fitted, out=fitted), flat @ products.T, log_determinant)
 
 
-def regress(Z: Floats, trusted: Bools, scores: Floats, covariance: Floats) -> Factors:
-    """The M step: regress the trusted cells of each column on the scores."""
+def regress(Z: Floats, trusted: Bools, scores: Floats, covariance: Floats | None = None) -> Factors:
+    """The M step: regress the trusted cells of each column on the scores, which by default are certain."""
     n, k = scores.shape
     weight = trusted.astype(float)
     design = np.column_stack([scores, np.ones(n)])
     second = outer(design).reshape(n, k + 1, k + 1)
-    second[:, :k, :k] += covariance.reshape(n, k, k)
+    if covariance is not None:
+        second[:, :k, :k] += covariance.reshape(n, k, k)
     gram = (weight.T @ second.reshape(n, -1)).reshape(-1, k + 1, k + 1) + 1e-2 * np.eye(k + 1)
     weighted = np.multiply(weight, Z, out=weight)
     target = weighted.T @ design
@@ -102,12 +113,31 @@ def from_spectrum(Z: Floats, noise: Floats, least: float) -> Factors:
     """The factors of a complete table that stand above the Marchenko-Pastur edge of its noise."""
     n, p = Z.shape
     mean = Z.mean(axis=0)
-    # With under three columns to spare, the factors are not identified (Ledermann).
-    most = max(1, min(MAX_RANK, p // 2, p - 3, n // 5))
-    values, axes = leading_axes((Z - mean) / np.sqrt(noise * n), most)
+    white = (Z - mean) / np.sqrt(noise * n)
+    values, axes = leading_axes(white, most_factors(n, p))
+    k, level = above_noise(values, white @ axes.T, np.vecdot(white, white), p, least)
+    strength = np.sqrt(np.maximum(values[:k] - min(level, 1.0), 1e-2))
+    return Factors(mean, axes[:k].T * strength * np.sqrt(noise)[:, None], noise, n)
+
+
+def most_factors(n: int, p: int) -> int:
+    """With under three columns to spare, the factors are not identified (Ledermann)."""
+    return max(1, min(MAX_RANK, p // 2, p - 3, n // 5))
+
+
+def above_noise(values: Floats, scores: Floats, squares: Floats, p: int, least: float) -> tuple[int, float]:
+    """How many of a table's squared singular values pass the edge, and the noise that those leave.
+
+    `scores` and `squares` are each row's leading coordinates and squared length. No noise is under `least`.
+    """
+    n = len(scores)
+    most = most_factors(n, p)
     ranks = np.arange(1, most + 1)
     level = np.maximum((values.sum() - np.cumsum(values)[:most]) / np.maximum(p - ranks, 1), least)
     edge = (1 + EDGE_MARGIN * n ** (-2 / 3)) * level * (1 + np.sqrt((p - ranks) / n)) ** 2
-    k = 1 + int(np.cumprod(values[1:most] > edge[:-1]).sum())
-    strength = np.sqrt(np.maximum(values[:k] - min(level[k - 1], 1.0), 1e-2))
-    return Factors(mean, axes[:k].T * strength * np.sqrt(noise)[:, None], noise, n)
+    # In a wide table a row that is noisier than the rest passes the edge by itself. That is no factor.
+    parts = scores[:, :most] ** 2
+    left = squares[:, None] - parts @ np.tri(most, k=-1).T
+    own = np.einsum("ij,ij->j", parts, left - left.mean(axis=0)) / np.maximum(values[:most], 1e-300)
+    k = 1 + int(np.cumprod((values[:most] - own)[1:] > edge[:-1]).sum())
+    return k, float(level[k - 1])

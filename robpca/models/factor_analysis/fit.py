@@ -7,25 +7,24 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from robpca.execution.runtime import one_blas_thread
-from robpca.models.factor_analysis.cells import SUSPECT, Cells, judge_cells
-from robpca.models.factor_analysis.factors import Factors, from_spectrum, regress
+from robpca.models.factor_analysis.cells import LEAST_ROWS, Cells, judge_cells, saturated
+from robpca.models.factor_analysis.factors import MAX_STEPS, TOLERANCE, Factors, from_spectrum, regress
 from robpca.models.factor_analysis.model import FactorModel, Scaling
 from robpca.models.factor_analysis.objective import weigh_group
-from robpca.models.factor_analysis.regime import LEAST_ROWS, find_mode
+from robpca.models.factor_analysis.regime import find_mode
 from robpca.models.factor_analysis.rows import judge_rows, learn_limits
-from robpca.models.factor_analysis.start import distant_group, first_factors, lopsided, smaller_side
+from robpca.models.factor_analysis.start import distant_group, first_factors, first_limits, smaller_side
 from robpca.models.factor_analysis.tails import Tails, learn_tails
-from robpca.numerics.arrays import Bools, Floats, Ints, row_hashes, row_sums, spread_sample
+from robpca.models.factor_analysis.wide import fit_wide
+from robpca.numerics.arrays import Bools, Floats, Ints, row_hashes, rows_at, some_rows, spread_sample
 from robpca.numerics.levels import ordinary_ranges
 
 FIT_ROWS = 2000  # enough to judge cells; the components then come from every row that passes
-FIRST_LIMITS, STRICT_LIMITS = (3.0,), (1.8, 2.3, 3.0)  # on |z|, step by step, until limits are learnt
 RANK_STEPS, TAIL_STEPS = (2, 4), (3, 5, 7, 9)  # at which the rank and the limits are learnt again
-MAX_STEPS = 40  # of EM, which usually settles in under ten
-TOLERANCE = 0.03  # mean change of a log variance
+LEAST_DISTINCT = 20  # rows; with fewer, how often each comes is most of what is known
 MOST_STARTS = 3  # each is a whole fit, and changes the last by a group or so
 # So many columns give a row's scores as well as all do. A far wider table is fitted on them first.
-PILOT_COLUMNS, WIDEST_WITHOUT_PILOT = 1000, 3000
+PILOT_COLUMNS, WIDEST_WITHOUT_PILOT = 1000, 2000
 
 
 @dataclass(frozen=True)
@@ -43,8 +42,8 @@ class _Candidate:
 def fit_factor_model(X: Floats, seed: int = 0) -> FactorModel:
     """Fit on the rows of `X`, whose columns all vary. NaN is a gap."""
     ordinary = ordinary_ranges(X)
-    X = _distinct(X[row_sums(~np.isnan(X)) > 0])
-    X = X[spread_sample(len(X), FIT_ROWS, seed)]
+    rows = _distinct(X, np.flatnonzero(~np.isnan(X).all(axis=1)))
+    X = rows_at(X, some_rows(rows, FIT_ROWS, seed))
     some = spread_sample(X.shape[1], PILOT_COLUMNS, seed)
     if X.shape[1] <= WIDEST_WITHOUT_PILOT or np.isnan(X[:, some]).all(axis=1).any():
         return _best_fit(X, ordinary).model
@@ -80,43 +79,39 @@ def _next_start(fit: _Candidate, rows: int) -> list[Ints]:
 def _fit_from(X: Floats, groups: list[Ints], ordinary: Floats, pilot: _Candidate | None = None) -> _Candidate:
     """Fit without the rows of `groups`. Let back one by one, they would draw a factor after them."""
     rest = np.delete(np.arange(len(X)), np.concatenate(groups) if groups else [])
-    start = (np.isin(rest, pilot.kept), pilot.scores) if pilot else None
-    model, scores, keep = _iterate(X[rest], ordinary, start)
+    own = rows_at(X, rest)
+    model, scores, keep = (
+        fit_wide(
+            own,
+            ordinary,
+            np.isin(rest, pilot.kept),
+            pilot.scores,
+            float(np.median(pilot.model.factors.noise)),
+        )
+        if pilot
+        else _iterate(own, ordinary)
+    )
     aside = [weigh_group(X[group], len(group) / len(X), model) for group in groups]
     if max(map(len, groups), default=0) >= LEAST_ROWS:
         model = replace(model, mode=max((mode for mode, _ in aside), key=lambda mode: mode.share))
     return _Candidate(model, groups, [gain for _, gain in aside], rest[keep], scores[keep])
 
 
-def _iterate(
-    X: Floats, ordinary: Floats, pilot: tuple[Bools, Floats] | None
-) -> tuple[FactorModel, Floats, Bools]:
-    """EM on the cells and rows that pass, judged anew at each step. Also gives the scores and those rows.
-
-    A pilot's kept rows and their scores stand in for the steps before the limits are first learnt.
-    """
+def _iterate(X: Floats, ordinary: Floats) -> tuple[FactorModel, Floats, Bools]:
+    """EM on the cells and rows that pass, judged anew at each step. Also gives the scores and those rows."""
     scaling, keep = Scaling.of(X, ordinary), np.ones(len(X), bool)
     Z, seen, testable = scaling.apply(X)
-    first_limits = STRICT_LIMITS if lopsided(Z) else FIRST_LIMITS
-    tails, settled = Tails.plain(Z.shape[1], first_limits[-1]), False
-    trusted = seen & (np.abs(Z) < first_limits[0])
-    if pilot:
-        keep, scores = pilot
-        factors = regress(Z[keep], trusted[keep], scores, np.zeros((len(scores), scores.shape[1] ** 2)))
-    else:
-        factors = first_factors(Z, seen)
+    factors, plain, settled = first_factors(Z, seen), first_limits(Z), False
+    trusted = seen & (np.abs(Z) < plain[0])
     tolerance = TOLERANCE * seen.mean()  # gaps shorten EM's steps
-    for step in range(TAIL_STEPS[0] if pilot else 0, MAX_STEPS):
-        if step < len(first_limits):
-            tails = Tails.plain(Z.shape[1], first_limits[step])
+    for step in range(MAX_STEPS):
+        if step < len(plain):
+            tails = Tails.plain(Z.shape[1], plain[step])
         # Each step goes on from the last one's verdicts, so one revision is enough.
         cells = judge_cells(Z, seen, trusted, factors, tails, rounds=2)
         trusted = cells.trusted
         if step in TAIL_STEPS:
-            freedom = keep.sum() - factors.rank - 1
-            tails = learn_tails(
-                cells.z, testable & keep[:, None], np.sqrt(factors.residual_variance), freedom
-            )
+            tails = learn_tails(cells.z, testable & keep[:, None], factors, int(keep.sum()))
         limits = learn_limits(cells, keep)
         rows = judge_rows(cells, testable, limits, tails.rate)
         if settled:
@@ -124,7 +119,7 @@ def _iterate(
         if (passed := ~(rows.far | rows.broken)).sum() >= 2:
             keep = passed
         before, factors = factors, _relearn(Z, seen, cells, keep, factors, rank_too=step in RANK_STEPS)
-        change = np.abs(np.log(factors.residual_variance / before.residual_variance)).mean()
+        change = factors.change_from(before)
         # Verdicts on the edge may flip for ever, which matters less and less.
         slack = 1 + max(step - TAIL_STEPS[-1], 0) / 2
         settled = step >= RANK_STEPS[-1] and factors.rank == before.rank and change < slack * tolerance
@@ -137,23 +132,14 @@ def _relearn(Z: Floats, seen: Bools, cells: Cells, keep: Bools, old: Factors, ra
     if not rank_too:
         return regress(Z, trusted, scores, cells.covariance[keep])
     fitted = old.mean + scores @ old.loadings.T
-    trusted |= _saturated(Z, fitted, seen[keep] & ~trusted)
+    trusted |= saturated(Z, fitted, seen[keep] & ~trusted)
     new = regress(Z, trusted, scores, cells.covariance[keep])
     # Whiten by the leave-one-out residual: a spare factor drives the noise of some column to zero.
     ranked = from_spectrum(np.where(trusted, Z, fitted), new.residual_variance, 1.0)
     return new if ranked.rank == new.rank else ranked
 
 
-def _saturated(Z: Floats, fitted: Floats, bad: Bools) -> Bools:
-    """The ordinary readings of columns whose bad cells are mostly that, with fitted values far out.
-
-    There the straight line has overshot a channel that saturates, and a repair would make the outliers.
-    """
-    overshot = bad & (np.abs(Z) < SUSPECT / 2) & (np.abs(fitted) > SUSPECT / 2)
-    return overshot & (overshot.sum(axis=0) > np.maximum(bad.sum(axis=0) / 2, LEAST_ROWS))
-
-
-def _distinct(X: Floats) -> Floats:
+def _distinct(X: Floats, rows: Ints) -> Ints:
     """A row repeated a thousand times is no evidence of low noise."""
-    first = np.unique(row_hashes(X), return_index=True)[1]
-    return X[np.sort(first)] if len(first) >= 20 else X
+    first = np.unique(row_hashes(X)[rows], return_index=True)[1]
+    return rows[np.sort(first)] if len(first) >= LEAST_DISTINCT else rows

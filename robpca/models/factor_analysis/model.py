@@ -88,10 +88,8 @@ class FactorModel:
     def retuned(self, X: Floats) -> FactorModel:
         """A warm-started refit: the same factors, with the cells' limits learnt again from `X`."""
         found, factors = self.inspect(X), self.factors
-        deviation, freedom = np.sqrt(factors.residual_variance), factors.rows - factors.rank - 1
-        return replace(
-            self, tails=learn_tails(found.cells.z, found.testable & found.kept[:, None], deviation, freedom)
-        )
+        use = found.testable & found.kept[:, None]
+        return replace(self, tails=learn_tails(found.cells.z, use, factors, factors.rows))
 
 
 @dataclass(frozen=True)

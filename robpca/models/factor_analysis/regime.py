@@ -10,13 +10,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.models.factor_analysis.cells import Cells, cost, first_trust, judge_cells
+from robpca.models.factor_analysis.cells import LEAST_ROWS, Cells, cost, first_trust, judge_cells
 from robpca.models.factor_analysis.factors import Factors
 from robpca.models.factor_analysis.rows import LEAST_BAD_SHARE, Rows
 from robpca.models.factor_analysis.tails import Tails
 from robpca.numerics.arrays import Bools, Floats, quantiles, row_sums, spread_sample, zero_gaps
 
-LEAST_ROWS = 5  # fewer may share a pattern by chance
 LEAST_SHARE = 0.02  # of the rows
 MOST_COMPARED = 200  # rows, since each is compared with every other
 AGREEMENT = 0.7  # cosine between two rows' patterns of high and low cells

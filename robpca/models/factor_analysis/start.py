@@ -8,6 +8,7 @@ from robpca.models.factor_analysis.factors import Factors, from_spectrum
 from robpca.models.factor_analysis.objective import split_gain
 from robpca.numerics.arrays import Bools, Floats, Ints, leading_axes, quantiles, row_sums
 
+FIRST_LIMITS, STRICT_LIMITS = (3.0,), (1.8, 2.3, 3.0)  # on |z|, step by step, until limits are learnt
 LOPSIDED = 0.05  # share of the rows by which one tail of a column outweighs the other
 CENTRAL_SHARE = 0.75  # of the rows, as is customary for the minimum covariance determinant
 LEAST_NOISE = 0.15  # weaker structure may be a noisy column, and spare factors slow every step
@@ -49,9 +50,10 @@ def _cut(trials: Floats, even: bool) -> tuple[Bools, Floats]:
     return trials > ordered[np.arange(len(trials)), merit.argmax(axis=1)][:, None], merit.max(axis=1)
 
 
-def lopsided(Z: Floats) -> bool:
-    """Whether most columns lean one way. One-sided spikes inflate even a MAD, and call for a strict start."""
-    return bool(abs(np.median((Z > 1.5).mean(axis=0) - (Z < -1.5).mean(axis=0))) > LOPSIDED)
+def first_limits(Z: Floats) -> tuple[float, ...]:
+    """Where most columns lean one way the start is strict, since one-sided spikes inflate even a MAD."""
+    lean = np.median((Z > 1.5).mean(axis=0) - (Z < -1.5).mean(axis=0))
+    return STRICT_LIMITS if abs(lean) > LOPSIDED else FIRST_LIMITS
 
 
 def first_factors(Z: Floats, seen: Bools) -> Factors:

@@ -8,18 +8,21 @@ nothing.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import special
 
-from robpca.numerics.arrays import Bools, Floats, Ints, blocks
+from robpca.models.factor_analysis.factors import Factors
+from robpca.numerics.arrays import Bools, Floats, Ints, blocks, row_sums
 
 # Bins of |z|: one for the core, then geometric steps.
 CORE, STEP, BINS = 0.5, 0.15, 44
 EDGES = np.concatenate([[0.0], CORE * np.exp(STEP * np.arange(BINS - 1)), [np.inf]])
 LOG_CENTRES = np.log(CORE) + STEP * (np.arange(BINS) - 0.5)
+NEVER_BAD = int(np.searchsorted(LOG_CENTRES, np.log(2.0)))  # the bins that hold 95% of Gaussian cells
 
 # The shapes that good residuals may have, as (degrees of freedom, scale). The first is the default.
 SHAPES = np.array(
@@ -68,34 +71,35 @@ class Tails:
         return 2 * special.stdtr(self.freedom[side, column], -np.abs(z) / self.scale[side, column])
 
 
-def learn_tails(z: Floats, use: Bools, deviation: Floats, freedom: float) -> Tails:
-    """Fit the mixture to studentised residuals `z`; `deviation` is one unit of z in column spreads."""
-    p = z.shape[1]
-    counts = np.hstack([_histograms(z[:, part], use[:, part]) for part in blocks(p, len(z))]).reshape(
-        -1, BINS
-    )
-    total = counts.sum(axis=1) + 1e-9
+def learn_tails(z: Floats, use: Bools, factors: Factors, rows: int) -> Tails:
+    """Fit the mixture to the studentised residuals `z` of `factors`, whose noise so many `rows` measure."""
+    p, deviation, freedom = z.shape[1], np.sqrt(factors.residual_variance), rows - factors.rank - 1
+    sides = [_histograms(z[:, part], use[:, part]) for part in blocks(p, len(z))]
+    counts = np.hstack(sides, dtype=np.float32).reshape(-1, BINS)
+    total = row_sums(counts) + 1e-9
     shape_freedom, good = _good_masses(max(freedom, 3.0))
 
     # Columns with about the same deviation see bad sizes in the same bins, and share the work.
     steps, group = np.unique(np.tile(np.round(np.log(deviation) / STEP), 2), return_inverse=True)
     log_size = LOG_CENTRES + STEP * steps[:, None]
     vague = np.diff(np.arctan(EDGES * np.exp(STEP * steps[:, None]) / BAD_SCALE), axis=1) * (2 / np.pi)
-    side, place = np.nonzero(counts)  # in a short table most bins are empty
-    filled, shared_bin = counts[side, place], group[side] * BINS + place
+    at = np.flatnonzero(counts > 0)  # in a short table most bins are empty
+    side = at // BINS
+    place = at - side * BINS
+    filled, shared_bin = counts.take(at), group.take(side) * BINS + place
 
     sizes, shape = vague, np.zeros(2 * p, int)
-    shared, rate = 0.01, np.full(2 * p, 0.02)
+    shared, rate, as_good = 0.01, np.full(2 * p, 0.02), good[0].take(place)
     for step in range(6):
         if step in (2, 4):
             shape = _best_shapes(counts, group, good, sizes, shared)
-        own = rate.take(side)
-        bad = own * sizes.take(shared_bin)
-        bad_counts = filled * bad / (bad + (1 - own) * good[shape[side], place])
+            as_good = good.take(shape.take(side) * BINS + place)
+        as_bad = (rate / (1 - rate)).take(side) * sizes.take(shared_bin)
+        bad_counts = filled * as_bad / (as_bad + as_good)
         found = np.bincount(side, bad_counts, 2 * p)
         pooled = min((found.sum() + 0.5) / (total.sum() + 10), MAX_RATE)
         # Faults strike both sides of most columns; skew shows on one side only.
-        lesser = np.sort((found / total).reshape(2, p).min(axis=0))
+        lesser = np.sort(np.minimum(*(found / total).reshape(2, p)))
         shared = min(1.3 * (lesser[p // 2] + lesser[(p - 1) // 2]) / 2, pooled)
         rate = np.clip((found + POOLED_CELLS * pooled) / (total + POOLED_CELLS), shared, 2 * MAX_RATE)
         sizes = _bad_sizes(
@@ -106,7 +110,7 @@ def learn_tails(z: Floats, use: Bools, deviation: Floats, freedom: float) -> Tai
 
     heavy, rate = np.isfinite(SHAPES[shape, :1]), rate[:, None]
     weight = OVERSIGHT_COST * shared + np.where(heavy, DISCOUNT, OVERSIGHT_COST) * (rate - shared)
-    odds = np.log(weight * sizes[group]) - np.log((1 - rate) * good[shape])
+    odds = np.log(sizes)[group] - np.log(good)[shape] + np.log(weight / (1 - rate))
     limit = np.maximum(_crossing(odds), max(LEAST_LIMIT, SHORT_LIMIT / max(freedom, 1)))
     limit, degrees, scale = (own.reshape(2, p) for own in (limit, shape_freedom[shape], SHAPES[shape, 1]))
     return Tails(limit, degrees, scale, float(pooled))
@@ -119,24 +123,30 @@ def _good_masses(most_freedom: float) -> tuple[Floats, Floats]:
     return freedom, np.diff(-2 * special.stdtr(freedom[:, None], -EDGES / SHAPES[:, 1:]), axis=1) + 1e-300
 
 
-def _histograms(z: Floats, use: Bools) -> Floats:
+def _histograms(z: Floats, use: Bools) -> Ints:
     """(2, p, BINS) counts of |z|: the lower sides of all columns, then the upper sides."""
     p = z.shape[1]
-    size = np.log(np.maximum(np.abs(z, dtype=np.float32), 1e-3))
-    bins = np.clip((size - np.log(CORE)) / STEP + 1, 0, BINS - 1).astype(np.intp)
-    bins += (z > 0) * (p * BINS) + np.arange(p) * BINS
-    return np.bincount(bins[use], minlength=2 * p * BINS).reshape(2, p, BINS).astype(float)
+    bins = np.log(np.maximum(np.abs(z, dtype=np.float32), CORE / 2))
+    bins *= 1 / STEP
+    bins += 1 - math.log(CORE) / STEP
+    at = np.multiply(z > 0, p * BINS, dtype=np.int32)
+    at += bins.clip(0, BINS - 1, out=bins).astype(np.int32)
+    at += np.arange(0, p * BINS, BINS, dtype=np.int32)
+    return np.bincount(at[use], minlength=2 * p * BINS).reshape(2, p, BINS)
 
 
 def _best_shapes(counts: Floats, group: Ints, good: Floats, sizes: Floats, shared: float) -> Ints:
     own = OWN_RATES[:, None, None]
-    mass = (1 - own) * (1 - shared) * good + (shared + DISCOUNT * own) * sizes[:, None, None]
-    fit = np.empty((len(counts), len(good)))
-    for index, logs in enumerate(np.log(mass.astype(np.float32)).reshape(len(sizes), -1, BINS)):
-        sides = np.flatnonzero(group == index)
-        fit[sides] = (logs @ counts[sides].T).reshape(len(own), len(good), -1).max(axis=0).T
-    fit[:, 1:] -= EVIDENCE
-    return fit.argmax(axis=1)
+    of_good, of_bad = (1 - own) * (1 - shared) * good, (shared + DISCOUNT * own) * sizes[:, None, None]
+    logs = np.log(np.add(of_good, of_bad, dtype=np.float32)).reshape(len(sizes), -1, BINS)
+    order = np.argsort(group, kind="stable")
+    parts = np.split(counts[order], np.cumsum(np.bincount(group))[:-1])
+    fit = np.hstack([own @ part.T for own, part in zip(logs, parts, strict=True)])
+    fit = fit.reshape(len(OWN_RATES), len(good), -1).max(axis=0)
+    fit[0] += EVIDENCE
+    best = np.empty_like(order)
+    best[order] = fit.argmax(axis=0)
+    return best
 
 
 def _bad_sizes(bad_counts: Floats, log_size: Floats, vague: Floats) -> Floats:
@@ -153,7 +163,7 @@ def _bad_sizes(bad_counts: Floats, log_size: Floats, vague: Floats) -> Floats:
 
 def _crossing(odds: Floats) -> Floats:
     """The |z| at which the log odds of being bad first turn positive, past the core."""
-    odds = np.where(np.log(2.0) > LOG_CENTRES, np.minimum(odds, -1e-9), odds)
+    odds[:, :NEVER_BAD] = np.minimum(odds[:, :NEVER_BAD], -1e-9)
     odds[:, -1] = np.maximum(odds[:, -1], 1e-9)
     after = (odds > 0).argmax(axis=1)
     sides = np.arange(len(odds))
