@@ -35,7 +35,7 @@ from robpca.io.table import Table
 from robpca.io.write import atomic, protect, refuse_oversize, write_frames_to
 from robpca.numerics.arrays import Floats, Ints, blocks
 
-LOG_ROWS = 200_000
+LOG_ROWS = 50_000  # in a block: few, so that one is spelt out while the next is made
 READ_OPTIONS = {option.name for option in fields(ReadOptions)}
 
 
@@ -66,8 +66,8 @@ class Cleaning:
     def fillers(self) -> dict[str, str]:
         """The usual method of each column that has a fill."""
         columns, fills = self.analysis.table.columns, self.plan.fills
-        counts = np.zeros((len(columns), len(FILLS)), int)
-        np.add.at(counts, (self.plan.column[fills], self.new.method[fills]), 1)
+        pairs = self.plan.column[fills].astype(int) * len(FILLS) + self.new.method[fills]
+        counts = np.bincount(pairs, minlength=len(columns) * len(FILLS)).reshape(len(columns), -1)
         return {name: FILLS[own.argmax()] for name, own in zip(columns, counts, strict=True) if own.any()}
 
     @property

@@ -97,13 +97,14 @@ def cores() -> int:
 
 
 def thread_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """`map` on this process's cores, never on a cluster: for work on arrays that are here already."""
-    with _setting(_pool, None):
-        return list(ordered_map(function, items))
+    return list(ordered_map(function, items, here=True))
 
 
-def ordered_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """`map` on all cores. Unlike `Executor.map` it reads only a few items ahead, which bounds memory."""
+def ordered_map(function: Callable[[T], R], items: Iterable[T], here: bool = False) -> Iterator[R]:
+    """`map` on all cores. Unlike `Executor.map` it reads only a few items ahead, which bounds memory.
+
+    Work that is to stay `here` never goes to a cluster, since sending it would cost more than doing it.
+    """
     items = iter(items)
     first = list(islice(items, 2))
     if len(first) < 2:
@@ -116,7 +117,8 @@ def ordered_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     np.empty(REUSED_BYTES, np.uint8)
     with ExitStack() as stack:
         stack.enter_context(one_blas_thread())
-        executor, workers = _pool.get() or (stack.enter_context(ThreadPoolExecutor(cores())), cores())
+        cluster = None if here else _pool.get()
+        executor, workers = cluster or (stack.enter_context(ThreadPoolExecutor(cores())), cores())
         pending: deque[Future[R]] = deque()
         for item in chain(first, items):
             pending.append(executor.submit(function, item))

@@ -42,7 +42,9 @@ class Timeline:
     def follows(self, rows: Ints) -> Bools:
         """For each of these sorted rows, whether it goes on from the one before it among them."""
         seams = self.seams[slice(*np.searchsorted(self.seams, [rows[0], rows[-1] + 1]))]
-        return (np.diff(rows, prepend=-2) == 1) & ~np.isin(rows, seams)
+        follows = np.diff(rows, prepend=-2) == 1
+        follows[np.searchsorted(rows, seams)] = False  # past an absent seam, a row follows none anyway
+        return follows
 
 
 def _pace(steps: Floats, usual: float) -> Floats:

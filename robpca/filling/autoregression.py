@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
+from robpca.durations import DAY
+from robpca.execution.caching import cached_property
 from robpca.models.mixture.clouds import softmax
 from robpca.numerics.arrays import Bools, Floats, Ints, zero_gaps
 
 LAGS = 2
-DAY = 86_400  # seconds
 FREEDOM, PLACE_FREEDOM = 15.0, 4.0  # of the innovations; of where a regime lies
 PLACE_WEIGHT = 0.7  # where the last row lay tells less of the regime than how the next one moved
 SETTLED_ROWS = 3  # a regime lasts, so its evidence is averaged over so many
@@ -36,8 +35,16 @@ def daily_inputs(seconds: Floats | None, rows: int) -> Floats:
     """Waves of a day and of half a day, if the rows have times, and a 1."""
     if seconds is None:
         return np.ones((rows, 1))
-    phase = seconds[:, None] * np.array([1, 2]) * 2 * np.pi / DAY
-    return zero_gaps(np.column_stack([np.sin(phase), np.cos(phase), np.ones(rows)]))
+    # In single precision, which the windows have anyway, the waves take a fifth of the time.
+    phase = (zero_gaps(seconds) % DAY * (2 * np.pi / DAY)).astype(np.float32)
+    waves = np.array([np.sin(phase), np.sin(2 * phase), np.cos(phase), np.cos(2 * phase)])
+    return np.vstack([waves * ~np.isnan(seconds), np.ones_like(phase)]).T
+
+
+def running_mean(values: Floats | Bools, rows: int) -> Floats:
+    """Over an odd number of `rows` around each, along the last axis. The ends are mirrored."""
+    padded = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(rows // 2, rows // 2)], "symmetric")
+    return np.divide(sum(padded[..., i : i + values.shape[-1]] for i in range(rows)), rows)
 
 
 def unbroken(follows: Bools) -> Bools:
@@ -110,7 +117,7 @@ class Regimes:
         moved, lay = (np.einsum("nkq,nkq->kn", part, part) for part in (innovations, offsets))
         surprise = (FREEDOM + q) * np.log1p(moved / FREEDOM)
         surprise += PLACE_WEIGHT * (PLACE_FREEDOM + q) * np.log1p(lay / PLACE_FREEDOM)
-        evidence = uniform_filter1d(self.log_peaks[:, None] - surprise / 2, SETTLED_ROWS, axis=1)
+        evidence = running_mean(self.log_peaks[:, None] - surprise / 2, SETTLED_ROWS)
         return Expectation(innovations, evidence, (FREEDOM + q) / (FREEDOM + moved))
 
 
@@ -122,7 +129,7 @@ def _inverse_root(covariances: Floats) -> tuple[Floats, Floats]:
 
 def _first_regimes(W: Floats, q: int, count: int, rng: np.random.Generator) -> Ints:
     """Each row goes to the nearest of some drawn at random, by its level and by how restless it is."""
-    restless = uniform_filter1d(np.abs(W[:, :q] - W[:, q : 2 * q]), RESTLESS_ROWS, axis=0)
-    points = np.hstack([W[:, :q], np.log(np.maximum(restless, 0) + AT_REST)])
+    restless = running_mean(np.abs(W[:, :q] - W[:, q : 2 * q]).T, RESTLESS_ROWS).T
+    points = np.hstack([W[:, :q], np.log(restless + AT_REST)])
     centres = points[rng.choice(len(W), count, replace=False)]
     return ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
 
+from robpca.execution.caching import cached_property
 from robpca.execution.timeline import Timeline
-from robpca.filling.autoregression import daily_inputs
+from robpca.filling.autoregression import daily_inputs, running_mean
 from robpca.filling.bridge import Bridge
 from robpca.filling.holes import Edges, Holes
 from robpca.filling.smoother import Effort, Smoother
@@ -82,7 +81,7 @@ class Filler:
         if not (effort.passes and 0 < columns.sum() <= WIDEST_SMOOTHER):
             return filler
         unknown = np.isnan(Z) & columns
-        guessed = _Estimates(filler, sample, Z, unknown).guessed
+        guessed = _Estimates(filler, sample, Z, unknown, np.ones(len(Z), bool)).guessed(np.arange(len(Z)))
         return replace(
             filler, smoother=Smoother.learn(guessed, unknown, follows, sample.inputs, columns, effort)
         )
@@ -90,21 +89,21 @@ class Filler:
     def fill(self, rows: Rows, wanted: Bools, choices: Collection[Ints]) -> list[Fills]:
         """The `wanted` cells by each choice, which gives every column a position in METHODS."""
         space, X, unwound = self.space, rows.values, self.model.kinds.unwound
-        Z, cells = space.embed(X), wanted[:, space.column]
-        near = maximum_filter1d(row_sums(wanted) > 0, 2 * NEAR + 1)
+        Z, cells, touched = space.embed(X), wanted[:, space.column], row_sums(wanted) > 0
+        near = running_mean(touched, 2 * NEAR + 1) > 0
         if self.smoother:
             cells = cells | (np.isnan(Z) & self.smoother.columns & near[:, None])
-        found, at = _Estimates(self, rows, Z, cells, near), np.flatnonzero(row_sums(wanted))
+        found, at = _Estimates(self, rows, Z, cells, near), np.flatnonzero(touched)
         constraints, free = self.constraints.widened(unwound(X)), wanted[at]
         if rows.outside:
             constraints = constraints.widened(unwound(space.restore(rows.outside.value)))
-        error_scale, fills = found.spread_out(found.error_scale)[at, : X.shape[1]][free], []
+        error_scale, fills = found.put_in(at, found.error_scale)[:, : X.shape[1]][free], []
         for choice in choices:
             method = choice[space.column[found.holes.column]]
             estimates = np.empty(len(method))
             for number in np.unique(method).tolist():
                 estimates[method == number] = found.by(METHODS[number])[method == number]
-            completed = np.where(free, space.restore(found.spread_out(estimates)[at]), X[at])
+            completed = np.where(free, space.restore(found.put_in(at, estimates)), X[at])
             fills.append(Fills(self.model.conformed(completed, free, constraints)[free], error_scale))
         return fills
 
@@ -117,16 +116,19 @@ class _Estimates:
     rows: Rows
     Z: Floats
     cells: Bools
-    near: Bools | None = None  # the rows that the smoother is shown
+    near: Bools  # the rows that the smoother is shown, which hold all the cells
 
     @cached_property
     def holes(self) -> Holes:
         outside = self.rows.outside or Edges.none(self.Z.shape[1])
         return Holes.of(self.Z, self.cells, self.rows.numbers, self.filler.timeline.seams, outside)
 
-    def spread_out(self, values: Floats) -> Floats:
-        Z = self.Z.copy()
-        Z[self.holes.row, self.holes.column] = values
+    def put_in(self, rows: Ints, values: Floats) -> Floats:
+        """These rows, with a value for each hole."""
+        place = np.full(len(self.Z), -1)
+        place[rows] = np.arange(len(rows))
+        Z, row = self.Z.take(rows, axis=0), place[self.holes.row]
+        Z[row[row >= 0], self.holes.column[row >= 0]] = values[row >= 0]
         return Z
 
     def by(self, method: str) -> Floats:
@@ -147,21 +149,23 @@ class _Estimates:
             return self.filler.bridge.error_scale(self.holes)
         return self._predicted[1][self.holes.row, self.filler.space.column[self.holes.column]]
 
+    def guessed(self, rows: Ints) -> Floats:
+        """These rows, filled without the smoother."""
+        return self.put_in(rows, self._guesses)
+
     @cached_property
-    def guessed(self) -> Floats:
-        """The rows, filled without the smoother."""
+    def _guesses(self) -> Floats:
         holes, bridge, predicted = self.holes, self.filler.bridge, self._predicted[0]
-        return self.spread_out(
-            bridge.fill(holes, predicted) if bridge else predicted[holes.row, holes.column]
-        )
+        return bridge.fill(holes, predicted) if bridge else predicted[holes.row, holes.column]
 
     @cached_property
     def _modelled(self) -> Floats:
-        holes, filler, Z, near = self.holes, self.filler, self.guessed.copy(), self.near
+        holes, filler, values = self.holes, self.filler, self._guesses
         if filler.smoother:
-            follows = filler.timeline.follows(self.rows.numbers[near])
-            Z[near] = filler.smoother.fill(Z[near], self.cells[near], follows, self.rows.inputs[near])
-        values = Z[holes.row, holes.column]
+            near = np.flatnonzero(self.near)
+            Z, follows = self.guessed(near), filler.timeline.follows(self.rows.numbers[near])
+            filler.smoother.fill(Z, self.cells[near], follows, self.rows.inputs[near])
+            values = Z[np.cumsum(self.near)[holes.row] - 1, holes.column]
         return np.where(filler.bridge.held(holes), holes.edge[0], values) if filler.bridge else values
 
     @cached_property

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from robpca.execution.caching import cached_property
 from robpca.numerics.arrays import Bools, Floats, Ints, zero_gaps
 
 
@@ -46,12 +46,12 @@ class Holes:
 
     @classmethod
     def of(cls, Z: Floats, cells: Bools, rows: Ints, seams: Ints, outside: Edges) -> Holes:
-        """The `cells` of `Z`, which holds these `rows` of the table."""
-        n = len(Z)
-        column, row = np.divmod(np.flatnonzero(cells.T), n)
-        readings = np.r_[-1, np.flatnonzero(~np.isnan(Z).T), Z.size]
-        after = np.searchsorted(readings, column * n + row)
-        edge_column, edge_row = np.divmod(readings[[after - 1, after]], n)
+        """The `cells` among the gaps of `Z`, which holds these `rows` of the table."""
+        n, gaps = len(Z), np.flatnonzero(np.isnan(Z).T)
+        (column, row), opens = np.divmod(gaps, n), np.diff(gaps, prepend=-2) > 1
+        own = cells[row, column]
+        column, row, run = column[own], row[own], np.cumsum(opens)[own] - 1
+        edge_column, edge_row = np.divmod([gaps[opens][run] - 1, gaps[np.roll(opens, -1)][run] + 1], n)
         inside = edge_column == column
         where = np.where(inside, rows[edge_row], outside.row[:, column])
         parted = np.searchsorted(seams, where, "right") != np.searchsorted(seams, rows[row], "right")

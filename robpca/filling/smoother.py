@@ -43,53 +43,60 @@ class Smoother:
         enough = usable.sum() > LEAST_ROWS * (LAGS * Z.shape[1] + inputs.shape[1])
         for _ in range(effort.passes if enough else 0):
             if passes:
-                _smooth(passes[-1], Z, np.flatnonzero(unknown), follows, inputs)
+                _smooth(passes[-1], Z, windows(Z, inputs, np.float32), np.flatnonzero(unknown), follows)
             passes.append(Regimes.learn(windows(Z, inputs)[usable], Z.shape[1], regimes, rng))
         return cls(columns, tuple(passes))
 
-    def fill(self, Z: Floats, unknown: Bools, follows: Bools, inputs: Floats) -> Floats:
-        Z, own, unknown = Z.copy(), Z.compress(self.columns, axis=1), unknown.compress(self.columns, axis=1)
-        at, found = np.flatnonzero(unknown), []
+    def fill(self, Z: Floats, unknown: Bools, follows: Bools, inputs: Floats) -> None:
+        """In place. `Z` has first guesses in its `unknown` cells."""
+        if not self.passes:
+            return
+        own, at = Z.compress(self.columns, axis=1), np.flatnonzero(unknown.compress(self.columns, axis=1))
+        W, found = windows(own, inputs, np.float32), []
         for regimes in self.passes:
-            _smooth(regimes, own, at, follows, inputs)
+            _smooth(regimes, own, W, at, follows)
             found.append(own.take(at))
-        if found:
-            row, column = np.divmod(at, own.shape[1])
-            Z[row, np.flatnonzero(self.columns)[column]] = np.mean(found[1:] or found, axis=0)
-        return Z
+        row, column = np.divmod(at, own.shape[1])
+        Z[row, np.flatnonzero(self.columns)[column]] = np.mean(found[1:] or found, axis=0)
 
 
-def _smooth(regimes: Regimes, Z: Floats, unknown: Ints, follows: Bools, inputs: Floats) -> None:
-    """In place, the `unknown` flat positions of `Z`."""
-    whole, (row, column) = unbroken(follows), np.divmod(unknown, Z.shape[1])
+def _smooth(regimes: Regimes, Z: Floats, W: Floats, unknown: Ints, follows: Bools) -> None:
+    """The `unknown` flat positions of `Z`, in place there and in its windows `W`."""
+    (n, q), whole, (row, column) = Z.shape, unbroken(follows), np.divmod(unknown, Z.shape[1])
     # A cell with no window of its own keeps its guess: later rows alone would extrapolate it wildly.
     row, column = row[whole[row]], column[whole[row]]
     pairs = (np.convolve(np.bincount(row, minlength=1), np.ones(LAGS + 1)) ** 2).sum()
-    groups = min(int(np.ceil(np.sqrt(pairs / (PAIRS_A_ROW * max(len(Z), FEW_ROWS))))), Z.shape[1])
+    groups = min(int(np.ceil(np.sqrt(pairs / (PAIRS_A_ROW * max(n, FEW_ROWS))))), q)
     for group in range(groups):
         if (own := column % groups == group).any():
-            W = windows(Z, inputs, np.float32)
-            Z[row[own], column[own]] -= _newton_step(regimes, W, row[own], column[own], whole)
+            i, j = row[own], column[own]
+            Z[i, j] = values = Z[i, j] - _newton_step(regimes, W, i, j, whole)
+            for lag in range(LAGS + 1):
+                last = np.searchsorted(i, n - lag)
+                W[i[:last] + lag, lag * q + j[:last]] = values[:last]
 
 
 def _newton_step(regimes: Regimes, W: Floats, row: Ints, column: Ints, whole: Bools) -> Floats:
     """Of the weighted sum of squared innovations, in these cells."""
     found, G = regimes.expect(W), regimes.whiteners
     n, _, q = found.innovations.shape
-    precision = found.precision * whole[:, None]
+    precision = np.multiply(found.precision, whole[:, None], order="C")
     # Each cell has an entry in its own window and in those of the next rows.
     cell, lag = np.divmod(np.arange(len(row) * (LAGS + 1)), LAGS + 1)
     order = np.argsort(row[cell] + lag, kind="stable")[: np.count_nonzero(row[cell] + lag < n)]
     cell, window, place = cell[order], (row[cell] + lag)[order], (lag * q + column[cell])[order]
 
-    used, which = np.unique(window, return_inverse=True)
-    pulls = (found.innovations[used] * precision[used, :, None].astype(np.float32)).reshape(len(used), -1)
-    gradient = np.bincount(cell, (pulls @ G.reshape(len(G), -1).T)[which, place], len(row))
-    a, b = _pairs_within(window)
-    curvature = np.empty(len(a))
+    opens = np.diff(window, prepend=-1) > 0
+    used, which = window[opens], np.cumsum(opens) - 1
+    pulls = found.innovations.take(used, axis=0)
+    pulls *= precision[used, :, None].astype(np.float32)
+    gradient = np.bincount(cell, (pulls.reshape(len(used), -1) @ G.reshape(len(G), -1).T)[which, place])
+    a, b = _pairs_within(np.flatnonzero(opens)[which])
+    curvature, products = np.empty(len(a)), regimes.products.reshape(-1, G.shape[1])
     for part in blocks(len(a), G.shape[1]):
         i, j = a[part], b[part]
-        curvature[part] = np.einsum("ik,ik->i", regimes.products[place[i], place[j]], precision[window[i]])
+        under_each = products.take(place[i] * len(G) + place[j], axis=0)
+        curvature[part] = np.einsum("ik,ik->i", under_each, precision.take(window[i], axis=0))
     # In row order the Hessian is banded.
     band = cell[a] - cell[b]
     width = band.max() + 1
@@ -98,8 +105,8 @@ def _newton_step(regimes: Regimes, W: Floats, row: Ints, column: Ints, whole: Bo
     return scipy.linalg.solveh_banded(hessian, gradient, lower=True, overwrite_ab=True, check_finite=False)
 
 
-def _pairs_within(groups: Ints) -> tuple[Ints, Ints]:
-    """Each position, with itself and with every earlier one that has its value in the sorted `groups`."""
-    size = np.arange(len(groups)) - np.searchsorted(groups, groups) + 1
-    a = np.arange(len(groups)).repeat(size)
+def _pairs_within(first: Ints) -> tuple[Ints, Ints]:
+    """Each position, with itself and with every earlier one back to the `first` of its group."""
+    size = np.arange(len(first)) - first + 1
+    a = np.arange(len(first)).repeat(size)
     return a, a - (np.arange(len(a)) - (np.cumsum(size) - size).repeat(size))

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
+from robpca.execution.caching import cached_property
 from robpca.models.scale import Scale
 from robpca.numerics.arrays import Floats, Ints
 from robpca.numerics.circles import Circles

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import accumulate
 
 import numpy as np
 
+from robpca.execution.caching import cached_property
 from robpca.execution.chunks import Chunked, merge, stretches
 from robpca.execution.runtime import one_blas_thread, report
 from robpca.execution.timeline import Timeline
@@ -136,9 +137,8 @@ def _fill_tile(
     first: int,
     X: Floats,
 ) -> Fills:
-    numbers = np.arange(len(X)) + first - margin
-    real = (numbers >= 0) & (numbers < filler.timeline.rows)
-    X, numbers = X[real], numbers[real]
+    numbers = np.arange(max(first - margin, 0), min(first - margin + len(X), filler.timeline.rows))
+    X = X[numbers[0] - first + margin :][: len(numbers)]
     wanted = cells.wanted_in(numbers)
     own = ((numbers >= first) & (numbers < first + rows))[np.flatnonzero(wanted) // cells.width]
     if not own.any():

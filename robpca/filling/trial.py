@@ -9,6 +9,7 @@ import numpy as np
 
 from robpca.filling.filler import METHODS, Filler, Rows
 from robpca.models.kinds import wrapped
+from robpca.models.normal import Normal
 from robpca.models.scale import FARTHEST
 from robpca.numerics.arrays import Bools, Floats, Ints
 
@@ -68,9 +69,18 @@ def try_methods(
     return Trial(
         choice,
         dict(zip(methods, errors.tolist(), strict=True)),
-        reach * scale.spread,
+        reach * scale.spread * _optimism(filler.model, len(X)),
         filler if X.size >= AMPLE_CELLS else None,
     )
+
+
+def _optimism(model: Normal, rows: int) -> float:
+    """How much larger errors are on cells that the model was not fitted to, as in Akaike's final prediction
+    error. In order, the fills are learnt again without the hidden cells.
+    """
+    if model.in_order or model.factors or model.clouds is None:
+        return 1.0
+    return 1 + model.clouds.mixture.means.size / rows
 
 
 def _convincing(totals: Floats) -> int:

@@ -153,9 +153,8 @@ class Parser:
                 numbers = self._with_quantities(parse_numbers(flat, mark), flat, group, mark)
                 odd = np.flatnonzero(~np.isfinite(numbers) & flat.is_valid().to_numpy(zero_copy_only=False))
             else:
-                flat = pa.concat_arrays(
-                    [columns[i].cast(pa.float64(), safe=False).combine_chunks() for i in group]
-                )
+                floats = (_as_floats(columns[i]) for i in group)
+                flat = pa.concat_arrays([part for column in floats for part in column.chunks])
                 numbers = flat.to_numpy(zero_copy_only=False)
                 odd = np.flatnonzero(np.isinf(numbers))
             values[group] = numbers.reshape(-1, n)
@@ -186,6 +185,10 @@ class Parser:
             low[[column]], high[[column]] = extremes(values[~coded, column, None])
         tallies = {key: Tally.of(np.flatnonzero(hits)) for key, hits in codes.items()}
         return Census(len(values), len(values) - np.isnan(values).sum(axis=0), low, high, codes=tallies)
+
+
+def _as_floats(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return column if column.type == pa.float64() else column.cast(pa.float64(), safe=False)
 
 
 def begin(grid: Grid, options: ReadOptions) -> tuple[Parser, Iterator[Callable[[], Block]]]:

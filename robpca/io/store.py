@@ -17,7 +17,8 @@ from robpca.numerics.arrays import Floats, Ints
 from robpca.numerics.spans import spans_of
 
 R = TypeVar("R")
-IN_MEMORY_BYTES = 64_000_000
+IN_MEMORY_BYTES = 64_000_000  # a larger table takes long enough for a temporary file not to matter
+NEARLY_ALL = 4  # times the rows wanted: a range no longer than that is quicker to read at once
 
 
 class Store(Protocol):
@@ -73,6 +74,7 @@ class Spool:
     def take(self, rows: Ints) -> Floats:
         if not len(rows):
             return np.empty((0, self.width))
-        if rows[-1] - rows[0] < 4 * len(rows):
-            return self.between(rows[0], rows[-1] + 1)[rows - rows[0]]
+        if rows[-1] - rows[0] < NEARLY_ALL * len(rows):
+            block = self.between(rows[0], rows[-1] + 1)
+            return block if len(block) == len(rows) else block[rows - rows[0]]
         return np.vstack([self.between(first, last + 1) for first, last in spans_of(rows).tolist()])

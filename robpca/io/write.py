@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, takewhile
 from os import PathLike
 from pathlib import Path
@@ -18,6 +19,7 @@ import pandas as pd
 import pyarrow as pa
 
 from robpca.errors import InputError
+from robpca.execution.runtime import ordered_map
 from robpca.io.formats.grid import Dialect
 from robpca.io.formats.sources import files_of
 from robpca.io.values.cells import values_of
@@ -186,6 +188,10 @@ def write_tables(stream: IO[bytes], path: str | PathLike[str], tables: Iterable[
         dialect = dialect_for(path, Dialect())
         with open_text(stream, path, dialect.encoding) as write:
             write(line_of(first.column_names, dialect))
-            for table in tables:
-                write(lines_of([column.combine_chunks() for column in table.columns], dialect))
+            for text in ordered_map(partial(_as_text, dialect), tables, here=True):
+                write(text)
     stream.flush()  # a full disk must show before any file of the same job takes its name
+
+
+def _as_text(dialect: Dialect, table: pa.Table) -> str:
+    return lines_of([column.combine_chunks() for column in table.columns], dialect)

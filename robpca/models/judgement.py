@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from robpca.execution.caching import cached_property
 from robpca.models.kinds import Kinds
 from robpca.models.modes import OUTLYING
 from robpca.models.row_evidence import RowEvidence
@@ -28,6 +28,11 @@ class Imputed:
 
     def where(self, mask: Bools | Ints) -> Imputed:
         return Imputed(*(values[mask] for values in vars(self).values()))
+
+    def put_in(self, X: Floats) -> Floats:
+        """In place."""
+        X.put(self.at, self.expected)
+        return X
 
     def __or__(self, other: Imputed) -> Imputed:
         """Of a cell that is in both, the first account stands."""
@@ -95,15 +100,11 @@ class Judgement:
     @cached_property
     def filled(self) -> Floats:
         """With expected values in the gaps."""
-        filled = self.values.copy()
-        filled.put(self.gaps.at, self.gaps.expected)
-        return filled
+        return self.gaps.put_in(self.values.copy()) if len(self.gaps.at) else self.values
 
     @cached_property
     def repaired(self) -> Floats:
-        repaired = self.filled.copy()
-        repaired.put(self.bad.at, self.bad.expected)
-        return repaired
+        return self.bad.put_in(self.filled.copy())
 
     @cached_property
     def sound(self) -> Floats:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
+from robpca.execution.caching import cached_property
 from robpca.models.factor_analysis.model import Inspection
 from robpca.models.kinds import Kinds
 from robpca.models.mixture.cells import Cells, judge_cells

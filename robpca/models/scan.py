@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -40,7 +41,7 @@ class BadCells:
     def __len__(self) -> int:
         return len(self.row)
 
-    def where(self, mask: Bools | Ints) -> BadCells:
+    def where(self, mask: Bools | Ints | slice) -> BadCells:
         return BadCells(
             self.row[mask], self.column[mask], self.residual[mask], self.chance[mask], self.grade[mask]
         )
@@ -73,12 +74,11 @@ class Verdicts:
         return replace(self, mode=np.where(self.empty & ~self.row_flags, np.int8(0), number[self.mode]))
 
     def cells_by_column(self) -> Iterator[tuple[int, BadCells]]:
-        """The bad cells of unflagged rows. One column at a time, since a long table has millions."""
-        cells = self.cells
-        order = np.argsort(cells.column, kind="stable")
-        for column, part in enumerate(np.split(order, np.cumsum(np.bincount(cells.column))[:-1])):
-            if len(part := part[self.mode[cells.row[part]] != OUTLYING]):
-                yield column, cells.where(part)
+        """The bad cells of unflagged rows."""
+        order = np.argsort(self.cells.column, kind="stable")
+        cells = self.cells.where(order[self.mode[self.cells.row[order]] != OUTLYING])
+        edges = np.flatnonzero(np.diff(cells.column, prepend=-1, append=-1)).tolist()
+        return ((int(cells.column[a]), cells.where(slice(a, b))) for a, b in pairwise(edges))
 
     @property
     def row_flags(self) -> Bools:

@@ -64,7 +64,7 @@ def test_the_smoother_gives_the_least_squares_values_of_a_dense_solve():
 
     at_zero = innovations(0.0)
     slopes = np.column_stack([innovations(unit) - at_zero for unit in np.eye(unknown.sum())])
-    found = Smoother(np.ones(3, bool), (regimes,)).fill(Z, unknown, follows, inputs)
+    Smoother(np.ones(3, bool), (regimes,)).fill(found := Z.copy(), unknown, follows, inputs)
     np.testing.assert_allclose(found[unknown], np.linalg.lstsq(slopes, -at_zero)[0], atol=1e-4)
 
 

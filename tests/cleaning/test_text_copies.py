@@ -126,3 +126,12 @@ def test_a_folder_that_outgrows_its_first_encoding_is_written_as_utf8(save, tmp_
 def test_a_byte_order_mark_survives_a_change_of_separator(save, tmp_path):
     copy(save(codecs.BOM_UTF16_BE + readings().to_csv(index=False).encode("utf-16-be")), tmp_path / "out.tsv")
     assert (tmp_path / "out.tsv").read_bytes().startswith("\ufeffa\tb\n".encode("utf-16-be"))
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_plain_rows_keep_their_padding_and_their_letters(save, tmp_path, newline):
+    lines = ["place,a,b", "Süd, {} ,2.50", "北,1.5,{}", "Süd,{},  {}", *["Ost,1.25,3", "West,2,4.5"] * 20]
+    text = newline.join([*lines, ""])
+    changes = {(0, "a"): 1.5, (1, "b"): np.nan, (2, "a"): -3.25, (2, "b"): 7}
+    copy(save(text.format("9.90", "8.125", "", "").encode()), out := tmp_path / "out.csv", changes)
+    assert out.read_bytes() == text.format("1.5", "", "-3.25", "7").encode()

@@ -3,6 +3,7 @@
 import csv
 import pickle
 import re
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import robpca
 from robpca.datasets import reactor
+from robpca.execution.caching import cached_property
 
 X = np.random.default_rng(0).normal(size=(3000, 4))
 
@@ -83,3 +85,15 @@ def test_scans_that_end_out_of_order_leave_blas_as_it_was():
     assert blas_threads() == {1}
     list(second)
     assert blas_threads() == {3}
+
+
+def test_threads_do_not_take_turns_at_the_cached_attributes_of_their_own_objects():
+    meeting = threading.Barrier(2, timeout=10)
+
+    class Tile:
+        @cached_property
+        def filled(self):
+            return meeting.wait()
+
+    with ThreadPoolExecutor(2) as pool:
+        assert sorted(pool.map(lambda tile: tile.filled, [Tile(), Tile()])) == [0, 1]

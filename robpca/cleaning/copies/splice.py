@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import partial
 from itertools import groupby, pairwise
 from operator import itemgetter
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from robpca.io.columns.roles import all_text
 from robpca.io.formats.delimited import lines_in
 from robpca.io.formats.separators import QUOTED, fields_of, split_lines
-from robpca.io.writers.delimited import LONE_BLANK, SPACED_BLANK
+from robpca.io.writers.delimited import LONE_BLANK, SPACED_BLANK, joined
 from robpca.numerics.arrays import Ints
 
 _SPACED_FIELD = re.compile(rf"[ \t]*(?:{QUOTED}[^ \t]*|[^ \t]+)")  # with the spaces that lead it
@@ -30,37 +33,48 @@ def records_of(text: str, sep: str, rows: int) -> list[str]:
     return records
 
 
-def spliced(text: str, sep: str, shape: tuple[int, int], row: Ints, column: Ints, new: Sequence[str]) -> str:
-    """`text` has so many rows and columns, and the cells to change come in its order."""
-    if (ends := _ends_of_cells(text, sep, shape)) is not None:
-        cell = row * shape[1] + column
-        return _between(text, sep, (ends[cell] + 1).tolist(), ends[cell + 1].tolist(), new)
-    records = records_of(text, sep, shape[0])
+def spliced(text: str, sep: str, cells: pa.Table, row: Ints, column: Ints, new: pa.Array) -> str:
+    """`text` was cut into these `cells`, and those to change come in its order."""
+    if (edges := _edges_of(data := text.encode(), sep, cells, row, column)) is not None:
+        return _between(data, sep, edges, new)
+    records = records_of(text, sep, len(cells))
     edited = _between_spaces if sep == " " else partial(_between_separators, sep)
-    for number, own in groupby(zip(row.tolist(), column.tolist(), new, strict=True), itemgetter(0)):
+    for number, own in groupby(
+        zip(row.tolist(), column.tolist(), new.to_pylist(), strict=True), itemgetter(0)
+    ):
         records[number] = edited(records[number], own)
     return "".join(records)
 
 
-def _ends_of_cells(text: str, sep: str, shape: tuple[int, int]) -> Ints | None:
-    """Where each ends, after a -1, if the rows are all whole and none needs parsing. Most blocks are so."""
-    rows, width = shape
-    if sep == " " or width == 1 or '"' in text or not text.isascii():
+def _edges_of(data: bytes, sep: str, cells: pa.Table, row: Ints, column: Ints) -> Ints | None:
+    """(m, 2): the bytes at which these cells start and stop, if the text is just its cells, separators and
+    one kind of line end. Most blocks are so.
+    """
+    if sep == " " or not sep.isascii() or cells.num_columns == 1 or b'"' in data:
         return None
-    codes = np.frombuffer(text.encode(), np.uint8)
-    ends = np.flatnonzero((codes == ord(sep)) | (codes == ord("\n")))
-    breaks = np.flatnonzero(codes[ends] == ord("\n"))
-    whole = len(ends) == rows * width and np.array_equal(breaks, np.arange(width - 1, len(ends), width))
-    return np.r_[-1, ends] if whole else None
+    ending, codes = b"\r\n" if b"\r" in data else b"\n", np.frombuffer(data, np.uint8)
+    lengths = pc.binary_length(all_text(cells.columns)).fill_null(0).to_numpy()
+    sizes = lengths.reshape(cells.num_columns, -1).T.copy()
+    strides = sizes + 1  # with the separator, or the end of the line
+    strides[:, -1] += len(ending) - 1
+    ends = np.cumsum(strides, dtype=strides.dtype).reshape(sizes.shape)
+    if ends[-1, -1] != len(data) or (codes[ends[:, -1:] + np.arange(-len(ending), 0)] != list(ending)).any():
+        return None
+    starts = ends[row, column] - strides[row, column]
+    return np.column_stack([starts, starts + sizes[row, column]])
 
 
-def _between(text: str, sep: str, starts: list[int], stops: list[int], new: Sequence[str]) -> str:
-    pieces, done = list[str](), 0
-    for start, stop, own in zip(starts, stops, new, strict=True):
-        old = text[start:stop].rstrip("\r")
-        pieces += text[done:start], _in_place_of(old, f'"{own}"' if sep in own else own)
-        done = start + len(old)
-    return "".join([*pieces, text[done:]])
+def _between(data: bytes, sep: str, edges: Ints, new: pa.Array) -> str:
+    def cut_at(edges: Ints) -> pa.Array:
+        offsets = pa.py_buffer(np.r_[0, edges.ravel(), len(data)].astype(np.int32))
+        return pa.StringArray.from_buffers(edges.size + 1, offsets, pa.py_buffer(data))
+
+    old = cut_at(edges)[1::2]
+    rest = pc.utf8_ltrim_whitespace(old)  # its padding stays
+    start = edges[:, 1] - pc.binary_length(rest).to_numpy()
+    pieces = cut_at(np.column_stack([start, start + pc.binary_length(pc.utf8_rtrim_whitespace(rest))]))
+    new = pc.if_else(pc.match_substring(new, sep), pc.binary_join_element_wise('"', new, '"', ""), new)
+    return joined(pc.replace_with_mask(pieces, np.arange(len(pieces)) % 2 == 1, new), "")
 
 
 def _between_separators(sep: str, record: str, edits: Iterable[Edit]) -> str:

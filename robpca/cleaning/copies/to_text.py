@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import IO
@@ -14,6 +15,7 @@ import pyarrow.compute as pc
 from robpca.cleaning.copies.columns import new_text
 from robpca.cleaning.copies.original import Original, Piece
 from robpca.cleaning.copies.splice import spliced
+from robpca.execution.runtime import ordered_map
 from robpca.io.formats.delimited import BOM
 from robpca.io.formats.grid import Dialect
 from robpca.io.values.cells import spelling
@@ -34,22 +36,33 @@ def _write(original: Original, stream: IO[bytes], path: Path, encoding: str | No
     with original.pieces() as pieces:
         first = next(pieces)
         dialect = dialect_for(path, first.part.grid.dialect or Dialect())
-        decimals, typed, ended = ["."] * len(original.names), False, True
+        typed, ended = False, True
         with open_text(stream, path, encoding or dialect.encoding) as write:
             write(_head(original, dialect))
-            for piece in chain([first], pieces):
-                is_text = piece.part.grid.dialect is not None
-                if is_text and piece.part.number == 0:
-                    decimals[: piece.block.width] = [reading.decimal for reading in piece.readings]
-                typed |= not is_text
-                if _has_the_form(piece, dialect, decimals):
-                    text = _spliced(piece, dialect.sep)
-                else:
-                    text = "".join(_composed(piece, dialect, decimals))
+            marked = _with_decimals(chain([first], pieces), len(original.names))
+            for text, was_text in ordered_map(partial(_text_of, dialect), marked, here=True):
+                typed |= not was_text
                 if text:
                     write(text if ended else dialect.newline + text)
                     ended = text.endswith(("\n", "\r"))  # a file's last line need not be
     return ["the types of cells (text has none)"] * typed
+
+
+def _with_decimals(pieces: Iterable[Piece], width: int) -> Iterator[tuple[Piece, list[str]]]:
+    """The copy has the first file's decimal marks."""
+    decimals = ["."] * width
+    for piece in pieces:
+        if piece.part.grid.dialect is not None and piece.part.number == 0:
+            decimals = [reading.decimal for reading in piece.readings] + decimals[piece.block.width :]
+        yield piece, decimals
+
+
+def _text_of(dialect: Dialect, marked: tuple[Piece, list[str]]) -> tuple[str, bool]:
+    """Also whether the piece was text to begin with."""
+    piece, decimals = marked
+    if _has_the_form(piece, dialect, decimals):
+        return _spliced(piece, dialect.sep), True
+    return "".join(_composed(piece, dialect, decimals)), piece.part.grid.dialect is not None
 
 
 def _head(original: Original, dialect: Dialect) -> str:
@@ -76,10 +89,9 @@ def _spliced(piece: Piece, sep: str) -> str:
     if not len(changes.row):
         return piece.block.saved
     commas = np.array([reading.decimal == "," for reading in piece.readings])[changes.column]
-    new = pc.if_else(commas, new_text(changes.value, ","), new_text(changes.value, ".")).fill_null("")
-    return spliced(
-        piece.block.saved, sep, piece.block.cells.shape, changes.row, changes.column, new.to_pylist()
-    )
+    new = new_text(changes.value, ".").fill_null("")
+    new = pc.if_else(commas, pc.replace_substring(new, ".", ","), new)
+    return spliced(piece.block.saved, sep, piece.block.cells, changes.row, changes.column, new)
 
 
 def _composed(piece: Piece, dialect: Dialect, decimals: Sequence[str]) -> Iterator[str]:

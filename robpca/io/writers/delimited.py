@@ -44,8 +44,11 @@ def lines_of(columns: Sequence[pa.Array], dialect: Dialect) -> str:
     fields = [_fields(column, dialect.sep) for column in columns]
     lines = pc.binary_join_element_wise(*fields, dialect.sep)
     lines = pc.if_else(pc.equal(lines, ""), LONE_BLANK, lines) if len(fields) == 1 else lines
-    text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), dialect.newline)[0].as_py()
-    return text + dialect.newline * bool(len(lines))
+    return joined(lines, dialect.newline) + dialect.newline * bool(len(lines))
+
+
+def joined(pieces: pa.Array, between: str) -> str:
+    return pc.binary_join(pa.ListArray.from_arrays([0, len(pieces)], pieces), between)[0].as_py()
 
 
 def _fields(cells: pa.Array, sep: str) -> pa.Array:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 from scipy import special
 
+from robpca.execution.caching import cached_property
 from robpca.numerics.arrays import Bools, Floats, Ints, blocks, invert, row_sums
 
 FREEDOM = 20.0  # light enough that a rare state earns a cloud, heavy enough that a spike cannot bend one
