@@ -73,6 +73,8 @@ def assemble(
     clock = None
     if roles.time:
         clock, _, said = clock_of(names, roles, [times[: census.rows] for times in gathered.times], options)
+        if roles.spellings[1:] and clock.kind == "clock" and not np.nan_to_num(clock.seconds).any():
+            said, clock = [f"no time: {clock.name!r} is one date, which fits both orders (--day-first)"], None
         notes += said
     notes += _row_notes(census, grid)
 

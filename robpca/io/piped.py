@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from robpca.durations import DAY
 from robpca.errors import InputError
 from robpca.io.clock import Clock
 from robpca.io.columns.matching import Names
@@ -38,7 +39,7 @@ from robpca.io.shapes.stream import Gatherer, Stacking
 from robpca.io.values.censored import Censored
 from robpca.io.values.numbers import decimal_evidence, matches
 from robpca.io.values.stamps import is_time_name
-from robpca.io.values.times import joined
+from robpca.io.values.times import Spelling, joined, likeliest
 from robpca.numerics.arrays import Bools, Floats
 from robpca.wording import count, listing
 
@@ -113,6 +114,24 @@ class _Start:
         return None
 
 
+class _Calendar:
+    """Dates that fit both orders of day and month are times of day, until another day settles the order."""
+
+    def __init__(self) -> None:
+        self.first: list[Floats] = []  # the first day's stamps, in each spelling
+        self.settled: int | None = None
+
+    def clock(self, name: str, times: Sequence[Floats], spellings: Sequence[Spelling]) -> Clock:
+        best = self.settled
+        if best is None:
+            earlier = self.first or [np.zeros(0)] * len(times)
+            self.first = [np.r_[a[-HEAD_ROWS:], b] for a, b in zip(earlier, times, strict=True)]
+            one_day = spellings[1:] and not spellings[-1].dated and not np.ptp(self.first[0] // DAY)
+            best = self.settled = None if one_day else likeliest(self.first, spellings)
+        best = -1 if best is None else best
+        return Clock.of(name, times[best], spellings[best])
+
+
 def _cells(line: str, sep: str) -> list[str]:
     return split_lines([line], sep)[0][0]
 
@@ -144,7 +163,8 @@ def read_piped(
         gatherer = stacking and Gatherer(stacking, columns, names, options, step)
         where = parse_where(options.where).located(columns)
         runs = _runs(arrivals, start, max(needed, default=1))
-        parser, clock, decimal = None, None, options.decimal
+        parser, clock, decimal, calendar = None, None, options.decimal, _Calendar()
+        timed = gatherer or options.every or options.start is not None or options.end is not None
         for run in runs:
             if isinstance(run, BadLine):
                 yield run
@@ -160,11 +180,12 @@ def read_piped(
             times: list[Any] = [None] * len(cells)
             if time := parser.roles.time:
                 times = joined(time_cells(cells, time)).to_pylist()
-                clock = Clock.of(columns[time[0]], parsed.times[0], parser.roles.spellings[0])
+            if time and timed:
+                clock = calendar.clock(columns[time[0]], parsed.times, parser.roles.spellings)
             wanted = holds_in_cells(where, cells, decimals) if where else np.ones(len(cells), bool)
             if clock:
                 wanted &= in_period(clock, options, partial(is_zoned, times[0]))
-            elif gatherer or options.every or options.start is not None or options.end is not None:
+            elif timed:
                 raise InputError("its first row has no time, which these options need. Give --time.")
             batch = Batch(parsed.values.copy(), times, clock, wanted, parsed.census.censored)
             yield from _gathered(gatherer, batch, cells, line) if gatherer else [batch]

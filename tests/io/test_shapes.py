@@ -312,8 +312,8 @@ def test_an_ambiguous_shape_names_the_option():
         read(in_turn)
     assert read(in_turn, shape="long").columns == tuple(WIDE)
     numbered = LONG.assign(Time=LONG.index // 4).rename(columns={"Time": "Sample"})
-    with pytest.raises(InputError, match=r"no time column.*--time"):
-        read(numbered)
+    with pytest.raises(InputError, match=r"no column of times or samples.*--time"):
+        read(numbered.drop(columns="Sample"))
     assert_same(read(numbered, time="Sample"), WIDE.set_axis(range(300)))
     unlike = pairs(WIDE.assign(T2=WIDE.T2[20:])[["T1", "T2"]]).set_axis(
         ["Time A", "x", "Time B", "y"], axis=1
@@ -408,11 +408,14 @@ def test_unix_time_under_a_short_name(name):
 
 
 @pytest.mark.parametrize("column", ["Tag", "Time"])
-def test_a_tag_or_time_written_once_for_its_rows_is_refused(column):
+def test_a_tag_or_time_written_once_holds_for_its_rows(column, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 3000)
     rows = LONG.sort_values(column, kind="stable")
     rows[column] = rows[column].mask(rows[column].duplicated())
-    with pytest.raises(InputError, match=f"'{column}' is blank.*fill it down"):
-        read(rows)
+    assert_same(read(rows), WIDE)
+    assert_same(read_table(rows), WIDE)
+    with pytest.raises(InputError, match=f"'{column}' is blank"):
+        read(rows[1:])
 
 
 def test_tags_in_blocks_under_titles_are_not_read_as_one_signal():
@@ -500,3 +503,25 @@ def test_assets_on_clocks_of_their_own():
     rows, wide = stacked(WIDE)
     rows.loc[rows.Turbine == "B", "Time"] += pd.Timedelta("3min")
     assert_same(read(rows), wide)
+
+
+@pytest.mark.parametrize(("poll", "band"), [(3, 0.1), (6, 0.4), (30, 0.05)])
+def test_a_busy_tag_that_is_also_polled_is_held(poll, band):
+    wide, kept = history(1200), [0]
+    for i, value in enumerate(wide.T2):
+        kept += [i] * bool(
+            i and (i % poll == 1 or abs(value - wide.T2.iloc[kept[-1]]) > band * wide.T2.std())
+        )
+    logged = wide.assign(T2=wide.T2.iloc[kept])
+    assert_same(read(long(logged).dropna()), logged.ffill())
+    lossy = wide.assign(T2=wide.T2.where(np.random.default_rng(poll).random(1200) < len(kept) / 1200))
+    assert_same(read(long(lossy).dropna()), lossy)
+
+
+@pytest.mark.parametrize("share", [0.5, 0.1])
+def test_assets_stay_columns_whichever_rows_are_chosen(share):
+    rows, _ = stacked(WIDE)
+    rows["Mode"] = np.where(np.random.default_rng(2).random(len(rows)) < share, "run", "stop")
+    wanted = rows[rows.Mode == "run"].pivot(index="Time", columns="Turbine", values=["T1", "T2"])
+    wanted.columns = [f"{asset} {name}" for name, asset in wanted]
+    assert_same(read(rows, where="Mode == run"), wanted)

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from robpca import Monitor
@@ -206,3 +207,12 @@ def test_a_limit_raises_an_alarm_only_where_the_row_contradicts_it(model):
     cells.iloc[[5, 20]] = f"<{frame.FI103.iloc[5] + 15:.2f}", f">{frame.FI103.iloc[20] + 15:.2f}"
     rows = answers([frame.assign(FI103=cells).to_csv().encode()], model)
     assert (rows[5]["alarm"], rows[20]["alarm"]) == (False, True)
+
+
+def test_a_date_that_fits_both_orders_is_not_guessed(model):
+    frame = one_mode(rows=48, history=2).set_axis(
+        pd.date_range("2025-03-12", periods=48, freq="h", name="Time")
+    )
+    lines = frame.to_csv(date_format="%m/%d/%Y %H:%M").encode().splitlines(keepends=True)
+    times = [row["time"] for row in answers(lines, model, every="12h")]
+    assert times == ["00:00", "12:00", "2025-03-13", "2025-03-13 12:00"]

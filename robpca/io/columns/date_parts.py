@@ -39,7 +39,8 @@ UNNAMED = (
     ("year", "day of year", "month", "day", "hour", "minute"),
     ("date", "hhmm"),
 )
-FRACTIONS = {"ms": ("millisecond", 1000), "msec": ("millisecond", 1000), "sec": ("second", 1)}
+FRACTIONS = dict.fromkeys(["ms", "msec", "millis", "millitm", "milliseconds"], ("millisecond", 1000))
+FRACTIONS |= {"sec": ("second", 1)}
 FIRST_YEAR, LEAST_ROWS = 1800, 10  # for parts that have no names
 _ASIDE = re.compile(r"^#\s*|\s*[(\[].*[)\]]$")  # as in "#YY" and "Hour (UTC)"
 _ANY_PART = re.compile("|".join(names for names, _, _ in PARTS.values()))

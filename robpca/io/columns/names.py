@@ -23,13 +23,14 @@ def words_of(name: str) -> str:
 
 
 def _named(things: str) -> Name:
-    return Name(rf"({things})( ?(name|path|id|code|cd|no|nr|number|key|index))?")
+    return Name(rf"({things})( ?(name|label|path|id|code|cd|no|nr|number|key|index))?")
 
 
 # Each value of such a column is a series with a clock of its own.
 is_tag = _named(
     "tag|point|datapoint|signal|variable|var|param|parameter|parm|metric|measure|measurement|field|entity"
     "|statistic|channel|register|series|sensor|analyte|pollutant|characteristic|attribute|property|topic"
+    "|determinand|compound|chemical|constituent|substance|indicator"
     "|node|device|logger|^name|^key|^path|messstelle|messpunkt|datenpunkt"
 )
 # One of these may have several measurements, of which the value is only one.
@@ -47,12 +48,21 @@ is_remark = _named(
     "|comment|comments|note|notes|remark|remarks|split|fold"
     "|team|period|session|sample|specimen|subject|patient|schicht|turno|équipe|ploeg"
 )
+is_sample = _named("sample|specimen|spectrum|probe|échantillon|muestra|lab|aliquot")
+# Beside a column of values, these say what a laboratory measured.
+is_test = _named("test|analysis|assay|component|element|feature|gene")
+is_amount = Name("concentration|conc|amount|actual|absorbance|reflectance|intensity")
+is_about_a_reading = Name(
+    r"r?sd|std|uncertainty|error|deviation|limit|lo[dq]|mdl"
+    r"|nominal|target|tol(erance)?|[lu]sl|dilution( factor)?"
+)
+is_axis = Name("wavelengths?|wave ?numbers?|wellenlänge|wellenzahl|lambda|^nm|raman shift|m z|mz")
 is_value = Name(
     r"(int|float|double|real|num|numeric|v)?value|val|reading|^result|^measurement|^state|^data|^pv"
     r"|(mess)?wert|valeur|valor|valore|waarde"
 )
 is_unit_column = Name(
-    r"units?( name| code| abbreviation| symbol| of measure(ment)?)?"
+    r"units?( name| label| code| abbreviation| symbol| of measure(ment)?)?"
     r"|uom|engunits|eu|einheit|eenheid|unité|unidad"
 )
 is_quality = Name(

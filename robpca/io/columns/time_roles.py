@@ -57,6 +57,12 @@ class TimeColumns:
         parts = {"date": date}
         if not (date in self.wordy and _has_time_of_day(respelt(self.wordy[date]))):
             parts |= self._clock_beside(date)
+            if (
+                "clock" in parts
+                and date in self.wordy
+                and 2 * len(self.wordy[date]) <= len(self.wordy[parts["clock"]])
+            ):
+                return {"clock": parts["clock"]}  # the date stands only on each day's first row
             if "clock" not in parts:
                 finer = named_parts(self.names, self._numbers, date)
                 repeats = pc.count_distinct(self.sample[date]).as_py() < len(self.sample)

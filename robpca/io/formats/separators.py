@@ -16,6 +16,8 @@ from robpca.io.options import MAX_LINE
 # Each with a head start. A tab, semicolon or bar is seldom there by accident; a comma or a space may be.
 SEPARATORS = {"\t": 0.25, ";": 0.2, "|": 0.15, ",": 0.05, " ": 0.0}
 SAMPLE_LINES, SAMPLE_CHARACTERS = 30, 2000
+# No cell between spaces has this, unless it marks thousands. The space is then that of a stamp.
+BETWEEN_COMMAS = re.compile(r",(?!\d{2,3},\d{3}\b)[^\s,]*,")
 QUOTED = r'"(?:[^"]++|"")*+"'
 _FIELD_LIMIT = threading.Lock()  # csv keeps one limit for the whole process
 
@@ -50,7 +52,8 @@ def guess_separator(lines: Sequence[str]) -> str:
     lines = [line for line in lines if line.strip()]
     middle = _middle_row(lines)
     sample = [line[:SAMPLE_CHARACTERS].rstrip("\n") + "\n" for line in lines[middle:][:SAMPLE_LINES]]
-    merits = {sep: _merit(sample, sep) for sep in SEPARATORS}
+    commas = sum(bool(BETWEEN_COMMAS.search(line)) for line in sample) > len(sample) / 2
+    merits = {sep: _merit(sample, sep) for sep in SEPARATORS if sep != " " or not commas}
     best = max(merits, key=merits.__getitem__)
     if merits[best] and not (best in ", " and _is_one_column(lines[: middle + SAMPLE_LINES], best)):
         return best
@@ -82,6 +85,8 @@ def _merit(sample: Sequence[str], sep: str) -> float:
 def _is_one_column(lines: Sequence[str], sep: str) -> bool:
     """Whether most lines are one number each, such as 20,5, under a name that `sep` does not divide."""
     cells = [line[:SAMPLE_CHARACTERS] for line in lines]
+    if all(sep in cell for cell in cells):
+        return False
     numbers = Head([[cell] for cell in cells]).values[:, 0]
     is_number = np.isfinite(numbers)
     first = int(is_number.argmax())

@@ -70,6 +70,7 @@ def _end_of_details(head: Head, header: int) -> int:
 def first_full_row(head: Head, body: Body) -> int:
     """The first row with about as many numbers as the data have, passing over details of the export."""
     keyed = head.words[:, body.numeric].any(axis=1) | head.like(":$")[:, 0]
+    keyed |= head.words[:, 0] & ~head.filled[body.start :, 0].any()
     full = head.data[:, body.numeric].sum(axis=1) > body.usual_count / 2
     overlong = keyed & head.data[:, max(body.width, body.length) + 1 :].any(axis=1)
     rows = np.flatnonzero(full & ~overlong if (full & ~overlong).any() else full)

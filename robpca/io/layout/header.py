@@ -14,6 +14,7 @@ from robpca.io.values.units import UNIT, mostly_units
 from robpca.numerics.arrays import Bools, Floats
 
 MARKER = r"([#%!*]|~\w+)$"  # before names that are written as a comment, as NumPy and gnuplot do
+LONG_AXIS = 12  # so many numbers rise by chance once in 500 million rows
 FUNCTION_WORDS = r"\b(the|of|by|to|from|for|and|are|is|was|were|with|der|die|das|und|les?|des|van)\b"
 
 
@@ -23,6 +24,8 @@ def find_header(head: Head, spaced: bool) -> int:
     body = Body(head)
     first = first_full_row(head, body)
     covering = head.filled[:first, body.numeric].mean(axis=1) > 0.5
+    if body.plain.any():  # the times may have no name
+        covering |= head.filled[:first, body.plain].all(axis=1)
     worded = np.flatnonzero(covering & head.words[:first, body.numeric].any(axis=1)).tolist()
     named = [row for row in worded if not _is_preamble(head, body, row, first, spaced)]
     named = [row for row in named if not body.stamped[row]] or named
@@ -122,6 +125,8 @@ def _names_are_numbers(rows: Floats) -> bool:
     long_enough = len(names) >= (3 if steps[0] == 1 else 4)
     if long_enough and _evenly_spaced(names[None])[0] and not by_chance:
         return bool(_evenly_spaced(below).mean() < 0.1)
+    if len(names) >= LONG_AXIS and not (np.diff(below) * steps[0] >= 0).all(axis=1).any():
+        return True
     far_outside = (names > 2 * high - low) | (names < 2 * low - high)
     return len(names) >= 3 and bool(far_outside.mean() > 0.5)
 

@@ -43,7 +43,7 @@ def find_layout(rows: Sequence[Sequence[str]], sep: str, options: ReadOptions) -
     between = [head.text(row) for row in range(header + 1, first) if header >= 0 and head.filled[row].any()]
     guessed = options.header is None and sep != " " and header != NO_HEADER
     names = full_names(head, header, first) if guessed else head.text(max(header, 0))
-    units = units_among(between)
+    units = units_among([row for row in between if row != head.text(header)])
     joined = guessed and names[1:] != head.text(header)[1:]
     if joined and not any(len(unit) > 1 and is_unit(unit) for unit in units):
         units = []  # a line such as "T, P, T" has gone into the names

@@ -14,6 +14,9 @@ from robpca.io.clock import Clock
 from robpca.io.columns.matching import Names
 from robpca.io.values.times import DAY
 
+CLOCK_EXAMPLE = (
+    "a time such as 14:30. If its one date fits both orders, give --day-first or --month-first too"
+)
 _UNITS = {"ms": 1e-3, "s|secs?|seconds?": 1, "mins?|minutes?": 60, "h|hrs?|hours?": 3600, "d|days?": DAY}
 _UNITS |= {"w|weeks?": 7 * DAY}
 
@@ -71,6 +74,6 @@ def moment_of(
                     else stamp.replace(tzinfo=UTC).timestamp()
                 )
                 return seconds, seconds
-    examples = {"number": f"a number, as in the column {clock.name!r}", "clock": "a time such as 14:30"}
+    examples = {"number": f"a number, as in the column {clock.name!r}", "clock": CLOCK_EXAMPLE}
     example = "a time such as 2026-03-01 or '2026-03-01 14:30', with an offset only if the stamps have one"
     raise InputError(f"{option} is {text!r}. Give {examples.get(clock.kind, example)}.")

@@ -60,11 +60,7 @@ class Alignment:
             for own in series
         ]
         axis = _widened(_axis(series, habits, policy), series, habits)
-        cells, readings = len(axis.stamps) * len(series), sum(habit.count for habit in habits)
-        if cells > max(MOST_CELLS, CELLS_A_READING * readings):
-            raise InputError(
-                f"{readings:,} readings would make a table of {cells:,} cells. Give a longer --step."
-            )
+        refuse_size(len(axis.stamps) * len(series), sum(own.count for own in habits), "Give a longer --step.")
         modes, present, repeats = [], np.zeros(len(axis.stamps), int), Counter[tuple[int, int]]()
         for own, habit in zip(series, habits, strict=True):
             seconds = own.load()[:, TIME]
@@ -107,6 +103,11 @@ class Alignment:
         return taken[first[self.stamp] + self.turn]
 
 
+def refuse_size(cells: int, readings: int, remedy: str) -> None:
+    if cells > max(MOST_CELLS, CELLS_A_READING * readings):
+        raise InputError(f"{readings:,} readings would make a table of {cells:,} cells. {remedy}")
+
+
 def _axis(series: Sequence[Series], habits: list[Habit], policy: Policy) -> Axis:
     def stamps(number: int) -> Floats:
         return distinct(series[number].load()[:, TIME])
@@ -117,9 +118,13 @@ def _axis(series: Sequence[Series], habits: list[Habit], policy: Policy) -> Axis
     core.sort(
         key=lambda i: (not (habits[i].scheduled and habits[i].pace <= SAME_PACE * pace), -habits[i].count)
     )
+
+    def lattice(among: Sequence[int], step: float, origin: float) -> Axis:
+        return _lattice(map(stamps, among), [habits[i] for i in among], step, origin, policy.held != set())
+
     if policy.step:
         origin = _origin(stamps(core[0]), pace) if core and habits[core[0]].scheduled else 0.0
-        return _lattice(map(stamps, everyone), [habits[i] for i in everyone], pace, origin)
+        return lattice(everyone, pace, origin)
     lead, rows = habits[core[0]], stamps(core[0])
     even, exact = lead.scheduled, True
     reach = pace / 2 if even else pace / 10
@@ -129,7 +134,7 @@ def _axis(series: Sequence[Series], habits: list[Habit], policy: Policy) -> Axis
         shared = np.quantile(shares, 0.25) > SHARED
         if not shared or all(habits[i].on_change for i in core[:2]):
             step, origin = _tick([stamps(i) for i in core[:5]], pace) or (round_step(pace, policy.timed), 0.0)
-            return _lattice(map(stamps, everyone), [habits[i] for i in everyone], step, origin)
+            return lattice(everyone, step, origin)
     for i in core[1:]:
         own = stamps(i)
         apart = _to_nearest(own, rows)
@@ -139,7 +144,7 @@ def _axis(series: Sequence[Series], habits: list[Habit], policy: Policy) -> Axis
             rows = np.sort(np.r_[rows, own[new]]) if new.any() else rows
     step = round_step(pace, policy.timed) if even else pace
     if even and (not exact or lead.on_change) and phase(stamps(core[0]), step)[1] >= LOCKED:
-        return _lattice(map(stamps, core), [habits[i] for i in core], step, _origin(stamps(core[0]), step))
+        return lattice(core, step, _origin(stamps(core[0]), step))
     return Axis(rows, pace, exact, even)
 
 
@@ -190,7 +195,9 @@ def _origin(stamps: Floats, step: float) -> float:
     )
 
 
-def _lattice(stamps: Iterator[Floats], habits: Sequence[Habit], step: float, origin: float) -> Axis:
+def _lattice(
+    stamps: Iterator[Floats], habits: Sequence[Habit], step: float, origin: float, holds: bool
+) -> Axis:
     """The steps in which any tag has a reading, and the short silences of tags that only log changes."""
     axis, slots = Axis(np.zeros(0), step, False, True, origin), np.zeros(0)
     steady = [h.scheduled and not h.on_change and h.pace <= SAME_PACE * step for h in habits]
@@ -200,7 +207,7 @@ def _lattice(stamps: Iterator[Floats], habits: Sequence[Habit], step: float, ori
         elif not any(steady):
             at = _scanned(own, (own - origin + step / 2) % step - step / 2, step)
             slots = np.union1d(slots, np.ceil(((at - origin) / step).round(4)))
-    if not any(steady):
+    if holds and not any(steady):
         waits = np.diff(slots, append=slots[-1] + 1).astype(int)
         waits[waits > LONGEST_SILENCE] = 1
         slots = np.repeat(slots, waits)

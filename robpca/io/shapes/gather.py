@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ from robpca.io.origin import Extent
 from robpca.io.parse import Parser
 from robpca.io.rows.where import Condition, holds_in_cells
 from robpca.io.shapes.series import CELL, TIME, VALUE, WORD, Shelf
-from robpca.io.values.numbers import is_missing, parse_numbers, tidy
+from robpca.io.values.numbers import is_missing, matches, parse_numbers, tidy
 from robpca.io.values.times import Spelling, read_times
 from robpca.numerics.arrays import Floats, Ints
 
@@ -41,6 +42,7 @@ class Strand:
     time: tuple[int, ...]
     values: tuple[int, ...]
     descriptors: tuple[int, ...]  # which may say whose reading it is, in what unit, and how good
+    written_once: tuple[int, ...] = ()  # on the first row of each group, as in a report for people
 
 
 class Key(NamedTuple):
@@ -84,7 +86,10 @@ class Harvest:
         spellings, rows, unused = self.parser.roles.spellings, 0, []
         before = sum(extent.lines * extent.width for extent in self.extents)
         work = partial(_read, dict(enumerate(strands, len(self.strands))), spellings, where)
-        with open_blocks(source, options, work, parser) as (grid, _, blocks):
+        in_turn = bool(strands[0].written_once)
+        first_step: Callable[..., Any] = loaded if in_turn else work
+        with open_blocks(source, options, first_step, parser) as (grid, _, blocks):
+            blocks = starmap(work, _filled_blocks(blocks, strands[0])) if in_turn else blocks
             self.strands += [(replace(grid, loaders=iter(())), strand) for strand in strands]
             for columns, asides, untimed, length, cut in blocks:
                 for readings, keys, counts, words in columns:
@@ -151,14 +156,44 @@ def _read(
     return columns, np.flatnonzero(~used), untimed, len(cells), block.cut
 
 
+def groups_of(columns: Sequence[pa.Array], rows: int) -> Ints:
+    """For each row the number of what it says in these columns, counted as they first come."""
+    group = np.zeros(rows, int)
+    for column in columns:
+        coded = column.dictionary_encode()
+        group = group * len(coded.dictionary) + coded.indices.to_numpy()
+        group = pa.array(group).dictionary_encode().indices.to_numpy().astype(int)
+    return group
+
+
+def filled_down(cells: pa.Table, columns: Sequence[int], values: Sequence[int]) -> pa.Table:
+    """With each blank of these columns as the cell above it, unless the row has no value either."""
+    used = np.any([cells[i].is_valid().to_numpy() for i in values if columns], axis=0)
+    for i in columns:
+        written = pc.if_else(matches(tidy(as_text(cells[i])), "."), cells[i], None)
+        cells = cells.set_column(i, cells.field(i), pc.if_else(used, pc.fill_null_forward(written), written))
+    return cells
+
+
+def _filled_blocks(
+    blocks: Iterable[tuple[Part, Block]], strand: Strand
+) -> Iterator[tuple[Part, Callable[[], Block]]]:
+    """One after the other, since a block goes on from the last row of the one before."""
+    above: list[pa.Table] = []
+    for part, block in blocks:
+        cells = filled_down(pa.concat_tables([*above, block.cells]), strand.written_once, strand.values)
+        yield part, partial(replace, block, cells=cells[sum(map(len, above)) :])
+        above = [cells.filter(cells[strand.written_once[0]].is_valid())[-1:]]
+
+
+def loaded(part: Part, load: Callable[[], Block]) -> tuple[Part, Block]:
+    return part, load()
+
+
 def _grouped(cells: pa.Table, descriptors: Sequence[int], rows: Ints) -> tuple[Ints, list[Any], Ints]:
     """The rows, sorted by what these columns say; each thing that they say, and in how many rows."""
     texts = [tidy(as_text(cells[i])).take(rows) for i in descriptors]
-    group = np.zeros(len(rows), int)
-    for text in texts:
-        coded = text.dictionary_encode()
-        group = group * len(coded.dictionary) + coded.indices.to_numpy()
-        group = pa.array(group).dictionary_encode().indices.to_numpy().astype(int)
+    group = groups_of(texts, len(rows))
     order, counts = np.argsort(group, kind="stable"), np.bincount(group)
     first = order[np.cumsum(counts) - counts]
     described = list(zip(*(text.take(first).to_pylist() for text in texts), strict=True))

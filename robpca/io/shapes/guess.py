@@ -11,6 +11,8 @@ from robpca.io.columns.names import is_quality, is_value
 from robpca.io.shapes.beside import pairs_in, read_pairs, read_sheets, sheets_in
 from robpca.io.shapes.gather import Strand
 from robpca.io.shapes.peek import Peek
+from robpca.io.shapes.sample_form import form_of
+from robpca.io.shapes.samples import read_samples
 from robpca.io.shapes.stacked import is_crowded, is_forced, read_stacked, shows_at_once, strand_of
 from robpca.io.shapes.transposed import read_transposed
 from robpca.io.table import Table
@@ -36,6 +38,8 @@ class Guess:
             options.shape is None and str(options.time).lower() == "none" and options.time
         ):
             return None
+        if (form := form_of(peek)) and (table := read_samples(source, peek, form)):
+            return table
         if options.shape != "sheets" and not is_forced(peek):
             pairs = pairs_in(peek) if options.shape or options.time is None else []
             if pairs or options.shape == "pairs":

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from robpca.io.shapes.series import TIME, VALUE
 from robpca.io.values.times import DAY
-from robpca.numerics.arrays import Bools, Floats
+from robpca.numerics.arrays import Floats
 
 ROUND_STEPS = np.r_[1, 2, 5, 10, 15, 20, 30, np.array([1, 2, 5, 10, 15, 20, 30]) * 60.0]
 ROUND_STEPS = np.r_[ROUND_STEPS, np.array([1, 2, 3, 4, 6, 8, 12]) * 3600, DAY, 7 * DAY]
 ON_TIME = 0.55  # share of the waits; of random ones a third are within half of the median
 LOCKED = 0.6  # length of the mean phase; stamps that are spread over half of each step give 0.64
 FEW_WAITS = 8  # so few may be alike by chance, and must be equal
+JUDGED = 5000  # readings, in search of a poll
+LONGEST_POLL, LEAST_POLLS, ANSWERED = 360, 8, 0.98  # scans; polls; the share of them that have a reading
 EXPECTED_REPEATS = 4  # where so many are expected and none is seen, repeats are not logged
 
 
@@ -42,9 +45,8 @@ class Habit:
         if not scheduled:  # changes come in bursts, so the median would be too short
             pace = float(np.minimum(waits, np.quantile(waits, 0.95)).mean())
         skips, values = bool(np.mean(off >= 0.5) > 0.02), readings[:, VALUE]
-        steps = np.diff(values)
-        on_change = _never_repeats(values, steps, skips) or (
-            skips and _never_repeats(values, steps[~_are_heartbeats(readings[:, TIME])], skips)
+        on_change = _never_repeats(values, np.diff(values), skips) or (
+            skips and any(_never_repeats(values, own, skips) for own in _unforced_steps(readings[:JUDGED]))
         )
         return cls(len(stamps), pace, scheduled, on_change)
 
@@ -74,12 +76,22 @@ def phase(stamps: Floats, step: float) -> tuple[float, float]:
     return float(np.angle(mean) / (2 * np.pi) * step), float(abs(mean))
 
 
-def _are_heartbeats(seconds: Floats) -> Bools:
-    """The steps that need be no change: those that take the longest wait, or start or end on its beat."""
-    waits = np.diff(seconds)
-    longest = np.quantile(waits[waits > 0], 0.99, method="higher")
-    polled = seconds % longest == 0
-    return (waits >= 0.95 * longest) | polled[1:] | polled[:-1]
+def _unforced_steps(readings: Floats) -> Iterator[Floats]:
+    """The steps that must be changes, for each way in which readings may be forced: after the longest
+    wait, and also on the beat of a poll that never fails.
+    """
+    seconds, steps = readings[:, TIME], np.diff(readings[:, VALUE])
+    if not (waits := np.diff(seconds)).any():
+        return
+    scan, longest = np.quantile(waits[waits > 0], [0.1, 0.99], method="higher")
+    timely, beat = waits < 0.95 * longest, seconds % longest == 0
+    yield steps[timely & ~(beat[1:] | beat[:-1])]
+    scans = np.round((seconds - seconds[0]) / scan).astype(int)
+    for every in range(2, min(LONGEST_POLL, scans[-1] // LEAST_POLLS) + 1):
+        answers = np.bincount(distinct(scans).astype(int) % every)
+        if answers.max() >= ANSWERED * (scans[-1] // every):
+            beat = scans % every == answers.argmax()
+            yield steps[~(beat[1:] | beat[:-1])]
 
 
 def _never_repeats(values: Floats, steps: Floats, skips: bool) -> bool:

@@ -47,6 +47,10 @@ def grouped(keys: Iterable[int], by: Callable[[int], object]) -> dict[object, li
     return groups
 
 
+def _is_unlikely(name: str) -> bool:
+    return (is_quality(name) or is_remark(name) or is_batch(name)) and not is_tag(name)
+
+
 @dataclass(frozen=True)
 class Split:
     """How the parts into which a column cuts some readings lie in time."""
@@ -215,14 +219,12 @@ class Stack:
         return not self.peek.options.shape and len(np.unique(self.peek.seconds)) >= LEAST_READINGS
 
     def _may_be_key(self, column: int) -> bool:
-        name = self.peek.names[column]
-        return bool(self.peek.options.shape) or not (is_quality(name) or is_remark(name) or is_batch(name))
+        return bool(self.peek.options.shape) or not _is_unlikely(self.peek.names[column])
 
     def _rank(self, column: int) -> tuple[int, ...]:
         name = self.peek.names[column]
-        unlikely = is_quality(name) or is_remark(name) or is_batch(name)
         return (
-            unlikely,
+            _is_unlikely(name),
             not is_tag(name),
             is_unit_column(name),
             not is_asset(name),

@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from robpca.errors import InputError
+from robpca.io.blocks import open_blocks
 from robpca.io.columns.counters import COUNTER_NAME
 from robpca.io.columns.matching import Names
 from robpca.io.columns.names import (
@@ -22,7 +24,9 @@ from robpca.io.columns.names import (
     is_moment,
     is_numbered,
     is_quality,
+    is_sample,
     is_tag,
+    is_test,
     is_value,
 )
 from robpca.io.columns.roles import Roles, as_text, guess_roles, is_numeric, time_cells
@@ -30,14 +34,15 @@ from robpca.io.formats.grid import Block, Grid
 from robpca.io.options import ReadOptions
 from robpca.io.parse import Parser
 from robpca.io.rows.moments import is_zoned
-from robpca.io.shapes.gather import Strand
+from robpca.io.shapes.gather import Strand, loaded
 from robpca.io.values.cells import is_opaque
-from robpca.io.values.numbers import is_missing, parse_numbers, says_no_value, tidy
+from robpca.io.values.numbers import is_missing, matches, parse_numbers, says_no_value, tidy
 from robpca.io.values.stamps import is_time_name
 from robpca.io.values.times import read_times
 from robpca.numerics.arrays import Floats
 
 LOOKED_AT, GLANCE = 5000, 50  # rows
+WRITTEN_ONCE = 0.6  # share of the rows; in groups of two it is a half
 NARROW = 3  # columns; in no more, whole numbers under any name may be the tags
 
 
@@ -170,6 +175,27 @@ class Peek:
                 if not is_value(name) and self._describes(i, text):
                     descriptors.append(i)
         return Strand(time, tuple(values), tuple(descriptors))
+
+    def written_once(self, among: Iterable[int]) -> tuple[int, ...]:
+        """The times, tags, assets and samples that stand only on the first row of each group."""
+        names, found = self.names, []
+        for i in among:
+            if i in self.roles.time or any(test(names[i]) for test in (is_tag, is_asset, is_sample, is_test)):
+                written = matches(self.text(i), ".")
+                found += [i] * bool(written[0] and written.mean() <= WRITTEN_ONCE)
+        return tuple(found)
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.cells) < LOOKED_AT
+
+    def all_cells(self, source: Any) -> pa.Table:
+        """In memory. It takes no role of any column."""
+        with open_blocks(source, self.options, loaded, self.parser) as (_, _, blocks):
+            parts = [block.cells.rename_columns(self.names) for _, block in blocks]
+        if len({own.schema for own in parts}) > 1:  # files of several formats
+            parts = [pa.table(list(map(as_text, own.columns)), self.names) for own in parts]
+        return pa.concat_tables(parts)
 
     def may_describe(self, column: int) -> bool:
         """A glance that spares most tables the closer look."""

@@ -25,6 +25,7 @@ from robpca.wording import count, listing
 WIDEST = 500  # columns; a wider table is stacked only if the caller says so
 TRIED_COLUMNS = 8  # of a large table with more, a few are gathered first: it may well be an ordinary one
 CROWDED = 0.3  # share of the steps that are next to nothing; random stamps have a fifth
+NO_CONDITION = parse_where(())
 RETRACED = 1.4  # how far the stamps travel, over their range
 
 
@@ -42,11 +43,11 @@ def strand_of(peek: Peek) -> Strand | None:
         return None
     strand = peek.strand(peek.roles.time, range(len(names)))
     if strand.time and strand.values and strand.descriptors:
-        return strand
+        return replace(strand, written_once=peek.written_once([*strand.time, *strand.descriptors]))
     if not strand.time and options.time is None and (forced or _is_named_long(peek, strand)):
         raise InputError(
-            "it seems to be in long form, but has no time column by which to pair the readings. "
-            "Give --time a column of times or of sample numbers, or give --shape wide to leave it as it is."
+            "it seems to be in long form, but no column of times or samples shows which readings belong "
+            "together. Give --time such a column, or give --shape wide to leave it as it is."
         )
     if forced:
         raise InputError("it has no columns of times, tags and values. Give --time, --series and --value.")
@@ -115,13 +116,17 @@ def read_stacked(source: Any, peek: Peek, strand: Strand) -> Table | None:
     if (plan := _plan(source, peek, strand, early)) is None:
         return None
     harvest, sides = plan.stack.harvest, plan.sides
-    _refuse_if_written_once(plan)
+    _refuse_if_mostly_blank(plan)
     used = [k for k, key in enumerate(harvest.keys) if key.column in plan.values]
     tags = Tags(harvest, used, [*plan.keys, *sides], plan.long)
     apart = [i for i in sides if (split := plan.stack.split(plan.keys, i)) and split.shares_stamps(True)]
     segments = [list(_series(plan, tags, keys)) for keys in grouped(used, plan.stack.says(apart)).values()]
     harvest.notes += [_note(plan), *tags.notes()]
+    if once := [repr(names[i]) for i in strand.written_once if i in (*strand.time, *plan.keys)]:
+        harvest.notes.append(f"a blank in {listing(once)} is read as the cell above it")
     later = replace(options, columns=peek.parted(options.columns)[1], exclude=peek.parted(options.exclude)[1])
+    if early and not (plan.long or options.held):  # a row that was not chosen is no sign of a steady value
+        later = replace(later, held=["none"])
     table = pivot(harvest, plan.clock, segments, later, "long" if plan.long else "stacked", late)
     spent = {*strand.time, *plan.keys, *plan.values, *sides}
     spare = [name for i, name in enumerate(names) if i not in spent and name not in tags.qualities]
@@ -142,7 +147,9 @@ def _plan(source: Any, peek: Peek, strand: Strand, where: Condition) -> Plan | N
             raise InputError("its rows are of too many sorts. Leave free text out with --exclude.") from None
         return None
     if not harvest.shelf.keys:
-        raise InputError(f"no row with a time is left by --where {where.text}. Check it.")
+        if where:
+            raise InputError(f"no row with a time is left by --where {where.text}. Check it.")
+        raise InputError("no row has a readable time. Check --time and --day-first, or give --shape wide.")
     clock, contents = harvest.settle_times(), list(numbers_in(harvest))
     moving = {key.column for key, (_, low, high) in zip(harvest.keys, contents, strict=True) if low < high}
     values, long = _values(peek, strand, harvest, contents, sorted(moving))
@@ -152,6 +159,9 @@ def _plan(source: Any, peek: Peek, strand: Strand, where: Condition) -> Plan | N
         return None
     keys = peek.find(options.series, "--series") or stack.keys_of_model(options.keep)
     keys = keys or stack.guess_keys(sides, forced, moving <= set(values))
+    # The rows that were chosen may no longer show the stamps that the assets share.
+    if not keys and where and stack.rows[1:] and (whole := _plan(source, peek, strand, NO_CONDITION)):
+        keys = whole.keys if stack.sorts(whole.keys) > 1 else []
     if keys and not set(keys) & set(sides) and (values := [i for i in values if i not in keys]):
         return Plan(stack, clock, keys, values, sides, long, [numbers for numbers, _, _ in contents])
     if forced:
@@ -159,8 +169,8 @@ def _plan(source: Any, peek: Peek, strand: Strand, where: Condition) -> Plan | N
     return None
 
 
-def _refuse_if_written_once(plan: Plan) -> None:
-    """A report for people gives a tag or a time only on the first of its rows."""
+def _refuse_if_mostly_blank(plan: Plan) -> None:
+    """Where it is the first row that lacks them, nothing shows where a group begins."""
     stack, names = plan.stack, plan.stack.peek.names
     harvest, naming = stack.harvest, stack.says(plan.keys)
     counts = harvest.shelf.counts
@@ -173,7 +183,7 @@ def _refuse_if_written_once(plan: Plan) -> None:
         return
     raise InputError(
         f"{blank!r} is blank or unreadable in half of the rows or more, so their readings have no place. "
-        "If it is written once for each group of rows, fill it down. Or give --shape wide."
+        "Fill it in, or give --shape wide."
     )
 
 

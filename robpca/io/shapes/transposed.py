@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,13 +11,14 @@ import numpy as np
 import pyarrow as pa
 
 from robpca.errors import InputError
-from robpca.io.blocks import Part, open_blocks, table_of_grid
+from robpca.io.blocks import open_blocks, table_of_grid
 from robpca.io.columns.roles import Roles, all_text, is_numeric
 from robpca.io.formats.grid import Block, Grid, numbered
 from robpca.io.layout.search import Layout
 from robpca.io.options import refuse_width
 from robpca.io.origin import Extent, Origin
 from robpca.io.parse import Parser
+from robpca.io.shapes.gather import loaded
 from robpca.io.shapes.peek import Peek
 from robpca.io.table import Ignored, Table
 from robpca.io.values.numbers import is_missing, parse_numbers
@@ -32,10 +33,10 @@ def read_transposed(source: Any, peek: Peek) -> Table:
     options, grid = peek.options, peek.grid
     parser = Parser.of(grid, Roles((), (), (), None, None, None, {}, frozenset()), options)
     pieces, rows = [], 0
-    with open_blocks(source, options, _cells, parser) as (grid, _, blocks):
-        for piece in blocks:
-            refuse_width(rows := rows + len(piece))
-            pieces.append(piece)
+    with open_blocks(source, options, loaded, parser) as (grid, _, blocks):
+        for _, block in blocks:
+            refuse_width(rows := rows + len(block.cells))
+            pieces.append(block.cells)
     width = len(grid.layout.names)
     leads = list(grid.layout.index) or [0] * _leads_with_names(peek)  # Parquet has its index last
     samples = np.setdiff1d(np.arange(width), leads)
@@ -72,16 +73,17 @@ def read_transposed(source: Any, peek: Peek) -> Table:
     return replace(
         table,
         notes=(*grid.notes, *grid.layout.notes, note, *table.notes),
-        ignored=tuple(
-            Ignored(i.column, "about the samples") if i.reason == "index" else i for i in table.ignored
-        ),
+        ignored=about_the_samples(table.ignored),
         has_clutter=True,  # of the source, and not of the turned grid
         origin=Origin("transposed", [extent], finder),
     )
 
 
-def _cells(_: Part, load: Callable[[], Block]) -> pa.Table:
-    return load().cells
+def about_the_samples(ignored: Iterable[Ignored]) -> tuple[Ignored, ...]:
+    """Such columns are passed to the parser as an index."""
+    return tuple(
+        Ignored(own.column, "about the samples") if own.reason == "index" else own for own in ignored
+    )
 
 
 def _leads_with_names(peek: Peek) -> bool:

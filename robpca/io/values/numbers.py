@@ -30,6 +30,7 @@ _FORMS = {
 }
 _RESPELLINGS = (
     (r"[−–]", "-"),
+    (r"^([-+]) +(\d)", r"\1\2"),  # loggers that keep the sign in a place of its own
     (r'^="(.*)"$', r"\1"),  # keeps a spreadsheet from reformatting the cell
     (r"^[$€£¥]? ?\((.*)\)$", r"-\1"),  # accountants
     (r"^([-+]?)[$€£¥] ?| ?[$€£¥%]$", r"\1"),

@@ -60,6 +60,7 @@ _MONTHS = {
 _PLAIN = rf"^([\d/.-]|-({'|'.join(_MONTHS)})-){{1,14}}([ T]\d+:[\d:.]+( [AP]M|Z|[-+]\d\d:\d\d)?)?$"
 _RESPELLINGS = (
     (r"[\x{a0}\x{202f}]", " "),
+    (r"^\pL{3} (\pL{3}) +(\d\d?) ([\d:.]+) (?:[A-Z]{3,5} )?(\d{4})$", r"\2 \1 \4 \3"),  # C's and Java's
     (r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? (\d)", r"\2"),
     *(
         (rf"(?i)^(\d\d?)(?:[-/. ]|\. | de )(?:{own})\pL*\.?(?: de |[-/. ])", rf"\1 {name} ")

@@ -252,7 +252,7 @@ def likeliest(readings: Sequence[Floats], spelt: Sequence[Spelling] = ()) -> int
     first = known[rivals[0]]
     if all(np.array_equal(known[i], first) for i in rivals):
         return rivals[0]
-    if clocks and np.ptp(first // DAY) == 0 and np.ptp(first):
+    if clocks and np.ptp(first // DAY) == 0:
         return clocks[0]
     row = int(np.argmax(first != known[rivals[1]]))
     one, other = (f"{pd.Timestamp(known[i][row], unit='s'):%d %B %Y}".lstrip("0") for i in rivals[:2])
