@@ -116,6 +116,7 @@ def alarms(data):
 
 def gate():
     from robpca.monitoring.fitting import fit_saved
+    from robpca.monitoring.learning import reference_of
 
     failed = blamed = 0
     for seed in range(10):
@@ -123,8 +124,8 @@ def gate():
         baseline = plant.healthy(2880)
         monitor = robpca.Monitor().fit(baseline)
         analysis = robpca.Analysis.of(baseline)
-        fitted = analysis.subject, analysis.settings, analysis.job, analysis.results, analysis.projection
-        model, _ = fit_saved(*fitted, alpha=0.01, lags=0, smoothing=1.0, window=None)
+        fitted = analysis.subject, analysis.settings, reference_of(analysis.job, analysis.results)
+        model, _ = fit_saved(*fitted, analysis.projection, alpha=0.01, lags=0, smoothing=1.0, window=None)
         for tag, spread in zip(plant.tags, plant.spread, strict=True):
             night = plant.healthy(288)
             failed += not robpca.check(night, model=model)

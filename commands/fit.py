@@ -41,7 +41,7 @@ def run(files: list[str], output: Path, add_to: Path | None, json: bool, **optio
     from robpca.models.storage import save_model
     from robpca.models.tables import recipe_of
     from robpca.monitoring.fitting import fit_saved
-    from robpca.monitoring.learning import check_options
+    from robpca.monitoring.learning import check_options, reference_of
 
     if add_to is not None:
         _add(files, add_to, output, json, **options)
@@ -49,13 +49,14 @@ def run(files: list[str], output: Path, add_to: Path | None, json: bool, **optio
     monitoring = take(ALARMS, options)
     analysis = Analysis.of(files, **options)
     check_options(**monitoring)  # before the fit, which may be long
+    reference = reference_of(analysis.job, analysis.results)
     model, refusal = fit_saved(
-        analysis.subject, analysis.settings, analysis.job, analysis.results, analysis.projection, **monitoring
+        analysis.subject, analysis.settings, reference, analysis.projection, **monitoring
     )
     save_model(model := replace(model, reading=recipe_of(analysis.table)), output)
     if refusal:
         complain(f"warning: this model can transform, but not monitor: {refusal}")
-    rehearsal = None if refusal else rehearse(analysis)
+    rehearsal = None if refusal else rehearse(reference, analysis.fitted)
     if json:
         described = describe(model) | {"method": analysis.settings.method, "gate": rehearsal}
         print_json(document(table=analysis.summary, model=described))

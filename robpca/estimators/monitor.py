@@ -18,7 +18,7 @@ from robpca.models.baseline import Baseline
 from robpca.models.period import Period
 from robpca.models.saved import Saved, baseline_of, watched_constants
 from robpca.monitoring.fitting import with_constants, with_period
-from robpca.monitoring.learning import check_options, learn_baseline
+from robpca.monitoring.learning import check_options, learn_baseline, reference_of
 from robpca.monitoring.report import Alarm, Monitoring, monitor_rows
 from robpca.monitoring.stream import readings_of
 from robpca.numerics.arrays import Bools, Ints
@@ -88,7 +88,8 @@ class Monitor(FittedPCA):
         training = self._training(values, seconds_of(X))
         results = pipeline.run(training.job, training.sample)
         self._keep(results.robust, training)
-        self._baselines = [learn_baseline(training.job, results, self._projection.components, **options)]
+        reference = reference_of(training.job, results)
+        self._baselines = [learn_baseline(reference, self._projection.components, **options)]
         self._periods, self._constants = [period_of(X, len(values))], None
         return self
 

@@ -7,18 +7,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
-from robpca.faults.batch import FACTORS, Batch
+from robpca.faults.batch import Batch
 from robpca.faults.holds import Holds
+from robpca.faults.mix_ups import MOSTLY, STRANGE, has_slipped, partner_of
 from robpca.faults.stuck import HABIT_RUNS, SAME_LEVEL, SAME_VALUE, is_dead
 from robpca.models.profile import (
     SHORTEST,
     Profile,
     stretches_of,
 )
-from robpca.numerics.arrays import Bools, Floats, Ints, median_and_spread, quantiles, zero_gaps
+from robpca.numerics.arrays import Bools, Ints, median_and_spread, quantiles, zero_gaps
 from robpca.numerics.gaussian import FARTHEST
 from robpca.numerics.moments import RunningSums
 from robpca.numerics.runs import LEAST_RUN
@@ -31,19 +33,15 @@ STILL, RESTLESS = 4.0, 4.0  # times less and more than the column ever moved
 ROUGH, ROUGHER = 0.85, 1.4  # the least roughness of a shuffled column; times its greatest in the baseline
 
 # In widths of the baseline's range, outside it.
-OUT, NEAR, FAR = 0.05, 0.25, 1.5  # worth a look; as good as back in place; a fault in itself
+OUT, FAR = 0.05, 1.5  # worth a look; a fault in itself
+PLAINLY_OUT = 0.5  # enough to tell which of two columns is off
 MIRRORED = 0.6  # a fault for a column that has also changed its sign in every row
 MIRRORED_DEVIATIONS = 6.0  # the same, from the mean, where a few peaks have made the range wide
 SUSPECT = 0.5  # share of its limit from which a residual is worth a look
-MOSTLY = 3.0  # a residual is mostly explained if it shrinks so many times
-STRANGE = 8.0  # times the other columns' excess: in a changed plant one column must stand out this far
 STEADY = 8.0  # times its scatter, in the baseline and in the batch, for a residual to be an offset
-PAIR_DISTANCE = 14.0  # squared, that two columns add to a row in one case of 1,000
-PAIR_GAIN = 1.5  # times nearer to what the rest expects, that each of a pair must come by an exchange
-PAIR_STEP = 2.0  # times beyond the steps of the baseline, that a column may move in its right place
 LEAST_OTHERS = 5  # columns: fewer could agree by chance once two are left out
 RIVAL = 0.9  # share of the blame at which the data cannot tell two columns apart
-MOST_BREAKS, MOST_PARTNERS, MOST_SUSPECTS = 20, 20, 3  # each costs a pass over the rows
+MOST_BREAKS, MOST_SUSPECTS = 20, 3  # each costs a pass over the rows
 
 # Between these a column moves as ever: times the predicted movement, or times its least and greatest step.
 USUAL_GAIN, USUAL_STEP = (1 / 3, 1.5), (1 / 1.5, 1.2)
@@ -75,19 +73,20 @@ def all_breaks(batch: Batch, numbers: Ints, holds: Holds, rows: int) -> list[Bre
         if not (during := stopped[(numbers >= own.first) & (numbers <= own.last)]).sum() > len(during) / 2
     ]
     running = replace(batch, S=np.where(stopped[:, None], np.nan, batch.S))
-    # A column that often rests looks dead in the place of another.
-    pairs = ((j, _partner(running, j)) for own in dead[:MOST_SUSPECTS] for j in own.columns)
-    swaps = [
-        Break("swapped", (j, i), 0, len(batch.S) - 1)
-        for j, i in pairs
-        if i is not None and not batch.profile.related[i]
-    ][:1]
+    swaps = list(islice(_swapped_for_dead(running, dead), 1))
     dead = [own for own in dead if not any(own.columns[0] in swap.columns for swap in swaps)]
     others = [*swaps, *_other_breaks(running.without([j for own in (*dead, *swaps) for j in own.columns]))]
     return [
         *dead,
         *(replace(own, first=int(numbers[own.first]), last=int(numbers[own.last])) for own in others),
     ]
+
+
+def _swapped_for_dead(batch: Batch, dead: list[Break]) -> Iterator[Break]:
+    """A column that often rests looks dead in the place of another."""
+    for (j,) in (own.columns for own in dead[:MOST_SUSPECTS]):
+        if (i := partner_of(batch, j, among=~batch.profile.related)) is not None:
+            yield Break("swapped", (j, i), 0, len(batch.S) - 1)
 
 
 def _dead_columns(holds: Holds, profile: Profile, rows: int) -> Iterator[Break]:
@@ -188,18 +187,18 @@ def _out_of_place(batch: Batch) -> list[Break]:
     blame = batch.blame
     doubtful = (batch.excess > SUSPECT) | ((outside > OUT) & batch.profile.related) | (blame > STEADY)
     suspects = np.lexsort((-blame, -outside * far))
-    suspects = suspects[(far | doubtful)[suspects]][:MOST_PARTNERS].tolist()
+    suspects = suspects[(far | doubtful)[suspects]].tolist()
     for j in suspects[:MOST_SUSPECTS]:
-        if (partner := _partner(batch, j)) is not None:
+        if (partner := partner_of(batch, j)) is not None:
             return [Break("swapped", (j, partner), 0, last)]
-        if far[j] or _stands_out(batch, j) or _slipped(batch, j, outside[j]):
+        if far[j] or _stands_out(batch, j) or (outside[j] > OUT and has_slipped(batch, j)):
             found = _sized(batch, j)
             # Readings in another order are far from what is expected too, but keep to their range.
             shuffled = Break("shuffled", (j,), 0, last)
             if found.form == "offset" and outside[j] < 0 and shuffled in _odd_movement(batch):
                 return [shuffled]
             rivals = np.flatnonzero(
-                (blame > RIVAL * blame[j]) & (found.form == "offset" and outside[j] < FAR / 3)
+                (blame > RIVAL * blame[j]) & (found.form == "offset" and outside[j] < PLAINLY_OUT)
             )
             return [replace(found, columns=(j, *(i for i in rivals[:MOST_SUSPECTS].tolist() if i != j)))]
     return []
@@ -234,54 +233,6 @@ def _strangeness(batch: Batch, j: int) -> float:
         rest = rest.without([int(rest.blame.argmax())])
         strange = min(strange, 2 * STRANGE * rest.excess[rest.judged].max())
     return max(strange, 1.0)
-
-
-def _fits(batch: Batch, S: Floats, columns: list[int]) -> bool:
-    """Whether these columns would be plainly better off with these signals."""
-    mended = replace(batch, S=S)
-    before, after = (quantiles(np.abs(own.residual[:, columns]), 0.5) for own in (batch, mended))
-    within = quantiles(mended.outside[:, columns], 0.5) < NEAR
-    # In a plant that has changed, even the right signals are a little off.
-    usual = mended.excess[columns] < np.maximum(batch.excess[columns] / STRANGE, 1)
-    return bool(within.all() and (after < before / MOSTLY).all() and usual.all())
-
-
-def _partner(batch: Batch, j: int) -> int | None:
-    """The column with which this one has changed places, if there is one."""
-    some = batch.thinned
-    for i in np.argsort(-batch.blame)[:MOST_PARTNERS].tolist():
-        if i != j and (_fits(some, some.exchanged(i, j).S, [i, j]) or _fits_as_a_pair(batch, i, j)):
-            return i
-    return None
-
-
-def _fits_as_a_pair(batch: Batch, i: int, j: int) -> bool:
-    """A column that the others hardly predict gains little by an exchange, so its steps must fit too."""
-    some, pair = batch.thinned, [i, j]
-    mended = some.exchanged(i, j)
-    if not ((quantiles(mended.outside[:, pair], 0.5) < NEAR).all() and mended.distance < some.distance):
-        return False
-    rest = some.without(pair)
-    expected = batch.profile.joint.expected(rest.S)[:, pair]
-    before, after = (quantiles(np.abs(own.S[:, pair] - expected), 0.5) for own in (some, mended))
-    gain = some.distance - rest.distance > max(MOSTLY * (mended.distance - rest.distance), PAIR_DISTANCE)
-    if not (gain and (after < before / PAIR_GAIN).all()):
-        return False
-    (step,), (least, most) = (
-        batch.exchanged(i, j).whole.step,
-        batch.profile.steps[:, batch.profile.at(len(batch.S))],
-    )
-    return bool(((least / PAIR_STEP <= step) & (step <= most * PAIR_STEP))[pair].all())
-
-
-def _slipped(batch: Batch, j: int, outside: float) -> bool:
-    """Out of its range, and back in place with another sign or decimal point."""
-    if outside <= OUT:
-        return False
-    some = batch.thinned
-    return any(
-        _fits(some, some.S / np.where(np.arange(some.S.shape[1]) == j, factor, 1), [j]) for factor in FACTORS
-    )
 
 
 def _sized(batch: Batch, j: int) -> Break:

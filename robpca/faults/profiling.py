@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from robpca.execution.chunks import LEAST_SAMPLE_ROWS, Chunked, stretches
 from robpca.execution.timeline import Timeline
 from robpca.faults.holds import Holds
-from robpca.models.judgement import CLEAR
+from robpca.models.judgement import CLEAR, Judgement
 from robpca.models.kinds import Kinds
 from robpca.models.normal import Normal
 from robpca.models.profile import SHORTEST, Course, Profile, residuals, signals_of, steps_of
+from robpca.models.tags import Tag
 from robpca.numerics.arrays import Bools, Floats, Ints, extremes, mean_and_deviation, spread_sample, zero_gaps
 from robpca.numerics.gaussian import Gaussian
 
-SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_STRETCHES = 20_000, 1_000_000, 12
-FOLDS, FIT_ROWS = 12, 3000
+SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_STRETCHES = 20_000, 1_000_000, 12  # bound the time of a profile
+FOLDS, FIT_ROWS = 12, 3000  # a fold is about as long as a batch; more rows change no relation
 RIDGE = 0.01  # of a column's variance: no relation is trusted to be closer
 LOOSE = 100.0  # the same, for an angle or a burst, which no linear relation describes
 HELD = 0.25  # the same, for a state, which the process may have yet to follow
@@ -42,6 +45,31 @@ class Stretches:
 
 
 @dataclass(frozen=True)
+class Reference:
+    """A baseline's table and its model of normal. The monitor, the gate and its rehearsal share the work."""
+
+    source: Chunked  # with gaps for its sensor faults
+    timeline: Timeline
+    model: Normal
+    tags: Sequence[Tag]
+
+    def judged(self, rows: Ints) -> Judgement:
+        """Of rows in order."""
+        return self._whole if len(rows) == self.source.rows else self._inspect(rows)
+
+    @cached_property
+    def sampled(self) -> BaselineRows:
+        return BaselineRows.of(self)
+
+    @cached_property
+    def _whole(self) -> Judgement:
+        return self._inspect(np.arange(self.source.rows))
+
+    def _inspect(self, rows: Ints) -> Judgement:
+        return self.model.inspect(self.source.take(rows), self.timeline.follows(rows))
+
+
+@dataclass(frozen=True)
 class BaselineRows:
     """A baseline's sample as signals, with what a profile is learnt from."""
 
@@ -56,9 +84,10 @@ class BaselineRows:
     kinds: Kinds
 
     @classmethod
-    def of(cls, source: Chunked, timeline: Timeline, model: Normal) -> BaselineRows:
+    def of(cls, reference: Reference) -> BaselineRows:
+        source, timeline, model = reference.source, reference.timeline, reference.model
         sample, kinds = Stretches.of(source, timeline, len(model.scale.spread)), model.kinds
-        judged = model.inspect(sample.values, sample.follows)
+        judged = reference.judged(sample.rows)
         # A cell that is merely doubtful may be a habit, which the gate will see again.
         sound, kept = sample.values.copy(), np.flatnonzero(~judged.row_flags)
         sound.put(judged.bad.at[judged.bad.grade >= CLEAR], np.nan)

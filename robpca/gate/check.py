@@ -32,7 +32,7 @@ from robpca.models.tags import Tag
 from robpca.monitoring.fitting import with_tags
 from robpca.numerics.arrays import varies
 
-MOST_MESSAGES = 5
+MOST_MESSAGES = 5  # for one rule; its columns are all listed
 SETTINGS = {setting.name for setting in fields(Settings)}
 
 

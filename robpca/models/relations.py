@@ -9,7 +9,7 @@ import numpy as np
 
 from robpca.numerics.arrays import Floats, Ints, mean_and_deviation, norms, spread_sample, zero_gaps
 
-RELATION_ROWS = 2000
+RELATION_ROWS = 2000  # an exact relation shows in any rows, so a sample will do
 LEAST_ROWS, DIGIT_ROWS = 8, 200  # fewer fit by chance; so many all but surely show a column's last digit
 SLACK = 1.3  # times the residual that rounding would leave, for chance
 MOST_RELATED_COLUMNS = 1000  # past this, relations are not sought: nearly everything is related in a spectrum

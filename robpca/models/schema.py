@@ -31,7 +31,7 @@ from robpca.models.signals import Signals
 from robpca.numerics.components import Components
 from robpca.numerics.gaussian import Gaussian
 
-VERSION = 2
+VERSION = 2  # of the file format
 
 
 class Record:

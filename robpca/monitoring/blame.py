@@ -11,7 +11,7 @@ from robpca.models.baseline import Baseline
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.contributions import group_contribution
 
-MOST_BLAMED = 5
+MOST_BLAMED = 5  # columns: with more, the process has moved
 LEAST_RESIDUAL = 3.0  # deviations, for a further column to be blamed
 
 

@@ -16,30 +16,31 @@ from robpca.errors import InputError
 from robpca.execution.chunks import Chunked, Sample
 from robpca.execution.timeline import Timeline
 from robpca.faults.instruments import instruments_of
+from robpca.faults.profiling import Reference
 from robpca.io.table import Table
 from robpca.models.period import Period
 from robpca.models.projection import Projection
 from robpca.models.saved import Saved, all_columns, baseline_of, constants_of, live_columns
 from robpca.models.tables import matched
 from robpca.models.tags import Tag, limits_of
-from robpca.monitoring.learning import check_options, learn_baseline
+from robpca.monitoring.learning import check_options, learn_baseline, reference_of
 from robpca.monitoring.stream import readings_of
 from robpca.numerics.arrays import Floats, extremes
-from robpca.pipeline import Job, Results
+from robpca.pipeline import Job
 from robpca.wording import count
 
-LEAST_ADDED_ROWS = 50
+LEAST_ADDED_ROWS = 50  # so that each held-out block has ten
 _ESTIMATORS = {"robust": "RobustPCA", "pcp": "PursuitPCA"}
 
 
 def fit_saved(
-    subject: Subject, settings: Settings, job: Job, results: Results, projection: Projection, **options: Any
+    subject: Subject, settings: Settings, reference: Reference, projection: Projection, **options: Any
 ) -> tuple[Saved, str]:
     """The model of a table, and why it cannot monitor, if it cannot. The `options` go to `learn_baseline`."""
     check_options(**options)
     components = projection.components
     try:
-        baselines, refusal = [learn_baseline(job, results, components, **options)], ""
+        baselines, refusal = [learn_baseline(reference, components, **options)], ""
     except InputError as error:
         baselines, refusal = [], str(error)
     parameters = {
@@ -75,8 +76,7 @@ def with_period(
     job = Job(source, Timeline.of(source.rows, seconds), [stated.get(n, Tag(n)) for n in names], seed)
     sample = Sample.of(source, len(names), seed)
     baseline = learn_baseline(
-        job,
-        pipeline.run(job, sample),
+        reference_of(job, pipeline.run(job, sample)),
         model.projection.components,
         alpha=first.alpha,
         lags=first.lags,

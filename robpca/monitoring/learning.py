@@ -10,10 +10,9 @@ from robpca.errors import InputError
 from robpca.execution.chunks import LEAST_SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_ROWS
 from robpca.execution.runtime import one_blas_thread
 from robpca.faults.instruments import numbered_instruments
-from robpca.faults.profiling import BaselineRows, moved_to
+from robpca.faults.profiling import Reference, moved_to
 from robpca.models.baseline import Baseline, lagged, t2_and_q
 from robpca.models.loading_limits import LoadingLimits
-from robpca.models.normal import Normal
 from robpca.models.signals import COUNTER_ROWS
 from robpca.monitoring.limits import LONG_ROWS, Limits, check_baseline, distance_limit, held_out_limit
 from robpca.monitoring.training import MOSTLY, training_of
@@ -22,7 +21,7 @@ from robpca.numerics.components import Components, principal_components
 from robpca.numerics.scatter import Scatter
 from robpca.pipeline import Job, Results
 
-FOLDS = 5
+FOLDS = 5  # each costs a fit, and with fewer the fits are much worse than the final one
 STRETCHES = 10  # a long baseline is sampled in this many runs of rows
 HELD_ROWS = 5  # a column of few levels that rests this long on average is a set point or a flag
 HABIT = 0.2  # share of flagged cells
@@ -42,10 +41,14 @@ def check_options(
         raise InputError(f"window is {window}. Give a whole number of rows from {LEAST_WINDOW}.")
 
 
+def reference_of(job: Job, results: Results) -> Reference:
+    """The baseline's own faults are left out, lest they be learnt as usual."""
+    return Reference(job.without(results.faults).source, job.timeline, results.model, job.tags)
+
+
 @one_blas_thread()
 def learn_baseline(
-    job: Job,
-    results: Results,
+    reference: Reference,
     components: Components,
     *,
     alpha: float = 0.01,
@@ -54,11 +57,11 @@ def learn_baseline(
     window: int | None = None,
     first: Baseline | None = None,
 ) -> Baseline:
-    """The baseline's own faults are left out, lest they be learnt as usual. `components` give T² and Q.
+    """`components` give T² and Q.
 
     A period that is added to a model takes the kinds of its `first`, and borrows from its variation.
     """
-    job, model = job.without(results.faults), results.model
+    model = reference.model
     check_options(alpha, lags, smoothing, window)
     p = len(components.mean)
     if components.rows - 1 <= len(components) < p:
@@ -67,10 +70,10 @@ def learn_baseline(
             "Give more rows, or fewer components."
         )
     memory = first.memory if first else lags + COUNTER_ROWS * bool(model.kinds.direction.any())
-    sound, repaired = _usable_rows(job, model, memory)
+    sound, repaired = _usable_rows(reference, memory)
     X = repaired[:, :p]
     check_baseline(X, lags, smoothing, alone=first is None)
-    profile = BaselineRows.of(job.source, job.timeline, model).profile()
+    profile = reference.sampled.profile()
     stepped = model.kinds.are("state", "burst") & (profile.mean_run >= HELD_ROWS)
     training = training_of(sound, repaired, lags, model, stepped, first)
 
@@ -100,7 +103,7 @@ def learn_baseline(
         loadings=LoadingLimits.of(sound[:, :p], window, model.kinds.smooth),
         valid_range=model.kinds.limits,
         sensor_limits=limits.sensors,
-        instrument=numbered_instruments(job.tags, X),
+        instrument=numbered_instruments(reference.tags, X),
     )
 
 
@@ -113,16 +116,15 @@ def _held_out_t2_and_q(
     return t2_and_q(own, sound[block])
 
 
-def _usable_rows(job: Job, model: Normal, lags: int) -> tuple[Floats, Floats]:
+def _usable_rows(reference: Reference, lags: int) -> tuple[Floats, Floats]:
     """Lagged rows with no outlying row in them: with NaN for bad cells, and repaired."""
-    source = job.source
+    source, model = reference.source, reference.model
     size = min(SAMPLE_ROWS, max(SAMPLE_CELLS // len(model.scale.centre), LEAST_SAMPLE_ROWS))
     length = source.rows if source.rows <= size else size // STRETCHES
     starts = [0] if source.rows <= size else length * spread_sample(source.rows // length, STRETCHES, 0)
     lags, sound, repaired = min(lags, length), [], []
     for start in starts:
-        rows = np.arange(start, start + length)
-        seen = model.inspect(source.take(rows), job.timeline.follows(rows))
+        seen = reference.judged(np.arange(start, start + length))
         bad = seen.cell_flags & ~_habitual(seen.cell_flags)
         # A row with one bad cell is often part of an event that has moved its other cells a little too.
         spotless = seen.kept & ~bad.any(axis=1)

@@ -12,8 +12,9 @@ from robpca.errors import InputError
 from robpca.models.baseline import smoothed
 from robpca.numerics.arrays import Bools, Floats, leading_axes, mean_and_deviation, quantiles
 
+# Two rows for each held-out block; ten, where rows lean on earlier ones; two beyond the default quantile.
 LEAST_ROWS, LEAST_ROWS_WITH_MEMORY, AMPLE_ROWS = 10, 50, 200
-LEAST_INDEPENDENT, LEAST_SLOW_ROWS = 4, 100
+LEAST_INDEPENDENT, LEAST_SLOW_ROWS = 4, 100  # fewer show no range; from so many rows that is only a warning
 LEAST_BEYOND = 2  # held-out rows above a quantile, for it to mean anything
 LEAST_MARGIN, LEAST_LIMIT = 1.01, 0.5  # for a statistic that never moves, as in a table of flags
 HABIT = 0.002  # a sensor's limit is in proportion to the residual that this share of its readings pass

@@ -22,7 +22,7 @@ from robpca.monitoring.stream import Follower, Readings, SensorAlarm
 from robpca.numerics.arrays import Floats, Ints
 from robpca.wording import amount
 
-MOST_EPISODES = 1000
+MOST_EPISODES = 1000  # in the JSON, which would else grow with the table
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ from robpca.numerics.arrays import (
 from robpca.numerics.gaussian import Gaussian
 
 MOSTLY = 0.6  # where this share of the rows is flawless, the others are not needed
+LEAST_TRUSTED = 1 / 3  # share of the rows, where a block that is left out held most of the flawless ones
 STEP_VARIANCE = 0.25  # added to a set point or a flag, whose every change would otherwise stand out
 CLOUD_VARIANCE = 2e-3  # added to every signal of a cloud, so that none is finer than its sensors
 UNKNOWN_VARIANCE = 100.0  # of a column that a period has no reading of
@@ -53,7 +54,7 @@ class Training:
             rows[left_out] = False
         trusted = rows & _trusted(self.windows)
         X, q = (
-            self._blurred(self.filled[trusted if trusted.sum() >= rows.sum() / 3 else rows]),
+            self._widened(self.filled[trusted if trusted.sum() >= LEAST_TRUSTED * rows.sum() else rows]),
             len(self.scale),
         )
         scale, extra = np.resize(self.scale, X.shape[1]), np.resize(self.extra, X.shape[1])
@@ -68,7 +69,7 @@ class Training:
         )
         return np.concatenate(distance), np.concatenate(residual)
 
-    def _blurred(self, X: Floats) -> Floats:
+    def _widened(self, X: Floats) -> Floats:
         """A short period shows where the plant now is, but not how far it wanders. Noise adds that."""
         if self.lender is None:
             return X

@@ -67,8 +67,8 @@ def change(result: Study, column: str | None = None, ax: Any = None) -> Any:
     top.set_ylabel(short(label, 28))
     legend(top)
     if below and verdict.relation:
-        misses = [own - expected for own, expected in zip(pair, verdict.relation.expected, strict=True)]
-        _draw(below[0], x, (misses[0], misses[1]), rows, signals.in_order)
+        residuals = [own - expected for own, expected in zip(pair, verdict.relation.expected, strict=True)]
+        _draw(below[0], x, (residuals[0], residuals[1]), rows, signals.in_order)
         below[0].set_ylabel("measured − expected")
     _name_ends((below or [top])[0], result, x)
     return drawn

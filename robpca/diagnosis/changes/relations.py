@@ -18,7 +18,7 @@ from robpca.numerics.contributions import group_contribution
 from robpca.numerics.gaussian import FARTHEST, Gaussian
 from robpca.numerics.moments import RunningSums
 
-LEAST_READINGS = 15
+LEAST_READINGS = 15  # for a relation: two in each held-out part
 ROWS_FOR_COLUMN, EM_ROUNDS = 4, 3  # with fewer complete rows, the gaps are filled in so many rounds
 MOST_PARTNERS = 3  # that a sentence can name
 MOST_BLAMED, BLAME_CELLS = 12, 6_000_000  # rounds, and the cells that all of them may go through

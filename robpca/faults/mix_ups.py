@@ -1,0 +1,70 @@
+"""Slips that can be undone to see whether a batch then fits: swapped columns, a sign, a decimal point."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from robpca.faults.batch import FACTORS, Batch
+from robpca.numerics.arrays import Bools, Floats, quantiles
+
+NEAR = 0.25  # widths of the baseline's range, outside it: as good as back in place
+MOST_PARTNERS = 20  # that are tried: each costs a pass over the rows
+MOSTLY = 3.0  # a residual is mostly explained if it shrinks so many times
+STRANGE = 8.0  # times the other columns' excess: in a changed plant one column must stand out this far
+PAIR_DISTANCE = 14.0  # squared, that two columns add to a row in one case of 1,000
+PAIR_GAIN = 1.5  # times nearer to what the rest expects, that each of a pair must come by an exchange
+PAIR_STEP = 2.0  # times beyond the steps of the baseline, that a column may move in its right place
+
+
+def partner_of(batch: Batch, j: int, among: Bools | bool = True) -> int | None:
+    """The column with which this one has changed places, if there is one."""
+    some = batch.thinned
+    order = np.argsort(-batch.blame)[:MOST_PARTNERS]
+    for i in order[np.broadcast_to(among, batch.blame.shape)[order]].tolist():
+        if i != j and (_fits(some, some.exchanged(i, j).S, [i, j]) or _fits_as_a_pair(batch, i, j)):
+            return i
+    return None
+
+
+def has_slipped(batch: Batch, j: int) -> bool:
+    """Whether the column is back in place with another sign or decimal point."""
+    some = batch.thinned
+    return any(
+        _fits(some, some.S / np.where(np.arange(some.S.shape[1]) == j, factor, 1), [j]) for factor in FACTORS
+    )
+
+
+def _fits(batch: Batch, S: Floats, columns: list[int]) -> bool:
+    """Whether these columns would be plainly better off with these signals."""
+    mended = replace(batch, S=S)
+    if not _in_range(mended, columns):
+        return False
+    before, after = (quantiles(np.abs(own.residual[:, columns]), 0.5) for own in (batch, mended))
+    # In a plant that has changed, even the right signals are a little off.
+    usual = mended.excess[columns] < np.maximum(batch.excess[columns] / STRANGE, 1)
+    return bool((after < before / MOSTLY).all() and usual.all())
+
+
+def _fits_as_a_pair(batch: Batch, i: int, j: int) -> bool:
+    """A column that the others hardly predict gains little by an exchange, so its steps must fit too."""
+    some, pair = batch.thinned, [i, j]
+    mended = some.exchanged(i, j)
+    if not (_in_range(mended, pair) and mended.distance < some.distance):
+        return False
+    rest = some.without(pair)
+    expected = batch.profile.joint.expected(rest.S)[:, pair]
+    before, after = (quantiles(np.abs(own.S[:, pair] - expected), 0.5) for own in (some, mended))
+    gain = some.distance - rest.distance > max(MOSTLY * (mended.distance - rest.distance), PAIR_DISTANCE)
+    if not (gain and (after < before / PAIR_GAIN).all()):
+        return False
+    (step,), (least, most) = (
+        batch.exchanged(i, j).whole.step,
+        batch.profile.steps[:, batch.profile.at(len(batch.S))],
+    )
+    return bool(((least / PAIR_STEP <= step) & (step <= most * PAIR_STEP))[pair].all())
+
+
+def _in_range(batch: Batch, columns: list[int]) -> bool:
+    return bool((quantiles(batch.outside[:, columns], 0.5) < NEAR).all())
