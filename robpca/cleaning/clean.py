@@ -26,11 +26,11 @@ from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.settings import Settings
 from robpca.errors import InputError
 from robpca.execution.chunks import merge
+from robpca.execution.cluster import is_dask
 from robpca.execution.runtime import report
 from robpca.io.formats.sources import blamed_on, rereadable
 from robpca.io.keywords import keywords
 from robpca.io.options import ReadOptions
-from robpca.io.read import is_dask
 from robpca.io.table import Table
 from robpca.io.write import atomic, protect, refuse_oversize, write_frames_to
 from robpca.numerics.arrays import Floats, Ints, blocks

@@ -10,6 +10,7 @@ from itertools import chain
 from typing import Any, TypeVar
 
 from robpca.errors import InputError
+from robpca.execution.cluster import DaskRows, computed, delayed, is_dask, partitions
 from robpca.execution.runtime import ordered_map, report
 from robpca.io.assemble import Gathered, assemble
 from robpca.io.columns.matching import Names
@@ -17,7 +18,7 @@ from robpca.io.columns.names import is_batch
 from robpca.io.columns.roles import as_text
 from robpca.io.formats.grid import Block, Grid
 from robpca.io.formats.parts import Opening, open_parts
-from robpca.io.formats.typed import open_frame
+from robpca.io.formats.typed import as_frame, frame_cells, open_frame
 from robpca.io.options import ReadOptions
 from robpca.io.parse import Parsed, Parser, begin
 from robpca.io.rows.ranges import with_ranges
@@ -26,6 +27,8 @@ from robpca.io.store import Spool
 from robpca.io.table import Table
 from robpca.io.values.numbers import tidy
 from robpca.wording import listing
+
+GUESSED_ROWS = 1000  # of a Dask table: enough to tell the roles of its columns
 
 
 @dataclass(frozen=True)
@@ -42,10 +45,6 @@ R = TypeVar("R")
 Work = Callable[[Part, Callable[[], Block]], R]
 
 
-def is_dask(source: Any) -> bool:
-    return hasattr(source, "__dask_graph__")
-
-
 @contextmanager
 def open_source(source: Any, options: ReadOptions) -> Iterator[tuple[Grid, Iterable[Opening]]]:
     """The first file's grid, and the later files. A Dask table is computed here, a partition at a time."""
@@ -56,13 +55,6 @@ def open_source(source: Any, options: ReadOptions) -> Iterator[tuple[Grid, Itera
     else:
         with open_parts(source, options) as opened:
             yield opened
-
-
-def partitions(collection: Any) -> list[Any]:
-    """One delayed piece for each block of whole rows."""
-    if hasattr(collection, "rechunk"):
-        return list(collection.rechunk({1: -1}).to_delayed().ravel())
-    return collection.to_delayed()
 
 
 @contextmanager
@@ -94,6 +86,19 @@ def table_of_grid(name: str, grid: Grid, options: ReadOptions, others: Iterable[
     return assemble(name, grid, parser.roles, gathered, spool, options)
 
 
+def table_of_collection(name: str, collection: Any, options: ReadOptions) -> Table:
+    """The partitions of a Dask array or DataFrame are its blocks, and their numbers stay where they are."""
+    pieces = partitions(collection)
+    head: Any = next((rows for piece in pieces if len(rows := piece[:GUESSED_ROWS].compute())), [])
+    parser, grid = begun(open_frame(head, options), options)
+    parsed = list(map(delayed(partial(_parse_partition, sides_of(grid, parser, options), parser)), pieces))
+    summaries = computed(map(delayed(_without_values), parsed))
+    store: Any = DaskRows.counted(
+        [block.values for block in parsed], (block.census.rows for block in summaries)
+    )
+    return assemble(name, grid, parser.roles, Gathered(summaries), store, options)
+
+
 def sides_of(grid: Grid, parser: Parser, options: ReadOptions) -> list[int]:
     """The columns whose text is kept: those that rows are chosen by, and one that names batches."""
     names, time = grid.names, parser.roles.time
@@ -111,6 +116,14 @@ def parse_with(sides: Sequence[int], parser: Parser, load: Callable[[], Block]) 
 
 def _parse(sides: Sequence[int], part: Part, load: Callable[[], Block]) -> Parsed:
     return parse_with(sides, part.parser, load)
+
+
+def _parse_partition(sides: Sequence[int], parser: Parser, partition: Any) -> Parsed:
+    return parse_with(sides, parser, partial(Block, frame_cells(as_frame(partition)[0])))
+
+
+def _without_values(parsed: Parsed) -> Parsed:
+    return replace(parsed, values=parsed.values[:0].copy())
 
 
 def _stored(blocks: Iterator[Parsed], spool: Spool) -> Iterator[Parsed]:
