@@ -14,21 +14,17 @@ from numpy.typing import NDArray
 from sklearn.utils import check_array
 
 from robpca.errors import InputError
+from robpca.io.formats.typed import is_arrow
 from robpca.io.table import Table
 from robpca.numerics.arrays import Floats, Ints
 from robpca.wording import listing
-
-
-def _is_arrow(X: Any) -> bool:
-    """A table of pyarrow, polars or the like."""
-    return hasattr(X, "__arrow_c_stream__") and hasattr(X, "schema")
 
 
 def in_pandas(X: Any) -> Any:
     """Any table in memory that has names for its columns as a DataFrame, and anything else as it is."""
     if isinstance(X, Table):
         return X.to_frame()
-    return pa.table(X).to_pandas() if _is_arrow(X) else X
+    return pa.table(X).to_pandas() if is_arrow(X) else X
 
 
 def names_of(labels: pd.Index) -> list[str]:
@@ -118,7 +114,7 @@ def put_back(values: Any, X: Any, fitted: pd.Index | None) -> Any:
     if not isinstance(frame := in_pandas(X), pd.DataFrame):
         return values
     at = positions(fitted, frame.columns)
-    if _is_arrow(X):
+    if is_arrow(X):
         return _put_in_arrow(values, X, at)
     rest = np.setdiff1d(np.arange(frame.shape[1]), at)
     both = pd.concat([pd.DataFrame(values), frame.iloc[:, rest].reset_index(drop=True)], axis=1)

@@ -14,6 +14,7 @@ Ints = NDArray[np.integer[Any]]
 
 MAD_TO_SD = 1.4826  # of a Gaussian
 SQUARE_SAFE = 1e140  # up to this, and down to its inverse, sums of squares keep their digits
+LONG_ROW, FOLD = 64, 32  # cells, from which a loop along a row is quick; so many short rows make a long one
 BLOCK_CELLS = 1 << 18  # large enough to hide Python's overhead, small enough to stay in cache
 
 
@@ -41,6 +42,10 @@ def sorted_quantiles(ordered: Floats, levels: ArrayLike) -> Floats:
 
 def extremes(X: Floats) -> tuple[Floats, Floats]:
     """Least and greatest value of each column; NaN for an empty one."""
+    if X.ndim == 2 and X.flags.c_contiguous and 0 < X.shape[1] < LONG_ROW < len(X) // FOLD:
+        folded = len(X) // FOLD * FOLD  # rows are set side by side, since NumPy is slow along short ones
+        ends = (own.reshape(FOLD, -1) for own in extremes(X[:folded].reshape(-1, FOLD * X.shape[1])))
+        X = np.vstack([*ends, X[folded:]])
     return np.fmin.reduce(X, initial=np.nan), np.fmax.reduce(X, initial=np.nan)
 
 
@@ -72,21 +77,34 @@ def mean_and_deviation(X: Floats) -> tuple[Floats, Floats]:
 
 
 def median_and_spread(X: Floats) -> tuple[Floats, Floats]:
-    """Median, and the MAD in units of a standard deviation. The spread is always positive.
+    """Median, and the MAD in units of a standard deviation."""
+    median, distances = median_and_distances(X)
+    return median, spread_of(median, distances)
+
+
+def median_and_distances(X: Floats) -> tuple[Floats, Floats]:
+    """Of each column. The distances from the median are sorted."""
+    ordered = np.array(X, float, order="F")  # columns that lie in one piece sort fastest
+    ordered.sort(axis=0)
+    median = zero_gaps(sorted_quantiles(ordered, 0.5))
+    np.abs(np.subtract(ordered, median, out=ordered), out=ordered).sort(axis=0)
+    return median, ordered
+
+
+def spread_of(median: Floats, distances: Floats) -> Floats:
+    """The MAD of sorted `distances` in units of a standard deviation, but always positive.
 
     Ties shrink the MAD, to zero once half of a column is equal. There the spread comes from the
     cells that differ from the median.
     """
-    median = zero_gaps(quantiles(X, 0.5))
-    distance = np.abs(X - median)
-    third, half = quantiles(distance, [1 / 3, 0.5])
+    third, half = sorted_quantiles(distances, [1 / 3, 0.5])
     spread = MAD_TO_SD * half
     if (tied := ~varies(median, median + third)).any():
-        distance = distance[:, tied]
-        differs = varies(median[tied], median[tied] + distance)
-        share = differs.sum(axis=0) / np.maximum((~np.isnan(distance)).sum(axis=0), 1)
-        spread[tied] = quantiles(np.where(differs, distance, np.nan), 0.5) * np.sqrt(share)
-    return median, np.where(spread > 0, spread, 1.0)
+        distances = distances[:, tied]
+        differs = varies(median[tied], median[tied] + distances)
+        share = differs.sum(axis=0) / np.maximum((~np.isnan(distances)).sum(axis=0), 1)
+        spread[tied] = quantiles(np.where(differs, distances, np.nan), 0.5) * np.sqrt(share)
+    return np.where(spread > 0, spread, 1.0)
 
 
 def flags_at(row: Ints, column: Ints, shape: tuple[int, ...]) -> Bools:

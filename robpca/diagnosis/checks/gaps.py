@@ -62,7 +62,7 @@ def censored(table: Table) -> Iterator[Finding]:
     ]
     names, cells = tuple(table.columns[j] for j, _ in columns), sum(len(own.row) for _, own in columns)
     message = f"{count(cells, 'reading')} known only by a limit, in {listing(told)}."
-    advice = "One below a positive limit counts as half of it, and any other as the limit itself."
+    advice = "Each counts as what the rest of its row predicts, as far as its limit allows."
     severity = "warning" if shares[0] >= MOSTLY_CENSORED else "info"
     if severity == "warning":
         advice += " A column with so many says little; --exclude leaves it out."

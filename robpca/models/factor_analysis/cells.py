@@ -102,7 +102,7 @@ def search_again(Z: Floats, seen: Bools, cells: Cells, among: Bools, factors: Fa
     """
     rows = np.flatnonzero(among)
     many = row_sums((seen & ~cells.trusted)[rows]) > PLAIN_SHARE * Z.shape[1]
-    rows = rows[many | (row_sums(cells.leverage[rows] > PLAIN_LEVERAGE) > 0)]
+    rows = rows[many | (row_sums((cells.leverage > PLAIN_LEVERAGE)[rows]) > 0)]
     if not len(rows):
         return False
     Z, seen, first = Z[rows], seen[rows], cost(cells.of(rows), seen[rows], factors, tails.rate)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from robpca.execution.caching import cached_property
 from robpca.numerics.arrays import Bools, Floats, invert, leading_axes
 
 NOISE_FLOOR = 1e-3  # of a column's variance: a residual under 3% of its spread is never a surprise

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from robpca.execution.caching import cached_property
 from robpca.models.factor_analysis.cells import Cells, first_trust, judge_cells, search_again
 from robpca.models.factor_analysis.factors import Factors
 from robpca.models.factor_analysis.regime import Mode, in_mode
@@ -18,14 +18,20 @@ from robpca.numerics.arrays import (
     Ints,
     blocks,
     flags_at,
-    median_and_spread,
+    median_and_distances,
     quantiles,
     row_sums,
+    sorted_quantiles,
+    spread_of,
 )
 from robpca.numerics.scatter import Scatter, compress
 
 DWARFS = 5.0  # times the 80th percentile of the row's residuals
 VAGUE = 0.05  # of a row's variance
+FURTHER, FURTHER_TO_SD = (
+    0.7,
+    0.6,
+)  # a quantile of the distances; of a Gaussian, this part is less than its MAD
 FARTHEST = 1e6  # in column spreads; keeps squares finite, and no verdict depends on more
 
 
@@ -42,8 +48,10 @@ class Scaling:
         """A column that is half at one level and half scattered has a tiny MAD, so look further out too."""
 
         def of_columns(part: slice) -> tuple[Floats, Floats]:
-            centre, spread = median_and_spread(X[:, part])
-            return centre, np.fmax(spread, 0.6 * quantiles(np.abs(X[:, part] - centre), 0.7))
+            centre, distances = median_and_distances(X[:, part])
+            return centre, np.fmax(
+                spread_of(centre, distances), FURTHER_TO_SD * sorted_quantiles(distances, FURTHER)
+            )
 
         centre, spread = np.hstack([of_columns(part) for part in blocks(X.shape[1], len(X))])
         return cls(centre, spread, ordinary)

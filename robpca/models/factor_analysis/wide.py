@@ -39,6 +39,7 @@ class _Columns:
     scaling: Scaling
     factors: Factors
     tails: Tails
+    trusted: Bools  # of the kept rows
     gram: Floats  # of the kept rows, repaired, in units of noise
     steps: int
 
@@ -70,7 +71,10 @@ def fit_wide(
 
     scaling, factors, tails = _joined(fits)
     Z, seen, testable = scaling.apply(X)
-    cells = judge_cells(Z, seen, first_trust(Z, seen), factors, tails, rounds=2)
+    trusted, rest = np.empty_like(seen), (Z[~keep], seen[~keep])
+    trusted[keep] = np.hstack([fit.trusted for fit in fits])
+    trusted[~keep] = judge_cells(*rest, first_trust(*rest), factors, tails, rounds=2).trusted
+    cells = judge_cells(Z, seen, trusted, factors, tails, rounds=1)
     limits = learn_limits(cells, keep)
     rows = judge_rows(cells, testable, limits, tails.rate)
     mode, steps = find_mode(Z, testable, cells, rows, factors, tails.rate), max(fit.steps for fit in fits)
@@ -84,9 +88,12 @@ def _fit_columns(X: Floats, ordinary: Floats, keep: Bools, scores: Floats, noise
     plain, tails, settled = first_limits(Z), None, False
     factors = regress(Z, seen & (np.abs(Z) < plain[0]), scores)
     factors = replace(factors, noise=np.minimum(factors.noise, FIRST_NOISE * noise))
+    design = np.column_stack([scores, np.ones(len(Z))])
     for step in range(1, MAX_STEPS + 1):
-        fitted = scores @ factors.loadings.T + factors.mean
-        z = (Z - fitted) * factors.noise**-0.5 * factors.doubt(scores)[:, None] ** -0.5
+        fitted = design @ np.vstack([factors.loadings.T, factors.mean])
+        z = Z - fitted
+        z *= factors.noise**-0.5
+        z *= factors.doubt(scores)[:, None] ** -0.5
         if settled or tails:
             tails = learn_tails(z, testable, factors, len(Z))
         low, high = tails.limit if tails else (plain[min(step, len(plain) - 1)],) * 2
@@ -99,7 +106,7 @@ def _fit_columns(X: Floats, ordinary: Floats, keep: Bools, scores: Floats, noise
     repaired -= repaired.mean(axis=0)
     repaired *= factors.noise**-0.5
     return _Columns(
-        scaling, factors, tails or Tails.plain(Z.shape[1], plain[-1]), repaired @ repaired.T, step
+        scaling, factors, tails or Tails.plain(Z.shape[1], plain[-1]), trusted, repaired @ repaired.T, step
     )
 
 
