@@ -13,13 +13,17 @@ STRETCHES = 8  # of the rest of the history, over which a column's wander is mea
 # A departure must be this many times the column's wander. No wander counts as less than a floor, which is
 # higher for a fault that came by degrees, as seasons and curved relations do.
 TIMES_WANDER, FLOOR, GRADUAL_FLOOR = 4.0, 0.07, 0.13
+# Far from where a regression was learnt, its error grows as the root of 1 + leverage. A departure must be so
+# many times that, unless the column's own course shows the jump, by this log-likelihood.
+TIMES_PREDICTION_ERROR, SELF_EVIDENT = 6.5, 5.0
+LOOSEST = 0.6  # share of an offset with a jump that may remain, since a season loosens the fit
 TIGHT, LEAST_SIZE = 5.0, 0.3  # times the usual residual that also makes a fault; deviations
 CONTRADICTED, LASTING = -6.0, 0.1  # log-likelihood; share of the history
 ALIVE = 0.005  # deviations a row
 CLOSELY_PREDICTED = 0.2  # deviations
-STRICTER = 1.6  # times the evidence that a brief or a season-long fault needs
+STRICTER = 1.6  # times the evidence that a brief fault needs
 GLARING = 3.0  # deviations
-BRIEF, SEASON = 0.03, 0.36  # shares of the history
+BRIEF = 0.03  # share of the history
 ABRUPT = 0.6  # share of the error that must come in one step
 PREDICTED, GROSS = 0.5, 6.0  # deviations: the usual residual of a predicted column; an error that needs none
 RELATED = 0.5  # correlation of a column's changes with those expected
@@ -38,6 +42,9 @@ class Evidence:
     size: float  # root mean square of the error
     usual: float  # the same of the residual outside
     wander: float  # of the residual's level outside
+    leverage: (
+        float  # of the stretch in the regression: how far the other columns are from where it was learnt
+    )
     remainder: float  # what is left inside once the error is taken out
     factor: float  # of a gain, which scales the usual residual too
     abrupt: bool  # it begins and ends with a jump, wherever that can be seen
@@ -50,7 +57,7 @@ class Evidence:
     noisy: bool  # white noise throughout, louder than anywhere else
 
     @classmethod
-    def of(cls, shape: Shape, residual: Floats, z: Floats) -> Evidence:
+    def of(cls, shape: Shape, residual: Floats, z: Floats, leverage: float) -> Evidence:
         part = shape.part
         others = np.delete(z, part)
         unit = others.std() + 1e-9
@@ -65,6 +72,8 @@ class Evidence:
         roughness = np.abs(np.diff(inside))
         quietest = np.quantile(_cut(roughness, max(len(roughness) // STRETCHES, 1)).mean(axis=1), 0.2)
         loudest = np.abs(np.diff(stretches.ravel(), prepend=0)).reshape(stretches.shape).mean(axis=1).max()
+        # In a storm every column is rougher, and so is what the others leave of each.
+        livelier = max(_roughness(expected) / _roughness(learnt), 1)
         return cls(
             code=shape.code,
             factor=shape.size if shape.code == "gain" else 1.0,
@@ -73,6 +82,7 @@ class Evidence:
             size=_rms(error),
             usual=_rms(outside),
             wander=_rms(stretches.mean(axis=1)),
+            leverage=leverage,
             remainder=_rms(inside - error),
             abrupt=bool(jumps) and min(jumps) > ABRUPT,
             stays=part.stop == len(z) or min(jumps[-1:], default=0) > ABRUPT,
@@ -80,13 +90,20 @@ class Evidence:
             singular=bool((np.abs(np.diff(z)) > ABRUPT * _rms(shape.error)).sum() <= len(jumps)),
             alive=bool(np.median(np.abs(np.diff(z[part]))) > ALIVE * unit),
             related=bool(changes[0] @ changes[1] > RELATED * np.linalg.norm(changes, axis=1).prod()),
-            noisy=bool(_rms(roughness) ** 2 / 2 > WHITE * inside.var() and quietest > LOUDER * loudest),
+            noisy=bool(
+                _rms(roughness) ** 2 / 2 > WHITE * inside.var() and quietest > LOUDER * livelier * loudest
+            ),
         )
 
     @property
     def glaring(self) -> bool:
         """A jump and a jump back so large that even a few rows are a fault."""
         return self.code == "offset" and self.abrupt and self.size > GLARING
+
+    @property
+    def self_evident(self) -> bool:
+        """Its jumps show in the column's own course, whatever the regression is worth."""
+        return self.abrupt and self.own_likelihood > SELF_EVIDENT
 
     @property
     def settled(self) -> bool:
@@ -97,7 +114,15 @@ class Evidence:
     def strength(self) -> float:
         """Above 1 for a fault."""
         if self.code == "noise":
-            return self.size / LEAST_NOISE * (self.noisy and self.own_likelihood > 0)
+            return self.size / LEAST_NOISE * self.noisy
+        if self.self_evident:
+            return self._departure
+        prediction_error = self.wander * np.sqrt(1 + self.leverage) + 1e-9
+        return min(self._departure, self.size / prediction_error / TIMES_PREDICTION_ERROR)
+
+    @property
+    def _departure(self) -> float:
+        """The strength of a drift, an offset or a gain, if the regression holds in the stretch."""
         if self.factor < 0 and abs(self.factor + 1) > 0.25:  # crossed wires make -1, and nothing else does
             return 0.0
         if self.code == "gain" and self.extrapolated:  # as likely the relation bends out there
@@ -106,6 +131,12 @@ class Evidence:
         # Once the error is taken out, the column must be much as it is elsewhere.
         allowed = 1.5 * self.usual * np.clip(abs(self.factor), 1, 3) + 0.15 * self.size
         clean = self.remainder < min(allowed, self.size / (3 if abs(self.factor) > 3 else 2))
+        clean |= (
+            self.code == "offset"
+            and self.abrupt
+            and self.own_likelihood > 0
+            and self.remainder < LOOSEST * self.size
+        )
         gross = self.abrupt and self.singular and self.size > GROSS and self.remainder < 1.5 * self.usual
         if not clean or not (predicted or gross):
             return 0.0
@@ -114,9 +145,9 @@ class Evidence:
         if self.own_likelihood < CONTRADICTED:  # unless it is long and plain, and only its onset was gradual
             return tight * (self.share > LASTING and self.code == "offset" and self.stays)
         by_wander = self.size / (self.wander + (FLOOR if self.abrupt else GRADUAL_FLOOR)) / TIMES_WANDER
+        if self.share >= BRIEF:
+            return max(by_wander, tight)
         plain = self.abrupt or self.usual < CLOSELY_PREDICTED
-        if self.share >= BRIEF:  # a loose fit on one season says little of another
-            return max(by_wander, tight) / (STRICTER if self.share > SEASON and not plain else 1)
         # A history has many short stretches. Some are odd by chance, and in some a setting was changed.
         return max(by_wander, tight) / STRICTER * (plain and self.alive)
 
@@ -139,9 +170,13 @@ def _own_likelihood(shape: Shape, z: Floats) -> float:
     if shape.code in ("gain", "noise"):
         mended = z[part] - shape.error
         usual = np.delete(steps, slice(part.start, part.stop)).mean() + 1e-9
-        before, after = (abs(np.log(np.abs(np.diff(x)).mean() / usual + 1e-9)) for x in (z[part], mended))
+        before, after = (abs(np.log(_roughness(x) / usual)) for x in (z[part], mended))
         gain += 8 * float(before - after)
     return gain
+
+
+def _roughness(x: Floats) -> float:
+    return float(np.abs(np.diff(x)).mean()) + 1e-9
 
 
 def _cut(x: Floats, width: int) -> Floats:

@@ -32,7 +32,8 @@ SMOOTH_ROWS = 2000  # that a history is averaged down to for the first look
 TIMES_USUAL = 2.0  # a suspect is so much stranger in the window than in its ordinary blocks
 RIVAL = 0.6  # share of what the suspect explains that makes another a suspect too
 TWIN = 0.85  # the same, for one that is examined even if the suspect is cleared
-EXPLAINED_WEIGHT, DECISIVE = 8.0, 1.5  # log-likelihoods: for each log of what is explained; that settles it
+EXPLAINED_WEIGHT, DECISIVE = 8.0, 2.5  # log-likelihoods: for each log of what is explained; that settles it
+STEP_FREEDOM = 4  # of the Student t that a plant's steps follow
 
 WINDOWS = np.array(
     [
@@ -56,9 +57,11 @@ class Hypothesis:
     rival: int | None = None
     settled: bool = True  # see `Evidence`
 
-    @property
-    def likelihood(self) -> float:
-        return self.own_likelihood + EXPLAINED_WEIGHT * float(np.log(max(self.explained, 1e-9)))
+    def likelihood(self, steps: Fits) -> float:
+        """Its jumps count once: half by the column's own course, half by what the others' `steps` leave."""
+        left = steps.strangeness - steps.explained_by(self.columns)
+        jumps = -(STEP_FREEDOM + steps.centre.shape[1]) / 2 * np.log(STEP_FREEDOM + left).sum()
+        return float((self.own_likelihood + jumps) / 2 + EXPLAINED_WEIGHT * np.log(max(self.explained, 1e-9)))
 
 
 @dataclass(frozen=True)
@@ -178,7 +181,8 @@ class Isolator:
         length = min(len(shape.error) for shape in shapes)
         if length < FEWEST_ROWS or (length <= LONGEST_RUN and self.bad[part, columns].mean() > 0.5):
             return rejected
-        evidence = [Evidence.of(*channel) for channel in zip(shapes, residuals, Z, strict=True)]
+        leverage = fits.leverage(self.Z[part], columns)
+        evidence = [Evidence.of(*channel, leverage) for channel in zip(shapes, residuals, Z, strict=True)]
         if length <= LONGEST_RUN and not evidence[0].glaring:
             return rejected
         strength, fits = float(np.mean([each.strength for each in evidence])), self.blocks.without(part)
@@ -237,10 +241,11 @@ class Isolator:
         others = [
             self._examine(own, fault.part, 1) for own in rivals if not np.isin(own, fault.columns).any()
         ]
+        steps = Fits.of_steps(self.Z, np.array(self._edges(fault.part), int))
         first, *rest = sorted(
-            [fault, *(other for other in others if other.explained)], key=lambda fault: -fault.likelihood
+            [fault, *(other for other in others if other.explained)], key=lambda own: -own.likelihood(steps)
         )
-        undecided = rest and first.likelihood - rest[0].likelihood < DECISIVE
+        undecided = rest and first.likelihood(steps) - rest[0].likelihood(steps) < DECISIVE
         return replace(first, strength=fault.strength, rival=int(rest[0].columns[0]) if undecided else None)
 
 

@@ -45,6 +45,13 @@ class Fits:
         own = slice(None), columns[:, None], columns
         return np.einsum("wii->w", np.linalg.solve(self.precision[own], self.excess[own]))
 
+    def leverage(self, inside: Floats, columns: Ints) -> float:
+        """The squared Mahalanobis distance of the other columns' mean in some rows, by the first fit."""
+        shift, precision = inside.mean(axis=0) - self.centre[0], self.precision[0]
+        pull = precision[columns] @ shift
+        own = pull @ np.linalg.solve(precision[np.ix_(columns, columns)], pull)
+        return max(float(shift @ precision @ shift - own), 0.0)
+
     def with_concurrent(self, columns: Ints, count: int) -> Ints:
         """These columns, and so many others that best explain what they leave, by the first fit."""
         precision, identity = self.precision[0], np.eye(self.precision.shape[1])

@@ -12,6 +12,7 @@ GRID = 96  # places at which a stretch may start or end, before its edges are se
 LONGEST = 0.5  # of the history: past it, the fault could not be told from health
 GAIN_MARGIN = 0.3  # of what a shift leaves unexplained, since a gain has two parameters
 QUIET = 0.1  # deviations: how far below this the steps lie says nothing of where noise begins
+STRAY = 2  # rows at an end of the history, too few to show that a fault was not there
 SYSTEMATIC = 0.35  # of the excess, below which a fault is noise
 
 
@@ -107,4 +108,5 @@ def _edges(evidence: Floats, part: slice) -> tuple[int, int]:
     middle = (part.start + part.stop) // 2
     early, late = max(part.start - step, 0), max(part.stop - step, middle + 1)
     start = early + int(total[early : min(part.start + step, middle) + 1].argmin())
-    return start, late + int(total[late : part.stop + step + 1].argmax())
+    stop = late + int(total[late : part.stop + step + 1].argmax())
+    return start * (start > STRAY), len(evidence) if len(evidence) - stop <= STRAY else stop

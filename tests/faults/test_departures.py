@@ -242,3 +242,51 @@ def test_totals_that_are_reset_are_healthy(period):
     frame = steady(3000)
     totals = (frame[["T0", "T1", "T6"]] - 47).clip(lower=0).groupby(np.arange(3000) // period).cumsum()
     assert faults(frame.join(totals.add_suffix(" total"))) == []
+
+
+@pytest.mark.parametrize("seed", [0, 1, 3])
+def test_a_relation_is_not_held_against_a_season_far_from_where_it_was_learnt(seed):
+    frame = steady(600, seed=seed, noise=0.03)
+    season = np.interp(np.arange(600), [400, 600], [0, 5])
+    frame += season[:, None] * np.cos(np.linspace(0.2, 2.8, 8))
+    frame["T3"] += 0.15 * wander(np.random.default_rng(seed), 600, 1, 0.98)[:, 0] + 0.3 * season
+    assert faults(frame) == []
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_storm_that_makes_every_tag_rougher_is_no_noise_in_any(seed):
+    frame = steady(ROWS, seed=seed)
+    frame.iloc[800:1200] += 0.6 * (steady(400, seed=seed + 100, noise=0.75, memory=0).to_numpy() - 50)
+    assert faults(frame) == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_step_of_the_process_that_hides_an_onset_does_not_put_the_blame_on_the_twin(seed):
+    rng = np.random.default_rng(seed + 100)
+    shared = wander(rng, ROWS, 1)
+    shared[1300:, 0] -= 0.97 ** np.arange(ROWS - 1300)
+    frame = stamped(shared + wander(rng, ROWS, 5, 0.99))
+    frame[["A", "B"]] = shared + 0.05 * rng.normal(size=(ROWS, 2))
+    frame.loc[frame.index[1300:], "A"] += 1
+    (found,) = faults(frame)
+    assert "A" in found.columns
+
+
+def test_an_offset_that_jumps_in_is_named_though_the_season_loosens_its_relation():
+    frame = steady(ROWS, noise=0.03)
+    frame.iloc[1500:, 2] += 1.5 + 0.6 * np.sin(np.arange(500) / 8)
+    assert [(f.code, f.columns, f.rows) for f in faults(frame)] == [("offset", ("T2",), ((1501, ROWS),))]
+
+
+def test_a_last_row_that_happens_to_fit_does_not_end_an_offset():
+    frame = steady(ROWS)
+    frame.iloc[1500:, 2] += 1
+    frame.iloc[-1, [0, 1, 3, 4]] += 1
+    assert [f.rows for f in faults(frame)] == [((1501, ROWS),)]
+
+
+def test_noise_is_named_in_a_stretch_in_which_the_plant_is_calm():
+    frame, rng = steady(ROWS, noise=0.001, memory=0.9), np.random.default_rng(0)
+    frame.iloc[1500:] = steady(500, seed=1, noise=0.001, memory=0.9999).to_numpy()
+    frame.iloc[1500:, 2] += 0.8 * rng.normal(size=500)
+    assert [(f.code, f.columns[0]) for f in faults(frame)] == [("noise", "T2")]
