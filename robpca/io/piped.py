@@ -151,16 +151,20 @@ def read_piped(
     options: ReadOptions,
     sparse: Collection[str] = (),
     step: float = 0.0,
+    optional: Sequence[str] = (),
 ) -> Iterator[Batch | BadLine]:
     """Batches of the named columns, each with its time stamps as they were written, and the lines between
     them that are no rows. A line may end before columns that are `sparse`, or not named. Long lines
-    make a row for each `step` of time.
+    make a row for each `step` of time. The `optional` columns come last, and are gaps if they are absent.
     """
     with blamed_on("standard input"):
         start, arrivals = _await_rows(stream, names, options, step > 0)
         stacking, columns = start.stacking, start.grid.names
         needed = [i + 1 for i, name in zip(start.positions, names, strict=False) if name not in sparse]
-        gatherer = stacking and Gatherer(stacking, columns, names, options, step)
+        gatherer = stacking and Gatherer(stacking, columns, names, optional, options, step)
+        found = [*start.positions, *(() if stacking else map(Names(columns).find, optional))]
+        places = [j for j, position in enumerate(found) if position is not None]
+        start = replace(start, positions=tuple(position for position in found if position is not None))
         where = parse_where(options.where).located(columns)
         runs = _runs(arrivals, start, max(needed, default=1))
         parser, clock, decimal, calendar = None, None, options.decimal, _Calendar()
@@ -187,7 +191,10 @@ def read_piped(
                 wanted &= in_period(clock, options, partial(is_zoned, times[0]))
             elif timed:
                 raise InputError("its first row has no time, which these options need. Give --time.")
-            batch = Batch(parsed.values.copy(), times, clock, wanted, parsed.census.censored)
+            values = np.full((len(cells), len(found)), np.nan)
+            values[:, places] = parsed.values
+            censored = {places[j]: own for j, own in parsed.census.censored.items()}
+            batch = Batch(values, times, clock, wanted, censored)
             yield from _gathered(gatherer, batch, cells, line) if gatherer else [batch]
         if gatherer and clock:
             yield from _batches(list(gatherer.close()), clock)

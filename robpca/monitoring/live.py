@@ -14,6 +14,7 @@ import numpy as np
 from robpca.documents import plain
 from robpca.errors import InputError
 from robpca.io.clock import Clock
+from robpca.io.columns.matching import Names
 from robpca.io.options import ReadOptions
 from robpca.io.parse import missing_codes
 from robpca.io.piped import BadLine, Batch, read_piped
@@ -23,7 +24,7 @@ from robpca.io.rows.moments import length_of
 from robpca.io.rows.preprocess import preprocess, steps_in
 from robpca.io.values.sentinels import APART_SPREADS, UNMISTAKABLE, blank_codes_far_from, is_code
 from robpca.models.censoring import predictor_of
-from robpca.models.saved import Saved, all_columns, baseline_of, live_columns
+from robpca.models.saved import Saved, all_columns, baseline_of, live_columns, watched_constants
 from robpca.monitoring.stream import Follower
 from robpca.numerics.arrays import Bools, Floats
 
@@ -43,28 +44,33 @@ def follow(stream: BufferedIOBase, model: Saved, options: ReadOptions) -> Iterat
         raise InputError("a live stream comes a row or a reading at a time. Name a file for this shape.")
     baseline, live, steps = baseline_of(model), live_columns(model), steps_in(options.preprocess)
     names = all_columns(model) if set(steps) - {"log"} else live  # such steps look along the whole row
-    used = np.isin(names, live)
+    constants = watched_constants(model)
+    watched = [*live, *np.array(all_columns(model))[constants].tolist()]
+    optional = [name for name in watched[len(live) :] if name not in names]
+    columns = [*names, *optional]
     sparse = {name for name, blank in zip(live, baseline.profile.blank, strict=True) if blank > SPARSE}
     pace = 0.0 if baseline.profile.pace is None or options.every else baseline.profile.pace[0]
     step = length_of(options.step, Clock("", np.zeros(0), "date"), "--step") if options.step else pace
-    batches = read_piped(stream, names, options, sparse, step)
-    follower, blank = (
-        Follower(model),
-        partial(_blank_codes, model, options, used),
-    )
+    batches = read_piped(stream, names, options, sparse, step, optional)
     as_read = not (steps or options.every)  # or else the baseline's relations are in other terms
-    mend = partial(_mended, blank, predictor_of(model, names) if as_read else np.copy)
-    for rows in _prepared(batches, mend, Averager(names, options) if options.every else None):
+    predict = predictor_of(model, columns) if as_read else np.copy
+    mend = partial(_mended, model, options, np.isin(names, live), predict)
+    follower, order = Follower(model, constants), Names(columns).locate(watched, "the model")
+    for rows in _prepared(batches, mend, Averager(columns, options) if options.every else None):
         if isinstance(rows, dict):
             yield [rows]
         elif rows.numbers:
-            answers = _answers(follower, preprocess(steps, rows.values)[:, used], rows.times, live)
+            answers = _answers(follower, preprocess(steps, rows.values)[:, order], rows.times, watched)
             yield [{"row": row, **answer} for row, answer in zip(rows.numbers, answers, strict=True)]
 
 
-def _mended(blank: Callable[[Floats], None], predict: Predictor, batch: Batch) -> Floats:
+def _mended(model: Saved, options: ReadOptions, used: Bools, predict: Predictor, batch: Batch) -> Floats:
     """With gaps for codes, and estimates for censored readings."""
-    blank(X := batch.values)
+    X, codes = batch.values, missing_codes(options)
+    needed, constants = np.hsplit(X, [len(used)])
+    _blank_codes(model, options, used, needed)
+    for code in UNMISTAKABLE if codes is None and constants.size else codes or ():
+        constants[is_code(constants, code)] = np.nan
     return estimated(X, batch.censored, predict) if batch.censored else X
 
 

@@ -17,6 +17,7 @@ from robpca.models.tables import read_for
 from robpca.monitoring.live import follow
 from robpca.monitoring.report import monitor_table
 from tests.plants import one_mode
+from tests.shaped import long
 
 
 class Trickle:
@@ -216,3 +217,13 @@ def test_a_date_that_fits_both_orders_is_not_guessed(model):
     lines = frame.to_csv(date_format="%m/%d/%Y %H:%M").encode().splitlines(keepends=True)
     times = [row["time"] for row in answers(lines, model, every="12h")]
     assert times == ["00:00", "12:00", "2025-03-13", "2025-03-13 12:00"]
+
+
+@pytest.mark.parametrize("shaped", [pd.DataFrame.reset_index, long])
+def test_a_constant_that_moves_is_an_alarm_if_the_stream_has_it(tmp_path, shaped):
+    Monitor().fit(one_mode(history=1).assign(fixed=3.0)).save(tmp_path / "m")
+    frame = one_mode(rows=6, history=2).rename_axis("Time").assign(fixed=[3, 3, -9999, 3, 4, 3])
+    rows = answers([shaped(frame).to_csv(index=False).encode()], tmp_path / "m")
+    assert [row["columns"] for row in rows] == [[], [], [], [], ["fixed"], []]
+    rows = answers([shaped(frame.drop(columns="fixed")).to_csv(index=False).encode()], tmp_path / "m")
+    assert [row["alarm"] for row in rows] == [False] * 6

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -30,17 +30,26 @@ WHOLE = 0.9  # share of the cells that start with a number
 def plain_identifiers(layout: Layout, sample: pa.Table, among: Sequence[int]) -> list[int]:
     """Those that can be no measurement: zero-padded, very long, or named as in "Sample ID"."""
     names, units, columns = layout.names, layout.units, sample.columns
-    named = {i for i in among if is_named_key(columns[i], names[i], units[i], PLAIN_NAME)}
+    named = set(named_keys(layout, sample, among, PLAIN_NAME))
     coded = {i for i in among if i not in named and _is_coded(columns[i], names[i], units[i])}
     # Some loggers pad every reading to a fixed width.
     found = named if len(coded) > max(len(among) / 2, 1) else named | coded
     return sorted(found) if len(found) < len(among) else []
 
 
-def is_named_key(cells: pa.ChunkedArray, name: str, unit: str, names: re.Pattern[str] = NAME) -> bool:
-    """From a column's first cells."""
-    words = _words(name)
-    return bool(names.search(words)) and not (AMOUNT.search(words) or is_unit(unit)) and _are_whole(cells)
+def named_keys(
+    layout: Layout, sample: pa.Table, among: Sequence[int], names: re.Pattern[str] = NAME
+) -> Iterator[int]:
+    """The columns of whole numbers whose names call them keys."""
+    hinted = matches(pa.array(layout.names, pa.string()), f"{KEYS}|{THINGS}")  # one search for all the names
+    for i in (i for i in among if hinted[i]):
+        words = _words(layout.names[i])
+        if (
+            names.search(words)
+            and not (AMOUNT.search(words) or is_unit(layout.units[i]))
+            and _are_whole(sample[i])
+        ):
+            yield i
 
 
 def _is_coded(cells: pa.ChunkedArray, name: str, unit: str) -> bool:

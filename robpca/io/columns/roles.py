@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from robpca.errors import InputError
-from robpca.io.columns.identifiers import is_named_key, plain_identifiers
+from robpca.io.columns.identifiers import named_keys, plain_identifiers
 from robpca.io.columns.matching import Names
 from robpca.io.columns.time_roles import TimeColumns
 from robpca.io.formats.grid import Grid
@@ -21,6 +21,7 @@ from robpca.io.values.numbers import is_missing, parse_numbers, tidy
 from robpca.io.values.quantities import unit_throughout
 from robpca.io.values.times import Spelling, joined, spellings, undated
 
+TEXT = pa.string()
 SAMPLE_ROWS = 300
 MOST_STATUS_WORDS = 8  # a column with more distinct words than this, and few numbers, is text
 
@@ -45,6 +46,8 @@ def is_numeric(kind: pa.DataType) -> bool:
 
 
 def as_text(column: pa.ChunkedArray) -> pa.Array:
+    if column.type == TEXT:
+        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     if is_opaque(column.type):
         return pa.array(["…"] * len(column), pa.string())
     return column.cast(pa.string()).combine_chunks()
@@ -52,10 +55,7 @@ def as_text(column: pa.ChunkedArray) -> pa.Array:
 
 def all_text(columns: Sequence[pa.ChunkedArray]) -> pa.Array:
     """The cells of several columns, one column after the other."""
-    text = pa.string()
-    return pa.concat_arrays(
-        [part for c in columns for part in (c.chunks if c.type == text else [as_text(c)])]
-    )
+    return pa.concat_arrays(list(map(as_text, columns)))
 
 
 def guess_roles(grid: Grid, cells: pa.Table, options: ReadOptions) -> Roles:
@@ -103,7 +103,7 @@ def guess_roles(grid: Grid, cells: pa.Table, options: ReadOptions) -> Roles:
     if chosen:
         ignored = {i: "not chosen" for i in range(len(names)) if i not in chosen and i not in time} | ignored
     candidates = tuple(i for i in range(len(names)) if i not in ignored and i not in time)
-    keys = frozenset(i for i in candidates if is_named_key(sample[i], names[i], grid.layout.units[i]))
+    keys = frozenset(named_keys(grid.layout, sample, candidates))
     return Roles(candidates, tuple(time), tuple(readings), row_label, label, segment, ignored, keys, units)
 
 

@@ -12,7 +12,7 @@ from robpca.io.columns.date_parts import DAYS, fraction_beside, named_parts, unn
 from robpca.io.formats.grid import Grid
 from robpca.io.values.cells import spelt
 from robpca.io.values.numbers import matches, parse_numbers
-from robpca.io.values.stamps import holds_clocks, holds_dates, is_time_name, respelt
+from robpca.io.values.stamps import TIME_NAME, holds_clocks, holds_dates, respelt
 from robpca.io.values.times import numeric_spelling
 from robpca.numerics.arrays import Floats
 
@@ -27,7 +27,7 @@ class TimeColumns:
         names = grid.names
         self.wordy, self.sample, self.decimals = wordy, sample, grid.layout.decimals
         self.names = {i: grid.layout.names[i] for i in free}
-        self.named = {i for i in free if is_time_name(names[i])}
+        self.named = set(np.flatnonzero(matches(pa.array(names), TIME_NAME)).tolist()).intersection(free)
         self.dates = [i for i, text in wordy.items() if holds_dates(text)]
         self.clocks = [i for i, text in wordy.items() if holds_clocks(text)]
         axes = {i for i in grid.layout.index if pa.types.is_floating(sample[i].type)}.intersection(free)

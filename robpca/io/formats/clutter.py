@@ -112,7 +112,9 @@ class _Suspects:
     @cached_property
     def cells(self) -> pa.Array:
         """One column after the other."""
-        return tidy(pa.concat_arrays([c.combine_chunks() for c in self.block.cells.take(self.rows).columns]))
+        return tidy(
+            pa.concat_arrays([part for c in self.block.cells.take(self.rows).columns for part in c.chunks])
+        )
 
     @cached_property
     def filled(self) -> Bools:

@@ -53,7 +53,10 @@ def guess_separator(lines: Sequence[str]) -> str:
     middle = _middle_row(lines)
     sample = [line[:SAMPLE_CHARACTERS].rstrip("\n") + "\n" for line in lines[middle:][:SAMPLE_LINES]]
     commas = sum(bool(BETWEEN_COMMAS.search(line)) for line in sample) > len(sample) / 2
-    merits = {sep: _merit(sample, sep) for sep in SEPARATORS if sep != " " or not commas}
+    text = "".join(sample).replace("\t", "\t ")  # spaces also stand for tabs
+    merits = {
+        sep: _merit(sample, sep) if sep in text and not (sep == " " and commas) else 0 for sep in SEPARATORS
+    }
     best = max(merits, key=merits.__getitem__)
     if merits[best] and not (best in ", " and _is_one_column(lines[: middle + SAMPLE_LINES], best)):
         return best

@@ -63,10 +63,15 @@ def _rows(sheet: CalamineSheet) -> tuple[list[list[Any]], dict[int, int]]:
 
 
 def _table_width(rows: list[list[Any]]) -> int:
+    filled: set[int] = set()
+    for row in rows:
+        if len(filled) < len(row) and len(row) - row.count("") > sum(
+            row[column] != "" for column in filled
+        ):  # it fills another column
+            filled.update(column for column, cell in enumerate(row) if cell != "")
     width = 0
-    for column, cells in enumerate(zip(*rows, strict=True)):
-        if cells.count("") < len(cells) and (column - width <= LONGEST_BLANK or not width):
-            width = column + 1
+    for column in sorted(filled):
+        width = column + 1 if column - width <= LONGEST_BLANK or not width else width
     return width
 
 

@@ -49,11 +49,11 @@ def _choose(book: CalamineWorkbook, wanted: str | int | None) -> CalamineSheet:
 def _first_table(book: CalamineWorkbook) -> CalamineSheet:
     """The first visible sheet with a good many numbers, passing over cover pages; or the one with most."""
     best, most = None, -1
-    for about in book.sheets_metadata:
+    for about in book.sheets_metadata if book.sheet_names[1:] else ():
         if not str(about.visible).endswith(".Visible") or not str(about.typ).endswith(".WorkSheet"):
             continue
         sheet = book.get_sheet_by_name(about.name, load_merged_cells=True)
-        cells = (cell for row in sheet.to_python(nrows=HEAD_ROWS) for cell in row)
+        cells = (cell for row in sheet.to_python(nrows=HEAD_ROWS) for cell in row if cell != "")
         numbers = sum(cell_text(cell).lstrip("-")[:1].isdigit() for cell in cells)
         if numbers >= 50:
             return sheet

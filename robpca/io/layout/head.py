@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from robpca.io.options import refuse_width
 from robpca.io.values.numbers import matches, parse_numbers, says_no_value, tidy
-from robpca.io.values.quantities import QUANTITY, split_quantities
+from robpca.io.values.quantities import MAY_BE_QUANTITY, QUANTITY, split_quantities
 from robpca.io.values.stamps import CLOCK, DATE
 from robpca.numerics.arrays import Bools, Floats
 
@@ -40,8 +40,8 @@ class Head:
     def bare(self) -> pa.Array:
         """The cells without their units, in the columns that have one in most rows."""
         most = max(self.filled.any(axis=1).sum() / 2, 1)
-        if not (self.like(r"^[-+−]?\d[\d.,]* ?[^-+\d.,:/ eE]").sum(axis=0) > most).any():
-            return self.cells  # the full pattern takes longer to compile than a small file to read
+        if not (self.like(MAY_BE_QUANTITY).sum(axis=0) > most).any():
+            return self.cells
         quantities = self.like(QUANTITY) & (self.like(QUANTITY).sum(axis=0) > most)
         return pc.if_else(quantities.ravel(), split_quantities(self.cells)[0], self.cells)
 

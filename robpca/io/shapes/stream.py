@@ -68,10 +68,13 @@ class Gatherer:
         self,
         stacking: Stacking,
         header: Sequence[str],
-        wanted: Sequence[str],
+        needed: Sequence[str],
+        optional: Sequence[str],
         options: ReadOptions,
         step: float,
     ) -> None:
+        wanted = [*needed, *optional]
+        self.awaited = np.arange(len(wanted)) < len(needed)  # an optional tag is, once it has come
         self.stacking, self.header, self.step, self.good = stacking, header, step, options.good
         self.places = Names(wanted)
         self.held = np.isin(wanted, options.held)
@@ -96,7 +99,8 @@ class Gatherer:
                 self.start, self.time, self.is_open = second, times[line], True
                 self.row, self.seen = np.where(self.held, self.row, np.nan), np.zeros_like(self.seen)
             self.row[list(found)], self.seen[list(found)] = list(found.values()), True
-            if self.seen.all():
+            self.awaited |= self.seen
+            if self.seen[self.awaited].all():
                 yield from self.close()
 
     def close(self) -> Iterator[tuple[Floats, float, str]]:

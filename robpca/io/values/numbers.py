@@ -28,6 +28,8 @@ _FORMS = {
     mark: rf"^[-+]?({_WHOLE.format(groups)}([{mark}]\d*)?|[{mark}]\d+){_EXPONENT}$"
     for mark, groups in _GROUPS.items()
 }
+# Plain numbers, and the stamps and words that no respelling makes one.
+_SETTLED = r"^-?[\d.,]*$|^[a-z]|\d[:/]\d|\d-\d+-"
 _RESPELLINGS = (
     (r"[−–]", "-"),
     (r"^([-+]) +(\d)", r"\1\2"),  # loggers that keep the sign in a place of its own
@@ -99,11 +101,13 @@ def _parse_slice(cells: pa.Array, decimal: str) -> Floats:
 
 
 def _respell(cells: pa.Array) -> pa.Array:
-    cells = pc.replace_substring_regex(cells, r"\p{No}", "?")  # or 10² would come out as 102
-    cells = tidy(pc.utf8_normalize(cells, "NFKC"))
+    if not (odd := ~matches(cells := tidy(cells), _SETTLED)).any():
+        return cells
+    own = pc.replace_substring_regex(cells.filter(odd), r"\p{No}", "?")  # or 10² would come out as 102
+    own = tidy(pc.utf8_normalize(own, "NFKC"))
     for pattern, replacement in _RESPELLINGS:
-        cells = pc.replace_substring_regex(cells, pattern, replacement)
-    return cells
+        own = pc.replace_substring_regex(own, pattern, replacement)
+    return pc.replace_with_mask(cells, pa.array(odd), own)
 
 
 def _parse_spelt(cells: pa.Array, decimal: str) -> Floats:
