@@ -46,7 +46,7 @@ class Normal:
     unexplained: Floats  # (p,) the share of each column's variance that the others do not predict
     factors: FactorModel | None  # judges the cells, if the mixture does not
     clouds: Clouds | None  # None for a single cloud
-    twins: Floats | None = None  # (2, p): the column that all but repeats each, or -1, and its sign
+    twins: Floats | None = None  # (3, p): each column's copy, or -1, and its slope and intercept on that
     usual_step: Floats | None = None  # (p,) from row to row, if the rows were in order
     dynamics: Dynamics | None = None
 
@@ -175,12 +175,10 @@ class Normal:
             stands = trusted[row] & (np.abs(wrapped(residual, turn)) >= np.abs(residual) / 2)
             stands &= ~self.kinds.is_habit(values, column) & ~self.kinds.are("counter")[column]
             if self.twins is not None and len(at):
-                twin, sign = self.twins[:, column]
-                other = np.minimum(np.searchsorted(at, at - column + twin), len(at) - 1)
-                together = (twin >= 0) & (at[other] == at - column + twin)
-                stands &= ~(
-                    together & (np.abs(sign * residual[other] - residual) < TWINS_AGREE * np.abs(residual))
-                )
+                twin, slope, intercept = self.twins[:, column]
+                Z, cell = self.scale.linear(X[row]), np.arange(len(at))
+                apart = Z[cell, column] - slope * Z[cell, twin.astype(int)] - intercept
+                stands &= ~((twin >= 0) & (np.abs(apart) < TWINS_AGREE * np.abs(residual)))
         return bad.where(stands)
 
     def _with_time(self, flagged: Imputed, evidence: RowEvidence, X: Floats, follows: Bools) -> Imputed:

@@ -22,7 +22,7 @@ from robpca.models.outlying import MINORITY, MOST_EVENTS
 from robpca.models.scale import Scale
 from robpca.models.steps import Steps, shows_order, usual_steps
 from robpca.models.tags import Tag, limits_of
-from robpca.numerics.arrays import Bools, Floats, row_sums, spread_sample
+from robpca.numerics.arrays import Bools, Floats, row_sums, spread_sample, zero_gaps
 
 CLOUD_ROWS, LEAST_ROWS = 4000, 120  # that clouds are fitted on; that time and full covariances need
 GLANCE_ROWS = 1200  # enough to see whether there is more than one cloud
@@ -34,7 +34,8 @@ DIRTY = 0.01  # share of bad cells
 LEAST_GROUP = 0.02  # share of the rows that could be a mode
 INFLATED = 2.0  # times a column's deviation, once outlying rows count towards it
 FOREIGN = 0.25  # share of a cloud's rows that the factor model rejects
-TWIN, LONE_TWIN = 0.995, 5.0  # correlation; times further that any third column is from 1
+TWIN, LONE_TWIN = 0.995, 5.0  # correlation; times further from 1 that those of the rest are
+MOST_TWINS = 4  # a reading, its filled copy, and those in other units
 
 
 @one_blas_thread()
@@ -150,15 +151,21 @@ def _by_factors(single: Inspection, kinds: Kinds, search: Search | None = None) 
 
 
 def _twins(Z: Floats) -> Floats | None:
-    """Pairs of columns that repeat each other far more closely than any third does."""
-    Z = np.clip(Z[row_sums(np.isnan(Z)) == 0], -6, 6)
+    """Each column's closest copy, where a few repeat each other far more closely than the rest do."""
     if not 3 <= Z.shape[1] <= WIDEST_DYNAMICS or len(Z) < ROWS_FOR_AXIS:
         return None
-    Z -= Z.mean(axis=0)
-    Z /= np.maximum(np.linalg.norm(Z, axis=0), 1e-300)
-    correlation = Z.T @ Z
+    seen, Z = (~np.isnan(Z)).astype(float), zero_gaps(np.clip(Z, -6, 6))
+    pairs, sums = np.maximum(seen.T @ seen, 1), Z.T @ seen
+    squares = np.maximum((Z**2).T @ seen - sums**2 / pairs, 1e-9)
+    correlation = (Z.T @ Z - sums * sums.T / pairs) / np.sqrt(squares * squares.T)
+    correlation *= pairs >= ROWS_FOR_AXIS
     np.fill_diagonal(correlation, 0)
-    second, first = np.sort(np.abs(correlation), axis=0)[-2:]
-    twin, paired = np.abs(correlation).argmax(axis=0), (first > TWIN) & (1 - second > LONE_TWIN * (1 - first))
-    sign = np.sign(correlation[twin, np.arange(len(twin))])
-    return np.array([np.where(paired, twin, -1), sign]) if paired.any() else None
+    family = np.clip(len(pairs) // 4, 2, MOST_TWINS)
+    second, first = np.sort(np.abs(correlation), axis=0)[[-family, -1]]
+    paired = (first > TWIN) & (1 - second > LONE_TWIN * (1 - first))
+    # Of several, the one that is most often there to vouch.
+    twin = (np.abs(correlation) + pairs * (np.abs(correlation) > TWIN)).argmax(axis=0)
+    own = np.arange(len(twin))
+    slope = correlation[twin, own] * np.sqrt(squares[own, twin] / squares[twin, own])
+    intercept = (sums[own, twin] - slope * sums[twin, own]) / pairs[own, twin]
+    return np.array([np.where(paired, twin, -1), slope, intercept]) if paired.any() else None

@@ -150,6 +150,15 @@ def test_twin_sensors_vouch_for_each_other():
     assert flagged(frame) == [[1500, 8]]
 
 
+def test_copies_vouch_for_each_other_though_they_are_three_and_no_row_is_complete():
+    frame = steady(ROWS, 16, memory=0)
+    frame.iloc[500, 2] += 3
+    frame = frame.assign(Raw=frame.T2.mask(np.arange(ROWS) % 3 == 1), Scaled=5 * frame.T2)
+    frame["T9"] = frame.T9.where(frame.Raw.isna())
+    frame.iloc[1500, 17] += 15
+    assert flagged(frame) == [[1500, 17]]
+
+
 def test_moderate_spikes_that_are_common_in_one_column_are_found():
     frame, planted = loosely_related(), np.zeros((ROWS, 8), bool)
     planted[7::25, 2] = True
