@@ -11,7 +11,7 @@ import numpy as np
 from robpca.diagnosis.findings import Finding, Shares, numbered, place
 from robpca.diagnosis.subject import Subject
 from robpca.faults.spikes import SUSTAINED_CELLS, excursions, residuals_of, spike_cells
-from robpca.models.judgement import OUT_OF_RANGE
+from robpca.models.judgement import DOUBTFUL, OUT_OF_RANGE
 from robpca.models.scan import BadCells
 from robpca.numerics.arrays import Ints
 from robpca.numerics.spans import spans_of, within
@@ -38,6 +38,7 @@ def spikes(subject: Subject, results: Results, shares: Shares) -> Iterator[Findi
         residuals = residuals_of(own, results.model.scale, table.take)
         worst = np.abs(residuals * within(rows, events[j]) if j in events else residuals).argmax()
         size = amount(float(residuals[worst]), table.units[j], signed=True)
+        least = "warning"
         if j in events:
             others = (i for i in islice(events, MOST_COMPANIONS) if i != j and i not in told)
             group += [
@@ -46,7 +47,8 @@ def spikes(subject: Subject, results: Results, shares: Shares) -> Iterator[Findi
                 if min(within(rows, events[i]).mean(), within(columns[i].row, events[j]).mean()) > 0.5
             ]
             where = place(table, events[j])
-            message = f"{table.columns[j]} is up to {size} off its usual relation to the others in {where}."
+            usual = "relation to the others" if table.columns[1:] else "range"
+            message = f"{table.columns[j]} is up to {size} off its usual {usual} in {where}."
             if company := [table.columns[i] for i in group[1:]]:
                 message += f" So {'are' if len(company) > 1 else 'is'} {listing(company)}."
             advice = "A sustained excursion may be a real event. Check the log for those times."
@@ -59,10 +61,13 @@ def spikes(subject: Subject, results: Results, shares: Shares) -> Iterator[Findi
             # A table with no time, such as one of spectra, has samples and no sensor.
             advice = "Check the sensor and its wiring." if timed else "Check those samples at their source."
             advice += " `robpca clean` replaces the clear ones."
+            if results.model.dynamics is not None and (own.grade == DOUBTFUL).all():
+                message, least = f"{message} None is beyond doubt.", "info"
+                advice = "They may be the process, as passing clouds are, so `robpca clean` leaves them."
         told.update(group)
         names = tuple(table.columns[i] for i in group)
         spans = spans_of(reduce(np.union1d, (columns[i].row for i in group[1:]), rows))
-        severity = shares.severity(share, len(own) / table.rows, "warning")
+        severity = shares.severity(share, len(own) / table.rows, least)
         yield Finding(
             "spikes", severity, names, numbered(spans), sum(len(columns[i]) for i in group), message, advice
         )

@@ -40,7 +40,7 @@ def empty_column(table: Table, rank: Rank) -> Iterator[Finding]:
 
 def constant_column(table: Table, rank: Rank) -> Iterator[Finding]:
     if names := rank.constant_columns:
-        level = dict(zip(table.columns, table.low.tolist(), strict=True))
+        level = dict(zip(table.columns, (table.low + 0.0).tolist(), strict=True))  # no -0
         message = (
             f"{listing([f'{name} (always {level[name]:.10g})' for name in names])} "
             f"never change{'s' * (len(names) == 1)}."
