@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -34,6 +34,7 @@ from robpca.survey import Census, CensusTaker, Survey, Surveyor
 
 R = TypeVar("R")
 TAUGHT = 0.01  # faults in a larger share of the rows have taught the model, and it learns again without them
+KEPT_CELLS = 4_000_000  # of the chunks' scatters; a table with more is scanned again in full
 
 
 @dataclass(frozen=True)
@@ -54,15 +55,17 @@ class Job:
 
     def judge(self, model: Normal, summarise: Callable[[int, Judgement], R]) -> R:
         """The merged summaries of every chunk."""
+        return merge(summary for _, summary in self.scan(model, summarise))
 
-        def summaries() -> Iterator[R]:
-            done = 0
-            work = partial(_summarise, self.timeline, model, summarise)
-            for rows, summary in self.source.map(work, self.chunk_rows, model.margin):
-                report("Scanning", done := done + rows, self.source.rows)
-                yield summary
-
-        return merge(summaries())
+    def scan(
+        self, model: Normal, summarise: Callable[[int, Judgement], R], spans: Ints | None = None
+    ) -> Iterator[tuple[int, Any]]:
+        """Each chunk's first row and summary. That is None if `spans` of rows do not bear on it."""
+        first, work = 0, partial(_summarise, self.timeline, model, summarise, spans)
+        for rows, summary in self.source.map(work, self.chunk_rows, model.margin):
+            report("Scanning", first + rows, self.source.rows)
+            yield first, summary
+            first += rows
 
 
 @dataclass(frozen=True)
@@ -95,10 +98,12 @@ class Results:
             return Constraints.of(*map(self.model.kinds.unwound, (self.sound_sample, self.robust.cleaned)))
 
 
-def run(job: Job, sample: Sample, scale: bool = True, census: CensusTaker | None = None) -> Results:
+def run(
+    job: Job, sample: Sample, scale: bool = True, census: CensusTaker | None = None, scored: bool = False
+) -> Results:
     model = fit(job, sample)
     watched = history_rows(job.source.rows, sample.values.shape[1], job.seed)
-    survey = job.judge(model, Surveyor(model.scale.spread, sample.rows, watched, census))
+    survey, by_chunk = _survey(job, model, Surveyor(model.scale.spread, sample.rows, watched, census, scored))
     faults = find_faults(job, model, survey).excusing(job.censored)
     verdicts, taken = survey.verdicts, survey.census
     del survey
@@ -106,10 +111,27 @@ def run(job: Job, sample: Sample, scale: bool = True, census: CensusTaker | None
         del verdicts
         sound = job.without(faults)
         if sum(event.rows for event in faults.certain.events) > TAUGHT * job.source.rows:
-            model = fit(sound, replace(sample, values=sound.source.take(sample.rows)))
-        verdicts = sound.judge(model, partial(Verdicts.of, model.scale.spread, sample.rows))
+            model, by_chunk = fit(sound, replace(sample, values=sound.source.take(sample.rows))), {}
+        summarise = partial(Verdicts.of, model.scale.spread, sample.rows, scored=scored)
+        again = sound.scan(model, summarise, faults.certain.stretches[:, 1:] if by_chunk else None)
+        verdicts = merge(new or by_chunk.pop(first) for first, new in again)
     report("Diagnosing")
     return Results(sample, model, verdicts.renumbered(), faults, scale, taken)
+
+
+def _survey(job: Job, model: Normal, surveyor: Surveyor) -> tuple[Survey, dict[int, Verdicts]]:
+    """Also each chunk's verdicts by its first row, so that a brief fault needs no whole second scan."""
+    by_chunk: dict[int, Verdicts] = {}
+
+    def surveys() -> Iterator[Survey]:
+        cells = 0
+        for first, survey in job.scan(model, surveyor):
+            by_chunk[first], cells = survey.verdicts, cells + survey.verdicts.scatter.root.size
+            if cells > KEPT_CELLS:
+                by_chunk.clear()
+            yield survey
+
+    return merge(surveys()), by_chunk
 
 
 def fit(job: Job, sample: Sample) -> Normal:
@@ -139,7 +161,14 @@ def find_faults(job: Job, model: Normal, survey: Survey) -> Faults:
 
 
 def _summarise(
-    timeline: Timeline, model: Normal, summarise: Callable[[int, Judgement], R], first: int, X: Floats
-) -> tuple[int, R]:
-    judged = judge_chunk(timeline, model, first, X)
-    return len(judged.values), summarise(first, judged)
+    timeline: Timeline,
+    model: Normal,
+    summarise: Callable[[int, Judgement], R],
+    spans: Ints | None,
+    first: int,
+    X: Floats,
+) -> tuple[int, R | None]:
+    rows, start = len(X) - 2 * model.margin, first - model.margin
+    if spans is not None and not ((spans[:, 1] >= start) & (spans[:, 0] < start + len(X))).any():
+        return rows, None
+    return rows, summarise(first, judge_chunk(timeline, model, first, X))

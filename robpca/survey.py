@@ -66,10 +66,11 @@ class Surveyor:
     sample_rows: Ints
     history_rows: Ints
     census: CensusTaker | None
+    scored: bool = False
 
     def __call__(self, first: int, judged: Judgement) -> Survey:
         return Survey(
-            verdicts=Verdicts.of(self.spread, self.sample_rows, first, judged),
+            verdicts=Verdicts.of(self.spread, self.sample_rows, first, judged, self.scored),
             repeats=Repeats.of(first, judged.values),
             excerpt=Excerpt.of(self.history_rows, first, judged),
             census=self.census(first, judged) if self.census else None,

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import robpca
-from robpca import Analysis, Monitor, RobustPCA
+from robpca import Analysis, Monitor, RobustPCA, pipeline
+from robpca.models.scan import judge_chunk
 from tests.plants import cycling, spiked, steady
 
 
@@ -69,3 +70,16 @@ def test_a_doubtful_drift_may_be_a_season_and_stays_in_the_components(size, stay
     frame.iloc[1200:, 3] += np.linspace(0, size, 800)
     assert "drift" in {finding.code for finding in robpca.diagnose(frame).findings}
     assert (abs(robpca.RobustPCA(2).fit(frame).mean_[3] - frame.T3.mean()) < 0.02) == stays
+
+
+def test_a_brief_fault_is_scanned_again_only_in_its_chunks_and_with_the_same_result(monkeypatch):
+    frame, judged = spiked(cycling(6000), 60)[0], []
+    frame.iloc[2950:2995, 3] = frame.iloc[2950, 3]
+    whole = Analysis.of(frame).results
+    monkeypatch.setattr(
+        pipeline, "judge_chunk", lambda *given: judged.append(given[2]) or judge_chunk(*given)
+    )
+    parts = Analysis.of(frame, chunk_rows=500).results
+    assert sorted(judged) == sorted([*range(0, 6000, 500), 2500, 3000])  # the fault is in the latter's margin
+    np.testing.assert_array_equal(parts.verdicts.cells.row, whole.verdicts.cells.row)
+    np.testing.assert_allclose(parts.robust.components.axes, whole.robust.components.axes, atol=1e-8)

@@ -48,15 +48,32 @@ class BadCells:
 
 
 @dataclass(frozen=True)
+class Scores:
+    """What a list of outliers shows beside the verdicts."""
+
+    outlyingness: Floats  # of each row
+    value: Floats  # of each bad cell
+    expected: Floats
+    z: Floats
+
+    @classmethod
+    def of(cls, judged: Judgement) -> Scores:
+        return cls(judged.outlyingness, judged.values.take(judged.bad.at), judged.bad.expected, judged.z)
+
+
+@dataclass(frozen=True)
 class Verdicts:
     scatter: Scatter  # of the kept rows, repaired
     cells: BadCells
     mode: Ints  # of each row, or OUTLYING
     empty: Bools
     repaired_sample: Floats
+    scores: Scores | None  # only on request, since they take several times the memory
 
     @classmethod
-    def of(cls, spread: Floats, sample_rows: Ints, first: int, judged: Judgement) -> Verdicts:
+    def of(
+        cls, spread: Floats, sample_rows: Ints, first: int, judged: Judgement, scored: bool = False
+    ) -> Verdicts:
         bad, (row, column) = judged.bad, np.divmod(judged.bad.at, len(spread))
         with np.errstate(over="ignore"):
             residual = np.clip(judged.residual / spread[column], -1e30, 1e30)
@@ -65,7 +82,8 @@ class Verdicts:
             *place, residual.astype(np.float32), bad.chance.astype(np.float32), bad.grade.astype(np.int8)
         )
         sample = judged.repaired[sampled_in(sample_rows, first, len(judged.values))]
-        return cls(judged.scatter, cells, judged.mode.astype(np.int8), judged.empty, sample)
+        scores = Scores.of(judged) if scored else None
+        return cls(judged.scatter, cells, judged.mode.astype(np.int8), judged.empty, sample, scores)
 
     def renumbered(self) -> Verdicts:
         """With the modes numbered by their size in the whole table, which its sample may not tell."""

@@ -53,7 +53,7 @@ def joined(pieces: pa.Array, between: str) -> str:
 
 def _fields(cells: pa.Array, sep: str) -> pa.Array:
     text = spelt(cells).fill_null(SPACED_BLANK if sep == " " else "")
-    if pa.types.is_floating(cells.type):
+    if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
         return text
     text = defused(text)
     needs_quotes = pc.match_substring_regex(text, f'["\r\n{re.escape(sep)}]' + r"|\t" * (sep == " "))

@@ -148,10 +148,11 @@ class Mixture:
         """For each cloud and each pattern of lacking columns: their conditional covariance, every column's
         conditional variance, and the log determinant of their precision.
         """
-        block = self.precisions[:, patterns[:, :, None], patterns[:, None, :]]
-        inverse, log_determinant = invert(block.transpose(2, 3, 0, 1).copy())
-        across = self.precisions[:, patterns]
-        explained = np.einsum("kmij,kmij->kjm", inverse.transpose(2, 3, 0, 1).copy() @ across, across)
+        p = self.means.shape[1]
+        block = self.precisions.reshape(len(self), -1).take(patterns.T[:, None] * p + patterns.T, -1)
+        inverse, log_determinant = invert(block.transpose(1, 2, 0, 3).copy())
+        across = self.precisions.take(patterns.T, -1)
+        explained = np.einsum("kpim,kpim->kpm", np.einsum("ijkm,kpjm->kpim", inverse, across), across)
         precision = np.einsum("kii->ki", self.precisions)[..., None] - explained
         precision[:, patterns, np.arange(len(patterns))[:, None]] = 1 / np.einsum("iikm->kmi", inverse)
         return inverse, 1 / precision, log_determinant
