@@ -15,7 +15,7 @@ from robpca.io.columns.roles import Roles
 from robpca.io.formats.grid import Grid
 from robpca.io.options import ReadOptions
 from robpca.io.parse import Census, Parsed
-from robpca.io.store import Store
+from robpca.io.store import Spool, Store
 from robpca.io.table import Ignored, Selection, Table, TextColumn, Unread
 from robpca.io.values.sentinels import true_sentinels
 from robpca.io.values.times import Spelling, is_half_turned, likeliest, turned
@@ -49,7 +49,7 @@ def assemble(
     notes = [*grid.notes, *grid.layout.notes]
     if not census.rows:
         raise InputError("there are no rows of numbers. Check the export, or give --sep or --header.")
-    if grid.preamble is not None and _ends_in_sums(census, store):
+    if isinstance(store, Spool) and grid.preamble is not None and _ends_in_sums(census, store):
         _drop_last_row(census, store)
     head = store.take(np.arange(min(census.rows, LOOKED_AT, 20 + 400_000 // max(len(roles.candidates), 1))))
     reasons = dict(not_measurements(grid, roles, census, head, options))
@@ -154,7 +154,7 @@ def _ends_in_sums(census: Census, store: Store) -> bool:
         census.rows > LOOKED_AT and not ((last >= census.high) | (last <= census.low)).any()
     ):
         return False
-    sums = sum(store.map(_column_sums, census.rows - 1))
+    sums = sum(store.map(_column_sums)) - np.nan_to_num(last)
     return bool(np.isclose(last, sums, rtol=1e-3, atol=0)[there].mean() > 0.7)
 
 
@@ -162,10 +162,11 @@ def _column_sums(_: int, X: Floats) -> Floats:
     return np.nansum(X, axis=0)
 
 
-def _drop_last_row(census: Census, store: Store) -> None:
+def _drop_last_row(census: Census, store: Spool) -> None:
     census.rows -= 1
     census.numbers = census.numbers - ~np.isnan(store.take(np.array([census.rows]))[0])
-    census.low, census.high = extremes(np.vstack(list(store.map(_extremes, census.rows))))
+    store.rows -= 1
+    census.low, census.high = extremes(np.vstack(list(store.map(_extremes))))
     census.left_out["totals"] += 1
 
 

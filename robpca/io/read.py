@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from robpca.errors import InputError
-from robpca.io.blocks import is_dask, open_source, table_of_grid
+from robpca.execution.cluster import is_dask
+from robpca.io.blocks import open_source, table_of_collection, table_of_grid
 from robpca.io.formats.sources import blamed_on, is_path, name_of, parts_of, rereadable
 from robpca.io.keywords import keywords
 from robpca.io.options import ReadOptions
@@ -22,8 +23,6 @@ from robpca.io.shapes.pivot import held_among
 from robpca.io.store import Spool
 from robpca.io.table import Table
 from robpca.wording import listing
-
-__all__ = ["is_dask", "read_table"]
 
 
 @keywords(ReadOptions)
@@ -74,9 +73,7 @@ def _in_its_shape(source: Any, name: str, options: ReadOptions) -> tuple[Table, 
         if (table := guess.at_sight()) is not None:
             return table, peek
         if is_dask(source):
-            from robpca.io.distributed import read_collection
-
-            table = read_collection(name, source, options)
+            table = table_of_collection(name, source, options)
         else:
             table = table_of_grid(name, grid, options, others)
     return guess.on_reflection(table), peek

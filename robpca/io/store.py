@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from robpca.execution.chunks import chunks_of, map_chunks
+from robpca.execution.chunks import Chunked, chunks_of, map_chunks
 from robpca.io.scratch import append
 from robpca.numerics.arrays import Floats, Ints
 from robpca.numerics.spans import spans_of
@@ -21,18 +21,10 @@ IN_MEMORY_BYTES = 64_000_000  # a larger table takes long enough for a temporary
 NEARLY_ALL = 4  # times the rows wanted: a range no longer than that is quicker to read at once
 
 
-class Store(Protocol):
+class Store(Chunked, Protocol):
     @property
     def origins(self) -> Sequence[Path]:
         """The files that the numbers were read from."""
-
-    def map(
-        self, function: Callable[[int, Floats], R], rows: int, chunk_rows: int | None = None, margin: int = 0
-    ) -> Iterator[R]:
-        """As `Chunked.map`, over the first `rows` rows."""
-
-    def take(self, rows: Ints) -> Floats:
-        """The given rows, which are sorted."""
 
 
 class Spool:
@@ -42,22 +34,21 @@ class Spool:
     """
 
     def __init__(self, width: int, origins: Sequence[Path] = ()) -> None:
-        self.width, self.origins = width, origins
+        self.width, self.origins, self.rows = width, origins, 0
         self.file = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
         weakref.finalize(self, self.file.close)
         self._position = threading.Lock()  # the file has one, and threads share it
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A temporary file cannot be pickled, so its rows go in its place."""
-        with self._position:
-            self.file.seek(0)
-            return Spool, (self.width, self.origins), self.file.read()
+        return Spool, (self.width, self.origins), (self.between(0, self.rows),)
 
-    def __setstate__(self, content: bytes) -> None:
-        self.append(np.frombuffer(content))
+    def __setstate__(self, state: tuple[Floats]) -> None:
+        self.append(*state)
 
     def append(self, values: Floats) -> None:
         append(self.file, values.ravel().data)
+        self.rows += values.size // self.width
 
     def between(self, start: int, stop: int) -> Floats:
         chunk = np.empty((stop - start, self.width))
@@ -67,9 +58,9 @@ class Spool:
         return chunk
 
     def map(
-        self, function: Callable[[int, Floats], R], rows: int, chunk_rows: int | None = None, margin: int = 0
+        self, function: Callable[[int, Floats], R], chunk_rows: int | None = None, margin: int = 0
     ) -> Iterator[R]:
-        return map_chunks(function, chunks_of(self.between, rows, self.width, chunk_rows, margin))
+        return map_chunks(function, chunks_of(self.between, self.rows, self.width, chunk_rows, margin))
 
     def take(self, rows: Ints) -> Floats:
         if not len(rows):

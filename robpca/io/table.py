@@ -186,7 +186,7 @@ class Table:
         self, function: Callable[[int, Floats], R], chunk_rows: int | None = None, margin: int = 0
     ) -> Iterator[R]:
         """`function(first row, chunk)` for each chunk, in order, on all cores."""
-        return self.store.map(partial(_selected, function, self.selection), self.rows, chunk_rows, margin)
+        return self.store.map(partial(_selected, function, self.selection), chunk_rows, margin)
 
     def select(self, columns: Ints) -> Table:
         """The same rows with only these columns, in this order."""

@@ -163,7 +163,8 @@ def as_frame(data: Any) -> tuple[pd.DataFrame, list[Any]]:
 
 
 def is_arrow(data: Any) -> bool:
-    return hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.DataFrame | pd.Series)
+    column = hasattr(type(data), "dtype") or isinstance(data, pa.ChunkedArray)
+    return hasattr(data, "__arrow_c_stream__") and not (column or isinstance(data, pd.DataFrame))
 
 
 def _labelled(data: Any) -> Any:
