@@ -30,11 +30,11 @@ from robpca.estimators.frames import (
     put_back,
 )
 from robpca.execution.chunks import Chunked, InMemory, Sample, merge
+from robpca.execution.cluster import DaskRows, column_range, is_dask, lazily
 from robpca.execution.runtime import blas_threads_for
 from robpca.execution.seeds import seed_of
 from robpca.execution.timeline import Timeline
 from robpca.io.clock import Clock
-from robpca.io.read import is_dask
 from robpca.io.rows.preprocess import preprocess
 from robpca.io.table import Table
 from robpca.models.baseline import Baseline
@@ -228,7 +228,7 @@ class FittedPCA(TableEstimator):
     def _training(self, X: Any, seconds: Floats | None = None) -> Training:
         """`X` has been through `_checked`. `seconds` are its time stamps."""
         check_request(self.n_components)
-        low, high = dask_support().column_range(X) if is_dask(X) else extremes(X)
+        low, high = column_range(X) if is_dask(X) else extremes(X)
         if not (live := varies(low, high)).any():
             raise InputError("no column varies, so there are no components.")
         source = rows_of(X, live)
@@ -303,14 +303,14 @@ class PCATransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedPC
 def rows_of(X: Any, live: Bools) -> Chunked:
     """These columns of an array or a Dask collection."""
     if is_dask(X):
-        return dask_support().DaskRows.of(X, partial(_live_floats, live))
+        return DaskRows.of(X, partial(_live_floats, live))
     return InMemory(X if live.all() else X[:, live])
 
 
 def by_rows(function: Callable[[Floats], NDArray[Any]], X: Any, width: int, dtype: DTypeLike = float) -> Any:
     """A function of rows, applied chunk by chunk."""
     if is_dask(X):
-        return dask_support().lazily(function, X, width, dtype)
+        return lazily(function, X, width, dtype)
     return (
         np.concatenate(list(InMemory(X).map(lambda _, chunk: function(chunk))))
         if len(X)
@@ -333,9 +333,3 @@ def _prediction_errors(projection: Projection, _: int, X: Floats) -> Floats:
 
 def _live_floats(live: Bools, piece: Any) -> Floats:
     return np.ascontiguousarray(np.asarray(piece)[:, live])
-
-
-def dask_support() -> Any:
-    from robpca.io import distributed  # Dask is an extra
-
-    return distributed

@@ -12,11 +12,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from robpca import pipeline
 from robpca.errors import ConvergenceWarning, InputError, MajorityWarning
-from robpca.estimators.base import PCATransformer, by_rows, dask_support, rows_of, seconds_of
+from robpca.estimators.base import PCATransformer, by_rows, rows_of, seconds_of
 from robpca.estimators.frames import index_of, put_back
 from robpca.execution.chunks import Sample
+from robpca.execution.cluster import DaskRows
 from robpca.execution.timeline import Timeline
-from robpca.io.read import is_dask
 from robpca.models.factor_analysis.model import FactorModel
 from robpca.models.methods import fit_method, pursuit_fit
 from robpca.models.normal import Normal
@@ -127,8 +127,8 @@ class RepairingPCA(PCATransformer):
 
                 put = partial(repairs_in_order(source, timeline, seconds, projection).put, projection)
                 whole = rows_of(values, np.ones(width, bool))
-                if is_dask(values):
-                    return dask_support().lazy_map(whole, put, width)
+                if isinstance(whole, DaskRows):
+                    return whole.lazy_map(put, width)
                 return np.concatenate(list(whole.map(put)))
         return by_rows(projection.repair, values, width)
 
@@ -193,8 +193,8 @@ class RobustPCA(RepairingPCA):
         self.modes_, self._index = verdicts.mode.astype(int), index_of(X)
         self.converged_, self.n_steps_ = (factors.converged, factors.steps) if factors else (True, 0)
         cells = verdicts.cells.row.astype(int), np.flatnonzero(training.live)[verdicts.cells.column]
-        if is_dask(X):
-            self.cell_flags_ = dask_support().lazy_flags(training.job.source, *cells, self.n_features_in_)
+        if isinstance(source := training.job.source, DaskRows):
+            self.cell_flags_ = source.lazy_flags(*cells, self.n_features_in_)
         else:
             self.cell_flags_ = flags_at(*cells, (len(self.modes_), self.n_features_in_))
         if not self.has_majority_:
