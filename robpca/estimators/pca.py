@@ -27,8 +27,7 @@ from robpca.numerics.arrays import Bools, flags_at
 class StandardPCA(PCATransformer):
     """PCA of the centred, scaled table: scikit-learn's `StandardScaler` and `PCA` in one.
 
-    `fit` fills gaps from 5 neighbours or, in a table of over 10,000 rows and up to 100 columns, by
-    regression on the rest of the row.
+    `fit` fills gaps from 5 neighbours or, in a table of over 2,000 rows, by regression on their row.
 
     Parameters
     ----------

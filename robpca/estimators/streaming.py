@@ -14,7 +14,7 @@ from sklearn.base import clone
 from robpca.errors import InputError
 from robpca.estimators.base import PCATransformer, rows_of
 from robpca.estimators.pca import RobustPCA
-from robpca.models.methods import donors_of, filled
+from robpca.models.methods import GapFiller, donors_of
 from robpca.models.projection import Projection
 from robpca.numerics.arrays import Floats, blocks, varies
 from robpca.numerics.choice import check_request
@@ -47,7 +47,7 @@ class StreamingPCA(PCATransformer):
     recalibrate_every : int, optional
         After so many rows, start again from the exact PCA of the last `window` rows.
     window : int
-        How many recent rows are kept. They also fill gaps, from 5 neighbours.
+        How many recent rows are kept. They also help to fill gaps, as in `StandardPCA`.
     random_state : int, numpy generator or None
 
     Attributes
@@ -169,7 +169,9 @@ class StreamingPCA(PCATransformer):
             for earlier in (self._state.mean, *self._recent):
                 earlier[late] = level
             self._seen |= late
-        return filled(donors_of(np.vstack([*self._recent, X]), self._seed()), X)[0] if gaps.any() else X
+        if not gaps.any():
+            return X
+        return GapFiller(donors_of(np.vstack([*self._recent, X]), self._seed()), len(X))(X)[0]
 
     def _updated(self, X: Floats) -> Scatter | Oja:
         retention = 1 - self.forgetting

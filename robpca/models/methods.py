@@ -23,6 +23,7 @@ from robpca.numerics.arrays import (
     Bools,
     Floats,
     Ints,
+    extremes,
     mean_and_deviation,
     row_sums,
     some_rows,
@@ -33,7 +34,7 @@ from robpca.numerics.gaussian import Gaussian
 from robpca.numerics.scatter import Scatter
 
 DONOR_ROWS = 2000  # past this, gaps are filled from a seeded pool of this many rows
-MOST_REGRESSORS = 100  # with more columns, solving for a row's gaps can cost more than finding its neighbours
+MOST_REGRESSED = 100  # gaps in the average row; solving for more can cost more than finding its neighbours
 RIDGE = 1e-3  # of a column's variance, since a relation that is exact in the sample may not be so elsewhere
 
 # Cleans any rows as a method would: their values with no gap left, and which of them to fit on.
@@ -161,25 +162,40 @@ def _fill_and_drop(forest: Forest, donors: Donors, X: Floats) -> tuple[Floats, B
     return filled(donors, X)[0], forest.scores(X) <= forest.cut
 
 
+@dataclass(frozen=True)
+class GapFiller:
+    """How standard PCA fills gaps: from neighbours, or in many rows by regression on the rest of the row.
+
+    That is learnt from the donors, once they have filled each other, and costs a fraction of a search.
+    """
+
+    donors: Donors
+    rows: int  # that are to be filled in all
+
+    def __call__(self, X: Floats) -> tuple[Floats, Bools]:
+        gaps = np.isnan(X)
+        if not gaps.any() or self._regression is None:
+            return filled(self.donors, X)
+        # Within the donors' range, so that one absurd value does not spread into the rest of its row.
+        gaussian, low, high = self._regression
+        return np.where(gaps, gaussian.expected(X).clip(low, high), X), row_sums(gaps) < X.shape[1]
+
+    @cached_property
+    def _regression(self) -> tuple[Gaussian, Floats, Floats] | None:
+        pool = self.donors.values
+        if self.rows <= DONOR_ROWS or np.isnan(pool).sum() > MOST_REGRESSED * len(pool):
+            return None
+        X, kept = filled(self.donors, pool)
+        if kept.sum() < 2:
+            return None
+        return Gaussian.of(X[kept], self.donors.unit, np.full(X.shape[1], RIDGE)), *extremes(X)
+
+
 def standard_cleaner(source: Chunked, sample: Sample, seed: int) -> Cleaner:
     donors = donors_of(sample.values, seed)
     if np.isnan(sample.values).all(axis=0).any():  # a column's few readings all lie outside the sample
         donors = replace(donors, mean=column_moments(source, sample)[0])
-    return partial(filled, donors)
-
-
-def _standard(source: Chunked, sample: Sample, seed: int) -> Cleaner:
-    """Past the sample, regression on the rest of the row costs a fraction of a search for neighbours."""
-    by_neighbours, width = standard_cleaner(source, sample, seed), sample.values.shape[1]
-    if sample.whole or width > MOST_REGRESSORS:
-        return by_neighbours
-    X, kept = by_neighbours(sample.values)
-    return partial(_regressed, Gaussian.of(X[kept], mean_and_deviation(X)[1], np.full(width, RIDGE)))
-
-
-def _regressed(gaussian: Gaussian, X: Floats) -> tuple[Floats, Bools]:
-    gaps = np.isnan(X)
-    return np.where(gaps, gaussian.expected(X), X) if gaps.any() else X, row_sums(gaps) < X.shape[1]
+    return GapFiller(donors, source.rows)
 
 
 def _zscore_knn(source: Chunked, sample: Sample, seed: int) -> Cleaner:
@@ -193,5 +209,5 @@ def _isolation_forest(source: Chunked, sample: Sample, seed: int) -> Cleaner:
     return partial(_fill_and_drop, forest, donors_of(sample.values, seed))
 
 
-_CLEANERS = {"zscore-knn": _zscore_knn, "isolation-forest": _isolation_forest, "standard": _standard}
+_CLEANERS = {"zscore-knn": _zscore_knn, "isolation-forest": _isolation_forest, "standard": standard_cleaner}
 METHODS = ("robust", "pcp", *_CLEANERS)

@@ -1,19 +1,36 @@
-"""Mahalanobis distance of rows with gaps, and each column's part in it."""
+"""The Gaussian conditional: what a row's other cells say of its gaps, and of each cell in turn."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import scipy
 
-from robpca.numerics.arrays import Floats, Ints, blocks, leading_axes, row_sums
+from robpca.numerics.arrays import BLOCK_CELLS, Bools, Floats, Ints, blocks, leading_axes, row_sums
 
 LEAST_VARIANCE = 1e-8  # of a direction, where each column has 1
 FARTHEST = 1e6  # deviations; keeps squares finite
 MOST_AXES = 100  # of a table with too few rows for its columns
 MANY_GAPS = 40  # in a row: from here on, one Cholesky solve a row is quicker than a stack of LU solves
+
+
+def alike_in_gaps(
+    gaps: Bools, width: Callable[[int], int], cells: int = BLOCK_CELLS
+) -> Iterator[tuple[Ints, Ints]]:
+    """Blocks of rows that each lack as many columns, and those columns: their conditionals make one stack.
+
+    `width` gives the cells of memory that a row with so many gaps takes.
+    """
+    lacking = row_sums(gaps).astype(int)
+    for count in np.flatnonzero(np.bincount(lacking)).tolist():
+        alike = np.flatnonzero(lacking == count)
+        for part in blocks(len(alike), width(count), cells):
+            rows = alike[part]
+            columns = np.flatnonzero(gaps[rows]) % gaps.shape[1] if count else rows[:0]
+            yield rows, columns.reshape(len(rows), count)
 
 
 @dataclass(frozen=True)
@@ -97,15 +114,15 @@ class Gaussian:
         with np.errstate(over="ignore"):
             Z = np.clip((X - self.mean) / self.scale, -FARTHEST, FARTHEST)
         Z[gaps] = 0.0
-        pull, lacking = self._pull(Z), row_sums(gaps).astype(int)
+        pull, needy = self._pull(Z), row_sums(gaps) > 0
         # A gap takes the value that brings its row nearest, which is the same as leaving it out.
-        for count in np.unique(lacking[lacking > 0]).tolist():
-            alike = np.flatnonzero(lacking == count)
-            for part in blocks(len(alike), count * (len(self.axes) if self.rest else count)):
-                rows = alike[part]
-                at = rows[:, None], np.nonzero(gaps[rows])[1].reshape(-1, count)
-                Z[at] = -self._solved(at[1], pull[at][..., None])[..., 0]
-        pull[lacking > 0] = self._pull(Z[lacking > 0])
+        for rows, columns in alike_in_gaps(
+            gaps, lambda count: count * (len(self.axes) if self.rest else count)
+        ):
+            if columns.size:
+                at = rows[:, None], columns
+                Z[at] = -self._solved(columns, pull[at][..., None])[..., 0]
+        pull[needy] = self._pull(Z[needy])
         return Z, pull
 
     def _solved(self, columns: Ints, pull: Floats) -> Floats:

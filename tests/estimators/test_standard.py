@@ -10,6 +10,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from benchmarks.scenarios import SCENARIOS, Scenario, make
 from robpca import InputError, KNNImputer, PursuitPCA, RobustPCA, StandardPCA
 from robpca.execution.chunks import sample_rows
+from robpca.models.methods import DONOR_ROWS
+from robpca.numerics.arrays import spread_sample
 from robpca.numerics.components import subspace_angle
 from tests.awkward import awkward_tables
 
@@ -150,3 +152,17 @@ def test_gaps_in_a_long_table_hardly_move_the_components(rare):
     assert subspace_angle(whole.components_, pca.components_[:, :10]) < 1.5
     np.testing.assert_allclose(pca.explained_variance_, whole.explained_variance_, rtol=0.03)
     np.testing.assert_allclose(pca.mean_, np.nanmean(gappy, axis=0), rtol=0.01)
+
+
+def test_regression_keeps_the_variance_of_a_table_with_many_gaps():
+    X = make(Scenario(5000, 60, 4), 0).X
+    gappy = np.where(np.random.default_rng(1).random(X.shape) < 0.4, np.nan, X)
+    whole, pca = StandardPCA(4).fit(X), StandardPCA(4).fit(gappy)
+    np.testing.assert_allclose(pca.scale_, whole.scale_, rtol=0.04)
+
+
+def test_an_absurd_value_does_not_spread_into_the_gaps_of_its_row():
+    X = make(Scenario(5000, 10, 2), 0).X
+    gappy, row = X.copy(), np.setdiff1d(np.arange(5000), spread_sample(5000, DONOR_ROWS, 0))[0]
+    gappy[row, 0], gappy[row, 1:5] = 1e12, np.nan
+    np.testing.assert_allclose(StandardPCA(2).fit(gappy).scale_[1:], X.std(axis=0)[1:], rtol=0.01)
