@@ -24,7 +24,7 @@ from robpca.wording import listing, printable
 
 from .options import CLUSTER, take
 
-CANNOT, CLOSED_PIPE = 2, 141
+CANNOT, CLOSED_PIPE = 2, 141  # exit statuses; the second is a shell's for SIGPIPE
 QUIET_SECONDS = 1.0  # work shorter than this shows no progress
 INSIST_SECONDS = 0.2
 STOPS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-SCHEMA = 1
+SCHEMA = 1  # it rises only when a key goes or changes its meaning
 
 
 def document(**sections: Any) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from robpca.wording import listing
 
 from .screen import Screen
 
-MOST_EPISODES, MOST_DETAILED = 15, 5
+MOST_EPISODES, MOST_DETAILED = 15, 5  # to fit one screen
 
 
 def show_monitoring(table: Table, result: Monitoring, *written: Path | None) -> None:

@@ -9,7 +9,7 @@ from robpca.wording import listing
 
 from .screen import STYLES, Screen, text
 
-MOST_CHANGES = 15
+MOST_CHANGES = 15  # to fit one screen
 
 
 def show_changes(result: Changes, *written: Path | None) -> None:

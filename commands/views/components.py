@@ -16,7 +16,7 @@ from robpca.wording import component_names, listing, percent
 
 from .screen import Screen
 
-MOST_COMPARED, MOST_LOADINGS = 4, 20
+MOST_COMPARED, MOST_LOADINGS = 4, 20  # to fit one screen
 
 
 def strongest(names: Sequence[str], axis: Floats, most: int = 2) -> str:

@@ -13,7 +13,7 @@ from robpca.wording import amount, percent
 from .components import show_segments
 from .screen import Screen
 
-MOST_LOADINGS, MOST_DISTANCES = 8, 6
+MOST_LOADINGS, MOST_DISTANCES = 8, 6  # to fit one screen
 
 
 def show(analysis: Analysis, findings: Sequence[Finding]) -> None:

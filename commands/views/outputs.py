@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from robpca.gate.rehearsal import Rehearsal
     from robpca.models.saved import Saved
 
-MOST_FAULTS = 5
+MOST_FAULTS = 5  # to fit one screen
 
 
 def show_cleaning(result: Cleaning, *written: Path | None) -> None:

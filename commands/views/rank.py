@@ -11,7 +11,7 @@ from robpca.wording import amount, percent
 
 from .screen import Screen
 
-MOST_VALUES, MOST_COLUMNS = 12, 5
+MOST_VALUES, MOST_COLUMNS = 12, 5  # to fit a line or two
 
 
 def show(analysis: Analysis) -> None:

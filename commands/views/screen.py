@@ -17,7 +17,7 @@ from robpca.wording import count, printable
 
 from ..shell import before_output, take_replaced
 
-WIDEST = 120
+WIDEST = 120  # characters; longer lines are hard to read
 USUAL_HEIGHT, LEAST_HEIGHT = 40, 24  # lines: of a screen that cannot be measured; of any
 STYLES = {"error": "bold red", "warning": "bold yellow", "info": "cyan", "ok": "bold green"}
 

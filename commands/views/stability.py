@@ -11,7 +11,7 @@ from robpca.wording import percent
 
 from .screen import Screen
 
-MOST_INTERVALS = 3
+MOST_INTERVALS = 3  # loadings that fit on a line
 
 
 def _weakness(component: ComponentStability, result: Stability) -> str:

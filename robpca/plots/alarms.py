@@ -15,7 +15,7 @@ from robpca.numerics.arrays import spread_sample
 from robpca.plots import style
 from robpca.plots.style import BLUE, GREEN, INK, LIMIT, RED, axes, legend, styled
 
-MOST_BARS, MOST_SIGNALS, LEAST_MARGIN = 12, 4, 30
+MOST_BARS, MOST_SIGNALS, LEAST_MARGIN = 12, 4, 30  # as many as stay legible; rows around an episode
 
 
 @styled

@@ -30,7 +30,7 @@ from robpca.plots.style import (
 )
 from robpca.wording import amount, listing, time_unit, with_unit
 
-MOST_RINGS, MOST_SHADED = 300, 100
+MOST_RINGS, MOST_SHADED = 300, 100  # more would hide the signal
 
 
 def _position(columns: Sequence[str], column: str) -> int:

@@ -32,6 +32,7 @@ from robpca.plots.style import (
 from robpca.wording import component_names, percent
 
 ARROW = {"arrowstyle": "-|>", "shrinkA": 0, "shrinkB": 0}
+# Past these, labels and marks run into each other.
 MOST_ARROWS, MOST_BARS, MOST_HEATED, MOST_NUMBERED, MOST_RINGS = 8, 30, 12, 10, 200
 
 

@@ -15,7 +15,7 @@ from robpca.plots.colouring import Colouring
 from robpca.plots.sources import Source, fitted_of, rows_of
 from robpca.plots.style import INK, axes, legend, styled
 
-MOST_LINES, MOST_OUTLYING, MOST_CHANNELS = 150, 20, 2000
+MOST_LINES, MOST_OUTLYING, MOST_CHANNELS = 150, 20, 2000  # more only darken the picture
 
 
 @styled

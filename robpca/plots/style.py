@@ -36,8 +36,8 @@ SERIES = (BLUE, ORANGE, GREEN, PURPLE, SKY, RED, INK, YELLOW)
 # Of modes, in plots and on the page. None is warm, since those colours mean faults.
 MODE_COLOURS = (BLUE, SKY, GREEN, "#332288", "#999933", PURPLE)
 MARKERS = "os^DvPX*"
-SIZE = (5.6, 3.3)
-MOST_POINTS, MOST_DOTS = 1200, 3000
+SIZE = (5.6, 3.3)  # inches: two stand side by side on the page
+MOST_POINTS, MOST_DOTS = 1200, 3000  # of a line, about one for each pixel; of a scatter plot
 DOTS: dict[str, Any] = {"linewidths": 0, "rasterized": True}
 LIMIT: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 0.9}
 CJK_FONTS = (

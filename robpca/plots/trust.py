@@ -22,7 +22,7 @@ from robpca.plots.style import (
     styled,
 )
 
-MOST_CURVES = 6
+MOST_CURVES = 6  # as many as can be told apart by colour
 
 
 @styled

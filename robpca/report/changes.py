@@ -10,7 +10,7 @@ from robpca.diagnosis.changes.study import Study
 from robpca.report.figures import Picture
 from robpca.report.pages import options_of, render
 
-MOST_PLOTTED = 60
+MOST_PLOTTED = 60  # each plot adds to the page's size and time
 
 
 def changes_page(result: Study) -> str:

@@ -21,7 +21,7 @@ from robpca.report.sentences import places
 from robpca.report.states import holes
 from robpca.wording import amount, listing, time_unit, with_unit
 
-MOST_COLUMNS, MOST_NEIGHBOURS = 3, 2
+MOST_COLUMNS, MOST_NEIGHBOURS = 3, 2  # signals that one small chart can hold
 VOUCHES = 0.5  # the least correlation of a neighbour
 LEAST_MARGIN = 30  # rows or channels on each side
 MOST_ROWS, MOST_DOTS, MOST_MARKED = 2400, 300, 100

@@ -24,7 +24,7 @@ from robpca.report.row_axis import RowAxis
 from robpca.report.states import States
 from robpca.wording import amount
 
-MOST_BYTES = 2_900_000
+MOST_BYTES = 2_900_000  # so that the page can be mailed
 # What a page holds at most. If it is still too large, as with very long names, it holds less of each.
 MOST_COLUMNS, MOST_FINDINGS, MOST_LISTED, CHART_BYTES = 2000, 700, 8000, 1_200_000
 CHART_CELLS = 8_000_000  # that the close-ups may read and predict, which takes a few seconds

@@ -24,7 +24,7 @@ from robpca.monitoring.report import Monitoring
 from robpca.plots.alarms import episode_signals, signals_shown
 from robpca.plots.style import SIZE, settings
 
-MOST_COMPARED, MOST_EPISODES = 3, 4
+MOST_COMPARED, MOST_EPISODES = 3, 4  # components and episodes that get a plot each
 LONGEST_STEM = 80  # bytes, well within the 255 of a file name
 
 

@@ -24,7 +24,7 @@ from robpca.report import figures
 from robpca.report.figures import Picture
 from robpca.wording import component_names
 
-MOST_COLUMNS = 24
+MOST_COLUMNS = 24  # that get a file each, so that a wide table does not flood the folder
 
 Tables = dict[Path, Iterable[pd.DataFrame | pa.Table]]
 

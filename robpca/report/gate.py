@@ -12,7 +12,7 @@ from robpca.plots.gate import against_baseline
 from robpca.report.figures import Picture
 from robpca.report.pages import render
 
-MOST_PLOTTED = 20
+MOST_PLOTTED = 20  # each plot adds to the page's size and time
 
 
 def gate_page(results: Mapping[str, GateResult | str]) -> str:
