@@ -375,3 +375,17 @@ def test_a_light_sensor_that_halves_is_named_and_not_the_one_beside_it(public_da
     found = robpca.changes(path, at="2024-08-02 09:00", start="2024-07-15", end="2024-08-03 20:00")
     assert set(listed(found)) == {"PAR (µmol/m²/s)", "max. PAR (µmol/m²/s)"}
     assert found.changes[0].onset.at_start
+
+
+@pytest.mark.parametrize("every", [1, 30])
+def test_a_relation_holds_though_noise_or_gaps_hide_the_short_steps(every):
+    rng, row = np.random.default_rng(0), np.arange(2 * ROWS)
+    X = np.sin(row / 100)[:, None] + rng.normal(size=(2 * ROWS, 4)) * [
+        0.02 if every > 1 else 0.4,
+        0.4,
+        0.4,
+        0.4,
+    ]
+    X[ROWS:, 0] *= -1
+    X[row % every > 0, 0] = np.nan
+    assert listed(robpca.changes(pd.DataFrame(X, columns=list("abcd")), at=ROWS + 1)) == {"a": "relation"}

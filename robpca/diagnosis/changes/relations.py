@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from robpca.diagnosis.changes.signals import Signals
-from robpca.diagnosis.changes.walk import Walk
+from robpca.diagnosis.changes.walk import MIDDLE_SCALE, Walk
 from robpca.diagnosis.changes.wander import PARTS, Contrast, Evidence
 from robpca.faults.instruments import channels
 from robpca.faults.regression import RIDGE
@@ -24,6 +24,7 @@ MOST_PARTNERS = 3  # that a sentence can name
 MOST_BLAMED, BLAME_CELLS = 12, 6_000_000  # rounds, and the cells that all of them may go through
 CURVED = 0.3  # share of a predicted move by which a straight line may be off
 PREDICTED = 0.8  # the most that is left of a column's deviation, if it has a relation to lose
+STEPS_LEFT = 0.5  # the same, of its longer steps, which are few enough to fit by chance
 PARTNER = 0.25  # of the largest part in a prediction
 TOGETHER = 1.5  # times what any one of its channels explains, for a whole instrument to be suspect
 TWIN = 0.9  # share of what the blamed column explains that makes another as likely
@@ -117,11 +118,9 @@ class _Regressions:
         # A gain shows most where the column is highest, but it began where the residual first strayed.
         swings = contrast.swings(self.level) | contrast.strayed_before(self.level)
         self.by_level = (self.level.strength > 1) & ~((wider > 1) & swings)
-        # Any two series that walk seem related. A true relation also explains their short steps.
-        step = Walk.of(RunningSums((before - centre) / self.scale), in_order).step
-        self.predicted = (contrast.scale < PREDICTED * self.scale) & (
-            (contrast.walk.step * contrast.scale < step * self.scale) | (not in_order)
-        )
+        walk = Walk.of(RunningSums((before - centre) / self.scale), in_order)
+        spurious = _adds_to_steps(contrast.walk.steps * contrast.scale, walk.steps * self.scale) & in_order
+        self.predicted = (contrast.scale < PREDICTED * self.scale) & ~spurious
         squares = [np.mean(zero_gaps(own / self.scale) ** 2, axis=0) for own in self.residuals]
         self.explained = np.maximum((squares[1] - squares[0]) * self.model.diagonal, 1e-9)
         self.instrument, self.in_concert = signals.instrument[columns], np.zeros(len(columns), bool)
@@ -184,6 +183,13 @@ class _Regressions:
             self.columns[most[weights[most] > PARTNER * weights.max()]],
             None,
         )
+
+
+def _adds_to_steps(residual: Floats, own: Floats) -> Bools:
+    """Any two series that walk seem related. A true relation also explains their steps: the shortest, or
+    where noise hides those, much of the longer ones.
+    """
+    return (residual[0] >= own[0]) & (residual[MIDDLE_SCALE] > STEPS_LEFT * own[MIDDLE_SCALE])
 
 
 def _side_by_side(angles: Floats) -> Floats:

@@ -11,10 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from robpca.numerics.arrays import Floats, Ints, extremes, mean_and_deviation, zero_gaps
+from robpca.numerics.arrays import Floats, Ints, extremes, zero_gaps
 from robpca.numerics.moments import RunningSums
 
 SCALES = np.array([48, 24, 12, 6, 3])  # stretches to a period
+MIDDLE_SCALE = 2  # the position of the longest of which a period has enough to measure it well
 PAIRS = 100  # of neighbouring stretches at each scale, so that they overlap even at the finest
 DOUBT = (
     0.02  # the chance that a scale's few independent stretches understate the rate by more than is allowed
@@ -30,7 +31,7 @@ class Walk:
 
     rows: int  # that it was measured on
     length: int  # of a stretch at the finest scale
-    step: Floats  # the root mean square step between the means of two such stretches
+    steps: Floats  # (scales, series) the root mean square step from one stretch's mean to the next; or NaN
     rate: Floats  # the variance that it may gain with each row, beyond the period
 
     @classmethod
@@ -41,8 +42,9 @@ class Walk:
         rates, freedom = squares * 3 * lengths / (2 * lengths**2 + 1), sums.rows / lengths - 1
         least = extremes(rates * freedom / special.chdtri(freedom, 1 - DOUBT))[0]
         # What the rate lost from the finest scale on, it goes on losing. `least` errs high, hence twice over.
-        kept = np.minimum(least / np.maximum(rates[0], np.finfo(float).tiny), 1)
-        return cls(sums.rows, int(lengths[0, 0]), np.sqrt(squares[0]), zero_gaps(least * kept**2) * in_order)
+        finest = rates[np.isnan(rates).argmin(axis=0), np.arange(rates.shape[1])]
+        kept = np.minimum(least / np.maximum(finest, np.finfo(float).tiny), 1)
+        return cls(sums.rows, int(lengths[0, 0]), np.sqrt(squares), zero_gaps(least * kept**2) * in_order)
 
     def reach(self, start: Ints, stop: Ints | int) -> Floats:
         """How far the mean of these later rows may lie from the period's."""
@@ -54,7 +56,7 @@ class Walk:
 
 
 def _mean_square_step(sums: RunningSums, length: int) -> Floats:
-    """Twice the Allan variance."""
+    """Twice the Allan variance. NaN for a series that is too sparse for stretches so short."""
     middle = np.unique(np.linspace(length, sums.rows - length, PAIRS).astype(int))[:, None]
     steps = sums.between(middle, middle + length).mean - sums.between(middle - length, middle).mean
-    return mean_and_deviation(steps**2)[0]
+    return RunningSums(steps**2).since(0).mean

@@ -116,7 +116,7 @@ class Contrast:
         strength = np.abs(now.mean) * self.scale / (limit * self.scale + allowance)
         settled = np.abs(now.mean) > SETTLED * self._unrest(start, stop)
         walked = np.abs(now.mean) <= self.walk.reach(start, stop)
-        jumped = self._jump(start) * np.sign(now.mean) > JUMP * self.walk.step
+        jumped = self._jump(start) * np.sign(now.mean) > JUMP * self.walk.steps[0]
         return self._evidence(start, stop, strength * settled * (jumped | ~walked), gradual)
 
     def spread(self, allowance: Floats | float = 1.0) -> Evidence:
