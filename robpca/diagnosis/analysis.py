@@ -101,10 +101,19 @@ class Analysis:
 
     @cached_property
     def results(self) -> Results:
+        return self._run(scored=False)
+
+    def _scored_results(self) -> Results:
+        """With the scores of outliers, unless the table has been scanned already."""
+        if "results" not in vars(self):
+            self.results = self._run(scored=True)
+        return self.results
+
+    def _run(self, scored: bool) -> Results:
         sample = self.sample
         filled = self._standard_cleaner(sample.values)[0] if sample.whole else None
         census = CensusTaker(sample.rows, filled, bool(self.fitted.gaps.any()))
-        return pipeline.run(self.job, sample, self.settings.scale, census)
+        return pipeline.run(self.job, sample, self.settings.scale, census, scored)
 
     # The chosen method's components, and how many to keep.
 
@@ -243,7 +252,7 @@ class Analysis:
     ) -> Outliers:
         """The arguments are those of `find_outliers`."""
         return detect(
-            self.subject, self.job, self.sample, lambda: self.results, method, threshold, contamination
+            self.subject, self.job, self.sample, self._scored_results, method, threshold, contamination
         )
 
 

@@ -17,6 +17,7 @@ from robpca.io.table import Table, TableSummary
 from robpca.models.detectors import MAD_LIMIT, Z_LIMIT, Forest
 from robpca.models.judgement import Judgement
 from robpca.models.methods import column_moments
+from robpca.models.scan import Scores
 from robpca.numerics.arrays import Bools, Floats, Ints, median_and_spread, row_sums, spread_sample
 from robpca.pipeline import Job, Results
 
@@ -145,16 +146,16 @@ def detect(
 
 
 def robust_outliers(subject: Subject, job: Job, results: Results) -> Outliers:
-    """The pipeline's verdicts, with the scores and expected values that it does not keep."""
     rule = "cells that neither their row nor their neighbours in time predict, and rows that do not belong"
-    scored = job.without(results.faults).judge(results.model, _robust)
+    verdicts, cells = results.verdicts, results.verdicts.cells
+    scores = verdicts.scores or job.without(results.faults).judge(results.model, _scores)
+    places = cells.row.astype(int), cells.column.astype(int)
+    scored = Scored(scores.outlyingness, verdicts.row_flags, *places, scores.value, scores.expected, scores.z)
     return Outliers("robust", rule, subject.table.summary(), subject.fitted, scored)
 
 
-def _robust(first: int, judged: Judgement) -> Scored:
-    bad, (row, column) = judged.bad, np.divmod(judged.bad.at, judged.values.shape[1])
-    cells = row + first, column, judged.values.take(bad.at), bad.expected, judged.z
-    return Scored(judged.outlyingness, judged.row_flags, *cells)
+def _scores(_: int, judged: Judgement) -> Scores:
+    return Scores.of(judged)
 
 
 def _distance(centre: Floats, spread: Floats, limit: float, first: int, X: Floats) -> Scored:
