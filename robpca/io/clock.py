@@ -7,8 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
+from robpca.durations import DAY, MINUTE
 from robpca.io.values.cells import TICKS
-from robpca.io.values.times import DAY, Spelling
+from robpca.io.values.times import Spelling
 from robpca.numerics.arrays import Floats, Ints
 from robpca.wording import amount, duration
 
@@ -33,7 +34,7 @@ class Clock:
     @cached_property
     def _unit(self) -> str:
         known = self.seconds[~np.isnan(self.seconds)]
-        sizes = {"D": DAY, "m": 60, "s": 1} if self.kind == "date" else {"m": 60, "s": 1}
+        sizes = {"D": DAY, "m": MINUTE, "s": 1} if self.kind == "date" else {"m": MINUTE, "s": 1}
         whole = next(
             (unit for unit, size in sizes.items() if (np.rint(known / size) * size == known).all()), ""
         )

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 
 from robpca.errors import InputError
 
-MAX_COLUMNS = 100_000
+MAX_COLUMNS = 100_000  # each costs time and memory, however few the rows
 MAX_LINE = 4_000_000  # characters
 BY_MODE = "mode"  # for `by`: the modes that are found, unless a column has this name
 SHAPES = ("wide", "long", "stacked", "pairs", "sheets")

@@ -43,7 +43,7 @@ from robpca.io.values.times import Spelling, joined, likeliest
 from robpca.numerics.arrays import Bools, Floats
 from robpca.wording import count, listing
 
-READ_BYTES = 1 << 18
+READ_BYTES = 1 << 18  # at most, so that a fast writer gets its answers in batches
 LATE = "its time is unreadable, or before that of the last row. Send the readings in time order"
 
 

@@ -89,3 +89,31 @@ def test_a_copy_keeps_the_shape(cli, tmp_path):
     copy = pd.read_csv(tmp_path / "copy.csv")
     pd.testing.assert_frame_equal(copy.drop(42), rows.drop(42))
     assert copy.Result[42] == pytest.approx(LONG.Result[42], abs=2)
+
+
+def test_a_measured_wavelength_is_no_axis():
+    rows = pd.DataFrame({"Sample": NUMBER, "Wavelength": LONG.Result + 800, "Power": LONG.Result / 7})
+    assert read(rows).rows == len(rows)
+
+
+def test_a_decimal_comma_in_the_one_column_of_numbers():
+    assert_same(read_table(io.StringIO(LONG.to_csv(sep=";", decimal=",", index=False))), WIDE)
+
+
+def test_a_result_that_fails_its_specification_is_a_reading():
+    assert_same(read(LONG.assign(Status=np.where(LONG.Result > 51, "Fail", "Pass"))), WIDE)
+
+
+@pytest.mark.parametrize("rows", [LONG, long(history(60)).rename(columns={"Value": "Result"})])
+def test_the_sign_of_a_limit_in_a_column_of_its_own(rows):
+    low = rows.Result < 48
+    table = read(rows.assign(Result=rows.Result.clip(48), Qualifier=np.where(low, "<", "")))
+    assert sum(len(own.row) for own in table.censored.values()) == low.sum() > 0
+
+
+def test_one_sample_against_a_model(cli, save, tmp_path):
+    cli.json("fit", save(LONG.to_csv(index=False).encode()), "-o", "m")
+    cli.json(
+        "transform", save(LONG[4:8].to_csv(index=False).encode()), "--model", "m", "-o", tmp_path / "t.csv"
+    )
+    assert pd.read_csv(tmp_path / "t.csv").PC1.notna().tolist() == [True]

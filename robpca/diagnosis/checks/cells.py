@@ -18,7 +18,7 @@ from robpca.numerics.spans import spans_of, within
 from robpca.pipeline import Results
 from robpca.wording import amount, count, listing
 
-MOST_COMPANIONS = 100
+MOST_COMPANIONS = 100  # columns that are compared with each, which keeps a wide table quick
 
 
 def spikes(subject: Subject, results: Results, shares: Shares) -> Iterator[Finding]:

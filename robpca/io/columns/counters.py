@@ -16,7 +16,7 @@ COUNTER_NAME = (
     r"(unnamed: \d+|#|n[or]\.?|index|idx|id|row|record|rec|sample|obs|observation|scan|number)"
     r"( ?_?(n[or]\.?|id|number|#))?$"
 )
-LEAST_STEPS = 10
+LEAST_STEPS = 10  # fewer may all be 1 by chance
 
 
 def is_counter(values: Floats, layout: Layout, position: int) -> bool:

@@ -22,7 +22,7 @@ from robpca.io.values.quantities import unit_throughout
 from robpca.io.values.times import Spelling, joined, spellings, undated
 
 TEXT = pa.string()
-SAMPLE_ROWS = 300
+SAMPLE_ROWS = 300  # show what a column holds, and cost little
 MOST_STATUS_WORDS = 8  # a column with more distinct words than this, and few numbers, is text
 
 

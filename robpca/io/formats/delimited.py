@@ -31,8 +31,8 @@ ENCODINGS += ["cp1252", "cp1251", "cp1253", "cp1254", "gb18030", "cp932"]
 # The lines that say something of the encoding. Rows of digits would drown them, and a lone é, ° or µ is
 # as like a letter of any other alphabet.
 TELLING = re.compile(rb"[\x80-\xff][^ ]?[\x80-\xff]")
-ENCODING_BYTES = 8_000_000
-BLOCK_CHARACTERS = 4_000_000
+ENCODING_BYTES = 8_000_000  # the first accent may come far down, in a note
+BLOCK_CHARACTERS = 4_000_000  # enough to keep a core busy, and little memory
 LEAST_BLOCK_ROWS = 100  # a block costs something for each column, so a wide one must not be short
 LONGEST_CELL_LINES = 50
 PADDING = bytes(8)  # no text has so many NULs in a row, but a logger that lost power leaves them

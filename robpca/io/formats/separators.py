@@ -15,7 +15,7 @@ from robpca.io.options import MAX_LINE
 
 # Each with a head start. A tab, semicolon or bar is seldom there by accident; a comma or a space may be.
 SEPARATORS = {"\t": 0.25, ";": 0.2, "|": 0.15, ",": 0.05, " ": 0.0}
-SAMPLE_LINES, SAMPLE_CHARACTERS = 30, 2000
+SAMPLE_LINES, SAMPLE_CHARACTERS = 30, 2000  # enough to show a pattern, however wide the table
 # No cell between spaces has this, unless it marks thousands. The space is then that of a stamp.
 BETWEEN_COMMAS = re.compile(r",(?!\d{2,3},\d{3}\b)[^\s,]*,")
 QUOTED = r'"(?:[^"]++|"")*+"'
@@ -79,10 +79,12 @@ def _merit(sample: Sequence[str], sep: str) -> float:
         return 0.0
     head = Head(divided)
     data = head.data & ~head.like(r"[\t;|]")  # the start of a row would pass for a date
-    data_share = data.sum() / max(head.filled.sum(), 1)
+    # The digits after a decimal comma would pass for data, beside one cell that holds all the others.
+    hidden = sum(cell.count(";") + cell.count("\t") for row in divided for cell in row) if sep == "," else 0
+    data_share = data.sum() / max(head.filled.sum() + hidden, 1)
     cut_short = max(map(len, sample)) > SAMPLE_CHARACTERS
     agreement = 1.0 if cut_short else max(Counter(map(len, divided)).values()) / len(rows)
-    return (data_share + SEPARATORS[sep]) * (2 + agreement)
+    return (data_share + SEPARATORS[sep] * (1 if data.any() else 0.5)) * (2 + agreement)
 
 
 def _is_one_column(lines: Sequence[str], sep: str) -> bool:

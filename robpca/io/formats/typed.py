@@ -20,7 +20,7 @@ from robpca.io.options import ReadOptions, refuse_width
 from robpca.io.values.cells import seconds
 from robpca.numerics.arrays import BLOCK_CELLS, blocks
 
-LEAST_BLOCK_ROWS = 256
+LEAST_BLOCK_ROWS = 256  # a block costs something for each column, so a wide one must not be short
 
 
 def _grid(
@@ -86,7 +86,7 @@ def _stored_index(schema: pa.Schema) -> list[int]:
     return [i for i, name in enumerate(schema.names) if name in index]
 
 
-def _block_cells(width: int) -> int:
+def block_cells(width: int) -> int:
     return max(BLOCK_CELLS, LEAST_BLOCK_ROWS * width)
 
 
@@ -104,7 +104,7 @@ def open_parquet(stream: IO[bytes], options: ReadOptions) -> Grid:
     if _has_recent_int96(file):
         file = opened(coerce_int96_timestamp_unit="ns")
     names = file.schema_arrow.names
-    batches = file.iter_batches(_block_cells(len(names)) // max(len(names), 1), use_threads=False)
+    batches = file.iter_batches(block_cells(len(names)) // max(len(names), 1), use_threads=False)
     return _arrow_grid(file.schema_arrow, map(pa.table, batches), options)
 
 
@@ -136,7 +136,7 @@ def open_npy(stream: IO[bytes], options: ReadOptions) -> Grid:
 def open_frame(data: Any, options: ReadOptions) -> Grid:
     if is_arrow(data):
         table = pa.table(data)
-        parts = blocks(len(table), table.num_columns, _block_cells(table.num_columns))
+        parts = blocks(len(table), table.num_columns, block_cells(table.num_columns))
         return _arrow_grid(table.schema, (table[rows] for rows in parts), options)
     data = _labelled(data)
     frame, names = as_frame(data)
@@ -145,7 +145,7 @@ def open_frame(data: Any, options: ReadOptions) -> Grid:
     saved = data if isinstance(data, pd.DataFrame) else frame.set_axis(names, axis=1)
     loaders = (
         partial(Block, frame_cells(frame.iloc[rows]), saved=saved.iloc[rows])
-        for rows in blocks(len(frame), width, _block_cells(width))
+        for rows in blocks(len(frame), width, block_cells(width))
     )
     return _grid(names, range(levels), loaders, options)
 

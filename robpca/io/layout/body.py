@@ -12,7 +12,7 @@ from robpca.io.layout.head import Head
 from robpca.io.values.stamps import DATE
 from robpca.io.values.units import RULE, UNIT
 
-NO_HEADER = -1
+NO_HEADER = -1  # the row before the first, so that the data start at 0
 MOST_DETAIL_LINES = 5  # that look like data, above the names
 MOST_HEADER_LINES = 20
 

@@ -69,8 +69,10 @@ def is_prose(cells: Sequence[str]) -> bool:
 def _is_preamble(head: Head, body: Body, row: int, first: int, spaced: bool) -> bool:
     """Whether a line of words is a sentence, or one of several of any length, and so holds no names."""
     cells, under = head.text(row), [own for own in range(row + 1, first) if head.filled[own].any()]
-    misfit = len(cells) - bool(spaced and re.match(MARKER, cells[0])) != body.length
-    cut_up = any(cell.count("(") != cell.count(")") or (misfit and cell.count(" ") > 2) for cell in cells)
+    other_width = len(cells) - bool(spaced and re.match(MARKER, cells[0])) != body.length
+    cut_up = any(
+        cell.count("(") != cell.count(")") or (other_width and cell.count(" ") > 2) for cell in cells
+    )
     if is_prose(cells) and (spaced or cut_up):
         return True
     if spaced and ("=" in cells or (abs(len(cells) - body.length) > 1 and head.data[row].sum() > 1)):
@@ -78,7 +80,7 @@ def _is_preamble(head: Head, body: Body, row: int, first: int, spaced: bool) -> 
     if spaced and len(cells) > body.length + 1:
         return cells[0].startswith(("#", "*", "%")) or first not in lines_around(head, row)
     ragged = len({len(cells), body.length, *head.lengths[under].tolist()}) > 3
-    return misfit and ragged and bool(head.data[row].any())
+    return other_width and ragged and bool(head.data[row].any())
 
 
 def _best_names(head: Head, body: Body, rows: list[int], first: int) -> int:

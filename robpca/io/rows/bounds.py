@@ -16,7 +16,7 @@ from robpca.io.values.censored import Censored
 from robpca.numerics.arrays import Floats, mean_and_deviation, quantiles, spread_sample
 from robpca.numerics.gaussian import Gaussian
 
-SAMPLE_ROWS, SAMPLE_CELLS = 5000, 500_000
+SAMPLE_ROWS, SAMPLE_CELLS = 5000, 500_000  # enough for a covariance, and quick in every round
 LEAST_ROWS = 10  # fewer predict nothing
 ROUNDS = 20  # of fitting and estimating in turn
 TAILS = 0.01  # share at each end. Spikes far beyond the rest are clipped, lest they spoil a relation

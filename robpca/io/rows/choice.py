@@ -22,7 +22,7 @@ from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.spans import Tally
 from robpca.wording import count, listing
 
-SHOWN_VALUES = 8
+SHOWN_VALUES = 8  # fit in one line of a message
 
 
 def chosen_rows(table: Table, options: ReadOptions, is_zoned: Callable[[], bool]) -> Table:

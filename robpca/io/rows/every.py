@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from robpca.durations import DAY, WEEK
 from robpca.errors import InputError
 from robpca.execution.chunks import rows_per_chunk, sample_rows
 from robpca.io.columns.matching import Names
@@ -15,7 +16,6 @@ from robpca.io.options import ReadOptions
 from robpca.io.rows.derived import named_as, with_values
 from robpca.io.rows.moments import length_of
 from robpca.io.table import Table
-from robpca.io.values.times import DAY
 from robpca.numerics.arrays import Bools, Floats, Ints, blocks, zero_gaps
 from robpca.numerics.dials import TURN, counts_on, is_angle, may_be_angle
 from robpca.numerics.levels import held_levels
@@ -65,7 +65,7 @@ def resampled(table: Table, options: ReadOptions) -> Table:
 
 def start_of(seconds: Floats, length: float) -> Floats:
     """Of the lengths of time that these fall in. Days start at midnight, and weeks on Monday."""
-    origin = MONDAY * (length % (7 * DAY) == 0)
+    origin = MONDAY * (length % (WEEK) == 0)
     return origin + length * np.floor(((seconds - origin) / length).round(6))
 
 

@@ -9,16 +9,16 @@ from datetime import UTC, date, datetime, time, timedelta
 
 import numpy as np
 
+from robpca.durations import DAY, HOUR, MINUTE, WEEK
 from robpca.errors import InputError
 from robpca.io.clock import Clock
 from robpca.io.columns.matching import Names
-from robpca.io.values.times import DAY
 
 CLOCK_EXAMPLE = (
     "a time such as 14:30. If its one date fits both orders, give --day-first or --month-first too"
 )
-_UNITS = {"ms": 1e-3, "s|secs?|seconds?": 1, "mins?|minutes?": 60, "h|hrs?|hours?": 3600, "d|days?": DAY}
-_UNITS |= {"w|weeks?": 7 * DAY}
+_UNITS = {"ms": 1e-3, "s|secs?|seconds?": 1, "mins?|minutes?": MINUTE, "h|hrs?|hours?": HOUR, "d|days?": DAY}
+_UNITS |= {"w|weeks?": WEEK}
 
 
 def length_of(given: str | float | timedelta, clock: Clock, option: str) -> float:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import starmap
+from itertools import product, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from robpca.execution.runtime import report
 from robpca.io.assemble import clock_of
 from robpca.io.blocks import Part, open_blocks
 from robpca.io.clock import Clock
+from robpca.io.columns.names import is_value
 from robpca.io.columns.roles import as_text, is_numeric, time_cells
 from robpca.io.formats.grid import Block, Grid
 from robpca.io.layout.decimals import mark_in
@@ -24,6 +25,7 @@ from robpca.io.origin import Extent
 from robpca.io.parse import Parser
 from robpca.io.rows.where import Condition, holds_in_cells
 from robpca.io.shapes.series import CELL, TIME, VALUE, WORD, Shelf
+from robpca.io.values.censored import BOUND
 from robpca.io.values.numbers import is_missing, matches, parse_numbers, tidy
 from robpca.io.values.times import Spelling, read_times
 from robpca.numerics.arrays import Floats, Ints
@@ -43,6 +45,7 @@ class Strand:
     values: tuple[int, ...]
     descriptors: tuple[int, ...]  # which may say whose reading it is, in what unit, and how good
     written_once: tuple[int, ...] = ()  # on the first row of each group, as in a report for people
+    signs: tuple[int, ...] = ()  # which say that the value is a limit
 
 
 class Key(NamedTuple):
@@ -145,8 +148,10 @@ def _read(
         timed = np.isfinite(times).any(axis=1)
         wanted = timed if where is None else timed & holds_in_cells(where, cells, parser.decimals)
         rows, described, counts = _grouped(cells, strand.descriptors, np.flatnonzero(wanted))
+        valued = [i for i in strand.values if strand.signs and is_value(part.grid.names[part.order[i]])]
+        signed = with_signs(cells, strand.signs, valued)
         for column in strand.values:
-            values, word, words = _values(cells[column], parser, column)
+            values, word, words = _values(signed[column], parser, column)
             used |= timed | np.isfinite(values)
             untimed += int((np.isfinite(values) & ~timed).sum())
             readings = np.empty((len(rows), TIME + len(spellings)))
@@ -172,6 +177,15 @@ def filled_down(cells: pa.Table, columns: Sequence[int], values: Sequence[int]) 
     for i in columns:
         written = pc.if_else(matches(tidy(as_text(cells[i])), "."), cells[i], None)
         cells = cells.set_column(i, cells.field(i), pc.if_else(used, pc.fill_null_forward(written), written))
+    return cells
+
+
+def with_signs(cells: pa.Table, signs: Sequence[int], values: Sequence[int]) -> pa.Table:
+    """With a < or a > from a column of its own in front of the value."""
+    for sign, i in product(signs, values):
+        said, text = tidy(as_text(cells[sign])), as_text(cells[i])
+        signed = pc.if_else(matches(said, f"{BOUND}$"), pc.binary_join_element_wise(said, text, ""), text)
+        cells = cells.set_column(i, cells.column_names[i], signed)
     return cells
 
 

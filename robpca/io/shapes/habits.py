@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from robpca.durations import DAY, HOUR, MINUTE, WEEK
 from robpca.io.shapes.series import TIME, VALUE
-from robpca.io.values.times import DAY
 from robpca.numerics.arrays import Floats
 
-ROUND_STEPS = np.r_[1, 2, 5, 10, 15, 20, 30, np.array([1, 2, 5, 10, 15, 20, 30]) * 60.0]
-ROUND_STEPS = np.r_[ROUND_STEPS, np.array([1, 2, 3, 4, 6, 8, 12]) * 3600, DAY, 7 * DAY]
+# The steps that people choose for a logger, in seconds.
+ROUND_STEPS = np.r_[1, 2, 5, 10, 15, 20, 30, np.array([1, 2, 5, 10, 15, 20, 30]) * float(MINUTE)]
+ROUND_STEPS = np.r_[ROUND_STEPS, np.array([1, 2, 3, 4, 6, 8, 12]) * HOUR, DAY, WEEK]
 ON_TIME = 0.55  # share of the waits; of random ones a third are within half of the median
 LOCKED = 0.6  # length of the mean phase; stamps that are spread over half of each step give 0.64
 FEW_WAITS = 8  # so few may be alike by chance, and must be equal

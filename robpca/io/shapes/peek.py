@@ -36,6 +36,7 @@ from robpca.io.parse import Parser
 from robpca.io.rows.moments import is_zoned
 from robpca.io.shapes.gather import Strand, loaded
 from robpca.io.values.cells import is_opaque
+from robpca.io.values.censored import BOUND
 from robpca.io.values.numbers import is_missing, matches, parse_numbers, says_no_value, tidy
 from robpca.io.values.stamps import is_time_name
 from robpca.io.values.times import read_times
@@ -184,6 +185,10 @@ class Peek:
                 written = matches(self.text(i), ".")
                 found += [i] * bool(written[0] and written.mean() <= WRITTEN_ONCE)
         return tuple(found)
+
+    def signs(self, among: Iterable[int]) -> tuple[int, ...]:
+        """The columns that hold the < of a censored reading."""
+        return tuple(i for i in among if self.is_text(i) and matches(self.text(i), f"{BOUND}$").any())
 
     @property
     def is_whole(self) -> bool:

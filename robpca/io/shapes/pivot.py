@@ -14,6 +14,7 @@ from robpca.io.blocks import table_of_grid
 from robpca.io.clock import Clock
 from robpca.io.columns.matching import Names
 from robpca.io.formats.grid import Block, Grid, numbered
+from robpca.io.formats.typed import block_cells
 from robpca.io.layout.search import Layout
 from robpca.io.options import ReadOptions, refuse_width
 from robpca.io.origin import Origin
@@ -28,7 +29,6 @@ from robpca.io.table import Table
 from robpca.numerics.arrays import Floats, Ints, blocks
 from robpca.wording import count, listing
 
-BLOCK_CELLS, LEAST_BLOCK_ROWS = 1 << 20, 256
 SELDOM = 20  # rows for each change: such a tag has none in a night now and then
 FILLED_FOR_MEANS = 0.01  # before --every, a finer axis costs little and loses fewer readings
 
@@ -128,7 +128,7 @@ def held_among(names: Sequence[str], options: ReadOptions) -> set[str] | None:
 
 
 def _loaders(columns: Columns, width: int, words: pa.Array, decimal: str) -> Iterator[Callable[[], Block]]:
-    for rows in blocks(columns.rows, width, max(BLOCK_CELLS, LEAST_BLOCK_ROWS * width)):
+    for rows in blocks(columns.rows, width, block_cells(width)):
         cells = [_cells(columns.between(j, rows.start, rows.stop), words, decimal) for j in range(width)]
         yield partial(Block, pa.table(cells, numbered(width)))
 

@@ -15,6 +15,7 @@ BAD = re.compile(
     re.IGNORECASE,
 )
 GOOD = re.compile(r"\W*(good|ok|valid|gut)", re.IGNORECASE)
+PASSED = re.compile(r"\W*(pass|in.?spec|bestanden)", re.IGNORECASE)
 # In OPC DA the two high bits of a byte are 11 for good, 01 for uncertain and 00 for bad.
 OPC_GOOD, OPC_USABLE = range(192, 256), range(64, 256)
 PLAIN_GOOD = (0, 1, 100, 128)  # what other systems write for good. The commonest code must be one of them
@@ -37,6 +38,8 @@ def bad_values(counts: Mapping[str, Counter[str]], good: Sequence[str]) -> dict[
 
 def _by_convention(name: str, counts: Counter[str]) -> set[str] | None:
     values, codes = set(counts) - {""}, _codes(counts)
+    if any(map(PASSED.match, values)):  # against a specification: a result that fails it is a reading
+        return set()
     if says_bad(name):
         return {value for value in values if value.casefold() in ("true", "yes", "1")}
     if values and {value.casefold() for value in values} <= {"true", "false"}:

@@ -13,6 +13,7 @@ from robpca.io.columns.names import (
     is_axis,
     is_device,
     is_quality,
+    is_remark,
     is_sample,
     is_tag,
     is_test,
@@ -51,7 +52,11 @@ def form_of(peek: Peek) -> Form | None:
     values = peek.find(options.value, "--value") or [i for i, name in enumerate(names) if is_value(name)]
     tags = peek.find(options.series, "--series") or _tags(peek, bool(values) or any(map(is_amount, names)))
     timed = peek.roles.time if tags else ()
-    if not tags or (timed and not (peek.measures(tags[0]) or any(map(is_sample, names)))):
+    if (
+        not tags
+        or not set(tags).isdisjoint(peek.sides)
+        or (timed and not (peek.measures(tags[0]) or any(map(is_sample, names))))
+    ):
         return None
     rest = [i for i in range(len(names)) if i not in (*tags, *timed) and not is_about_a_reading(names[i])]
     numbers = [i for i in rest if not (peek.holds_names(i) or is_sample(names[i]) or is_quality(names[i]))]
@@ -63,9 +68,10 @@ def form_of(peek: Peek) -> Form | None:
         return None
     form = Form(*_parted(peek, keys, tags), value)
     # A device may measure more than its value, and with no telling name any column may be a measurement.
-    devices, told = all(is_device(names[i]) for i in form.tags), bool(options.value)
-    rivals = numbers if not values else measured if devices and not told else []
-    named = bool(values) or not devices or any(is_sample(names[i]) for i in keys)
+    devices, of_samples = all(is_device(names[i]) for i in form.tags), any(is_sample(names[i]) for i in keys)
+    sure = options.value or (not devices and (of_samples or any(is_tag(names[i]) for i in form.tags)))
+    rivals = numbers if not values else [] if sure else measured
+    named = bool(values) or not devices or of_samples
     return form if form.samples and named and set(rivals) <= {value, *keys} else None
 
 
@@ -91,7 +97,7 @@ def _is_cycled(peek: Peek, column: int) -> bool:
 
 def _samples(peek: Peek, tags: Sequence[int], value: int) -> list[int]:
     """The fewest columns under each value of which a tag comes once."""
-    names, time, axis = peek.names, peek.roles.time, is_axis(peek.names[tags[0]])
+    names, time = peek.names, peek.roles.time
     others = [
         i
         for i, name in enumerate(names)
@@ -119,12 +125,12 @@ def _samples(peek: Peek, tags: Sequence[int], value: int) -> list[int]:
         if best is None:
             return []
         free.remove(best)
-        chosen += [best] * (groups(*chosen, best, *tags) > groups(*chosen, *tags))
-    by_stamps = time and set(chosen).isdisjoint(named) and not peek.measures(tags[0])
-    several = groups(*tags) > 1 or axis or by_tag
-    return (
-        chosen if several and not by_stamps and (by_tag or repeats(*_parted(peek, chosen, tags)[0])) else []
-    )
+        parts = groups(*chosen, best, *tags) > groups(*chosen, *tags)
+        chosen += [best] * (parts or (best in named and not (chosen or time)))
+    # Probes that are read at the same stamps are devices, and each has columns of its own.
+    own = [i for i in chosen if i in named and (is_remark(names[i]) or set(time).isdisjoint(chosen))]
+    by_stamps = time and not own and not peek.measures(tags[0])
+    return chosen if not by_stamps and (by_tag or repeats(*_parted(peek, chosen, tags)[0])) else []
 
 
 def _parted(peek: Peek, keys: Sequence[int], tags: Sequence[int]) -> tuple[tuple[int, ...], tuple[int, ...]]:

@@ -25,8 +25,8 @@ from robpca.io.layout.search import Layout
 from robpca.io.options import ReadOptions, refuse_width
 from robpca.io.origin import Extent, Origin
 from robpca.io.rows.where import Condition, holds_in_cells, parse_where
-from robpca.io.shapes.axis import refuse_size
-from robpca.io.shapes.gather import filled_down, groups_of
+from robpca.io.shapes.axis import LEAST_FILLED, refuse_size
+from robpca.io.shapes.gather import filled_down, groups_of, with_signs
 from robpca.io.shapes.peek import Peek
 from robpca.io.shapes.quality import bad_values
 from robpca.io.shapes.sample_form import LEAST_READINGS, REPEATED, Form
@@ -39,9 +39,9 @@ from robpca.wording import count, listing
 
 
 def read_samples(source: Any, peek: Peek, form: Form) -> Table | None:
-    """None if each sample turns out to have one reading."""
+    """None if it turns out to be an ordinary table."""
     lines, names = _Lines.of(source, peek, form), peek.names
-    if len(lines.used) < LEAST_READINGS * (lines.sample.max(initial=0) + 1):
+    if not lines.are_long():
         return None
     about, tagged = lines.about_the_samples(), lines.used
     own = frozenset(names) - {names[i] for i in about}
@@ -92,6 +92,7 @@ class _Lines:
         others, tag = [i for i in range(len(peek.names)) if i != form.value], form.tags[-1]
         once = peek.written_once([*form.samples, *form.tags])
         cells = filled_down(peek.all_cells(source), once, [form.value])
+        cells = with_signs(cells, peek.signs(others), [form.value])
         texts = {i: tidy(as_text(cells[i])) for i in others}
         headers = pc.equal(texts[tag], peek.grid.layout.names[tag]).to_numpy(zero_copy_only=False)
         named = np.any([matches(texts[i], ".") for i in form.samples], axis=0)
@@ -115,6 +116,17 @@ class _Lines:
     @property
     def qualities(self) -> list[int]:
         return [i for i in self.others if is_quality(self.peek.names[i])]
+
+    def are_long(self) -> bool:
+        """Whether samples have several tags and share them. A wavelength may also be what was measured."""
+        tags, readings = self.text(self.form.tags[-1]).unique(), len(self.used)
+        samples, known = self.sample.max(initial=0) + 1, Names(self.peek.options.keep)
+        shared = readings >= LEAST_READINGS * len(tags)
+        if not self.peek.is_text(self.form.tags[-1]):
+            shared &= readings >= LEAST_FILLED * samples * len(tags)
+        return readings >= LEAST_READINGS * samples and (
+            shared or any(tag in known for tag in tags.to_pylist())
+        )
 
     def about_the_samples(self) -> list[int]:
         """The columns that say one thing of each, at most."""

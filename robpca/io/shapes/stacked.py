@@ -43,7 +43,8 @@ def strand_of(peek: Peek) -> Strand | None:
         return None
     strand = peek.strand(peek.roles.time, range(len(names)))
     if strand.time and strand.values and strand.descriptors:
-        return replace(strand, written_once=peek.written_once([*strand.time, *strand.descriptors]))
+        once = peek.written_once([*strand.time, *strand.descriptors])
+        return replace(strand, written_once=once, signs=peek.signs(strand.descriptors))
     if not strand.time and options.time is None and (forced or _is_named_long(peek, strand)):
         raise InputError(
             "it seems to be in long form, but no column of times or samples shows which readings belong "
@@ -55,7 +56,9 @@ def strand_of(peek: Peek) -> Strand | None:
 
 
 def _is_named_long(peek: Peek, strand: Strand) -> bool:
-    tags = [i for i in strand.descriptors if is_tag(peek.names[i]) and peek.is_text(i)]
+    tags = [
+        i for i in strand.descriptors if is_tag(peek.names[i]) and peek.is_text(i) and i not in peek.sides
+    ]
     repeated = any(1 < len(peek.text(i).unique()) <= len(peek.cells) / 3 for i in tags)
     valued = len(strand.values) <= 2 and any(is_value(peek.names[i]) for i in strand.values)
     return repeated and valued and not _measures_more(peek, strand, strand.values)

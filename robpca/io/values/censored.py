@@ -14,7 +14,7 @@ from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.spans import spans_of
 
 BELOW, BOUND = r"^(<|≤)", r"^([<>]=?|≤|≥) *"
-MOST_TEXTS = 10
+MOST_TEXTS = 10  # kept as examples for a finding
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import numpy as np
 
 from robpca.numerics.arrays import Bools, Floats
 
+# A field filled with nines; and the fill values of NetCDF, instruments and floats at their limit.
 _NINES = (999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 99999.9, 999999, 9999999, 99999999, 999999999)
 _HUGE = (1e20, 1e30, 1e32, 1e36, 9.96921e36, 9.9e37, 9.99e37, 1e38, 3.4028235e38, 1e99)
 PLAUSIBLE = (99, 99.9, 99.99)  # as readings too, so each column must prove them for itself
@@ -18,7 +19,7 @@ UNMISTAKABLE = (
     *(6999, 7999),
 )
 CODES = (*UNMISTAKABLE, *PLAUSIBLE)
-APART_SPREADS = 8.0
+APART_SPREADS = 8.0  # from a baseline's centre: no reading lies so far by chance
 
 
 def is_code(X: Floats, code: float) -> Bools:

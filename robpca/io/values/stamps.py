@@ -10,6 +10,7 @@ from datetime import datetime
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from robpca.durations import HOUR, MINUTE
 from robpca.io.values.numbers import matches
 
 _MONTH = r"[a-zäçéûū]{3,9}\.?"
@@ -109,7 +110,7 @@ def holds_clocks(text: pa.Array) -> bool:
 
 def utc_offset(stamp: str) -> float:
     zone = re.search(r":\d\d(?:[.,]\d+)? ?([-+])(\d\d):?(\d\d)$", stamp)
-    return float(zone[1] + "1") * (3600 * int(zone[2]) + 60 * int(zone[3])) if zone else 0.0
+    return float(zone[1] + "1") * (HOUR * int(zone[2]) + MINUTE * int(zone[3])) if zone else 0.0
 
 
 def order_of(form: str | None) -> str | None:

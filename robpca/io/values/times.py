@@ -13,12 +13,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from robpca.durations import DAY, HOUR, MINUTE
 from robpca.errors import InputError
 from robpca.io.values.numbers import matches, parse_numbers, tidy
 from robpca.io.values.stamps import DATE, formats_of, holds_clocks, order_of, respelt, utc_offset
 from robpca.numerics.arrays import Floats
 
-DAY, MONTHS = 86400.0, 12
+MONTHS = 12  # in a year, and so the last day that may pass for a month
 EXCEL_EPOCH = 25569  # the serial number of 1970-01-01
 SERIALS = (30_000, 60_000)  # 1982 to 2064
 MOST_FORMATS = 8  # that are sought among the stamps of a block which do not fit the usual one
@@ -34,7 +35,7 @@ _PACKED = {
     "%Y%m%d%H%M%S": 1e6,
 }  # over 8 digits
 _UNIX = {"seconds": 1.0, "milliseconds": 1e-3, "microseconds": 1e-6, "nanoseconds": 1e-9}
-_SECONDS_IN = {"hour": 3600, "minute": 60, "second": 1, "millisecond": 1e-3}
+_SECONDS_IN = {"hour": HOUR, "minute": MINUTE, "second": 1, "millisecond": 1e-3}
 _OFFSET = r":[\d.,]+ ?(Z|[-+][\d:]+)$"
 _NUMERIC_DATE = r"^\d\d?[-/.]\d\d?[-/.]\d"
 
@@ -133,8 +134,8 @@ class Spelling:
         hours, minutes = np.divmod(numbers("hhmm"), 100)
         seconds = (
             seconds
-            + 3600 * hours
-            + 60 * minutes
+            + HOUR * hours
+            + MINUTE * minutes
             + sum(size * numbers(part) for part, size in _SECONDS_IN.items())
         )
         if "clock" in columns:
@@ -166,7 +167,7 @@ def _since_midnight(text: pa.Array) -> Floats:
     hours = parse_numbers(hour, ".")
     hours = np.where(matches(half, "."), hours % 12 + 12 * matches(half, "p"), hours)
     seconds = np.nan_to_num(parse_numbers(pc.replace_substring_regex(second, "[,:]", "."), "."))
-    return 3600 * hours + 60 * parse_numbers(minute, ".") + seconds
+    return HOUR * hours + MINUTE * parse_numbers(minute, ".") + seconds
 
 
 def spellings(columns: Sequence[pa.Array], decimal: str, parts: tuple[str, ...] = ()) -> list[Spelling]:
@@ -178,7 +179,7 @@ def spellings(columns: Sequence[pa.Array], decimal: str, parts: tuple[str, ...] 
     if parts:
         # Where minutes run to 60, as in weather files for buildings, hour 1 is the first of the day.
         late = "minute" in parts and "60" in joined([columns[parts.index("minute")]]).to_pylist()
-        return [Spelling(shift=-3600.0 * late, decimal=decimal, parts=parts)]
+        return [Spelling(shift=-float(HOUR) * late, decimal=decimal, parts=parts)]
     if pa.types.is_timestamp(columns[0].type):
         offset = columns[0].drop_null()[0].as_py().utcoffset()
         return [Spelling(shift=offset.total_seconds() if offset else 0.0)]
