@@ -21,7 +21,7 @@ from robpca.monitoring.fitting import with_constants, with_period
 from robpca.monitoring.learning import check_options, learn_baseline, reference_of
 from robpca.monitoring.report import Alarm, Monitoring, monitor_rows
 from robpca.monitoring.stream import readings_of
-from robpca.numerics.arrays import Bools, Ints
+from robpca.numerics.arrays import Bools, Floats, Ints
 
 
 class Monitor(FittedPCA):
@@ -91,6 +91,7 @@ class Monitor(FittedPCA):
         reference = reference_of(training.job, results)
         self._baselines = [learn_baseline(reference, self._projection.components, **options)]
         self._periods, self._constants = [period_of(X, len(values))], None
+        self._keep_constants(values)
         return self
 
     def add(self, X: Any) -> Self:
@@ -99,8 +100,11 @@ class Monitor(FittedPCA):
         model, source = self._saved(), InMemory(self.projection_.narrowed(values))
         model = with_period(model, source, seconds_of(X), period_of(X, len(values)), self._seed())
         self._baselines, self._periods = model.baselines, model.periods
-        self._constants = with_constants(model, values).constants
+        self._keep_constants(values)
         return self
+
+    def _keep_constants(self, values: Floats) -> None:
+        self._constants = with_constants(self._saved(), values, np.isnan(values).mean(axis=0)).constants
 
     @property
     def baseline_(self) -> Baseline:

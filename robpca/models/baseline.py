@@ -16,7 +16,7 @@ from robpca.models.envelope import Envelope
 from robpca.models.kinds import KINDS, Kinds
 from robpca.models.loading_limits import LoadingLimits
 from robpca.models.profile import Profile
-from robpca.numerics.arrays import Bools, Floats, Ints, row_sums, zero_gaps
+from robpca.numerics.arrays import Bools, Floats, Ints, row_sums
 from robpca.numerics.components import Components
 from robpca.numerics.gaussian import Gaussian
 
@@ -134,5 +134,5 @@ def t2_and_q(components: Components, X: Floats) -> tuple[Floats, Floats]:
     """Hotelling's T² within the components, and the squared residual Q off them."""
     with np.errstate(over="ignore", invalid="ignore"):
         scores = components.scores(X)
-        residual = zero_gaps(components.standardise(X) - scores @ components.axes)
+        residual = components.residuals(X, scores)
         return row_sums(scores**2 / components.variances), row_sums(residual**2)

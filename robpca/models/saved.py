@@ -41,7 +41,7 @@ class Saved:
     sentinels: Sequence[tuple[int, float]] = ()  # (live column, code): what meant "no value" in the baseline
     tags: Sequence[dict[str, Any]] = ()  # the rows of its tags file
     periods: Sequence[Period] = ()  # the one that was fitted, then those that were added
-    constants: Floats | None = None  # (2, all columns) the range of each constant, if a period has widened it
+    constants: Floats | None = None  # (2, all columns) the range of each constant, over all the periods
     reading: Recipe | None = None
 
 

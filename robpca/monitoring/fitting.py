@@ -30,6 +30,7 @@ from robpca.pipeline import Job
 from robpca.wording import count
 
 LEAST_ADDED_ROWS = 50  # so that each held-out block has ten
+SPARSE = 0.5  # share of gaps from which a whole batch may well be blank
 _ESTIMATORS = {"robust": "RobustPCA", "pcp": "PursuitPCA"}
 
 
@@ -50,7 +51,7 @@ def fit_saved(
     }
     estimator = _ESTIMATORS.get(settings.method, "StandardPCA")
     columns, sentinels = list(subject.table.columns), subject.fitted.selection.sentinels
-    return Saved(
+    model = Saved(
         estimator,
         parameters,
         columns,
@@ -59,7 +60,8 @@ def fit_saved(
         sentinels,
         [asdict(tag) for tag in subject.tags.values()],
         [Period.of_table(subject.table)],
-    ), refusal
+    )
+    return _with_constants_of(model, subject.table), refusal
 
 
 def with_period(
@@ -100,15 +102,25 @@ def with_table(model: Saved, table: Table, seed: int = 0) -> Saved:
     """The model with this table as a further period of normal running."""
     own, seconds = matched(table, model), table.clock.seconds if table.clock else None
     codes = {(column, code) for column, code in (*model.sentinels, *own.selection.sentinels)}
-    found = table.find(all_columns(model))
-    ends = [(np.nan, np.nan) if j is None else (table.low[j], table.high[j]) for j in found]
-    model = with_constants(replace(model, sentinels=sorted(codes)), np.transpose(ends))
+    model = _with_constants_of(replace(model, sentinels=sorted(codes)), table)
     return with_period(model, own, seconds, Period.of_table(table), seed)
 
 
-def with_constants(model: Saved, readings: Floats) -> Saved:
-    """The model with these values of its constant columns as normal too. `readings` has all the columns."""
-    return replace(model, constants=np.array(extremes(np.vstack([constants_of(model), readings]))))
+def _with_constants_of(model: Saved, table: Table) -> Saved:
+    found = table.find(all_columns(model))
+    own = [(np.nan, np.nan, 0) if j is None else (table.low[j], table.high[j], table.gaps[j]) for j in found]
+    *ends, gaps = np.transpose(own)
+    return with_constants(model, np.array(ends), gaps / table.rows)
+
+
+def with_constants(model: Saved, readings: Floats, blank: Floats) -> Saved:
+    """The model with these values of its constant columns as normal too. `readings` has all the columns.
+
+    One that is mostly `blank`, as a column of remarks or flags is, is no constant and is held to nothing.
+    """
+    known = constants_of(model)
+    sparse = (blank > SPARSE) | np.isnan(known[0])
+    return replace(model, constants=np.where(sparse, np.nan, extremes(np.vstack([known, readings]))))
 
 
 def with_tags(model: Saved, source: Any) -> Saved:

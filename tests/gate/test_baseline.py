@@ -57,6 +57,7 @@ HABITS = {
     "a pump that rests for longer": lambda: plant().assign(
         pump=np.where((ROW % 144 < 18) | (ROW > 2950), 0, 30 + noise())
     ),
+    "a rare flag": lambda: plant().assign(flag=np.where(ROW % 1000 == 7, 1, np.nan)),
     "a north wind": lambda: plant().assign(wind=(15 + 20 * noise()) % 360),
     "a meter": lambda: plant().assign(kWh=lambda f: (1e5 + f.T1.cumsum() / 6).round(1)),
     "an even meter": lambda: plant().assign(hours=lambda f: 500 + ROW / 8),
