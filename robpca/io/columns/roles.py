@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from robpca.errors import InputError
 from robpca.io.columns.identifiers import named_keys, plain_identifiers
 from robpca.io.columns.matching import Names
+from robpca.io.columns.qualities import paired_qualities
 from robpca.io.columns.time_roles import TimeColumns
 from robpca.io.formats.grid import Grid
 from robpca.io.options import BY_MODE, ReadOptions
@@ -39,6 +40,7 @@ class Roles:
     ignored: dict[int, str]
     identifiers: frozenset[int]  # among the candidates: lots and the like, which may yet matter
     units: Mapping[int, str] = field(default_factory=dict)  # of the columns that have one in each cell
+    qualities: Mapping[int, int] = field(default_factory=dict)  # by the column that each judges
 
 
 def is_numeric(kind: pa.DataType) -> bool:
@@ -84,7 +86,9 @@ def guess_roles(grid: Grid, cells: pa.Table, options: ReadOptions) -> Roles:
     readings = _spellings(grid, sample, time, parts, options)
     time = time if readings else []
 
-    spare = [i for i in free if i not in time]
+    qualities = {} if "any" in options.good else paired_qualities(names, sample)
+    ignored |= {i: "qualities; --good any keeps bad readings" for i in qualities.values() if i in free}
+    spare = [i for i in free if i not in time and i not in ignored]
     texts = {i: wordy[i] for i in spare if i in wordy and i not in times}
     row_label = next((i for i, text in texts.items() if _names_rows(text, len(sample))), None)
     for i in spare:
@@ -104,7 +108,9 @@ def guess_roles(grid: Grid, cells: pa.Table, options: ReadOptions) -> Roles:
         ignored = {i: "not chosen" for i in range(len(names)) if i not in chosen and i not in time} | ignored
     candidates = tuple(i for i in range(len(names)) if i not in ignored and i not in time)
     keys = frozenset(named_keys(grid.layout, sample, candidates))
-    return Roles(candidates, tuple(time), tuple(readings), row_label, label, segment, ignored, keys, units)
+    return Roles(
+        candidates, tuple(time), tuple(readings), row_label, label, segment, ignored, keys, units, qualities
+    )
 
 
 def _wordy_columns(sample: pa.Table, among: Sequence[int]) -> dict[int, pa.Array]:

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from robpca.io.columns.measurements import FAILURE
 from robpca.io.columns.names import says_bad
+from robpca.io.columns.qualities import OPC_GOOD, OPC_USABLE
 
 BAD = re.compile(
     r"\W*(bad|invalid|error|err\b|fail|fault|not.?(good|valid|connected)|nok\b|missing|rejected|stale|offline"
@@ -16,8 +17,6 @@ BAD = re.compile(
 )
 GOOD = re.compile(r"\W*(good|ok|valid|gut)", re.IGNORECASE)
 PASSED = re.compile(r"\W*(pass|in.?spec|bestanden)", re.IGNORECASE)
-# In OPC DA the two high bits of a byte are 11 for good, 01 for uncertain and 00 for bad.
-OPC_GOOD, OPC_USABLE = range(192, 256), range(64, 256)
 PLAIN_GOOD = (0, 1, 100, 128)  # what other systems write for good. The commonest code must be one of them
 
 
