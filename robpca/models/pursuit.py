@@ -155,7 +155,7 @@ class _Solver:
     def run(self, tol: float, dual_tol: float, max_steps: int) -> tuple[int, float, float]:
         n, size = len(self.M), np.linalg.norm(self.M)
         shares = list(blocks(n, 1, -(-n // cores()))) if self.M.size > THREADED_CELLS else [slice(0, n)]
-        eager, dual = True, np.inf
+        eager, dual, least_growth = True, np.inf, 0.0
         with ThreadPoolExecutor(len(shares)) as pool:
             for step in range(1, max_steps + 1):
                 earlier = dual
@@ -169,6 +169,9 @@ class _Solver:
                 stalled = self.growth == 1 and dual > max(0.8 * earlier, 4 * EAGER_WEIGHT * primal)
                 eager = eager and step <= EAGER_STEPS and not stalled
                 self.growth = _growth(primal, dual, dual <= dual_tol, eager, step) if complete else 1.0
+                # Once the dual residual has been met, a penalty that fell again would swing to and fro.
+                least_growth = 1.0 if dual <= dual_tol and not eager else least_growth
+                self.growth = max(self.growth, least_growth)
                 self.penalty *= self.growth
         return step, primal, dual
 

@@ -5,6 +5,7 @@ import pytest
 
 from benchmarks.scenarios import SCENARIOS, Scenario, f1, make, score
 from robpca import ConvergenceWarning, InputError, PursuitPCA, low_rank_plus_sparse
+from robpca.numerics.arrays import median_and_spread
 
 
 def problem(n, p, rank, share, seed=0):
@@ -132,3 +133,9 @@ def test_a_long_table_is_split_by_a_sample_with_the_weight_that_was_asked_for():
     usual, asked = PursuitPCA(2).fit(case.X), PursuitPCA(2, sparsity=40_000**-0.5).fit(case.X)
     assert f1(usual.cell_flags_, case.bad_cells) > 0.99
     np.testing.assert_allclose(asked.components_, usual.components_, atol=1e-6)
+
+
+def test_the_exact_problem_converges_on_a_tall_noisy_table():
+    X = make(Scenario(10_000, 20, 3), 0).X
+    centre, spread = median_and_spread(X)
+    assert low_rank_plus_sparse((X - centre) / spread, tol=1e-6, max_steps=800).converged
