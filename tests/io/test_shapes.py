@@ -418,11 +418,19 @@ def test_a_tag_or_time_written_once_holds_for_its_rows(column, monkeypatch):
         read(rows[1:])
 
 
-def test_tags_in_blocks_under_titles_are_not_read_as_one_signal():
-    text = "\n".join(f"Tag: {tag}\n{WIDE[tag].rename('Value').to_csv()}" for tag in WIDE)
+@pytest.mark.parametrize("title", ["Tag: {}\n", "{}\n", "Tag name,{}\nUnit,bar\n\n"])
+def test_tags_in_blocks_under_titles_are_not_read_as_one_signal(title, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 5000)
+    blocks = {tag: WIDE[tag].rename("Value").to_csv() for tag in WIDE}
+    text = "Trend report\n\n" + "\n".join(title.format(tag) + rows for tag, rows in blocks.items())
+    assert_same(read_table(io.StringIO(text)), WIDE)
     with pytest.raises(InputError, match="same times again"):
-        read_table(io.StringIO(text))
-    assert read_table(io.StringIO(text), shape="wide").rows == WIDE.size
+        read_table(io.StringIO("\n".join(blocks.values())))
+    assert_same(read_table(io.StringIO(text), columns="T2"), WIDE[["T2"]])
+    parts = (
+        title.format(day) + rows.rename("Value").to_csv() for day, rows in WIDE.T1.groupby(WIDE.index.day)
+    )
+    assert read_table(io.StringIO("".join(parts))).columns == ("Value",)
 
 
 @pytest.mark.parametrize("extra", ["index", "quality"])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import product, starmap
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,6 +31,7 @@ from robpca.io.values.times import Spelling, read_times
 from robpca.numerics.arrays import Floats, Ints
 
 MOST_KEYS = 300_000  # with more, the columns that describe the rows are free text
+Loaded = Iterable[tuple[Part, Block]]
 
 
 class TooVaried(Exception):
@@ -85,14 +86,16 @@ class Harvest:
         parser: Parser,
         strands: Sequence[Strand],
         where: Condition | None = None,
+        in_turn: Callable[[Loaded], Loaded] | None = None,
     ) -> None:
+        """`in_turn` completes each block by those before it."""
         spellings, rows, unused = self.parser.roles.spellings, 0, []
         before = sum(extent.lines * extent.width for extent in self.extents)
         work = partial(_read, dict(enumerate(strands, len(self.strands))), spellings, where)
-        in_turn = bool(strands[0].written_once)
         first_step: Callable[..., Any] = loaded if in_turn else work
         with open_blocks(source, options, first_step, parser) as (grid, _, blocks):
-            blocks = starmap(work, _filled_blocks(blocks, strands[0])) if in_turn else blocks
+            if in_turn:
+                blocks = (work(part, partial(replace, block)) for part, block in in_turn(blocks))
             self.strands += [(replace(grid, loaders=iter(())), strand) for strand in strands]
             for columns, asides, untimed, length, cut in blocks:
                 for readings, keys, counts, words in columns:
@@ -156,7 +159,7 @@ def _read(
             untimed += int((np.isfinite(values) & ~timed).sum())
             readings = np.empty((len(rows), TIME + len(spellings)))
             readings[:, VALUE], readings[:, WORD], readings[:, TIME:] = values[rows], word[rows], times[rows]
-            readings[:, CELL] = rows * block.width + column
+            readings[:, CELL] = rows * len(part.order) + column
             columns.append(_Sorted(readings, [Key(number, column, own) for own in described], counts, words))
     return columns, np.flatnonzero(~used), untimed, len(cells), block.cut
 
@@ -189,14 +192,12 @@ def with_signs(cells: pa.Table, signs: Sequence[int], values: Sequence[int]) -> 
     return cells
 
 
-def _filled_blocks(
-    blocks: Iterable[tuple[Part, Block]], strand: Strand
-) -> Iterator[tuple[Part, Callable[[], Block]]]:
-    """One after the other, since a block goes on from the last row of the one before."""
+def filled_blocks(strand: Strand, blocks: Loaded) -> Loaded:
+    """A block goes on from the last row of the one before."""
     above: list[pa.Table] = []
     for part, block in blocks:
         cells = filled_down(pa.concat_tables([*above, block.cells]), strand.written_once, strand.values)
-        yield part, partial(replace, block, cells=cells[sum(map(len, above)) :])
+        yield part, replace(block, cells=cells[sum(map(len, above)) :])
         above = [cells.filter(cells[strand.written_once[0]].is_valid())[-1:]]
 
 

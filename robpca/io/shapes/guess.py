@@ -14,6 +14,7 @@ from robpca.io.shapes.peek import Peek
 from robpca.io.shapes.sample_form import form_of
 from robpca.io.shapes.samples import read_samples
 from robpca.io.shapes.stacked import is_crowded, is_forced, read_stacked, shows_at_once, strand_of
+from robpca.io.shapes.titled import read_titled
 from robpca.io.shapes.transposed import read_transposed
 from robpca.io.table import Table
 
@@ -46,6 +47,8 @@ class Guess:
                 return read_pairs(source, peek, pairs)
         if not is_forced(peek) and (parts := sheets_in(source, peek)):
             return read_sheets(source, options, parts)
+        if table := read_titled(source, peek):
+            return table
         if (strand := strand_of(peek)) and shows_at_once(peek, strand):
             return read_stacked(source, peek, strand)
         self._untried = strand
@@ -69,7 +72,7 @@ class Guess:
 
 
 def _is_one_tag_after_another(wide: Table) -> bool:
-    """As when each tag has a title and a header of its own, which the reader passes over."""
+    """As when each tag has a header of its own and no title."""
     if wide.columns[1:] or not is_value(wide.columns[0]) or not (clock := wide.clock):
         return False
     if clock.kind != "date" or not all(is_quality(own.column) for own in wide.ignored):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from robpca.errors import InputError
 from robpca.io.clock import Clock
 from robpca.io.columns.names import is_device, is_quality, is_tag, is_unit_column, is_value
 from robpca.io.rows.where import Condition, parse_where
-from robpca.io.shapes.gather import Harvest, Strand, TooVaried, numbers_in
+from robpca.io.shapes.gather import Harvest, Strand, TooVaried, filled_blocks, numbers_in
 from robpca.io.shapes.keys import Stack, grouped
 from robpca.io.shapes.peek import LOOKED_AT, Peek
 from robpca.io.shapes.pivot import pivot
@@ -144,7 +145,10 @@ def read_stacked(source: Any, peek: Peek, strand: Strand) -> Table | None:
 def _plan(source: Any, peek: Peek, strand: Strand, where: Condition) -> Plan | None:
     options, forced, harvest = peek.options, is_forced(peek), Harvest(peek.parser, peek.options)
     try:
-        harvest.gather(source, options, peek.parser, [strand], where.located(peek.names) if where else None)
+        fill = partial(filled_blocks, strand) if strand.written_once else None
+        harvest.gather(
+            source, options, peek.parser, [strand], where.located(peek.names) if where else None, fill
+        )
     except TooVaried:
         if forced:
             raise InputError("its rows are of too many sorts. Leave free text out with --exclude.") from None
