@@ -11,7 +11,7 @@ from robpca.execution.caching import cached_property
 from robpca.models.mixture.clouds import softmax
 from robpca.numerics.arrays import Bools, Floats, Ints, zero_gaps
 
-LAGS = 2
+LAGS = 2  # rows; two give a level and a slope
 FREEDOM, PLACE_FREEDOM = 15.0, 4.0  # of the innovations; of where a regime lies
 PLACE_WEIGHT = 0.7  # where the last row lay tells less of the regime than how the next one moved
 SETTLED_ROWS = 3  # a regime lasts, so its evidence is averaged over so many

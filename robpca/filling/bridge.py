@@ -17,7 +17,7 @@ import numpy as np
 from robpca.filling.holes import Holes
 from robpca.numerics.arrays import Bools, Floats, Ints, zero_gaps
 
-DEPTHS = 2 ** np.arange(9)
+DEPTHS = 2 ** np.arange(9)  # rows into a gap; weights change slowly enough to be learnt once an octave
 BORROWED_ROWS = 5  # so many rows' worth of the depth before it steady each regression
 RARELY = 0.05
 FAR = 3.0  # times the mean size: a larger triple counts for less

@@ -22,11 +22,11 @@ from robpca.models.constraints import Constraints
 from robpca.models.normal import Normal
 from robpca.numerics.arrays import Bools, Floats, Ints
 
-SAMPLE_ROWS, SAMPLE_CELLS, LEAST_SAMPLE_ROWS = 30_000, 400_000, 300
+SAMPLE_ROWS, SAMPLE_CELLS, LEAST_SAMPLE_ROWS = 30_000, 400_000, 300  # bound the time of learning
 SAMPLE_STRETCHES = 16  # few, so that each is longer than the gaps that are tried in it
 # The tiles depend on the table's width alone, so that no chunk size changes a fill.
 TILE_CELLS, LEAST_TILE_ROWS, REACH = 1 << 17, 512, 128
-MOST_REGIMES, MOST_PASSES = 24, 4
+MOST_REGIMES, MOST_PASSES = 24, 4  # the time of a fill grows with both
 WORK = 1e9  # regimes, times the rows to fill, times the columns squared
 
 

@@ -13,7 +13,7 @@ from robpca.models.normal import Normal
 from robpca.models.scale import FARTHEST
 from robpca.numerics.arrays import Bools, Floats, Ints
 
-COVERAGE = 0.95
+COVERAGE = 0.95  # of the log's uncertainty
 HIDDEN_SHARE, ENOUGH_GAPS = 0.06, 150  # of a column, in one fold
 FOLD_CELLS, MOST_FOLDS = 60_000, 8  # a small table has few cells to hide, but is quick to learn again
 AMPLE_CELLS = 100_000  # from here on, to learn again with the hidden cells gains under 1%

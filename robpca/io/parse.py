@@ -27,7 +27,7 @@ from robpca.io.values.words import Words
 from robpca.numerics.arrays import Bools, Floats, Ints, extremes
 from robpca.numerics.spans import Tally
 
-MOST_WORDS = 30
+MOST_WORDS = 30  # distinct ones of a column that are remembered, so that free text takes no memory
 
 
 def missing_codes(options: ReadOptions) -> list[float] | None:

@@ -9,7 +9,7 @@ from typing import IO
 
 from robpca.errors import InputError
 
-COPY_BYTES = 1 << 20
+COPY_BYTES = 1 << 20  # at a time, since a pipe may hold more than memory does
 
 
 @contextmanager

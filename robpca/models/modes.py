@@ -8,7 +8,7 @@ from robpca.models.mixture.clouds import Mixture
 from robpca.numerics.arrays import Ints
 from robpca.numerics.spans import lengths, spans_of
 
-OUTLYING = -1
+OUTLYING = -1  # the mode of a row that has none, as scikit-learn labels noise
 MOST_MODES, LEAST_MODE = 6, 0.03  # share of the rows
 # Distance between two centres over the sum of their deviations. The halves of a flat spread have 1.73.
 PARTED = 2.0

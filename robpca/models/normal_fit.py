@@ -20,9 +20,10 @@ from robpca.models.modes import OUTLYING, visits
 from robpca.models.normal import Clouds, Normal
 from robpca.models.outlying import MINORITY, MOST_EVENTS
 from robpca.models.scale import Scale
+from robpca.models.scattered import scattered_spikes
 from robpca.models.steps import Steps, shows_order, usual_steps
 from robpca.models.tags import Tag, limits_of
-from robpca.numerics.arrays import Bools, Floats, row_sums, spread_sample, zero_gaps
+from robpca.numerics.arrays import Bools, Floats, row_sums, rows_at, some_rows, zero_gaps
 
 CLOUD_ROWS, LEAST_ROWS = 4000, 120  # that clouds are fitted on; that time and full covariances need
 GLANCE_ROWS = 1200  # enough to see whether there is more than one cloud
@@ -51,7 +52,7 @@ def fit_normal(X: Floats, follows: Bools, tags: Sequence[Tag], seed: int = 0) ->
     tall = n >= max(ROWS_FOR_COLUMN * p, LEAST_ROWS)
     timed = in_order and tall and p <= WIDEST_DYNAMICS
     some = np.flatnonzero(row_sums(~np.isnan(X)))
-    some = some[spread_sample(len(some), CLOUD_ROWS, seed)]
+    some = some_rows(some, CLOUD_ROWS, seed)
     local = tall and p <= WIDEST_MIXTURE and np.isnan(X[some]).mean() * p <= MOST_GAPS
 
     # Bad cells must be out before clouds are counted. Time shows them best, unless they are everywhere.
@@ -59,17 +60,19 @@ def fit_normal(X: Floats, follows: Bools, tags: Sequence[Tag], seed: int = 0) ->
     sound, rate, clean = _without_spikes(X, follows, kinds, first) if first else (X, 0.0, False)
     linear = kinds.unwound(X)
     factors = cache(partial(fit_factor_model, linear, seed))
-    glance = cache(lambda: factors().inspect(linear[some[spread_sample(len(some), GLANCE_ROWS, seed)]]))
+    glance = cache(lambda: factors().inspect(rows_at(linear, some_rows(some, GLANCE_ROWS, seed))))
     if not (clean and local) and _is_one_cloud(glance(), kinds, in_order):
         normal = _by_factors(glance(), kinds)
     elif not local:
-        single = factors().inspect(linear[some])
+        single = factors().inspect(rows_at(linear, some))
         rows = np.where(_habits(single), single.values, single.standing)
         normal = _by_factors(single, kinds, search_clouds(rows, kinds, in_order, seed, single.row_flags))
     else:
         rows = sound[some]
         if not clean:
             rows, rate = _without_strays(rows, factors().inspect(linear[some]), kinds, rate)
+        if not in_order:
+            rows = np.where(scattered_spikes(sound[some], kinds), np.nan, rows)
         search = search_clouds(rows, kinds, in_order, seed)
         # The factor model serves a single cloud, provided that it rejects the outlying ones too.
         single_cloud = len(search.mixture) == 1

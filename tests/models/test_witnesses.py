@@ -1,10 +1,14 @@
 """Where rows are in order, a bad cell needs two witnesses: its neighbours in time and the other columns."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from robpca import RobustPCA, clean
+from robpca.models.kinds import Kinds
+from robpca.models.scattered import scattered_spikes
 from tests.plants import cycling, f1, spiked, stamped, steady, wander
 
 ROWS = 2000
@@ -216,3 +220,34 @@ def test_an_absurd_value_is_mended_and_leaves_no_trace(plant, value, rows):
     frame.iloc[rows, 2] = value
     np.testing.assert_allclose(RobustPCA(2).fit(frame).scale_, truth.std(ddof=0), rtol=0.02)
     assert (clean(frame).to_frame() - truth).abs().max(axis=None) < 1
+
+
+def shuffled_modes():
+    frame = steady(3000)
+    frame.iloc[::2, [1, 4, 5]] += [7, -6, 8]
+    return frame.sample(frac=1, random_state=0, ignore_index=True)
+
+
+@pytest.mark.parametrize("share", [0.01, 0.04, 0.12])
+@pytest.mark.parametrize("size", [-4, 6])
+def test_with_no_order_spikes_of_one_size_earn_no_cloud(share, size):
+    frame, planted = shuffled_modes(), np.zeros((3000, 8), bool)
+    planted[:, 2] = np.random.default_rng(0).random(3000) < share
+    pca = RobustPCA(3).fit(frame + planted * size * frame.T2.std())
+    assert f1(pca.cell_flags_, planted) > 0.95
+    assert set(pca.modes_) == {0, 1}
+
+
+def test_with_no_order_a_rare_level_that_comes_with_the_state_of_the_plant_is_a_habit():
+    frame = shuffled_modes()
+    frame.loc[frame.T0.quantile(0.95) < frame.T0, "T2"] += 5 * frame.T2.std()
+    assert flags(frame).mean() < 1e-3
+
+
+@pytest.mark.parametrize(
+    "draw", [lambda rng: rng.normal(0, 0.8, 3000).round(), lambda rng: rng.pareto(1.2, 3000)]
+)
+def test_neither_a_coarse_column_nor_a_heavy_tail_has_scattered_spikes(draw):
+    X = shuffled_modes().assign(own=draw(np.random.default_rng(0))).to_numpy()
+    kinds = replace(Kinds.continuous(9), resolution=np.r_[np.zeros(8), len(set(X[:, -1])) < 20])
+    assert not scattered_spikes(X, kinds).any()

@@ -19,7 +19,7 @@ from robpca.errors import InputError
 from robpca.io.scratch import blamed_on_scratch
 from robpca.io.values.cells import spelling
 
-SHEET_ROWS, SHEET_COLUMNS = 1_048_576, 16_384
+SHEET_ROWS, SHEET_COLUMNS = 1_048_576, 16_384  # Excel's limits
 WHOLE_LIMIT = 10**15  # a spreadsheet shows 15 digits, and saves no more of a number that is edited
 FIRST_DAY = date(1900, 3, 1).toordinal()  # spreadsheets disagree about the days before it
 _ERRORS = ("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")

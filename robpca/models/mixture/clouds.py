@@ -10,7 +10,8 @@ import numpy as np
 from scipy import special
 
 from robpca.execution.caching import cached_property
-from robpca.numerics.arrays import Bools, Floats, Ints, blocks, invert, row_sums
+from robpca.numerics.arrays import Bools, Floats, Ints, blocks, invert
+from robpca.numerics.gaussian import alike_in_gaps
 
 FREEDOM = 20.0  # light enough that a rare state earns a cloud, heavy enough that a spike cannot bend one
 MARGINAL_CELLS = 1 << 19  # in a block of (cloud, column, row); larger ones leave the cache
@@ -112,15 +113,15 @@ class Mixture:
 
     def marginals(self, Z: Floats, trusted: Bools) -> Iterator[tuple[Ints, Marginals]]:
         """Blocks of rows that each lack as many cells."""
-        lacking = row_sums(~trusted).astype(int)
-        for count in np.flatnonzero(np.bincount(lacking)).tolist():
-            alike = np.flatnonzero(lacking == count)
-            for part in blocks(len(alike), self.means.size * (1 + count**2 // Z.shape[1]), MARGINAL_CELLS):
-                rows = alike[part]
-                yield rows, self._marginals(Z.take(rows, axis=0), trusted.take(rows, axis=0), count)
+        p = Z.shape[1]
+        for rows, columns in alike_in_gaps(
+            ~trusted, lambda count: self.means.size * (1 + count**2 // p), MARGINAL_CELLS
+        ):
+            yield rows, self._marginals(Z.take(rows, axis=0), trusted.take(rows, axis=0), columns.T)
 
-    def _marginals(self, Z: Floats, trusted: Bools, lacking: int) -> Marginals:
-        n, p = Z.shape
+    def _marginals(self, Z: Floats, trusted: Bools, columns: Ints) -> Marginals:
+        """`columns` are those that each row lacks, (count, n)."""
+        (n, p), lacking = Z.shape, len(columns)
         points = np.ones((p + 1, n))
         points[:p] = (Z * trusted if lacking else Z).T
         pull = (self._forms.reshape(-1, p + 1) @ points).reshape(len(self), p + 1, n)
@@ -132,7 +133,6 @@ class Mixture:
             )
             return Marginals(Z, trusted, p, pull, distance, np.zeros(n, int), variances, log_peak)
         # The value that brings a row nearest is the conditional mean, and leaves the marginal distance.
-        columns = (np.flatnonzero(~trusted) % p).reshape(n, lacking).T
         at = slice(None), columns, np.arange(n)
         patterns, pattern = _patterns(columns)
         inverse, variances, log_determinant = self._without(patterns)

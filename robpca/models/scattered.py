@@ -1,0 +1,47 @@
+"""Spikes that are common enough in one column to earn a cloud, in rows with no order to show them."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from robpca.models.kinds import Kinds
+from robpca.models.scale import Scale
+from robpca.numerics.arrays import Bools, Floats, mean_and_deviation, median_and_spread, zero_gaps
+from robpca.numerics.gaussian import Gaussian
+
+FAR, FAR_RESIDUALS = 1.5, 4.0  # deviations of the column, which its spikes inflate; of its usual residual
+FURTHER = 1.4  # times as far: a second place for the valley, where the column has a tail of its own
+# In this last part of the way there lie fewer than this share of the cells beyond. A Cauchy tail has a third.
+VALLEY, EMPTY = 0.25, 0.2
+LEAST_CELLS, MOST_SHARE = 8, 0.2  # fewer earn no cloud; more are a second level of the column
+SLIGHT, CHANCE = 0.3, 3.0  # deviations that another column may move; and standard errors more
+WIDEST, RIDGE = 6.0, 0.01  # deviations at which a value is cut; of a variance, so that twins stay apart
+
+
+def scattered_spikes(X: Floats, kinds: Kinds) -> Bools:
+    """The cells that a valley parts from their column's regression on the others, provided that their rows
+    are like any others. A curve or a mode shows in the other columns too.
+    """
+    scale = Scale.of(X, kinds)
+    Z, p = scale.linear(X).clip(-WIDEST, WIDEST), X.shape[1]
+    cloud = Gaussian.of(zero_gaps(Z), np.ones(p), np.full(p, RIDGE))
+    residual = np.where(np.isnan(Z), np.nan, cloud.measure(Z)[1] / np.sqrt(cloud.diagonal))
+    centre, usual = median_and_spread(residual)
+    coarse = kinds.resolution / scale.spread / VALLEY  # the step between two levels is no valley
+    size = (residual - centre) / np.maximum(np.maximum(FAR_RESIDUALS * usual, coarse), FAR)
+    found = np.zeros(X.shape, bool)
+    for side in (size, -size, size / FURTHER, -size / FURTHER):
+        far = side > 1
+        count, valley = far.sum(axis=0), ((side > 1 - VALLEY) & ~far).sum(axis=0)
+        parted = (valley < EMPTY * count) & (count >= LEAST_CELLS) & (count < MOST_SHARE * len(X))
+        found |= far & parted & kinds.smooth & _strike_at_random(far, zero_gaps(Z))
+    return found
+
+
+def _strike_at_random(cells: Bools, Z: Floats) -> Bools:
+    """The columns in the rows of whose `cells` no other column differs, in level or in size."""
+    count = np.maximum(cells.sum(axis=0), 1)
+    features = np.hstack([Z, np.abs(Z)])
+    mean, deviation = mean_and_deviation(features)
+    shift = np.abs((cells / count).T @ features - mean) / deviation * np.tile(1 - np.eye(len(count)), 2)
+    return shift.max(axis=1) < SLIGHT + CHANCE / np.sqrt(count)
