@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from robpca.errors import InputError
+from robpca.io.columns.qualities import without_bad
 from robpca.io.columns.roles import Roles, all_text, as_text, guess_roles, is_numeric, time_cells
 from robpca.io.formats.clutter import find_clutter
 from robpca.io.formats.grid import Block, Grid
@@ -102,7 +103,7 @@ class Parser:
 
     def __call__(self, load: Callable[[], Block]) -> Parsed:
         block, roles = load(), self.roles
-        values, word_rows, word_columns, words = self._numbers(block.cells)
+        values, word_rows, word_columns, words = self._numbers(without_bad(block.cells, roles.qualities))
         stamps = time_cells(block.cells, roles.time) if roles.time else []
         times = read_times(roles.spellings, stamps)
 

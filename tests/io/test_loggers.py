@@ -3,6 +3,7 @@
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from robpca import read_table
@@ -59,3 +60,21 @@ def test_details_in_a_column_that_the_rows_leave_blank():
     details = "Samples,200,200,200,200\nX0,0.0,0.0,0.0,0.0\nDelta_X,0.001,0.001,0.001,0.001\nEnd,,,,\n"
     rows = WIDE.set_axis([""] * 200).rename_axis("X").to_csv()
     np.testing.assert_array_equal(read(details + rows).to_frame()[WIDE.columns], WIDE)
+
+
+@pytest.mark.parametrize("name", ["{} Quality", "Quality"])
+@pytest.mark.parametrize(("good", "bad"), [("Good", "Bad_Stale"), (192, 24)])
+def test_a_quality_beside_each_tag_of_a_wide_table(cli, save, tmp_path, name, good, bad):
+    spoilt = np.arange(WIDE.size).reshape(WIDE.shape) % 37 == 5
+    said = WIDE.transform(lambda own: np.where(spoilt[:, WIDE.columns.get_loc(own.name)], bad, good))
+    parts = (own for tag in WIDE for own in (WIDE.mask(spoilt, 0)[tag], said[tag].rename(name.format(tag))))
+    rows = pd.concat(parts, axis=1)
+    assert_same(read(rows.to_csv()), WIDE.mask(spoilt))
+    assert_same(read_table(rows), WIDE.mask(spoilt))
+    assert not read_table(rows, good="any").gaps.any()
+    cli.json("clean", save(rows.to_csv().encode()), "-o", tmp_path / "copy.csv")
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "copy.csv")[WIDE.columns], WIDE, atol=2)
+
+
+def test_a_lone_quality_is_a_class():
+    assert_same(read_table(WIDE.assign(quality=np.where(WIDE.T4 > 48, "good", "bad"))), WIDE)
