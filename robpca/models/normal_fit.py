@@ -14,13 +14,13 @@ from robpca.models.dynamics import first_dynamics, learn_dynamics
 from robpca.models.factor_analysis.fit import fit_factor_model
 from robpca.models.factor_analysis.model import Inspection
 from robpca.models.kinds import Kinds, infer_kinds
-from robpca.models.mixture.cells import learn_limits
+from robpca.models.mixture.cells import USUAL_RATE, learn_limits
 from robpca.models.mixture.fit import held_out_rows
 from robpca.models.modes import OUTLYING, visits
 from robpca.models.normal import Clouds, Normal
 from robpca.models.outlying import MINORITY, MOST_EVENTS
 from robpca.models.scale import Scale
-from robpca.models.scattered import scattered_spikes
+from robpca.models.scattered import at_random_times, scattered_spikes
 from robpca.models.steps import Steps, shows_order, usual_steps
 from robpca.models.tags import Tag, limits_of
 from robpca.numerics.arrays import Bools, Floats, row_sums, rows_at, some_rows, zero_gaps
@@ -32,6 +32,10 @@ WIDEST_MIXTURE, WIDEST_DYNAMICS = 64, 300  # columns
 MOST_GAPS = 6  # in the average row; past it, conditioning every cloud is slow and says little
 HABIT = 0.15  # share of one column's cells
 DIRTY = 0.01  # share of bad cells
+CALMEST = 0.1  # share of the columns; if so many hardly jump, the table cannot be very dirty
+RESTLESS = 0.06  # share of a column's steps; with so many jumps, time alone may take spikes for its habit
+APART = 3  # times a calm column's share of jumps or strays, which sets a column apart
+GROSS = 3.0  # deviations of a column, further than its curves and modes lead the factor model astray
 LEAST_GROUP = 0.02  # share of the rows that could be a mode
 INFLATED = 2.0  # times a column's deviation, once outlying rows count towards it
 FOREIGN = 0.25  # share of a cloud's rows that the factor model rejects
@@ -44,9 +48,8 @@ def fit_normal(X: Floats, follows: Bools, tags: Sequence[Tag], seed: int = 0) ->
     """`X` is stretches of rows, with NaN for gaps. `follows` marks the rows that continue a stretch."""
     if (limits := limits_of(tags)) is not None:
         outside = (limits[0] > X) | (limits[1] < X)
-        X = np.where(
-            outside & (~outside & ~np.isnan(X)).any(axis=0), np.nan, X
-        )  # unless nothing would be left
+        outside &= (~outside & ~np.isnan(X)).any(axis=0)  # unless nothing would be left
+        X = np.where(outside, np.nan, X)
     (n, p), in_order = X.shape, shows_order(X, follows)
     kinds = infer_kinds(X, follows if in_order else None, tags)
     tall = n >= max(ROWS_FOR_COLUMN * p, LEAST_ROWS)
@@ -56,9 +59,15 @@ def fit_normal(X: Floats, follows: Bools, tags: Sequence[Tag], seed: int = 0) ->
     local = tall and p <= WIDEST_MIXTURE and np.isnan(X[some]).mean() * p <= MOST_GAPS
 
     # Bad cells must be out before clouds are counted. Time shows them best, unless they are everywhere.
-    first = Scale.of(X, kinds) if timed else None
-    sound, rate, clean = _without_spikes(X, follows, kinds, first) if first else (X, 0.0, False)
-    linear = kinds.unwound(X)
+    linear, first = kinds.unwound(X), Scale.of(X, kinds) if timed else None
+    sound, rate, clean = X, 0.0, False
+    if first:
+        jumps = (np.abs(Steps.of(X, follows, kinds, first.spread).size) > 1).mean(axis=1) * kinds.smooth
+        calm = np.quantile(jumps[kinds.smooth], CALMEST) if kinds.smooth.any() else 1.0
+        if (restless := jumps > RESTLESS + APART * calm).any():
+            X = np.where(at_random_times(scattered_spikes(X, kinds) & restless), np.nan, X)
+            first = Scale.of(X, kinds)
+        (sound, rate), clean = _without_spikes(X, follows, kinds, first), bool(calm < 2 * DIRTY)
     factors = cache(partial(fit_factor_model, linear, seed))
     glance = cache(lambda: factors().inspect(rows_at(linear, some_rows(some, GLANCE_ROWS, seed))))
     if not (clean and local) and _is_one_cloud(glance(), kinds, in_order):
@@ -91,15 +100,12 @@ def fit_normal(X: Floats, follows: Bools, tags: Sequence[Tag], seed: int = 0) ->
     return replace(normal, usual_step=usual_step, dynamics=dynamics)
 
 
-def _without_spikes(X: Floats, follows: Bools, kinds: Kinds, scale: Scale) -> tuple[Floats, float, bool]:
-    """The rows with the spikes mended that time alone shows, their share of the cells, and whether some
-    columns are so calm that the table cannot be very dirty.
-    """
+def _without_spikes(X: Floats, follows: Bools, kinds: Kinds, scale: Scale) -> tuple[Floats, float]:
+    """The rows with the spikes mended that time alone shows, and their share of the cells."""
     spikes = first_dynamics(X, follows, kinds, scale).find(X, follows, kinds, scale)
     sound = X.copy()
     sound[spikes.row, spikes.column] = spikes.expected
-    jumps = (np.abs(Steps.of(X, follows, kinds, scale.spread).size) > 1).mean(axis=1)[kinds.smooth]
-    return sound, len(spikes.row) / X.size, bool(len(jumps) and np.quantile(jumps, 0.1) < 2 * DIRTY)
+    return sound, len(spikes.row) / X.size
 
 
 def _without_strays(rows: Floats, single: Inspection, kinds: Kinds, rate: float) -> tuple[Floats, float]:
@@ -108,8 +114,8 @@ def _without_strays(rows: Floats, single: Inspection, kinds: Kinds, rate: float)
         size = np.abs(single.values - single.repaired) / Scale.of(single.repaired, kinds).spread
     usual = float(np.quantile((single.cell_flags & (size > 1)).mean(axis=0), 0.25))
     # In a clean table most rejected cells are its curves and modes, so only the gross ones go.
-    stray = single.cell_flags & (size > (1 if usual > DIRTY else 3))
-    stray &= stray.mean(axis=0) <= 3 * usual + DIRTY / 5
+    stray = single.cell_flags & (size > (1 if usual > DIRTY else GROSS))
+    stray &= stray.mean(axis=0) <= APART * usual + USUAL_RATE
     return np.where(stray, np.nan, rows), max(usual, rate)
 
 

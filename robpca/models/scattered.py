@@ -1,9 +1,10 @@
-"""Spikes that are common enough in one column to earn a cloud, in rows with no order to show them."""
+"""Spikes that are common enough in one column to earn a cloud, or to pass for its habit."""
 
 from __future__ import annotations
 
 import numpy as np
 
+from robpca.models.dynamics import WIDEST_SPIKE
 from robpca.models.kinds import Kinds
 from robpca.models.scale import Scale
 from robpca.numerics.arrays import Bools, Floats, mean_and_deviation, median_and_spread, zero_gaps
@@ -15,6 +16,7 @@ FURTHER = 1.4  # times as far: a second place for the valley, where the column h
 VALLEY, EMPTY = 0.25, 0.2
 LEAST_CELLS, MOST_SHARE = 8, 0.2  # fewer earn no cloud; more are a second level of the column
 SLIGHT, CHANCE = 0.3, 3.0  # deviations that another column may move; and standard errors more
+IRREGULAR = 0.5  # the deviation of the waits over their mean, which is 1 for a Poisson process
 WIDEST, RIDGE = 6.0, 0.01  # deviations at which a value is cut; of a variance, so that twins stay apart
 
 
@@ -36,6 +38,17 @@ def scattered_spikes(X: Floats, kinds: Kinds) -> Bools:
         parted = (valley < EMPTY * count) & (count >= LEAST_CELLS) & (count < MOST_SHARE * len(X))
         found |= far & parted & kinds.smooth & _strike_at_random(far, zero_gaps(Z))
     return found
+
+
+def at_random_times(cells: Bools) -> Bools:
+    """Of ordered rows, the columns whose `cells` come neither in runs nor by the clock, as a purge does."""
+    cells = cells.copy()
+    for j in np.flatnonzero(cells.any(axis=0)).tolist():
+        waits = np.diff(np.flatnonzero(cells[:, j]))
+        pauses = waits[waits > 1]
+        brief = WIDEST_SPIKE * len(pauses) > len(waits)
+        cells[:, j] &= brief and pauses.std() > IRREGULAR * pauses.mean()
+    return cells
 
 
 def _strike_at_random(cells: Bools, Z: Floats) -> Bools:

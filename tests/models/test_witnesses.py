@@ -222,6 +222,14 @@ def test_an_absurd_value_is_mended_and_leaves_no_trace(plant, value, rows):
     assert (clean(frame).to_frame() - truth).abs().max(axis=None) < 1
 
 
+@pytest.mark.parametrize("regular", [False, True])
+def test_pulses_in_a_tenth_of_one_column_are_spikes_unless_they_keep_time(regular):
+    frame, planted = cycling(ROWS), np.zeros((ROWS, 8), bool)
+    planted[:, 2] = np.arange(ROWS) % 10 == 0 if regular else np.random.default_rng(0).random(ROWS) < 0.1
+    frame += planted * 5 * frame.T2.std()
+    assert flags(frame).sum() < 10 if regular else f1(flags(frame), planted) > 0.95
+
+
 def shuffled_modes():
     frame = steady(3000)
     frame.iloc[::2, [1, 4, 5]] += [7, -6, 8]
