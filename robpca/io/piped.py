@@ -40,6 +40,7 @@ from robpca.io.values.censored import Censored
 from robpca.io.values.numbers import decimal_evidence, matches
 from robpca.io.values.stamps import is_time_name
 from robpca.io.values.times import Spelling, joined, likeliest
+from robpca.io.values.units import RULE
 from robpca.numerics.arrays import Bools, Floats
 from robpca.wording import count, listing
 
@@ -94,10 +95,11 @@ class _Start:
 
     def has_begun(self, timed: bool) -> bool:
         """Units, and limits such as "Low,0,0", pass for the first row until a better one comes."""
-        if (row := self.row) is None or not (row.data.any() or not row.words.any()):
+        if (row := self.row) is None or not (row.data.any() or not (row.words | row.like(RULE)).any()):
             return False
-        timed = timed or any(map(is_time_name, self.grid.names))
-        return not (timed and row.words[0, 0] and not row.stamps.any())
+        times = [i for i, name in enumerate(self.grid.names[: row.width]) if is_time_name(name)]
+        has_time = row.stamps.any() or row.data[0, times].any()
+        return bool(has_time or not row.words[0, 0] or not (timed or times))
 
     def problem(self, least: int, numbered: tuple[str, int]) -> str | None:
         """Why a line is no row of at least `least` cells; "" if it is blank, a remark or of the header."""
@@ -108,6 +110,10 @@ class _Start:
             return ""
         if flaw := _flaw(line):
             return flaw
+        if (
+            self.stacking and "\N{REPLACEMENT CHARACTER}" in line
+        ):  # its tag would pass for one that is not wanted
+            return "it is in another encoding than the first lines. Give --encoding"
         cells = line.split(self.sep) if self.sep != " " and '"' not in line else _cells(line, self.sep)
         if len(cells) < (self.width if self.sep == " " else least) or "".join(cells[self.width :]).strip():
             return f"it has {count(len(cells), 'cell')} where the table has {self.width}"

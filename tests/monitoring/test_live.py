@@ -227,3 +227,19 @@ def test_a_constant_that_moves_is_an_alarm_if_the_stream_has_it(tmp_path, shaped
     assert [row["columns"] for row in rows] == [[], [], [], [], ["fixed"], []]
     rows = answers([shaped(frame.drop(columns="fixed")).to_csv(index=False).encode()], tmp_path / "m")
     assert [row["alarm"] for row in rows] == [False] * 6
+
+
+@pytest.mark.parametrize("under", ["", "---" + ",---" * 18 + "\n"])
+def test_a_row_that_leads_with_a_word_is_answered_at_once(model, under):
+    frame = today()[1:9].reset_index(drop=True)
+    frame.insert(0, "Time", 1_773_360_000 + 600 * frame.index)
+    header, *lines = frame.set_axis(["boiler"] * 8).rename_axis("name").to_csv().splitlines(keepends=True)
+    pipe = Trickle(piece.encode() for piece in [header + under, *lines])
+    assert next(follow(pipe, load_model(model), ReadOptions()))[0]["statistic"] > 0
+    assert len(list(pipe.pieces)) == 7
+
+
+def test_a_later_tag_in_another_encoding_is_an_error(model):
+    text = long(today()[1:3].rename_axis("Time")).to_csv(index=False).replace("FI103", "Débit")
+    rows = answers(text.encode("cp1252").splitlines(keepends=True), model)
+    assert sum("--encoding" in row.get("error", "") for row in rows) == 2
