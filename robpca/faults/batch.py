@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from robpca.models.profile import Behaviour, Course, Profile, residuals, signals_of, steps_of
-from robpca.numerics.arrays import Bools, Floats, quantiles, row_sums, zero_gaps
+from robpca.numerics.arrays import Bools, Floats, median_and_spread, quantiles, row_sums, zero_gaps
 
 WANDERS = 2.5  # times its wander that a column's residual may be
 LEAST_RESIDUAL = 0.5  # deviations more, since a short baseline shows too little wander
@@ -117,6 +117,12 @@ class Batch:
     def blame(self) -> Floats:
         """The column that explains the most has the largest studentised residual."""
         return zero_gaps(quantiles(np.abs(self.residual), 0.5)) * np.sqrt(self.profile.joint.diagonal)
+
+    @cached_property
+    def steadiness(self) -> Floats:
+        """Each column's typical residual over its scatter: in the baseline or here, whichever is more."""
+        level, swing = median_and_spread(self.residual)
+        return np.minimum(self.blame, np.abs(level) / swing)
 
     @property
     def judged(self) -> Bools:

@@ -14,18 +14,18 @@ import numpy as np
 from robpca.faults.batch import Batch
 from robpca.faults.holds import Holds
 from robpca.faults.mix_ups import MOSTLY, STRANGE, has_slipped, partner_of
-from robpca.faults.stuck import HABIT_RUNS, SAME_LEVEL, SAME_VALUE, is_dead
+from robpca.faults.stuck import HABIT_RUNS, REST_MARGIN, SAME_LEVEL, SAME_VALUE, is_dead
 from robpca.models.profile import (
+    FORMS,
     SHORTEST,
     Profile,
     stretches_of,
 )
-from robpca.numerics.arrays import Bools, Ints, median_and_spread, quantiles, zero_gaps
+from robpca.numerics.arrays import Bools, Ints, quantiles, varies, zero_gaps
 from robpca.numerics.gaussian import FARTHEST
 from robpca.numerics.moments import RunningSums
 from robpca.numerics.runs import LEAST_RUN
 
-FORMS = ("frozen", "flicker", "line")
 LEAST_HOLD, LONG_HOLD = (0.05, 0.25, 0.1), 0.4  # shares of the batch: for each form; that is long
 PLAINLY, LEAST_PLAIN_HOLD = 10, 0.02  # times as long as a dead sensor's hold; the share that then suffices
 
@@ -126,13 +126,9 @@ def _is_dead(profile: Profile, form: str, j: int, value: float, count: int, long
     known = stepped or near.any() or from_end <= SAME_VALUE * profile.scale[j]
     if (stepped or from_end <= close) and (near.sum() >= HABIT_RUNS or (known and not long)):
         return False
-    return bool(
-        is_dead(
-            count,
-            profile.mean_run[j],
-            lasted[near if long else alike].max(initial=LEAST_RUN * (form == "line")),
-        )
-    )
+    # A historian's line is a flicker or one value where it is level.
+    least = max(LEAST_RUN * (form == "line"), profile.compressed_rows)
+    return bool(is_dead(count, profile.mean_run[j], lasted[near if long else alike].max(initial=least)))
 
 
 def _other_breaks(batch: Batch) -> Iterator[Break]:
@@ -161,9 +157,12 @@ def _odd_movement(batch: Batch) -> Iterator[Break]:
     )
     rougher = rough > ROUGHER * profile.roughness[at]  # a storm is lively, but as smooth as ever
     shuffled = rougher & (rough > ROUGH)
-    at_end = np.abs(profile.ends - quantiles(batch.S, 0.5)).min(axis=0) <= SAME_LEVEL * profile.scale
+    level = quantiles(batch.S, 0.5)
+    at_end = np.abs(profile.ends - level).min(axis=0) <= SAME_LEVEL * profile.scale
+    drawn = (still > 0) & (len(batch.S) < REST_MARGIN * profile.compressed_rows)
+    may_rest = drawn | (at_end & (still > 0)) | (REST_MARGIN * profile.longest_rest(level) > len(batch.S))
     for j in np.flatnonzero(moving | (shuffled & profile.kinds.are("state", "burst"))).tolist():
-        if moving[j] and still[j] < 1 / STILL and not (at_end[j] and still[j] > 0):
+        if moving[j] and still[j] < 1 / STILL and not may_rest[j]:
             yield Break("still", (j,), 0, last, still[j])
         elif shuffled[j]:
             yield Break("shuffled", (j,), 0, last)
@@ -191,8 +190,10 @@ def _out_of_place(batch: Batch) -> list[Break]:
     for j in suspects[:MOST_SUSPECTS]:
         if (partner := partner_of(batch, j)) is not None:
             return [Break("swapped", (j, partner), 0, last)]
-        if far[j] or _stands_out(batch, j) or (outside[j] > OUT and has_slipped(batch, j)):
+        if (plain := far[j] or _stands_out(batch, j)) or (outside[j] > OUT and has_slipped(batch, j)):
             found = _sized(batch, j)
+            if found.form == "offset" and not (plain or _mirrored(batch)[j]):
+                continue  # a decimal point that slips changes the steps too
             # Readings in another order are far from what is expected too, but keep to their range.
             shuffled = Break("shuffled", (j,), 0, last)
             if found.form == "offset" and outside[j] < 0 and shuffled in _odd_movement(batch):
@@ -214,8 +215,7 @@ def _mirrored(batch: Batch) -> Bools:
 
 def _stands_out(batch: Batch, j: int) -> bool:
     """Where a plant has changed, residuals swing with it. A single large and steady one is a sensor's."""
-    (level,), (swing,) = median_and_spread(batch.residual[:, [j]])
-    steady = min(batch.blame[j], abs(level) / swing) > STEADY > batch.without([j]).blame.max()
+    steady = batch.steadiness[j] > STEADY > batch.without([j]).steadiness.max()
     return bool(batch.excess[j] > (1 if steady else _strangeness(batch, j)))
 
 
@@ -246,7 +246,7 @@ def _sized(batch: Batch, j: int) -> Break:
     )
     if moves_as_ever and abs(level + usual) < abs(usual) / 2:
         return Break("factor", (j,), 0, last, -1)
-    if moves_as_ever or not gain:
+    if moves_as_ever or not varies(actual.min(), actual.max()):
         return Break("offset", (j,), 0, last, float(np.median(actual - expected)))
     # Where the levels tell the same story as the spreads, they tell it more precisely.
     ratio = level / usual if usual else 1.0

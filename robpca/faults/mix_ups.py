@@ -7,12 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from robpca.faults.batch import FACTORS, Batch
-from robpca.numerics.arrays import Bools, Floats, quantiles
+from robpca.numerics.arrays import Bools, quantiles
 
 NEAR = 0.25  # widths of the baseline's range, outside it: as good as back in place
 MOST_PARTNERS = 20  # that are tried: each costs a pass over the rows
 MOSTLY = 3.0  # a residual is mostly explained if it shrinks so many times
 STRANGE = 8.0  # times the other columns' excess: in a changed plant one column must stand out this far
+EXPLAINED = 0.25  # share of all that is strange in a batch, that a swap must explain
 PAIR_DISTANCE = 14.0  # squared, that two columns add to a row in one case of 1,000
 PAIR_GAIN = 1.5  # times nearer to what the rest expects, that each of a pair must come by an exchange
 PAIR_STEP = 2.0  # times beyond the steps of the baseline, that a column may move in its right place
@@ -23,7 +24,12 @@ def partner_of(batch: Batch, j: int, among: Bools | bool = True) -> int | None:
     some = batch.thinned
     order = np.argsort(-batch.blame)[:MOST_PARTNERS]
     for i in order[np.broadcast_to(among, batch.blame.shape)[order]].tolist():
-        if i != j and (_fits(some, some.exchanged(i, j).S, [i, j]) or _fits_as_a_pair(batch, i, j)):
+        mended = some.exchanged(i, j)
+        if i == j or not _in_range(mended, [i, j]):
+            continue
+        # Among many columns that have moved, some two always fit better the other way round.
+        explains = some.distance - mended.distance > EXPLAINED * (some.distance - some.S.shape[1])
+        if explains and (_fits(some, mended, [i, j]) or _fits_as_a_pair(batch, mended, i, j)):
             return i
     return None
 
@@ -31,28 +37,21 @@ def partner_of(batch: Batch, j: int, among: Bools | bool = True) -> int | None:
 def has_slipped(batch: Batch, j: int) -> bool:
     """Whether the column is back in place with another sign or decimal point."""
     some = batch.thinned
-    return any(
-        _fits(some, some.S / np.where(np.arange(some.S.shape[1]) == j, factor, 1), [j]) for factor in FACTORS
-    )
+    trials = (replace(some, S=some.S / np.where(np.arange(some.S.shape[1]) == j, own, 1)) for own in FACTORS)
+    return any(_in_range(mended, [j]) and _fits(some, mended, [j]) for mended in trials)
 
 
-def _fits(batch: Batch, S: Floats, columns: list[int]) -> bool:
-    """Whether these columns would be plainly better off with these signals."""
-    mended = replace(batch, S=S)
-    if not _in_range(mended, columns):
-        return False
+def _fits(batch: Batch, mended: Batch, columns: list[int]) -> bool:
+    """Whether these columns are plainly better off once `mended`."""
     before, after = (quantiles(np.abs(own.residual[:, columns]), 0.5) for own in (batch, mended))
     # In a plant that has changed, even the right signals are a little off.
     usual = mended.excess[columns] < np.maximum(batch.excess[columns] / STRANGE, 1)
     return bool((after < before / MOSTLY).all() and usual.all())
 
 
-def _fits_as_a_pair(batch: Batch, i: int, j: int) -> bool:
+def _fits_as_a_pair(batch: Batch, mended: Batch, i: int, j: int) -> bool:
     """A column that the others hardly predict gains little by an exchange, so its steps must fit too."""
     some, pair = batch.thinned, [i, j]
-    mended = some.exchanged(i, j)
-    if not (_in_range(mended, pair) and mended.distance < some.distance):
-        return False
     rest = some.without(pair)
     expected = batch.profile.joint.expected(rest.S)[:, pair]
     before, after = (quantiles(np.abs(own.S[:, pair] - expected), 0.5) for own in (some, mended))

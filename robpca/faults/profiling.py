@@ -14,10 +14,11 @@ from robpca.faults.holds import Holds
 from robpca.models.judgement import CLEAR, Judgement
 from robpca.models.kinds import Kinds
 from robpca.models.normal import Normal
-from robpca.models.profile import SHORTEST, Course, Profile, residuals, signals_of, steps_of
+from robpca.models.profile import SHORTEST, Course, Profile, residuals, signals_of, steps_of, stretches_of
 from robpca.models.tags import Tag
 from robpca.numerics.arrays import Bools, Floats, Ints, extremes, mean_and_deviation, spread_sample, zero_gaps
 from robpca.numerics.gaussian import Gaussian
+from robpca.numerics.moments import RunningSums
 
 SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_STRETCHES = 20_000, 1_000_000, 12  # bound the time of a profile
 FOLDS, FIT_ROWS = 12, 3000  # a fold is about as long as a batch; more rows change no relation
@@ -26,6 +27,7 @@ LOOSE = 100.0  # the same, for an angle or a burst, which no linear relation des
 HELD = 0.25  # the same, for a state, which the process may have yet to follow
 EVEN_COUNT = 0.05  # of its mean step: a meter that counts evenly must not be held to its rounding
 LEAST_STRETCHES = 4  # of a length, for their extremes to say anything of it
+HIGH_BLANK, TIMES_BLANK = 0.9, 3.0  # a quantile; at most times the mean, since one outage is no habit
 MOST_RESTS = 40  # for each column and form
 
 
@@ -119,6 +121,11 @@ class BaselineRows:
         steps = steps_of(S, follows, self.kinds, self.scale)
         course = Course((S - joint.mean) / self.scale, self.residuals[kept], steps)
         found = [course.behaviour(min(length, len(S))) for length in lengths.tolist()]
+        blank, gaps = (
+            1 - holds.readings / self.timeline.rows,
+            RunningSums(1.0 * np.isnan(self.sample.values[rest])),
+        )
+        high_blank = [_high_share(gaps, min(length, gaps.rows)) for length in lengths.tolist()]
         return Profile(
             kinds=self.kinds,
             joint=joint,
@@ -128,12 +135,18 @@ class BaselineRows:
             steps=np.stack([extremes(own.step) for own in found], axis=1),
             least_spread=np.array([extremes(own.spread)[0] for own in found]),
             roughness=np.array([extremes(own.roughness)[1] for own in found]),
-            blank=1 - holds.readings / self.timeline.rows,
+            blank=blank,
             mean_run=holds.readings / np.maximum(holds.runs, 1),
             rests=_rests(holds),
             idle=np.array(extremes(idle)) if len(idle) >= SHORTEST else None,
             pace=self.timeline.pace,
+            high_blank=np.minimum(high_blank, TIMES_BLANK * blank),
         )
+
+
+def _high_share(gaps: RunningSums, length: int) -> Floats:
+    first = stretches_of(gaps.rows, length)[:, None]
+    return np.quantile(gaps.between(first, first + length).mean, HIGH_BLANK, axis=0)
 
 
 def _fitted(X: Floats, rows: Ints, scale: Floats, kinds: Kinds) -> Gaussian:

@@ -106,9 +106,8 @@ def _moved_constants(table: Table, model: Saved) -> Iterator[Fault]:
 def _blank(table: Table, profile: Profile, named: Collection[str]) -> Iterator[Fault]:
     unlogged = np.array([table.held.get(name, 0) for name in table.columns])  # before a tag's first change
     blank = (table.gaps - unlogged) / np.maximum(table.rows - unlogged, 1)
-    for j in np.flatnonzero(
-        (1 - blank < LEAST_FILLED * (1 - profile.blank)) & (profile.blank < MOSTLY_BLANK)
-    ):
+    sparse = (1 - blank < LEAST_FILLED * (1 - profile.usual_blank(table.rows))) | (blank == 1)
+    for j in np.flatnonzero(sparse & (profile.blank < MOSTLY_BLANK)):
         if (name := table.columns[j]) not in named:
             yield Fault("blank", (name,), f"{name} is blank in {percent(blank[j])} of the rows")
 

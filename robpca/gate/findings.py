@@ -114,7 +114,7 @@ def _spikes(table: Table, results: Results, shares: Shares) -> Iterator[Finding]
 def _graded(findings: Iterable[Finding], audit: Audit, table: Table) -> Iterator[Finding]:
     """Those that do not hold the table against itself, or are of columns that are new."""
     positions = _positions(audit, table)
-    usual = audit.model.projection.widened(audit.profile.blank, 1.0)
+    usual = audit.model.projection.widened(audit.profile.usual_blank(table.rows), 1.0)
     blank = {table.columns[j]: share for j, share in zip(positions, usual, strict=False) if j is not None}
     shares = dict(zip(table.columns, table.gaps / table.rows, strict=True))
     named = Names(name for fault in audit.faults for name in fault.columns)

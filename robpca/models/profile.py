@@ -12,6 +12,9 @@ from robpca.numerics.arrays import Bools, Floats, Ints, row_sums
 from robpca.numerics.gaussian import Gaussian
 from robpca.numerics.moments import Moments, RunningSums, row_steps
 
+FORMS = ("frozen", "flicker", "line")  # of a hold
+COMPRESSED = 0.25  # share of the columns that often run straight, from which any of them may
+SAME_REST = 0.25  # deviations between two levels of one rest, as of a pump that is off
 SHORTEST = 16  # rows in a stretch
 CLIP = 4.0  # deviations: a spike must not pass for a stretch's level
 LONGEST_STEP = 40.0  # the same, for its steps
@@ -50,6 +53,7 @@ class Profile:
     rests: Floats  # (m, 4) long holds: their form, column, rows, and value or NaN for any
     idle: Floats | None = None  # (2, p) the range of the rows that were set aside, as in a shutdown
     pace: Floats | None = None  # as in `Timeline`
+    high_blank: Floats | None = None  # (length, column) the share of gaps that few stretches pass
 
     @property
     def scale(self) -> Floats:
@@ -61,6 +65,24 @@ class Profile:
         rests = np.bincount(self.rests[~np.isnan(self.rests[:, 3]), 1].astype(int), minlength=len(self.blank))
         unbidden = (rests >= OFTEN) & (self.joint.diagonal < PREDICTED)
         return self.kinds.are("continuous", "counter") & ~unbidden
+
+    @cached_property
+    def compressed_rows(self) -> float:
+        """Where a historian draws many columns as straight lines, the length of those; otherwise 0."""
+        _, column, rows, _ = self.rests[self.rests[:, 0] == FORMS.index("line")].T
+        longest = [rows[column == j].max() for j in np.flatnonzero(np.bincount(column.astype(int)) >= OFTEN)]
+        return float(np.median(longest)) if len(longest) >= max(COMPRESSED * len(self.blank), OFTEN) else 0.0
+
+    def longest_rest(self, level: Floats) -> Floats:
+        """For each column, the rows of its longest hold at about this level."""
+        _, column, rows, value = self.rests.T
+        j, longest = column.astype(int), np.zeros(len(level))
+        np.maximum.at(longest, j, np.where(np.abs(value - level[j]) <= SAME_REST * self.scale[j], rows, 0))
+        return longest
+
+    def usual_blank(self, rows: int) -> Floats:
+        """The share of gaps that each column may well have in so many rows."""
+        return self.blank if self.high_blank is None else np.fmax(self.blank, self.high_blank[self.at(rows)])
 
     def at(self, rows: int) -> int:
         """The position of the longest length that is no longer."""

@@ -184,6 +184,7 @@ PROFILE = Record(
     rests="rests",
     idle_range="idle",
     pace="pace",
+    high_missing_share="high_blank",
 )
 LOADING_LIMITS = Record(LoadingLimits, window="window", lower="lower", upper="upper")
 SIGNALS = Record(

@@ -58,6 +58,12 @@ HABITS = {
         pump=np.where((ROW % 144 < 18) | (ROW > 2950), 0, 30 + noise())
     ),
     "a rare flag": lambda: plant().assign(flag=np.where(ROW % 1000 == 7, 1, np.nan)),
+    "a pump that stands still for days": lambda: plant().assign(
+        pump=np.where((ROW % 1000 < 550) & (ROW < 2500), 30 + noise(), 0.3)
+    ),
+    "gaps that come in spells": lambda: plant().assign(
+        T3=lambda f: f.T3.mask((ROW // NIGHT % 3 == 1) & (ROW % 5 < 3))
+    ),
     "a north wind": lambda: plant().assign(wind=(15 + 20 * noise()) % 360),
     "a meter": lambda: plant().assign(kWh=lambda f: (1e5 + f.T1.cumsum() / 6).round(1)),
     "an even meter": lambda: plant().assign(hours=lambda f: 500 + ROW / 8),
@@ -432,3 +438,17 @@ def test_faults_in_real_batches(public_data, tmp_path, history, part, spoil, fou
 def test_a_time_column_of_plain_numbers_is_split_in_its_own_unit(night):
     parts = robpca.check_parts(night.reset_index(drop=True).assign(t=np.arange(NIGHT) / 2), "48", time="t")
     assert [result.table.rows for result in parts.values()] == [96] * 3
+
+
+def compressed(frame):
+    """As a historian gives it back: straight lines between the readings that it kept."""
+    kept = np.random.default_rng(0).random(frame.shape) < 0.04
+    return frame.where(kept).interpolate(limit_direction="both")
+
+
+def test_where_a_historian_draws_most_columns_as_lines_any_of_them_may_be_one(tmp_path):
+    frame = compressed(plant()).assign(lively=alone(3))
+    night = frame[-NIGHT:].assign(lively=lambda f: f.lively.mask(ROW[:NIGHT] // 80 == 1).interpolate())
+    model = fitted(frame, tmp_path)
+    assert "frozen" not in failures(robpca.check(night, model=model))
+    assert failures(robpca.check(night.assign(lively=0.3), model=model))["frozen"] == {"lively"}
