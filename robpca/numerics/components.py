@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from robpca.errors import InputError
-from robpca.numerics.arrays import SQUARE_SAFE, Floats, Ints, varies, zero_gaps
+from robpca.numerics.arrays import SQUARE_SAFE, Floats, Ints, leading_vectors, varies, zero_gaps
 from robpca.numerics.gaussian import Gaussian
-from robpca.numerics.scatter import Scatter, compress
+from robpca.numerics.scatter import SAFE_CONDITION, Scatter
 
 RANK_TOLERANCE = 1e-12  # of the largest singular value
 LEAST_NOISE = 1e-9  # of the largest variance, where the components leave none
@@ -97,7 +97,10 @@ def singular_axes(root: Floats) -> tuple[Floats, Floats]:
     """Singular values and right singular vectors, to full precision. A wide root is first made square."""
     if 2 * len(root) > root.shape[1]:
         return np.linalg.svd(root, full_matrices=False)[1:]
-    _, singular, left = np.linalg.svd(compress(root.T))
+    squares, left = leading_vectors(root @ root.T, len(root))
+    singular = np.sqrt(squares)
+    if squares[0] >= SAFE_CONDITION * squares[-1]:
+        _, singular, left = np.linalg.svd(np.linalg.qr(root.T, mode="r"))
     return singular, left / np.where(singular > 0, singular, np.inf)[:, None] @ root
 
 

@@ -11,6 +11,7 @@ from robpca.numerics.arrays import Bools, Floats, invert, leading_axes
 
 NOISE_FLOOR = 1e-3  # of a column's variance: a residual under 3% of its spread is never a surprise
 MAX_RANK = 24  # every row inverts a matrix of this size
+RIDGE = 1e-2  # rows' worth of belief in zero loadings, for a column with fewer cells than factors
 MAX_STEPS = 40  # of EM, which usually settles in under ten
 TOLERANCE = 0.03  # mean change of a log variance, under which it has settled
 EDGE_MARGIN = 2.5  # the largest noise eigenvalue strays past the edge by about n^(-2/3) (Tracy-Widom)
@@ -92,7 +93,7 @@ def regress(Z: Floats, trusted: Bools, scores: Floats, covariance: Floats | None
     second = outer(design).reshape(n, k + 1, k + 1)
     if covariance is not None:
         second[:, :k, :k] += covariance.reshape(n, k, k)
-    gram = (weight.T @ second.reshape(n, -1)).reshape(-1, k + 1, k + 1) + 1e-2 * np.eye(k + 1)
+    gram = (weight.T @ second.reshape(n, -1)).reshape(-1, k + 1, k + 1) + RIDGE * np.eye(k + 1)
     weighted = np.multiply(weight, Z, out=weight)
     target = weighted.T @ design
     coefficients = np.linalg.solve(gram, target[..., None])[..., 0]

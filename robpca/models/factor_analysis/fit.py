@@ -20,7 +20,7 @@ from robpca.numerics.arrays import Bools, Floats, Ints, row_hashes, rows_at, som
 from robpca.numerics.levels import ordinary_ranges
 
 FIT_ROWS = 2000  # enough to judge cells; the components then come from every row that passes
-RANK_STEPS, TAIL_STEPS = (2, 4), (3, 5, 7, 9)  # at which the rank and the limits are learnt again
+RANK_STEPS, TAIL_STEPS = (2, 4), (2, 4, 5, 7, 9)  # at which the rank and the limits are learnt again
 LEAST_DISTINCT = 20  # rows; with fewer, how often each comes is most of what is known
 MOST_STARTS = 3  # each is a whole fit, and changes the last by a group or so
 # So many columns give a row's scores as well as all do. A far wider table is fitted on them first.
@@ -104,6 +104,7 @@ def _iterate(X: Floats, ordinary: Floats) -> tuple[FactorModel, Floats, Bools]:
     factors, plain, settled = first_factors(Z, seen), first_limits(Z), False
     trusted = seen & (np.abs(Z) < plain[0])
     tolerance = TOLERANCE * seen.mean()  # gaps shorten EM's steps
+    earliest = TAIL_STEPS[0] + 1  # step at which it may settle; a rank that changes needs a second look
     for step in range(MAX_STEPS):
         if step < len(plain):
             tails = Tails.plain(Z.shape[1], plain[step])
@@ -122,7 +123,9 @@ def _iterate(X: Floats, ordinary: Floats) -> tuple[FactorModel, Floats, Bools]:
         change = factors.change_from(before)
         # Verdicts on the edge may flip for ever, which matters less and less.
         slack = 1 + max(step - TAIL_STEPS[-1], 0) / 2
-        settled = step >= RANK_STEPS[-1] and factors.rank == before.rank and change < slack * tolerance
+        if factors.rank != before.rank:
+            earliest = max(step + 1, RANK_STEPS[-1])
+        settled = step >= earliest and change < slack * tolerance
     mode = find_mode(Z, testable, cells, rows, factors, tails.rate)
     return FactorModel(scaling, factors, tails, limits, mode, step + 1, bool(settled)), cells.scores, keep
 
