@@ -19,6 +19,8 @@ from robpca.wording import amount, listing
 DOMINANT = 0.7  # of the largest loading
 MOST_NAMED = 5  # columns that describe a component
 MOST_CLASSES = 30  # a label with more values is no set of classes
+BAND_COLUMNS = 6  # neighbours on average, for columns to be named as bands
+NUMERIC = 0.9  # share of a label's values; the rest may be words such as "n/a"
 SILHOUETTE_ROWS = 2000  # since each is compared with every other
 
 
@@ -95,7 +97,7 @@ def _summary(subject: Subject, dominant: Ints, effects: Floats) -> str:
 
     def described(columns: Ints) -> str:
         bands = spans_of(np.sort(columns))
-        if len(columns) >= 12 and len(bands) <= len(columns) / 6:  # stretches of a spectrum
+        if len(columns) >= BAND_COLUMNS * max(len(bands), 2):  # stretches of a spectrum
             bands = bands[np.argsort(-lengths(bands), kind="stable")]
             return listing([" to ".join(dict.fromkeys((names[a], names[b]))) for a, b in bands], 3)
         tags = ((names[j], subject.tags.get(names[j], Tag()).description) for j in columns)
@@ -123,7 +125,7 @@ def _against_label(
         return nothing, nothing, None
     labels = pd.Series(label.take(rows))
     numbers = pd.to_numeric(labels.str.replace(",", "."), errors="coerce").to_numpy(float)
-    numeric = np.isfinite(numbers).sum() > 0.9 * (labels != "").sum()
+    numeric = np.isfinite(numbers).sum() > NUMERIC * (labels != "").sum()
     known = (np.isfinite(numbers) if numeric else (labels != "").to_numpy()) & ~np.isnan(scores[:, 0])
     codes, kinds = pd.factorize(labels[known], sort=True)
     if len(kinds) < 2:

@@ -14,7 +14,7 @@ from robpca.numerics.arrays import Floats, quantiles, zero_gaps
 from robpca.pipeline import Results
 from robpca.wording import amount, count, listing, percent
 
-MOST_NAMED = 3
+MOST_NAMED = 3  # columns, which fit on a line
 LEAST_SHIFT = 0.5  # deviations, for a column to set a mode apart
 AS_CLEAR = 0.4  # as the mode that a column parts it from best, for another mode to be named with that one
 

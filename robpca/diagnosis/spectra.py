@@ -6,8 +6,8 @@ import numpy as np
 
 from robpca.numerics.arrays import Floats, mean_and_deviation, some_rows
 
-LEAST_CHANNELS = 50
-JUDGED_ROWS = 200
+LEAST_CHANNELS = 50  # fewer can still be drawn by name
+JUDGED_ROWS = 200  # enough for a median correlation
 ALIKE = 0.5  # the middle correlation of neighbouring channels. Noisy X-ray counts give 0.8
 SMOOTH = 0.2  # their middle difference, over the spread of all the channels. Unrelated columns give about 0.5
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from robpca.diagnosis.refits import ALL_AXES, Refits
 from robpca.diagnosis.settings import Settings
+from robpca.diagnosis.subject import LEAST_ROWS
 from robpca.execution.runtime import one_blas_thread, thread_map
 from robpca.models.methods import Fit
 from robpca.numerics.arrays import Floats, blocks, some_rows, unit_rows
@@ -29,7 +30,8 @@ SPIKED_CELLS, LEAST_SPIKED_ROWS = (
 REFITS_FOR_SPIKED, LEAST_SPIKED = 15, 2  # one spiked table takes as long as so many other refits
 BATCH_CELLS = 1 << 21  # that the refits of one batch may hold
 CENTRAL_ROWS = 9  # their median lies among the bulk of a column
-FORGOTTEN = 0.2  # autocorrelation
+FORGOTTEN = 0.2  # an autocorrelation so low hardly narrows an interval
+Z_95 = 1.96  # deviations of a Gaussian that hold 95%
 
 
 @dataclass(frozen=True)
@@ -132,7 +134,7 @@ class _Trial:
             deciding = changes[levels.index(settings.noise_level)].high
             group = np.flatnonzero(self.groups == self.groups[i])
             cut = bool(group[-1] >= self.k)
-            half = 1.96 * np.sqrt(((loadings[:, i] - self.start[i]) ** 2).mean(axis=0))
+            half = Z_95 * np.sqrt(((loadings[:, i] - self.start[i]) ** 2).mean(axis=0))
             yield ComponentStability(
                 noise_change=deciding,
                 noise_stable=deciding < settings.noise_limit,
@@ -206,7 +208,7 @@ class _Trial:
         )
         tables = [np.where(np.abs(draw) < SPIKE_SHARE, X + np.copysign(size, draw), X) for draw in draws]
         axes = [
-            self._axes_of(self._standardised(cleaned[kept] if kept.sum() >= 3 else cleaned))
+            self._axes_of(self._standardised(cleaned[kept] if kept.sum() >= LEAST_ROWS else cleaned))
             for cleaned, kept in map(self.fit.cleaner_for(tables[0]), tables)
         ]
         before = self._reference(self._axes_of(self._standardised(X)))

@@ -15,7 +15,7 @@ from robpca.models.tags import Tag
 from robpca.numerics.arrays import Bools, varies
 from robpca.wording import count
 
-LEAST_ROWS = 3
+LEAST_ROWS = 3  # two always lie on a line
 
 
 @dataclass(frozen=True)

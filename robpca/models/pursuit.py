@@ -23,6 +23,8 @@ FULL_BASIS = 40  # up to this many columns, every singular vector is tracked
 # The penalty doubles while the primal residual, times a weight, exceeds the dual one. A matrix that is
 # exactly low rank plus sparse is solved within the eager steps; any other needs the two in balance.
 EAGER_STEPS, EAGER_WEIGHT, BALANCED_WEIGHT = 36, 700.0, 10.0
+STALLED = 0.8  # of the last dual residual; an exact recovery falls faster
+LEAST_SINGULAR = 1e-5  # of the largest; a lesser direction is only the rounding of float32
 
 
 @dataclass(frozen=True, repr=False)
@@ -166,7 +168,7 @@ class _Solver:
                 primal, dual = float(gap**0.5 / size), float(moved / max(weight**0.5, 1e-300))
                 if complete and primal <= tol and dual <= dual_tol:
                     break
-                stalled = self.growth == 1 and dual > max(0.8 * earlier, 4 * EAGER_WEIGHT * primal)
+                stalled = self.growth == 1 and dual > max(STALLED * earlier, 4 * EAGER_WEIGHT * primal)
                 eager = eager and step <= EAGER_STEPS and not stalled
                 self.growth = _growth(primal, dual, dual <= dual_tol, eager, step) if complete else 1.0
                 # Once the dual residual has been met, a penalty that fell again would swing to and fro.
@@ -228,7 +230,7 @@ class _Solver:
         self.left, self.right = left, right
         p = len(self.basis)
         wanted = p if p <= FULL_BASIS else min(p, rank + SPARE if rank < width else 2 * width)
-        self.basis = self._widened(directions[singular > 1e-5 * singular[0]].T, wanted)
+        self.basis = self._widened(directions[singular > LEAST_SINGULAR * singular[0]].T, wanted)
         return float(moved**0.5), rank < width or width == p
 
     def _widened(self, basis: Floats, width: int) -> Floats:

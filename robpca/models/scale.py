@@ -11,6 +11,8 @@ from robpca.numerics.arrays import Bools, Floats, Ints, mean_and_deviation, sort
 
 FARTHEST = 1e5  # deviations; keeps squares exact enough, and no verdict depends on more
 SKEW = 4.0  # times as far as the lower tail that the upper one must reach
+LONG_TAIL = 3.0  # and so many times the middle half; a Gaussian's reaches 1.4
+LEAST_TAIL = 0.02  # deviations, for a column that rests at the end of its range
 
 
 @dataclass(frozen=True)
@@ -37,13 +39,15 @@ class Scale:
         spread = mean_and_deviation(inner)[1]
         centre[angle] = bearing
         skewed = (
-            (high - centre > SKEW * (centre - low)) & (high - upper > 3 * (upper - lower)) & (upper > lower)
+            (high - centre > SKEW * (centre - low))
+            & (high - upper > LONG_TAIL * (upper - lower))
+            & (upper > lower)
         )
         skewed &= kinds.smooth
         bend = np.zeros(p)
         bend[skewed] = mean_and_deviation(np.arcsinh((inner[:, skewed] - centre[skewed]) / spread[skewed]))[1]
         fences = np.array([-_fence(-ordered[::-1], -high, -low), _fence(ordered, low, high)])
-        usual, tail = np.array([low, high]), np.array([lowish - low, high - highish]) + 0.02 * spread
+        usual, tail = np.array([low, high]), np.array([lowish - low, high - highish]) + LEAST_TAIL * spread
         usual[:, angle] = kinds.least_angle[angle] + [[0], [TURN]]
         usual[:, kinds.are("counter")] = fences[:, kinds.are("counter", "angle")] = [[-np.inf], [np.inf]]
         return cls(centre, spread, bend, TURN * angle, usual, tail, fences)

@@ -21,7 +21,7 @@ from robpca.numerics.arrays import (
 from robpca.numerics.components import Components
 from robpca.wording import amount, count, percent
 
-FOLDS = 5
+FOLDS = 5  # each fit sees most of the rows, and five of them are cheap
 HELD_OUT_ROWS = 2000  # enough to rank the errors, and it bounds the time of the five fits
 MOST_AUTOMATIC = 25  # components; more must be asked for
 LEAST_COLUMNS = 0.25  # a component must carry at least this many columns' worth of variance

@@ -17,11 +17,11 @@ from robpca.numerics.scatter import Scatter
 from robpca.pipeline import Results
 from robpca.wording import listing, percent
 
-DISTORTED_DEGREES = 10.0
+DISTORTED_DEGREES = 10.0  # a lesser turn moves a loading vector by under a sixth
 SHOWS, MISLEADS = 0.03, 0.1  # shares of the variance
 LEAST_GAP = 0.25  # a cut between two variances closer than this turns easily, outliers or not
 ALONE = 0.8  # of a unit loading vector
-POORLY, LEAST_UNEXPLAINED = 5.0, 0.25
+POORLY, LEAST_UNEXPLAINED = 5.0, 0.25  # times a typical column's residual variance; share of its own variance
 
 
 def distorted_components(results: Results, standard: Components, most: int, scale: bool) -> Iterator[Finding]:
@@ -99,13 +99,13 @@ def unstable_loadings(stability: Stability, k: int) -> Iterator[Finding]:
 
 
 def poorly_explained(table: Table, reconstruction: Reconstruction) -> Iterator[Finding]:
-    missed = reconstruction.column_unexplained
-    typical = float(np.median(missed))
+    unexplained = reconstruction.column_unexplained
+    typical = float(np.median(unexplained))
     limit = max(POORLY * typical, LEAST_UNEXPLAINED)
-    poor = [j for j in np.argsort(-missed) if missed[j] >= limit]
+    poor = [j for j in np.argsort(-unexplained) if unexplained[j] >= limit]
     if poor:
         names = tuple(table.columns[j] for j in poor)
-        shares = [f"{name} ({percent(min(missed[j], 1))})" for name, j in zip(names, poor, strict=True)]
+        shares = [f"{name} ({percent(min(unexplained[j], 1))})" for name, j in zip(names, poor, strict=True)]
         message = (
             f"The components miss much of {listing(shares)}, against {percent(typical)} of a typical column."
         )

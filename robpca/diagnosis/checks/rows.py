@@ -18,9 +18,13 @@ from robpca.wording import amount, count, listing, percent
 
 CHANCE_RATE = 3e-4  # of good rows that the model rejects
 SEQUENCE = 5  # rows
-EVENT_ROWS = 5
+EVENT_ROWS = 5  # fewer may agree by chance
 APART = 2.5  # column spreads
-PLAINLY_OUT = 6.0
+PLAINLY_OUT = 6.0  # column spreads, which chance never reaches
+AS_FAR = 0.7  # as the furthest column, for another to be named with it
+UNLIKELY, UNLIKELY_REPEATS = 1e-3, 0.01  # chances of so many outlying rows, and of so many repeated ones
+CHANCE_MARGIN = 3  # times the repeats that chance gives, which is a rough figure
+NEARLY_ALL, COMMON_LABEL = 0.9, 0.8  # shares of the rows: a label that the whole table has tells nothing
 
 
 def outlying_rows(table: Table, results: Results, shares: Shares) -> Iterator[Finding]:
@@ -48,7 +52,7 @@ def _outlying(table: Table, results: Results, shares: Shares, rows: Ints, majori
     agree = len(rows) >= EVENT_ROWS and len(apart) >= 2
     if not apart:
         size = zero_gaps(quantiles(np.abs(Z), 0.75))
-        apart = [j for j in np.argsort(-size)[:3] if size[j] >= 0.7 * size.max()]
+        apart = [j for j in np.argsort(-size)[:3] if size[j] >= AS_FAR * size.max()]
     names = tuple(table.columns[j] for j in apart)
 
     verb = "does" if len(rows) == 1 else "do"
@@ -65,7 +69,7 @@ def _outlying(table: Table, results: Results, shares: Shares, rows: Ints, majori
     if not majority:
         sentences.append("There is no clear majority, so which rows count as outlying is close to arbitrary.")
 
-    too_many = special.gammainc(len(rows), CHANCE_RATE * table.rows) < 1e-3
+    too_many = special.gammainc(len(rows), CHANCE_RATE * table.rows) < UNLIKELY
     beyond_chance = too_many or np.nanmax(np.abs(Z)) > PLAINLY_OUT
     severity = shares.severity(share, least="warning") if beyond_chance else "info"
     return Finding("outlying_rows", severity, names, numbered(spans), len(rows), " ".join(sentences), advice)
@@ -84,7 +88,7 @@ def _common_label(column: TextColumn | None, sample_rows: Ints, rows: Ints) -> I
     if column and len(rows) >= EVENT_ROWS:
         label, times = Counter(column.take(rows)).most_common(1)[0]
         overall = column.take(sample_rows).count(label) / len(sample_rows)
-        if times > 0.9 * len(rows) and overall < 0.8:
+        if times > NEARLY_ALL * len(rows) and overall < COMMON_LABEL:
             yield f"{'All' if times == len(rows) else 'Nearly all'} have {column.name} = {label}."
 
 
@@ -110,7 +114,11 @@ def duplicate_rows(table: Table, results: Results, shares: Shares) -> Iterator[F
     rows = np.flatnonzero(judged)
     repeats = _repeats(hashes[rows])
     stamped = table.clock and len(_repeated(table.clock.seconds)) < table.rows / 4  # or the stamps are coarse
-    if len(repeats) and not stamped and special.gammainc(len(repeats), 3 * _chance_repeats(results)) > 0.01:
+    if (
+        len(repeats)
+        and not stamped
+        and special.gammainc(len(repeats), CHANCE_MARGIN * _chance_repeats(results)) > UNLIKELY_REPEATS
+    ):
         return
     if results.model.in_order and not table.clock:
         runs = spans_of(repeats)

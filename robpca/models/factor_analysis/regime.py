@@ -19,6 +19,13 @@ from robpca.numerics.arrays import Bools, Floats, quantiles, row_sums, spread_sa
 LEAST_SHARE = 0.02  # of the rows
 MOST_COMPARED = 200  # rows, since each is compared with every other
 AGREEMENT = 0.7  # cosine between two rows' patterns of high and low cells
+FAR_OUT, CAP = (
+    3.0,
+    4.0,
+)  # column spreads: a cell past one is part of a pattern, and weighs no more past the other
+MOST_OF = 0.6  # share of a group's rows that are off in a column, for that to be the group's
+NEARLY = 0.8  # of the bad cells that make a row wrong as a whole, since gaps hide some
+BEYOND_CHANCE = 5  # times the rows that spikes alone would give one pattern
 
 
 @dataclass(frozen=True)
@@ -34,16 +41,16 @@ def find_mode(Z: Floats, seen: Bools, cells: Cells, rows: Rows, factors: Factors
     if len(suspects) < LEAST_ROWS:
         return None
     some = suspects[spread_sample(len(suspects), MOST_COMPARED, 0)]
-    off = seen[some] & (~cells.trusted[some] | (np.abs(Z[some]) > 3))
+    off = seen[some] & (~cells.trusted[some] | (np.abs(Z[some]) > FAR_OUT))
     pattern = np.sign(np.where(cells.trusted[some], Z[some], cells.z[some])) * off
     pattern /= np.sqrt(np.maximum(row_sums(off), 1))[:, None]
     agree = pattern @ pattern.T > AGREEMENT
     group = agree[agree.sum(axis=1).argmax()]
     size = group.sum() * len(suspects) / len(some)
-    shared = (off[group].sum(axis=0) > 0.6 * group.sum()).sum()
+    shared = (off[group].sum(axis=0) > MOST_OF * group.sum()).sum()
     if (
-        shared < max(2, 0.8 * LEAST_BAD_SHARE * p)
-        or size < max(LEAST_ROWS, LEAST_SHARE * n) + 5 * n * rate**shared
+        shared < max(2, NEARLY * LEAST_BAD_SHARE * p)
+        or size < max(LEAST_ROWS, LEAST_SHARE * n) + BEYOND_CHANCE * n * rate**shared
     ):
         return None
     return Mode(shift_of(Z[some[group]], seen[some[group]], factors), size / n)
@@ -61,9 +68,9 @@ def in_mode(
     found = np.zeros(len(Z), bool)
     if mode is None or not among.any():
         return found
-    heading = np.clip(mode.shift, -4, 4)
+    heading = np.clip(mode.shift, -CAP, CAP)
     near = np.flatnonzero(among)
-    near = near[np.clip(Z[near], -4, 4) @ heading > 0.5 * (seen[near] @ heading**2)]
+    near = near[np.clip(Z[near], -CAP, CAP) @ heading > seen[near] @ heading**2 / 2]  # past halfway there
     if not len(near):
         return found
     moved = (Z[near] - mode.shift) * seen[near]

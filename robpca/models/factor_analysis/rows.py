@@ -13,6 +13,7 @@ from robpca.numerics.arrays import Bools, Floats, row_sums
 ALPHA = 2e-5  # chance that a distance test rejects a good row
 COUNT_ALPHA = 1e-4  # the same for the count of bad cells
 LEAST_BAD_SHARE = 0.25  # fewer bad cells than this are cell faults, however unlikely together
+MOST_BAD_SHARE = 0.7  # more leave too little of a row to repair it from, however dirty the table
 CELL_CAP = 4.0  # on the z of one cell in its row's Q
 TAIL_POWER = 2.5  # a chi-square tail needs 1.6, so only a heavier one moves the limit
 MOST_STRETCH = 30.0  # how far a heavy tail may push a squared limit past the Gaussian one
@@ -48,7 +49,7 @@ def judge_rows(cells: Cells, testable: Bools, limits: RowLimits, rate: float) ->
     broken = bad >= np.maximum(LEAST_BAD_SHARE * present, np.clip(present / 2 + 0.5, 2, 3))
     chance = special.bdtrc(bad[broken] - 1, present[broken].astype(int), max(rate, 0.01))
     broken[broken] = chance < COUNT_ALPHA
-    broken |= bad >= np.maximum(0.7 * present, 3)
+    broken |= bad >= np.maximum(MOST_BAD_SHARE * present, 3)
     far = residual > limits.residual
     if far.any():
         far[far] = _squared_residual(cells.of(np.flatnonzero(far)), capped=True) > limits.residual**2

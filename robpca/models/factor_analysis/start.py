@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import numpy as np
 
+from robpca.models.factor_analysis.cells import LEAST_ROWS
 from robpca.models.factor_analysis.factors import Factors, from_spectrum
 from robpca.models.factor_analysis.objective import split_gain
 from robpca.numerics.arrays import Bools, Floats, Ints, leading_axes, quantiles, row_sums
 
 FIRST_LIMITS, STRICT_LIMITS = (3.0,), (1.8, 2.3, 3.0)  # on |z|, step by step, until limits are learnt
 LOPSIDED = 0.05  # share of the rows by which one tail of a column outweighs the other
+TAIL = 1.5  # column spreads; a fifth of the cells may be spikes, and still lie past it
+LEAST_AXIS = 1e-3  # of the first component's variance; whitening a lesser one would blow up its rounding
+TURNS, EVEN_TURNS = 5, 3  # of a trial axis, which has settled by then; the first so many cut it in the middle
+SHRUNK = 0.75  # what trimming and wrapping leave of a spread
 CENTRAL_SHARE = 0.75  # of the rows, as is customary for the minimum covariance determinant
 LEAST_NOISE = 0.15  # weaker structure may be a noisy column, and spare factors slow every step
 
@@ -21,19 +26,19 @@ def distant_group(Z: Floats, seen: Bools) -> Ints | None:
     clipped = np.clip(Z, *np.clip(quantiles(Z, [0.05, 0.95]), -4, 4))
     centred = (clipped - clipped.sum(axis=0) / np.maximum(seen.sum(axis=0), 1)) * seen
     values, axes = leading_axes(centred, min(max(len(Z) // 15, 2), 10))
-    return smaller_side(centred @ axes[values[: len(axes)] > 1e-3 * values[0]].T)
+    return smaller_side(centred @ axes[values[: len(axes)] > LEAST_AXIS * values[0]].T)
 
 
 def smaller_side(scores: Floats) -> Ints | None:
     """The smaller of two clear groups in `scores`, if any. Each trial axis turns to Fisher's discriminant."""
-    if len(scores) < 10 or not scores.size:
+    if len(scores) < 2 * LEAST_ROWS or not scores.size:
         return None
     white = np.linalg.qr(scores - scores.mean(axis=0))[0]
     first, second = white.T[np.array(np.triu_indices(min(white.shape[1], 3), 1))]
     trials = np.vstack([white.T[:5], first + second, first - second])
-    for step in range(5):
+    for step in range(TURNS):
         # At first the best cut would only shave off a few spiked rows, and the axis would turn to those.
-        upper, gain = _cut(trials, even=step < 3)
+        upper, gain = _cut(trials, even=step < EVEN_TURNS)
         trials = upper @ white @ white.T
     side = upper[gain.argmax()]
     return np.flatnonzero(side if side.mean() < 0.5 else ~side) if gain.max() > 0 and side.any() else None
@@ -52,7 +57,7 @@ def _cut(trials: Floats, even: bool) -> tuple[Bools, Floats]:
 
 def first_limits(Z: Floats) -> tuple[float, ...]:
     """Where most columns lean one way the start is strict, since one-sided spikes inflate even a MAD."""
-    lean = np.median((Z > 1.5).mean(axis=0) - (Z < -1.5).mean(axis=0))
+    lean = np.median((Z > TAIL).mean(axis=0) - (Z < -TAIL).mean(axis=0))
     return STRICT_LIMITS if abs(lean) > LOPSIDED else FIRST_LIMITS
 
 
@@ -69,6 +74,5 @@ def first_factors(Z: Floats, seen: Bools) -> Factors:
     basis = np.linalg.qr(factors.loadings)[0]
     centred = wrapped / root - factors.mean
     noise = coverage * ((centred - centred @ basis @ basis.T) ** 2).mean(axis=0)
-    # Trimming and wrapping shrink the spread to about three quarters.
-    loadings = factors.loadings / (0.75 * root[:, None])
+    loadings = factors.loadings / (SHRUNK * root[:, None])
     return Factors(factors.mean / root, loadings, (noise + noise.mean()) / 2 + 0.02, factors.rows)

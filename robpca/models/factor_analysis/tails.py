@@ -20,6 +20,7 @@ from robpca.numerics.arrays import Bools, Floats, Ints, blocks, row_sums
 
 # Bins of |z|: one for the core, then geometric steps.
 CORE, STEP, BINS = 0.5, 0.15, 44
+# Their edges, and the logs of their centres.
 EDGES = np.concatenate([[0.0], CORE * np.exp(STEP * np.arange(BINS - 1)), [np.inf]])
 LOG_CENTRES = np.log(CORE) + STEP * (np.arange(BINS) - 0.5)
 NEVER_BAD = int(np.searchsorted(LOG_CENTRES, np.log(2.0)))  # the bins that hold 95% of Gaussian cells
@@ -39,6 +40,9 @@ LEAST_LIMIT = 2.7  # on a z that 0.7% of Gaussian cells pass, however dirty the 
 # Noise measured on a few rows is often far too low. Over the degrees of freedom, this is about the size
 # that Student's t reaches once in 10,000 cells.
 SHORT_LIMIT = 65.0
+PEAK_RATIO = 0.4  # the density of a bad residual over that of a good one at its peak
+LESSER_TO_MEAN = 1.3  # by chance the lesser side of a column has fewer bad cells than its mean
+MOST_TRUST, VAGUE_CELLS = 0.9, 20  # in the bad sizes that were seen; so many cells' worth of doubt about them
 BAD_SCALE = 3.0  # before any is seen, a bad cell is off by a Cauchy draw of this many column spreads
 
 
@@ -54,7 +58,7 @@ class Tails:
     @cached_property
     def plain_limit(self) -> float:
         """The limit of a Gaussian residual about as wide as its column."""
-        return max(float(np.sqrt(-2 * np.log(0.4 * OVERSIGHT_COST * self.rate))), LEAST_LIMIT)
+        return max(float(np.sqrt(-2 * np.log(PEAK_RATIO * OVERSIGHT_COST * self.rate))), LEAST_LIMIT)
 
     @cached_property
     def lowest(self) -> float:
@@ -100,7 +104,7 @@ def learn_tails(z: Floats, use: Bools, factors: Factors, rows: int) -> Tails:
         pooled = min((found.sum() + 0.5) / (total.sum() + 10), MAX_RATE)
         # Faults strike both sides of most columns; skew shows on one side only.
         lesser = np.sort(np.minimum(*(found / total).reshape(2, p)))
-        shared = min(1.3 * (lesser[p // 2] + lesser[(p - 1) // 2]) / 2, pooled)
+        shared = min(LESSER_TO_MEAN * (lesser[p // 2] + lesser[(p - 1) // 2]) / 2, pooled)
         rate = np.clip((found + POOLED_CELLS * pooled) / (total + POOLED_CELLS), shared, 2 * MAX_RATE)
         sizes = _bad_sizes(
             np.bincount(shared_bin, bad_counts, sizes.size).astype(float).reshape(sizes.shape),
@@ -157,7 +161,7 @@ def _bad_sizes(bad_counts: Floats, log_size: Floats, vague: Floats) -> Floats:
     centre = ((large * log_size).sum() + np.log(BAD_SCALE)) / (seen + 1)
     width = np.sqrt(((large * (log_size - centre) ** 2).sum() + 2.0) / (seen + 2))
     learnt = np.exp(-0.5 * ((log_size - centre) / width) ** 2) * (STEP / (width * np.sqrt(2 * np.pi)))
-    trust = 0.9 * seen / (count + 20)
+    trust = MOST_TRUST * seen / (count + VAGUE_CELLS)
     return trust * learnt + (1 - trust) * vague
 
 
