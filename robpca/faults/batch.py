@@ -61,8 +61,9 @@ class Batch:
 
     @cached_property
     def distance(self) -> float:
-        """The median squared distance of a row from the baseline."""
-        return float(np.median(self.profile.joint.measure(self.S)[0]))
+        """The median squared distance from the baseline, of the rows that are judged."""
+        distance = self.profile.joint.measure(self.S)[0][:, None]
+        return float(zero_gaps(quantiles(np.where(distance > 0, distance, np.nan), 0.5))[0])
 
     @cached_property
     def steps(self) -> Floats:

@@ -39,6 +39,7 @@ MIRRORED = 0.6  # a fault for a column that has also changed its sign in every r
 MIRRORED_DEVIATIONS = 6.0  # the same, from the mean, where a few peaks have made the range wide
 SUSPECT = 0.5  # share of its limit from which a residual is worth a look
 STEADY = 8.0  # times its scatter, in the baseline and in the batch, for a residual to be an offset
+SUSPECT_BLAME = 3.0  # a studentised residual that is worth a look, even in a column that is loosely related
 LEAST_OTHERS = 5  # columns: fewer could agree by chance once two are left out
 RIVAL = 0.9  # share of the blame at which the data cannot tell two columns apart
 MOST_BREAKS, MOST_SUSPECTS = 20, 3  # each costs a pass over the rows
@@ -184,7 +185,7 @@ def _out_of_place(batch: Batch) -> list[Break]:
     )
     far = ((outside > FAR) | (remote & _mirrored(batch))) & alone & ~peak
     blame = batch.blame
-    doubtful = (batch.excess > SUSPECT) | ((outside > OUT) & batch.profile.related) | (blame > STEADY)
+    doubtful = (batch.excess > SUSPECT) | ((outside > OUT) & batch.profile.related) | (blame > SUSPECT_BLAME)
     suspects = np.lexsort((-blame, -outside * far))
     suspects = suspects[(far | doubtful)[suspects]].tolist()
     for j in suspects[:MOST_SUSPECTS]:

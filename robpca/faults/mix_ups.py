@@ -14,21 +14,21 @@ MOST_PARTNERS = 20  # that are tried: each costs a pass over the rows
 MOSTLY = 3.0  # a residual is mostly explained if it shrinks so many times
 STRANGE = 8.0  # times the other columns' excess: in a changed plant one column must stand out this far
 EXPLAINED = 0.25  # share of all that is strange in a batch, that a swap must explain
-PAIR_DISTANCE = 14.0  # squared, that two columns add to a row in one case of 1,000
-PAIR_GAIN = 1.5  # times nearer to what the rest expects, that each of a pair must come by an exchange
+PAIR_DISTANCE = 14.0  # squared, that a swap must explain: two columns add it in one row of 1,000
+PAIR_GAIN = 1.3  # times nearer to what the rest expects, that each of a pair must come by an exchange
 PAIR_STEP = 2.0  # times beyond the steps of the baseline, that a column may move in its right place
 
 
 def partner_of(batch: Batch, j: int, among: Bools | bool = True) -> int | None:
     """The column with which this one has changed places, if there is one."""
     some = batch.thinned
-    order = np.argsort(-batch.blame)[:MOST_PARTNERS]
+    order, strange = np.argsort(-batch.blame)[:MOST_PARTNERS], some.distance - some.S.shape[1]
     for i in order[np.broadcast_to(among, batch.blame.shape)[order]].tolist():
         mended = some.exchanged(i, j)
         if i == j or not _in_range(mended, [i, j]):
             continue
         # Among many columns that have moved, some two always fit better the other way round.
-        explains = some.distance - mended.distance > EXPLAINED * (some.distance - some.S.shape[1])
+        explains = some.distance - mended.distance > max(EXPLAINED * strange, PAIR_DISTANCE)
         if explains and (_fits(some, mended, [i, j]) or _fits_as_a_pair(batch, mended, i, j)):
             return i
     return None
@@ -55,7 +55,7 @@ def _fits_as_a_pair(batch: Batch, mended: Batch, i: int, j: int) -> bool:
     rest = some.without(pair)
     expected = batch.profile.joint.expected(rest.S)[:, pair]
     before, after = (quantiles(np.abs(own.S[:, pair] - expected), 0.5) for own in (some, mended))
-    gain = some.distance - rest.distance > max(MOSTLY * (mended.distance - rest.distance), PAIR_DISTANCE)
+    gain = some.distance - rest.distance > MOSTLY * (mended.distance - rest.distance)
     if not (gain and (after < before / PAIR_GAIN).all()):
         return False
     (step,), (least, most) = (

@@ -452,3 +452,11 @@ def test_where_a_historian_draws_most_columns_as_lines_any_of_them_may_be_one(tm
     model = fitted(frame, tmp_path)
     assert "frozen" not in failures(robpca.check(night, model=model))
     assert failures(robpca.check(night.assign(lively=0.3), model=model))["frozen"] == {"lively"}
+
+
+def test_a_swap_is_named_in_a_batch_that_is_mostly_a_shutdown(tmp_path):
+    frame = shutdowns()
+    night = frame[-NIGHT:].copy()
+    night.iloc[:170, :6] = 0.0
+    night.iloc[170:, [0, 5]] = night.iloc[170:, [5, 0]].to_numpy()
+    assert failures(robpca.check(night, model=fitted(frame, tmp_path))).get("swapped") == {"T0", "T5"}
