@@ -17,6 +17,7 @@ from robpca.pipeline import Results
 
 FILLS = ("auto", *METHODS, "blank")
 FINEST = 1e-6  # of a column's deviation: more digits would only look precise
+EXACT_POWERS = 22  # of ten, that a float holds; past them, rounding would add error
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,6 @@ def _steps(results: Results) -> Floats:
 def _rounded(values: Floats, step: Floats) -> Floats:
     with np.errstate(divide="ignore"):
         digits, values = -np.floor(np.log10(step) + 0.01), values.copy()
-    for places in np.unique(digits[np.abs(digits) < 22]):
+    for places in np.unique(digits[np.abs(digits) < EXACT_POWERS]):
         values[digits == places] = values[digits == places].round(int(places))
     return values

@@ -16,6 +16,7 @@ R = TypeVar("R")
 CHUNK_CELLS = 1 << 19  # threads that make many short NumPy calls spend their time waiting for each other
 # Each chunk of a very wide table leaves a summary of every column, so it should have more than a few rows.
 WIDE_CHUNK_ROWS, WIDE_CHUNK_CELLS = 128, 1 << 21
+FAIRLY_WIDE = 1500  # columns; up to here a chunk with twice as many rows takes under 40 MB
 SAMPLE_ROWS, SAMPLE_CELLS, LEAST_SAMPLE_ROWS = 10_000, 2_000_000, 500  # bound the time of the fit
 STRETCHES = 250  # many enough to meet every season, and long enough to show steps in time
 
@@ -139,7 +140,7 @@ def stretches(rows: int, size: int, seed: int, count: int = STRETCHES) -> Ints:
 def rows_per_chunk(width: int) -> int:
     """A chunk with fewer rows than columns does not compress, so a fairly wide table gets tall chunks."""
     wide = min(WIDE_CHUNK_ROWS, WIDE_CHUNK_CELLS // width)
-    return max(CHUNK_CELLS // width, 2 * width if width <= 1500 else wide, 1)
+    return max(CHUNK_CELLS // width, 2 * width if width <= FAIRLY_WIDE else wide, 1)
 
 
 def sampled_in(sample: Ints, first: int, count: int) -> Ints:

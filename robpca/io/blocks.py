@@ -93,9 +93,7 @@ def table_of_collection(name: str, collection: Any, options: ReadOptions) -> Tab
     parser, grid = begun(open_frame(head, options), options)
     parsed = list(map(delayed(partial(_parse_partition, sides_of(grid, parser, options), parser)), pieces))
     summaries = computed(map(delayed(_without_values), parsed))
-    store: Any = DaskRows.counted(
-        [block.values for block in parsed], (block.census.rows for block in summaries)
-    )
+    store = DaskRows.counted([block.values for block in parsed], (block.census.rows for block in summaries))
     return assemble(name, grid, parser.roles, Gathered(summaries), store, options)
 
 

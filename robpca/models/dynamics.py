@@ -97,7 +97,7 @@ class Dynamics:
             odds = _with_own_rates(odds + UNHEARD, pulses.column, len(X))
         else:
             likely = np.flatnonzero(odds > HOPELESS)
-            odds[likely] += _row_evidence(pulses.where(likely), X, surprisal)
+            odds[likely] = _with_row_evidence(odds[likely], pulses.where(likely), X, surprisal)
         likely = np.flatnonzero(odds > 0)
         likely = likely[_likeliest(pulses.where(likely), odds[likely])]
         pulses, odds, doubt = pulses.where(likely), odds[likely], doubt[likely]
@@ -171,14 +171,20 @@ def _with_own_rates(odds: Floats, column: Ints, rows: int) -> Floats:
     return raised
 
 
-def _row_evidence(pulses: _Pulses, X: Floats, surprisal: Surprisal) -> Floats:
+def _with_row_evidence(odds: Floats, pulses: _Pulses, X: Floats, surprisal: Surprisal) -> Floats:
     """The other columns must be surprised by the pulse, and not by the readings beside it."""
+
+    def surprise(rows: Ints, column: Ints) -> Floats:
+        at = rows * X.shape[1] + column
+        return np.maximum(surprisal(at.ravel()).reshape(at.shape), 0) * ~np.isnan(X.take(at))
+
     last = pulses.row + pulses.width - 1
-    rows = np.vstack([np.minimum(pulses.row + _OFFSETS, last), pulses.row - 1, last + 1])
-    at = rows * X.shape[1] + pulses.column
-    found = np.maximum(surprisal(at.ravel()).reshape(at.shape), 0) * ~np.isnan(X.take(at))
-    within, beside = (found[:-2] * pulses.inside).sum(axis=0), found[-2:].max(axis=0)
-    return EVIDENCE * (np.log1p(within) - np.log1p(beside))
+    within = surprise(np.minimum(pulses.row + _OFFSETS, last), pulses.column) * pulses.inside
+    odds = odds + EVIDENCE * np.log1p(within.sum(axis=0))
+    likely = odds > 0  # the readings beside the others could only lower their odds
+    beside = surprise(np.array([pulses.row - 1, last + 1])[:, likely], pulses.column[likely])
+    odds[likely] -= EVIDENCE * np.log1p(beside.max(axis=0))
+    return odds
 
 
 def _likeliest(pulses: _Pulses, odds: Floats) -> Bools:

@@ -18,6 +18,9 @@ LEAST_READINGS = 20  # fewer show no habit
 AT_REST, SHOWER_ROWS = 0.75, 6  # a burst's share of rows at its floor; the usual length of one that is brief
 OFTEN_AT_REST = 0.35  # the least such share
 ISOLATED = 0.1  # share of a sampled column's readings that may follow another
+FEWEST = 3  # readings that can show a spacing, or sizes of peak that are more than a state's levels
+# Of peaks: times as far above their median as below it that the outer deciles lie; and the ratio of those.
+SKEWED, VERY_SKEWED, VARIED = 1.5, 2.5, 3.0
 ONE_REST = 0.97  # share of the readings at the floor
 
 
@@ -131,7 +134,7 @@ def infer_kinds(X: Floats, follows: Bools | None, tags: Sequence[Tag]) -> Kinds:
         if tag.kind or sampled[j]:
             kind = tag.kind or "sampled"
         elif dial[j] and (
-            is_angle(low[j], high[j], steps[:, j], f"{tag.name} {tag.unit}")
+            is_angle(low[j], high[j], _steps_on_the_dial(X[:, j], follows), f"{tag.name} {tag.unit}")
             or (follows is None and ends_with_the_dial(values))
         ):
             kind = "angle"
@@ -158,6 +161,12 @@ def wrapped(difference: Floats, turn: Floats | float) -> Floats:
     return difference - turn * np.round(difference / np.where(turn, turn, np.inf))
 
 
+def _steps_on_the_dial(column: Floats, follows: Bools | None) -> Floats:
+    """Without those to a spike that no vane can give, which could pass for a whole turn."""
+    column = np.where((column >= -TURN / 2 - 1) & (column <= TURN + 1), column, np.nan)
+    return np.zeros(0) if follows is None else np.diff(column)[follows[1:]]
+
+
 def _opposite_the_rarest(angles: Floats, sectors: int = 12) -> float:
     counts = np.histogram(angles % TURN, sectors, (0, TURN))[0]
     around = (
@@ -178,7 +187,7 @@ def _sampled(seen: Bools, in_order: bool) -> Bools:
     """Readings that stand alone, in a table whose other columns are mostly there."""
     readings = seen.sum(axis=0)
     alone = (seen[1:] & seen[:-1]).sum(axis=0) <= ISOLATED * readings
-    alone &= (readings >= 3) & (readings.max() > max(len(seen) / 2, LEAST_READINGS))
+    alone &= (readings >= FEWEST) & (readings.max() > max(len(seen) / 2, LEAST_READINGS))
     for j in () if in_order else np.flatnonzero(alone):  # with no other sign of time, they must be regular
         spacing = np.diff(np.flatnonzero(seen[:, j]))
         alone[j] = np.mean(spacing == np.median(spacing)) > 0.5
@@ -196,7 +205,7 @@ def _is_burst(ordered: Floats, column: Floats, in_order: bool) -> bool:
     below, above = np.searchsorted(ordered, floor), np.searchsorted(ordered, floor, "right")
     peaks = ordered[above:] - floor
     mostly = above - below >= AT_REST * len(ordered)
-    if (below and not mostly) or below > len(peaks) / 2 or len(np.unique(peaks)) < 3:
+    if (below and not mostly) or below > len(peaks) / 2 or len(np.unique(peaks)) < FEWEST:
         return False
     rests = np.diff(np.flatnonzero(np.diff(column == floor, prepend=False, append=False)))[::2]
     if in_order and rests.max() > ONE_REST * rests.sum():  # a sensor that died
@@ -205,6 +214,10 @@ def _is_burst(ordered: Floats, column: Floats, in_order: bool) -> bool:
     brief = in_order and np.median(edges[1::2] - edges[::2]) <= SHOWER_ROWS
     small, usual, large = np.quantile(peaks, [0.1, 0.5, 0.9])
     if mostly:
-        return bool(large > small and (brief or large - usual > 1.5 * (usual - small)))
+        return bool(large > small and (brief or large - usual > SKEWED * (usual - small)))
     # Daily rain in a wet climate. Sunlight is at its floor as often, but its peaks are long and mostly large.
-    return bool(brief and large > 3 * small) if in_order else bool(large - usual > 2.5 * (usual - small))
+    return (
+        bool(brief and large > VARIED * small)
+        if in_order
+        else bool(large - usual > VERY_SKEWED * (usual - small))
+    )

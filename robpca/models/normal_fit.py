@@ -156,19 +156,22 @@ def _by_factors(single: Inspection, kinds: Kinds, search: Search | None = None) 
             mixture, mode, search.axes, rejected & (mode != OUTLYING), _habits(single).sum(axis=0) > 0
         )
     unexplained = np.minimum(model.factors.residual_variance * (model.scaling.spread / scale.spread) ** 2, 1)
-    return Normal(kinds, scale, unexplained, model, clouds, _twins(scale.linear(single.values[single.kept])))
+    return Normal(kinds, scale, unexplained, model, clouds, _twins(single, scale))
 
 
-def _twins(Z: Floats) -> Floats | None:
+def _twins(single: Inspection, scale: Scale) -> Floats | None:
     """Each column's closest copy, where a few repeat each other far more closely than the rest do."""
-    if not 3 <= Z.shape[1] <= WIDEST_DYNAMICS or len(Z) < ROWS_FOR_AXIS:
+    if not 2 < single.values.shape[1] <= WIDEST_DYNAMICS or single.kept.sum() < ROWS_FOR_AXIS:
         return None
+    Z = scale.linear(single.values[single.kept])
     seen, Z = (~np.isnan(Z)).astype(float), zero_gaps(np.clip(Z, -6, 6))
     pairs, sums = np.maximum(seen.T @ seen, 1), Z.T @ seen
     squares = np.maximum((Z**2).T @ seen - sums**2 / pairs, 1e-9)
     correlation = (Z.T @ Z - sums * sums.T / pairs) / np.sqrt(squares * squares.T)
     correlation *= pairs >= ROWS_FOR_AXIS
     np.fill_diagonal(correlation, 0)
+    if np.abs(correlation).max() <= TWIN:
+        return None
     family = np.clip(len(pairs) // 4, 2, MOST_TWINS)
     second, first = np.sort(np.abs(correlation), axis=0)[[-family, -1]]
     paired = (first > TWIN) & (1 - second > LONE_TWIN * (1 - first))

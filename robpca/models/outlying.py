@@ -15,7 +15,7 @@ FAR_OUT = 2.5  # deviations of the normal rows, in one column
 ORDINARY = 1.5  # deviations: if most columns move further, no single sensor has failed
 UNUSUAL = 0.25  # share of the columns that are far out; twice that in a group large enough for a mode
 TIGHT = 6.0  # times its own deviation that a shutdown lies out: daylight is far from night too, but broad
-WHOLE_PLANT = 0.75  # share of the columns
+MOST, WHOLE_PLANT = 0.5, 0.75  # shares of the columns or the rows; a few columns ignore any shutdown
 AT_REST = 0.5  # of the normal rows' deviation
 EVENT_DISTANCE, MOST_EVENTS = 6.0, 2  # Mahalanobis; visits
 GAP = 0.3  # of the way from one centre to the other, which must be all but empty
@@ -73,7 +73,7 @@ def _without_strays(levels: Floats, own: Bools, normal: Bools) -> Bools:
     """In a short table, the cloud of a shutdown also gathers ordinary rows that no other cloud fits."""
     centre, width = levels[normal].mean(axis=0), levels[normal].std(axis=0) + 1e-9
     shift = (np.median(levels[own], axis=0) - centre) / width
-    if np.mean(np.abs(shift) > FAR_OUT) < 0.5:
+    if np.mean(np.abs(shift) > FAR_OUT) < MOST:
         return own
     near = own & ((levels - centre) @ (shift / width) > shift @ shift / 2)
     return near if near.sum() > own.sum() / 2 else own
@@ -88,16 +88,16 @@ def _culprits(rows: Rows, own: Bools, normal: Bools, many: bool, has_modes: bool
     width, usual_width = inside.std(axis=0), usual.std(axis=0)
     shift = np.abs(inside.mean(axis=0) - usual.mean(axis=0))
     far, moved = (shift > FAR_OUT * usual_width) & (shift > TIGHT * width), shift / (usual_width + 1e-9)
-    shutdown = far.mean() >= 0.5 and far.sum() >= 2
+    shutdown = far.mean() >= MOST and far.sum() >= 2
     if many and not (
-        far.mean() >= WHOLE_PLANT and shutdown and np.mean(width[far] < AT_REST * usual_width[far]) >= 0.5
+        far.mean() >= WHOLE_PLANT and shutdown and np.mean(width[far] < AT_REST * usual_width[far]) >= MOST
     ):
         return None
     if not shutdown and rows.in_order and visits(np.flatnonzero(own)) > MOST_EVENTS:
         return None
 
     # The last of a few components is thin, and any batch of samples stands out along it.
-    if not shutdown and rows.rejected is not None and rows.rejected[own].mean() < 0.5:
+    if not shutdown and rows.rejected is not None and rows.rejected[own].mean() < MOST:
         return None
 
     inside, usual, columns = rows.points[own], rows.points[normal], np.zeros(0, int)

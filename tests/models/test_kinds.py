@@ -151,3 +151,11 @@ def test_with_no_order_a_dial_ends_at_its_turn_and_a_tail_goes_on():
     table["Bell"] -= table.Bell.quantile([0.02, 0.98]).mean()
     kinds = {sensor.column: sensor.kind for sensor in robpca.diagnose(table).sensors}
     assert (kinds["Round"], kinds["Bell"]) == ("angle", "continuous")
+
+
+def test_spikes_of_nearly_a_turn_make_no_dial():
+    frame = steady(ROWS).assign(
+        Flow=200 + 75 * wander(np.random.default_rng(0), ROWS, 1, 0.95)[:, 0].clip(-2, 2)
+    )
+    frame.iloc[np.flatnonzero(frame.Flow > 100)[::200], -1] += 330
+    assert robpca.diagnose(frame).sensors[-1].kind == "continuous"

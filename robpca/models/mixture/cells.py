@@ -19,7 +19,11 @@ USUAL_RATE = 0.002  # of bad cells, at which the constants of the cell limits we
 HABIT_SHARE, WILDEST_HABIT = 0.01, 10.0  # a side's habit is the z that this share of the rows pass
 OVERSHOOT_POWER = 0.6  # a cell past the usual range of its column needs less evidence, by this power
 LIMIT = 7.4  # surprisal, for a side whose habit is 1
-FAR_ROW = 6.0  # times the number of columns, and 40 more: a squared distance that no good row has
+LEAST_BROKEN = 3  # cells; two spikes may meet in a row by chance
+FAR_ROW, FAR_BEYOND = (
+    6.0,
+    40.0,
+)  # times the number of columns, and more: a squared distance that no good row has
 BROKEN_SHARE, GROSS_RESIDUAL = 0.4, 2.0  # of a row's cells; deviations of the column
 
 
@@ -93,14 +97,14 @@ def judge_cells(
         again = (excess[np.arange(len(rows)), worst] > ~_far(placement.distance[rows], p)) & (step < most)
         rows = rows[again]
         trusted[rows, worst[again]] = False
-    broken = gross >= max(3, BROKEN_SHARE * p) if p > 4 else gross < 0
+    broken = gross >= max(LEAST_BROKEN, BROKEN_SHARE * p)
     bad[broken] = False
     return Cells(bad, broken, placement, distance, Z, trusted, final, conditionals, examined)
 
 
 def _far(distance: Floats, columns: int) -> Bools:
     """Several bad cells hide each other, but not that their row is far from every cloud."""
-    return distance > FAR_ROW * columns + 40
+    return distance > FAR_ROW * columns + FAR_BEYOND
 
 
 def _excess(

@@ -68,9 +68,9 @@ def grow_mixture(Z: Floats, floor: Floats, most: int = MOST_CLOUDS) -> Mixture:
     train, test = _Rows.of(Z[~held], floor), _Rows.of(Z[held], floor)
     alike = np.ones((1, len(train.Z)))
     best, share, weight = train.improve(alike, alike, STEPS)
-    mixture, to_beat, size, misses = best, test.expect(best)[2].mean() + FIRST_GAIN, 1, 0
+    mixture, to_beat, size, in_vain = best, test.expect(best)[2].mean() + FIRST_GAIN, 1, 0
     # The first cut may miss what the second finds, so one round that gains nothing is forgiven.
-    while 2 * size <= most and misses < 2:
+    while 2 * size <= most and in_vain < 2:
         large = share.sum(axis=1) > max(ROWS_TO_SPLIT * Z.shape[1], LEAST_TO_SPLIT)
         if not large.any():
             break
@@ -80,9 +80,9 @@ def grow_mixture(Z: Floats, floor: Floats, most: int = MOST_CLOUDS) -> Mixture:
         mixture, share, weight = (
             max(grown, key=lambda own: train.expect(own[0])[2].sum()) if len(grown) > 1 else grown[0]
         )
-        size, misses, score = 2 * size, misses + 1, test.expect(mixture)[2].mean()
+        size, in_vain, score = 2 * size, in_vain + 1, test.expect(mixture)[2].mean()
         if score > to_beat:
-            best, to_beat, misses = mixture, score + FURTHER_GAIN, 0
+            best, to_beat, in_vain = mixture, score + FURTHER_GAIN, 0
     return best
 
 
