@@ -26,6 +26,7 @@ from robpca.diagnosis.stability import Stability, measure_stability
 from robpca.diagnosis.subject import Subject
 from robpca.diagnosis.tags import inferred_tags
 from robpca.execution.chunks import Sample
+from robpca.execution.garbage import seldom_collecting
 from robpca.execution.timeline import Timeline
 from robpca.io.formats.sources import blamed_on
 from robpca.io.keywords import keywords
@@ -79,10 +80,9 @@ class Analysis:
             if isinstance(source, Table):
                 del options["by"]
         settings = Settings(**{name: value for name, value in options.items() if name in own})
-        return cls(
-            read_table(source, **{name: value for name, value in options.items() if name not in own}),
-            settings,
-        )
+        reading = {name: value for name, value in options.items() if name not in own}
+        with seldom_collecting():
+            return cls(read_table(source, **reading), settings)
 
     @cached_property
     def job(self) -> Job:

@@ -17,6 +17,7 @@ from robpca.diagnosis.segments import Segments
 from robpca.diagnosis.sensors import Sensor
 from robpca.diagnosis.stability import Stability
 from robpca.documents import document
+from robpca.execution.garbage import seldom_collecting
 from robpca.execution.runtime import blas_threads_for
 from robpca.io.formats.sources import blamed_on
 from robpca.io.table import TableSummary
@@ -42,7 +43,11 @@ class Sections:
 
     @classmethod
     def of(cls, analysis: Analysis) -> Self:
-        with blamed_on(analysis.table.name), blas_threads_for(len(analysis.fitted.columns)):
+        with (
+            blamed_on(analysis.table.name),
+            blas_threads_for(len(analysis.fitted.columns)),
+            seldom_collecting(),
+        ):
             return cls(
                 rank=analysis.rank,
                 components=analysis.components,

@@ -35,7 +35,8 @@ class Scale:
         ordered = np.sort(X, axis=0)
         levels = [0.005, 0.05, 0.25, 0.5, 0.75, 0.95, 0.995]
         low, lowish, lower, centre, upper, highish, high = zero_gaps(sorted_quantiles(ordered, levels))
-        inner = np.clip(X, *np.where(high > low, [low, high], [[-np.inf], [np.inf]]))
+        fences = np.array([-_fence(-ordered[::-1], -high, -low), _fence(ordered, low, high)])
+        inner = ordered.clip(*np.where(high > low, [low, high], [[-np.inf], [np.inf]]), out=ordered)
         spread = mean_and_deviation(inner)[1]
         centre[angle] = bearing
         skewed = (
@@ -46,7 +47,6 @@ class Scale:
         skewed &= kinds.smooth
         bend = np.zeros(p)
         bend[skewed] = mean_and_deviation(np.arcsinh((inner[:, skewed] - centre[skewed]) / spread[skewed]))[1]
-        fences = np.array([-_fence(-ordered[::-1], -high, -low), _fence(ordered, low, high)])
         usual, tail = np.array([low, high]), np.array([lowish - low, high - highish]) + LEAST_TAIL * spread
         usual[:, angle] = kinds.least_angle[angle] + [[0], [TURN]]
         usual[:, kinds.are("counter")] = fences[:, kinds.are("counter", "angle")] = [[-np.inf], [np.inf]]

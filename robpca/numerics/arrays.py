@@ -69,11 +69,14 @@ def zero_gaps(X: Floats) -> Floats:
 
 def mean_and_deviation(X: Floats) -> tuple[Floats, Floats]:
     """Mean and population deviation of the cells that are there. With no spread the deviation is 1."""
-    gaps = np.isnan(X)
-    count, Z = np.maximum(len(X) - gaps.sum(axis=0), 1), np.where(gaps, 0.0, X)
-    mean = Z.sum(axis=0) / count
-    np.subtract(Z, mean, out=Z, where=~gaps)
-    return mean, np.where(varies(*extremes(X)), norms(Z) / np.sqrt(count), 1.0)
+    mean, deviation = np.empty((2, X.shape[1]))
+    for part in blocks(X.shape[1], len(X), max(BLOCK_CELLS, LONG_ROW * len(X))):
+        gaps = np.isnan(X[:, part])
+        count, Z = np.maximum(len(X) - gaps.sum(axis=0), 1), np.where(gaps, 0.0, X[:, part])
+        mean[part] = Z.sum(axis=0) / count
+        np.subtract(Z, mean[part], out=Z, where=~gaps)
+        deviation[part] = norms(Z) / np.sqrt(count)
+    return mean, np.where(varies(*extremes(X)), deviation, 1.0)
 
 
 def median_and_spread(X: Floats) -> tuple[Floats, Floats]:

@@ -1,9 +1,12 @@
 """Tables with thousands of columns, which take shorter ways to the same results."""
 
+import gc
+
 import numpy as np
 import pytest
 
 from benchmarks.scenarios import Scenario, f1, make
+from robpca import diagnose
 from robpca.diagnosis import relations
 from robpca.diagnosis.refits import Refits
 from robpca.models.factor_analysis import cells, fit
@@ -127,3 +130,9 @@ def test_refits_are_the_components_of_the_altered_tables(columns, scale):
     for table, axes in zip(tables, found, strict=True):
         exact = principal_components(Scatter.of(table), scale).axes[:3]
         np.testing.assert_allclose(match_axes(exact, axes)[1], exact, atol=1e-3)
+
+
+def test_a_diagnosis_leaves_the_collector_as_it_found_it():
+    before = gc.get_threshold()
+    diagnose(spectra(30, 5)[0])
+    assert gc.get_threshold() == before
