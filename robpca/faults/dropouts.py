@@ -16,6 +16,7 @@ from robpca.numerics.spans import spans_of
 LEAST_DROPS = 3  # fewer are judged one by one, as holds
 FALL = 1.0  # deviations of the living readings that the usual drop falls in one step
 UNTROUBLED = 1 / 3  # share of the history that must pass without a long drop
+RARER = 0.25  # of its usual share of zeros, that a column may have in that time
 RESPONSE, RESPONSE_ROWS = 0.25, 3  # deviations by which another column follows, within so many rows
 BEYOND_CHANCE = 4.0  # standard errors
 
@@ -42,6 +43,13 @@ def _keeps_dropping(holds: Runs, column: int, history: History) -> bool:
     calm = np.r_[holds.first, history.length] - np.r_[0, holds.last]
     falls = np.flatnonzero(living[:-1] & zero[1:])
     if min(calm.max() / history.length, living.mean()) < UNTROUBLED or not len(falls):
+        return False
+    # Short zeros in that time show the long ones to be more of the same, as a wind's calms are.
+    longest = calm.argmax()
+    quiet = history.between(
+        np.r_[0, holds.last + 1][longest], np.r_[holds.first, history.length][longest] - 1
+    )
+    if zero[quiet].sum() > RARER * zero.mean() * (quiet.stop - quiet.start):
         return False
     steep = np.median(np.abs(z[falls] - z[falls + 1])) > FALL * z[living].std()
     return bool(steep) and not _responds(history.Z, history.zero, falls)

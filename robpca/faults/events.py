@@ -27,7 +27,7 @@ class Event:
     size: float
     form: str = ""  # of a stuck one: "frozen", "flicker" or "line"
     rival: int | None = None  # a column that the data cannot tell from this one as the culprit
-    certain: bool = True  # and not just past what makes it worth a look
+    certain: bool = True  # or else the process may be the cause
 
     @property
     def rows(self) -> int:
@@ -65,8 +65,8 @@ class Faults:
 
     @cached_property
     def certain(self) -> Faults:
-        """Those to set aside. A doubtful departure may be a season, which the model must not lose."""
-        return replace(self, events=tuple(e for e in self.events if e.certain or e.code == "stuck"))
+        """Those to set aside. A doubtful one may be a season or a rest, which the model must not lose."""
+        return replace(self, events=tuple(e for e in self.events if e.certain))
 
     def explains(self, column: int, rows: Ints) -> Bools:
         """Which of a column's rows lie in an event, or at a censored reading, which is no witness in time."""

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from robpca.execution.chunks import sampled_in, stretches
 from robpca.faults.instruments import channels, numbered_instruments
-from robpca.faults.regression import RIDGE, WIDEST
+from robpca.faults.regression import BLOCKS, RIDGE, WIDEST, Blocks
 from robpca.models.dynamics import WIDEST_SPIKE
 from robpca.models.judgement import OUT_OF_RANGE, Judgement
 from robpca.models.kinds import Kinds
@@ -99,6 +100,11 @@ class History:
         """A column with lines across its gaps: a fill moves during a hold, and passes the column's limits."""
         z, seen = self.Z[:, column], self.seen[:, column]
         return np.interp(self.rows, self.rows[seen], z[seen]) if seen.any() else z
+
+    @cached_property
+    def blocks(self) -> Blocks | None:
+        """For regressions of each column on the others, unless the columns are too many."""
+        return Blocks.of(self.Z) if self.Z.shape[1] <= min(WIDEST, len(self.Z) / BLOCKS) else None
 
     def between(self, first: int, last: int) -> slice:
         """Its rows in a stretch of the table."""

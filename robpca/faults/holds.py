@@ -12,6 +12,11 @@ from robpca.numerics.arrays import Bools, Floats, Ints, quantiles, zero_gaps
 from robpca.numerics.runs import LEAST_RUN, Repeats, Runs
 
 FLICKER_VALUES, FLICKER_RANGE = 3, 0.02  # at most so many values, within this share of the column's deviation
+SAME_VALUE = 0.02  # deviations within which two holds are at one value
+FIXED = 0.25  # share of a column's held rows that a fixed value, such as "off", has
+SAME_LEVEL = 0.25  # deviations within which a column is taken to move as it does at a hold's level
+REST_MARGIN = 2.0  # times the longest rest that is the column's habit, for a hold to be dead
+HABIT_RUNS = 3  # so many holds make a habit; one or two may all be faults
 LARGE_STEP = 0.8  # quantile: more values than that are a flicker too if they all lie within one such step
 OFTEN, WAVERING = 5, 0.2  # visits to one digit; share of all visits that are brief
 LEAST_CLIMB = 10  # digits, for a line to be told from a level
@@ -55,6 +60,13 @@ class Holds:
         for own, runs in zip(longest, self.forms, strict=True):
             np.maximum.at(own, runs.column, runs.count)
         return longest
+
+
+def at_a_fixed_value(holds: Runs, spread: float) -> Bools:
+    """Which of one column's holds are at a value that it keeps coming back to."""
+    value = np.unique(np.round(holds.value / (SAME_VALUE * spread)), return_inverse=True)[1]
+    rows = np.bincount(value, holds.count)
+    return ((np.bincount(value) >= HABIT_RUNS) & (rows > FIXED * holds.count.sum()))[value]
 
 
 def last_digit(X: Floats) -> Floats:

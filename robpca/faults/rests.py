@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
 from robpca.faults.events import Event
 from robpca.faults.history import History
-from robpca.faults.holds import FLICKER_RANGE
-from robpca.faults.regression import BLOCKS, WIDEST, Blocks
+from robpca.faults.holds import (
+    FLICKER_RANGE,
+    HABIT_RUNS,
+    REST_MARGIN,
+    SAME_LEVEL,
+    SAME_VALUE,
+    at_a_fixed_value,
+)
 from robpca.numerics.arrays import Bools, Floats
+from robpca.numerics.runs import LEAST_RUN, Runs
+
+Verdict = Literal["alive", "doubtful", "dead"]
 
 AT_THE_END, NEAR_THE_END = 0.02, 0.2  # shares of the column's range, and of its other readings
 PAST_THE_END = 0.03  # share of the readings that may lie past an end
@@ -20,26 +30,103 @@ SUDDEN = 3.0  # times the range of a flicker, that the readings beside it move
 VISITS = 4  # to a limit, that show it to be one
 FREE = 2 / 3  # of its usual share of rows off the limit, that a saturated column may have
 STEPPED = 4.0  # times its usual travel
+OFTEN_HELD = 0.25  # share of its other rows that a setting, such as a damper's, spends in holds
+LASTING = 1 / 3  # share of the history: a night so long has no other to make it a habit
+ALWAYS_HELD = 0.8  # the same, for a tag that is no running measurement at all
+BRIEF = 20  # rows: so near the least length of a hold that a pause in the process may make one
+FAITHFUL = 0.9  # correlation
 STIRRED = 0.25  # deviations
 MOVED, FOLLOWS = 1.5, 0.6  # deviations of another column; the correlation that makes it a witness
 
 
-def without_rests(
-    holds: list[Event], certain: list[Event], history: History, blocks: Callable[[], Blocks]
-) -> list[Event]:
-    """A column comes to rest by degrees, or the plant moves with it. A dead one stops short, alone."""
+def without_rests(holds: list[Event], certain: list[Event], every: Runs, history: History) -> list[Event]:
+    """A column comes to rest by degrees, or the plant moves with it. A dead one stops short, alone.
+
+    `every` has all the table's holds, healthy or not. What may be either is left in doubt.
+    """
 
     def dead(hold: Event, rests: bool) -> bool:
-        return hold.form == "line" or not rests or _should_have_left(hold, history, blocks)
+        return not rests or _should_have_left(hold, history)
 
-    holds = [hold for hold in holds if dead(hold, _by_degrees(hold, history))]
-    return [hold for hold in holds if dead(hold, _plant_moved(hold, history, holds + certain))]
+    # Nothing rests on a slope, and the history cannot excuse a hold that it has no row of.
+    level = [e for e in holds if e.form != "line" and len(history.rows[history.between(e.first, e.last)])]
+    left = [hold for hold in level if dead(hold, _by_degrees(hold, history))]
+    known = [*certain, *set(holds).difference(level), *left]
+    verdicts = {hold: _verdict(hold, history, _witnesses(hold, known, history), every) for hold in left}
+    rests = [hold for hold in level if verdicts.get(hold, "alive") == "alive"]
+    rests += [hold for hold in left if not dead(hold, any(_repeats(hold, rest) for rest in rests))]
+    return [replace(e, certain=verdicts.get(e) != "doubtful") for e in holds if e not in rests]
 
 
-def _should_have_left(hold: Event, history: History, blocks: Callable[[], Blocks]) -> bool:
+def _repeats(hold: Event, rest: Event) -> bool:
+    return (hold.column, hold.size) == (rest.column, rest.size) and hold.rows < rest.rows
+
+
+def _witnesses(hold: Event, holds: list[Event], history: History) -> Bools:
+    """The living columns. One that has just died, or come back to life, has stepped too."""
+    held = [e.column for e in holds if e.first <= hold.last + BESIDE and e.last >= hold.first - BESIDE]
+    return ~np.isin(np.arange(len(history.spread)), held)
+
+
+def _verdict(hold: Event, history: History, witness: Bools, every: Runs) -> Verdict:
+    """The column's other holds are heard first, then the plant, then the readings around the hold."""
+    z, part = history.trace(hold.column), history.between(hold.first, hold.last)
+    level, others, spread = np.median(z[part]), np.delete(z, part), history.spread[hold.column]
+    if not len(others):
+        return "dead"
+    own = every.where((every.column == hold.column) & ((every.last < hold.first) | (every.first > hold.last)))
+    elsewhere, at_an_end = history.length - hold.rows, _distances_from_an_end(z, part) is not None
+    # A set point, a laboratory value or a compressed tag only ever goes from one new value to the next.
+    new = own.count[~at_a_fixed_value(own, spread)]
+    if new.sum() > ALWAYS_HELD * elsewhere and hold.rows < REST_MARGIN * new.max():
+        return "alive"
+
+    shift, stepped, agrees = _plant_during(history.Z, hold.column, part)
+    shifted = witness & (np.abs(shift) > MOVED)
+    switched = (shifted & stepped[0]).any()
+    if at_an_end and (switched or (witness & agrees).any()) and not _should_have_left(hold, history):
+        return "alive"
+    same = own.count[np.abs(own.value - hold.size) <= SAME_VALUE * spread]
+    if at_an_end and (switched or (len(same) >= HABIT_RUNS and hold.rows < REST_MARGIN * same.max())):
+        return "doubtful"  # a turbine that is stopped in a good wind, or a spare pump
+    if should_have_moved(hold.column, part, history):
+        return "alive" if _follows_faintly(hold.column, part, history) else "dead"
+
+    if hold.rows < BRIEF or np.median(np.abs(others - level)) < SAME_VALUE:
+        return "doubtful"  # a pause, or a pump that is mostly off
+    away = [np.median(np.abs(side - level)) for side in _sides(z, part)]
+    if len(away) == 2 and max(away) < SAME_VALUE:
+        return "doubtful"  # it goes on from where it was, as after a dead band
+    if min(away) < SAME_LEVEL or (np.abs(others - level) < SAME_LEVEL).sum() >= LEAST_RUN:
+        return "dead"
+    # It leapt to a level at which it was never seen alive. That may be a setting, or the plant's only night.
+    if others.min() < level < others.max() and own.count.sum() > OFTEN_HELD * elsewhere:
+        return "alive" if (witness & stepped).any() else "doubtful"
+    return "doubtful" if at_an_end and hold.rows > LASTING * history.length and shifted.any() else "dead"
+
+
+def should_have_moved(column: int, part: slice, history: History) -> bool:
+    """Whether the columns that otherwise predict this one went on moving while it held."""
+    if history.blocks is None or not 0 < part.stop - part.start <= LONGEST * len(history.Z):
+        return False
+    residual, least = history.blocks.during(history.Z, column, part)
+    return bool(residual.std() > least)
+
+
+def _follows_faintly(column: int, part: slice, history: History) -> bool:
+    """A reading in too large a unit looks like a flicker, but still moves as the others predict."""
+    assert history.blocks is not None
+    z = history.Z[part, column]
+    own, expected = (x - x.mean() for x in (z, z - history.blocks.during(history.Z, column, part)[0]))
+    return bool(
+        own.std() > 1e-9 and own @ expected > FAITHFUL * np.linalg.norm(own) * np.linalg.norm(expected)
+    )
+
+
+def _should_have_left(hold: Event, history: History) -> bool:
     """While a column is at its limit, the others predict it there or past it, and not back inside."""
     Z, part = history.Z, history.between(hold.first, hold.last)
-    if Z.shape[1] > min(WIDEST, len(Z) / BLOCKS) or part.stop - part.start > LONGEST * len(Z):
+    if history.blocks is None or not 0 < part.stop - part.start <= LONGEST * len(Z):
         return False
     z = history.trace(hold.column)
     if not z.min() < np.median(z[part]) < z.max():  # the very limit, at which no sensor dies by chance
@@ -49,20 +136,14 @@ def _should_have_left(hold: Event, history: History, blocks: Callable[[], Blocks
     correlation[hold.column] = 0
     if np.ptp(Z[part, correlation.argmax()]) < STIRRED:
         return False
-    residual, least = blocks().during(Z, hold.column, part)
+    residual, least = history.blocks.during(Z, hold.column, part)
     inward = residual * np.sign(z[part].mean() - z.mean())
     return bool(np.quantile(inward, 0.9) - max(inward.min(), 0) > least)
 
 
 def _by_degrees(hold: Event, history: History) -> bool:
     z, part = history.trace(hold.column), history.between(hold.first, hold.last)
-    if part.start == part.stop:
-        return False
-    sides = [
-        side
-        for side in (z[max(part.start - BESIDE, 0) : part.start], z[part.stop : part.stop + BESIDE])
-        if len(side)
-    ]
+    sides = _sides(z, part)
     level = np.median(z[part])
     flicker = np.ptp(np.r_[level, z[part][np.abs(z[part] - level) <= FLICKER_RANGE]])
     if hold.form == "flicker" and any(np.abs(side - level).max() < SUDDEN * flicker for side in sides):
@@ -72,9 +153,19 @@ def _by_degrees(hold: Event, history: History) -> bool:
     distance = _distances_from_an_end(z, part)
     if distance is None:
         return False
-    near = max(np.quantile(distance, NEAR_THE_END), 2.5 * AT_THE_END * distance.max())
+    close = 2.5 * AT_THE_END * distance.max()
     travel = np.quantile(_travel(np.delete(z, part)), 0.99)
-    return all(abs(np.median(side) - level) <= min(near, travel) for side in sides)
+    # A sensor may die at any reading, but none comes back to life by degrees.
+    away = [abs(np.median(side) - level) for side in sides]
+    if part.stop < len(z) and away[-1] <= min(close, travel):
+        return True
+    return bool(max(away) <= min(max(np.quantile(distance, NEAR_THE_END), close), travel))
+
+
+def _sides(z: Floats, part: slice) -> list[Floats]:
+    """The readings just before a hold and just after it, where there are any."""
+    sides = z[max(part.start - BESIDE, 0) : part.start], z[part.stop : part.stop + BESIDE]
+    return [side for side in sides if len(side)]
 
 
 def saturates(event: Event, history: History) -> bool:
@@ -110,24 +201,19 @@ def _distances_from_an_end(z: Floats, part: slice) -> Floats | None:
     return distance if len(distance) and not low + margin < level < high - margin else None
 
 
-def _plant_moved(hold: Event, history: History, holds: list[Event]) -> bool:
-    """Whether a living column stepped when this one went to its limit, or stood where it would then stand."""
-    Z, part = history.Z, history.between(hold.first, hold.last)
-    if part.start == part.stop or _distances_from_an_end(history.trace(hold.column), part) is None:
-        return False
+def _plant_during(Z: Floats, column: int, part: slice) -> tuple[Floats, Bools, Bools]:
+    """Each column's shift during a hold, in deviations; whether it stepped at each edge; and whether it stood
+    where it would if the held column were right.
+    """
     rest = np.delete(Z, part, axis=0)
     centre, deviation = rest.mean(axis=0), rest.std(axis=0) + 1e-9
-    rest, shift = (rest - centre) / deviation, (np.median(Z[part], axis=0) - centre) / deviation
-    edge = part.start or part.stop
-    step = np.median(Z[edge : edge + BESIDE], axis=0) - np.median(Z[max(edge - BESIDE, 0) : edge], axis=0)
-    correlation = rest[:, hold.column] @ rest / len(rest)
-    stepped = np.minimum(np.abs(shift), 2 * np.abs(step) / deviation) > MOVED
-    stepped &= np.abs(step) > STEPPED * np.median(_travel(Z), axis=0)
-    agrees = (np.abs(correlation) > FOLLOWS) & (
-        shift * correlation * np.sign(shift[hold.column]) > abs(shift[hold.column]) / 2
-    )
-    witness: Bools = stepped | agrees
-    # One that has just died, or come back to life, has stepped too.
-    held = [e.column for e in holds if e.first <= hold.last + BESIDE and e.last >= hold.first - BESIDE]
-    witness[held] = False
-    return bool(witness.any())
+    shift = (np.median(Z[part], axis=0) - centre) / deviation
+    steps = [
+        np.median(Z[edge : edge + BESIDE], axis=0) - np.median(Z[max(edge - BESIDE, 0) : edge], axis=0)
+        for edge in (part.start, part.stop)
+        if 0 < edge < len(Z)
+    ]
+    stepped = np.abs(steps) > np.maximum(MOVED / 2 * deviation, STEPPED * np.median(_travel(Z), axis=0))
+    correlation = (rest[:, column] - centre[column]) @ rest / (len(rest) * deviation * deviation[column])
+    along = shift * correlation * np.sign(shift[column]) > abs(shift[column]) / 2
+    return shift, stepped, along & (np.abs(correlation) > FOLLOWS)

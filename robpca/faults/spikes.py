@@ -16,27 +16,37 @@ from robpca.numerics.spans import spans_of, within
 CHANCE = 0.005  # that a healthy table gets a spikes finding
 SUSTAINED_CELLS, SUSTAINED_BRIDGE = 5, 2  # so many bad cells in a row, with so few between, are an excursion
 MOST_REREAD = 1000  # cells of one column
+MOST_TRIED = 1000  # of the worst cells; the many mild ones would show only that the tails are inexact
 
 
-def _beyond_chance(chances: Floats, cells: int, level: float, least: int = 1) -> bool:
-    """Whether the i-th worst residual, for some i, is worse than that of so many good cells would be."""
-    worst = np.sort(chances)[:1000]
-    return bool((special.gammainc(np.arange(1, len(worst) + 1), cells * worst)[least - 1 :] < level).any())
+def _beyond_chance(chance: Floats, group: Ints, cells: int, level: float, least: int = 1) -> Ints:
+    """The groups whose i-th worst residual, for some i, is worse than that of so many good cells would be."""
+    order = np.lexsort((chance, group))
+    group = group[order]
+    place = 1 + np.arange(len(group)) - np.searchsorted(group, group)
+    tried = (place >= least) & (place <= MOST_TRIED)
+    return group[tried][special.gammainc(place[tried], cells * chance[order[tried]].astype(float)) < level]
 
 
 def spike_cells(verdicts: Verdicts, faults: Faults) -> dict[int, BadCells]:
     """Each column's bad cells, without those that another fault or chance explains."""
     rows, width = len(verdicts.mode), len(verdicts.scatter.mean)
-    columns = {j: own.where(~faults.explains(j, own.row)) for j, own in verdicts.cells_by_column()}
+    columns = dict(verdicts.cells_by_column())
+    for j in columns.keys() & {*faults.stretches[:, 0].tolist(), *faults.censored[:, 0].tolist()}:
+        columns[j] = columns[j].where(~faults.explains(j, columns[j].row))
     for j, own in columns.items() if not all(event.certain for event in faults.events) else ():
         sustained = within(own.row, excursions(own.row.astype(int), rows))
         columns[j] = own.where(~(sustained & faults.may_mislead(own.row)))
-    columns = {j: own for j, own in columns.items() if len(own)}
-    chances = {j: np.sort(own.chance)[:1000].astype(float) for j, own in columns.items()}
-    plain = {j: own for j, own in columns.items() if _beyond_chance(chances[j], rows, CHANCE / width)}
+    if not (columns := {j: own for j, own in columns.items() if len(own)}):
+        return {}
+    chance = np.concatenate([own.chance for own in columns.values()])
+    column = np.concatenate([own.column for own in columns.values()])
+    plain = np.unique(_beyond_chance(chance, column, rows, CHANCE / width))
     # A few cells in each of many columns may add up, but one spiky column is no evidence against the rest.
-    rest = np.concatenate([[], *(chances[j] for j in columns if j not in plain)])
-    return columns if _beyond_chance(rest, rows * (width - len(plain)), CHANCE / 50, least=5) else plain
+    rest = chance[~np.isin(column, plain)]
+    if len(_beyond_chance(rest, np.zeros(len(rest), int), rows * (width - len(plain)), CHANCE / 50, least=5)):
+        return columns
+    return {j: columns[j] for j in plain.tolist()}
 
 
 def residuals_of(cells: BadCells, scale: Scale, read: Callable[[Ints], Floats]) -> Floats:
@@ -46,8 +56,8 @@ def residuals_of(cells: BadCells, scale: Scale, read: Callable[[Ints], Floats]) 
     value is as good as the centre.
     """
     size, residual = np.abs(cells.residual), cells.residual * scale.spread[cells.column]
-    far = np.flatnonzero(size > FARTHEST / 2)
-    if len(far := np.sort(far[np.argsort(-size[far])[:MOST_REREAD]])):
+    if len(far := (size > FARTHEST / 2).nonzero()[0]):
+        far = np.sort(far[np.argsort(-size[far])[:MOST_REREAD]])
         column = cells.column[far]
         residual[far] = read(cells.row[far].astype(int))[np.arange(len(far)), column] - scale.centre[column]
     return residual

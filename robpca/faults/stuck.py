@@ -2,30 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from robpca.faults.dropouts import find_dropouts
 from robpca.faults.events import Event
 from robpca.faults.history import History
-from robpca.faults.holds import Holds, between_digits, to_the_row
-from robpca.faults.regression import BLOCKS, WIDEST, Blocks
-from robpca.faults.rests import without_rests
+from robpca.faults.holds import (
+    HABIT_RUNS,
+    REST_MARGIN,
+    SAME_LEVEL,
+    SAME_VALUE,
+    Holds,
+    at_a_fixed_value,
+    between_digits,
+    to_the_row,
+)
+from robpca.faults.regression import BLOCKS
+from robpca.faults.rests import should_have_moved, without_rests
 from robpca.models.tags import Tag
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.runs import LEAST_RUN, Runs
 from robpca.numerics.spans import lengths, spans_of
 
-REST_MARGIN = 2.0  # times the longest rest that is the column's habit
-HABIT_RUNS, HABIT_SHARE = 3, 0.02  # so many more holds, over this share of the readings, make a habit
-SAME_VALUE, SAME_LEVEL = 0.02, 0.25  # deviations
-LEAP, LEAP_ROWS = 1.5, 4  # deviations, within so many rows
+HABIT_SHARE = 0.02  # of the readings, that holds must cover to be a habit
+NEAR_VALUE = 0.1  # deviations from a fixed value, within which its rests excuse a hold
+LEAP, LEAP_ROWS = 1.5, 4  # deviations within so many rows: no running down of a process
 COARSE = 2.0  # readings in the usual run
 INTERRUPTION = 0.05  # share of the shorter hold
 MEMORY = 1.5  # times the variance over the mean squared step; noise gives 0.75, which leaves room for chance
 REPEATS = 0.1  # share of its steps at a level that are 0, if a living column can stand quite still there
+CREEP = 0.07  # deviations: the smaller steps of a column that is all but at rest
+STILL_MARGIN = 2  # times as long must a hold last where it is both, unless other columns belie it
 WHOLE_LOGGER = 0.9  # share of the columns
 
 
@@ -56,7 +65,7 @@ def find_stuck(holds: Holds, history: History, outlying: Bools, tags: Sequence[T
     for found in _past_any_habit(frozen, flicker, holds.mean_run, history, smooth):
         certain += _new(found, certain)
     events: list[Event] = []
-    blocks, mean_run = cache(lambda: Blocks.of(history.Z)), holds.mean_run
+    mean_run = holds.mean_run
     # A flicker is a hold as much as a repeat is, so either shows that the column may rest.
     level = _without_parts(frozen, flicker)
     for form, runs, others in (("flicker", flicker, level), ("frozen", frozen, level), ("line", line, line)):
@@ -66,12 +75,12 @@ def find_stuck(holds: Holds, history: History, outlying: Bools, tags: Sequence[T
         # Chance makes flickers and lines, so a few of those are a habit, whatever share of the rows they are.
         rests = _longest_rest(runs.where(dead), others, holds.readings * (form == "frozen"), history.spread)
         dead[dead] = is_dead(runs.count[dead], mean_run[runs.column[dead]], rests)
-        dead[dead] = is_dead(runs.count[dead], *_usual_quiet(runs.where(dead), history, form))
-        runs = runs.where(dead | sudden | _should_have_moved(runs, history, blocks))
+        dead[dead] = _outlasts_its_level(runs.where(dead), history, form)
+        runs = runs.where(dead | sudden | _longest_if_belied(runs, history))
         if form == "flicker":
             runs = to_the_row(runs, history)
         events += _new(_events(runs, form), certain + events)
-    events = certain + without_rests(events, certain, history, blocks)
+    events = certain + without_rests(events, certain, _joined(level, line), history)
     if (limits := history.kinds.limits) is None:
         return events
     return [e for e in events if not (e.size < limits[0, e.column] or e.size > limits[1, e.column])]
@@ -132,7 +141,11 @@ def _without_parts(frozen: Runs, flicker: Runs) -> Runs:
     edges = (np.column_stack([flicker.first, flicker.last + 1]) + stride * flicker.column[:, None]).ravel()
     middle = (frozen.first + frozen.last) // 2 + stride * frozen.column
     frozen = frozen.where(np.searchsorted(np.maximum.accumulate(edges), middle, "right") % 2 == 0)
-    return Runs(*map(np.concatenate, zip(vars(frozen).values(), vars(flicker).values(), strict=True)))
+    return _joined(frozen, flicker)
+
+
+def _joined(a: Runs, b: Runs) -> Runs:
+    return Runs(*map(np.concatenate, zip(vars(a).values(), vars(b).values(), strict=True)))
 
 
 def _longest_rest(suspects: Runs, holds: Runs, readings: Ints, spread: Floats) -> Floats:
@@ -144,12 +157,11 @@ def _longest_rest(suspects: Runs, holds: Runs, readings: Ints, spread: Floats) -
     for j in np.unique(suspects.column).tolist():
         own = holds.where(holds.column == j)
         own, mine = own.where(np.argsort(-own.count)), suspects.column == j
-        level = np.unique(np.round(own.value / (SAME_VALUE * spread[j])), return_inverse=True)[1]
-        fixed = (np.bincount(level) >= HABIT_RUNS) & (np.bincount(level, own.count) > own.count.sum() / 4)
+        fixed = at_a_fixed_value(own, spread[j])
         for value in np.unique(suspects.value[mine]):
             # A rest at some other fixed value, such as a fan's when it is off, excuses no hold at this one.
             away = np.abs(own.value - value) / spread[j]
-            counts, same = own.count[~fixed[level] | (away < SAME_LEVEL)], own.count[away <= SAME_VALUE]
+            counts, same = own.count[~fixed | (away < NEAR_VALUE)], own.count[away <= SAME_VALUE]
             habit = 1.5 * counts[HABIT_RUNS] if counts[HABIT_RUNS:].sum() > HABIT_SHARE * readings[j] else 0
             rest[mine & (suspects.value == value)] = max(
                 habit, 2 * same[HABIT_RUNS - 1] if len(same) >= HABIT_RUNS else 0
@@ -172,9 +184,22 @@ def _leap(holds: Runs, history: History) -> Floats:
     return (history.rows[before] == holds.first - LEAP_ROWS) * np.abs(step)
 
 
-def _usual_quiet(suspects: Runs, history: History, form: str) -> tuple[Floats, Floats]:
-    """For each suspect, how long its column usually stays as quiet at that level, and may rest there."""
-    usual, rest = np.ones(len(suspects.column)), np.zeros(len(suspects.column))
+def _outlasts_its_level(suspects: Runs, history: History, form: str) -> Bools:
+    """Where a column can stand still, as a standby load does, its few visits understate for how long."""
+    usual, rest, creep = _usual_quiet(suspects, history, form)
+    dead = is_dead(suspects.count, usual, rest)
+    still = (usual > 1 / (1 - REPEATS)) & (creep < CREEP) & (form != "line")
+    for i in np.flatnonzero(dead & still & ~is_dead(suspects.count // STILL_MARGIN, usual)):
+        part = history.between(suspects.first[i], suspects.last[i])
+        dead[i] = should_have_moved(suspects.column[i], part, history)
+    return dead
+
+
+def _usual_quiet(suspects: Runs, history: History, form: str) -> tuple[Floats, Floats, Floats]:
+    """For each suspect: how long its column usually stays as quiet at that level, how long it may rest
+    there, and its smaller steps there.
+    """
+    usual, (rest, creep) = np.ones(len(suspects.column)), np.zeros((2, len(suspects.column)))
     for j in np.unique(suspects.column).tolist():
         z, own = history.trace(j), np.flatnonzero(suspects.column == j)
         parts = [history.between(suspects.first[i], suspects.last[i]) for i in own]
@@ -186,15 +211,19 @@ def _usual_quiet(suspects: Runs, history: History, form: str) -> tuple[Floats, F
             others[part] = False
         for i, part in zip(own, parts, strict=True):
             if part.stop - part.start > 2:
-                alike = movement[others & (np.abs(z - np.median(z[part])) < SAME_LEVEL)]
+                away = np.abs(z - np.median(z[part]))
+                # That it rests at its floor, as a solar plant does by night, excuses no hold above that.
+                floor = (z == z.min()) & (away > NEAR_VALUE)
+                alike = movement[others & (away < SAME_LEVEL) & ~floor]
                 quiet = (alike <= np.quantile(movement[part][1:-1], 0.9) + 1e-9).sum()
                 usual[i] = _mean_run(len(alike), quiet)
+                creep[i] = np.quantile(alike[alike > 0], 0.25) if alike.any() else 0
                 if form != "line":
                     usual[i] = max(usual[i], _stay(z, part, others))
                     rest[i] = _dwell(z, part, others)
                 if form == "flicker":
                     usual[i] = max(usual[i], _memory(z[part][history.seen[part, j]]))
-    return usual * (2 if form == "line" else 1), rest
+    return usual * (2 if form == "line" else 1), rest, creep
 
 
 def _mean_run(steps: int, quiet: int) -> float:
@@ -226,17 +255,16 @@ def _memory(z: Floats) -> float:
     return float(MEMORY * z.var() / np.mean(steps**2)) if steps.any() else 1.0
 
 
-def _should_have_moved(holds: Runs, history: History, blocks: Callable[[], Blocks]) -> Bools:
+def _longest_if_belied(holds: Runs, history: History) -> Bools:
     """No habit excuses a column's longest hold if the columns that otherwise predict it went on moving."""
     moved, Z = np.zeros(len(holds.column), bool), history.Z
-    for j in np.unique(holds.column) if Z.shape[1] <= min(WIDEST, len(Z) / BLOCKS) else ():
+    for j in np.unique(holds.column):
         i = int(np.argmax(holds.count * (holds.column == j)))
         part = history.between(holds.first[i], holds.last[i])
         # A hold at one of the column's usual values may be a setting that the others do not show.
         usual = ((holds.column == j) & (holds.value == holds.value[i])).sum() > 1
         if not usual and len(Z) / BLOCKS <= part.stop - part.start <= len(Z) / 2:
-            residual, least = blocks().during(Z, j, part)
-            moved[i] = residual.std() > least
+            moved[i] = should_have_moved(j, part, history)
     return moved
 
 

@@ -27,15 +27,19 @@ ADVICE = {
 
 def faulty_sensors(subject: Subject, faults: Faults, shares: Shares) -> Iterator[Finding]:
     table = subject.fitted
-    for events in by_cause(faults.events, instruments_of(subject.fitted_tags)):
+    for events in by_cause(faults.events, instruments_of(subject.fitted_tags)) if faults.events else ():
         lead, spans = max(events, key=lambda event: event.rows), spans_of_events(events)
         columns = list(dict.fromkeys([lead.column, *sorted(event.column for event in events)]))
         names, rows = [table.columns[j] for j in columns], int(lengths(spans).sum())
+        certain = 2 * sum(e.rows for e in events if e.certain) > sum(e.rows for e in events)
         if lead.code == "stuck":
             how = _dead(table, lead, events, names, len(spans))
             message = f"{how} for {count(rows, 'row')}: {place(table, spans)}."
             cause = "what they share: instrument, link or logger" if names[1:] else "the transmitter"
             advice = f"Check {cause}, and treat those readings as gaps."
+            if not certain:
+                message += " The data cannot tell whether that is a fault or a rest."
+                advice = f"If the process was moving then, check {cause}."
         else:
             message, advice = f"{_departure(table, lead)} in {place(table, spans)}.", ADVICE[lead.code]
             if others := names[1:]:
@@ -48,7 +52,7 @@ def faulty_sensors(subject: Subject, faults: Faults, shares: Shares) -> Iterator
             advice = "Check both against a reference."
         yield Finding(
             lead.code,
-            "error" if large and lead.certain else "warning",
+            "error" if large and certain else "warning",
             tuple(names),
             numbered(spans),
             rows,
