@@ -90,3 +90,14 @@ def test_an_estimate_keeps_within_its_limit_and_above_zero():
     assert (read.d[high] >= 3).all()
     assert read.c[~low].tolist() == frame.c[~low].tolist()
     assert (table.gaps[0], table.as_written().values[0, 0]) == (12, -9999)
+
+
+def test_a_batch_is_estimated_by_its_baseline(cli, save):
+    cli.json("fit", save(plant(1, 2000), "baseline.csv"), "-o", "m")
+    batch = plant(2)[100:108]
+
+    def alarms(sign):
+        cells = (batch.c + 8).map(f"{sign}{{:.1f}}".format)
+        return cli.json("monitor", save(batch.assign(c=cells)), "--model", "m")["monitor"]["alarms"]
+
+    assert (alarms("<"), alarms(">")) == (0, 8)
