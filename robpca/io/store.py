@@ -17,7 +17,7 @@ from robpca.numerics.arrays import Floats, Ints
 from robpca.numerics.spans import spans_of
 
 R = TypeVar("R")
-IN_MEMORY_BYTES = 64_000_000  # a larger table takes long enough for a temporary file not to matter
+IN_MEMORY_BYTES = 16_000_000  # a growing buffer is copied again and again, so past this a file is quicker
 NEARLY_ALL = 4  # times the rows wanted: a range no longer than that is quicker to read at once
 
 
