@@ -98,7 +98,8 @@ def _lasting(table: Table, spans: Sequence[Span]) -> str:
 def _size(event: Event, unit: str, finding: Finding) -> str:
     if event.code == "stuck":
         one_value = len(finding.columns) == len(finding.rows) == 1 and event.form != "line"
-        return f"held at {event.size:.7g} {unit}".strip() if one_value else ""
+        held = [f"held at {event.size:.7g} {unit}".strip()] * one_value
+        return ", ".join(held + ["unless it rests"] * (not event.certain))
     return {
         "drift": f"off by {amount(event.size, unit, signed=True)} at the end",
         "offset": f"off by {amount(event.size, unit, signed=True)}",

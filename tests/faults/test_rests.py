@@ -51,6 +51,13 @@ def test_the_only_night_of_a_short_history_is_a_warning_and_stays_in():
     assert "cannot tell" in found.message
 
 
+def test_the_list_of_instruments_says_that_a_doubtful_hold_may_be_a_rest(cli, save, tmp_path):
+    level = unrelated().round(2)
+    level[600:617] = 0.5
+    cli("diagnose", save(steady(ROWS).assign(level=level)), "--report", tmp_path / "page.html")
+    assert "unless it rests" in (tmp_path / "page.html").read_text("utf-8")
+
+
 @pytest.mark.parametrize(("answer", "found"), [(0, [False]), (6, [])])
 def test_a_damper_that_is_put_to_a_new_position_is_not_dead(answer, found):
     phase = np.arange(ROWS) % 150
@@ -103,8 +110,9 @@ def test_calms_in_which_speed_and_direction_read_0_are_no_dropouts():
     assert holds(steady(ROWS).assign(**wind)) == []
 
 
-def test_a_laboratory_value_may_be_held_for_two_of_its_periods():
-    frame = steady(ROWS)
+def test_a_laboratory_value_may_be_held_a_little_longer_than_ever_while_the_plant_moves():
+    frame = steady(ROWS, memory=0.999, noise=0.02)
+    frame.iloc[650:750] += 2 * np.cos(np.linspace(0.2, 2.8, 8) - 1.3)
     lab = frame.T3.to_numpy()[::50].repeat(50)
     lab[100:200], lab[600:750] = lab[100], lab[600]
     assert holds(frame.assign(lab=lab), "lab") == []
