@@ -20,7 +20,7 @@ from robpca.models.modes import OUTLYING, visits
 from robpca.models.normal import Clouds, Normal
 from robpca.models.outlying import MINORITY, MOST_EVENTS
 from robpca.models.scale import Scale
-from robpca.models.scattered import at_random_times, scattered_spikes
+from robpca.models.scattered import HABIT, at_random_times, scattered_spikes
 from robpca.models.steps import Steps, shows_order, usual_steps
 from robpca.models.tags import Tag, limits_of
 from robpca.numerics.arrays import Bools, Floats, row_sums, rows_at, some_rows, zero_gaps
@@ -30,7 +30,6 @@ GLANCE_ROWS = 1200  # enough to see whether there is more than one cloud
 AGREED = 0.95  # share of the outlying rows
 WIDEST_MIXTURE, WIDEST_DYNAMICS = 64, 300  # columns
 MOST_GAPS = 6  # in the average row; past it, conditioning every cloud is slow and says little
-HABIT = 0.15  # share of one column's cells
 DIRTY = 0.01  # share of bad cells
 CALMEST = 0.1  # share of the columns; if so many hardly jump, the table cannot be very dirty
 RESTLESS = 0.06  # share of a column's steps; with so many jumps, time alone may take spikes for its habit
@@ -132,7 +131,8 @@ def _is_one_cloud(single: Inspection, kinds: Kinds, in_order: bool) -> bool:
 def _habits(single: Inspection) -> Bools:
     """The flagged cells of columns that have so many that their repair would hide a mode."""
     flagged = single.cell_flags.mean(axis=0)
-    return single.cell_flags & (flagged > HABIT + 2 * np.quantile(flagged, 0.5, method="lower"))
+    usual = np.quantile(flagged, 0.5, method="lower") if len(flagged) > 1 else 0.0
+    return single.cell_flags & (flagged > HABIT + 2 * usual)
 
 
 def _by_mixture(search: Search, kinds: Kinds, rate: float) -> Normal:

@@ -14,7 +14,8 @@ FAR, FAR_RESIDUALS = 1.5, 4.0  # deviations of the column, which its spikes infl
 FURTHER = 1.4  # times as far: a second place for the valley, where the column has a tail of its own
 # In this last part of the way there lie fewer than this share of the cells beyond. A Cauchy tail has a third.
 VALLEY, EMPTY = 0.25, 0.2
-LEAST_CELLS, MOST_SHARE = 8, 0.2  # fewer earn no cloud; more are a second level of the column
+LEAST_CELLS = 8  # fewer earn no cloud
+HABIT = 0.15  # share of one column's cells; more are a second level of it
 SLIGHT, CHANCE = 0.3, 3.0  # deviations that another column may move; and standard errors more
 IRREGULAR = 0.5  # the deviation of the waits over their mean, which is 1 for a Poisson process
 WIDEST, RIDGE = 6.0, 0.01  # deviations at which a value is cut; of a variance, so that twins stay apart
@@ -35,7 +36,7 @@ def scattered_spikes(X: Floats, kinds: Kinds) -> Bools:
     for side in (size, -size, size / FURTHER, -size / FURTHER):
         far = side > 1
         count, valley = far.sum(axis=0), ((side > 1 - VALLEY) & ~far).sum(axis=0)
-        parted = (valley < EMPTY * count) & (count >= LEAST_CELLS) & (count < MOST_SHARE * len(X))
+        parted = (valley < EMPTY * count) & (count >= LEAST_CELLS) & (count < HABIT * len(X))
         found |= far & parted & kinds.smooth & _strike_at_random(far, zero_gaps(Z))
     return found
 

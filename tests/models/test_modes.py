@@ -194,3 +194,11 @@ def test_a_mode_in_a_few_columns_of_a_wide_table_is_no_set_of_bad_cells(memory):
     pca = RobustPCA(2).fit(frame)
     assert np.bincount(pca.modes_).tolist() == pytest.approx([(~on).sum(), on.sum()], abs=5)
     assert pca.flags(frame)[0].sum() < 20
+
+
+def test_the_second_level_of_a_lone_column_is_a_mode():
+    rng = np.random.default_rng(0)
+    high = rng.random(1000) < 0.3
+    pca = RobustPCA(1).fit((rng.normal(size=1000) + 9 * high)[:, None])
+    np.testing.assert_array_equal(pca.modes_, high)
+    assert not pca.cell_flags_.any()
