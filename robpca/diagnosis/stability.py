@@ -23,10 +23,8 @@ WORK_CELLS = 6_000_000  # that each test may refit in all, which sets the defaul
 LEAST_REPEATS, MOST_REPEATS = 8, 60  # three of 60 lie past the 95th percentile
 # One draw of noise is an average over the columns, so draws differ little once they have so many in all.
 NOISE_COLUMNS = 20_000
-SPIKED_CELLS, LEAST_SPIKED_ROWS = (
-    200_000,
-    50,
-)  # a wide table has fewer rows spiked, since each is cleaned again
+# A wide table has fewer rows spiked, since each is cleaned again.
+SPIKED_CELLS, LEAST_SPIKED_ROWS = 200_000, 50
 REFITS_FOR_SPIKED, LEAST_SPIKED = 15, 2  # one spiked table takes as long as so many other refits
 BATCH_CELLS = 1 << 21  # that the refits of one batch may hold
 CENTRAL_ROWS = 9  # their median lies among the bulk of a column

@@ -10,7 +10,7 @@ import numpy as np
 from robpca.numerics.arrays import Floats
 
 TURN = 360.0  # degrees
-MOST_OF_IT, ALL_OF_IT = 0.75, 0.95  # of a turn: what readings span where their steps tell too, and where not
+MOST_OF_IT, ALL_OF_IT = 0.5, 0.95  # of a turn: what readings span where their steps tell too, and where not
 CONTRARY = 0.04  # share of a counter's steps that may be resets or spikes
 LEAST_STEPS = 20  # fewer show no habit
 ENDS = np.array([0.004, 0.02, 0.98, 0.996])  # quantiles: nearly all the readings, and their bulk

@@ -136,3 +136,25 @@ def test_a_diagnosis_leaves_the_collector_as_it_found_it():
     before = gc.get_threshold()
     diagnose(spectra(30, 5)[0])
     assert gc.get_threshold() == before
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        Scenario(30, 100, 3, missing=0.6),
+        Scenario(40, 1000, 3, missing=0.7),
+        Scenario(100, 1000, 5, missing=0.85),
+    ],
+)
+def test_a_wide_table_that_is_mostly_gaps_is_predicted_and_left_alone(scenario):
+    errors, flags = [], []
+    for case in (make(scenario, seed) for seed in range(4)):
+        found = fit.fit_factor_model(case.X).inspect(case.X)
+        errors.append(np.sqrt(np.mean(((found.expected - case.clean) / case.clean.std(axis=0)) ** 2)))
+        flags.append(found.cell_flags.sum() / found.seen.sum())
+    assert np.mean(errors) < 0.31
+    assert np.mean(flags) < 0.003
+
+
+def test_a_row_that_spikes_make_noisier_than_the_rest_is_no_factor():
+    assert fit.fit_factor_model(make(Scenario(60, 1500, 4, cells=0.1, spike=3.0), 3).X).factors.rank == 4

@@ -12,6 +12,7 @@ from robpca.numerics.arrays import Bools, Floats, invert, leading_axes
 NOISE_FLOOR = 1e-3  # of a column's variance: a residual under 3% of its spread is never a surprise
 MAX_RANK = 24  # every row inverts a matrix of this size
 RIDGE = 1e-2  # rows' worth of belief in zero loadings, for a column with fewer cells than factors
+OWN_SHARE = 0.5  # of what single rows add to an eigenvalue, which is discounted; a true factor has some too
 MAX_STEPS = 40  # of EM, which usually settles in under ten
 TOLERANCE = 0.03  # mean change of a log variance, under which it has settled
 EDGE_MARGIN = 2.5  # the largest noise eigenvalue strays past the edge by about n^(-2/3) (Tracy-Widom)
@@ -140,5 +141,5 @@ def above_noise(values: Floats, scores: Floats, squares: Floats, p: int, least: 
     parts = scores[:, :most] ** 2
     left = squares[:, None] - parts @ np.tri(most, k=-1).T
     own = np.einsum("ij,ij->j", parts, left - left.mean(axis=0)) / np.maximum(values[:most], 1e-300)
-    k = 1 + int(np.cumprod((values[:most] - own)[1:] > edge[:-1]).sum())
+    k = 1 + int(np.cumprod((values[:most] - OWN_SHARE * own)[1:] > edge[:-1]).sum())
     return k, float(level[k - 1])

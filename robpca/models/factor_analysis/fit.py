@@ -138,7 +138,9 @@ def _relearn(Z: Floats, seen: Bools, cells: Cells, keep: Bools, old: Factors, ra
     trusted |= saturated(Z, fitted, seen[keep] & ~trusted)
     new = regress(Z, trusted, scores, cells.covariance[keep])
     # Whiten by the leave-one-out residual: a spare factor drives the noise of some column to zero.
-    ranked = from_spectrum(np.where(trusted, Z, fitted), new.residual_variance, 1.0)
+    # Gaps have no residual, so the other cells' stand for them too, or a missing factor could not show.
+    stretch = np.maximum(seen[keep].mean(axis=0), 1 / len(Z)) ** -0.5
+    ranked = from_spectrum(fitted + np.where(trusted, Z - fitted, 0) * stretch, new.residual_variance, 1.0)
     return new if ranked.rank == new.rank else ranked
 
 

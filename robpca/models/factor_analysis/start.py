@@ -70,9 +70,16 @@ def first_factors(Z: Floats, seen: Bools) -> Factors:
     # A gap counts as 0. That shrinks a variance by the column's coverage, and a covariance by both columns'.
     coverage = np.maximum(seen[central].mean(axis=0), 1 / len(Z))
     root = np.sqrt(coverage)
-    factors = from_spectrum(wrapped / root, np.ones(Z.shape[1]), LEAST_NOISE)
+    mean = wrapped.mean(axis=0) / root
+    centred = wrapped / root - mean
+    # Gaps add noise to a row in proportion to its size, and in a wide table a noisy row passes for a factor.
+    squares = centred**2
+    weight = 1 / (LEAST_NOISE + squares @ (1 - coverage) / Z.shape[1])
+    weight *= squares.sum() / max(weight @ row_sums(squares), 1e-300)
+    factors = from_spectrum(centred * np.sqrt(weight)[:, None], np.ones(Z.shape[1]), LEAST_NOISE)
     basis = np.linalg.qr(factors.loadings)[0]
-    centred = wrapped / root - factors.mean
     noise = coverage * ((centred - centred @ basis @ basis.T) ** 2).mean(axis=0)
+    # Where gaps counted as 0 the loadings are rough, and good cells must not be blamed for that.
+    noise += factors.rank * (1 - coverage) / (coverage * len(wrapped))
     loadings = factors.loadings / (SHRUNK * root[:, None])
-    return Factors(factors.mean / root, loadings, (noise + noise.mean()) / 2 + 0.02, factors.rows)
+    return Factors(mean / root, loadings, (noise + noise.mean()) / 2 + 0.02, factors.rows)
