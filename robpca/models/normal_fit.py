@@ -111,7 +111,8 @@ def _without_strays(rows: Floats, single: Inspection, kinds: Kinds, rate: float)
     """Gaps for the cells that the factor model rejects, unless they are a column's habit; and their share."""
     with np.errstate(over="ignore"):
         size = np.abs(single.values - single.repaired) / Scale.of(single.repaired, kinds).spread
-    usual = float(np.quantile((single.cell_flags & (size > 1)).mean(axis=0), 0.25))
+    shares = (single.cell_flags & (size > 1)).mean(axis=0)
+    usual = float(np.quantile(shares, 0.25)) if len(shares) > 1 else 0.0  # a lone column has no peers
     # In a clean table most rejected cells are its curves and modes, so only the gross ones go.
     stray = single.cell_flags & (size > (1 if usual > DIRTY else GROSS))
     stray &= stray.mean(axis=0) <= APART * usual + USUAL_RATE

@@ -39,9 +39,8 @@ def spliced(text: str, sep: str, cells: pa.Table, row: Ints, column: Ints, new: 
         return _between(data, sep, edges, new)
     records = records_of(text, sep, len(cells))
     edited = _between_spaces if sep == " " else partial(_between_separators, sep)
-    for number, own in groupby(
-        zip(row.tolist(), column.tolist(), new.to_pylist(), strict=True), itemgetter(0)
-    ):
+    edits = zip(row.tolist(), column.tolist(), new.to_pylist(), strict=True)
+    for number, own in groupby(edits, itemgetter(0)):
         records[number] = edited(records[number], own)
     return "".join(records)
 

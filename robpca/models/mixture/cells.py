@@ -20,10 +20,7 @@ HABIT_SHARE, WILDEST_HABIT = 0.01, 10.0  # a side's habit is the z that this sha
 OVERSHOOT_POWER = 0.6  # a cell past the usual range of its column needs less evidence, by this power
 LIMIT = 7.4  # surprisal, for a side whose habit is 1
 LEAST_BROKEN = 3  # cells; two spikes may meet in a row by chance
-FAR_ROW, FAR_BEYOND = (
-    6.0,
-    40.0,
-)  # times the number of columns, and more: a squared distance that no good row has
+FAR_ROW, FAR_BEYOND = 6.0, 40.0  # for each column, and more: a squared distance that no good row has
 BROKEN_SHARE, GROSS_RESIDUAL = 0.4, 2.0  # of a row's cells; deviations of the column
 
 

@@ -127,11 +127,8 @@ class Mixture:
         pull = (self._forms.reshape(-1, p + 1) @ points).reshape(len(self), p + 1, n)
         if not lacking:
             distance = np.maximum(np.einsum("kjn,jn->kn", pull, points), 0)
-            variances, log_peak = (
-                1 / np.einsum("kii->ki", self.precisions)[..., None],
-                self._log_peaks[:, None],
-            )
-            return Marginals(Z, trusted, p, pull, distance, np.zeros(n, int), variances, log_peak)
+            variances, alike = 1 / np.einsum("kii->ki", self.precisions)[..., None], np.zeros(n, int)
+            return Marginals(Z, trusted, p, pull, distance, alike, variances, self._log_peaks[:, None])
         # The value that brings a row nearest is the conditional mean, and leaves the marginal distance.
         at = slice(None), columns, np.arange(n)
         patterns, pattern = _patterns(columns)
