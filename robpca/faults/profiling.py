@@ -51,6 +51,7 @@ class Reference:
     """A baseline's table and its model of normal. The monitor, the gate and its rehearsal share the work."""
 
     source: Chunked  # with gaps for its sensor faults
+    usual: Chunked  # the same for the gate, which keeps those that may be a season that has begun
     timeline: Timeline
     model: Normal
     tags: Sequence[Tag]
@@ -87,7 +88,7 @@ class BaselineRows:
 
     @classmethod
     def of(cls, reference: Reference) -> BaselineRows:
-        source, timeline, model = reference.source, reference.timeline, reference.model
+        source, timeline, model = reference.usual, reference.timeline, reference.model
         sample, kinds = Stretches.of(source, timeline, len(model.scale.spread)), model.kinds
         judged = reference.judged(sample.rows)
         # A cell that is merely doubtful may be a habit, which the gate will see again.

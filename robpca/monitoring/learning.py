@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
@@ -24,7 +25,9 @@ from robpca.pipeline import Job, Results
 FOLDS = 5  # each costs a fit, and with fewer the fits are much worse than the final one
 STRETCHES = 10  # a long baseline is sampled in this many runs of rows
 HELD_ROWS = 5  # a column of few levels that rests this long on average is a set point or a flag
+EVENT_REACH, EVENT_SHARE = 10, 0.6  # rows on each side; the share of them that puts a row inside an event
 HABIT = 0.2  # share of flagged cells
+LASTING = 0.98  # of the baseline: an event that ends later is still going on
 MOST_LAGS, LEAST_WINDOW = 50, 10
 
 
@@ -43,7 +46,11 @@ def check_options(
 
 def reference_of(job: Job, results: Results) -> Reference:
     """The baseline's own faults are left out, lest they be learnt as usual."""
-    return Reference(job.without(results.faults).source, job.timeline, results.model, job.tags)
+    faults, last = results.faults, job.source.rows - 1
+    # A season bends a relation as a drift or a gain does. If it lasts to the end, the next batch is in it.
+    past = tuple(e for e in faults.events if not (e.code in ("drift", "gain") and e.last >= LASTING * last))
+    sound, usual = (job.without(own).source for own in (faults, replace(faults, events=past)))
+    return Reference(sound, usual, job.timeline, results.model, job.tags)
 
 
 @one_blas_thread()
@@ -129,10 +136,20 @@ def _usable_rows(reference: Reference, lags: int) -> tuple[Floats, Floats]:
         # A row with one bad cell is often part of an event that has moved its other cells a little too.
         spotless = seen.kept & ~bad.any(axis=1)
         usable = spotless if spotless.mean() >= MOSTLY else seen.kept
+        usable = usable & ~_amid(~usable)
         whole = lagged(usable[:, None], lags).all(axis=1)
         sound.append(lagged(np.where(bad, np.nan, seen.values), lags)[whole])
         repaired.append(lagged(np.where(bad | ~seen.seen, seen.repaired, seen.values), lags)[whole])
     return np.vstack(sound), np.vstack(repaired)
+
+
+def _amid(aside: Bools) -> Bools:
+    """The rows among those that are set aside. A few that slip through would set the limits."""
+    running, rows = np.r_[0, np.cumsum(aside)], np.arange(len(aside))
+    near = (
+        running[np.minimum(rows + EVENT_REACH + 1, len(aside))] - running[np.maximum(rows - EVENT_REACH, 0)]
+    )
+    return near > EVENT_SHARE * (2 * EVENT_REACH + 1)
 
 
 def _habitual(flags: Bools) -> Bools:

@@ -454,9 +454,14 @@ def test_where_a_historian_draws_most_columns_as_lines_any_of_them_may_be_one(tm
     assert failures(robpca.check(night.assign(lively=0.3), model=model))["frozen"] == {"lively"}
 
 
-def test_a_swap_is_named_in_a_batch_that_is_mostly_a_shutdown(tmp_path):
-    frame = shutdowns()
-    night = frame[-NIGHT:].copy()
-    night.iloc[:170, :6] = 0.0
-    night.iloc[170:, [0, 5]] = night.iloc[170:, [5, 0]].to_numpy()
-    assert failures(robpca.check(night, model=fitted(frame, tmp_path))).get("swapped") == {"T0", "T5"}
+def test_a_swap_is_named_in_a_batch_that_is_mostly_a_shutdown(model, night):
+    frame = night.rename(columns={"T0": "T5", "T5": "T0"})
+    frame.iloc[:170, :8] = 3 + 0.1 * np.random.default_rng(0).normal(size=(170, 8))
+    assert failures(robpca.check(frame, model=model)) == {"swapped": {"T0", "T5"}}
+
+
+def test_a_season_that_began_in_the_baseline_does_not_fail_the_next_batch(public_data, tmp_path):
+    frame = pd.read_parquet(public_data / "field/city_air.parquet").query("sound").dropna()
+    frame, half = frame.drop(columns="sound"), len(frame) // 2
+    Monitor().fit(frame[:half]).save(tmp_path / "m")
+    assert robpca.check(frame[half : half + 290], Rules(ignore=("time_gap",)), model=tmp_path / "m")

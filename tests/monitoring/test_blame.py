@@ -1,6 +1,7 @@
 """What raises an alarm besides the statistic, how long it stays, and who is blamed."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from robpca import Monitor
@@ -45,3 +46,10 @@ def test_channels_that_fail_together_do_not_outvote_good_sensors(channels):
     later[channels] += 1
     (episode,) = Monitor().fit(frame[:2000]).run(later).longest(1)
     assert set(episode.columns) == set(channels)
+
+
+def test_a_few_unflagged_rows_inside_a_fault_do_not_set_the_limit(public_data):
+    train, fault = (pd.read_csv(public_data / f"tep/{name}.csv") for name in ("train", "fault01"))
+    dirty = train.copy()
+    dirty.iloc[200:250] = fault.iloc[400:450].to_numpy()
+    assert Monitor().fit(dirty).limit_ < 1.3 * Monitor().fit(train).limit_
