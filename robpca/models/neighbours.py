@@ -3,6 +3,7 @@
 A squared distance over shared columns is one inner product, so a float32 matrix product gives each row
 a short list of neighbours. The list is then ranked exactly. Where rounding could have kept a true
 neighbour off it, or it has too few rows with the needed column, that cell is searched again in float64.
+In a wide row with many such cells, a longer list is tried first.
 """
 
 from __future__ import annotations
@@ -17,6 +18,8 @@ from robpca.execution.runtime import ordered_map
 from robpca.numerics.arrays import Bools, Floats, Ints, blocks, mean_and_deviation, row_sums, zero_gaps
 
 GROUP = 16  # the nearest rows lie in the groups with the least minima, which are quick to find
+# Where the list falls short for so many cells of a row, a longer one costs less than their searches.
+MANY_SHORT, LONGER = 10, 4
 SEARCH_CELLS, LEAST_BLOCK_ROWS = 1 << 20, 128  # distances at a time, in cache; fewer rows slow the product
 
 
@@ -46,13 +49,21 @@ class Donors:
         # Long enough for nearly every cell, given how many rows lack a typical needed column.
         share = max(float(np.median(have.mean(axis=0)[column])), 0.25)
         length = int((neighbours + 3 * (neighbours * (1 - share)) ** 0.5) / share) + 3
-        near, distance, sure = _nearest(Z, pool, length, np.float32)
-        near, distance = near[row], distance[row]
-        given = self.values.take(near * X.shape[1] + column[:, None])
-        usable = ~np.isnan(given) & (distance < sure[row, None])
-        values = _average(given, distance, usable, neighbours, weighted)
-
-        again = np.flatnonzero((row_sums(usable) < neighbours) & np.isfinite(sure[row]))
+        values, again = np.empty(len(row)), np.arange(len(row))
+        while True:
+            rows, place = np.unique(row[again], return_inverse=True)
+            near, distance, sure = _nearest(Z[rows], pool, length, np.float32)
+            short = np.empty(len(again), bool)
+            for part in blocks(len(again), near.shape[1], SEARCH_CELLS):
+                own, cells = place[part], again[part]
+                given, apart = self.values.take(near[own] * X.shape[1] + column[cells, None]), distance[own]
+                usable = ~np.isnan(given) & (apart < sure[own, None])
+                values[cells] = _average(given, apart, usable, neighbours, weighted)
+                short[part] = (row_sums(usable) < neighbours) & np.isfinite(sure[own])
+            again = again[short]
+            if len(again) <= MANY_SHORT * len(np.unique(row[again])) or length > X.shape[1]:
+                break
+            length *= LONGER
         if len(again):
             row_again, lacking = row[again], column[again]
             near, distance, _ = _nearest(Z[row_again], pool, neighbours + 2, np.float64, lacking)

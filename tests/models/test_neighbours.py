@@ -85,3 +85,14 @@ def test_memory_is_bounded():
     tracemalloc.stop()
     assert not np.isnan(filled).any()
     assert peak < 400e6  # all the distances would take 2,900 MB
+
+
+@pytest.mark.parametrize("blocks", [False, True], ids=["scattered", "in blocks"])
+def test_a_wide_table_that_is_mostly_gaps_gets_scikit_learns_values(blocks):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(150, 3)) @ rng.normal(size=(3, 300)) + 0.3 * rng.normal(size=(150, 300))
+    if blocks:
+        X[:75, :140] = X[75:, 160:] = np.nan
+    else:
+        X[rng.random(X.shape) < 0.88] = np.nan
+    np.testing.assert_allclose(KNNImputer(scale=False).fit_transform(X), Peer().fit_transform(X))
