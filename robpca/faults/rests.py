@@ -55,10 +55,16 @@ def without_rests(holds: list[Event], certain: list[Event], every: Runs, history
     verdicts = {hold: _verdict(hold, history, _witnesses(hold, known, history), every) for hold in left}
     rests = [hold for hold in level if verdicts.get(hold, "alive") == "alive"]
     rests += [hold for hold in left if not dead(hold, any(_repeats(hold, rest) for rest in rests))]
-    return [replace(e, certain=verdicts.get(e) != "doubtful") for e in holds if e not in rests]
+    doubts = [hold for hold in left if verdicts[hold] == "doubtful"]
+    return [
+        replace(hold, certain=not any(hold == doubt or _repeats(hold, doubt) for doubt in doubts))
+        for hold in holds
+        if hold not in rests
+    ]
 
 
 def _repeats(hold: Event, rest: Event) -> bool:
+    """A shorter hold at the value of a rest is no more of a fault."""
     return (hold.column, hold.size) == (rest.column, rest.size) and hold.rows < rest.rows
 
 

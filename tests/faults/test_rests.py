@@ -150,3 +150,10 @@ def test_a_reading_in_too_large_a_unit_is_not_called_dead():
     frame = steady(ROWS)
     frame.iloc[700:1000, 2] /= 1000
     assert [f.code for f in diagnose(frame).findings if f.severity == "error"][:1] == ["offset"]
+
+
+def test_a_shorter_hold_at_the_value_of_a_doubtful_one_is_in_doubt_too():
+    frame, stopped = steady(ROWS), (np.arange(ROWS) >= 600) & (np.arange(ROWS) < 900)
+    power = np.exp((frame.T3 - 50) / 3).to_numpy(copy=True)
+    power[stopped] = power[1200:1260] = np.quantile(power, 0.003)
+    assert holds(frame.assign(power=power, pitch=unrelated() + 6 * stopped), "power") == [False, False]
