@@ -14,14 +14,14 @@ from robpca.models.dynamics import first_dynamics, learn_dynamics
 from robpca.models.factor_analysis.fit import fit_factor_model
 from robpca.models.factor_analysis.model import Inspection
 from robpca.models.kinds import Kinds, infer_kinds
-from robpca.models.mixture.cells import USUAL_RATE, learn_limits
+from robpca.models.mixture.cells import learn_limits
 from robpca.models.mixture.fit import held_out_rows
 from robpca.models.modes import OUTLYING, visits
 from robpca.models.normal import Clouds, Normal
 from robpca.models.outlying import MINORITY, MOST_EVENTS
 from robpca.models.scale import Scale
-from robpca.models.scattered import HABIT, at_random_times, scattered_spikes
 from robpca.models.steps import Steps, shows_order, usual_steps
+from robpca.models.strays import APART, DIRTY, HABIT, at_random_times, scattered_spikes, without_strays
 from robpca.models.tags import Tag, limits_of
 from robpca.numerics.arrays import Bools, Floats, row_sums, rows_at, some_rows, zero_gaps
 
@@ -30,11 +30,8 @@ GLANCE_ROWS = 1200  # enough to see whether there is more than one cloud
 AGREED = 0.95  # share of the outlying rows
 WIDEST_MIXTURE, WIDEST_DYNAMICS = 64, 300  # columns
 MOST_GAPS = 6  # in the average row; past it, conditioning every cloud is slow and says little
-DIRTY = 0.01  # share of bad cells
 CALMEST = 0.1  # share of the columns; if so many hardly jump, the table cannot be very dirty
 RESTLESS = 0.06  # share of a column's steps; with so many jumps, time alone may take spikes for its habit
-APART = 3  # times a calm column's share of jumps or strays, which sets a column apart
-GROSS = 3.0  # deviations of a column, further than its curves and modes lead the factor model astray
 LEAST_GROUP = 0.02  # share of the rows that could be a mode
 INFLATED = 2.0  # times a column's deviation, once outlying rows count towards it
 FOREIGN = 0.25  # share of a cloud's rows that the factor model rejects
@@ -78,7 +75,7 @@ def fit_normal(X: Floats, follows: Bools, tags: Sequence[Tag], seed: int = 0) ->
     else:
         rows = sound[some]
         if not clean:
-            rows, rate = _without_strays(rows, factors().inspect(linear[some]), kinds, rate)
+            rows, rate = without_strays(rows, factors().inspect(linear[some]), kinds, rate)
         if not in_order:
             rows = np.where(scattered_spikes(sound[some], kinds), np.nan, rows)
         search = search_clouds(rows, kinds, in_order, seed)
@@ -105,18 +102,6 @@ def _without_spikes(X: Floats, follows: Bools, kinds: Kinds, scale: Scale) -> tu
     sound = X.copy()
     sound[spikes.row, spikes.column] = spikes.expected
     return sound, len(spikes.row) / X.size
-
-
-def _without_strays(rows: Floats, single: Inspection, kinds: Kinds, rate: float) -> tuple[Floats, float]:
-    """Gaps for the cells that the factor model rejects, unless they are a column's habit; and their share."""
-    with np.errstate(over="ignore"):
-        size = np.abs(single.values - single.repaired) / Scale.of(single.repaired, kinds).spread
-    shares = (single.cell_flags & (size > 1)).mean(axis=0)
-    usual = float(np.quantile(shares, 0.25)) if len(shares) > 1 else 0.0  # a lone column has no peers
-    # In a clean table most rejected cells are its curves and modes, so only the gross ones go.
-    stray = single.cell_flags & (size > (1 if usual > DIRTY else GROSS))
-    stray &= stray.mean(axis=0) <= APART * usual + USUAL_RATE
-    return np.where(stray, np.nan, rows), max(usual, rate)
 
 
 def _is_one_cloud(single: Inspection, kinds: Kinds, in_order: bool) -> bool:

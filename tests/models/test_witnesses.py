@@ -8,7 +8,7 @@ import pytest
 
 from robpca import RobustPCA, clean
 from robpca.models.kinds import Kinds
-from robpca.models.scattered import scattered_spikes
+from robpca.models.strays import scattered_spikes
 from tests.plants import cycling, f1, spiked, stamped, steady, wander
 
 ROWS = 2000
@@ -259,3 +259,11 @@ def test_neither_a_coarse_column_nor_a_heavy_tail_has_scattered_spikes(draw):
     X = shuffled_modes().assign(own=draw(np.random.default_rng(0))).to_numpy()
     kinds = replace(Kinds.continuous(9), resolution=np.r_[np.zeros(8), len(set(X[:, -1])) < 20])
     assert not scattered_spikes(X, kinds).any()
+
+
+def test_lognormal_tails_are_no_spikes_and_hide_none():
+    rng = np.random.default_rng(2)
+    logs = rng.normal(size=(2000, 2)) @ rng.normal(size=(2, 12)) + 0.5 * rng.normal(size=(2000, 12))
+    X, planted = np.exp(logs / logs.std(axis=0)), rng.random(logs.shape) < 0.02
+    assert flags(X).sum() < 10
+    assert f1(flags(X + planted * X.std(axis=0) * rng.uniform(3, 10, X.shape)), planted) > 0.7

@@ -1,15 +1,22 @@
-"""Spikes that are common enough in one column to earn a cloud, or to pass for its habit."""
+"""Bad cells that must be out before the fit, or they would earn a cloud or pass for a column's habit."""
 
 from __future__ import annotations
 
 import numpy as np
+from scipy import special
 
 from robpca.models.dynamics import WIDEST_SPIKE
+from robpca.models.factor_analysis.model import Inspection
 from robpca.models.kinds import Kinds
+from robpca.models.mixture.cells import USUAL_RATE
 from robpca.models.scale import Scale
 from robpca.numerics.arrays import Bools, Floats, mean_and_deviation, median_and_spread, zero_gaps
 from robpca.numerics.gaussian import Gaussian
 
+DIRTY = 0.01  # share of bad cells
+APART = 3  # times a calm column's share of jumps or strays, which sets a column apart
+GROSS = 3.0  # deviations of a column, further than its curves and modes lead the factor model astray
+OUT_OF_RANK = 3.0  # deviations of the usual residual, which few good cells pass
 FAR, FAR_RESIDUALS = 1.5, 4.0  # deviations of the column, which its spikes inflate; of its usual residual
 FURTHER = 1.4  # times as far: a second place for the valley, where the column has a tail of its own
 # In this last part of the way there lie fewer than this share of the cells beyond. A Cauchy tail has a third.
@@ -21,17 +28,30 @@ IRREGULAR = 0.5  # the deviation of the waits over their mean, which is 1 for a 
 WIDEST, RIDGE = 6.0, 0.01  # deviations at which a value is cut; of a variance, so that twins stay apart
 
 
+def without_strays(rows: Floats, single: Inspection, kinds: Kinds, rate: float) -> tuple[Floats, float]:
+    """Gaps for the cells that the factor model rejects, unless they are a column's habit; and their share."""
+    scale = Scale.of(single.repaired, kinds)
+    with np.errstate(over="ignore"):
+        size = np.abs(single.values - single.repaired) / scale.spread
+    if scale.bend.any():  # a linear model rejects the tails of skewed columns
+        size[(scale.bend > 0) & ~_out_of_rank(single.values)] = 0
+    shares = (single.cell_flags & (size > 1)).mean(axis=0)
+    usual = float(np.quantile(shares, 0.25)) if len(shares) > 1 else 0.0  # a lone column has no peers
+    # In a clean table most rejected cells are its curves and modes, so only the gross ones go.
+    stray = single.cell_flags & (size > (1 if usual > DIRTY else GROSS))
+    stray &= stray.mean(axis=0) <= APART * usual + USUAL_RATE
+    return np.where(stray, np.nan, rows), max(usual, rate)
+
+
 def scattered_spikes(X: Floats, kinds: Kinds) -> Bools:
     """The cells that a valley parts from their column's regression on the others, provided that their rows
     are like any others. A curve or a mode shows in the other columns too.
     """
     scale = Scale.of(X, kinds)
-    Z, p = scale.linear(X).clip(-WIDEST, WIDEST), X.shape[1]
-    cloud = Gaussian.of(zero_gaps(Z), np.ones(p), np.full(p, RIDGE))
-    residual = np.where(np.isnan(Z), np.nan, cloud.measure(Z)[1] / np.sqrt(cloud.diagonal))
-    centre, usual = median_and_spread(residual)
+    Z = scale.linear(X).clip(-WIDEST, WIDEST)
+    residual, usual = _residuals(Z)
     coarse = kinds.resolution / scale.spread / VALLEY  # the step between two levels is no valley
-    size = (residual - centre) / np.maximum(np.maximum(FAR_RESIDUALS * usual, coarse), FAR)
+    size = residual / np.maximum(np.maximum(FAR_RESIDUALS * usual, coarse), FAR)
     found = np.zeros(X.shape, bool)
     for side in (size, -size, size / FURTHER, -size / FURTHER):
         far = side > 1
@@ -39,6 +59,15 @@ def scattered_spikes(X: Floats, kinds: Kinds) -> Bools:
         parted = (valley < EMPTY * count) & (count >= LEAST_CELLS) & (count < HABIT * len(X))
         found |= far & parted & kinds.smooth & _strike_at_random(far, zero_gaps(Z))
     return found
+
+
+def _out_of_rank(X: Floats) -> Bools:
+    """The cells whose rank the other columns' ranks do not predict. Ranks have no skew."""
+    rank = np.argsort(np.argsort(X, axis=0, kind="stable"), axis=0)
+    seen = ~np.isnan(X)
+    scores = special.ndtri(np.where(seen, (rank + 1) / (seen.sum(axis=0) + 1), np.nan))
+    residual, usual = _residuals(scores)
+    return np.abs(residual) > OUT_OF_RANK * usual
 
 
 def at_random_times(cells: Bools) -> Bools:
@@ -50,6 +79,14 @@ def at_random_times(cells: Bools) -> Bools:
         brief = WIDEST_SPIKE * len(pauses) > len(waits)
         cells[:, j] &= brief and pauses.std() > IRREGULAR * pauses.mean()
     return cells
+
+
+def _residuals(Z: Floats) -> tuple[Floats, Floats]:
+    """Of each column's regression on the others, around their median; and their robust deviations."""
+    cloud = Gaussian.of(zero_gaps(Z), np.ones(Z.shape[1]), np.full(Z.shape[1], RIDGE))
+    residual = np.where(np.isnan(Z), np.nan, cloud.measure(Z)[1] / np.sqrt(cloud.diagonal))
+    centre, usual = median_and_spread(residual)
+    return residual - centre, usual
 
 
 def _strike_at_random(cells: Bools, Z: Floats) -> Bools:
