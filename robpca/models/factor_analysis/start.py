@@ -72,14 +72,19 @@ def first_factors(Z: Floats, seen: Bools) -> Factors:
     root = np.sqrt(coverage)
     mean = wrapped.mean(axis=0) / root
     centred = wrapped / root - mean
-    # Gaps add noise to a row in proportion to its size, and in a wide table a noisy row passes for a factor.
-    squares = centred**2
-    weight = 1 / (LEAST_NOISE + squares @ (1 - coverage) / Z.shape[1])
-    weight *= squares.sum() / max(weight @ row_sums(squares), 1e-300)
-    factors = from_spectrum(centred * np.sqrt(weight)[:, None], np.ones(Z.shape[1]), LEAST_NOISE)
+    evened = _evened(centred, coverage) if len(Z) < Z.shape[1] else centred
+    factors = from_spectrum(evened, np.ones(Z.shape[1]), LEAST_NOISE)
     basis = np.linalg.qr(factors.loadings)[0]
     noise = coverage * ((centred - centred @ basis @ basis.T) ** 2).mean(axis=0)
     # Where gaps counted as 0 the loadings are rough, and good cells must not be blamed for that.
     noise += factors.rank * (1 - coverage) / (coverage * len(wrapped))
     loadings = factors.loadings / (SHRUNK * root[:, None])
     return Factors(mean / root, loadings, (noise + noise.mean()) / 2 + 0.02, factors.rows)
+
+
+def _evened(centred: Floats, coverage: Floats) -> Floats:
+    """Gaps add noise to a row in proportion to its size, and in a wide table that passes for a factor."""
+    squares = centred**2
+    weight = 1 / (LEAST_NOISE + squares @ (1 - coverage) / len(coverage))
+    weight *= squares.sum() / max(weight @ row_sums(squares), 1e-300)
+    return centred * np.sqrt(weight)[:, None]
