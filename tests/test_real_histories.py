@@ -67,17 +67,14 @@ def part(folder, name, number, parts):
     ("name", "number", "parts", "column"),
     [
         pytest.param("office", 0, 4, "CO2", id="a day's occupancy comes and goes by degrees"),
+        pytest.param("office", 6, 7, "CO2", id="one slow evening is far from where the relation was learnt"),
+        pytest.param("air_handler", 3, 7, "Exhaust Air Damper Control Signal", id="a damper is set anew"),
         pytest.param("weather", 0, 7, "Tdew (degC)", id="a relation bends where the rest never goes"),
         pytest.param("dryer", 3, 7, "AgitatorTorque", id="a controlled level holds still in some batches"),
     ],
 )
 def test_a_short_history_has_no_fault_in_what_its_process_does(public_data, name, number, parts, column):
     assert column not in {c for f in sensor_faults(part(public_data, name, number, parts)) for c in f.columns}
-
-
-def test_one_slow_evening_makes_no_drift_certain(public_data):
-    (found,) = sensor_faults(part(public_data, "office", 6, 7))
-    assert found.severity == "warning"
 
 
 @pytest.mark.parametrize(

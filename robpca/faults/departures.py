@@ -25,6 +25,8 @@ ROWS_FOR_COLUMN = 8  # a table that is wider than that allows is searched in gro
 MOST_FAULTS = 8  # in one group of columns; each takes another search
 LATER, CERTAIN = 1.25, 1.5  # strengths
 NO_GAIN = 0.01  # a gain under this is a hold
+HELD = 0.9  # share of a setting's steps that are 0
+MOST_DEAD = 1 / 3  # share of the columns; with more, a row has too few witnesses to judge the rest
 LEAP, LEAST_LEAPS = 0.5, 5  # deviations; each way
 
 
@@ -36,7 +38,16 @@ def find_departures(history: History, stuck: Sequence[Event], direction: int) ->
         for group in _groups(np.flatnonzero(dense | suspects), len(part.rows)):
             found = _search(part, group, known, direction) if suspects[group].any() else ()
             events += [e for e in found if suspects[e.column] or (e.rival is not None and suspects[e.rival])]
-    return events
+    return [replace(e, certain=False) if _coincides(e, [*stuck, *events], history) else e for e in events]
+
+
+def _coincides(event: Event, events: list[Event], history: History) -> bool:
+    """Two instruments that go wrong and recover at the same rows more likely saw one event in the plant."""
+    return event.code == "offset" and any(
+        history.instrument[other.column] != history.instrument[event.column]
+        and max(abs(other.first - event.first), abs(other.last - event.last)) <= 1
+        for other in events
+    )
 
 
 def _judged_apart(history: History) -> Iterator[tuple[History, Bools]]:
@@ -74,6 +85,7 @@ def _search(history: History, columns: Ints, faults: Sequence[Event], direction:
         dead[history.between(event.first, event.last), columns == event.column] = True
     Z, rows = _without(Z, dead)[::direction], history.rows[::direction]
     turn = 360 * history.kinds.are("angle")[columns] / history.spread[columns]
+    dead[dead.mean(axis=1) > MOST_DEAD] = True
     known, bad = (known & ~dead)[::direction], history.bad[::direction, columns]
     isolator = Isolator(
         Z, known, bad, (rows - rows[0]) / (rows[-1] - rows[0]), turn, candidates, Blocks.of(Z)
@@ -90,9 +102,19 @@ def _search(history: History, columns: Ints, faults: Sequence[Event], direction:
             event = Event(
                 code, j, first, last, size, rival=rival, certain=fault.strength > CERTAIN and fault.settled
             )
-            if not saturates(event, history):  # a prediction goes on past a limit, and a valve cannot
-                yield _as_dead(event, history) if code == "gain" and abs(size) < NO_GAIN else event
+            if saturates(event, history):  # a prediction goes on past a limit, and a valve cannot
+                continue
+            if code == "gain" and abs(size) < NO_GAIN:
+                yield _as_dead(event, history)
+            elif not _is_held(event, history):
+                yield event
         isolator = isolator.mended(fault)
+
+
+def _is_held(event: Event, history: History) -> bool:
+    """A stretch that hardly moves has been judged as holds, and a setting within its range is no offset."""
+    z, part = history.Z[:, event.column], history.between(event.first, event.last)
+    return bool(np.mean(np.diff(z[part]) == 0) > HELD and np.ptp(np.delete(z, part)) == np.ptp(z))
 
 
 def _as_dead(event: Event, history: History) -> Event:
@@ -100,7 +122,7 @@ def _as_dead(event: Event, history: History) -> Event:
     part = history.between(event.first, event.last)
     values = history.read(history.rows[part][history.seen[part, event.column]])[:, event.column]
     form = "flicker" if np.ptp(values) else "frozen"
-    return replace(event, code="stuck", size=float(np.median(values)), form=form, rival=None)
+    return replace(event, code="stuck", size=float(np.median(values)), form=form, rival=None, certain=True)
 
 
 def _without(Z: Floats, dead: Bools) -> Floats:

@@ -30,6 +30,7 @@ RELATED = 0.5  # correlation of a column's changes with those expected
 LEAST_NOISE, LOUDER = 0.35, 1.5  # deviations; times the usual
 UNSEEN = 0.6  # share of the expected values that may lie past those of the rest of the history
 SETTLED = 0.45  # share of the usual residual that may be wander; more leaves few independent rows
+UNCOUPLED = 0.15  # a living column with a lower gain has stopped following, as a loop does in a new recipe
 WHITE = 0.6  # share of the noise that is new at each row
 
 
@@ -108,6 +109,8 @@ class Evidence:
     @property
     def settled(self) -> bool:
         """Whether the rest of the history is long enough, for how slowly it moves, to make one certain."""
+        if self.code == "gain" and abs(self.factor) < UNCOUPLED:
+            return False
         return self.abrupt or self.wander < SETTLED * self.usual
 
     @property
@@ -138,7 +141,8 @@ class Evidence:
             and self.remainder < LOOSEST * self.size
         )
         gross = self.abrupt and self.singular and self.size > GROSS and self.remainder < 1.5 * self.usual
-        if not clean or not (predicted or gross):
+        # What only climbs and is reset, as the pressure over a filter does, needs a prediction.
+        if not clean or not (predicted or (gross and self.code != "drift")):
             return 0.0
         reach = self.size * (np.sqrt(3) if self.code == "drift" else 1)  # a ramp's error at its end
         tight = reach / max(TIGHT * self.usual, LEAST_SIZE)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from robpca import diagnose
+from robpca import Analysis, diagnose
 from tests.plants import cycling, running, stamped, steady, wander
 
 ROWS, KPA = 2000, "T2 [kPa]"
@@ -290,3 +290,41 @@ def test_noise_is_named_in_a_stretch_in_which_the_plant_is_calm():
     frame.iloc[1500:] = steady(500, seed=1, noise=0.001, memory=0.9999).to_numpy()
     frame.iloc[1500:, 2] += 0.8 * rng.normal(size=500)
     assert [(f.code, f.columns[0]) for f in faults(frame)] == [("noise", "T2")]
+
+
+def sure(frame):
+    return [(event.column, event.certain) for event in Analysis.of(frame).results.faults.events]
+
+
+def test_a_reading_in_the_wrong_unit_is_not_called_dead():
+    frame = steady(ROWS)
+    frame.iloc[700:1100, 2] /= 1000
+    assert [(f.code, f.severity, f.rows) for f in faults(frame)] == [("offset", "error", ((701, 1100),))]
+
+
+def test_two_instruments_that_step_and_recover_at_the_same_rows_are_in_doubt():
+    frame = steady(ROWS, columns=12)
+    frame.iloc[700:1100, 2] += 1
+    assert sorted(sure(frame.assign(T8=frame.T8 + (np.arange(ROWS) >= 1500)))) == [(2, True), (8, True)]
+    frame.iloc[700:1100, 8] += 1
+    assert sorted(sure(frame)) == [(2, False), (8, False)]
+
+
+def test_a_pressure_that_climbs_until_its_filter_is_changed_has_no_drift():
+    pressure = 0.3 * np.random.default_rng(0).normal(size=ROWS)
+    pressure[900:1000] += np.linspace(0, 20, 100)
+    assert faults(steady(ROWS).assign(pressure=pressure)) == []
+
+
+def test_a_loop_that_stops_following_the_others_is_in_doubt():
+    frame = steady(ROWS, seed=2)
+    frame.iloc[800:1400, 2] = 50 + 0.1 * (frame.T2.iloc[800:1400] - 50)
+    frame.iloc[800:1400, 2] += np.random.default_rng(0).normal(0, 0.1, 600)
+    assert sure(frame) == [(2, False)]
+
+
+def test_no_column_is_judged_where_many_of_the_others_are_dead():
+    frame = steady(ROWS)
+    frame.iloc[1400:, [0, 3, 6]] = frame.iloc[1400, [0, 3, 6]].to_numpy()
+    frame.iloc[1400:, 2] += np.linspace(0, 4, 600)  # a controller that winds up on a frozen reading
+    assert {finding.code for finding in faults(frame)} == {"stuck"}

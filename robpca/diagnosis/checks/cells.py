@@ -63,7 +63,7 @@ def spikes(subject: Subject, results: Results, shares: Shares) -> Iterator[Findi
             advice += " `robpca clean` replaces the clear ones."
             if results.model.dynamics is not None and (own.grade == DOUBTFUL).all():
                 message, least = f"{message} None is beyond doubt.", "info"
-                advice = "They may be the process, as passing clouds are, so `robpca clean` leaves them."
+                advice = "They may be the process, as passing clouds are, so they are best left."
         told.update(group)
         names = tuple(table.columns[i] for i in group)
         spans = spans_of(reduce(np.union1d, (columns[i].row for i in group[1:]), rows))
