@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.numerics.arrays import Floats, leading_vectors, unit_rows
+from robpca.numerics.arrays import Floats, blocks, leading_vectors, outer, unit_rows
 
 ALL_AXES = 40  # up to this many columns a refit is exact; past it, it refines the leading axes
 SWEEPS = 2  # of subspace iteration, which starts from the table's own axes
@@ -32,7 +32,9 @@ class Refits:
         variances = squares - mean**2
         variances *= variances > ROUNDING * np.finfo(Z.dtype).eps * squares
         if self.exact:
-            return self._solved((Z.T * shares[:, None]) @ Z - mean[..., None] * mean[:, None], variances)
+            n, p = Z.shape
+            moments = sum(shares[:, rows] @ outer(Z[rows]) for rows in blocks(n, p * p))
+            return self._solved((moments - outer(mean)).reshape(-1, p, p), variances)
         root = np.sqrt(shares)[:, None]
 
         def centred(rows: Floats) -> Floats:

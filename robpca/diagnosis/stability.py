@@ -200,17 +200,16 @@ class _Trial:
         components, p = self.fit.components, self.Z.shape[1]
         X = some_rows(self.fit.cleaned, min(SPIKED_ROWS, max(SPIKED_CELLS // p, LEAST_SPIKED_ROWS)))
         size = SPIKE_SIZE * components.scale * np.sqrt(components.column_variances)
-        draws = (
-            self.rng.uniform(-1, 1, X.shape)
-            for _ in range(max(self.repeats // REFITS_FOR_SPIKED, LEAST_SPIKED))
-        )
-        tables = [np.where(np.abs(draw) < SPIKE_SHARE, X + np.copysign(size, draw), X) for draw in draws]
-        axes = [
-            self._axes_of(self._standardised(cleaned[kept] if kept.sum() >= LEAST_ROWS else cleaned))
-            for cleaned, kept in map(self.fit.cleaner_for(tables[0]), tables)
-        ]
-        before = self._reference(self._axes_of(self._standardised(X)))
-        return np.array([self._moved(before, own)[0] for own in axes])
+        before, cleaner, changes = self._reference(self._axes_of(self._standardised(X))), None, []
+        for batch in blocks(max(self.repeats // REFITS_FOR_SPIKED, LEAST_SPIKED), X.size):
+            draw = self.rng.uniform(-1, 1, (batch.stop - batch.start, *X.shape))
+            tables = np.where(np.abs(draw) < SPIKE_SHARE, X + np.copysign(size, draw), X)
+            cleaner = cleaner or self.fit.cleaner_for(tables[0])
+            cleaned, kept = cleaner(tables.reshape(-1, p))
+            for rows, own in zip(cleaned.reshape(tables.shape), kept.reshape(len(tables), -1), strict=True):
+                axes = self._axes_of(self._standardised(rows[own] if own.sum() >= LEAST_ROWS else rows))
+                changes.append(self._moved(before, axes)[0])
+        return np.array(changes)
 
     def _resampled(self) -> tuple[Floats, Floats]:
         """(repeats, k) changes and (repeats, k, p) loadings of a circular block bootstrap.
@@ -218,8 +217,7 @@ class _Trial:
         The loadings are moved to centre on the whole table's, since a sample's own may differ from those.
         """
         (n, p), before, moves = self.Z.shape, self._reference(self._axes_of(self.Z)), []
-        cells = n * p if self.refits.exact else len(self.start) * max(n, p)
-        for batch in blocks(self.repeats, cells, BATCH_CELLS):
+        for batch in blocks(self.repeats, len(self.start) * max(n, p), BATCH_CELLS):
             starts = self.rng.integers(n, size=(batch.stop - batch.start, -(-n // self.block), 1))
             rows = (starts + np.arange(self.block)).reshape(len(starts), -1)[:, :n] % n
             counts = np.array([np.bincount(own, minlength=n) for own in rows], self.dtype)

@@ -151,6 +151,11 @@ def some_rows(X: NDArray[Any], size: int, seed: int = 0) -> NDArray[Any]:
     return rows_at(X, spread_sample(len(X), size, seed))
 
 
+def outer(A: Floats) -> Floats:
+    """The outer product of each row with itself, flattened."""
+    return (A[:, :, None] * A[:, None, :]).reshape(len(A), A.shape[1] ** 2)
+
+
 def invert(M: Floats) -> tuple[Floats, Floats]:
     """Inverses and log determinants of a (k, k, ...) stack of positive definite matrices, in place.
 

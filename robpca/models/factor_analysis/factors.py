@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robpca.execution.caching import cached_property
-from robpca.numerics.arrays import Bools, Floats, invert, leading_axes
+from robpca.numerics.arrays import Bools, Floats, invert, leading_axes, outer
 
 NOISE_FLOOR = 1e-3  # of a column's variance: a residual under 3% of its spread is never a surprise
 MAX_RANK = 24  # every row inverts a matrix of this size
@@ -67,11 +67,6 @@ class Posterior:
     residual: Floats  # (n, p)
     leverage: Floats  # (n, p) variance of each fitted value; for a trusted cell, its pull on that value
     log_determinant: Floats  # (n,) of the scores' precision
-
-
-def outer(A: Floats) -> Floats:
-    """The outer product of each row with itself, flattened."""
-    return (A[:, :, None] * A[:, None, :]).reshape(len(A), A.shape[1] ** 2)
 
 
 def infer(white: Floats, weight: Floats, factors: Factors) -> Posterior:
