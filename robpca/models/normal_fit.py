@@ -21,7 +21,15 @@ from robpca.models.normal import Clouds, Normal
 from robpca.models.outlying import MINORITY, MOST_EVENTS
 from robpca.models.scale import Scale
 from robpca.models.steps import Steps, shows_order, usual_steps
-from robpca.models.strays import APART, DIRTY, HABIT, at_random_times, scattered_spikes, without_strays
+from robpca.models.strays import (
+    APART,
+    DIRTY,
+    HABIT,
+    at_random_times,
+    rejects_a_curve,
+    scattered_spikes,
+    without_strays,
+)
 from robpca.models.tags import Tag, limits_of
 from robpca.numerics.arrays import Bools, Floats, row_sums, rows_at, some_rows, zero_gaps
 
@@ -66,7 +74,7 @@ def fit_normal(X: Floats, follows: Bools, tags: Sequence[Tag], seed: int = 0) ->
         (sound, rate), clean = _without_spikes(X, follows, kinds, first), bool(calm < 2 * DIRTY)
     factors = cache(partial(fit_factor_model, linear, seed))
     glance = cache(lambda: factors().inspect(rows_at(linear, some_rows(some, GLANCE_ROWS, seed))))
-    if not (clean and local) and _is_one_cloud(glance(), kinds, in_order):
+    if not (local and (clean or rejects_a_curve(glance()))) and _is_one_cloud(glance(), kinds, in_order):
         normal = _by_factors(glance(), kinds)
     elif not local:
         single = factors().inspect(rows_at(linear, some))

@@ -43,6 +43,16 @@ def without_strays(rows: Floats, single: Inspection, kinds: Kinds, rate: float) 
     return np.where(stray, np.nan, rows), max(usual, rate)
 
 
+def rejects_a_curve(single: Inspection) -> bool:
+    """Whether the factor model rejects far more of some column, and only in some states of the others."""
+    shares = single.cell_flags.mean(axis=0)
+    apart = (shares > APART * np.median(shares) + USUAL_RATE) & (single.cell_flags.sum(axis=0) >= LEAST_CELLS)
+    if not apart.any():
+        return False
+    Z = single.model.scaling.apply(single.repaired)[0].clip(-WIDEST, WIDEST)
+    return bool((apart & ~_strike_at_random(single.cell_flags, Z)).any())
+
+
 def scattered_spikes(X: Floats, kinds: Kinds) -> Bools:
     """The cells that a valley parts from their column's regression on the others, provided that their rows
     are like any others. A curve or a mode shows in the other columns too.

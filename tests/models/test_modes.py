@@ -202,3 +202,12 @@ def test_the_second_level_of_a_lone_column_is_a_mode():
     pca = RobustPCA(1).fit((rng.normal(size=1000) + 9 * high)[:, None])
     np.testing.assert_array_equal(pca.modes_, high)
     assert not pca.cell_flags_.any()
+
+
+@pytest.mark.parametrize("memory", [0, 0.9])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_ends_of_a_cube_law_are_no_bad_cells(memory, seed):
+    frame = steady(2000, seed=seed, memory=memory)
+    z = (frame.T0 - frame.T0.mean()) / frame.T0.std()
+    frame["Power"] = z**3 + 0.05 * np.random.default_rng(seed).normal(size=2000)
+    assert RobustPCA(3).fit(frame).cell_flags_.sum() < 12
