@@ -86,7 +86,7 @@ def all_breaks(batch: Batch, numbers: Ints, holds: Holds, rows: int) -> list[Bre
 def _swapped_for_dead(batch: Batch, dead: list[Break]) -> Iterator[Break]:
     """A column that often rests looks dead in the place of another."""
     for (j,) in (own.columns for own in dead[:MOST_SUSPECTS]):
-        if (i := partner_of(batch, j, among=~batch.profile.related)) is not None:
+        if (i := partner_of(batch, j, dead=True)) is not None:
             yield Break("swapped", (j, i), 0, len(batch.S) - 1)
 
 

@@ -7,28 +7,30 @@ from dataclasses import replace
 import numpy as np
 
 from robpca.faults.batch import FACTORS, Batch
-from robpca.numerics.arrays import Bools, quantiles
+from robpca.numerics.arrays import quantiles
 
 NEAR = 0.25  # widths of the baseline's range, outside it: as good as back in place
 MOST_PARTNERS = 20  # that are tried: each costs a pass over the rows
 MOSTLY = 3.0  # a residual is mostly explained if it shrinks so many times
 STRANGE = 8.0  # times the other columns' excess: in a changed plant one column must stand out this far
-EXPLAINED = 0.25  # share of all that is strange in a batch, that a swap must explain
+# Shares of all that is strange in a batch, that a swap must explain; the second, if one looks dead.
+EXPLAINED, EXPLAINED_IF_DEAD = 0.75, 0.25
 PAIR_DISTANCE = 14.0  # squared, that a swap must explain: two columns add it in one row of 1,000
 PAIR_GAIN = 1.3  # times nearer to what the rest expects, that each of a pair must come by an exchange
 PAIR_STEP = 2.0  # times beyond the steps of the baseline, that a column may move in its right place
 
 
-def partner_of(batch: Batch, j: int, among: Bools | bool = True) -> int | None:
-    """The column with which this one has changed places, if there is one."""
+def partner_of(batch: Batch, j: int, dead: bool = False) -> int | None:
+    """The column with which this one has changed places. One that looks `dead` has that of a loose one."""
     some = batch.thinned
     order, strange = np.argsort(-batch.blame)[:MOST_PARTNERS], some.distance - some.S.shape[1]
-    for i in order[np.broadcast_to(among, batch.blame.shape)[order]].tolist():
+    least = max((EXPLAINED_IF_DEAD if dead else EXPLAINED) * strange, PAIR_DISTANCE)
+    for i in order[~(batch.profile.related[order] & dead)].tolist():
         mended = some.exchanged(i, j)
         if i == j or not _in_range(mended, [i, j]):
             continue
         # Among many columns that have moved, some two always fit better the other way round.
-        explains = some.distance - mended.distance > max(EXPLAINED * strange, PAIR_DISTANCE)
+        explains = some.distance - mended.distance > least
         if explains and (_fits(some, mended, [i, j]) or _fits_as_a_pair(batch, mended, i, j)):
             return i
     return None

@@ -465,3 +465,9 @@ def test_a_season_that_began_in_the_baseline_does_not_fail_the_next_batch(public
     frame, half = frame.drop(columns="sound"), len(frame) // 2
     Monitor().fit(frame[:half]).save(tmp_path / "m")
     assert robpca.check(frame[half : half + 290], Rules(ignore=("time_gap",)), model=tmp_path / "m")
+
+
+def test_among_many_columns_that_are_off_no_two_pass_for_swapped(tmp_path):
+    frame = steady(ROWS, 24, memory=0.9, noise=0.15)
+    offsets = 3 * np.random.default_rng(58).normal(size=24) * (np.random.default_rng(157).random(24) < 0.5)
+    assert "swapped" not in failures(robpca.check(frame[-NIGHT:] + offsets, model=fitted(frame, tmp_path)))
