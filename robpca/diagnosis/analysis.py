@@ -232,7 +232,7 @@ class Analysis:
             self.settings,
             self.results,
             standard=self.fit("standard").components,
-            chosen=self.projection.components,
+            chosen=self.chosen.components.top(self.k),
             modes=self.modes,
             rank=self.rank,
             reconstruction=self.reconstruction,

@@ -178,7 +178,9 @@ class GapFiller:
             return filled(self.donors, X)
         # Within the donors' range, so that one absurd value does not spread into the rest of its row.
         gaussian, low, high = self._regression
-        return np.where(gaps, gaussian.expected(X).clip(low, high), X), row_sums(gaps) < X.shape[1]
+        values, at = X.copy(), np.flatnonzero(gaps)
+        values.put(at, gaussian.expected(X).take(at).clip(low[at % len(low)], high[at % len(low)]))
+        return values, row_sums(gaps) < X.shape[1]
 
     @cached_property
     def _regression(self) -> tuple[Gaussian, Floats, Floats] | None:
