@@ -25,20 +25,22 @@ class Doubts:
     habits: Bools  # columns that are flagged so often that it may be a mode of their own
     runs: Ints  # spans of flagged cells, which may be events
     shared: Ints  # rows in which several columns moved, which may be events too
+    upsets: Ints  # those in which several moved as a process can, and so vouch for a wild one
 
     @classmethod
     def of(cls, table: Table, results: Results) -> Doubts:
         cells, width = results.verdicts.cells, len(table.columns)
         shared = _shared_rows(cells.where(~results.verdicts.row_flags[cells.row]), table.rows)
+        tame = np.bincount(cells.row[np.abs(cells.residual) < WILD], minlength=table.rows)
         shares, model = np.bincount(cells.column, minlength=width) / table.rows, results.model
         habit = max(HABIT, LEAST_HABIT / table.rows) + APART * np.quantile(shares, 0.5, method="lower")
         # Time has been heard on runs where the rows are in order, and on habits where they are also many.
         runs = np.zeros((0, 2), int) if model.in_order else _runs_beyond_chance(cells, table)
-        return cls((shares > habit) & (model.dynamics is None), runs, shared)
+        return cls((shares > habit) & (model.dynamics is None), runs, shared, shared[tame[shared] > 1])
 
     def clear(self, column: int, cells: BadCells) -> Bools:
         """Of one column's cells."""
-        doubted = self.habits[column] | within(cells.row, self.runs)
+        doubted = self.habits[column] | within(cells.row, self.runs) | np.isin(cells.row, self.upsets)
         doubted |= np.isin(cells.row, self.shared) & (np.abs(cells.residual) < WILD)
         return (cells.grade == OUT_OF_RANGE) | ((cells.grade == CLEAR) & ~doubted)
 

@@ -110,6 +110,13 @@ def test_columns_that_jump_together_stay_unless_they_are_gross():
     assert (result.log().row.tolist(), result.left) == ([1001, 1001, 1201], {"doubtful": 4})
 
 
+def test_a_gross_cell_stays_where_several_others_moved_with_it_as_a_process_can():
+    frame = steady(ROWS, columns=24)
+    frame.iloc[400, [1, 4, 6]] += [3, 300, 3]
+    result = robpca.clean(frame)
+    assert (result.changed, result.left) == ({}, {"doubtful": 3})
+
+
 def test_a_wet_day_at_a_weather_station_stays(public_data):
     assert "Rain_Tot" not in robpca.clean(public_data / "messy" / "Station_Daily.dat").log().column.tolist()
 
