@@ -1,4 +1,4 @@
-"""Keeping Python's collector of cycles out of the way."""
+"""Keeping Python's collector of cycles, and the allocator, out of the way."""
 
 from __future__ import annotations
 
@@ -6,7 +6,16 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
+
+from robpca.execution.runtime import REUSED_BYTES
+
 YOUNG_OBJECTS = 200_000  # made between two collections, where Python's default is a few hundred
+
+
+def reuse_memory() -> None:
+    """Once glibc has freed a block this large it keeps smaller ones, whose pages then need no new faults."""
+    np.empty(REUSED_BYTES, np.uint8)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from robpca.execution.garbage import reuse_memory
 from robpca.execution.runtime import one_blas_thread
 from robpca.models.factor_analysis.cells import LEAST_ROWS, Cells, judge_cells, saturated
 from robpca.models.factor_analysis.factors import MAX_STEPS, TOLERANCE, Factors, from_spectrum, regress
@@ -41,6 +42,7 @@ class _Candidate:
 @one_blas_thread()
 def fit_factor_model(X: Floats, seed: int = 0) -> FactorModel:
     """Fit on the rows of `X`, whose columns all vary. NaN is a gap."""
+    reuse_memory()
     ordinary = ordinary_ranges(X)
     rows = _distinct(X, np.flatnonzero(~np.isnan(X).all(axis=1)))
     X = rows_at(X, some_rows(rows, FIT_ROWS, seed))

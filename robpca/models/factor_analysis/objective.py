@@ -7,12 +7,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from robpca.models.factor_analysis.cells import Cells, first_trust, judge_cells
+from robpca.models.factor_analysis.cells import first_trust, judge_cells
 from robpca.models.factor_analysis.factors import infer
 from robpca.models.factor_analysis.model import FactorModel
 from robpca.models.factor_analysis.regime import MOST_COMPARED, Mode, shift_of
 from robpca.models.factor_analysis.rows import judge_rows
-from robpca.numerics.arrays import MAD_TO_SD, Bools, Floats, spread_sample
+from robpca.numerics.arrays import MAD_TO_SD, Floats, spread_sample
 
 LEAST_GAIN = 0.2  # a skewed or flat cloud gains a little from any cut
 SCORE_LIMIT, RESIDUAL_LIMIT = 5.0, 6.0  # what each row limit counts as, in deviations along one axis
@@ -48,14 +48,12 @@ def weigh_group(X: Floats, share: float, model: FactorModel) -> tuple[Mode, floa
     apart *= np.clip((1 - worst) / (1 - ONE_COLUMN), 0, 1)
     # A group that is long in the direction of the majority, as batches of a product are, is less apart.
     moved = (Z - shift) * seen
-    cells = _judge(moved, seen, model)
+    both, present = np.vstack([moved, Z]), np.vstack([seen, seen])
+    judged = judge_cells(both, present, first_trust(both, present), factors, model.tails, rounds=2)
+    cells, unmoved = map(judged.of, np.arange(len(both)).reshape(2, -1))
     residuals = (moved - factors.mean) / np.sqrt(factors.noise) - cells.scores @ factors.white.T
     along = (cells.scores @ scores + (residuals * cells.trusted) @ residual) / np.sqrt(squared)
     apart /= np.clip(MAD_TO_SD * np.median(np.abs(along)), 1, WIDEST) ** 2
     # Only suspect rows can ever be flagged, so leaving out the others gains nothing.
-    apart *= judge_rows(_judge(Z, seen, model), testable, limits, model.tails.rate).suspect.mean()
+    apart *= judge_rows(unmoved, testable, limits, model.tails.rate).suspect.mean()
     return Mode(shift, share), float(split_gain(1 + share * (1 - share) * apart, np.array(share)))
-
-
-def _judge(Z: Floats, seen: Bools, model: FactorModel) -> Cells:
-    return judge_cells(Z, seen, first_trust(Z, seen), model.factors, model.tails, rounds=2)
