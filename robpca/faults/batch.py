@@ -9,6 +9,7 @@ import numpy as np
 
 from robpca.models.profile import Behaviour, Course, Profile, residuals, signals_of, steps_of
 from robpca.numerics.arrays import Bools, Floats, median_and_spread, quantiles, row_sums, zero_gaps
+from robpca.numerics.dials import TURN
 
 WANDERS = 2.5  # times its wander that a column's residual may be
 LEAST_RESIDUAL = 0.5  # deviations more, since a short baseline shows too little wander
@@ -38,9 +39,13 @@ class Batch:
         return replace(self, S=S)
 
     def exchanged(self, i: int, j: int) -> Batch:
-        S = self.S.copy()
+        """The readings change places, and not what unwinding has made of an angle's."""
+        kinds, S = self.profile.kinds, self.S.copy()
+        for own in (own for own in (i, j) if kinds.are("angle")[own]):
+            least, unwound = kinds.least_angle[own] - 1, np.abs(S[:, own] - kinds.bearing[own]) <= TURN / 2
+            S[unwound, own] = (S[unwound, own] - least) % TURN + least
         S[:, [i, j]] = S[:, [j, i]]
-        return replace(self, S=S)
+        return replace(self, S=kinds.unwound(S))
 
     @cached_property
     def thinned(self) -> Batch:

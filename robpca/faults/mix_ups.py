@@ -13,8 +13,7 @@ NEAR = 0.25  # widths of the baseline's range, outside it: as good as back in pl
 MOST_PARTNERS = 20  # that are tried: each costs a pass over the rows
 MOSTLY = 3.0  # a residual is mostly explained if it shrinks so many times
 STRANGE = 8.0  # times the other columns' excess: in a changed plant one column must stand out this far
-# Shares of all that is strange in a batch, that a swap must explain; the second, if one looks dead.
-EXPLAINED, EXPLAINED_IF_DEAD = 0.75, 0.25
+EXPLAINED = 0.75  # share of all that is strange in a batch, that a swap must explain
 PAIR_DISTANCE = 14.0  # squared, that a swap must explain: two columns add it in one row of 1,000
 PAIR_GAIN = 1.3  # times nearer to what the rest expects, that each of a pair must come by an exchange
 PAIR_STEP = 2.0  # times beyond the steps of the baseline, that a column may move in its right place
@@ -24,7 +23,7 @@ def partner_of(batch: Batch, j: int, dead: bool = False) -> int | None:
     """The column with which this one has changed places. One that looks `dead` has that of a loose one."""
     some = batch.thinned
     order, strange = np.argsort(-batch.blame)[:MOST_PARTNERS], some.distance - some.S.shape[1]
-    least = max((EXPLAINED_IF_DEAD if dead else EXPLAINED) * strange, PAIR_DISTANCE)
+    least = -np.inf if dead else max(EXPLAINED * strange, PAIR_DISTANCE)  # loose columns add little distance
     for i in order[~(batch.profile.related[order] & dead)].tolist():
         mended = some.exchanged(i, j)
         if i == j or not _in_range(mended, [i, j]):
