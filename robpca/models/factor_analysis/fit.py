@@ -107,13 +107,16 @@ def _iterate(X: Floats, ordinary: Floats) -> tuple[FactorModel, Floats, Bools]:
     trusted = seen & (np.abs(Z) < plain[0])
     tolerance = TOLERANCE * seen.mean()  # gaps shorten EM's steps
     earliest = TAIL_STEPS[0] + 1  # step at which it may settle; a rank that changes needs a second look
+    limited = factors
     for step in range(MAX_STEPS):
         if step < len(plain):
             tails = Tails.plain(Z.shape[1], plain[step])
         # Each step goes on from the last one's verdicts, so one revision is enough.
         cells = judge_cells(Z, seen, trusted, factors, tails, rounds=2)
         trusted = cells.trusted
-        if step in TAIL_STEPS:
+        # A last look is worth its time only if the noise has moved since the limits were learnt.
+        if step in TAIL_STEPS and not (settled and factors.change_from(limited) < tolerance):
+            limited = factors
             tails = learn_tails(cells.z, testable & keep[:, None], factors, int(keep.sum()))
         limits = learn_limits(cells, keep)
         rows = judge_rows(cells, testable, limits, tails.rate)
