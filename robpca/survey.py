@@ -37,7 +37,7 @@ class CensusTaker:
     any_gaps: bool
 
     def __call__(self, first: int, judged: Judgement) -> Census:
-        X, gaps = judged.values, ~judged.seen
+        X, gaps = judged.values, ~judged.observed
         filled = judged.filled if self.filled is None else self.filled[first : first + len(X)]
         whole, here = (judged.gaps_in_row == 0) & self.any_gaps, sampled_in(self.sample_rows, first, len(X))
         complete = Scatter.of(X.compress(whole, axis=0))

@@ -14,14 +14,14 @@ from functools import cache
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-import numpy as np
 from threadpoolctl import ThreadpoolController
+
+from robpca.execution.garbage import reuse_memory
 
 T = TypeVar("T")
 R = TypeVar("R")
 Listener = Callable[[str, int, int | None], None]
 
-REUSED_BYTES = 33_000_000  # just under the largest block that glibc will keep: see `ordered_map`
 NARROW_COLUMNS = 300  # up to here a decomposition takes milliseconds
 MOST_THREADS = 8  # each holds a chunk in memory, and past this the reader cannot feed them
 
@@ -112,9 +112,7 @@ def ordered_map(function: Callable[[T], R], items: Iterable[T], here: bool = Fal
             results = list(map(function, first))
         yield from results
         return
-    # Once glibc has freed a block this large it keeps smaller ones for reuse, instead of handing each
-    # back to the kernel. Otherwise page faults on temporary arrays take two fifths of a scan.
-    np.empty(REUSED_BYTES, np.uint8)
+    reuse_memory()
     with ExitStack() as stack:
         stack.enter_context(one_blas_thread())
         cluster = None if here else _pool.get()

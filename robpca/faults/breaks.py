@@ -237,8 +237,8 @@ def _strangeness(batch: Batch, j: int) -> float:
 
 
 def _sized(batch: Batch, j: int) -> Break:
-    profile, seen, last = batch.profile, ~np.isnan(batch.S[:, j]), len(batch.S) - 1
-    actual, expected = batch.S[seen, j].clip(-1e150, 1e150), batch.expected(j)[seen]
+    profile, observed, last = batch.profile, ~np.isnan(batch.S[:, j]), len(batch.S) - 1
+    actual, expected = batch.S[observed, j].clip(-1e150, 1e150), batch.expected(j)[observed]
     level, usual = float(np.median(actual)), float(np.median(expected))
     step, (least, most) = batch.whole.step[0, j], profile.steps[:, profile.at(len(batch.S)), j]
     gain = float(actual.std() / np.sqrt(expected.var() + profile.scale[j] ** 2 / profile.joint.diagonal[j]))

@@ -56,13 +56,15 @@ def _judged_apart(history: History) -> Iterator[tuple[History, Bools]]:
     Besides the sampled ones, a signal that rests at a few levels passes for a counter once it drifts.
     Unlike a total that is reset, it leaps both ways.
     """
-    readings, waiting = history.seen.sum(axis=0), history.kinds.are("counter")
+    readings, waiting = history.observed.sum(axis=0), history.kinds.are("counter")
     steps = np.diff(history.Z[:, waiting], axis=0)
     waiting[waiting] = np.minimum((steps > LEAP).sum(axis=0), (steps < -LEAP).sum(axis=0)) >= LEAST_LEAPS
     waiting = (waiting | history.kinds.are("sampled")) & (readings >= LEAST_ROWS)
     while waiting.any():
-        read = history.seen[:, waiting.argmax()]
-        together = waiting & (history.seen[read].sum(axis=0) >= TOGETHER * np.maximum(readings, read.sum()))
+        read = history.observed[:, waiting.argmax()]
+        together = waiting & (
+            history.observed[read].sum(axis=0) >= TOGETHER * np.maximum(readings, read.sum())
+        )
         yield history.at(read), together
         waiting = waiting & ~together
 
@@ -79,7 +81,7 @@ def _search(history: History, columns: Ints, faults: Sequence[Event], direction:
         return
     several = channels(history.instrument[columns[judged]])
     candidates = [*judged[:, None], *(judged[own] for own in several if len(own) < len(columns))]
-    Z, known = history.Z[:, columns], history.seen[:, columns]
+    Z, known = history.Z[:, columns], history.observed[:, columns]
     dead = np.zeros(Z.shape, bool)
     for event in faults:
         dead[history.between(event.first, event.last), columns == event.column] = True
@@ -120,7 +122,7 @@ def _is_held(event: Event, history: History) -> bool:
 def _as_dead(event: Event, history: History) -> Event:
     """A gain of nothing is a hold, which passed for a rest until the other columns were heard."""
     part = history.between(event.first, event.last)
-    values = history.read(history.rows[part][history.seen[part, event.column]])[:, event.column]
+    values = history.read(history.rows[part][history.observed[part, event.column]])[:, event.column]
     form = "flicker" if np.ptp(values) else "frozen"
     return replace(event, code="stuck", size=float(np.median(values)), form=form, rival=None, certain=True)
 

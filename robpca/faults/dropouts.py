@@ -39,7 +39,7 @@ def find_dropouts(frozen: Runs, history: History, smooth: Bools) -> Iterator[Eve
 def _keeps_dropping(holds: Runs, column: int, history: History) -> bool:
     """Unlike such a sensor, equipment that is switched off is so all through a history, or others respond."""
     z, zero = history.Z[:, column], history.zero[:, column]
-    living = history.seen[:, column] & ~zero
+    living = history.observed[:, column] & ~zero
     calm = np.r_[holds.first, history.length] - np.r_[0, holds.last]
     falls = np.flatnonzero(living[:-1] & zero[1:])
     if min(calm.max() / history.length, living.mean()) < UNTROUBLED or not len(falls):

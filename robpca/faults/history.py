@@ -49,7 +49,7 @@ class History:
 
     rows: Ints  # their positions in the table
     Z: Floats  # in deviations from the centre, with spikes mended and gaps filled
-    seen: Bools
+    observed: Bools
     bad: Bools  # the cells that were flagged
     zero: Bools  # the readings of exactly 0
     spread: Floats  # one deviation, in the table's units
@@ -80,8 +80,8 @@ class History:
         column, row = np.divmod((starts[:, None] + np.arange(WIDEST_SPIKE + 1)).ravel(), length + 1)
         here = np.isin(row, rows)
         back = np.searchsorted(rows, row[here]), column[here]
-        seen = ~np.isnan(raw)
-        bad = seen & (raw != X)
+        observed = ~np.isnan(raw)
+        bad = observed & (raw != X)
         X[back] = raw[back]
         # So may one that goes on from a reading that stands.
         row, column = np.nonzero(bad)
@@ -90,16 +90,16 @@ class History:
             goes_on = (X[beside] == raw[beside]) & (abs(raw[own] - raw[beside]) < abs(raw[own] - X[own]) / 4)
             X[own] = np.where(goes_on, raw[own], X[own])
         Z, spread = model.scale.linear(X), model.scale.spread
-        return cls(rows, Z, seen, bad, raw == 0, spread, model.kinds, instrument, length, read)
+        return cls(rows, Z, observed, bad, raw == 0, spread, model.kinds, instrument, length, read)
 
     def at(self, rows: Bools) -> History:
-        seen, bad, zero = self.seen[rows], self.bad[rows], self.zero[rows]
-        return replace(self, rows=self.rows[rows], Z=self.Z[rows], seen=seen, bad=bad, zero=zero)
+        observed, bad, zero = self.observed[rows], self.bad[rows], self.zero[rows]
+        return replace(self, rows=self.rows[rows], Z=self.Z[rows], observed=observed, bad=bad, zero=zero)
 
     def trace(self, column: int) -> Floats:
         """A column with lines across its gaps: a fill moves during a hold, and passes the column's limits."""
-        z, seen = self.Z[:, column], self.seen[:, column]
-        return np.interp(self.rows, self.rows[seen], z[seen]) if seen.any() else z
+        z, observed = self.Z[:, column], self.observed[:, column]
+        return np.interp(self.rows, self.rows[observed], z[observed]) if observed.any() else z
 
     @cached_property
     def blocks(self) -> Blocks | None:

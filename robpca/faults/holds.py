@@ -79,8 +79,8 @@ def between_digits(frozen: Runs, history: History) -> Bools:
     """Holds at a value that a coarse column has only once, between two adjacent digits that it often has."""
     between = np.zeros(len(frozen.column), bool)
     for j in np.unique(frozen.column).tolist():
-        seen = history.seen[:, j] & ~history.bad[:, j]
-        z, own = history.Z[seen, j], np.flatnonzero(frozen.column == j)
+        observed = history.observed[:, j] & ~history.bad[:, j]
+        z, own = history.Z[observed, j], np.flatnonzero(frozen.column == j)
         arrivals = np.flatnonzero(np.diff(z, prepend=np.nan) != 0)
         # A rounded measurement wavers as it passes from one digit to the next. A setting does not.
         if len(arrivals) < LEAST_RUN or np.mean(np.diff(arrivals) <= 2) < WAVERING:
@@ -89,7 +89,7 @@ def between_digits(frozen: Runs, history: History) -> Bools:
         (levels, visits), digit = np.unique(visited, return_counts=True), np.median(np.abs(np.diff(visited)))
         adjacent = np.abs((levels[2:] - levels[:-2]) / digit - 1) < 0.25
         odd = levels[1:-1][adjacent & (visits[1:-1] == 1) & (np.minimum(visits[2:], visits[:-2]) >= OFTEN)]
-        start, stop = np.searchsorted(history.rows[seen], [frozen.first[own], frozen.last[own] + 1])
+        start, stop = np.searchsorted(history.rows[observed], [frozen.first[own], frozen.last[own] + 1])
         between[own] = (stop > start) & np.isin(z[stop - 1], odd)
     return between
 

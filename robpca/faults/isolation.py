@@ -35,6 +35,7 @@ TWIN = 0.85  # the same, for one that is examined even if the suspect is cleared
 EXPLAINED_WEIGHT, DECISIVE = 8.0, 2.5  # log-likelihoods: for each log of what is explained; that settles it
 STEP_FREEDOM = 4  # of the Student t that a plant's steps follow
 
+# Runs of blocks, of four lengths up to two fifths of the history, that overlap by half.
 WINDOWS = np.array(
     [
         (np.arange(BLOCKS) >= min(start, BLOCKS - length)) & (np.arange(BLOCKS) < start + length)

@@ -48,16 +48,14 @@ class Fits:
     def leverage(self, inside: Floats, columns: Ints) -> float:
         """The squared Mahalanobis distance of the other columns' mean in some rows, by the first fit."""
         shift, precision = inside.mean(axis=0) - self.centre[0], self.precision[0]
-        pull = precision[columns] @ shift
-        own = pull @ np.linalg.solve(precision[np.ix_(columns, columns)], pull)
+        own = (precision[columns] @ shift) @ (self._weights(columns) @ shift)
         return max(float(shift @ precision @ shift - own), 0.0)
 
     def with_concurrent(self, columns: Ints, count: int) -> Ints:
         """These columns, and so many others that best explain what they leave, by the first fit."""
         precision, identity = self.precision[0], np.eye(self.precision.shape[1])
         for _ in range(count):
-            absorbed = np.linalg.solve(precision[np.ix_(columns, columns)], precision[columns])
-            leave = identity - absorbed.T @ identity[columns]
+            leave = identity - self._weights(columns).T @ identity[columns]
             explained = np.diag(leave @ self.excess[0] @ leave.T) / np.diag(leave @ precision).clip(1e-9)
             explained[columns] = -np.inf
             columns = np.r_[columns, explained.argmax()]
@@ -65,9 +63,13 @@ class Fits:
 
     def residuals(self, Z: Floats, columns: Ints) -> Floats:
         """(columns, n): what the other columns leave of these, by the first fit."""
-        precision = self.precision[0, columns]
-        weights = np.linalg.solve(precision[:, columns], precision)
+        weights = self._weights(columns)
         return weights @ Z.T - (weights @ self.centre[0])[:, None]
+
+    def _weights(self, columns: Ints) -> Floats:
+        """(columns, p): times a centred row, their residuals."""
+        precision = self.precision[0, columns]
+        return np.linalg.solve(precision[:, columns], precision)
 
 
 @dataclass(frozen=True)

@@ -206,7 +206,7 @@ def _usual_quiet(suspects: Runs, history: History, form: str) -> tuple[Floats, F
         movement = np.abs(
             np.diff(z, 2, prepend=np.nan, append=np.nan) if form == "line" else np.diff(z, prepend=np.nan)
         )
-        others = history.seen[:, j] & (np.diff(history.rows, prepend=-2) == 1)
+        others = history.observed[:, j] & (np.diff(history.rows, prepend=-2) == 1)
         for part in parts:
             others[part] = False
         for i, part in zip(own, parts, strict=True):
@@ -222,7 +222,7 @@ def _usual_quiet(suspects: Runs, history: History, form: str) -> tuple[Floats, F
                     usual[i] = max(usual[i], _stay(z, part, others))
                     rest[i] = _dwell(z, part, others)
                 if form == "flicker":
-                    usual[i] = max(usual[i], _memory(z[part][history.seen[part, j]]))
+                    usual[i] = max(usual[i], _memory(z[part][history.observed[part, j]]))
     return usual * (2 if form == "line" else 1), rest, creep
 
 

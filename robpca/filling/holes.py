@@ -24,9 +24,9 @@ class Edges:
     @classmethod
     def offered_by(cls, Z: Floats, rows: Ints) -> Edges:
         """What these rows offer to others: each column's last reading to later ones, its first to earlier."""
-        seen, width = ~np.isnan(Z), Z.shape[1]
-        at = np.array([len(Z) - 1 - seen[::-1].argmax(axis=0), seen.argmax(axis=0)])
-        return cls(np.where(seen.any(axis=0), rows[at], cls.none(width).row), Z[at, np.arange(width)])
+        observed, width = ~np.isnan(Z), Z.shape[1]
+        at = np.array([len(Z) - 1 - observed[::-1].argmax(axis=0), observed.argmax(axis=0)])
+        return cls(np.where(observed.any(axis=0), rows[at], cls.none(width).row), Z[at, np.arange(width)])
 
     def nearer(self, other: Edges) -> Edges:
         theirs = np.array([other.row[0] > self.row[0], other.row[1] < self.row[1]])

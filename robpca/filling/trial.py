@@ -99,12 +99,12 @@ def _run_lengths(cells: Ints, width: int) -> Ints:
     return lengths
 
 
-def _hide(seen: Bools, wanted: Ints, lengths: Ints, rng: np.random.Generator) -> Ints:
+def _hide(observed: Bools, wanted: Ints, lengths: Ints, rng: np.random.Generator) -> Ints:
     """A number for each gap that is put in, and 0 elsewhere.
 
     Each copies a real one, with the other columns that were absent along with it.
     """
-    (n, p), gap = seen.shape, np.zeros(seen.shape, int)
+    (n, p), gap = observed.shape, np.zeros(observed.shape, int)
     row, column = np.divmod(wanted, p)
     lengths = np.minimum(lengths, max(int(LONGEST_SHARE * n), 1))
     order, number = np.argsort(column, kind="stable"), 0
@@ -124,4 +124,4 @@ def _hide(seen: Bools, wanted: Ints, lengths: Ints, rng: np.random.Generator) ->
             gap[first : first + length, along] = number = number + 1
             cells[along] += length
             gaps[along] += 1
-    return gap * seen
+    return gap * observed

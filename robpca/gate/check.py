@@ -13,7 +13,7 @@ from robpca.diagnosis.checks import FINDING_CODES
 from robpca.diagnosis.findings import Finding, grouped
 from robpca.diagnosis.settings import Settings
 from robpca.errors import InputError
-from robpca.execution.runtime import blas_threads_for
+from robpca.execution.runtime import one_blas_thread
 from robpca.gate.audit import Audit
 from robpca.gate.findings import findings_under
 from robpca.gate.outcome import Fault, GateResult, Outcome
@@ -150,7 +150,7 @@ class Gate:
 
     def __call__(self, table: Table) -> GateResult:
         rules = self.rules
-        with blamed_on(table.name), blas_threads_for(len(table.columns)):
+        with blamed_on(table.name), one_blas_thread():
             audit = Audit.of(table, self.model) if self.model else None
             faults = tuple(f for f in (audit.faults if audit else ()) if not rules.ignores(f.code, f.columns))
             departures = tuple(_on_faults(faults, rules)) if audit else ()

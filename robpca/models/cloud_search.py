@@ -26,7 +26,7 @@ class Search:
     scale: Scale  # of the normal rows
     axes: Floats | None  # the leading components, if the clouds lie in those
     points: Floats  # every row's coordinates, with gaps filled
-    seen: Bools  # the cells that were no gaps, nor set aside
+    observed: Bools  # the cells that were no gaps, nor set aside
     floor: Floats  # the least variance of each coordinate
     mixture: Mixture  # of the normal rows, without their held-out stretches
     outlying: Ints  # for each row, a number for its outlying cloud, or -1
@@ -119,21 +119,21 @@ def _leading(centred: Floats) -> Floats:
 
 def _completed(Z: Floats, normal: Bools, floor: Floats, seed: int) -> Floats:
     """With the gaps drawn from a single cloud."""
-    seen = ~np.isnan(Z)
-    if seen.all():
+    observed = ~np.isnan(Z)
+    if observed.all():
         return Z
-    Z, complete = zero_gaps(Z), normal & seen.all(axis=1)
+    Z, complete = zero_gaps(Z), normal & observed.all(axis=1)
     enough = complete.sum() >= ROWS_FOR_COLUMN * Z.shape[1]
     for _ in range(1 if enough else 3):
         known = np.clip(Z[complete if enough else normal], -6, 6)
-        Z = _drawn(of_groups(known, np.zeros(len(known), int), floor), Z, seen, seed)
+        Z = _drawn(of_groups(known, np.zeros(len(known), int), floor), Z, observed, seed)
     return Z
 
 
-def _drawn(mixture: Mixture, Z: Floats, seen: Bools, seed: int) -> Floats:
+def _drawn(mixture: Mixture, Z: Floats, observed: Bools, seed: int) -> Floats:
     """Gaps get a draw from what their row predicts. Expected values would make a flat cloud."""
-    rows, Z = np.flatnonzero(row_sums(~seen)), Z.copy()
-    cells, _ = mixture.condition(Z[rows], seen[rows], ~seen[rows])
+    rows, Z = np.flatnonzero(row_sums(~observed)), Z.copy()
+    cells, _ = mixture.condition(Z[rows], observed[rows], ~observed[rows])
     noise = np.random.default_rng(seed).standard_normal(cells.expected.shape)
-    Z[rows] = np.where(seen[rows], Z[rows], cells.expected + np.minimum(cells.deviation, 1) * noise)
+    Z[rows] = np.where(observed[rows], Z[rows], cells.expected + np.minimum(cells.deviation, 1) * noise)
     return Z

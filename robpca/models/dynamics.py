@@ -106,14 +106,14 @@ class Dynamics:
         errors = _errors(pulses, steps.size if surprisal is None else innovation)
         offset, pulse = np.nonzero(pulses.inside)
         row, column = pulses.row[pulse] + offset, pulses.column[pulse]
-        unit, seen = self.unit[column], ~np.isnan(X[row, column])
+        unit, observed = self.unit[column], ~np.isnan(X[row, column])
         error, before = errors[offset, pulse], X[pulses.row[pulse] - 1, column]
         # The steps of an absurd value are capped, so they cannot lead back from it.
         absurd = (np.abs(steps.size.take([pulses.out, pulses.back])).max(axis=0) >= FARTHEST)[pulse]
         instead = np.where(np.isnan(before), scale.centre[column], before)
         expected = np.where(absurd, instead, X[row, column] - error * unit)
         parts = row, column, expected, doubt[pulse] * unit / 2, odds[pulse]
-        return Spikes(*(part[seen] for part in parts))
+        return Spikes(*(part[observed] for part in parts))
 
     def _pulses(self, steps: Steps, innovation: Floats, follows: Bools, kinds: Kinds) -> _Pulses:
         n, least = len(follows), np.maximum(LEAST_STEP, STEP_DEVIATIONS * self.deviation)

@@ -58,7 +58,7 @@ class Judgement:
         return Judgement(self.values[rows], bad, gaps, self.mode[rows], self.evidence, self.kinds, rows.start)
 
     @cached_property
-    def seen(self) -> Bools:
+    def observed(self) -> Bools:
         return ~np.isnan(self.values)
 
     @cached_property

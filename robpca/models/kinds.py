@@ -116,21 +116,21 @@ def infer_kinds(X: Floats, follows: Bools | None, tags: Sequence[Tag]) -> Kinds:
 
     `follows` marks the rows that come straight after the one before, and is None for a table with no order.
     """
-    kinds, seen = replace(Kinds.continuous(X.shape[1]), limits=limits_of(tags)), ~np.isnan(X)
+    kinds, observed = replace(Kinds.continuous(X.shape[1]), limits=limits_of(tags)), ~np.isnan(X)
     stated = np.array([bool(tag.kind) for tag in tags])
-    ordered, readings = np.sort(X.T), seen.sum(axis=0)
+    ordered, readings = np.sort(X.T), observed.sum(axis=0)
     low, high = (ordered[np.arange(len(ordered)), (share * readings).astype(int)] for share in (0.02, 0.98))
     tied = (ordered[:, 1:] == ordered[:, :-1]).sum(axis=1) > readings / 3
     dial = may_be_angle(low, high)
     steps = np.zeros((0, X.shape[1])) if follows is None else np.diff(X, axis=0)[follows[1:]]
     up, down = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
     counts = counts_on(up, down)
-    sampled = _sampled(seen, follows is not None)
+    sampled = _sampled(observed, follows is not None)
 
     telling = (tied | dial | counts) & (readings >= LEAST_READINGS)
     for j in np.flatnonzero((telling | sampled | stated) & (readings > 0)).tolist():
         values, tag = ordered[j, : readings[j]], tags[j]
-        levels = held_levels(X[seen[:, j], j]) if tied[j] else None
+        levels = held_levels(X[observed[:, j], j]) if tied[j] else None
         if tag.kind or sampled[j]:
             kind = tag.kind or "sampled"
         elif dial[j] and (
@@ -183,13 +183,13 @@ def _commonest(values: Floats, most: int) -> Floats:
     return np.sort(distinct[np.argsort(-counts, kind="stable")[:most]])
 
 
-def _sampled(seen: Bools, in_order: bool) -> Bools:
+def _sampled(observed: Bools, in_order: bool) -> Bools:
     """Readings that stand alone, in a table whose other columns are mostly there."""
-    readings = seen.sum(axis=0)
-    alone = (seen[1:] & seen[:-1]).sum(axis=0) <= ISOLATED * readings
-    alone &= (readings >= FEWEST) & (readings.max() > max(len(seen) / 2, LEAST_READINGS))
+    readings = observed.sum(axis=0)
+    alone = (observed[1:] & observed[:-1]).sum(axis=0) <= ISOLATED * readings
+    alone &= (readings >= FEWEST) & (readings.max() > max(len(observed) / 2, LEAST_READINGS))
     for j in () if in_order else np.flatnonzero(alone):  # with no other sign of time, they must be regular
-        spacing = np.diff(np.flatnonzero(seen[:, j]))
+        spacing = np.diff(np.flatnonzero(observed[:, j]))
         alone[j] = np.mean(spacing == np.median(spacing)) > 0.5
     return alone
 

@@ -117,8 +117,8 @@ def _clean_chunk(cleaner: Cleaner, sample_rows: Ints, first: int, X: Floats) -> 
 
 
 def _repaired(model: Normal | FactorModel, drop_rows: bool, X: Floats) -> tuple[Floats, Bools]:
-    seen = model.inspect(X)
-    return seen.repaired, seen.kept if drop_rows else ~seen.empty
+    judged = model.inspect(X)
+    return judged.repaired, judged.kept if drop_rows else ~judged.empty
 
 
 def donors_of(X: Floats, seed: int) -> Donors:
@@ -206,8 +206,8 @@ def _zscore_knn(source: Chunked, sample: Sample, seed: int) -> Cleaner:
 
 
 def _isolation_forest(source: Chunked, sample: Sample, seed: int) -> Cleaner:
-    seen = fit_factor_model(sample.values, seed).inspect(sample.values)
-    forest = Forest.of(sample.values, seen.repaired[seen.kept], seed)
+    judged = fit_factor_model(sample.values, seed).inspect(sample.values)
+    forest = Forest.of(sample.values, judged.repaired[judged.kept], seed)
     return partial(_fill_and_drop, forest, donors_of(sample.values, seed))
 
 

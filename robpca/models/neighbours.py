@@ -113,10 +113,10 @@ def _search(
     if length >= len(pool):
         near, sure = np.tile(np.arange(len(pool)), (n, 1)), np.full(n, np.inf)
     else:
-        seen, plain = ~np.isnan(Z), zero_gaps(Z)
+        observed, plain = ~np.isnan(Z), zero_gaps(Z)
         with np.errstate(all="ignore"):  # rows that share no column give NaN, which sorts last
-            rough = np.hstack([plain**2, -2 * plain, seen], dtype=padded.dtype) @ padded
-            rough /= seen.astype(padded.dtype) @ padded[:p]
+            rough = np.hstack([plain**2, -2 * plain, observed], dtype=padded.dtype) @ padded
+            rough /= observed.astype(padded.dtype) @ padded[:p]
             if lacking is not None:
                 rough[padded[lacking[rows]] == 0] = np.inf
         near = _smallest(rough, length)

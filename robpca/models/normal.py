@@ -156,7 +156,7 @@ class Normal:
             assert clouds.foreign is not None
             assert clouds.habitual is not None
             found = single.inspection
-            rows = np.where(found.seen & clouds.habitual, found.values, found.standing)
+            rows = np.where(found.observed & clouds.habitual, found.values, found.standing)
             cloud = clouds.mixture.place(self.scale.linear(rows) @ clouds.axes.T).cloud
             mode, trusted = clouds.mode[cloud], ~clouds.foreign[cloud]
         return single, np.where(single.row_flags & trusted, OUTLYING, mode), trusted

@@ -132,7 +132,7 @@ def _habits(single: Inspection) -> Bools:
 def _by_mixture(search: Search, kinds: Kinds, rate: float) -> Normal:
     normal = np.flatnonzero(search.normal)
     unseen = normal[held_out_rows(len(normal))]
-    limits, unexplained = learn_limits(search.mixture, search.points[unseen], search.seen[unseen], rate)
+    limits, unexplained = learn_limits(search.mixture, search.points[unseen], search.observed[unseen], rate)
     return Normal(kinds, search.scale, unexplained, None, Clouds(*search.clouds(), limits=limits))
 
 
@@ -155,12 +155,13 @@ def _by_factors(single: Inspection, kinds: Kinds, search: Search | None = None) 
 
 def _twins(single: Inspection, scale: Scale) -> Floats | None:
     """Each column's closest copy, where a few repeat each other far more closely than the rest do."""
-    if not 2 < single.values.shape[1] <= WIDEST_DYNAMICS or single.kept.sum() < ROWS_FOR_AXIS:
+    p = single.values.shape[1]
+    if not 2 < p <= WIDEST_DYNAMICS or single.kept.sum() < max(ROWS_FOR_AXIS, p):
         return None
     Z = scale.linear(single.values[single.kept])
-    seen, Z = (~np.isnan(Z)).astype(float), zero_gaps(np.clip(Z, -6, 6))
-    pairs, sums = np.maximum(seen.T @ seen, 1), Z.T @ seen
-    squares = np.maximum((Z**2).T @ seen - sums**2 / pairs, 1e-9)
+    observed, Z = (~np.isnan(Z)).astype(float), zero_gaps(np.clip(Z, -6, 6))
+    pairs, sums = np.maximum(observed.T @ observed, 1), Z.T @ observed
+    squares = np.maximum((Z**2).T @ observed - sums**2 / pairs, 1e-9)
     correlation = (Z.T @ Z - sums * sums.T / pairs) / np.sqrt(squares * squares.T)
     correlation *= pairs >= ROWS_FOR_AXIS
     np.fill_diagonal(correlation, 0)

@@ -92,13 +92,13 @@ class Profile:
         """The rows that are like those that the baseline set aside."""
         if self.idle is None:
             return np.zeros(len(X), bool)
-        seen, near = (
+        observed, near = (
             row_sums(~np.isnan(X)),
             (self.idle[0] - self.scale <= X) & (self.idle[1] + self.scale >= X),
         )
         outside = ((self.ends[0] > X) | (self.ends[1] < X)) & self.kinds.smooth
-        return (row_sums(near) >= IDLE_CELLS * seen) & (
-            row_sums(outside) >= np.maximum(IDLE_OUTSIDE * seen, 2)
+        return (row_sums(near) >= IDLE_CELLS * observed) & (
+            row_sums(outside) >= np.maximum(IDLE_OUTSIDE * observed, 2)
         )
 
 

@@ -29,8 +29,8 @@ def _far_out(components: Components, within: Floats, off: Floats) -> Bools:
 
 def split_rows(model: FactorModel, X: Floats) -> tuple[Floats, Floats, Bools]:
     """The low-rank part, the sparse part and the row flags."""
-    seen = model.inspect(X)
-    return seen.expected, np.where(seen.cell_flags, X - seen.expected, 0.0), seen.row_flags
+    judged = model.inspect(X)
+    return judged.expected, np.where(judged.cell_flags, X - judged.expected, 0.0), judged.row_flags
 
 
 @dataclass(frozen=True)
@@ -80,14 +80,14 @@ class Projection:
         """Rows of the live columns without those that are outlying, and with gaps for bad cells."""
         if self.model is None:
             return X
-        seen = self.model.inspect(X)
-        return np.where(seen.cell_flags, np.nan, X)[~seen.row_flags]
+        judged = self.model.inspect(X)
+        return np.where(judged.cell_flags, np.nan, X)[~judged.row_flags]
 
     def flags(self, X: Floats) -> Bools:
         """(n, p + 1): the cell flags, then the row flag."""
         assert self.model is not None
-        seen = self.model.inspect(self.narrowed(X))
-        return np.column_stack([self.widened(seen.cell_flags, False), seen.row_flags])
+        judged = self.model.inspect(self.narrowed(X))
+        return np.column_stack([self.widened(judged.cell_flags, False), judged.row_flags])
 
     def repair(self, X: Floats) -> Floats:
         """Each row on its own."""

@@ -123,9 +123,9 @@ def low_rank_plus_sparse(
     return Decomposition(low_rank, sparse, len(solver.right), converged, steps, primal, dual)
 
 
-def _mean_length(seen: Bools) -> float:
+def _mean_length(observed: Bools) -> float:
     """How many cells are there along the matrix's longer side. An empty row or column changes nothing."""
-    return int(seen.sum()) / min(int(seen.any(axis=axis).sum()) for axis in (0, 1))
+    return int(observed.sum()) / min(int(observed.any(axis=axis).sum()) for axis in (0, 1))
 
 
 def refuse_size(rows: int, columns: int) -> None:
@@ -142,8 +142,8 @@ class _Solver:
     def __init__(self, M: Floats, sparsity: float, softness: float) -> None:
         n, p = M.shape
         gaps = np.isnan(M)
-        self.seen = ~gaps if gaps.any() else None
-        self.M = M if self.seen is None else zero_gaps(M)
+        self.observed = ~gaps if gaps.any() else None
+        self.M = M if self.observed is None else zero_gaps(M)
         self.sparsity, self.softness = sparsity, softness
         self.rng = np.random.default_rng(0)
         self.left, self.right = np.zeros((n, 0)), np.zeros((0, p))
@@ -194,8 +194,8 @@ class _Solver:
             multiplier += old
             if self.softness:
                 multiplier /= np.float32(1 + self.softness * self.penalty)
-            if self.seen is not None:
-                multiplier *= self.seen[rows]
+            if self.observed is not None:
+                multiplier *= self.observed[rows]
             multiplier.clip(-bound, bound, out=multiplier)  # what is clipped off is S
             E = np.subtract(multiplier, old, out=old)
             gap, weight = gap + float(np.vdot(E, E)), weight + float(np.vdot(multiplier, multiplier))
@@ -245,8 +245,8 @@ class _Solver:
         # Where the multiplier is inside its bounds, S is exactly zero; the rest is noise or rounding.
         sparse += self.multiplier
         sparse -= sparse.clip(-bound, bound)
-        if self.seen is not None:
-            sparse *= self.seen
+        if self.observed is not None:
+            sparse *= self.observed
         low_rank *= unit
         sparse *= unit
         return low_rank, sparse

@@ -31,9 +31,9 @@ def fit_pursuit(X: Floats, sparsity: float | None = None) -> FactorModel:
     if sparsity is not None:  # the same balance as in the whole table
         sparsity *= (max(len(there), X.shape[1]) / max(X.shape)) ** 0.5
     scaling = Scaling.of(X, ordinary_ranges(X))
-    Z, seen, testable = scaling.apply(X)
+    Z, observed, testable = scaling.apply(X)
     # Pursuit's tolerance is relative to |M|, and how far out a spike lies does not change L.
-    M = np.where(seen, np.clip(Z, -50, 50), np.nan)
+    M = np.where(observed, np.clip(Z, -50, 50), np.nan)
     noise = np.full(X.shape[1], FIRST_NOISE)
     for tolerance in (1e-3, 1e-4):
         level = float(np.median(noise)) * _to_noise_norm(*M.shape)
@@ -47,9 +47,9 @@ def fit_pursuit(X: Floats, sparsity: float | None = None) -> FactorModel:
     factors = from_spectrum(np.where(trusted, Z, split.low_rank), noise**2, 1.0)
     tails = Tails.plain(X.shape[1], SPARSE_LIMIT)
     for _ in range(3):
-        cells = judge_cells(Z, seen, trusted, factors, tails, rounds=1)
+        cells = judge_cells(Z, observed, trusted, factors, tails, rounds=1)
         factors = regress(Z, trusted, cells.scores, cells.covariance)
-    cells = judge_cells(Z, seen, trusted, factors, tails)
+    cells = judge_cells(Z, observed, trusted, factors, tails)
     tails = learn_tails(cells.z, testable, factors, len(Z))
     limits = learn_limits(cells, np.ones(len(Z), bool))
     return FactorModel(scaling, factors, tails, limits, None, split.steps, split.converged)

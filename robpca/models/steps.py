@@ -129,6 +129,6 @@ def _next_reading(X: Floats, follows: Bools, row: Ints, column: Ints, way: int) 
         reached = (there >= 0) & (there < len(X))
         reached[reached] = follows[there[reached] + (way < 0)]
         seeking, there = seeking[reached], there[reached]
-        seen = ~np.isnan(X[there, column[seeking]])
-        found[seeking[seen]], seeking = there[seen], seeking[~seen]
+        observed = ~np.isnan(X[there, column[seeking]])
+        found[seeking[observed]], seeking = there[observed], seeking[~observed]
     return found

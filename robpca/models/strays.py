@@ -74,8 +74,8 @@ def scattered_spikes(X: Floats, kinds: Kinds) -> Bools:
 def _out_of_rank(X: Floats) -> Bools:
     """The cells whose rank the other columns' ranks do not predict. Ranks have no skew."""
     rank = np.argsort(np.argsort(X, axis=0, kind="stable"), axis=0)
-    seen = ~np.isnan(X)
-    scores = special.ndtri(np.where(seen, (rank + 1) / (seen.sum(axis=0) + 1), np.nan))
+    observed = ~np.isnan(X)
+    scores = special.ndtri(np.where(observed, (rank + 1) / (observed.sum(axis=0) + 1), np.nan))
     residual, usual = _residuals(scores)
     return np.abs(residual) > OUT_OF_RANK * usual
 

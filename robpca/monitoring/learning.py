@@ -131,15 +131,15 @@ def _usable_rows(reference: Reference, lags: int) -> tuple[Floats, Floats]:
     starts = [0] if source.rows <= size else length * spread_sample(source.rows // length, STRETCHES, 0)
     lags, sound, repaired = min(lags, length), [], []
     for start in starts:
-        seen = reference.judged(np.arange(start, start + length))
-        bad = seen.cell_flags & ~_habitual(seen.cell_flags)
+        judged = reference.judged(np.arange(start, start + length))
+        bad = judged.cell_flags & ~_habitual(judged.cell_flags)
         # A row with one bad cell is often part of an event that has moved its other cells a little too.
-        spotless = seen.kept & ~bad.any(axis=1)
-        usable = spotless if spotless.mean() >= MOSTLY else seen.kept
+        spotless = judged.kept & ~bad.any(axis=1)
+        usable = spotless if spotless.mean() >= MOSTLY else judged.kept
         usable = usable & ~_amid(~usable)
         whole = lagged(usable[:, None], lags).all(axis=1)
-        sound.append(lagged(np.where(bad, np.nan, seen.values), lags)[whole])
-        repaired.append(lagged(np.where(bad | ~seen.seen, seen.repaired, seen.values), lags)[whole])
+        sound.append(lagged(np.where(bad, np.nan, judged.values), lags)[whole])
+        repaired.append(lagged(np.where(bad | ~judged.observed, judged.repaired, judged.values), lags)[whole])
     return np.vstack(sound), np.vstack(repaired)
 
 

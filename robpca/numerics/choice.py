@@ -104,17 +104,17 @@ def prediction_errors(components: Components, X: Floats) -> Floats:
     The scores are fitted by least squares, with no shrinkage, so a component that is only noise costs.
     """
     Z, axes = components.standardise(X), components.axes
-    seen, Z = ~np.isnan(Z), zero_gaps(Z)
+    observed, Z = ~np.isnan(Z), zero_gaps(Z)
     scores, leverage = Z @ axes.T, np.tile((axes**2).sum(axis=0), (len(Z), 1))
-    needy = np.flatnonzero(~seen.all(axis=1))
+    needy = np.flatnonzero(~observed.all(axis=1))
     for part in blocks(len(needy), axes.size):
         rows = needy[part]
-        own = axes * seen[rows, None]
+        own = axes * observed[rows, None]
         weights = np.linalg.solve(own @ axes.T + RIDGE * np.eye(len(axes)), own)
         scores[rows], leverage[rows] = np.einsum("nkp,np->nk", weights, Z[rows]), (weights * own).sum(axis=1)
     # A cell that alone decides a score cannot be predicted, and counts as the worst.
     alone = leverage > 1 - RIDGE**0.5
-    errors = np.divide((Z - scores @ axes) * seen, 1 - leverage, out=WORST_ERROR**0.5 * Z, where=~alone)
+    errors = np.divide((Z - scores @ axes) * observed, 1 - leverage, out=WORST_ERROR**0.5 * Z, where=~alone)
     return np.array([(errors**2).sum(axis=0), (Z**2).sum(axis=0)])
 
 

@@ -36,9 +36,9 @@ class Repeats:
     @classmethod
     def of(cls, first_row: int, X: Floats) -> Repeats:
         by_column = np.ascontiguousarray(X.T)
-        seen = ~np.isnan(by_column)
-        values, gaps = by_column[seen], np.flatnonzero(~seen)
-        readings = len(X) - np.bincount(gaps // len(X), minlength=len(seen))
+        observed = ~np.isnan(by_column)
+        values, gaps = by_column[observed], np.flatnonzero(~observed)
+        readings = len(X) - np.bincount(gaps // len(X), minlength=len(observed))
         ends = np.cumsum(readings)
         heads, tails = (ends - readings)[readings > 0], ends[readings > 0] - 1
         new = np.ones(len(values) + 1, bool)

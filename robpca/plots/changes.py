@@ -87,11 +87,11 @@ def _draw(
     for label, colour, rows, at, values in zip(
         ("before", "after"), (BLUE, ORANGE), (slice(0, len(x[0])), changed), x, pair, strict=True
     ):
-        seen = np.flatnonzero(~np.isnan(values))
-        joined = in_order and len(seen) > len(values) / 2
-        shown = thinned(values) if joined else seen[thinned(values[seen])]
+        observed = np.flatnonzero(~np.isnan(values))
+        joined = in_order and len(observed) > len(values) / 2
+        shown = thinned(values) if joined else observed[thinned(values[observed])]
         ax.plot(at[shown], values[shown], "-" if joined else ".", color=colour, linewidth=0.7, label=label)
-        if len(counted := seen[(seen >= rows.start) & (seen < rows.stop)]):
+        if len(counted := observed[(observed >= rows.start) & (observed < rows.stop)]):
             mean = np.full(2, values[counted].mean())
             ax.plot(
                 at[[rows.start, rows.stop - 1]],

@@ -30,7 +30,7 @@ def test_a_fit_from_a_pilot_finds_the_spikes_and_the_other_batch():
     found = fit.fit_factor_model(X).inspect(X)
     assert found.model.factors.rank == 3
     assert np.flatnonzero(found.row_flags).tolist() == list(range(15))
-    assert found.cell_flags[15:][(spikes & found.seen)[15:]].mean() > 0.99
+    assert found.cell_flags[15:][(spikes & found.observed)[15:]].mean() > 0.99
     assert found.cell_flags[15:][~spikes[15:]].mean() < 1e-3
 
 
@@ -151,7 +151,7 @@ def test_a_wide_table_that_is_mostly_gaps_is_predicted_and_left_alone(scenario):
     for case in (make(scenario, seed) for seed in range(4)):
         found = fit.fit_factor_model(case.X).inspect(case.X)
         errors.append(np.sqrt(np.mean(((found.expected - case.clean) / case.clean.std(axis=0)) ** 2)))
-        flags.append(found.cell_flags.sum() / found.seen.sum())
+        flags.append(found.cell_flags.sum() / found.observed.sum())
     assert np.mean(errors) < 0.31
     assert np.mean(flags) < 0.003
 

@@ -73,5 +73,5 @@ def _is_unexpected(form: str, evidence: Evidence, relation: Relation | None) -> 
     was, now = Level.of(relation.expected[0]), Level.of(relation.expected[1][evidence.rows])
     if form == "level":
         return not (now.mean - was.mean) / evidence.shift > FOLLOWED
-    predicted, seen = np.log(np.clip([now.ratio_to(was), float(evidence.ratio)], FINEST, 1 / FINEST))
-    return not predicted * np.sign(seen) > FOLLOWED * abs(seen)
+    predicted, observed = np.log(np.clip([now.ratio_to(was), float(evidence.ratio)], FINEST, 1 / FINEST))
+    return not predicted * np.sign(observed) > FOLLOWED * abs(observed)

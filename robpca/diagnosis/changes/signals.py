@@ -91,9 +91,9 @@ def _keeps_to(X: Floats, direction: Floats) -> Bools:
 
 def _rate(readings: Floats, time: np.ndarray, direction: float) -> Floats:
     """Since the last reading. A step back is a reset or half of a spike, and spoils its neighbours."""
-    rate, seen = np.full(len(readings), np.nan), np.flatnonzero(~np.isnan(readings))
-    steps, elapsed = np.diff(readings[seen]), np.diff(time[seen])
+    rate, observed = np.full(len(readings), np.nan), np.flatnonzero(~np.isnan(readings))
+    steps, elapsed = np.diff(readings[observed]), np.diff(time[observed])
     back = np.pad(steps * direction < 0, 1)
     sound = (elapsed > 0) & ~(back[:-2] | back[1:-1] | back[2:])
-    rate[seen[1:][sound]] = steps[sound] / elapsed[sound]
+    rate[observed[1:][sound]] = steps[sound] / elapsed[sound]
     return rate

@@ -29,10 +29,8 @@ from robpca.io.values.numbers import matches, tidy
 WIDEST = 100  # columns; a laboratory's export has dozens
 LEAST_READINGS = 1.5  # of the average sample; with fewer, the rows are the samples
 REPEATED = 0.1  # share of the readings that may be a sample's second of that tag
-LEAST_PLACES, CYCLED = (
-    3,
-    0.9,
-)  # of an axis that has no telling name; the share of the rows that go by its cycle
+# Of an axis that has no telling name; the share of the rows that go by its cycle.
+LEAST_PLACES, CYCLED = 3, 0.9
 
 
 @dataclass(frozen=True)

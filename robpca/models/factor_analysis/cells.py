@@ -46,13 +46,13 @@ class Cells:
             getattr(self, name)[rows] = values[source]
 
 
-def first_trust(Z: Floats, seen: Bools) -> Bools:
-    return seen & (Z < SUSPECT) & (Z > -SUSPECT)
+def first_trust(Z: Floats, observed: Bools) -> Bools:
+    return observed & (Z < SUSPECT) & (Z > -SUSPECT)
 
 
 def judge_cells(
     Z: Floats,
-    seen: Bools,
+    observed: Bools,
     trusted: Bools,
     factors: Factors,
     tails: Tails,
@@ -68,7 +68,7 @@ def judge_cells(
 
         def judge(rows: slice) -> None:
             whole._overwrite(
-                rows, judge_cells(Z[rows], seen[rows], trusted[rows], factors, tails, rounds, patient)
+                rows, judge_cells(Z[rows], observed[rows], trusted[rows], factors, tails, rounds, patient)
             )
 
         thread_map(judge, blocks(len(Z), Z.shape[1], PART_CELLS))
@@ -78,22 +78,24 @@ def judge_cells(
     cells = latest = _assess(white, trusted, factors)
     rows = np.arange(len(Z))
     for step in range(rounds - 1):
-        row, column = _to_change(latest, seen, factors, tails, bold=step < BOLD_ROUNDS)
+        row, column = _to_change(latest, observed, factors, tails, bold=step < BOLD_ROUNDS)
         if step >= HOPELESS_ROUND and not patient:
-            hopeful = (row_sums(seen & ~trusted) <= max(HOPELESS * Z.shape[1], HOPELESS_CELLS))[row]
+            hopeful = (row_sums(observed & ~trusted) <= max(HOPELESS * Z.shape[1], HOPELESS_CELLS))[row]
             row, column = row[hopeful], column[hopeful]
         if not len(row):
             break
         trusted = trusted.copy()
         trusted[row, column] ^= True
         again = np.bincount(row).nonzero()[0]
-        rows, white, seen, trusted = rows[again], white[again], seen[again], trusted[again]
+        rows, white, observed, trusted = rows[again], white[again], observed[again], trusted[again]
         latest = _assess(white, trusted, factors)
         cells._overwrite(rows, latest)
     return cells
 
 
-def search_again(Z: Floats, seen: Bools, cells: Cells, among: Bools, factors: Factors, tails: Tails) -> bool:
+def search_again(
+    Z: Floats, observed: Bools, cells: Cells, among: Bools, factors: Factors, tails: Tails
+) -> bool:
     """Improve, in place, the verdicts of those `among` the rows whose search may have gone astray.
 
     The search can settle on the wrong cells where many are bad, or where few cells carry a factor. Such a
@@ -101,18 +103,18 @@ def search_again(Z: Floats, seen: Bools, cells: Cells, among: Bools, factors: Fa
     result stands. Returns whether any verdict changed.
     """
     rows = np.flatnonzero(among)
-    many = row_sums((seen & ~cells.trusted)[rows]) > PLAIN_SHARE * Z.shape[1]
+    many = row_sums((observed & ~cells.trusted)[rows]) > PLAIN_SHARE * Z.shape[1]
     rows = rows[many | (row_sums((cells.leverage > PLAIN_LEVERAGE)[rows]) > 0)]
     if not len(rows):
         return False
-    Z, seen, first = Z[rows], seen[rows], cost(cells.of(rows), seen[rows], factors, tails.rate)
+    Z, observed, first = Z[rows], observed[rows], cost(cells.of(rows), observed[rows], factors, tails.rate)
     blunt = replace(factors, noise=factors.noise + BLUNT_NOISE), Tails.plain(Z.shape[1], BLUNT_LIMIT)
     size = np.abs(Z)
     near = size < BLUNT_SUSPECT + row_sums(np.minimum(size, 4))[:, None] / Z.shape[1]
-    trusted = judge_cells(Z, seen, seen & near, *blunt, rounds=3).trusted
+    trusted = judge_cells(Z, observed, observed & near, *blunt, rounds=3).trusted
     other = np.flatnonzero(row_sums(trusted != cells.trusted[rows]))
-    second = judge_cells(Z[other], seen[other], trusted[other], factors, tails, patient=True)
-    better = cost(second, seen[other], factors, tails.rate) < first[other]
+    second = judge_cells(Z[other], observed[other], trusted[other], factors, tails, patient=True)
+    better = cost(second, observed[other], factors, tails.rate) < first[other]
     cells._overwrite(rows[other[better]], second, better)
     return bool(better.any())
 
@@ -127,11 +129,11 @@ def saturated(Z: Floats, fitted: Floats, bad: Bools) -> Bools:
     return overshot & (overshot.sum(axis=0) > np.maximum(bad.sum(axis=0) / 2, LEAST_ROWS))
 
 
-def cost(cells: Cells, seen: Bools, factors: Factors, rate: float) -> Floats:
+def cost(cells: Cells, observed: Bools, factors: Factors, rate: float) -> Floats:
     """Twice the negative log-likelihood of each row, with its bad cells paid for."""
     bad = -2 * np.log(max(rate, 1e-3) * BAD_DENSITY)
     good = cells.trusted @ np.log(2 * np.pi * factors.noise) + cells.q + cells.log_determinant
-    return good + row_sums(cells.scores**2) + bad * row_sums(seen & ~cells.trusted)
+    return good + row_sums(cells.scores**2) + bad * row_sums(observed & ~cells.trusted)
 
 
 def _assess(white: Floats, trusted: Bools, factors: Factors) -> Cells:
@@ -149,24 +151,26 @@ def _assess(white: Floats, trusted: Bools, factors: Factors) -> Cells:
     return Cells(trusted, z, post.leverage, post.scores, post.covariance, q / doubt, post.log_determinant)
 
 
-def _to_change(cells: Cells, seen: Bools, factors: Factors, tails: Tails, bold: bool) -> tuple[Ints, Ints]:
+def _to_change(
+    cells: Cells, observed: Bools, factors: Factors, tails: Tails, bold: bool
+) -> tuple[Ints, Ints]:
     """The rows and columns of the cells whose trust should flip. Only the few suspects are looked at."""
     trusted = cells.trusted
-    at = np.flatnonzero(((cells.z > tails.lowest) | (cells.z < -tails.lowest) | ~trusted) & seen)
-    row, column = np.divmod(at, seen.shape[1])
+    at = np.flatnonzero(((cells.z > tails.lowest) | (cells.z < -tails.lowest) | ~trusted) & observed)
+    row, column = np.divmod(at, observed.shape[1])
     z, leverage, trusted = cells.z.take(at), cells.leverage.take(at), trusted.take(at)
     # A column's limit is for its usual residual. Where its twin is absent that is far wider, and mostly
     # the doubt about the scores, so the limit moves towards the table's plain one.
     variance = np.where(trusted, 1 / (1 - leverage), 1 + leverage)
     usual = np.minimum((factors.residual_variance / factors.noise).take(column) / variance, 1)
-    limit = tails.limit.take(column + seen.shape[1] * (z > 0))
+    limit = tails.limit.take(column + observed.shape[1] * (z > 0))
     excess = np.abs(z) / (limit - (1 - usual) * np.maximum(limit - tails.plain_limit, 0))
 
     wrong = np.flatnonzero((excess > 1) == trusted)
     row, column, excess, trusted = row[wrong], column[wrong], excess[wrong], trusted[wrong]
     # One bad cell spills into the other residuals, by up to its leverage, so the worst go first.
     spill = min(0.1 + 2 * factors.most_leverage, 0.7)
-    merit, best = np.where(trusted, excess, 0.0 if bold else 1 / (1 + excess)), np.zeros(len(seen))
+    merit, best = np.where(trusted, excess, 0.0 if bold else 1 / (1 + excess)), np.zeros(len(observed))
     np.maximum.at(best, row, merit)
     change = ~trusted | (merit > spill * best[row]) if bold else merit == best[row]
     return row[change], column[change]

@@ -55,9 +55,9 @@ def fit_factor_model(X: Floats, seed: int = 0) -> FactorModel:
 
 def _best_fit(X: Floats, ordinary: Floats) -> _Candidate:
     """A start is a choice of rows to set aside. Each fit proposes the next, and the highest gain wins."""
-    Z, seen, _ = Scaling.of(X, ordinary).apply(X)
+    Z, observed, _ = Scaling.of(X, ordinary).apply(X)
     smooth = np.isnan(ordinary[0])
-    group = distant_group(Z[:, smooth], seen[:, smooth])
+    group = distant_group(Z[:, smooth], observed[:, smooth])
     fits = [_fit_from(X, [] if group is None else [group], ordinary)]
     while len(fits) < MOST_STARTS:
         groups = _next_start(fits[-1], len(X))
@@ -102,17 +102,17 @@ def _fit_from(X: Floats, groups: list[Ints], ordinary: Floats, pilot: _Candidate
 def _iterate(X: Floats, ordinary: Floats) -> tuple[FactorModel, Floats, Bools]:
     """EM on the cells and rows that pass, judged anew at each step. Also gives the scores and those rows."""
     scaling, keep = Scaling.of(X, ordinary), np.ones(len(X), bool)
-    Z, seen, testable = scaling.apply(X)
-    factors, plain, settled = first_factors(Z, seen), first_limits(Z), False
-    trusted = seen & (np.abs(Z) < plain[0])
-    tolerance = TOLERANCE * seen.mean()  # gaps shorten EM's steps
+    Z, observed, testable = scaling.apply(X)
+    factors, plain, settled = first_factors(Z, observed), first_limits(Z), False
+    trusted = observed & (np.abs(Z) < plain[0])
+    tolerance = TOLERANCE * observed.mean()  # gaps shorten EM's steps
     earliest = TAIL_STEPS[0] + 1  # step at which it may settle; a rank that changes needs a second look
     limited = factors
     for step in range(MAX_STEPS):
         if step < len(plain):
             tails = Tails.plain(Z.shape[1], plain[step])
         # Each step goes on from the last one's verdicts, so one revision is enough.
-        cells = judge_cells(Z, seen, trusted, factors, tails, rounds=2)
+        cells = judge_cells(Z, observed, trusted, factors, tails, rounds=2)
         trusted = cells.trusted
         # A last look is worth its time only if the noise has moved since the limits were learnt.
         if step in TAIL_STEPS and not (settled and factors.change_from(limited) < tolerance):
@@ -124,7 +124,7 @@ def _iterate(X: Floats, ordinary: Floats) -> tuple[FactorModel, Floats, Bools]:
             break
         if (passed := ~(rows.far | rows.broken)).sum() >= 2:
             keep = passed
-        before, factors = factors, _relearn(Z, seen, cells, keep, factors, rank_too=step in RANK_STEPS)
+        before, factors = factors, _relearn(Z, observed, cells, keep, factors, rank_too=step in RANK_STEPS)
         change = factors.change_from(before)
         # Verdicts on the edge may flip for ever, which matters less and less.
         slack = 1 + max(step - TAIL_STEPS[-1], 0) / 2
@@ -135,16 +135,16 @@ def _iterate(X: Floats, ordinary: Floats) -> tuple[FactorModel, Floats, Bools]:
     return FactorModel(scaling, factors, tails, limits, mode, step + 1, bool(settled)), cells.scores, keep
 
 
-def _relearn(Z: Floats, seen: Bools, cells: Cells, keep: Bools, old: Factors, rank_too: bool) -> Factors:
+def _relearn(Z: Floats, observed: Bools, cells: Cells, keep: Bools, old: Factors, rank_too: bool) -> Factors:
     Z, trusted, scores = Z if keep.all() else Z[keep], cells.trusted[keep], cells.scores[keep]
     if not rank_too:
         return regress(Z, trusted, scores, cells.covariance[keep])
     fitted = old.mean + scores @ old.loadings.T
-    trusted |= saturated(Z, fitted, seen[keep] & ~trusted)
+    trusted |= saturated(Z, fitted, observed[keep] & ~trusted)
     new = regress(Z, trusted, scores, cells.covariance[keep])
     # Whiten by the leave-one-out residual: a spare factor drives the noise of some column to zero.
     # Gaps have no residual, so the other cells' stand for them too, or a missing factor could not show.
-    stretch = np.maximum(seen[keep].mean(axis=0), 1 / len(Z)) ** -0.5
+    stretch = np.maximum(observed[keep].mean(axis=0), 1 / len(Z)) ** -0.5
     ranked = from_spectrum(fitted + np.where(trusted, Z - fitted, 0) * stretch, new.residual_variance, 1.0)
     return new if ranked.rank == new.rank else ranked
 

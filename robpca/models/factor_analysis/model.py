@@ -28,10 +28,7 @@ from robpca.numerics.scatter import Scatter, compress
 
 DWARFS = 5.0  # times the 80th percentile of the row's residuals
 VAGUE = 0.05  # of a row's variance
-FURTHER, FURTHER_TO_SD = (
-    0.7,
-    0.6,
-)  # a quantile of the distances; of a Gaussian, this part is less than its MAD
+FURTHER, FURTHER_TO_SD = 0.7, 0.6  # a quantile of the distances; its part that is under a Gaussian's MAD
 FARTHEST = 1e6  # in column spreads; keeps squares finite, and no verdict depends on more
 
 
@@ -58,15 +55,15 @@ class Scaling:
 
     def apply(self, X: Floats) -> tuple[Floats, Bools, Bools]:
         """Standardised values with 0 for gaps, the cells that are there, and those that can be flagged."""
-        seen = ~np.isnan(X)
+        observed = ~np.isnan(X)
         with np.errstate(over="ignore"):
             Z = X - self.centre
             Z /= self.spread
-        Z[~seen] = 0.0
-        testable = seen
+        Z[~observed] = 0.0
+        testable = observed
         if not np.isnan(self.ordinary).all():
-            testable = seen & ~((self.ordinary[0] <= X) & (self.ordinary[1] >= X))
-        return np.clip(Z, -FARTHEST, FARTHEST, out=Z), seen, testable
+            testable = observed & ~((self.ordinary[0] <= X) & (self.ordinary[1] >= X))
+        return np.clip(Z, -FARTHEST, FARTHEST, out=Z), observed, testable
 
 
 @dataclass(frozen=True)
@@ -81,14 +78,14 @@ class FactorModel:
 
     def inspect(self, X: Floats) -> Inspection:
         """Judge each row of `X` on its own: no verdict depends on the other rows."""
-        Z, seen, testable = self.scaling.apply(X)
+        Z, observed, testable = self.scaling.apply(X)
         factors, tails = self.factors, self.tails
-        cells = judge_cells(Z, seen, first_trust(Z, seen), factors, tails)
+        cells = judge_cells(Z, observed, first_trust(Z, observed), factors, tails)
         rows = judge_rows(cells, testable, self.limits, tails.rate)
-        second = in_mode(Z, seen, cells, rows.suspect, factors, tails, self.mode)
-        if search_again(Z, seen, cells, ~second & (rows.bad_cells > 0), factors, tails):
+        second = in_mode(Z, observed, cells, rows.suspect, factors, tails, self.mode)
+        if search_again(Z, observed, cells, ~second & (rows.bad_cells > 0), factors, tails):
             rows = judge_rows(cells, testable, self.limits, tails.rate)
-        return Inspection(self, X, seen, testable, cells, rows, second)
+        return Inspection(self, X, observed, testable, cells, rows, second)
 
     def repaired(self, X: Floats) -> Floats:
         return self.inspect(X).repaired
@@ -104,7 +101,7 @@ class FactorModel:
 class Inspection:
     model: FactorModel
     values: Floats
-    seen: Bools
+    observed: Bools
     testable: Bools
     cells: Cells
     rows: Rows
@@ -117,7 +114,7 @@ class Inspection:
     @cached_property
     def empty(self) -> Bools:
         """Rows with no value at all."""
-        return row_sums(self.seen) == 0
+        return row_sums(self.observed) == 0
 
     @cached_property
     def cell_flags(self) -> Bools:
@@ -125,7 +122,7 @@ class Inspection:
         flags = self.testable & ~self.cells.trusted
         flags[self.in_mode] = False
         broken = np.flatnonzero(self.rows.broken)
-        size = np.where(self.seen[broken], np.abs(self.cells.z[broken]), np.nan)
+        size = np.where(self.observed[broken], np.abs(self.cells.z[broken]), np.nan)
         flags[broken] &= size > DWARFS * quantiles(size.T, 0.8)[:, None]
         return flags
 
@@ -141,7 +138,7 @@ class Inspection:
     @cached_property
     def imputed(self) -> Bools:
         """Gaps and bad cells."""
-        return ~self.seen | self.cell_flags
+        return ~self.observed | self.cell_flags
 
     @cached_property
     def replacements(self) -> tuple[Ints, Floats]:
@@ -166,7 +163,7 @@ class Inspection:
     @property
     def standing(self) -> Floats:
         """Repaired, but for the readings of outlying rows: they show where those rows are."""
-        return np.where(self.row_flags[:, None] & self.seen, self.values, self.repaired)
+        return np.where(self.row_flags[:, None] & self.observed, self.values, self.repaired)
 
     @cached_property
     def sound(self) -> Floats:
@@ -183,7 +180,7 @@ class Inspection:
         """One score a row: its distance from the centre of the model, bad cells included. NaN if empty."""
         bad = np.where(self.testable & ~self.cells.trusted, self.cells.z, 0.0)
         squares = self.rows.score_distance**2 + self.cells.q + row_sums(bad * bad)
-        return np.sqrt(squares / np.where(self.empty, np.nan, row_sums(self.seen)))
+        return np.sqrt(squares / np.where(self.empty, np.nan, row_sums(self.observed)))
 
     def scatter_of(self, rows: Floats, at: Ints) -> Scatter:
         """Of repaired `rows`. The expected values `at` vary too little, so their covariance is added."""

@@ -32,7 +32,7 @@ def split_gain(inflation: Floats, share: Floats) -> Floats:
 
 def weigh_group(X: Floats, share: float, model: FactorModel) -> tuple[Mode, float]:
     """The rows `X` as a second mode, and its gain under a model that was fitted without them."""
-    Z, seen, testable = model.scaling.apply(X[spread_sample(len(X), MOST_COMPARED, 0)])
+    Z, observed, testable = model.scaling.apply(X[spread_sample(len(X), MOST_COMPARED, 0)])
     factors, limits, p = model.factors, model.limits, X.shape[1]
     shift = shift_of(Z, testable, factors)
     centre = infer(shift[None] / np.sqrt(factors.noise), np.ones((1, p)), factors)
@@ -47,8 +47,8 @@ def weigh_group(X: Floats, share: float, model: FactorModel) -> tuple[Mode, floa
     worst = (residual**2 / (1 - centre.leverage[0])).max() / squared
     apart *= np.clip((1 - worst) / (1 - ONE_COLUMN), 0, 1)
     # A group that is long in the direction of the majority, as batches of a product are, is less apart.
-    moved = (Z - shift) * seen
-    both, present = np.vstack([moved, Z]), np.vstack([seen, seen])
+    moved = (Z - shift) * observed
+    both, present = np.vstack([moved, Z]), np.vstack([observed, observed])
     judged = judge_cells(both, present, first_trust(both, present), factors, model.tails, rounds=2)
     cells, unmoved = map(judged.of, np.arange(len(both)).reshape(2, -1))
     residuals = (moved - factors.mean) / np.sqrt(factors.noise) - cells.scores @ factors.white.T

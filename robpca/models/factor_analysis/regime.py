@@ -19,10 +19,8 @@ from robpca.numerics.arrays import Bools, Floats, quantiles, row_sums, spread_sa
 LEAST_SHARE = 0.02  # of the rows
 MOST_COMPARED = 200  # rows, since each is compared with every other
 AGREEMENT = 0.7  # cosine between two rows' patterns of high and low cells
-FAR_OUT, CAP = (
-    3.0,
-    4.0,
-)  # column spreads: a cell past one is part of a pattern, and weighs no more past the other
+# Column spreads: a cell past one is part of a pattern, and weighs no more past the other.
+FAR_OUT, CAP = 3.0, 4.0
 MOST_OF = 0.6  # share of a group's rows that are off in a column, for that to be the group's
 NEARLY = 0.8  # of the bad cells that make a row wrong as a whole, since gaps hide some
 BEYOND_CHANCE = 5  # times the rows that spikes alone would give one pattern
@@ -34,14 +32,16 @@ class Mode:
     share: float
 
 
-def find_mode(Z: Floats, seen: Bools, cells: Cells, rows: Rows, factors: Factors, rate: float) -> Mode | None:
+def find_mode(
+    Z: Floats, observed: Bools, cells: Cells, rows: Rows, factors: Factors, rate: float
+) -> Mode | None:
     """The largest group of suspect rows with one pattern, if it is larger than chance would make it."""
     n, p = Z.shape
     suspects = np.flatnonzero(rows.far | (rows.bad_cells >= max(2, LEAST_BAD_SHARE * p)))
     if len(suspects) < LEAST_ROWS:
         return None
     some = suspects[spread_sample(len(suspects), MOST_COMPARED, 0)]
-    off = seen[some] & (~cells.trusted[some] | (np.abs(Z[some]) > FAR_OUT))
+    off = observed[some] & (~cells.trusted[some] | (np.abs(Z[some]) > FAR_OUT))
     pattern = np.sign(np.where(cells.trusted[some], Z[some], cells.z[some])) * off
     pattern /= np.sqrt(np.maximum(row_sums(off), 1))[:, None]
     agree = pattern @ pattern.T > AGREEMENT
@@ -53,16 +53,16 @@ def find_mode(Z: Floats, seen: Bools, cells: Cells, rows: Rows, factors: Factors
         or size < max(LEAST_ROWS, LEAST_SHARE * n) + BEYOND_CHANCE * n * rate**shared
     ):
         return None
-    return Mode(shift_of(Z[some[group]], seen[some[group]], factors), size / n)
+    return Mode(shift_of(Z[some[group]], observed[some[group]], factors), size / n)
 
 
-def shift_of(Z: Floats, seen: Bools, factors: Factors) -> Floats:
+def shift_of(Z: Floats, observed: Bools, factors: Factors) -> Floats:
     """From the model's mean to the median of the rows `Z`."""
-    return zero_gaps(quantiles(np.where(seen, Z, np.nan), 0.5) - factors.mean)
+    return zero_gaps(quantiles(np.where(observed, Z, np.nan), 0.5) - factors.mean)
 
 
 def in_mode(
-    Z: Floats, seen: Bools, cells: Cells, among: Bools, factors: Factors, tails: Tails, mode: Mode | None
+    Z: Floats, observed: Bools, cells: Cells, among: Bools, factors: Factors, tails: Tails, mode: Mode | None
 ) -> Bools:
     """Those `among` the rows that the model explains better once it is moved to the mode."""
     found = np.zeros(len(Z), bool)
@@ -70,13 +70,13 @@ def in_mode(
         return found
     heading = np.clip(mode.shift, -CAP, CAP)
     near = np.flatnonzero(among)
-    near = near[np.clip(Z[near], -CAP, CAP) @ heading > seen[near] @ heading**2 / 2]  # past halfway there
+    near = near[np.clip(Z[near], -CAP, CAP) @ heading > observed[near] @ heading**2 / 2]  # past halfway there
     if not len(near):
         return found
-    moved = (Z[near] - mode.shift) * seen[near]
-    there = judge_cells(moved, seen[near], first_trust(moved, seen[near]), factors, tails, rounds=3)
-    gain = cost(cells.of(near), seen[near], factors, tails.rate) - cost(
-        there, seen[near], factors, tails.rate
+    moved = (Z[near] - mode.shift) * observed[near]
+    there = judge_cells(moved, observed[near], first_trust(moved, observed[near]), factors, tails, rounds=3)
+    gain = cost(cells.of(near), observed[near], factors, tails.rate) - cost(
+        there, observed[near], factors, tails.rate
     )
     found[near] = gain > -2 * np.log(mode.share)
     return found

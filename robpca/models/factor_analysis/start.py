@@ -19,12 +19,12 @@ CENTRAL_SHARE = 0.75  # of the rows, as is customary for the minimum covariance 
 LEAST_NOISE = 0.15  # weaker structure may be a noisy column, and spare factors slow every step
 
 
-def distant_group(Z: Floats, seen: Bools) -> Ints | None:
+def distant_group(Z: Floats, observed: Bools) -> Ints | None:
     """The rows that a gap parts from the majority, in the leading components of the winsorised values."""
     if Z.shape[1] < 2:
         return None
     clipped = np.clip(Z, *np.clip(quantiles(Z, [0.05, 0.95]), -4, 4))
-    centred = (clipped - clipped.sum(axis=0) / np.maximum(seen.sum(axis=0), 1)) * seen
+    centred = (clipped - clipped.sum(axis=0) / np.maximum(observed.sum(axis=0), 1)) * observed
     values, axes = leading_axes(centred, min(max(len(Z) // 15, 2), 10))
     return smaller_side(centred @ axes[values[: len(axes)] > LEAST_AXIS * values[0]].T)
 
@@ -61,14 +61,14 @@ def first_limits(Z: Floats) -> tuple[float, ...]:
     return STRICT_LIMITS if abs(lean) > LOPSIDED else FIRST_LIMITS
 
 
-def first_factors(Z: Floats, seen: Bools) -> Factors:
+def first_factors(Z: Floats, observed: Bools) -> Factors:
     """Factors of the central rows, with far values bent back to zero (Raymaekers and Rousseeuw, 2021)."""
     size = np.abs(Z)
-    outlyingness = row_sums(np.minimum(size, 2.5) ** 2) / row_sums(seen)
+    outlyingness = row_sums(np.minimum(size, 2.5) ** 2) / row_sums(observed)
     central = outlyingness <= np.sort(outlyingness)[int(CENTRAL_SHARE * len(Z))]
     wrapped = np.sign(Z[central]) * np.clip(np.minimum(size[central], 4 - size[central]), 0, 1.5)
     # A gap counts as 0. That shrinks a variance by the column's coverage, and a covariance by both columns'.
-    coverage = np.maximum(seen[central].mean(axis=0), 1 / len(Z))
+    coverage = np.maximum(observed[central].mean(axis=0), 1 / len(Z))
     root = np.sqrt(coverage)
     mean = wrapped.mean(axis=0) / root
     centred = wrapped / root - mean

@@ -22,7 +22,7 @@ from robpca.numerics.arrays import Bools, Floats, Ints, blocks, row_sums
 CORE, STEP, BINS = 0.5, 0.15, 44
 # Their edges, and the logs of their centres.
 EDGES = np.concatenate([[0.0], CORE * np.exp(STEP * np.arange(BINS - 1)), [np.inf]])
-LOG_CENTRES = np.log(CORE) + STEP * (np.arange(BINS) - 0.5)
+LOG_CENTRES = np.log(CORE) + STEP * (np.arange(BINS) - 0.5)  # of the bins
 NEVER_BAD = int(np.searchsorted(LOG_CENTRES, np.log(2.0)))  # the bins that hold 95% of Gaussian cells
 
 # The shapes that good residuals may have, as (degrees of freedom, scale). The first is the default.
@@ -157,11 +157,11 @@ def _bad_sizes(bad_counts: Floats, log_size: Floats, vague: Floats) -> Floats:
     """Mass of bad residuals in each bin: log-normal around those seen, and vague while they are few."""
     count = bad_counts.sum()
     large = bad_counts * (log_size > 0)  # a residual under one column spread may well be a heavy tail
-    seen = large.sum()
-    centre = ((large * log_size).sum() + np.log(BAD_SCALE)) / (seen + 1)
-    width = np.sqrt(((large * (log_size - centre) ** 2).sum() + 2.0) / (seen + 2))
+    found = large.sum()
+    centre = ((large * log_size).sum() + np.log(BAD_SCALE)) / (found + 1)
+    width = np.sqrt(((large * (log_size - centre) ** 2).sum() + 2.0) / (found + 2))
     learnt = np.exp(-0.5 * ((log_size - centre) / width) ** 2) * (STEP / (width * np.sqrt(2 * np.pi)))
-    trust = MOST_TRUST * seen / (count + VAGUE_CELLS)
+    trust = MOST_TRUST * found / (count + VAGUE_CELLS)
     return trust * learnt + (1 - trust) * vague
 
 

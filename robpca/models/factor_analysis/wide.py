@@ -70,11 +70,11 @@ def fit_wide(
         fits = fit_on(vectors[:rank].T)
 
     scaling, factors, tails = _joined(fits)
-    Z, seen, testable = scaling.apply(X)
-    trusted, rest = np.empty_like(seen), (Z[~keep], seen[~keep])
+    Z, observed, testable = scaling.apply(X)
+    trusted, rest = np.empty_like(observed), (Z[~keep], observed[~keep])
     trusted[keep] = np.hstack([fit.trusted for fit in fits])
     trusted[~keep] = judge_cells(*rest, first_trust(*rest), factors, tails, rounds=2).trusted
-    cells = judge_cells(Z, seen, trusted, factors, tails, rounds=1)
+    cells = judge_cells(Z, observed, trusted, factors, tails, rounds=1)
     limits = learn_limits(cells, keep)
     rows = judge_rows(cells, testable, limits, tails.rate)
     mode, steps = find_mode(Z, testable, cells, rows, factors, tails.rate), max(fit.steps for fit in fits)
@@ -84,9 +84,9 @@ def fit_wide(
 def _fit_columns(X: Floats, ordinary: Floats, keep: Bools, scores: Floats, noise: float) -> _Columns:
     """The `scores` are white. Plain limits serve until the noise has settled, and then learnt ones."""
     scaling = Scaling.of(X, ordinary)
-    Z, seen, testable = scaling.apply(X[keep])
+    Z, observed, testable = scaling.apply(X[keep])
     plain, tails, settled = first_limits(Z), None, False
-    factors = regress(Z, seen & (np.abs(Z) < plain[0]), scores)
+    factors = regress(Z, observed & (np.abs(Z) < plain[0]), scores)
     factors = replace(factors, noise=np.minimum(factors.noise, FIRST_NOISE * noise))
     design = np.column_stack([scores, np.ones(len(Z))])
     for step in range(1, MAX_STEPS + 1):
@@ -97,12 +97,12 @@ def _fit_columns(X: Floats, ordinary: Floats, keep: Bools, scores: Floats, noise
         if settled or tails:
             tails = learn_tails(z, testable, factors, len(Z))
         low, high = tails.limit if tails else (plain[min(step, len(plain) - 1)],) * 2
-        trusted = seen & (z > -low) & (z < high)
+        trusted = observed & (z > -low) & (z < high)
         before, factors = factors, regress(Z, trusted, scores)
         settled = step >= len(plain) and factors.change_from(before) < TOLERANCE * max(step / 5, 1)
         if settled and tails:
             break
-    repaired = np.where(trusted | saturated(Z, fitted, seen & ~trusted), Z, fitted)
+    repaired = np.where(trusted | saturated(Z, fitted, observed & ~trusted), Z, fitted)
     repaired -= repaired.mean(axis=0)
     repaired *= factors.noise**-0.5
     return _Columns(

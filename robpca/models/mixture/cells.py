@@ -57,8 +57,8 @@ def judge_cells(
     Starting from all the cells lets columns that move together vouch for each other.
     """
     gaps, Z, p = np.isnan(X), scale.apply(X), X.shape[1]
-    Z[gaps], seen = 0.0, ~gaps
-    trusted, placement, suspect = seen.copy(), Placement.blank(len(Z)), np.zeros(len(Z), bool)
+    Z[gaps], observed = 0.0, ~gaps
+    trusted, placement, suspect = observed.copy(), Placement.blank(len(Z)), np.zeros(len(Z), bool)
     conditionals, examined, final = Conditionals.blank(Z.shape), np.zeros(Z.shape, bool), np.empty(Z.shape)
 
     def examine(rows: Ints, marginals: Marginals, cells: Bools) -> None:
@@ -68,7 +68,7 @@ def judge_cells(
             conditionals.put(at, marginals.conditionals(row, column))
             examined.put(at, True)
 
-    for own, marginals in mixture.marginals(Z, seen):
+    for own, marginals in mixture.marginals(Z, observed):
         examine(own, marginals, ~marginals.trusted)
         strays = marginals.strays(TIMED_SUSPECT_Z if timed else SUSPECT_Z, LEAST_RESIDUAL / 2)
         suspect[own[np.flatnonzero(strays) // p]] = True
@@ -84,9 +84,9 @@ def judge_cells(
             possible = (scale.usual[0] > (values := X[own])) | (scale.usual[1] < values) | far[:, None]
             possible |= marginals.surprisal_bound() > limits.min(axis=0)
             examine(own, marginals, (possible & testable[own]) | ~marginals.trusted)
-        size, excess = _excess(conditionals, rows, examined[rows] & seen[rows], X, Z, limits, scale)
+        size, excess = _excess(conditionals, rows, examined[rows] & observed[rows], X, Z, limits, scale)
         excess *= testable[rows]
-        left_out = seen[rows] & ~trusted[rows]
+        left_out = observed[rows] & ~trusted[rows]
         bad[rows], gross[rows] = left_out & (excess > 1), row_sums(left_out & (size > GROSS_RESIDUAL))
         final[rows] = excess
         excess *= trusted[rows]
