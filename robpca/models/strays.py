@@ -13,6 +13,7 @@ from robpca.models.scale import Scale
 from robpca.numerics.arrays import Bools, Floats, mean_and_deviation, median_and_spread, zero_gaps
 from robpca.numerics.gaussian import Gaussian
 
+REGIME = 0.05  # share of outlying rows from which rejected cells are those of a second regime, not of a curve
 DIRTY = 0.01  # share of bad cells
 APART = 3  # times a calm column's share of jumps or strays, which sets a column apart
 GROSS = 3.0  # deviations of a column, further than its curves and modes lead the factor model astray
@@ -47,7 +48,7 @@ def rejects_a_curve(single: Inspection) -> bool:
     """Whether the factor model rejects far more of some column, and only in some states of the others."""
     shares = single.cell_flags.mean(axis=0)
     apart = (shares > APART * np.median(shares) + USUAL_RATE) & (single.cell_flags.sum(axis=0) >= LEAST_CELLS)
-    if not apart.any():
+    if not apart.any() or single.row_flags.mean() > REGIME:
         return False
     Z = single.model.scaling.apply(single.repaired)[0].clip(-WIDEST, WIDEST)
     return bool((apart & ~_strike_at_random(single.cell_flags, Z)).any())

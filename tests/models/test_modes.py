@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import robpca
 from robpca import RobustPCA, StandardPCA
-from tests.plants import cycling, f1, running, spiked, steady
+from tests.plants import cycling, f1, running, spiked, stamped, steady
 
 ROWS = 2880  # 20 days
 
@@ -211,3 +211,12 @@ def test_the_ends_of_a_cube_law_are_no_bad_cells(memory, seed):
     z = (frame.T0 - frame.T0.mean()) / frame.T0.std()
     frame["Power"] = z**3 + 0.05 * np.random.default_rng(seed).normal(size=2000)
     assert RobustPCA(3).fit(frame).cell_flags_.sum() < 12
+
+
+@pytest.mark.parametrize("seed", [0, 1, 4])
+def test_a_second_regime_does_not_pass_for_the_end_of_a_curve(seed):
+    rng = np.random.default_rng(seed)
+    frame = stamped(3 * rng.normal(size=(1000, 3)) @ rng.normal(size=(3, 12)) + rng.normal(size=(1000, 12)))
+    shift = rng.normal(size=12)
+    frame.iloc[:250] += 12 * shift / np.sqrt(shift @ np.linalg.solve(frame.cov(), shift))
+    assert RobustPCA(3).fit(frame).row_flags_[:250].mean() > 0.8
