@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from robpca.models.profile import Behaviour, Course, Profile, residuals, signals_of, steps_of
+from robpca.models.profile import Behaviour, Course, Profile, signals_of, steps_of
 from robpca.numerics.arrays import Bools, Floats, median_and_spread, quantiles, row_sums, zero_gaps
 from robpca.numerics.dials import TURN
 
@@ -62,7 +62,7 @@ class Batch:
 
     @cached_property
     def residual(self) -> Floats:
-        return residuals(self.profile.joint, self.S)
+        return self.profile.joint.residuals(self.S)
 
     @cached_property
     def distance(self) -> float:

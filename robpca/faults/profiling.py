@@ -14,7 +14,7 @@ from robpca.faults.holds import Holds
 from robpca.models.judgement import CLEAR, Judgement
 from robpca.models.kinds import Kinds
 from robpca.models.normal import Normal
-from robpca.models.profile import SHORTEST, Course, Profile, residuals, signals_of, steps_of, stretches_of
+from robpca.models.profile import SHORTEST, Course, Profile, signals_of, steps_of, stretches_of
 from robpca.models.tags import Tag
 from robpca.numerics.arrays import Bools, Floats, Ints, extremes, mean_and_deviation, spread_sample, zero_gaps
 from robpca.numerics.gaussian import Gaussian
@@ -101,7 +101,7 @@ class BaselineRows:
         completed[kept] = _completed(S[kept], mean, scale, kinds)
         for fold in np.array_split(np.arange(len(kept)), min(FOLDS, len(kept))):
             joint = _fitted(completed, np.delete(kept, fold), scale, kinds)
-            residual[kept[fold]] = residuals(joint, S[kept[fold]])
+            residual[kept[fold]] = joint.residuals(S[kept[fold]])
         holds = Holds.read(source, model.scale.spread)
         return cls(sample, judged.row_flags, S, completed, residual, scale, holds, timeline, kinds)
 

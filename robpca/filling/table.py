@@ -123,9 +123,8 @@ class Filling:
 def _offer(cells: Cells, space: Space, first: int, X: Floats) -> Edges:
     numbers = first + np.arange(len(X))
     observed = ~np.isnan(X := cells.blanked(X, numbers))
-    ends = np.union1d(
-        observed.argmax(axis=0), len(X) - 1 - observed[::-1].argmax(axis=0)
-    )  # no other row is offered
+    # No other row is offered.
+    ends = np.union1d(observed.argmax(axis=0), len(X) - 1 - observed[::-1].argmax(axis=0))
     return Edges.offered_by(space.embed(X[ends]), numbers[ends])
 
 

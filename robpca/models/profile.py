@@ -109,11 +109,6 @@ def signals_of(X: Floats, follows: Bools, kinds: Kinds) -> Floats:
     return S
 
 
-def residuals(joint: Gaussian, S: Floats) -> Floats:
-    """How far each signal is from what the others of its row predict, in its column's deviations."""
-    return np.where(np.isnan(S), np.nan, joint.measure(S)[1] / np.sqrt(joint.diagonal))
-
-
 def stretches_of(rows: int, length: int) -> Ints:
     """The first rows of stretches that overlap by half and cover all the rows."""
     return np.unique(np.linspace(0, rows - length, -(-2 * rows // length) - 1).astype(int))

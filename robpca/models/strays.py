@@ -95,7 +95,7 @@ def at_random_times(cells: Bools) -> Bools:
 def _residuals(Z: Floats) -> tuple[Floats, Floats]:
     """Of each column's regression on the others, around their median; and their robust deviations."""
     cloud = Gaussian.of(zero_gaps(Z), np.ones(Z.shape[1]), np.full(Z.shape[1], RIDGE))
-    residual = np.where(np.isnan(Z), np.nan, cloud.measure(Z)[1] / np.sqrt(cloud.diagonal))
+    residual = cloud.residuals(Z)
     centre, usual = median_and_spread(residual)
     return residual - centre, usual
 

@@ -92,9 +92,8 @@ class Follower:
             unnamed = outside.any(axis=1) & (blamed[:, 0] < 0)
             blamed[unnamed, 0] = outside[unnamed].argmax(axis=1)
             alarm |= unnamed
-        moved = ((constants < self.constant_limits[0]) | (constants > self.constant_limits[1])) & there[
-            :, None
-        ]
+        low, high = self.constant_limits
+        moved = ((constants < low) | (constants > high)) & there[:, None]
         rows = np.flatnonzero(moved.any(axis=1))
         blamed[rows] = _joined(blamed[rows], moved[rows], X.shape[1])
         alarm[rows] = True

@@ -105,6 +105,10 @@ class Gaussian:
         Z, pull = self._completed(X)
         return np.einsum("ij,ij->i", Z, pull), np.where(np.isnan(X), 0.0, pull / np.sqrt(self.diagonal))
 
+    def residuals(self, X: Floats) -> Floats:
+        """How far each cell is from what the rest of its row predicts, in units of `scale`. NaN for a gap."""
+        return np.where(np.isnan(X), np.nan, self.measure(X)[1] / np.sqrt(self.diagonal))
+
     def expected(self, X: Floats) -> Floats:
         """`X` with its gaps filled."""
         return self._completed(X)[0] * self.scale + self.mean

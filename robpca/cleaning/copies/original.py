@@ -25,7 +25,7 @@ from robpca.cleaning.copies.columns import (
 )
 from robpca.cleaning.copies.splice import records_of
 from robpca.io.blocks import Part, open_blocks
-from robpca.io.columns.roles import all_text
+from robpca.io.columns.roles import all_text, in_one_piece
 from robpca.io.formats.clutter import COMMENT
 from robpca.io.formats.grid import Block, Grid
 from robpca.io.formats.typed import as_frame
@@ -131,9 +131,9 @@ class Piece:
                 pc.if_else(is_data, self.block.cells[position].combine_chunks(), None), Reading()
             )
         if isinstance(saved, str):
-            return SpeltColumn(_whole(self.block.cells[position]), reading)
+            return SpeltColumn(in_one_piece(self.block.cells[position]), reading)
         if isinstance(saved, pa.Table):
-            return TypedColumn(_whole(saved[own]), reading)
+            return TypedColumn(in_one_piece(saved[own]), reading)
         if isinstance(saved, pd.DataFrame):
             return column_of(self._frame.iloc[:, own], reading)
         return MixedColumn.of_sheet([row[own] for row in saved], reading)
@@ -225,10 +225,6 @@ class Original:
         unread_index = isinstance(saved, pd.DataFrame) and saved.shape[1] == self.first.block.width
         if unread_index and not saved.index.equals(pd.RangeIndex(len(saved))):
             yield "the unnamed index of whole numbers"
-
-
-def _whole(column: pa.ChunkedArray) -> pa.Array:
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()  # which always copies
 
 
 def has_titles(grid: Grid) -> bool:

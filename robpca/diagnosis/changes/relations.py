@@ -200,4 +200,4 @@ def _side_by_side(angles: Floats) -> Floats:
 
 def _residual(model: Gaussian, X: Floats) -> Floats:
     """Each reading less what the rest of its row predicts."""
-    return np.where(np.isnan(X), np.nan, model.measure(X)[1] / np.sqrt(model.diagonal) * model.scale)
+    return model.residuals(X) * model.scale

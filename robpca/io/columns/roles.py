@@ -47,9 +47,13 @@ def is_numeric(kind: pa.DataType) -> bool:
     return pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)
 
 
+def in_one_piece(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()  # which always copies
+
+
 def as_text(column: pa.ChunkedArray) -> pa.Array:
     if column.type == TEXT:
-        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+        return in_one_piece(column)
     if is_opaque(column.type):
         return pa.array(["…"] * len(column), pa.string())
     return column.cast(pa.string()).combine_chunks()

@@ -65,7 +65,7 @@ def resampled(table: Table, options: ReadOptions) -> Table:
 
 def start_of(seconds: Floats, length: float) -> Floats:
     """Of the lengths of time that these fall in. Days start at midnight, and weeks on Monday."""
-    origin = MONDAY * (length % (WEEK) == 0)
+    origin = MONDAY * (length % WEEK == 0)
     return origin + length * np.floor(((seconds - origin) / length).round(6))
 
 

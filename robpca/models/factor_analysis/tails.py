@@ -22,7 +22,7 @@ from robpca.numerics.arrays import Bools, Floats, Ints, blocks, row_sums
 CORE, STEP, BINS = 0.5, 0.15, 44
 # Their edges, and the logs of their centres.
 EDGES = np.concatenate([[0.0], CORE * np.exp(STEP * np.arange(BINS - 1)), [np.inf]])
-LOG_CENTRES = np.log(CORE) + STEP * (np.arange(BINS) - 0.5)  # of the bins
+LOG_CENTRES = np.log(CORE) + STEP * (np.arange(BINS) - 0.5)
 NEVER_BAD = int(np.searchsorted(LOG_CENTRES, np.log(2.0)))  # the bins that hold 95% of Gaussian cells
 
 # The shapes that good residuals may have, as (degrees of freedom, scale). The first is the default.
