@@ -168,7 +168,8 @@ class Normal:
         if self.factors is None:
             return bad
         # The factor model knows neither kinds nor twins, so it is overruled here.
-        (row, column), values = np.divmod(at, X.shape[1]), self.kinds.unwound(X).take(at)
+        X = self.kinds.unwound(X)
+        (row, column), values = np.divmod(at, X.shape[1]), X.take(at)
         with np.errstate(over="ignore", invalid="ignore"):
             residual = (values - by_row.expected) / self.scale.spread[column]
             turn = (self.scale.turn / self.scale.spread)[column]
