@@ -130,7 +130,7 @@ def read_stacked(source: Any, peek: Peek, strand: Strand) -> Table | None:
         harvest.notes.append(f"a blank in {listing(once)} is read as the cell above it")
     later = replace(options, columns=peek.parted(options.columns)[1], exclude=peek.parted(options.exclude)[1])
     if early and not (plan.long or options.held):  # a row that was not chosen is no sign of a steady value
-        later = replace(later, held=["none"])
+        later = replace(later, held=["none"], step=options.step or _own_step(peek.seconds, plan.clock))
     table = pivot(harvest, plan.clock, segments, later, "long" if plan.long else "stacked", late)
     spent = {*strand.time, *plan.keys, *plan.values, *sides}
     spare = [name for i, name in enumerate(names) if i not in spent and name not in tags.qualities]
@@ -140,6 +140,14 @@ def read_stacked(source: Any, peek: Peek, strand: Strand) -> Table | None:
         note = f"only the rows where {early.text} (--where)"
         return replace(table, notes=(*table.notes, note), origin=replace(table.origin, chosen_by=own))
     return table
+
+
+def _own_step(seconds: Floats, clock: Clock) -> str | None:
+    """That of the rows before any were chosen, if they are all on one beat. A few would show a longer one."""
+    steps = np.diff(np.unique(seconds[~np.isnan(seconds)]))
+    if not len(steps) or np.median(steps) != steps.min() or (steps % steps.min()).any():
+        return None
+    return f"{steps.min():f}{'' if clock.kind == 'number' else 's'}"
 
 
 def _plan(source: Any, peek: Peek, strand: Strand, where: Condition) -> Plan | None:
