@@ -111,6 +111,8 @@ class Evidence:
         """Whether the rest of the history is long enough, for how slowly it moves, to make one certain."""
         if self.code == "gain" and abs(self.factor) < UNCOUPLED:
             return False
+        if self.code == "noise" and not self.related:  # no other column says that the process was calm
+            return False
         return self.abrupt or self.wander < SETTLED * self.usual
 
     @property

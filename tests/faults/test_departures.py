@@ -328,3 +328,10 @@ def test_no_column_is_judged_where_many_of_the_others_are_dead():
     frame.iloc[1400:, [0, 3, 6]] = frame.iloc[1400, [0, 3, 6]].to_numpy()
     frame.iloc[1400:, 2] += np.linspace(0, 4, 600)  # a controller that winds up on a frozen reading
     assert {finding.code for finding in faults(frame)} == {"stuck"}
+
+
+@pytest.mark.parametrize(("column", "certain"), [(2, True), (8, False)])
+def test_noise_is_certain_only_where_other_columns_show_a_calm_process(column, certain):
+    frame = steady(ROWS).assign(alone=steady(ROWS, seed=1).T0)
+    frame.iloc[1200:1600, column] += 2 * np.random.default_rng(0).normal(size=400)
+    assert sure(frame) == [(column, certain)]
