@@ -332,6 +332,6 @@ def test_no_column_is_judged_where_many_of_the_others_are_dead():
 
 @pytest.mark.parametrize(("column", "certain"), [(2, True), (8, False)])
 def test_noise_is_certain_only_where_other_columns_show_a_calm_process(column, certain):
-    frame = steady(ROWS).assign(alone=steady(ROWS, seed=1).T0)
-    frame.iloc[1200:1600, column] += 2 * np.random.default_rng(0).normal(size=400)
+    frame = steady(ROWS).assign(alone=steady(ROWS, seed=1, memory=0.7).T0)
+    frame.iloc[1200:1600, column] += 2.5 * np.random.default_rng(0).normal(size=400)
     assert sure(frame) == [(column, certain)]
