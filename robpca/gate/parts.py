@@ -11,8 +11,8 @@ import pandas as pd
 
 from robpca.errors import InputError
 from robpca.io.rows.derived import named_as, with_values
-from robpca.io.rows.every import start_of
-from robpca.io.rows.moments import length_of
+from robpca.io.rows.resample import start_of
+from robpca.io.rows.time_options import length_of
 from robpca.io.table import Table
 from robpca.models.profile import SHORTEST
 from robpca.numerics.arrays import Ints

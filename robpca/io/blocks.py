@@ -14,14 +14,14 @@ from robpca.execution.cluster import DaskRows, computed, delayed, is_dask, parti
 from robpca.execution.runtime import ordered_map, report
 from robpca.io.assemble import Gathered, assemble
 from robpca.io.columns.matching import Names
-from robpca.io.columns.names import is_batch
+from robpca.io.columns.name_hints import is_batch
+from robpca.io.columns.ranges import with_ranges
 from robpca.io.columns.roles import as_text
 from robpca.io.formats.grid import Block, Grid
 from robpca.io.formats.parts import Opening, open_parts
 from robpca.io.formats.typed import as_frame, frame_cells, open_frame
 from robpca.io.options import ReadOptions
 from robpca.io.parse import Parsed, Parser, begin
-from robpca.io.rows.ranges import with_ranges
 from robpca.io.rows.where import parse_where
 from robpca.io.store import Spool
 from robpca.io.table import Table

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from robpca.errors import InputError
-from robpca.io.columns.qualities import without_bad
+from robpca.io.columns.quality import without_bad
 from robpca.io.columns.roles import Roles, all_text, as_text, guess_roles, is_numeric, time_cells
 from robpca.io.formats.clutter import find_clutter
 from robpca.io.formats.grid import Block, Grid

@@ -32,10 +32,10 @@ from robpca.io.layout.search import HEAD_ROWS
 from robpca.io.options import MAX_LINE, ReadOptions
 from robpca.io.parse import Parser
 from robpca.io.rows.choice import in_period
-from robpca.io.rows.moments import is_zoned
+from robpca.io.rows.time_options import is_zoned
 from robpca.io.rows.where import holds_in_cells, parse_where
-from robpca.io.shapes.peek import Peek
-from robpca.io.shapes.stream import Gatherer, Stacking
+from robpca.io.shapes.piped_readings import RowBuilder, Stacking
+from robpca.io.shapes.preview import Preview
 from robpca.io.values.censored import Censored
 from robpca.io.values.numbers import decimal_evidence, matches
 from robpca.io.values.stamps import is_time_name
@@ -167,14 +167,14 @@ def read_piped(
         start, arrivals = _await_rows(stream, names, options, step > 0)
         stacking, columns = start.stacking, start.grid.names
         needed = [i + 1 for i, name in zip(start.positions, names, strict=False) if name not in sparse]
-        gatherer = stacking and Gatherer(stacking, columns, names, optional, options, step)
+        builder = stacking and RowBuilder(stacking, columns, names, optional, options, step)
         found = [*start.positions, *(() if stacking else map(Names(columns).find, optional))]
         places = [j for j, position in enumerate(found) if position is not None]
         start = replace(start, positions=tuple(position for position in found if position is not None))
         where = parse_where(options.where).located(columns)
         runs = _runs(arrivals, start, max(needed, default=1))
         parser, clock, decimal, calendar = None, None, options.decimal, _Calendar()
-        timed = gatherer or options.every or options.start is not None or options.end is not None
+        timed = builder or options.every or options.start is not None or options.end is not None
         for run in runs:
             if isinstance(run, BadLine):
                 yield run
@@ -201,18 +201,18 @@ def read_piped(
             values[:, places] = parsed.values
             censored = {places[j]: own for j, own in parsed.census.censored.items()}
             batch = Batch(values, times, clock, wanted, censored)
-            yield from _gathered(gatherer, batch, cells, line) if gatherer else [batch]
-        if gatherer and clock:
-            yield from _batches(list(gatherer.close()), clock)
+            yield from _gathered(builder, batch, cells, line) if builder else [batch]
+        if builder and clock:
+            yield from _batches(list(builder.close()), clock)
         if parser is None:
             raise InputError("there are no rows of numbers. Check what writes to the pipe.")
 
 
-def _gathered(gatherer: Gatherer, lines: Batch, cells: pa.Table, first: int) -> Iterator[Batch | BadLine]:
+def _gathered(builder: RowBuilder, lines: Batch, cells: pa.Table, first: int) -> Iterator[Batch | BadLine]:
     assert lines.clock is not None
     places = np.flatnonzero(lines.wanted)
     times = [lines.times[i] or "" for i in places]
-    found = gatherer.push(cells.take(places), lines.values[places], lines.clock.seconds[places], times)
+    found = builder.push(cells.take(places), lines.values[places], lines.clock.seconds[places], times)
     for are_late, run in groupby(found, lambda own: isinstance(own, int)):
         entries: list[Any] = list(run)
         if are_late:
@@ -295,7 +295,7 @@ def _parser(start: _Start, first: Block, options: ReadOptions) -> Parser:
     wanted = [start.grid.names[i] for i in start.positions]
     roles = guess_roles(start.grid, first.cells, replace(options, columns=wanted, keep=wanted))
     if start.stacking and not roles.time:  # numbers that stand still while the tags take turns
-        roles = Peek(start.grid, first.cells, options).roles
+        roles = Preview(start.grid, first.cells, options).roles
     roles = replace(roles, candidates=start.positions, row_label=None)
     return replace(Parser.of(start.grid, roles, options), codes=())
 

@@ -12,14 +12,14 @@ from robpca.io.blocks import open_source, table_of_collection, table_of_grid
 from robpca.io.formats.sources import blamed_on, is_path, name_of, parts_of, rereadable
 from robpca.io.keywords import keywords
 from robpca.io.options import ReadOptions
-from robpca.io.rows.bounds import with_estimates
+from robpca.io.rows.censored import with_estimates
 from robpca.io.rows.choice import chosen_rows
-from robpca.io.rows.every import resampled
 from robpca.io.rows.preprocess import preprocessed
+from robpca.io.rows.resample import resampled
 from robpca.io.rows.restarts import with_restarts
 from robpca.io.shapes.guess import Guess
-from robpca.io.shapes.peek import Peek
 from robpca.io.shapes.pivot import held_among
+from robpca.io.shapes.preview import Preview
 from robpca.io.store import Spool
 from robpca.io.table import Table
 from robpca.wording import listing
@@ -54,26 +54,26 @@ def read_table(source: Any, **options: Any) -> Table:
     settings, name = ReadOptions(**options), "the Dask table" if is_dask(source) else name_of(source)
     with blamed_on(name):
         with rereadable(source) as again:
-            table, peek = _in_its_shape(again, name, settings)
+            table, preview = _in_its_shape(again, name, settings)
         if table.origin is None and (held := held_among(table.columns, settings)):
             table = replace(table, held=dict.fromkeys(held, 0), recipe={"held": sorted(held)})
         table = with_restarts(replace(table, name=name))
-        table = with_estimates(chosen_rows(table, settings, peek.is_zoned))
+        table = with_estimates(chosen_rows(table, settings, preview.is_zoned))
         table = preprocessed(resampled(table, settings), settings.preprocess, settings.keep)
     if isinstance(table.store, Spool):
         table.store.origins = [Path(part).absolute() for part in parts_of(source) if is_path(part)]
     return replace(table, sides={})
 
 
-def _in_its_shape(source: Any, name: str, options: ReadOptions) -> tuple[Table, Peek]:
+def _in_its_shape(source: Any, name: str, options: ReadOptions) -> tuple[Table, Preview]:
     """A wide table is read once, unless its first rows make it look like another shape."""
     with open_source(source, options) as (grid, others):
-        peek, grid = Peek.of(grid, options)
-        guess = Guess(source, peek)
+        preview, grid = Preview.of(grid, options)
+        guess = Guess(source, preview)
         if (table := guess.at_sight()) is not None:
-            return table, peek
+            return table, preview
         if is_dask(source):
             table = table_of_collection(name, source, options)
         else:
             table = table_of_grid(name, grid, options, others)
-    return guess.on_reflection(table), peek
+    return guess.on_reflection(table), preview

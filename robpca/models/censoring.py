@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from robpca.io.columns.matching import Names
-from robpca.io.rows.bounds import Predictor, with_estimates
+from robpca.io.rows.censored import Predictor, with_estimates
 from robpca.io.table import Table
 from robpca.models.saved import Saved, baseline_of, live_columns
 from robpca.numerics.arrays import Floats, Ints

@@ -15,8 +15,8 @@ from robpca.io.formats.sources import blamed_on
 from robpca.io.options import ReadOptions
 from robpca.io.read import read_table
 from robpca.io.rows.derived import with_values
-from robpca.io.rows.every import resampled
 from robpca.io.rows.preprocess import preprocessed, steps_in
+from robpca.io.rows.resample import resampled
 from robpca.io.table import Table
 from robpca.io.write import numbers_table
 from robpca.models.censoring import estimated_by

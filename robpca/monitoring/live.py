@@ -18,10 +18,10 @@ from robpca.io.columns.matching import Names
 from robpca.io.options import ReadOptions
 from robpca.io.parse import missing_codes
 from robpca.io.piped import BadLine, Batch, read_piped
-from robpca.io.rows.bounds import Predictor, estimated
-from robpca.io.rows.every import Means, start_of
-from robpca.io.rows.moments import length_of
+from robpca.io.rows.censored import Predictor, estimated
 from robpca.io.rows.preprocess import preprocess, steps_in
+from robpca.io.rows.resample import Means, start_of
+from robpca.io.rows.time_options import length_of
 from robpca.io.values.sentinels import APART_SPREADS, UNMISTAKABLE, blank_codes_far_from, is_code
 from robpca.models.censoring import predictor_of
 from robpca.models.saved import Saved, all_columns, baseline_of, live_columns, watched_constants

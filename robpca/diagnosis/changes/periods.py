@@ -14,7 +14,7 @@ from robpca.diagnosis.subject import LEAST_ROWS
 from robpca.errors import InputError
 from robpca.execution.chunks import LEAST_SAMPLE_ROWS, SAMPLE_CELLS, sample_rows, stretches
 from robpca.execution.timeline import HOLE, Timeline
-from robpca.io.rows.moments import moment_of
+from robpca.io.rows.time_options import moment_of
 from robpca.io.table import Table
 from robpca.models.kinds import Kinds, infer_kinds
 from robpca.models.modes import OUTLYING

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from robpca.errors import InputError
 from robpca.io.columns.identifiers import named_keys, plain_identifiers
 from robpca.io.columns.matching import Names
-from robpca.io.columns.qualities import paired_qualities
-from robpca.io.columns.time_roles import TimeColumns
+from robpca.io.columns.quality import paired_qualities
+from robpca.io.columns.time_columns import TimeColumns
 from robpca.io.formats.grid import Grid
 from robpca.io.options import BY_MODE, ReadOptions
 from robpca.io.values.cells import is_opaque

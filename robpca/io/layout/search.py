@@ -14,7 +14,7 @@ from robpca.io.layout.body import NO_HEADER, first_data_row
 from robpca.io.layout.decimals import find_decimals
 from robpca.io.layout.head import Head
 from robpca.io.layout.header import MARKER, find_header, is_prose
-from robpca.io.layout.names import full_names
+from robpca.io.layout.multiline_names import full_names
 from robpca.io.options import ReadOptions
 from robpca.io.values.units import is_unit, units_among
 from robpca.numerics.arrays import Bools, Ints

@@ -14,7 +14,7 @@ from robpca.io.clock import Clock
 from robpca.io.columns.matching import Names
 from robpca.io.options import ReadOptions
 from robpca.io.rows.derived import named_as, with_values
-from robpca.io.rows.moments import is_the_time, moment_of
+from robpca.io.rows.time_options import is_the_time, moment_of
 from robpca.io.rows.where import Comparison, parse_where
 from robpca.io.table import Table, Unread
 from robpca.io.values.sentinels import is_code

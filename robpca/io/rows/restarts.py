@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from robpca.io.columns.names import is_batch
+from robpca.io.columns.name_hints import is_batch
 from robpca.io.table import Table
 from robpca.wording import count
 

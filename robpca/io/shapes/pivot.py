@@ -18,12 +18,12 @@ from robpca.io.formats.typed import block_cells
 from robpca.io.layout.search import Layout
 from robpca.io.options import ReadOptions, refuse_width
 from robpca.io.origin import Origin
-from robpca.io.rows.moments import is_the_time, length_of
+from robpca.io.rows.time_options import is_the_time, length_of
 from robpca.io.rows.where import Condition
-from robpca.io.shapes.axis import HELD, LEAST_FILLED, SAMPLED, Alignment, Policy
-from robpca.io.shapes.gather import Harvest
-from robpca.io.shapes.habits import distinct
+from robpca.io.shapes.collect import Collector
+from robpca.io.shapes.sampling import distinct
 from robpca.io.shapes.series import BLANK, CELL, TIME, VALUE, WORD, Series
+from robpca.io.shapes.time_axis import HELD, LEAST_FILLED, SAMPLED, Alignment, Policy
 from robpca.io.store import Spool
 from robpca.io.table import Table
 from robpca.numerics.arrays import Floats, Ints, blocks
@@ -52,7 +52,7 @@ class Columns:
 
 
 def pivot(
-    harvest: Harvest,
+    collector: Collector,
     clock: Clock,
     segments: Sequence[Sequence[Series]],
     options: ReadOptions,
@@ -85,30 +85,30 @@ def pivot(
                     )
             columns.spool.append(cells)
 
-    source, _ = harvest.strands[0]
-    decimal = source.layout.decimals[harvest.keys[0].column]
+    source, _ = collector.groups[0]
+    decimal = source.layout.decimals[collector.keys[0].column]
     layout = Layout(tuple(units), tuple(units.values()), (decimal,) * len(units), 0, ())
     grid = Grid(
-        layout, _loaders(columns, len(units), pa.array(list(harvest.shelf.words), pa.string()), decimal)
+        layout, _loaders(columns, len(units), pa.array(list(collector.store.words), pa.string()), decimal)
     )
     # The time is no column of this grid, and the other comparisons need only the text of theirs.
     compared = [f'`{own.column}` == ""' for own in where.comparisons() if not is_the_time(own.column, clock)]
     table = table_of_grid("", grid, replace(options, time="none", day_first=None, where=compared))
     axis, seconds = alignments[0].axis, np.concatenate([alignment.seconds for alignment in alignments])
     held, sampled = ([n for n in table.columns if modes.get(n) == mode] for mode in (HELD, SAMPLED))
-    notes = [*source.notes, *source.layout.notes, *harvest.notes]
+    notes = [*source.notes, *source.layout.notes, *collector.notes]
     notes += _notes(clock, axis.exact, axis.step, held, sampled, {n: unused.get(n, 0) for n in table.columns})
-    if harvest.untimed:
-        notes.append(f"left out {count(harvest.untimed, 'reading')} without a readable time")
+    if collector.untimed:
+        notes.append(f"left out {count(collector.untimed, 'reading')} without a readable time")
     return replace(
         table,
         clock=replace(clock, seconds=seconds, restarts=np.cumsum(lengths)[:-1]),
         notes=(*notes, *table.notes),
-        cut=harvest.cut,
+        cut=collector.cut,
         has_clutter=True,  # of the source, and not of the pivoted grid
         held={tag: unlogged[tag] for tag in held},
         sampled=frozenset(sampled),
-        origin=Origin(shape, harvest.extents, columns.cells),
+        origin=Origin(shape, collector.extents, columns.cells),
         recipe={"held": held or ["none"], "seldom": [tag for tag in held if paces[tag] >= SELDOM]}
         | ({} if axis.origin is None else {"step": axis.step}),
     )

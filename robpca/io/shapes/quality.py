@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from robpca.io.columns.measurements import FAILURE
-from robpca.io.columns.names import says_bad
-from robpca.io.columns.qualities import OPC_GOOD, OPC_USABLE
+from robpca.io.columns.name_hints import says_bad
+from robpca.io.columns.quality import OPC_GOOD, OPC_USABLE
 
 BAD = re.compile(
     r"\W*(bad|invalid|error|err\b|fail|fault|not.?(good|valid|connected)|nok\b|missing|rejected|stale|offline"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.io.columns.names import (
+from robpca.io.columns.name_hints import (
     is_about_a_reading,
     is_amount,
     is_axis,
@@ -22,8 +22,8 @@ from robpca.io.columns.names import (
     is_value,
 )
 from robpca.io.columns.roles import as_text
-from robpca.io.shapes.gather import filled_down, groups_of
-from robpca.io.shapes.peek import NARROW, Peek
+from robpca.io.shapes.collect import filled_down, groups_of
+from robpca.io.shapes.preview import NARROW, Preview
 from robpca.io.values.numbers import matches, tidy
 
 WIDEST = 100  # columns; a laboratory's export has dozens
@@ -42,29 +42,31 @@ class Form:
     value: int
 
 
-def form_of(peek: Peek) -> Form | None:
+def form_of(preview: Preview) -> Form | None:
     """None also where stamps pair the readings of named tags, which may then have clocks of their own."""
-    options, names = peek.options, peek.names
-    if len(names) > WIDEST or any(map(peek.has, options.keep)) or options.shape not in (None, "long"):
+    options, names = preview.options, preview.names
+    if len(names) > WIDEST or any(map(preview.has, options.keep)) or options.shape not in (None, "long"):
         return None
-    values = peek.find(options.value, "--value") or [i for i, name in enumerate(names) if is_value(name)]
-    tags = peek.find(options.series, "--series") or _tags(peek, bool(values) or any(map(is_amount, names)))
-    timed = peek.roles.time if tags else ()
+    values = preview.find(options.value, "--value") or [i for i, name in enumerate(names) if is_value(name)]
+    tags = preview.find(options.series, "--series") or _tags(
+        preview, bool(values) or any(map(is_amount, names))
+    )
+    timed = preview.roles.time if tags else ()
     if (
         not tags
-        or not set(tags).isdisjoint(peek.sides)
-        or (timed and not (peek.measures(tags[0]) or any(map(is_sample, names))))
+        or not set(tags).isdisjoint(preview.sides)
+        or (timed and not (preview.measures(tags[0]) or any(map(is_sample, names))))
     ):
         return None
     rest = [i for i in range(len(names)) if i not in (*tags, *timed) and not is_about_a_reading(names[i])]
-    numbers = [i for i in rest if not (peek.holds_names(i) or is_sample(names[i]) or is_quality(names[i]))]
-    measured = [i for i in numbers if peek.measures(i)]
+    numbers = [i for i in rest if not (preview.holds_names(i) or is_sample(names[i]) or is_quality(names[i]))]
+    measured = [i for i in numbers if preview.measures(i)]
     value = min(
         set(values) - set(tags) or measured or numbers, key=lambda i: (i not in measured, i), default=None
     )
-    if value is None or not (keys := _samples(peek, tags, value)):
+    if value is None or not (keys := _samples(preview, tags, value)):
         return None
-    form = Form(*_parted(peek, keys, tags), value)
+    form = Form(*_parted(preview, keys, tags), value)
     # A device may measure more than its value, and with no telling name any column may be a measurement.
     devices, of_samples = all(is_device(names[i]) for i in form.tags), any(is_sample(names[i]) for i in keys)
     sure = options.value or (not devices and (of_samples or any(is_tag(names[i]) for i in form.tags)))
@@ -73,37 +75,39 @@ def form_of(peek: Peek) -> Form | None:
     return form if form.samples and named and set(rivals) <= {value, *keys} else None
 
 
-def _tags(peek: Peek, valued: bool) -> list[int]:
+def _tags(preview: Preview, valued: bool) -> list[int]:
     """The likeliest column, if any. Of a test and its components, the components are more."""
-    names, columns = peek.names, range(len(peek.names))
-    named = [i for i in columns if is_tag(names[i]) and peek.holds_names(i)]
+    names, columns = preview.names, range(len(preview.names))
+    named = [i for i in columns if is_tag(names[i]) and preview.holds_names(i)]
     plain = [i for i in named if not is_device(names[i])]
-    tests = [i for i in columns if valued and is_test(names[i]) and peek.is_text(i)]
+    tests = [i for i in columns if valued and is_test(names[i]) and preview.is_text(i)]
     tests += [i for i in named if tests and is_vague(names[i])]
-    axes = [i for i in columns if is_axis(names[i]) or (len(names) == NARROW and _is_cycled(peek, i))]
+    axes = [i for i in columns if is_axis(names[i]) or (len(names) == NARROW and _is_cycled(preview, i))]
     found = plain or tests or axes or named
-    return sorted(found, key=lambda i: (not peek.is_text(i), -len(peek.text(i).unique())))[:1]
+    return sorted(found, key=lambda i: (not preview.is_text(i), -len(preview.text(i).unique())))[:1]
 
 
-def _is_cycled(peek: Peek, column: int) -> bool:
+def _is_cycled(preview: Preview, column: int) -> bool:
     """Whether it goes through the same fractions again and again, as the axis of spectra does."""
-    numbers = peek.numbers(column)
+    numbers = preview.numbers(column)
     places = len(np.unique(numbers))
     again = LEAST_PLACES <= places <= len(numbers) / 2
-    return bool(again and np.mean(numbers[places:] == numbers[:-places]) > CYCLED and peek.measures(column))
+    return bool(
+        again and np.mean(numbers[places:] == numbers[:-places]) > CYCLED and preview.measures(column)
+    )
 
 
-def _samples(peek: Peek, tags: Sequence[int], value: int) -> list[int]:
+def _samples(preview: Preview, tags: Sequence[int], value: int) -> list[int]:
     """The fewest columns under each value of which a tag comes once."""
-    names, time = peek.names, peek.roles.time
+    names, time = preview.names, preview.roles.time
     others = [
         i
         for i, name in enumerate(names)
         if i not in (*tags, value) and not (is_unit_column(name) or is_quality(name) or is_value(name))
     ]
-    named = [i for i in others if is_sample(names[i]) and i not in time and not peek.options.time]
-    rows = np.flatnonzero(matches(peek.text(tags[0]), "."))
-    cells = filled_down(peek.cells, peek.written_once(others), [value]).take(rows)
+    named = [i for i in others if is_sample(names[i]) and i not in time and not preview.options.time]
+    rows = np.flatnonzero(matches(preview.text(tags[0]), "."))
+    cells = filled_down(preview.cells, preview.written_once(others), [value]).take(rows)
     texts = {i: tidy(as_text(cells[i])) for i in (*others, *tags)}
 
     def groups(*columns: int) -> int:
@@ -113,9 +117,11 @@ def _samples(peek: Peek, tags: Sequence[int], value: int) -> list[int]:
         return groups(*columns) * LEAST_READINGS <= len(rows)
 
     # In a long export that is sorted by tag, the first rows may show each sample once.
-    by_tag = not peek.is_whole and repeats(*tags)
+    by_tag = not preview.is_whole and repeats(*tags)
     free = [
-        i for i in others if (i in time or not peek.measures(i)) and (repeats(i) or (by_tag and i in named))
+        i
+        for i in others
+        if (i in time or not preview.measures(i)) and (repeats(i) or (by_tag and i in named))
     ]
     chosen: list[int] = []
     while not chosen or groups(*chosen, *tags) < (1 - REPEATED) * len(rows):
@@ -127,11 +133,13 @@ def _samples(peek: Peek, tags: Sequence[int], value: int) -> list[int]:
         chosen += [best] * (parts or (best in named and not (chosen or time)))
     # Probes that are read at the same stamps are devices, and each has columns of its own.
     own = [i for i in chosen if i in named and (is_remark(names[i]) or set(time).isdisjoint(chosen))]
-    by_stamps = time and not own and not peek.measures(tags[0])
-    return chosen if not by_stamps and (by_tag or repeats(*_parted(peek, chosen, tags)[0])) else []
+    by_stamps = time and not own and not preview.measures(tags[0])
+    return chosen if not by_stamps and (by_tag or repeats(*_parted(preview, chosen, tags)[0])) else []
 
 
-def _parted(peek: Peek, keys: Sequence[int], tags: Sequence[int]) -> tuple[tuple[int, ...], tuple[int, ...]]:
+def _parted(
+    preview: Preview, keys: Sequence[int], tags: Sequence[int]
+) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """Those of the sample and of the tag. A test that tells two results apart is part of their names."""
-    tests = [i for i in keys[1:] if is_test(peek.names[i]) or is_vague(peek.names[i])]
+    tests = [i for i in keys[1:] if is_test(preview.names[i]) or is_vague(preview.names[i])]
     return tuple(i for i in keys if i not in tests), tuple(sorted([*tests, *tags]))

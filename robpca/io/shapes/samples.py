@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from robpca.errors import InputError
 from robpca.io.blocks import table_of_grid
 from robpca.io.columns.matching import Names
-from robpca.io.columns.names import (
+from robpca.io.columns.name_hints import (
     is_quality,
     is_unit_column,
 )
@@ -25,11 +25,11 @@ from robpca.io.layout.search import Layout
 from robpca.io.options import ReadOptions, refuse_width
 from robpca.io.origin import Extent, Origin
 from robpca.io.rows.where import Condition, holds_in_cells, parse_where
-from robpca.io.shapes.axis import LEAST_FILLED, refuse_size
-from robpca.io.shapes.gather import filled_down, groups_of, with_signs
-from robpca.io.shapes.peek import Peek
+from robpca.io.shapes.collect import filled_down, groups_of, with_signs
+from robpca.io.shapes.preview import Preview
 from robpca.io.shapes.quality import bad_values
 from robpca.io.shapes.sample_form import LEAST_READINGS, REPEATED, Form
+from robpca.io.shapes.time_axis import LEAST_FILLED, refuse_size
 from robpca.io.shapes.transposed import about_the_samples
 from robpca.io.table import Ignored, Table
 from robpca.io.values.numbers import matches, parse_numbers, tidy
@@ -38,14 +38,14 @@ from robpca.numerics.arrays import Bools, Ints
 from robpca.wording import count, listing
 
 
-def read_samples(source: Any, peek: Peek, form: Form) -> Table | None:
+def read_samples(source: Any, preview: Preview, form: Form) -> Table | None:
     """None if it turns out to be an ordinary table."""
-    lines, names = _Lines.of(source, peek, form), peek.names
+    lines, names = _Lines.of(source, preview, form), preview.names
     if not lines.are_long():
         return None
     about, tagged = lines.about_the_samples(), lines.used
     own = frozenset(names) - {names[i] for i in about}
-    early, late = parse_where(peek.options.where).parted(own)
+    early, late = parse_where(preview.options.where).parted(own)
     if early:
         lines = lines.where(early)
     tag, titles, units = lines.columns()
@@ -53,21 +53,21 @@ def read_samples(source: Any, peek: Peek, form: Form) -> Table | None:
     readings = lines.cells[form.value].combine_chunks()
     cells = [lines.said_of(at, i) for i in about]
     cells += [readings.take(pa.array(own, mask=(own < 0) | bad[own])) for own in at.T]
-    marks = [peek.grid.layout.decimals[i] for i in (*about, *[form.value] * len(titles))]
+    marks = [preview.grid.layout.decimals[i] for i in (*about, *[form.value] * len(titles))]
     header = (*(names[i] for i in about), *titles)
     layout = Layout(header, (*[""] * len(about), *units), tuple(marks), 0, (), tuple(range(len(about))))
     block = partial(Block, pa.table(cells, numbered(len(cells))))
-    table = table_of_grid("", Grid(layout, iter([block])), _later(peek, header, late))
+    table = table_of_grid("", Grid(layout, iter([block])), _later(preview, header, late))
 
     notes = [*_notes(lines, len(titles), int(bad[lines.used].sum()), len(lines.used) - int((at >= 0).sum()))]
     notes += [f"only the rows where {early.text} (--where)"] * bool(early)
     spare = [names[i] for i in lines.others if i not in (*about, *lines.units, *lines.qualities)]
     places = np.c_[np.full((len(at), len(about)), -1), np.where(at < 0, -1, at * len(names) + form.value)]
     asides = np.setdiff1d(np.arange(len(lines.cells)), tagged)
-    extent = Extent(len(lines.cells), len(names), frozenset([form.value]), peek.parser, asides)
+    extent = Extent(len(lines.cells), len(names), frozenset([form.value]), preview.parser, asides)
     return replace(
         table,
-        notes=(*peek.grid.notes, *peek.grid.layout.notes, *notes, *table.notes),
+        notes=(*preview.grid.notes, *preview.grid.layout.notes, *notes, *table.notes),
         ignored=(
             *about_the_samples(table.ignored),
             *(Ignored(name, "beside the readings") for name in spare),
@@ -81,22 +81,22 @@ def read_samples(source: Any, peek: Peek, form: Form) -> Table | None:
 class _Lines:
     """The whole export."""
 
-    peek: Peek
+    preview: Preview
     form: Form
     cells: pa.Table
     texts: Mapping[int, pa.Array]  # of every column but the value's
     used: Ints  # the lines that hold a reading
 
     @classmethod
-    def of(cls, source: Any, peek: Peek, form: Form) -> _Lines:
-        others, tag = [i for i in range(len(peek.names)) if i != form.value], form.tags[-1]
-        once = peek.written_once([*form.samples, *form.tags])
-        cells = filled_down(peek.all_cells(source), once, [form.value])
-        cells = with_signs(cells, peek.signs(others), [form.value])
+    def of(cls, source: Any, preview: Preview, form: Form) -> _Lines:
+        others, tag = [i for i in range(len(preview.names)) if i != form.value], form.tags[-1]
+        once = preview.written_once([*form.samples, *form.tags])
+        cells = filled_down(preview.all_cells(source), once, [form.value])
+        cells = with_signs(cells, preview.signs(others), [form.value])
         texts = {i: tidy(as_text(cells[i])) for i in others}
-        headers = pc.equal(texts[tag], peek.grid.layout.names[tag]).to_numpy(zero_copy_only=False)
+        headers = pc.equal(texts[tag], preview.grid.layout.names[tag]).to_numpy(zero_copy_only=False)
         named = np.any([matches(texts[i], ".") for i in form.samples], axis=0)
-        return cls(peek, form, cells, texts, np.flatnonzero(named & matches(texts[tag], ".") & ~headers))
+        return cls(preview, form, cells, texts, np.flatnonzero(named & matches(texts[tag], ".") & ~headers))
 
     def text(self, column: int) -> pa.Array:
         return self.texts[column].take(self.used)
@@ -111,18 +111,18 @@ class _Lines:
 
     @property
     def units(self) -> list[int]:
-        return [i for i in self.others if is_unit_column(self.peek.names[i])][:1]
+        return [i for i in self.others if is_unit_column(self.preview.names[i])][:1]
 
     @property
     def qualities(self) -> list[int]:
-        return [i for i in self.others if is_quality(self.peek.names[i])]
+        return [i for i in self.others if is_quality(self.preview.names[i])]
 
     def are_long(self) -> bool:
         """Whether samples have several tags and share them. A wavelength may also be what was measured."""
         tags, readings = self.text(self.form.tags[-1]).unique(), len(self.used)
-        samples, known = self.sample.max(initial=0) + 1, Names(self.peek.options.keep)
+        samples, known = self.sample.max(initial=0) + 1, Names(self.preview.options.keep)
         shared = readings >= LEAST_READINGS * len(tags)
-        if not self.peek.is_text(self.form.tags[-1]):
+        if not self.preview.is_text(self.form.tags[-1]):
             shared &= readings >= LEAST_FILLED * samples * len(tags)
         return readings >= LEAST_READINGS * samples and (
             shared or any(tag in known for tag in tags.to_pylist())
@@ -140,14 +140,16 @@ class _Lines:
         return [*self.form.samples, *filter(is_constant, spare)]
 
     def where(self, condition: Condition) -> _Lines:
-        holds = holds_in_cells(condition.located(self.peek.names), self.cells, self.peek.grid.layout.decimals)
+        holds = holds_in_cells(
+            condition.located(self.preview.names), self.cells, self.preview.grid.layout.decimals
+        )
         if not holds[self.used].any():
             raise InputError(f"no row is left by --where {condition.text}. Check it.")
         return replace(self, used=self.used[holds[self.used]])
 
     def columns(self) -> tuple[Ints, list[str], list[str]]:
         """The column of each line; and each column's name and unit. A tag in two units is two columns."""
-        layout, length = self.peek.grid.layout, len(self.used)
+        layout, length = self.preview.grid.layout, len(self.used)
         name = pc.binary_join_element_wise(*map(self.text, self.form.tags), " ")
         unit = self.text(self.units[0]) if self.units else pa.repeat(layout.units[self.form.value], length)
         tag, stated = groups_of([name], length), matches(unit, ".")
@@ -176,7 +178,7 @@ class _Lines:
                 "its samples often have several readings of one tag. Add the column that tells them apart to "
                 "--series, or give --shape wide."
             )
-        time, spellings = self.peek.roles.time, self.peek.roles.spellings
+        time, spellings = self.preview.roles.time, self.preview.roles.spellings
         if not time or not set(time) <= set(about):
             return at
         stamps = [self.said_of(at, i) for i in time]
@@ -192,9 +194,9 @@ class _Lines:
         )
 
     def are_bad(self) -> Bools:
-        said = {self.peek.names[i]: self.texts[i] for i in self.qualities}
+        said = {self.preview.names[i]: self.texts[i] for i in self.qualities}
         bad = bad_values(
-            {name: Counter(text.to_pylist()) for name, text in said.items()}, self.peek.options.good
+            {name: Counter(text.to_pylist()) for name, text in said.items()}, self.preview.options.good
         )
         found = (pc.is_in(said[name], pa.array(own, pa.string())) for name, own in bad.items())
         return np.any(
@@ -202,11 +204,11 @@ class _Lines:
         )
 
 
-def _later(peek: Peek, header: Sequence[str], where: Condition) -> ReadOptions:
+def _later(preview: Preview, header: Sequence[str], where: Condition) -> ReadOptions:
     """The options without the export's columns that the table no longer has."""
-    options, known = peek.options, Names(header)
+    options, known = preview.options, Names(header)
     columns, exclude = (
-        [name for name in names if name in known or not peek.has(name)]
+        [name for name in names if name in known or not preview.has(name)]
         for names in (options.columns, options.exclude)
     )
     compared = [f'`{own.column}` == ""' for own in where.comparisons()]  # which keeps their text
@@ -215,7 +217,7 @@ def _later(peek: Peek, header: Sequence[str], where: Condition) -> ReadOptions:
 
 def _notes(lines: _Lines, tags: int, bad: int, repeated: int) -> Iterator[str]:
     def called(columns: Sequence[int]) -> str:
-        return listing([repr(lines.peek.names[i]) for i in columns])
+        return listing([repr(lines.preview.names[i]) for i in columns])
 
     form = lines.form
     yield (

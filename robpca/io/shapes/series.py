@@ -24,7 +24,7 @@ class Series:
     text: bool = False  # it only describes the rows that the others make
 
 
-class Shelf:
+class ReadingStore:
     """A word is kept as its number in `words`, and a cell of the source as row * width + column."""
 
     def __init__(self, spellings: int) -> None:

@@ -11,16 +11,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from robpca.io.columns.names import is_quality, is_tag, is_unit_column, is_value
+from robpca.io.columns.name_hints import is_quality, is_tag, is_unit_column, is_value
 from robpca.io.columns.roles import as_text, time_cells
 from robpca.io.rows.where import parse_where
-from robpca.io.shapes.gather import Harvest, Loaded, Strand
-from robpca.io.shapes.keys import grouped
-from robpca.io.shapes.peek import Peek
+from robpca.io.shapes.collect import Collector, Loaded, TimeGroup
+from robpca.io.shapes.key_columns import grouped
+from robpca.io.shapes.naming import SeriesMaker
 from robpca.io.shapes.pivot import pivot
+from robpca.io.shapes.preview import Preview
 from robpca.io.shapes.series import TIME
 from robpca.io.shapes.stacked import RETRACED
-from robpca.io.shapes.tags import Tags
 from robpca.io.table import Table
 from robpca.io.values.times import read_times
 from robpca.wording import count
@@ -28,48 +28,48 @@ from robpca.wording import count
 WIDEST = 4  # columns: a time, a value, a unit and a quality
 
 
-def read_titled(source: Any, peek: Peek) -> Table | None:
+def read_titled(source: Any, preview: Preview) -> Table | None:
     """None unless every block has a title, and they go over the same times."""
-    options, title = peek.options, len(peek.names)  # the titles go into a column after the last
-    values = tuple(i for i, name in enumerate(peek.names[:WIDEST]) if is_value(name))
+    options, title = preview.options, len(preview.names)  # the titles go into a column after the last
+    values = tuple(i for i, name in enumerate(preview.names[:WIDEST]) if is_value(name))
     if (
         title > WIDEST
         or len(values) != 1
         or options.shape
-        or not _title(peek.grid.preamble or (), peek.names)
+        or not _title(preview.grid.preamble or (), preview.names)
     ):
         return None
-    qualities = [i for i, name in enumerate(peek.names) if is_quality(name) or is_unit_column(name)]
-    if not peek.roles.time or len({*peek.roles.time, *values, *qualities}) < title:
+    qualities = [i for i, name in enumerate(preview.names) if is_quality(name) or is_unit_column(name)]
+    if not preview.roles.time or len({*preview.roles.time, *values, *qualities}) < title:
         return None
-    strand = Strand(peek.roles.time, values, (*qualities, title))
-    harvest = Harvest(peek.parser, options)
-    harvest.gather(source, options, peek.parser, [strand], in_turn=partial(_with_titles, peek))
-    keys = harvest.keys
+    group = TimeGroup(preview.roles.time, values, (*qualities, title))
+    collector = Collector(preview.parser, options)
+    collector.collect(source, options, preview.parser, [group], in_turn=partial(_with_titles, preview))
+    keys = collector.keys
     titled = grouped(range(len(keys)), lambda key: keys[key].described[-1])
     if len(titled) < 2 or "" in titled:
         return None
-    clock, tags = harvest.settle_times(), Tags(harvest, range(len(keys)), [title], True)
+    clock, tags = collector.settle_times(), SeriesMaker(collector, range(len(keys)), [title], True)
     series = [own for name, group in titled.items() for own in tags.series(str(name), group)]
     ends = np.array([own.load()[[0, -1], TIME] for own in series])
     if np.ptp(ends) * RETRACED > np.diff(ends).sum():  # they follow each other, as parts of one series
         return None
-    harvest.notes += [
+    collector.notes += [
         f"{count(len(titled), 'tag')}, each in a block under its title (--shape)",
         *tags.notes(),
     ]
-    return pivot(harvest, clock, [series], options, "long", parse_where(options.where))
+    return pivot(collector, clock, [series], options, "long", parse_where(options.where))
 
 
-def _with_titles(peek: Peek, blocks: Loaded) -> Loaded:
+def _with_titles(preview: Preview, blocks: Loaded) -> Loaded:
     number, title, above = -1, "", list[Sequence[str]]()
     for part, block in blocks:
         if part.number != number:
             number, above = part.number, list(part.grid.preamble or ())
         cells = block.cells
-        timed: Any = np.isfinite(read_times(peek.roles.spellings, time_cells(cells, peek.roles.time))).any(
-            axis=0
-        )
+        timed: Any = np.isfinite(
+            read_times(preview.roles.spellings, time_cells(cells, preview.roles.time))
+        ).any(axis=0)
         titles: list[str] = []
         for run in np.split(np.arange(len(cells)), np.flatnonzero(np.diff(timed)) + 1):
             if not timed[run].any():
@@ -77,7 +77,7 @@ def _with_titles(peek: Peek, blocks: Loaded) -> Loaded:
                     *(as_text(c.take(run)).fill_null("").to_pylist() for c in cells.columns), strict=True
                 )
             elif above:
-                title, above = _title(above, peek.names) or title, []
+                title, above = _title(above, preview.names) or title, []
             titles += [title] * len(run)
         yield part, replace(block, cells=cells.append_column("title", pa.array(titles, pa.string())))
 

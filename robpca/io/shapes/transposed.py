@@ -18,8 +18,8 @@ from robpca.io.layout.search import Layout
 from robpca.io.options import refuse_width
 from robpca.io.origin import Extent, Origin
 from robpca.io.parse import Parser
-from robpca.io.shapes.gather import loaded
-from robpca.io.shapes.peek import Peek
+from robpca.io.shapes.collect import loaded
+from robpca.io.shapes.preview import Preview
 from robpca.io.table import Ignored, Table
 from robpca.io.values.numbers import is_missing, parse_numbers
 from robpca.io.values.times import joined
@@ -29,8 +29,8 @@ from robpca.wording import count
 AXIS = 0.8  # share of the names that are numbers, for the words among them to head notes on the samples
 
 
-def read_transposed(source: Any, peek: Peek) -> Table:
-    options, grid = peek.options, peek.grid
+def read_transposed(source: Any, preview: Preview) -> Table:
+    options, grid = preview.options, preview.grid
     parser = Parser.of(grid, Roles((), (), (), None, None, None, {}, frozenset()), options)
     pieces, rows = [], 0
     with open_blocks(source, options, loaded, parser) as (grid, _, blocks):
@@ -38,7 +38,7 @@ def read_transposed(source: Any, peek: Peek) -> Table:
             refuse_width(rows := rows + len(block.cells))
             pieces.append(block.cells)
     width = len(grid.layout.names)
-    leads = list(grid.layout.index) or [0] * _leads_with_names(peek)  # Parquet has its index last
+    leads = list(grid.layout.index) or [0] * _leads_with_names(preview)  # Parquet has its index last
     samples = np.setdiff1d(np.arange(width), leads)
     if not len(samples):
         raise InputError("it has no samples to transpose. Check --sep, or leave out --transpose.")
@@ -86,12 +86,12 @@ def about_the_samples(ignored: Iterable[Ignored]) -> tuple[Ignored, ...]:
     )
 
 
-def _leads_with_names(peek: Peek) -> bool:
+def _leads_with_names(preview: Preview) -> bool:
     """Words, or an axis such as wavelengths: numbers that only rise or only fall."""
-    numbers = peek.numbers(0)
+    numbers = preview.numbers(0)
     steps = np.diff(numbers[np.isfinite(numbers)])
     is_axis = len(steps) > 2 and bool((steps > 0).all() or (steps < 0).all())
-    return peek.is_text(0) or is_axis
+    return preview.is_text(0) or is_axis
 
 
 def _source_cells(lines: Ints, samples: Ints, width: int, rows: Ints, columns: Ints) -> Ints:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from robpca.errors import InputError
-from robpca.io.shapes.habits import FEW_WAITS, LOCKED, Habit, distinct, phase, round_step
+from robpca.io.shapes.sampling import FEW_WAITS, LOCKED, Sampling, distinct, phase, round_step
 from robpca.io.shapes.series import TIME, VALUE, Series
 from robpca.numerics.arrays import Bools, Floats, Ints, zero_gaps
 
@@ -21,7 +21,7 @@ WITNESSES, SHARED = 10, 0.6  # tags; the share of their stamps that the first mu
 UNPAIRED = 0.1  # share of the stamps
 LONGEST_SILENCE = 100  # steps in which no tag changes; a longer one is a hole in the axis
 OUTAGE, LEAST_WAITS = 20, 20  # times a held tag's long wait; the waits that it takes to know that
-LIMITS, RETURNS = (0, 100), 5  # values that a tag may rest at; visits that make any other a habit
+LIMITS, RETURNS = (0, 100), 5  # values that a tag may rest at; visits that make any other a sampling
 LEAP = 5  # times a tag's large step: one that comes back so far away was not steady meanwhile
 MOST_CELLS, CELLS_A_READING = 50_000_000, 200
 
@@ -49,24 +49,26 @@ class Axis:
 class Alignment:
     axis: Axis
     modes: list[str]  # for each series
-    habits: list[Habit]
+    samplings: list[Sampling]
     stamp: Ints  # of each row, in the axis
     turn: Ints  # from 0: a stamp that most tags have twice, as when clocks go back, has two rows
 
     @classmethod
     def of(cls, series: Sequence[Series], policy: Policy) -> Alignment:
-        habits = [
-            Habit(0, np.inf, False, False) if own.text else Habit.of(own.load(), policy.timed)
+        samplings = [
+            Sampling(0, np.inf, False, False) if own.text else Sampling.of(own.load(), policy.timed)
             for own in series
         ]
-        axis = _widened(_axis(series, habits, policy), series, habits)
-        refuse_size(len(axis.stamps) * len(series), sum(own.count for own in habits), "Give a longer --step.")
+        axis = _widened(_axis(series, samplings, policy), series, samplings)
+        refuse_size(
+            len(axis.stamps) * len(series), sum(own.count for own in samplings), "Give a longer --step."
+        )
         modes, present, repeats = [], np.zeros(len(axis.stamps), int), Counter[tuple[int, int]]()
-        for own, habit in zip(series, habits, strict=True):
+        for own, sampling in zip(series, samplings, strict=True):
             seconds = own.load()[:, TIME]
-            modes.append(mode := HELD if own.text else _mode(own.name, seconds, habit, axis, policy))
-            if mode == PLAIN and not _is_faster(habit, axis.step):
-                stamp = _nearest(seconds, habit, axis)[0]
+            modes.append(mode := HELD if own.text else _mode(own.name, seconds, sampling, axis, policy))
+            if mode == PLAIN and not _is_faster(sampling, axis.step):
+                stamp = _nearest(seconds, sampling, axis)[0]
                 turn, there = _turns(stamp), stamp >= 0
                 present[stamp[there]] += 1
                 again = there & (turn > 0)
@@ -82,7 +84,7 @@ class Alignment:
         stamp = np.repeat(np.arange(len(depth)), depth)
         turn = _turns(stamp)
         order = np.lexsort((stamp, turn, np.cumsum(np.diff(depth, prepend=0) != 0)[stamp]))
-        return cls(axis, modes, habits, stamp[order], turn[order])
+        return cls(axis, modes, samplings, stamp[order], turn[order])
 
     @property
     def seconds(self) -> Floats:
@@ -91,8 +93,8 @@ class Alignment:
     def readings_at_rows(self, number: int, readings: Floats) -> Ints:
         """Which of a series' readings each row takes; -1 for none."""
         if self.modes[number] == HELD:
-            return _standing(readings, self.axis, bool(self.habits[number].count))[self.stamp]
-        stamp, distance = _nearest(readings[:, TIME], self.habits[number], self.axis)
+            return _standing(readings, self.axis, bool(self.samplings[number].count))[self.stamp]
+        stamp, distance = _nearest(readings[:, TIME], self.samplings[number], self.axis)
         depth = np.bincount(self.stamp)
         turn = np.minimum(_turns(stamp), depth[stamp] - 1)
         # Of several for one row the nearest is written last, and of those that are equally near the latest.
@@ -108,37 +110,40 @@ def refuse_size(cells: int, readings: int, remedy: str) -> None:
         raise InputError(f"{readings:,} readings would make a table of {cells:,} cells. {remedy}")
 
 
-def _axis(series: Sequence[Series], habits: list[Habit], policy: Policy) -> Axis:
+def _axis(series: Sequence[Series], samplings: list[Sampling], policy: Policy) -> Axis:
     def stamps(number: int) -> Floats:
         return distinct(series[number].load()[:, TIME])
 
-    everyone = [i for i, habit in enumerate(habits) if habit.count]
-    pace = policy.step or _pace(habits, policy.least_filled)
-    core = [i for i in everyone if not _is_faster(habits[i], pace)]
+    everyone = [i for i, sampling in enumerate(samplings) if sampling.count]
+    pace = policy.step or _pace(samplings, policy.least_filled)
+    core = [i for i in everyone if not _is_faster(samplings[i], pace)]
     core.sort(
-        key=lambda i: (not (habits[i].scheduled and habits[i].pace <= SAME_PACE * pace), -habits[i].count)
+        key=lambda i: (
+            not (samplings[i].scheduled and samplings[i].pace <= SAME_PACE * pace),
+            -samplings[i].count,
+        )
     )
 
     def lattice(among: Sequence[int], step: float, origin: float) -> Axis:
-        return _lattice(map(stamps, among), [habits[i] for i in among], step, origin, policy.held != set())
+        return _lattice(map(stamps, among), [samplings[i] for i in among], step, origin, policy.held != set())
 
     if policy.step:
-        origin = _origin(stamps(core[0]), pace) if core and habits[core[0]].scheduled else 0.0
+        origin = _origin(stamps(core[0]), pace) if core and samplings[core[0]].scheduled else 0.0
         return lattice(everyone, pace, origin)
-    lead, rows = habits[core[0]], stamps(core[0])
+    lead, rows = samplings[core[0]], stamps(core[0])
     even, exact = lead.scheduled, True
     reach = pace / 2 if even else pace / 10
     if not even and core[1:] and np.isfinite(pace):
         witnesses = core[1 :: len(core) // WITNESSES + 1]
         shares = [np.mean(np.abs(_to_nearest(stamps(i), rows)) < reach) for i in witnesses]
         shared = np.quantile(shares, 0.25) > SHARED
-        if not shared or all(habits[i].on_change for i in core[:2]):
+        if not shared or all(samplings[i].on_change for i in core[:2]):
             step, origin = _tick([stamps(i) for i in core[:5]], pace) or (round_step(pace, policy.timed), 0.0)
             return lattice(everyone, step, origin)
     for i in core[1:]:
         own = stamps(i)
         apart = _to_nearest(own, rows)
-        if habits[i].scheduled or not even or np.mean(apart == 0) > 0.5:
+        if samplings[i].scheduled or not even or np.mean(apart == 0) > 0.5:
             new = _new_stamps(own, apart, reach if np.isfinite(reach) else 0.0)
             exact &= not apart[~new].any()
             rows = np.sort(np.r_[rows, own[new]]) if new.any() else rows
@@ -148,9 +153,9 @@ def _axis(series: Sequence[Series], habits: list[Habit], policy: Policy) -> Axis
     return Axis(rows, pace, exact, even)
 
 
-def _widened(axis: Axis, series: Sequence[Series], habits: Sequence[Habit]) -> Axis:
+def _widened(axis: Axis, series: Sequence[Series], samplings: Sequence[Sampling]) -> Axis:
     """With rows for a tag that goes on where those that made the axis are silent."""
-    for own in (own for own, habit in zip(series, habits, strict=True) if axis.even and habit.count):
+    for own in (own for own, sampling in zip(series, samplings, strict=True) if axis.even and sampling.count):
         seconds = distinct(own.load()[:, TIME])
         apart = _to_nearest(seconds, axis.stamps)
         far = np.abs(apart) > 0.99 * axis.step
@@ -161,18 +166,18 @@ def _widened(axis: Axis, series: Sequence[Series], habits: Sequence[Habit]) -> A
     return axis
 
 
-def _pace(habits: Sequence[Habit], least_filled: float) -> float:
+def _pace(samplings: Sequence[Sampling], least_filled: float) -> float:
     """A setting that seldom changes has no say."""
-    most = max(habit.count for habit in habits)
-    paces = np.sort([h.pace for h in habits if h.count and (h.scheduled or h.count >= most / 10)])
+    most = max(sampling.count for sampling in samplings)
+    paces = np.sort([h.pace for h in samplings if h.count and (h.scheduled or h.count >= most / 10)])
     paces = paces[np.isfinite(paces)]
     slower = np.cumsum(1 / paces[::-1])[::-1]
     filled = (np.arange(len(paces)) + paces * slower) / max(len(paces), 1)
     return float(paces[np.argmax(filled >= least_filled)]) if len(paces) else np.inf
 
 
-def _is_faster(habit: Habit, step: float) -> bool:
-    return habit.pace * (SAME_PACE if habit.scheduled else 2) < step
+def _is_faster(sampling: Sampling, step: float) -> bool:
+    return sampling.pace * (SAME_PACE if sampling.scheduled else 2) < step
 
 
 def _tick(stamps: Sequence[Floats], pace: float) -> tuple[float, float] | None:
@@ -196,14 +201,14 @@ def _origin(stamps: Floats, step: float) -> float:
 
 
 def _lattice(
-    stamps: Iterator[Floats], habits: Sequence[Habit], step: float, origin: float, holds: bool
+    stamps: Iterator[Floats], samplings: Sequence[Sampling], step: float, origin: float, holds: bool
 ) -> Axis:
     """The steps in which any tag has a reading, and the short silences of tags that only log changes."""
     axis, slots = Axis(np.zeros(0), step, False, True, origin), np.zeros(0)
-    steady = [h.scheduled and not h.on_change and h.pace <= SAME_PACE * step for h in habits]
-    for own, habit in zip(stamps, habits, strict=True):
-        if habit.scheduled and not habit.on_change:
-            slots = np.union1d(slots, np.round((own - _lag(own, habit, axis) - origin) / step))
+    steady = [h.scheduled and not h.on_change and h.pace <= SAME_PACE * step for h in samplings]
+    for own, sampling in zip(stamps, samplings, strict=True):
+        if sampling.scheduled and not sampling.on_change:
+            slots = np.union1d(slots, np.round((own - _lag(own, sampling, axis) - origin) / step))
         elif not any(steady):
             at = _scanned(own, (own - origin + step / 2) % step - step / 2, step)
             slots = np.union1d(slots, np.ceil(((at - origin) / step).round(4)))
@@ -221,9 +226,9 @@ def _scanned(seconds: Floats, apart: Floats, step: float) -> Floats:
     return seconds - apart * near if len(near) > FEW_WAITS and near.mean() > 0.9 else seconds
 
 
-def _lag(seconds: Floats, habit: Habit, axis: Axis) -> float:
+def _lag(seconds: Floats, sampling: Sampling, axis: Axis) -> float:
     """How long after its row a tag is read, as a rule. One that is read halfway is late, and not early."""
-    if axis.origin is None or not habit.scheduled or _is_faster(habit, axis.step):
+    if axis.origin is None or not sampling.scheduled or _is_faster(sampling, axis.step):
         return 0.0
     lag, closeness = phase(seconds - axis.origin, axis.step)
     return 0.0 if closeness < LOCKED else lag + axis.step * (lag < -axis.step / 4)
@@ -245,9 +250,9 @@ def _new_stamps(own: Floats, apart: Floats, reach: float) -> Bools:
     return new
 
 
-def _nearest(seconds: Floats, habit: Habit, axis: Axis) -> tuple[Ints, Floats]:
+def _nearest(seconds: Floats, sampling: Sampling, axis: Axis) -> tuple[Ints, Floats]:
     """The stamp of each reading, or -1 if none is near; and how far it is."""
-    seconds = seconds - _lag(seconds, habit, axis)
+    seconds = seconds - _lag(seconds, sampling, axis)
     stamp = _nearest_in(seconds, axis.stamps)
     distance = np.abs(seconds - axis.stamps[stamp])
     return np.where(distance <= axis.step / 2, stamp, -1), distance
@@ -259,26 +264,26 @@ def _turns(ordered: Floats | Ints) -> Ints:
     return places - np.maximum.accumulate(np.where(np.diff(ordered, prepend=-np.inf) != 0, places, 0))
 
 
-def _mode(name: str, seconds: Floats, habit: Habit, axis: Axis, policy: Policy) -> str:
-    slower = habit.pace > SAME_PACE * axis.step
+def _mode(name: str, seconds: Floats, sampling: Sampling, axis: Axis, policy: Policy) -> str:
+    slower = sampling.pace > SAME_PACE * axis.step
     if policy.held is not None and name in policy.held:
         return HELD
     if not axis.even:
         return PLAIN
     on_rows = np.mean(_to_nearest(seconds, axis.stamps) == 0) > 0.9
-    sparse = habit.count < len(axis.stamps)
+    sparse = sampling.count < len(axis.stamps)
     if policy.held is None and (sparse or not on_rows):
         # A tag that is read with the others, and often, has lost some readings.
-        with_gaps = on_rows and habit.count >= 0.3 * len(axis.stamps)
-        if habit.on_change or not (habit.scheduled or with_gaps):
+        with_gaps = on_rows and sampling.count >= 0.3 * len(axis.stamps)
+        if sampling.on_change or not (sampling.scheduled or with_gaps):
             return HELD
-        return SAMPLED if habit.scheduled and slower else PLAIN
-    return SAMPLED if slower and sparse and (habit.scheduled or not on_rows) else PLAIN
+        return SAMPLED if sampling.scheduled and slower else PLAIN
+    return SAMPLED if slower and sparse and (sampling.scheduled or not on_rows) else PLAIN
 
 
 def _standing(readings: Floats, axis: Axis, may_lapse: bool) -> Ints:
     """The last reading at or before each stamp. It lapses after a silence far longer than any other,
-    unless the tag goes on from that value, or rests at an end of its range that is a limit or a habit.
+    unless the tag goes on from that value, or rests at an end of its range that is a limit or a sampling.
     """
     seconds, values = readings[:, TIME], readings[:, VALUE]
     seconds = _scanned(seconds, _to_nearest(seconds, axis.stamps), axis.step)

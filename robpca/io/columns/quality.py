@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from robpca.io.columns.names import is_quality, words_of
+from robpca.io.columns.name_hints import is_quality, words_of
 from robpca.io.values.cells import spelt
 from robpca.io.values.numbers import matches, parse_numbers
 

@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 
 from robpca.io.columns.matching import Names
-from robpca.io.columns.names import is_asset, is_quality, is_tag, is_value
+from robpca.io.columns.name_hints import is_asset, is_quality, is_tag, is_value
 from robpca.io.columns.roles import as_text
 from robpca.io.options import ReadOptions
-from robpca.io.shapes.keys import MOST_KEY_COLUMNS
+from robpca.io.shapes.key_columns import MOST_KEY_COLUMNS
 from robpca.io.shapes.quality import bad_values
 from robpca.io.values.numbers import parse_numbers, tidy
 from robpca.io.values.stamps import is_time_name
@@ -61,7 +61,7 @@ def _among(header: Sequence[str], told: Sequence[str]) -> tuple[int, ...]:
     return tuple(i for i in found if i is not None)
 
 
-class Gatherer:
+class RowBuilder:
     """A row is given as soon as it has every tag, or a later one begins."""
 
     def __init__(

@@ -14,7 +14,7 @@ from robpca.execution.chunks import rows_per_chunk, sample_rows
 from robpca.io.columns.matching import Names
 from robpca.io.options import ReadOptions
 from robpca.io.rows.derived import named_as, with_values
-from robpca.io.rows.moments import length_of
+from robpca.io.rows.time_options import length_of
 from robpca.io.table import Table
 from robpca.numerics.arrays import Bools, Floats, Ints, blocks, zero_gaps
 from robpca.numerics.dials import TURN, counts_on, is_angle, may_be_angle

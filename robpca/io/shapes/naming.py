@@ -8,9 +8,9 @@ from functools import partial
 
 import numpy as np
 
-from robpca.io.columns.names import is_quality, is_unit_column
-from robpca.io.shapes.gather import Harvest
-from robpca.io.shapes.keys import grouped
+from robpca.io.columns.name_hints import is_quality, is_unit_column
+from robpca.io.shapes.collect import Collector
+from robpca.io.shapes.key_columns import grouped
 from robpca.io.shapes.quality import bad_values
 from robpca.io.shapes.series import CELL, TIME, VALUE, WORD, Series
 from robpca.io.values.units import unit_in
@@ -18,30 +18,32 @@ from robpca.numerics.arrays import Floats
 from robpca.wording import count, listing
 
 
-class Tags:
+class SeriesMaker:
     """`naming` are the columns that tell the series apart, and so say nothing else."""
 
-    def __init__(self, harvest: Harvest, keys: Sequence[int], naming: Sequence[int], judged: bool) -> None:
-        self.harvest, self.naming, self._keys = harvest, naming, harvest.keys
-        self._names = [grid.names for grid, _ in harvest.strands]
+    def __init__(
+        self, collector: Collector, keys: Sequence[int], naming: Sequence[int], judged: bool
+    ) -> None:
+        self.collector, self.naming, self._keys = collector, naming, collector.keys
+        self._names = [grid.names for grid, _ in collector.groups]
         counts = defaultdict[str, Counter[str]](Counter)
-        for key in keys if judged or harvest.options.good else ():
+        for key in keys if judged or collector.options.good else ():
             for name, text in self._said(key).items():
                 if is_quality(name):
-                    counts[name][text] += int(harvest.shelf.counts[key])
+                    counts[name][text] += int(collector.store.counts[key])
         self._used: set[int] = set()
-        self.qualities = bad_values(counts, harvest.options.good)
+        self.qualities = bad_values(counts, collector.options.good)
         self.bad = {k for k in keys if any(t in self.qualities.get(n, ()) for n, t in self._said(k).items())}
 
     def _said(self, key: int) -> dict[str, str]:
         number, _, described = self._keys[key]
-        columns = zip(self.harvest.strands[number][1].descriptors, described, strict=True)
+        columns = zip(self.collector.groups[number][1].descriptors, described, strict=True)
         return {self._names[number][i]: text for i, text in columns if i not in self.naming}
 
     def notes(self) -> Iterator[str]:
         if used := list(self.bad & self._used):
             said = [f"{name} is {listing(sorted(bad))}" for name, bad in self.qualities.items() if bad]
-            readings = count(self.harvest.shelf.counts[used].sum(), "reading")
+            readings = count(self.collector.store.counts[used].sum(), "reading")
             yield f"{readings} read as gaps, where {' or '.join(said[:3])} (--good)"
 
     def series(self, name: str, keys: Sequence[int], with_units: bool = True) -> Iterator[Series]:
@@ -50,7 +52,7 @@ class Tags:
         self._used.update(keys)
         known = list(dict.fromkeys(filter(None, units.values())))
         number, column, _ = self._keys[keys[0]]
-        stated = self.harvest.strands[number][0].layout.units[column] or unit_in(self._names[number][column])
+        stated = self.collector.groups[number][0].layout.units[column] or unit_in(self._names[number][column])
         for unit, own in grouped(keys, lambda key: units[key] or next(iter(known), stated)).items():
             yield Series(f"{name} ({unit})" if known[1:] else name, str(unit), partial(self._load, own))
 
@@ -58,18 +60,18 @@ class Tags:
         return next((text for name, text in self._said(key).items() if is_unit_column(name)), "")
 
     def _load(self, keys: Sequence[int]) -> Floats:
-        readings = self.harvest.load(keys)
+        readings = self.collector.load(keys)
         if bad := [key for key in keys if key in self.bad]:
-            readings[np.isin(readings[:, CELL], self.harvest.shelf.load(bad)[:, CELL]), VALUE] = np.nan
+            readings[np.isin(readings[:, CELL], self.collector.store.load(bad)[:, CELL]), VALUE] = np.nan
         return readings
 
     def carried(self, name: str, texts: Mapping[int, str]) -> Series:
         """A column that describes the rows, from its text beside the readings of these keys."""
-        words = dict(zip(texts, self.harvest.shelf.numbers_of(list(texts.values())).tolist(), strict=True))
+        words = dict(zip(texts, self.collector.store.numbers_of(list(texts.values())).tolist(), strict=True))
         return Series(name, "", partial(self._load_text, words), text=True)
 
     def _load_text(self, words: Mapping[int, int]) -> Floats:
-        parts = [self.harvest.load([key]) for key in words]
+        parts = [self.collector.load([key]) for key in words]
         for part, word in zip(parts, words.values(), strict=True):
             part[:, VALUE], part[:, WORD], part[:, CELL] = np.nan, word, -1
         readings = np.vstack(parts)

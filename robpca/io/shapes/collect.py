@@ -16,7 +16,7 @@ from robpca.execution.runtime import report
 from robpca.io.assemble import clock_of
 from robpca.io.blocks import Part, open_blocks
 from robpca.io.clock import Clock
-from robpca.io.columns.names import is_value
+from robpca.io.columns.name_hints import is_value
 from robpca.io.columns.roles import as_text, is_numeric, time_cells
 from robpca.io.formats.grid import Block, Grid
 from robpca.io.layout.decimals import mark_in
@@ -24,7 +24,7 @@ from robpca.io.options import ReadOptions
 from robpca.io.origin import Extent
 from robpca.io.parse import Parser
 from robpca.io.rows.where import Condition, holds_in_cells
-from robpca.io.shapes.series import CELL, TIME, VALUE, WORD, Shelf
+from robpca.io.shapes.series import CELL, TIME, VALUE, WORD, ReadingStore
 from robpca.io.values.censored import BOUND
 from robpca.io.values.numbers import is_missing, matches, parse_numbers, tidy
 from robpca.io.values.times import Spelling, read_times
@@ -39,7 +39,7 @@ class TooVaried(Exception):
 
 
 @dataclass(frozen=True)
-class Strand:
+class TimeGroup:
     """Positions of the columns that share one time."""
 
     time: tuple[int, ...]
@@ -50,7 +50,7 @@ class Strand:
 
 
 class Key(NamedTuple):
-    strand: int  # counted over all the sources
+    group: int  # counted over all the sources
     column: int
     described: tuple[str, ...]
 
@@ -65,70 +65,70 @@ class _Sorted(NamedTuple):
 
 
 @dataclass
-class Harvest:
+class Collector:
     """What has been gathered from one source or several."""
 
     parser: Parser  # of the first
     options: ReadOptions
-    strands: list[tuple[Grid, Strand]] = field(default_factory=list)
+    groups: list[tuple[Grid, TimeGroup]] = field(default_factory=list)
     extents: list[Extent] = field(default_factory=list)
     untimed: int = 0  # numbers with no time
     cut: bool = False
 
     def __post_init__(self) -> None:
-        self.shelf = Shelf(len(self.parser.roles.spellings))
+        self.store = ReadingStore(len(self.parser.roles.spellings))
         self.notes: list[str] = []
 
-    def gather(
+    def collect(
         self,
         source: Any,
         options: ReadOptions,
         parser: Parser,
-        strands: Sequence[Strand],
+        groups: Sequence[TimeGroup],
         where: Condition | None = None,
         in_turn: Callable[[Loaded], Loaded] | None = None,
     ) -> None:
         """`in_turn` completes each block by those before it."""
         spellings, rows, unused = self.parser.roles.spellings, 0, []
         before = sum(extent.lines * extent.width for extent in self.extents)
-        work = partial(_read, dict(enumerate(strands, len(self.strands))), spellings, where)
+        work = partial(_read, dict(enumerate(groups, len(self.groups))), spellings, where)
         first_step: Callable[..., Any] = loaded if in_turn else work
         with open_blocks(source, options, first_step, parser) as (grid, _, blocks):
             if in_turn:
                 blocks = (work(part, partial(replace, block)) for part, block in in_turn(blocks))
-            self.strands += [(replace(grid, loaders=iter(())), strand) for strand in strands]
+            self.groups += [(replace(grid, loaders=iter(())), group) for group in groups]
             for columns, asides, untimed, length, cut in blocks:
                 for readings, keys, counts, words in columns:
                     readings[:, CELL] += before + rows * len(grid.layout.names)
-                    numbers = np.r_[self.shelf.numbers_of(words), -1]
+                    numbers = np.r_[self.store.numbers_of(words), -1]
                     readings[:, WORD] = numbers[readings[:, WORD].astype(int)]
-                    self.shelf.add(readings, keys, counts)
-                if len(self.shelf.keys) > MOST_KEYS:
+                    self.store.add(readings, keys, counts)
+                if len(self.store.keys) > MOST_KEYS:
                     raise TooVaried
                 unused.append(asides + rows)
                 self.untimed, self.cut = self.untimed + untimed, self.cut or cut
                 report("Reading", rows := rows + length)
-        measured, width = frozenset(i for strand in strands for i in strand.values), len(grid.layout.names)
+        measured, width = frozenset(i for group in groups for i in group.values), len(grid.layout.names)
         self.extents.append(Extent(rows, width, measured, parser, np.concatenate(unused), options.sheet))
 
     @property
     def keys(self) -> list[Key]:
-        return list(self.shelf.keys)  # type: ignore[arg-type]
+        return list(self.store.keys)  # type: ignore[arg-type]
 
     def settle_times(self) -> Clock:
         """Choose among the spellings of the dates, by the longest series, whose clock this gives."""
-        longest, roles = int(self.shelf.counts.argmax()), self.parser.roles
-        grid, strand = self.strands[self.keys[longest].strand]
-        times = list(self.shelf.load([longest])[:, TIME:].T)
+        longest, roles = int(self.store.counts.argmax()), self.parser.roles
+        grid, group = self.groups[self.keys[longest].group]
+        times = list(self.store.load([longest])[:, TIME:].T)
         clock, self._read_clock, notes = clock_of(
-            grid.names, replace(roles, time=strand.time), times, self.options
+            grid.names, replace(roles, time=group.time), times, self.options
         )
         self.notes += notes
         return clock
 
     def load(self, keys: Sequence[int]) -> Floats:
         """The readings of these keys, oldest first."""
-        readings = self.shelf.load(keys)
+        readings = self.store.load(keys)
         readings[:, TIME] = self._read_clock(list(readings[:, TIME:].T)).seconds
         seconds = readings[:, TIME]
         if not (np.diff(seconds, prepend=-np.inf) >= 0).all():
@@ -137,7 +137,7 @@ class Harvest:
 
 
 def _read(
-    strands: dict[int, Strand],
+    groups: dict[int, TimeGroup],
     spellings: Sequence[Spelling],
     where: Condition | None,
     part: Part,
@@ -146,14 +146,14 @@ def _read(
     block, parser = load(), part.parser
     cells, columns, untimed = block.cells, [], 0
     used = np.zeros(len(cells), bool)
-    for number, strand in strands.items() if len(cells) else ():
-        times = np.column_stack(read_times(spellings, time_cells(cells, strand.time)))
+    for number, group in groups.items() if len(cells) else ():
+        times = np.column_stack(read_times(spellings, time_cells(cells, group.time)))
         timed = np.isfinite(times).any(axis=1)
         wanted = timed if where is None else timed & holds_in_cells(where, cells, parser.decimals)
-        rows, described, counts = _grouped(cells, strand.descriptors, np.flatnonzero(wanted))
-        valued = [i for i in strand.values if strand.signs and is_value(part.grid.names[part.order[i]])]
-        signed = with_signs(cells, strand.signs, valued)
-        for column in strand.values:
+        rows, described, counts = _grouped(cells, group.descriptors, np.flatnonzero(wanted))
+        valued = [i for i in group.values if group.signs and is_value(part.grid.names[part.order[i]])]
+        signed = with_signs(cells, group.signs, valued)
+        for column in group.values:
             values, word, words = _values(signed[column], parser, column)
             used |= timed | np.isfinite(values)
             untimed += int((np.isfinite(values) & ~timed).sum())
@@ -192,13 +192,13 @@ def with_signs(cells: pa.Table, signs: Sequence[int], values: Sequence[int]) -> 
     return cells
 
 
-def filled_blocks(strand: Strand, blocks: Loaded) -> Loaded:
+def filled_blocks(group: TimeGroup, blocks: Loaded) -> Loaded:
     """A block goes on from the last row of the one before."""
     above: list[pa.Table] = []
     for part, block in blocks:
-        cells = filled_down(pa.concat_tables([*above, block.cells]), strand.written_once, strand.values)
+        cells = filled_down(pa.concat_tables([*above, block.cells]), group.written_once, group.values)
         yield part, replace(block, cells=cells[sum(map(len, above)) :])
-        above = [cells.filter(cells[strand.written_once[0]].is_valid())[-1:]]
+        above = [cells.filter(cells[group.written_once[0]].is_valid())[-1:]]
 
 
 def loaded(part: Part, load: Callable[[], Block]) -> tuple[Part, Block]:
@@ -229,8 +229,8 @@ def _values(cells: pa.ChunkedArray, parser: Parser, position: int) -> tuple[Floa
     return values, word, coded.dictionary.to_pylist()
 
 
-def numbers_in(harvest: Harvest) -> Iterator[tuple[int, float, float]]:
+def numbers_in(collector: Collector) -> Iterator[tuple[int, float, float]]:
     """For each key: how many of its readings are numbers, and their range."""
-    for key in range(len(harvest.shelf.keys)):
-        values = harvest.shelf.load([key])[:, VALUE]
+    for key in range(len(collector.store.keys)):
+        values = collector.store.load([key])[:, VALUE]
         yield int(np.isfinite(values).sum()), np.fmin.reduce(values), np.fmax.reduce(values)

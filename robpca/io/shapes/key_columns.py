@@ -11,7 +11,7 @@ import numpy as np
 
 from robpca.errors import InputError
 from robpca.io.columns.matching import Names
-from robpca.io.columns.names import (
+from robpca.io.columns.name_hints import (
     is_asset,
     is_batch,
     is_quality,
@@ -21,9 +21,9 @@ from robpca.io.columns.names import (
     is_vague,
     is_value,
 )
-from robpca.io.shapes.gather import Harvest
-from robpca.io.shapes.habits import distinct, is_steady
-from robpca.io.shapes.peek import Peek
+from robpca.io.shapes.collect import Collector
+from robpca.io.shapes.preview import Preview
+from robpca.io.shapes.sampling import distinct, is_steady
 from robpca.io.shapes.series import TIME, VALUE
 from robpca.numerics.arrays import Floats
 
@@ -102,12 +102,12 @@ class Split:
         return self.side_by_side >= 1.3
 
 
-class Stack:
+class KeySearch:
     """The gathered readings of a table with one time, and what its other columns say of them."""
 
-    def __init__(self, peek: Peek, harvest: Harvest, values: Sequence[int], dated: bool) -> None:
-        self.peek, self.harvest, self.values, self.dated = peek, harvest, values, dated
-        self.descriptors, self._keys = harvest.strands[0][1].descriptors, harvest.keys
+    def __init__(self, preview: Preview, collector: Collector, values: Sequence[int], dated: bool) -> None:
+        self.preview, self.collector, self.values, self.dated = preview, collector, values, dated
+        self.descriptors, self._keys = collector.groups[0][1].descriptors, collector.keys
         self.rows = [i for i, key in enumerate(self._keys) if key.column == values[0]]  # a key for each sort
 
     def says(self, columns: Sequence[int]) -> Callable[[int], tuple[str, ...]]:
@@ -120,27 +120,27 @@ class Stack:
 
     def split(self, keys: Sequence[int], column: int) -> Split | None:
         """What `column` does to the series that `keys` make, if it cuts any."""
-        counts = self.harvest.shelf.counts
+        counts = self.collector.store.counts
         groups = [grouped(own, self.says([column])) for own in grouped(self.rows, self.says(keys)).values()]
         groups = [parts for parts in groups if len(parts.keys() - {("",)}) > 1]
         groups.sort(key=lambda parts: -sum(counts[own].sum() for own in parts.values()))
         splits = []
         for parts in groups[:MOST_GROUPS]:
             largest = sorted(parts.values(), key=lambda own: -counts[own].sum())[:MOST_PARTS]
-            loaded = (self.harvest.load(own)[:MOST_READINGS].copy() for own in largest)
+            loaded = (self.collector.load(own)[:MOST_READINGS].copy() for own in largest)
             splits.append(Split.of([readings for readings in loaded if len(readings)]))
         return max(splits, key=lambda split: split.together, default=None)
 
     def repeats(self, keys: Sequence[int]) -> float:
         """In the longest series, the share of the readings at a stamp that it already has."""
-        counts = self.harvest.shelf.counts
+        counts = self.collector.store.counts
         longest = max(grouped(self.rows, self.says(keys)).values(), key=lambda own: counts[own].sum())
-        seconds = self.harvest.load(longest)[:, TIME]
+        seconds = self.collector.load(longest)[:, TIME]
         return 1 - len(distinct(seconds)) / max(len(seconds), 1)
 
     def keys_of_model(self, wanted: Sequence[str]) -> list[int]:
         """The columns whose text gives most of the names that a model has."""
-        names, known = self.peek.names, Names(wanted)
+        names, known = self.preview.names, Names(wanted)
 
         def found(keys: Sequence[int]) -> int:
             tags = {" ".join(filter(None, own)) for own in set(map(self.says(keys), self.rows))}
@@ -161,7 +161,7 @@ class Stack:
 
         `alone` says that nothing but the value moves, so that one tag suffices to show the long form.
         """
-        names, keys, certain = self.peek.names, list[int](), forced
+        names, keys, certain = self.preview.names, list[int](), forced
         single, valued = len(self.values) == 1, any(is_value(names[i]) for i in self.values)
         candidates = (i for i in self.descriptors if self._may_be_key(i) or (single and valued))
         for column in sorted(set(candidates) - set(given), key=self._rank):
@@ -175,13 +175,13 @@ class Stack:
                 continue
             by_name = single and (valued or (split.overlaps and not is_vague(name)))
             by_readings = split.overlaps and (split.own_clocks or (valued and split.apart > APART))
-            if is_tag(name) and self.peek.holds_names(column) and (by_name or by_readings):
+            if is_tag(name) and self.preview.holds_names(column) and (by_name or by_readings):
                 certain |= single
                 keys.append(column)
             elif self._is_key(column, split, bool(keys), forced):
                 keys.append(column)
         if not keys and single and ((valued and alone) or forced):  # a batch with one tag
-            tags = (i for i in self.descriptors if is_tag(names[i]) and self.peek.holds_names(i))
+            tags = (i for i in self.descriptors if is_tag(names[i]) and self.preview.holds_names(i))
             return [i for i in tags if i not in given and self.sorts([i]) == 1][:1]
         least = NAMED if any(is_tag(names[i]) or is_asset(names[i]) for i in keys) else UNNAMED
         if not certain and self.repeats([*given, *keys]) > least[1]:
@@ -189,9 +189,9 @@ class Stack:
         return keys[::-1]
 
     def _is_key(self, column: int, split: Split, is_further: bool, forced: bool) -> bool:
-        name, value = self.peek.names[column], self.peek.names[self.values[0]]
+        name, value = self.preview.names[column], self.preview.names[self.values[0]]
         named, single = is_tag(name) or is_asset(name), len(self.values) == 1
-        if is_further and single and named and not is_unit_column(name) and self.peek.holds_names(column):
+        if is_further and single and named and not is_unit_column(name) and self.preview.holds_names(column):
             return True
         if forced and not is_further and split.overlaps:
             return True
@@ -202,7 +202,9 @@ class Stack:
         if split.shares_stamps(named):
             # Many subjects that are each measured a few times are the rows of a study.
             return named or is_further or (single and is_value(value)) or self.sorts([column]) <= split.stamps
-        quantities = split.alternating > ALTERNATING and split.apart > APART and self.peek.holds_names(column)
+        quantities = (
+            split.alternating > ALTERNATING and split.apart > APART and self.preview.holds_names(column)
+        )
         if is_further or not (single and quantities):
             return False
         if not is_value(value):
@@ -214,26 +216,26 @@ class Stack:
 
     def _names_rows(self, column: int) -> bool:
         """Whether most rows have a value of their own in it, though there are times enough for series."""
-        if self.sorts([column]) <= self.harvest.shelf.counts[self.rows].sum() / 2:
+        if self.sorts([column]) <= self.collector.store.counts[self.rows].sum() / 2:
             return False
-        return not self.peek.options.shape and len(np.unique(self.peek.seconds)) >= LEAST_READINGS
+        return not self.preview.options.shape and len(np.unique(self.preview.seconds)) >= LEAST_READINGS
 
     def _may_be_key(self, column: int) -> bool:
-        return bool(self.peek.options.shape) or not _is_unlikely(self.peek.names[column])
+        return bool(self.preview.options.shape) or not _is_unlikely(self.preview.names[column])
 
     def _rank(self, column: int) -> tuple[int, ...]:
-        name = self.peek.names[column]
+        name = self.preview.names[column]
         return (
             _is_unlikely(name),
             not is_tag(name),
             is_unit_column(name),
             not is_asset(name),
-            not self.peek.is_text(column),
+            not self.preview.is_text(column),
             column,
         )
 
     def _are_batches(self, column: int) -> bool:
         """Runs that follow each other in the file, each timed from its own start."""
-        text = self.peek.text(column).to_numpy(zero_copy_only=False)
+        text = self.preview.text(column).to_numpy(zero_copy_only=False)
         in_turn = np.mean(text[1:] != text[:-1]) < ALTERNATING
         return not self.dated and in_turn and len(self.values) > 1

@@ -17,7 +17,7 @@ from robpca.errors import InputError
 from robpca.io.blocks import open_blocks
 from robpca.io.columns.counters import COUNTER_NAME
 from robpca.io.columns.matching import Names
-from robpca.io.columns.names import (
+from robpca.io.columns.name_hints import (
     is_asset,
     is_batch,
     is_id,
@@ -33,8 +33,8 @@ from robpca.io.columns.roles import Roles, as_text, guess_roles, is_numeric, tim
 from robpca.io.formats.grid import Block, Grid
 from robpca.io.options import ReadOptions
 from robpca.io.parse import Parser
-from robpca.io.rows.moments import is_zoned
-from robpca.io.shapes.gather import Strand, loaded
+from robpca.io.rows.time_options import is_zoned
+from robpca.io.shapes.collect import TimeGroup, loaded
 from robpca.io.values.cells import is_opaque
 from robpca.io.values.censored import BOUND
 from robpca.io.values.numbers import is_missing, matches, parse_numbers, says_no_value, tidy
@@ -57,13 +57,13 @@ def _has_fractions(numbers: Floats) -> bool:
 
 
 @dataclass(frozen=True)
-class Peek:
+class Preview:
     grid: Grid
     cells: pa.Table
     options: ReadOptions
 
     @classmethod
-    def of(cls, grid: Grid, options: ReadOptions) -> tuple[Peek, Grid]:
+    def of(cls, grid: Grid, options: ReadOptions) -> tuple[Preview, Grid]:
         """Also the grid, with its first block put back."""
         block = next((load() for load in grid.loaders), None)
         if block is None:
@@ -152,7 +152,7 @@ class Peek:
         """Whether it has fractions and is no time. Whole numbers may be codes, counts or nanoseconds."""
         return _has_fractions(self.numbers(column)) and not is_time_name(self.names[column])
 
-    def strand(self, time: tuple[int, ...], among: Iterable[int]) -> Strand:
+    def time_group(self, time: tuple[int, ...], among: Iterable[int]) -> TimeGroup:
         """Which of these columns hold values, and which describe them. Whole numbers may do either."""
         options, values, descriptors = self.options, [], []
         told, valued = self.find(options.series, "--series"), self.find(options.value, "--value")
@@ -175,7 +175,7 @@ class Peek:
                     values.append(i)
                 if not is_value(name) and self._describes(i, text):
                     descriptors.append(i)
-        return Strand(time, tuple(values), tuple(descriptors))
+        return TimeGroup(time, tuple(values), tuple(descriptors))
 
     def written_once(self, among: Iterable[int]) -> tuple[int, ...]:
         """The times, tags, assets and samples that stand only on the first row of each group."""

@@ -23,14 +23,14 @@ EXPECTED_REPEATS = 4  # where so many are expected and none is seen, repeats are
 
 
 @dataclass(frozen=True)
-class Habit:
+class Sampling:
     count: int  # of stamps
     pace: float  # the usual wait; infinite with one reading
     scheduled: bool  # its waits are mostly alike
     on_change: bool  # its values show that repeats are left out
 
     @classmethod
-    def of(cls, readings: Floats, timed: bool) -> Habit:
+    def of(cls, readings: Floats, timed: bool) -> Sampling:
         """`timed` is false where time is in a unit of its own."""
         stamps = distinct(readings[:, TIME])
         waits = np.diff(stamps)
