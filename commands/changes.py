@@ -5,8 +5,9 @@ from typing import Any
 
 from click import argument, option
 
+from .command import command
 from .options import COUNT, READING, TAGS, with_json, with_report
-from .shell import command, print_json
+from .streams import print_json
 
 
 @command(TAGS, COUNT, READING)

@@ -6,8 +6,10 @@ from typing import Any
 from click import Option, argument, option
 from click.exceptions import Exit
 
+from .command import command
+from .exits import CANNOT
 from .options import CLUSTER, FITTING, READING, TAGS, take, with_json, with_model, with_report
-from .shell import CANNOT, command, complain, print_json
+from .streams import complain, print_json
 
 RULES = (
     Option(["--fail-on"], metavar="SEVERITY", help="error (default), warning, info or never."),
@@ -89,7 +91,7 @@ def run(
     if json:
         print_json(combined(results, several=split is not None))
     else:
-        from .views import gate as view
+        from .views import check as view
 
         (view.show_gate if split is None else view.show_parts)(checked)
     raise Exit(CANNOT if len(checked) < len(results) else int(not all(checked)))

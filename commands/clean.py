@@ -5,8 +5,9 @@ from typing import Any
 
 from click import option
 
+from .command import command
 from .options import CLUSTER, READING, SEED, TAGS, listed, with_files, with_json
-from .shell import command, print_json
+from .streams import print_json
 
 
 @command(SEED, TAGS, READING, CLUSTER)
@@ -48,6 +49,6 @@ def run(
         files_written = {"output": str(output), "log": str(log), "flags": flags and str(flags)}
         print_json(document(table=result.analysis.summary, clean=figures | files_written))
         return
-    from .views import outputs as view
+    from .views import clean as view
 
     view.show_cleaning(result, output, log, flags)

@@ -5,6 +5,7 @@ from typing import Any
 
 from click import option
 
+from .command import command
 from .options import (
     CLUSTER,
     COUNT,
@@ -17,7 +18,7 @@ from .options import (
     with_out,
     with_report,
 )
-from .shell import command, print_json
+from .streams import print_json
 
 
 @command(COUNT, SEGMENTS, TAGS, READING, CLUSTER)
@@ -59,6 +60,6 @@ def run(
     if json:
         print_json(document(table=analysis.summary, components=comparison, segments=analysis.segments))
         return
-    from .views import components as view
+    from .views import compare as view
 
     view.show_comparison(analysis, comparison, report, out)

@@ -5,8 +5,9 @@ from typing import Any
 
 from click import option
 
+from .command import command
 from .options import READING, SEED, TAGS, with_files, with_json
-from .shell import command, print_json
+from .streams import print_json
 
 
 @command(SEED, TAGS, READING)
@@ -36,6 +37,6 @@ def run(files: list[str], out: Path, exact: bool, sparsity: float | None, json: 
         }
         print_json(document(table=analysis.table.summary(), decomposition=figures))
         return
-    from .views import outputs as view
+    from .views import decompose as view
 
     view.show_split(analysis, split, split_paths(out))

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from click import IntRange, argument, option
 
+from .command import command
 from .diagnose import present
 from .options import with_json, with_report
-from .shell import command, print_json
+from .streams import print_json
 
 
 @command()
@@ -31,7 +32,7 @@ def run(name: str, out: Path, seed: int, json: bool, report: Path | None) -> Non
     from robpca.documents import document
     from robpca.io.write import protect, write_text
 
-    from .views import outputs as view
+    from .views import demo as view
 
     if name != "all" and name not in DEMOS:
         raise InputError(f"there is no demo {name!r}. Give one of {', '.join(DEMOS)}, or all.")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from click import option
 
+from .command import command
 from .options import (
     CLUSTER,
     FITTING,
@@ -18,7 +19,7 @@ from .options import (
     with_out,
     with_report,
 )
-from .shell import command, print_json
+from .streams import print_json
 
 if TYPE_CHECKING:
     from robpca import Diagnosis
@@ -65,6 +66,6 @@ def present(
     if json:
         print_json(diagnosis.to_dict())
         return
-    from .views import diagnosis as view
+    from .views import diagnose as view
 
     view.show(diagnosis, report, out, everything=everything)

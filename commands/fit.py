@@ -6,8 +6,9 @@ from typing import Any
 
 from click import Option, option
 
+from .command import command
 from .options import CLUSTER, FITTING, READING, TAGS, take, with_files, with_json
-from .shell import command, complain, print_json
+from .streams import complain, print_json
 
 ALARMS = (
     Option(["--alpha"], type=float, help="The share of healthy rows that may raise an alarm. Default 0.01."),
@@ -61,7 +62,7 @@ def run(files: list[str], output: Path, add_to: Path | None, json: bool, **optio
         described = describe(model) | {"method": analysis.settings.method, "gate": rehearsal}
         print_json(document(table=analysis.summary, model=described))
         return
-    from .views import outputs as view
+    from .views import fit as view
 
     view.show_model(analysis, model, rehearsal, output)
 
@@ -93,6 +94,6 @@ def _add(
     if json:
         print_json(document(table=table.summary(), model=describe(model)))
         return
-    from .views import outputs as view
+    from .views import fit as view
 
     view.show_added(table, model, output)

@@ -2,8 +2,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from .command import command
 from .options import CLUSTER, FITTING, READING, SEGMENTS, TAGS, with_files, with_json
-from .shell import command, print_json
+from .streams import print_json
 
 
 @command(TAGS, SEGMENTS, FITTING, READING, CLUSTER)
@@ -28,6 +29,6 @@ def run(files: list[str], json: bool, **options: Any) -> None:
         }
         print_json(document(table=analysis.summary, findings=findings, **sections))
         return
-    from .views import meaning as view
+    from .views import interpret as view
 
     view.show(analysis, findings)

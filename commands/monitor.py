@@ -8,8 +8,9 @@ from typing import Any, cast
 
 from click import echo, option
 
+from .command import command
 from .options import CLUSTER, READING, TAGS, with_files, with_json, with_model, with_out, with_report
-from .shell import before_output, command, print_json
+from .streams import before_output, print_json
 
 
 @command(TAGS, READING, CLUSTER)
@@ -71,6 +72,6 @@ def run(
     if json:
         print_json(result.to_dict())
         return
-    from .views import alarms as view
+    from .views import monitor as view
 
     view.show_monitoring(table, result, output, report, out)

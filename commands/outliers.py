@@ -5,8 +5,9 @@ from typing import Any
 
 from click import IntRange, option
 
+from .command import command
 from .options import CLUSTER, READING, SEED, TAGS, with_files, with_json
-from .shell import command, print_json
+from .streams import print_json
 
 
 @command(SEED, TAGS, READING, CLUSTER)

@@ -2,8 +2,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from .command import command
 from .options import CLUSTER, FITTING, READING, TAGS, TOLERANCE, with_files, with_json
-from .shell import command, print_json
+from .streams import print_json
 
 
 @command(TOLERANCE, FITTING, TAGS, READING, CLUSTER)

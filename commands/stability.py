@@ -2,8 +2,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from .command import command
 from .options import CLUSTER, FITTING, READING, STABILITY, TAGS, with_files, with_json
-from .shell import command, print_json
+from .streams import print_json
 
 
 @command(STABILITY, FITTING, TAGS, READING, CLUSTER)

@@ -5,8 +5,9 @@ from typing import Any
 
 from click import option
 
+from .command import command
 from .options import CLUSTER, READING, SEED, TAGS, with_files, with_json
-from .shell import command, print_json
+from .streams import print_json
 
 
 @command(TAGS, SEED, READING, CLUSTER)
@@ -29,6 +30,6 @@ def run(files: list[str], output: Path | None, json: bool, **options: Any) -> No
     if json:
         print_json(document(table=analysis.summary, tags=analysis.tags.to_dict("records")))
         return
-    from .views import outputs as view
+    from .views import tags as view
 
     view.show_tags(analysis, output)

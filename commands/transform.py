@@ -5,8 +5,9 @@ from typing import Any
 
 from click import option
 
+from .command import command
 from .options import CLUSTER, READING, with_files, with_json, with_model
-from .shell import command, print_json
+from .streams import print_json
 
 
 @command(READING, CLUSTER)
@@ -33,6 +34,6 @@ def run(files: list[str], model: Path, output: Path, reconstruct: bool, json: bo
     if json:
         print_json(document(table=table.summary(), model=describe(saved), output=str(output)))
         return
-    from .views import outputs as view
+    from .views import transform as view
 
     view.show_written(table, output)

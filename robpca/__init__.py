@@ -10,6 +10,7 @@ from robpca.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from robpca import datasets, plots
+    from robpca._diagnose import Diagnosis, diagnose
     from robpca.cleaning.clean import clean
     from robpca.diagnosis.analysis import Analysis, find_outliers
     from robpca.diagnosis.findings import Finding
@@ -25,13 +26,12 @@ if TYPE_CHECKING:
     from robpca.io.read import read_table
     from robpca.io.table import Table
     from robpca.models.pursuit import low_rank_plus_sparse
-    from robpca.result import Diagnosis, diagnose
 
 _HOMES = {
     "models.pursuit": ["low_rank_plus_sparse"],
     "cleaning.clean": ["clean"],
     "diagnosis.analysis": ["Analysis", "find_outliers"],
-    "result": ["Diagnosis", "diagnose"],
+    "_diagnose": ["Diagnosis", "diagnose"],
     "difference": ["Changes", "changes"],
     "errors": ["ConvergenceWarning", "InputError", "MajorityWarning"],
     "estimators.imputer": ["KNNImputer"],

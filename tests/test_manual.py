@@ -14,7 +14,7 @@ import pytest
 import robpca
 from commands.app import app
 from robpca import datasets
-from robpca.diagnosis.checks import FINDING_CODES
+from robpca.diagnosis.codes import FINDING_CODES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

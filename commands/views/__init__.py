@@ -1,1 +1,1 @@
-"""Terminal views. They format results, and compute nothing."""
+"""What each command prints, in a module of its name. `screen.py` lays it out."""

@@ -15,7 +15,7 @@ from robpca.diagnosis.findings import Finding, grouped
 from robpca.io.table import TableSummary
 from robpca.wording import count, printable
 
-from ..shell import before_output, take_replaced
+from ..streams import before_output, take_replaced
 
 WIDEST = 120  # characters; longer lines are hard to read
 USUAL_HEIGHT, LEAST_HEIGHT = 40, 24  # lines: of a screen that cannot be measured; of any

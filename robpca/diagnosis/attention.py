@@ -8,18 +8,16 @@ from statistics import median_low
 
 import numpy as np
 
-from robpca.diagnosis.findings import Finding, Shares, Span, row_name, spans_in
+from robpca.diagnosis.codes import FAULTS, GAPS, LOSSES
+from robpca.diagnosis.findings import Finding, Shares
+from robpca.diagnosis.places import Span, row_name, spans_in
 from robpca.diagnosis.subject import Subject
 from robpca.faults.events import Event, Faults
 from robpca.io.table import Table
 from robpca.numerics.spans import MOST_SPANS
 from robpca.wording import amount, count, percent
 
-FAULTS = ("stuck", "drift", "offset", "gain", "noise", "out_of_range", "empty_column")
-GAPS = ("sentinel", "non_numeric", "missing")
 NO_READINGS = "Find out why there was no reading: check the instrument, and its link to the historian."
-# Every sensor loses a reading now and then. It needs a visit if it loses as many as make a table an error.
-LOSSES = ("spikes", *GAPS)
 STANDS_OUT = 3  # times the loss of the middle column: dirt all over a table is no one instrument's
 
 
@@ -39,6 +37,7 @@ def needing_attention(
     table, fitted = subject.table, subject.fitted
     events = sorted(faults.events, key=lambda event: event.rows)
     longest = {(event.code, fitted.columns[event.column]): event for event in events}
+    # Every sensor loses a reading now and then. It needs a visit if its losses would be an error.
     least = {
         code: max(shares.error * table.rows, STANDS_OUT * _usual_loss(table, findings, code))
         for code in LOSSES

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.diagnosis.findings import Span, numbered, place
+from robpca.diagnosis.places import Span, numbered, place
 from robpca.faults.spikes import residuals_of
 from robpca.io.table import Table
 from robpca.numerics.arrays import Floats, Ints, spread_sample

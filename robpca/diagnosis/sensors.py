@@ -8,13 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from robpca.diagnosis.codes import OF_THE_TABLE
 from robpca.diagnosis.findings import Finding, verdict_of
 from robpca.diagnosis.subject import Subject
 from robpca.models.kinds import Kinds
 from robpca.models.tags import Tag
-
-# These name columns without saying that anything is wrong with their instruments.
-OF_THE_TABLE = ("outlying_rows", "modes", "dependent_columns", "correlated_columns", "poorly_explained")
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from robpca import pipeline
 from robpca.diagnosis.subject import LEAST_ROWS
-from robpca.estimators.base import FittedPCA, period_of, seconds_of
+from robpca.estimators.base import period_of, seconds_of
+from robpca.estimators.base_pca import BasePCA
 from robpca.estimators.frames import are_positions, index_of
 from robpca.execution.chunks import InMemory
 from robpca.models.baseline import Baseline
@@ -24,7 +25,7 @@ from robpca.monitoring.stream import readings_of
 from robpca.numerics.arrays import Bools, Floats, Ints
 
 
-class Monitor(FittedPCA):
+class Monitor(BasePCA):
     """Learn a baseline, which may itself be dirty, and raise alarms on rows that depart from it.
 
     Parameters

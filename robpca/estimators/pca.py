@@ -12,7 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from robpca import pipeline
 from robpca.errors import ConvergenceWarning, InputError, MajorityWarning
-from robpca.estimators.base import PCATransformer, by_rows, rows_of, seconds_of
+from robpca.estimators.base import seconds_of
+from robpca.estimators.base_pca import PCATransformer
+from robpca.estimators.chunks import by_rows, rows_of
 from robpca.estimators.frames import index_of, put_back
 from robpca.execution.chunks import Sample
 from robpca.execution.cluster import DaskRows

@@ -12,7 +12,8 @@ import pandas as pd
 from sklearn.base import clone
 
 from robpca.errors import InputError
-from robpca.estimators.base import PCATransformer, rows_of
+from robpca.estimators.base_pca import PCATransformer
+from robpca.estimators.chunks import rows_of
 from robpca.estimators.pca import RobustPCA
 from robpca.models.methods import GapFiller, donors_of
 from robpca.models.projection import Projection

@@ -9,7 +9,7 @@ from os import PathLike
 from typing import Any, Protocol, runtime_checkable
 
 from robpca.diagnosis.analysis import Analysis
-from robpca.diagnosis.checks import FINDING_CODES
+from robpca.diagnosis.codes import FINDING_CODES
 from robpca.diagnosis.findings import Finding, grouped
 from robpca.diagnosis.settings import Settings
 from robpca.errors import InputError

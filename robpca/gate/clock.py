@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from robpca.diagnosis.findings import place
+from robpca.diagnosis.places import place
 from robpca.durations import HOUR
 from robpca.execution.timeline import HOLE, absent_share
 from robpca.gate.outcome import Fault

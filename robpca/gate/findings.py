@@ -13,7 +13,8 @@ from robpca.diagnosis.checks.cells import spikes
 from robpca.diagnosis.checks.clock import time_gap, time_order
 from robpca.diagnosis.checks.gaps import censored, missing, non_numeric, sentinel
 from robpca.diagnosis.checks.rows import duplicate_rows
-from robpca.diagnosis.findings import Finding, Shares, numbered, place, ranked
+from robpca.diagnosis.findings import Finding, Shares, ranked
+from robpca.diagnosis.places import numbered, place
 from robpca.diagnosis.settings import Settings
 from robpca.diagnosis.subject import Subject
 from robpca.execution.chunks import Sample

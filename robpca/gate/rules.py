@@ -11,7 +11,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from robpca.diagnosis.checks import FINDING_CODES
+from robpca.diagnosis.codes import FINDING_CODES
 from robpca.diagnosis.findings import SEVERITIES, Finding, Shares
 from robpca.errors import InputError
 from robpca.io.columns.matching import Names

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from robpca.diagnosis.findings import place
+from robpca.diagnosis.places import place
 from robpca.faults.batch import Batch
 from robpca.faults.breaks import Break
 from robpca.gate.outcome import Fault, Trace

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from robpca.diagnosis.findings import spans_in
+from robpca.diagnosis.places import spans_in
 from robpca.errors import InputError
 from robpca.io.columns.matching import Names
 from robpca.io.table import Table

@@ -14,7 +14,7 @@ from matplotlib.patches import Patch
 
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.decomposition import Split, decompose
-from robpca.diagnosis.findings import row_name
+from robpca.diagnosis.places import row_name
 from robpca.io.table import Table
 from robpca.models.baseline import t2_and_q
 from robpca.numerics.arrays import Floats, Ints, spread_sample

@@ -15,7 +15,7 @@ from matplotlib.axis import Axis
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from robpca.diagnosis.findings import NamedRows
+from robpca.diagnosis.places import NamedRows
 from robpca.numerics.arrays import Floats, Ints
 from robpca.wording import amount, printable
 

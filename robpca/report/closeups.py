@@ -8,8 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from robpca.diagnosis.analysis import Analysis
-from robpca.diagnosis.attention import FAULTS
-from robpca.diagnosis.findings import Finding, row_name, spans_in
+from robpca.diagnosis.codes import FAULTS
+from robpca.diagnosis.findings import Finding
+from robpca.diagnosis.places import row_name, spans_in
 from robpca.faults.spikes import SUSTAINED_CELLS
 from robpca.models.kinds import wrapped
 from robpca.numerics.arrays import Bools, Floats, Ints, spread_sample

@@ -10,7 +10,8 @@ import numpy as np
 
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.attention import when
-from robpca.diagnosis.findings import Finding, Span, alike, span_name, spans_in
+from robpca.diagnosis.findings import Finding, alike
+from robpca.diagnosis.places import Span, span_name, spans_in
 from robpca.diagnosis.sections import Sections
 from robpca.diagnosis.sensors import Sensor
 from robpca.io.table import Table

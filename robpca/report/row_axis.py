@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from robpca.diagnosis.findings import row_name
+from robpca.diagnosis.places import row_name
 from robpca.io.table import Table
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.report.charts import Tick

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from robpca.diagnosis.findings import span_name
+from robpca.diagnosis.codes import WORDING
+from robpca.diagnosis.places import span_name
 from robpca.numerics.spans import MOST_SPANS
 from robpca.wording import amount, component_names, count, listing, percent
 
@@ -23,54 +24,6 @@ if TYPE_CHECKING:
     from robpca.io.table import Table
     from robpca.monitoring.report import Monitoring
 
-TITLES = {
-    "outlying_rows": "rows that do not belong",
-    "stuck": "a frozen sensor",
-    "drift": "a drifting sensor",
-    "offset": "a sensor that is off",
-    "gain": "a mis-scaled sensor",
-    "noise": "a noisy sensor",
-    "out_of_range": "readings outside their limits",
-    "empty_column": "an empty column",
-    "spikes": "bad readings",
-    "sentinel": "codes in place of readings",
-    "non_numeric": "words in place of readings",
-    "censored": "readings past a limit of measurement",
-    "missing": "missing readings",
-    "duplicate_rows": "repeated rows",
-    "time_order": "time stamps out of order",
-    "time_gap": "a hole in the record",
-    "distorted_components": "outliers that mislead standard PCA",
-    "dependent_columns": "a column computed from others",
-    "constant_column": "a column that never changes",
-    "modes": "several operating modes",
-    "trend": "a slow trend",
-    "pseudo_dominance": "a component made of one column",
-    "correlated_columns": "columns that are nearly one signal",
-    "unstable_loadings": "loadings that are not firm",
-    "poorly_explained": "columns that go their own way",
-}
-STATES = {  # of a column
-    "stuck": "dead",
-    "drift": "drifting",
-    "offset": "offset",
-    "gain": "mis-scaled",
-    "noise": "noisy",
-    "out_of_range": "out of range",
-    "empty_column": "no readings",
-    "censored": "past a limit",
-    "spikes": "spikes",
-    "sentinel": "fault codes",
-    "non_numeric": "words",
-    "missing": "gaps",
-    "constant_column": "constant",
-    "dependent_columns": "redundant",
-    "correlated_columns": "has twins",
-    "poorly_explained": "on its own",
-    "pseudo_dominance": "makes a component",
-}
-
-
 VERDICTS = {
     "ok": "Nothing is wrong with this table.",
     "warning": "The table is usable.",
@@ -79,11 +32,11 @@ VERDICTS = {
 
 
 def title(code: str) -> str:
-    return TITLES.get(code, code.replace("_", " "))
+    return WORDING[code].title
 
 
 def state(code: str) -> str:
-    return STATES.get(code, code.replace("_", " "))
+    return WORDING[code].state
 
 
 def period(table: Table, direction: int) -> str:

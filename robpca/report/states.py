@@ -8,7 +8,8 @@ from itertools import pairwise
 import numpy as np
 
 from robpca.diagnosis.analysis import Analysis
-from robpca.diagnosis.findings import SEVERITIES, spans_in
+from robpca.diagnosis.findings import SEVERITIES
+from robpca.diagnosis.places import spans_in
 from robpca.numerics.arrays import Bools, Floats
 from robpca.report.charts import Tick, bars, rules
 from robpca.report.row_axis import RowAxis

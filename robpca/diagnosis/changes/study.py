@@ -14,7 +14,7 @@ from robpca.diagnosis.changes.periods import Period, Readings
 from robpca.diagnosis.changes.ranking import Verdict, rank_columns
 from robpca.diagnosis.changes.signals import Signals
 from robpca.diagnosis.changes.turn import Turn, measure_turn
-from robpca.diagnosis.findings import Span, numbered, place
+from robpca.diagnosis.places import Span, numbered, place
 from robpca.diagnosis.settings import Settings
 from robpca.diagnosis.subject import LEAST_ROWS
 from robpca.diagnosis.tags import read_tags

@@ -1,4 +1,4 @@
-"""The checks. Each yields findings from the results it needs; a new one gets a code and a call below."""
+"""The checks. Each yields findings from the results that it needs, and has its code in `codes.py`."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import chain
 
 from robpca.diagnosis.checks import cells, clock, columns, components, gaps, rows, sensors
+from robpca.diagnosis.codes import FINDING_CODES
 from robpca.diagnosis.findings import Finding, ranked
 from robpca.diagnosis.modes import Mode
 from robpca.diagnosis.rank import Rank
@@ -16,35 +17,6 @@ from robpca.diagnosis.stability import Stability
 from robpca.diagnosis.subject import Subject
 from robpca.numerics.components import Components
 from robpca.pipeline import Results
-
-# Among findings of one severity, this is the order in which they are shown: causes before effects.
-FINDING_CODES = (
-    "outlying_rows",
-    "stuck",
-    "drift",
-    "offset",
-    "gain",
-    "noise",
-    "out_of_range",
-    "empty_column",
-    "spikes",
-    "sentinel",
-    "non_numeric",
-    "censored",
-    "missing",
-    "duplicate_rows",
-    "time_order",
-    "time_gap",
-    "distorted_components",
-    "dependent_columns",
-    "constant_column",
-    "modes",
-    "trend",
-    "pseudo_dominance",
-    "correlated_columns",
-    "unstable_loadings",
-    "poorly_explained",
-)
 
 
 def run_checks(

@@ -8,7 +8,8 @@ from itertools import islice
 
 import numpy as np
 
-from robpca.diagnosis.findings import Finding, Shares, numbered, place
+from robpca.diagnosis.findings import Finding, Shares
+from robpca.diagnosis.places import numbered, place
 from robpca.diagnosis.subject import Subject
 from robpca.faults.spikes import SUSTAINED_CELLS, excursions, residuals_of, spike_cells
 from robpca.models.judgement import DOUBTFUL, OUT_OF_RANGE

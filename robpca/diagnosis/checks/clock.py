@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from robpca.diagnosis.findings import Finding, numbered, place
+from robpca.diagnosis.findings import Finding
+from robpca.diagnosis.places import numbered, place
 from robpca.io.table import Table
 from robpca.numerics.spans import spans_of
 from robpca.wording import count

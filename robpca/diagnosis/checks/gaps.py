@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from robpca.diagnosis.findings import Finding, Shares, numbered, place
+from robpca.diagnosis.findings import Finding, Shares
+from robpca.diagnosis.places import numbered, place
 from robpca.diagnosis.subject import Subject
 from robpca.io.table import Table, Unread
 from robpca.numerics.arrays import Ints

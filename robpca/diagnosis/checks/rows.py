@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import special
 
-from robpca.diagnosis.findings import Finding, Shares, numbered, place
+from robpca.diagnosis.findings import Finding, Shares
 from robpca.diagnosis.modes import Mode
+from robpca.diagnosis.places import numbered, place
 from robpca.io.table import Table, TextColumn
 from robpca.numerics.arrays import Floats, Ints, quantiles, spread_sample, zero_gaps
 from robpca.numerics.spans import lengths, spans_of, within

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from robpca.diagnosis.findings import Finding, Shares, numbered, place
+from robpca.diagnosis.findings import Finding, Shares
+from robpca.diagnosis.places import numbered, place
 from robpca.diagnosis.subject import Subject
 from robpca.faults.events import Event, Faults
 from robpca.faults.instruments import by_cause, instruments_of, spans_of_events

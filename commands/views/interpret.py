@@ -10,7 +10,7 @@ from robpca import Analysis, Finding
 from robpca.report.sentences import label_remark
 from robpca.wording import amount, percent
 
-from .components import show_segments
+from .compare import show_segments
 from .screen import Screen
 
 MOST_LOADINGS, MOST_DISTANCES = 8, 6  # to fit one screen

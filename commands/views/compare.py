@@ -1,4 +1,4 @@
-"""Components side by side."""
+"""`compare`, and the tables of components and segments that other views share."""
 
 from __future__ import annotations
 

@@ -13,7 +13,7 @@ from robpca.diagnosis.findings import Finding, grouped
 from robpca.report.sentences import label_remark, rank_sentence, state
 from robpca.wording import listing
 
-from .components import components_table, show_segments
+from .compare import components_table, show_segments
 from .outliers import show_detectors
 from .screen import STYLES, Screen, text
 

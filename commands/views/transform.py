@@ -1,0 +1,15 @@
+"""`transform`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from robpca import Table
+
+from .screen import Screen
+
+
+def show_written(table: Table, path: Path) -> None:
+    screen = Screen()
+    screen.title(table.summary())
+    screen.footer(table.summary(), path)
