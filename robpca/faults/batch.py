@@ -120,15 +120,15 @@ class Batch:
         return typical / self.allowed(len(self.S), LEAST_RESIDUAL) * self.profile.related
 
     @cached_property
-    def blame(self) -> Floats:
-        """The column that explains the most has the largest studentised residual."""
+    def studentised(self) -> Floats:
+        """Each column's typical studentised residual. The largest is of the column that explains most."""
         return zero_gaps(quantiles(np.abs(self.residual), 0.5)) * np.sqrt(self.profile.joint.diagonal)
 
     @cached_property
     def steadiness(self) -> Floats:
         """Each column's typical residual over its scatter: in the baseline or here, whichever is more."""
         level, swing = median_and_spread(self.residual)
-        return np.minimum(self.blame, np.abs(level) / swing)
+        return np.minimum(self.studentised, np.abs(level) / swing)
 
     @property
     def judged(self) -> Bools:

@@ -15,39 +15,43 @@ from robpca.faults.batch import Batch
 from robpca.faults.holds import Holds
 from robpca.faults.mix_ups import MOSTLY, STRANGE, has_slipped, partner_of
 from robpca.faults.stuck import HABIT_RUNS, REST_MARGIN, SAME_LEVEL, SAME_VALUE, is_dead
-from robpca.models.profile import (
-    FORMS,
-    SHORTEST,
-    Profile,
-    stretches_of,
-)
-from robpca.numerics.arrays import Bools, Ints, quantiles, varies, zero_gaps
+from robpca.models.profile import FORMS, SHORTEST, Profile, stretches_of
+from robpca.numerics.arrays import SQUARE_SAFE, Bools, Floats, Ints, extremes, quantiles, varies, zero_gaps
 from robpca.numerics.gaussian import FARTHEST
 from robpca.numerics.moments import RunningSums
 from robpca.numerics.runs import LEAST_RUN
 
-LEAST_HOLD, LONG_HOLD = (0.05, 0.25, 0.1), 0.4  # shares of the batch: for each form; that is long
+# Shares of the batch that a hold must fill. A healthy column flickers or runs straight more often than it
+# repeats one value, so those need longer.
+LEAST_HOLD = {"frozen": 0.05, "flicker": 0.25, "line": 0.1}
+LONG_HOLD = 0.4  # from here on, only a rest at the same level excuses it
 PLAINLY, LEAST_PLAIN_HOLD = 10, 0.02  # times as long as a dead sensor's hold; the share that then suffices
 
 STILL, RESTLESS = 4.0, 4.0  # times less and more than the column ever moved
-ROUGH, ROUGHER = 0.85, 1.4  # the least roughness of a shuffled column; times its greatest in the baseline
+# Readings in random order have a roughness of 1.1, and a column with under half of that is smooth.
+SHUFFLED, SMOOTH = 0.85, 0.42
+ROUGHER = 1.4  # times a column's greatest roughness in the baseline
 
 # In widths of the baseline's range, outside it.
 OUT, FAR = 0.05, 1.5  # worth a look; a fault in itself
 PLAINLY_OUT = 0.5  # enough to tell which of two columns is off
 MIRRORED = 0.6  # a fault for a column that has also changed its sign in every row
 MIRRORED_DEVIATIONS = 6.0  # the same, from the mean, where a few peaks have made the range wide
-SUSPECT = 0.5  # share of its limit from which a residual is worth a look
+
+SUSPECT_EXCESS = 0.5  # share of its limit from which a residual is worth a look
+SUSPECT_RESIDUAL = 3.0  # studentised: worth a look even in a column that is loosely related
 STEADY = 8.0  # times its scatter, in the baseline and in the batch, for a residual to be an offset
-SUSPECT_BLAME = 3.0  # a studentised residual that is worth a look, even in a column that is loosely related
+CLOSELY = 10.0  # the precision of a column of which the others explain nine tenths
 LEAST_OTHERS = 5  # columns: fewer could agree by chance once two are left out
-RIVAL = 0.9  # share of the blame at which the data cannot tell two columns apart
+RIVAL = 0.9  # share of the largest studentised residual at which the data cannot tell two columns apart
 MOST_BREAKS, MOST_SUSPECTS = 20, 3  # each costs a pass over the rows
 
 # Between these a column moves as ever: times the predicted movement, or times its least and greatest step.
 USUAL_GAIN, USUAL_STEP = (1 / 3, 1.5), (1 / 1.5, 1.2)
 SAME_SIZE = (0.7, 1.4)  # a ratio of levels that is no change of units
 SAME_STORY = 30.0  # times by which the ratios of the levels and of the spreads may differ
+FOLLOWS = 0.8  # the correlation with its prediction from which a column plainly still follows the others
+SWINGS = 2.0  # its own deviations: a column that is off by less has a wrong spread more than a wrong level
 
 PARTS = 8  # of a batch, for a fault that lasts only a while
 PART_RESIDUAL = 1.0  # deviations beyond its wander: there are many parts, so it takes more to be sure
@@ -58,7 +62,7 @@ FAR_RESIDUAL = 2.0  # deviations that suffice in a part that is twice as far out
 class Break:
     """Rows count from 0, and both ends are included."""
 
-    form: str  # one of FORMS, "still", "noisy", "shuffled", "offset", "factor", "gain" or "swapped"
+    form: str  # one of FORMS, "still", "noisy", "shuffled", "offset", "astray", "factor", "gain", "swapped"
     columns: tuple[int, ...]
     first: int
     last: int
@@ -95,7 +99,7 @@ def _dead_columns(holds: Holds, profile: Profile, rows: int) -> Iterator[Break]:
     found: dict[int, Break] = {}
     for form, runs in enumerate(holds.forms):
         plain = is_dead(runs.count // PLAINLY, profile.mean_run[runs.column])
-        runs = runs.where(runs.count >= rows * np.where(plain, LEAST_PLAIN_HOLD, LEAST_HOLD[form]))
+        runs = runs.where(runs.count >= rows * np.where(plain, LEAST_PLAIN_HOLD, LEAST_HOLD[FORMS[form]]))
         for j, first, last, count, value in zip(
             *(part.tolist() for part in vars(runs).values()), strict=True
         ):
@@ -141,69 +145,74 @@ def _other_breaks(batch: Batch) -> Iterator[Break]:
 
 
 def _odd_movement(batch: Batch) -> Iterator[Break]:
-    profile, last = batch.profile, len(batch.S) - 1
+    """Columns that are too still, shuffled or noisy."""
     if len(batch.S) < SHORTEST:
         return
-    at, (step,), (spread,), (rough,) = (
-        profile.at(len(batch.S)),
-        batch.whole.step,
-        batch.whole.spread,
-        batch.whole.roughness,
-    )
+    profile, last, at = batch.profile, len(batch.S) - 1, batch.profile.at(len(batch.S))
+    step, spread, roughness = batch.whole.step[0], batch.whole.spread[0], batch.whole.roughness[0]
     (least, most), moving = profile.steps[:, at], profile.kinds.are("continuous", "angle")
     with np.errstate(divide="ignore", invalid="ignore"):
         lively, still = step / most, np.fmin(step / least, spread / profile.least_spread[at])
-    storm = (
-        max(float(quantiles(np.where(moving, lively, np.nan)[:, None], 0.5)[0]), 1) if moving.sum() > 2 else 1
-    )
-    rougher = rough > ROUGHER * profile.roughness[at]  # a storm is lively, but as smooth as ever
-    shuffled = rougher & (rough > ROUGH)
-    level = quantiles(batch.S, 0.5)
-    at_end = np.abs(profile.ends - level).min(axis=0) <= SAME_LEVEL * profile.scale
-    drawn = (still > 0) & (len(batch.S) < REST_MARGIN * profile.compressed_rows)
-    may_rest = drawn | (at_end & (still > 0)) | (REST_MARGIN * profile.longest_rest(level) > len(batch.S))
-    for j in np.flatnonzero(moving | (shuffled & profile.kinds.are("state", "burst"))).tolist():
-        if moving[j] and still[j] < 1 / STILL and not may_rest[j]:
+    # A storm makes most columns lively, and leaves them as smooth as ever.
+    storm = max(float(quantiles(lively[moving, None], 0.5)[0]), 1) if moving.sum() > 2 else 1
+    rougher = roughness > ROUGHER * profile.roughness[at]
+    limit = np.select([rougher | np.isnan(roughness), roughness > SMOOTH], [RESTLESS, 2 * RESTLESS], np.inf)
+    shuffled = rougher & (roughness > SHUFFLED) & (moving | profile.kinds.are("state", "burst"))
+    stilled = moving & (still < 1 / STILL) & ~_may_rest(batch, still > 0)
+    for j in np.flatnonzero(stilled | shuffled | (moving & (lively > storm * limit))).tolist():
+        if stilled[j]:
             yield Break("still", (j,), 0, last, still[j])
-        elif shuffled[j]:
-            yield Break("shuffled", (j,), 0, last)
-        elif lively[j] > storm * (RESTLESS if rougher[j] or np.isnan(rough[j]) else 2 * RESTLESS):
-            yield Break("noisy", (j,), 0, last, lively[j])
+        else:
+            yield (
+                Break("shuffled", (j,), 0, last) if shuffled[j] else Break("noisy", (j,), 0, last, lively[j])
+            )
+
+
+def _may_rest(batch: Batch, alive: Bools) -> Bools:
+    """Columns that rested about so long at this level, or are `alive` at an end or on a drawn line."""
+    profile, level, rows = batch.profile, quantiles(batch.S, 0.5), len(batch.S)
+    at_end = np.abs(profile.ends - level).min(axis=0) <= SAME_LEVEL * profile.scale
+    on_a_line = rows < REST_MARGIN * profile.compressed_rows
+    return (alive & (at_end | on_a_line)) | (rows < REST_MARGIN * profile.longest_rest(level))
 
 
 def _out_of_place(batch: Batch) -> list[Break]:
     """The column, or the pair, whose level is most clearly wrong."""
     outside, last = zero_gaps(quantiles(batch.outside, 0.5)), len(batch.S) - 1
-    # Columns that left their range together have moved with the plant.
-    alone = (
-        zero_gaps(quantiles(np.abs(batch.residual), 0.75))
-        > zero_gaps(quantiles(np.abs(batch.Z), 0.75)).clip(max=FARTHEST / 10) / MOSTLY
-    )
-    peak = batch.profile.kinds.are("burst") & (quantiles(batch.S, 0.5) > batch.profile.ends[1])
-    remote = (outside > MIRRORED) | (
-        (outside > OUT) & (np.abs(quantiles(batch.Z, 0.5)) > MIRRORED_DEVIATIONS)
-    )
-    far = ((outside > FAR) | (remote & _mirrored(batch))) & alone & ~peak
-    blame = batch.blame
-    doubtful = (batch.excess > SUSPECT) | ((outside > OUT) & batch.profile.related) | (blame > SUSPECT_BLAME)
-    suspects = np.lexsort((-blame, -outside * far))
-    suspects = suspects[(far | doubtful)[suspects]].tolist()
-    for j in suspects[:MOST_SUSPECTS]:
+    far, residual = _far_out(batch, outside), batch.studentised
+    doubtful = (batch.excess > SUSPECT_EXCESS) | (residual > SUSPECT_RESIDUAL)
+    doubtful |= (outside > OUT) & batch.profile.related
+    suspects = np.lexsort((-residual, -outside * far))
+    for j in suspects[(far | doubtful)[suspects]][:MOST_SUSPECTS].tolist():
         if (partner := partner_of(batch, j)) is not None:
             return [Break("swapped", (j, partner), 0, last)]
-        if (plain := far[j] or _stands_out(batch, j)) or (outside[j] > OUT and has_slipped(batch, j)):
-            found = _sized(batch, j)
-            if found.form == "offset" and not (plain or _mirrored(batch)[j]):
-                continue  # a decimal point that slips changes the steps too
-            # Readings in another order are far from what is expected too, but keep to their range.
-            shuffled = Break("shuffled", (j,), 0, last)
-            if found.form == "offset" and outside[j] < 0 and shuffled in _odd_movement(batch):
-                return [shuffled]
-            rivals = np.flatnonzero(
-                (blame > RIVAL * blame[j]) & (found.form == "offset" and outside[j] < PLAINLY_OUT)
-            )
-            return [replace(found, columns=(j, *(i for i in rivals[:MOST_SUSPECTS].tolist() if i != j)))]
+        plain = far[j] or _stands_out(batch, j)
+        if not (plain or (outside[j] > OUT and has_slipped(batch, j))):
+            continue
+        found = _sized(batch.without(np.setdiff1d(np.flatnonzero(far), j).tolist()), j)
+        if found.form in ("factor", "gain"):
+            return [found]
+        if not (plain or _mirrored(batch)[j]):
+            continue  # a decimal point that slips changes the steps too
+        # Readings in another order are far from what is expected too, but keep to their range.
+        if outside[j] < 0 and (shuffled := Break("shuffled", (j,), 0, last)) in _odd_movement(batch):
+            return [shuffled]
+        rivals = np.flatnonzero((residual > RIVAL * residual[j]) & (outside[j] < PLAINLY_OUT))
+        return [replace(found, columns=(j, *(i for i in rivals[:MOST_SUSPECTS].tolist() if i != j)))]
     return []
+
+
+def _far_out(batch: Batch, outside: Floats) -> Bools:
+    """The columns whose range alone tells against them. `outside` is how far past it they typically are."""
+    profile, kinds = batch.profile, batch.profile.kinds
+    # A column that wandered all through the baseline has not shown its range yet.
+    far = outside > FAR + zero_gaps(profile.wander[-1]) * ~kinds.are("angle")
+    remote = (outside > OUT) & (np.abs(quantiles(batch.Z, 0.5)) > MIRRORED_DEVIATIONS)
+    far |= (remote | (outside > MIRRORED)) & _mirrored(batch)
+    # Columns that left their range together have moved with the plant, and so predict each other.
+    residual, size = (zero_gaps(quantiles(np.abs(own), 0.75)) for own in (batch.residual, batch.Z))
+    alone = residual > size.clip(max=FARTHEST / 10) / MOSTLY
+    return far & alone & ~(kinds.are("burst") & (quantiles(batch.S, 0.5) > profile.ends[1]))
 
 
 def _mirrored(batch: Batch) -> Bools:
@@ -211,13 +220,19 @@ def _mirrored(batch: Batch) -> Bools:
     (low, high), (least, middle, most) = batch.profile.ends, quantiles(-batch.S, [0, 0.5, 1])
     margin = SAME_LEVEL * batch.profile.scale
     one_sided = ((low > -margin) & (least > -margin)) | ((high < margin) & (most < margin))
-    return one_sided & (low < middle) & (middle < high)
+    return one_sided & (low < middle) & (middle < high) & ~batch.profile.kinds.are("state")
 
 
 def _stands_out(batch: Batch, j: int) -> bool:
-    """Where a plant has changed, residuals swing with it. A single large and steady one is a sensor's."""
-    steady = batch.steadiness[j] > STEADY > batch.without([j]).steadiness.max()
-    return bool(batch.excess[j] > (1 if steady else _strangeness(batch, j)))
+    """Where a plant has changed, residuals swing with it. A single large and steady one is a sensor's,
+    if its relation is close and is not stretched past the range in which it was learnt.
+    """
+    if batch.excess[j] <= 1:
+        return False
+    (low, high), close = batch.profile.ends[:, j], batch.profile.joint.diagonal[j] > CLOSELY
+    trusted = close and low <= np.median(batch.expected(j)[~np.isnan(batch.S[:, j])]) <= high
+    steady = trusted and batch.steadiness[j] > STEADY > batch.without([j]).steadiness.max()
+    return bool(steady or batch.excess[j] > _strangeness(batch, j))
 
 
 def _strangeness(batch: Batch, j: int) -> float:
@@ -231,30 +246,34 @@ def _strangeness(batch: Batch, j: int) -> float:
         return np.inf
     strange = STRANGE * float(np.quantile(rest.excess[others], 0.75))
     if strange > 1 and others.sum() > LEAST_OTHERS:
-        rest = rest.without([int(rest.blame.argmax())])
+        rest = rest.without([int(rest.studentised.argmax())])
         strange = min(strange, 2 * STRANGE * rest.excess[rest.judged].max())
     return max(strange, 1.0)
 
 
 def _sized(batch: Batch, j: int) -> Break:
+    """An offset, unless the column's movement bears out a factor or a gain, or it is off to both sides."""
     profile, observed, last = batch.profile, ~np.isnan(batch.S[:, j]), len(batch.S) - 1
-    actual, expected = batch.S[observed, j].clip(-1e150, 1e150), batch.expected(j)[observed]
-    level, usual = float(np.median(actual)), float(np.median(expected))
+    actual, expected = batch.S[observed, j].clip(-SQUARE_SAFE, SQUARE_SAFE), batch.expected(j)[observed]
+    level, usual, error = (float(np.median(own)) for own in (actual, expected, actual - expected))
     step, (least, most) = batch.whole.step[0, j], profile.steps[:, profile.at(len(batch.S)), j]
     gain = float(actual.std() / np.sqrt(expected.var() + profile.scale[j] ** 2 / profile.joint.diagonal[j]))
-    moves_as_ever = (
-        USUAL_GAIN[0] < gain < USUAL_GAIN[1] or least * USUAL_STEP[0] < step < most * USUAL_STEP[1]
-    )
-    if moves_as_ever and abs(level + usual) < abs(usual) / 2:
+    livelier = gain > USUAL_GAIN[1] and not step < most * USUAL_STEP[1]
+    calmer = gain < USUAL_GAIN[0] and not step > least * USUAL_STEP[0] and varies(*extremes(actual))
+    covariance = np.mean((actual - actual.mean()) * (expected - expected.mean()))
+    follows = covariance > FOLLOWS * actual.std() * expected.std()
+    if not (livelier or calmer) and abs(level + usual) < abs(usual) / 2 and not follows:
         return Break("factor", (j,), 0, last, -1)
-    if moves_as_ever or not varies(actual.min(), actual.max()):
-        return Break("offset", (j,), 0, last, float(np.median(actual - expected)))
     # Where the levels tell the same story as the spreads, they tell it more precisely.
     ratio = level / usual if usual else 1.0
-    agree = gain / SAME_STORY < abs(ratio) < gain * SAME_STORY and (abs(ratio) - 1) * (gain - 1) > 0
+    agree = gain / SAME_STORY < ratio < gain * SAME_STORY and (livelier if ratio > 1 else calmer)
     if agree and not SAME_SIZE[0] < ratio < SAME_SIZE[1]:
         return Break("factor", (j,), 0, last, ratio)
-    return Break("gain", (j,), 0, last, gain)
+    if (livelier or calmer) and (follows or abs(error) < SWINGS * actual.std()):
+        return Break("gain", (j,), 0, last, gain)
+    if abs(error) < (size := float(np.median(np.abs(actual - expected)))) / 2:
+        return Break("astray", (j,), 0, last, size)
+    return Break("offset", (j,), 0, last, error)
 
 
 def _off_for_a_while(batch: Batch) -> list[Break]:
@@ -275,7 +294,7 @@ def _off_for_a_while(batch: Batch) -> list[Break]:
     stretch = int(excess.max(axis=1).argmax())
     rows = slice(first[stretch], first[stretch] + length)
     part = replace(batch, S=batch.S[rows], follows=batch.follows[rows])
-    j = int(part.blame.argmax())
+    j = int(part.studentised.argmax())
     if excess[stretch, j] <= _strangeness(part, j):
         return []
     size = float(quantiles(part.residual, 0.5)[j])

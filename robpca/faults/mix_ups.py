@@ -22,7 +22,7 @@ PAIR_STEP = 2.0  # times beyond the steps of the baseline, that a column may mov
 def partner_of(batch: Batch, j: int, dead: bool = False) -> int | None:
     """The column with which this one has changed places. One that looks `dead` has that of a loose one."""
     some = batch.thinned
-    order, strange = np.argsort(-batch.blame)[:MOST_PARTNERS], some.distance - some.S.shape[1]
+    order, strange = np.argsort(-batch.studentised)[:MOST_PARTNERS], some.distance - some.S.shape[1]
     least = -np.inf if dead else max(EXPLAINED * strange, PAIR_DISTANCE)  # loose columns add little distance
     for i in order[~(batch.profile.related[order] & dead)].tolist():
         mended = some.exchanged(i, j)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 
@@ -29,14 +29,14 @@ from robpca.models.scan import Verdicts
 from robpca.models.tags import Tag, limits_of
 from robpca.monitoring.episodes import episodes_of
 from robpca.monitoring.stream import readings_of
-from robpca.numerics.spans import spans_of
+from robpca.numerics.spans import lengths, spans_of
 from robpca.pipeline import Job, Results
 from robpca.survey import CensusTaker, Surveyor
 from robpca.wording import count, listing, percent
 
 OF_THE_FILE = ("duplicate_rows", "time_order", "time_gap", "out_of_range", "censored")  # which need no model
 GAPS = ("missing", "sentinel", "non_numeric")
-SPIKE_ROWS = 3  # on average
+SPIKE_ROWS = 3  # on average: longer runs of bad cells may be the process
 TIMES_THE_GAPS, MORE_GAPS = 1.5, 0.05  # a column may have so many times the baseline's gaps, and more
 
 
@@ -106,10 +106,14 @@ def _of_the_file(audit: Audit, table: Table, results: Results, shares: Shares) -
 
 
 def _spikes(table: Table, results: Results, shares: Shares) -> Iterator[Finding]:
-    for own in spikes(Subject(table, np.ones(len(table.columns), bool), table, {}), results, shares):
-        # Cells at a new operating point look bad too, unless time shows them to stand alone.
-        certain = results.model.in_order and SPIKE_ROWS * len(own.rows) >= own.count
-        yield replace(own, rows=table.renumbered(own.rows), severity=own.severity if certain else "warning")
+    """Cells at a new operating point look bad too. Only those that stand alone in time can make an error."""
+    found = list(spikes(Subject(table, np.ones(len(table.columns), bool), table, {}), results, shares))
+    lone = [results.model.in_order and lengths(np.array(own.rows)).mean() <= SPIKE_ROWS for own in found]
+    share = sum(own.count for own in compress(found, lone)) / (table.rows * len(table.columns))
+    for own, alone in zip(found, lone, strict=True):
+        fails = alone and shares.severity(share, own.count / table.rows) == "error"
+        severity = "warning" if own.severity == "error" and not fails else own.severity
+        yield replace(own, rows=table.renumbered(own.rows), severity=severity)
 
 
 def _graded(findings: Iterable[Finding], audit: Audit, table: Table) -> Iterator[Finding]:

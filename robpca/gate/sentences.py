@@ -16,6 +16,7 @@ THROUGHOUT = 0.9  # share of the rows from which a fault needs no place
 _HOLDS = {"frozen": "stays at", "flicker": "only flickers around", "line": "runs straight from"}
 _CODES = dict.fromkeys((*_HOLDS, "still"), "frozen") | {
     "offset": "shifted",
+    "astray": "shifted",
     "factor": "rescaled",
     "gain": "rescaled",
 }
@@ -41,15 +42,18 @@ def _message(found: Break, table: Table, name: str) -> str:
         first = np.array([found.first])
         start = f"row {table.numbers(first)[0]}" + f" ({table.row_names(first)[0]})" * bool(table.clock)
         return f"{name} {_HOLDS[found.form]} {size:.10g} for {count(rows, 'row')} from {start}"
-    if found.form == "offset":
-        error = amount(size, table.units[found.columns[0]], signed=True)
+    if found.form in ("offset", "astray"):
+        error = amount(size, table.units[found.columns[0]], signed=found.form == "offset")
+        error += " from" if found.form == "offset" else " to either side of"
         where = f" in {place(table, np.array([[found.first, found.last]]))}" * (
             rows < THROUGHOUT * table.rows
         )
         rivals = f", unless it is {listing(others).replace(' and ', ' or ')} that is off" * bool(others)
-        return f"{name} is {error} from what the baseline predicts{where}{rivals}"
+        return f"{name} is {error} what the baseline predicts{where}{rivals}"
     if found.form == "factor" and size == -1:
-        return f"{name} has the opposite sign to the baseline's"
+        return f"{name} has the opposite sign to what the baseline predicts"
+    if found.form == "still" and size == 0:
+        return f"{name} does not move, and in the baseline never stood still for so long"
     return {
         "still": f"{name} moves {amount(size)} times as much as at its stillest in the baseline",
         "noisy": f"{name} jumps {amount(size)} times as much from row to row as it ever did in the baseline",

@@ -252,6 +252,12 @@ SEASONS = {
         steady(ROWS, noise=0.003, memory=0.999) + np.outer(LAST * np.sin(ROW / 2), 1.5 * COMMON)
     ),
     "a far operating point": lambda: plant() + np.outer(LAST, 25 * COMMON),
+    "a pump that starts smoothly": lambda: plant().assign(
+        flow=np.sin(ROW / 900) + 0.5 * LAST * np.sin(ROW / 9)
+    ),
+    "a state that takes a level across zero": lambda: plant().assign(
+        SP=np.where(LAST, 0.9, np.where(ROW // 300 % 2, -1.0, -0.1))
+    ),
     "a brief hold": lambda: plant().assign(
         T3=lambda f: f.T3.mask(ROW // 40 == 75, f.T3.iloc[3000] + 0.001 * (ROW % 2))
     ),
@@ -471,3 +477,24 @@ def test_among_many_columns_that_are_off_no_two_pass_for_swapped(tmp_path):
     frame = steady(ROWS, 24, memory=0.9, noise=0.15)
     offsets = 3 * np.random.default_rng(58).normal(size=24) * (np.random.default_rng(157).random(24) < 0.5)
     assert "swapped" not in failures(robpca.check(frame[-NIGHT:] + offsets, model=fitted(frame, tmp_path)))
+
+
+def test_a_column_that_moved_and_swings_more_is_not_said_to_be_in_other_units(tmp_path):
+    frame = plant().assign(flow=-0.65 + 0.02 * alone(3, 0.99))
+    night = frame[-NIGHT:].assign(flow=2.4 + 0.2 * alone(4, 0.99)[-NIGHT:])
+    (fault,) = robpca.check(night, model=fitted(frame, tmp_path)).faults
+    assert (fault.code, float(fault.message.split()[2])) == ("shifted", pytest.approx(3, abs=0.3))
+
+
+def test_a_column_that_is_off_to_both_sides_is_not_said_to_be_off_by_its_median(tmp_path):
+    frame = plant().assign(A=(own := np.sin(ROW / 11.46)) + 0.02 * noise(2), B=own + 0.02 * noise(3), C=own)
+    (fault,) = robpca.check(frame[-NIGHT:].assign(A=lambda f: -f.A), model=fitted(frame, tmp_path)).faults
+    assert (fault.columns[0], "to either side of what" in fault.message) == ("A", True)
+
+
+def test_a_temperature_that_walks_on_passes_and_makes_no_error_of_a_lone_spike(public_data, tmp_path):
+    frame = pd.read_parquet(public_data / "field/pump.parquet").query("sound").drop(columns="sound")
+    half = len(frame) // 2
+    Monitor().fit(frame[half:]).save(tmp_path / "m")
+    result = robpca.check(frame.iloc[np.array_split(np.arange(half), 12)[1]], model=tmp_path / "m")
+    assert (failures(result), "spikes" in {finding.code for finding in result.findings}) == ({}, True)
