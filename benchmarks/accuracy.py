@@ -115,8 +115,8 @@ def alarms(data):
 
 
 def gate():
-    from robpca.monitoring.fitting import fit_saved
-    from robpca.monitoring.learning import reference_of
+    from robpca.monitoring.baseline_fit import reference_of
+    from robpca.monitoring.saved_fit import fit_saved
 
     failed = blamed = 0
     for seed in range(10):

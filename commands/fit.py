@@ -39,10 +39,10 @@ def run(files: list[str], output: Path, add_to: Path | None, json: bool, **optio
     from robpca.documents import document
     from robpca.gate.rehearsal import rehearse
     from robpca.models.saved import describe
+    from robpca.models.saved_tables import recipe_of
     from robpca.models.storage import save_model
-    from robpca.models.tables import recipe_of
-    from robpca.monitoring.fitting import fit_saved
-    from robpca.monitoring.learning import check_options, reference_of
+    from robpca.monitoring.baseline_fit import check_options, reference_of
+    from robpca.monitoring.saved_fit import fit_saved
 
     if add_to is not None:
         _add(files, add_to, output, json, **options)
@@ -79,9 +79,9 @@ def _add(
     from robpca import InputError
     from robpca.documents import document
     from robpca.models.saved import describe
+    from robpca.models.saved_tables import read_for
     from robpca.models.storage import load_model, save_model
-    from robpca.models.tables import read_for
-    from robpca.monitoring.fitting import with_table, with_tags
+    from robpca.monitoring.saved_fit import with_table, with_tags
 
     if reading.keys() - {option.name for option in READING}:
         raise InputError(

@@ -38,11 +38,11 @@ def run(
     from robpca import InputError
     from robpca.io.options import ReadOptions
     from robpca.io.write import protect, write_frames, write_text
+    from robpca.models.saved_tables import options_for, read_for
     from robpca.models.storage import load_model
-    from robpca.models.tables import options_for, read_for
-    from robpca.monitoring.fitting import with_tags
     from robpca.monitoring.live import follow
-    from robpca.monitoring.report import monitor_table
+    from robpca.monitoring.result import monitor_table
+    from robpca.monitoring.saved_fit import with_tags
 
     protect(files, output, tables=True)
     saved = with_tags(load_model(model), options.pop("tags", None))

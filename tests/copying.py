@@ -6,8 +6,8 @@ from python_calamine import CalamineWorkbook
 
 from robpca import read_table
 from robpca.cleaning.copies.original import Changes, Original
+from robpca.cleaning.copies.rewrite import rewrite
 from robpca.cleaning.placing import Placing
-from robpca.cleaning.rewrite import rewrite
 from robpca.io.options import ReadOptions
 from robpca.io.write import atomic
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from robpca import Table
-from robpca.monitoring.report import Monitoring
+from robpca.monitoring.result import Monitoring
 from robpca.report.sentences import alarms_sentence
 from robpca.wording import listing
 

@@ -17,10 +17,10 @@ import pyarrow as pa
 
 from robpca import pipeline
 from robpca.cleaning.copies.original import Changes, Original, Overlay
+from robpca.cleaning.copies.rewrite import Copy, rehearse, rewrite
 from robpca.cleaning.flags import beside_names, flag_frame, flag_overlays, flag_tables
 from robpca.cleaning.placing import Placing, only
 from robpca.cleaning.plan import REASONS, Plan, included, plan_changes
-from robpca.cleaning.rewrite import Copy, rehearse, rewrite
 from robpca.cleaning.values import FILLS, NewValues, new_values
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.settings import Settings

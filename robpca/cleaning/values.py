@@ -9,9 +9,9 @@ import numpy as np
 from robpca.cleaning.plan import Plan
 from robpca.diagnosis.analysis import Analysis
 from robpca.filling.filler import METHODS
-from robpca.filling.table import Cells, Filling
+from robpca.filling.tiles import Cells, Filling
 from robpca.filling.trial import Trial
-from robpca.models.relations import rounding_noise
+from robpca.models.balances import rounding_noise
 from robpca.numerics.arrays import Floats, Ints
 from robpca.pipeline import Results
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from robpca.diagnosis.relations import Relation, correlated_groups, spell
 from robpca.diagnosis.subject import Subject
-from robpca.models.relations import MOST_RELATED_COLUMNS, find_balances
+from robpca.models.balances import MOST_RELATED_COLUMNS, find_balances
 from robpca.numerics.components import scaled_root
 from robpca.numerics.scatter import compress
 from robpca.pipeline import Results

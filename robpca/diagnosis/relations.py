@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robpca.execution.runtime import thread_map
-from robpca.models.relations import LOOSEST, Balance
+from robpca.models.balances import LOOSEST, Balance
 from robpca.numerics.arrays import Floats, Ints, blocks, norms
 from robpca.wording import amount
 

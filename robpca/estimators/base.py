@@ -28,7 +28,7 @@ from robpca.io.rows.preprocess import preprocess
 from robpca.io.table import Table
 from robpca.models.period import Period
 from robpca.models.saved import Recipe
-from robpca.models.tables import recipe_of
+from robpca.models.saved_tables import recipe_of
 from robpca.numerics.arrays import Floats
 
 

@@ -18,10 +18,10 @@ from robpca.execution.chunks import InMemory
 from robpca.models.baseline import Baseline
 from robpca.models.period import Period
 from robpca.models.saved import Saved, baseline_of, watched_constants
-from robpca.monitoring.fitting import with_constants, with_period
-from robpca.monitoring.learning import check_options, learn_baseline, reference_of
-from robpca.monitoring.report import Alarm, Monitoring, monitor_rows
-from robpca.monitoring.stream import readings_of
+from robpca.monitoring.baseline_fit import check_options, learn_baseline, reference_of
+from robpca.monitoring.result import Alarm, Monitoring, monitor_rows
+from robpca.monitoring.saved_fit import with_constants, with_period
+from robpca.monitoring.stream import statistics_of
 from robpca.numerics.arrays import Bools, Floats, Ints
 
 
@@ -146,7 +146,7 @@ class Monitor(BasePCA):
 
     def alarms(self, X: Any) -> Bools:
         """One bool a row. A row with no value raises none, and has NaN in `statistics`."""
-        return readings_of(*self._watched(X)).alarm
+        return statistics_of(*self._watched(X)).alarm
 
     def _watched(self, X: Any) -> tuple[InMemory, Saved, Ints]:
         """The live columns and then the constants; the model; and the constants' positions."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from robpca.execution.chunks import Chunked, merge
 from robpca.execution.timeline import Timeline
-from robpca.filling.table import Cells, Filling
+from robpca.filling.tiles import Cells, Filling
 from robpca.models.normal import Normal
 from robpca.models.projection import Projection
 from robpca.models.scan import judge_chunk

@@ -9,19 +9,19 @@ import numpy as np
 
 from robpca.execution.chunks import Masked
 from robpca.execution.timeline import Timeline
-from robpca.faults.batch import Batch
-from robpca.faults.breaks import all_breaks
 from robpca.faults.holds import Holds
-from robpca.faults.profiling import Stretches
-from robpca.gate.clock import clock_faults
+from robpca.gate.batch import Batch
+from robpca.gate.breaks import all_breaks
 from robpca.gate.outcome import Fault
 from robpca.gate.sentences import fault_of
+from robpca.gate.time_axis import clock_faults
 from robpca.io.table import Table
 from robpca.io.values.censored import stretches_of
 from robpca.models.profile import Profile
 from robpca.models.saved import Saved, all_columns, baselines_of, constant_limits, constants_of, live_columns
-from robpca.models.tables import matched
-from robpca.monitoring.stream import readings_of
+from robpca.models.saved_tables import matched
+from robpca.monitoring.profile_fit import Stretches
+from robpca.monitoring.stream import statistics_of
 from robpca.numerics.arrays import Bools
 from robpca.wording import percent
 
@@ -56,8 +56,8 @@ def _periods(table: Table, model: Saved) -> Iterator[tuple[Profile, Bools]]:
     if len(baselines := baselines_of(model)) == 1:
         yield baselines[0].profile, np.zeros(table.rows, bool)
         return
-    readings = readings_of(table, model)
-    elsewhere = [(readings.period != number) & ~readings.alarm for number in range(len(baselines))]
+    statistics = statistics_of(table, model)
+    elsewhere = [(statistics.period != number) & ~statistics.alarm for number in range(len(baselines))]
     least = min(own.mean() for own in elsewhere)
     for baseline, own in zip(baselines, elsewhere, strict=True):
         if own.mean() <= max(least, 0.5):

@@ -25,11 +25,11 @@ from robpca.io.options import ReadOptions
 from robpca.io.read import read_table
 from robpca.io.table import Table
 from robpca.models.saved import Saved
+from robpca.models.saved_tables import read_for
 from robpca.models.scan import Verdicts
 from robpca.models.storage import load_model
-from robpca.models.tables import read_for
 from robpca.models.tags import Tag
-from robpca.monitoring.fitting import with_tags
+from robpca.monitoring.saved_fit import with_tags
 from robpca.numerics.arrays import varies
 
 MOST_MESSAGES = 5  # for one rule; its columns are all listed

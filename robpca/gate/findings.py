@@ -28,7 +28,7 @@ from robpca.models.saved import baselines_of
 from robpca.models.scan import Verdicts
 from robpca.models.tags import Tag, limits_of
 from robpca.monitoring.episodes import episodes_of
-from robpca.monitoring.stream import readings_of
+from robpca.monitoring.stream import statistics_of
 from robpca.numerics.spans import lengths, spans_of
 from robpca.pipeline import Job, Results
 from robpca.survey import CensusTaker, Surveyor
@@ -143,10 +143,10 @@ def _graded(findings: Iterable[Finding], audit: Audit, table: Table) -> Iterator
 
 def _novel(audit: Audit) -> Iterator[Finding]:
     table, baselines = audit.sound, baselines_of(audit.model)
-    readings = readings_of(table, audit.model)
-    rows = np.flatnonzero(readings.alarm)
+    statistics = statistics_of(table, audit.model)
+    rows = np.flatnonzero(statistics.alarm)
     if len(rows) > baselines[0].allowed_alarms(table.rows):
-        longest = max(episodes_of(readings, baselines[0].limit), key=lambda episode: episode.alarms)
+        longest = max(episodes_of(statistics, baselines[0].limit), key=lambda episode: episode.alarms)
         columns, spans = tuple(table.columns[own.column] for own in longest.departures), spans_of(rows)
         message = (
             f"{count(len(rows), 'row')} ({percent(len(rows) / table.rows)}) are unlike the baseline, "

@@ -8,12 +8,12 @@ import numpy as np
 
 from robpca.execution.chunks import InMemory
 from robpca.execution.runtime import one_blas_thread, report
-from robpca.faults.batch import Batch
-from robpca.faults.breaks import all_breaks
 from robpca.faults.holds import Holds
-from robpca.faults.profiling import FIT_ROWS, Reference
+from robpca.gate.batch import Batch
+from robpca.gate.breaks import all_breaks
 from robpca.io.table import Table
 from robpca.models.profile import SHORTEST
+from robpca.monitoring.profile_fit import FIT_ROWS, Reference
 
 MOST_PARTS, LEAST_PARTS = 10, 3  # enough for a rate in tenths; fewer leave too little to learn from
 WORK = 1e8  # parts, times the work of fitting one Gaussian

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from robpca.diagnosis.places import place
-from robpca.faults.batch import Batch
-from robpca.faults.breaks import Break
+from robpca.gate.batch import Batch
+from robpca.gate.breaks import Break
 from robpca.gate.outcome import Fault, Trace
 from robpca.io.table import Table
 from robpca.numerics.arrays import Ints

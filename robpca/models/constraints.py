@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from robpca.models.relations import LOOSEST, find_balances
+from robpca.models.balances import LOOSEST, find_balances
 from robpca.numerics.arrays import Bools, Floats, extremes, row_sums, zero_gaps
 
 ROUNDS = 40  # of clipping and balancing in turn, which converges to a point that satisfies both

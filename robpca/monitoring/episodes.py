@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robpca.monitoring.blame import MOST_BLAMED
-from robpca.monitoring.stream import Readings
+from robpca.monitoring.stream import RowStatistics
 from robpca.numerics.arrays import Ints
 from robpca.numerics.spans import lengths, spans_of, union
 
@@ -37,26 +37,26 @@ class Episode:
     departures: tuple[Departure, ...]  # worst first
 
 
-def episodes_of(readings: Readings, limit: float) -> list[Episode]:
-    if not len(rows := np.flatnonzero(readings.alarm)):
+def episodes_of(statistics: RowStatistics, limit: float) -> list[Episode]:
+    if not len(rows := np.flatnonzero(statistics.alarm)):
         return []
-    spans = _spans(readings, rows)
+    spans = _spans(statistics, rows)
     starts = np.searchsorted(rows, spans[:, 0])
     alarms, peaks = (
         np.diff(starts, append=len(rows)),
-        np.fmax.reduceat(readings.statistic[rows], starts) / limit,
+        np.fmax.reduceat(statistics.statistic[rows], starts) / limit,
     )
     departures: list[list[Departure]] = [[] for _ in spans]
-    for episode, departure in _departures(readings, rows, np.arange(len(spans)).repeat(alarms)):
+    for episode, departure in _departures(statistics, rows, np.arange(len(spans)).repeat(alarms)):
         departures[episode].append(departure)
     return list(map(Episode, *spans.T.tolist(), alarms.tolist(), peaks.tolist(), map(tuple, departures)))
 
 
-def _spans(readings: Readings, rows: Ints) -> Ints:
+def _spans(statistics: RowStatistics, rows: Ints) -> Ints:
     """Runs of alarms, joined where one column's fault goes on between them."""
-    runs, leading = spans_of(rows, BRIDGE), readings.blamed[rows, 0]
+    runs, leading = spans_of(rows, BRIDGE), statistics.blamed[rows, 0]
     faults = (
-        _lasting(rows[leading == j], np.flatnonzero(readings.suspect == j))
+        _lasting(rows[leading == j], np.flatnonzero(statistics.suspect == j))
         for j in np.unique(leading[leading >= 0]).tolist()
     )
     return union([runs, *faults])
@@ -76,9 +76,9 @@ def _lasting(alarms: Ints, suspected: Ints) -> Ints:
     return spans
 
 
-def _departures(readings: Readings, rows: Ints, episodes: Ints) -> Iterator[tuple[int, Departure]]:
+def _departures(statistics: RowStatistics, rows: Ints, episodes: Ints) -> Iterator[tuple[int, Departure]]:
     """The columns of each episode, worst first. `episodes` has the number of each of the alarmed `rows`."""
-    blamed = readings.blamed[rows]
+    blamed = statistics.blamed[rows]
     alarm, turn = np.nonzero(blamed >= 0)
     # One group for each column of each episode, with its alarms in order.
     width = int(blamed.max()) + 1
@@ -99,7 +99,7 @@ def _departures(readings: Readings, rows: Ints, episodes: Ints) -> Iterator[tupl
     named = (votes[worst] >= LEAST_BLAME * votes[worst[top]]) | lasts[worst]
     worst = worst[named & (np.arange(len(worst)) - top < MOST_BLAMED)]
 
-    measured, expected = readings.measured[alarm, turn], readings.expected[alarm, turn]
+    measured, expected = statistics.measured[alarm, turn], statistics.expected[alarm, turn]
     typical = np.lexsort((measured - expected, group))[(first + size // 2)[worst]]
     fields = (
         column[worst],

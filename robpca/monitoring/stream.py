@@ -21,7 +21,7 @@ LEAST_SHARED_CELLS = 50_000  # fewer are measured sooner than threads start
 
 
 @dataclass(frozen=True)
-class Readings:
+class RowStatistics:
     """One entry a row. A row with no value has NaN and no alarm. Chunks merge."""
 
     statistic: Floats
@@ -63,15 +63,15 @@ class Follower:
         self.window_periods = np.zeros(len(self.baselines), int)
         self.low_windows = np.zeros(p, int)
 
-    def through(self, source: Chunked) -> Iterator[tuple[Floats, Readings]]:
-        """Each chunk, and its readings."""
+    def through(self, source: Chunked) -> Iterator[tuple[Floats, RowStatistics]]:
+        """Each chunk, and its statistics."""
         with blas_threads_for(p := len(self.components.mean)):
             for part in blocks(source.rows, 1, rows_per_chunk(p)):
                 X = source.take(np.arange(part.start, part.stop))
                 yield X, self.push(X)
                 report("Monitoring", part.stop, source.rows)
 
-    def push(self, X: Floats) -> Readings:
+    def push(self, X: Floats) -> RowStatistics:
         """Judge the next rows."""
         X, constants = np.hsplit(X, [len(self.components.mean)])
         there = row_sums(~np.isnan(X)) > 0
@@ -79,7 +79,7 @@ class Follower:
         blamed, period = np.full((len(X), MOST_BLAMED), -1, np.int32), np.zeros(len(X), np.int16)
         suspect = np.full(len(X), -1, np.int32)
         if not there.any():
-            return Readings(
+            return RowStatistics(
                 statistic, t2, q, statistic > 0, blamed, period, suspect, *np.empty((2, 0, MOST_BLAMED))
             )
         known = X[there]
@@ -101,7 +101,7 @@ class Follower:
         expected = expected_of(
             self.baselines, windows[alarm[there]], period[alarm], blamed[alarm], self.constants
         )
-        return Readings(statistic, t2, q, alarm, blamed, period, suspect, measured, expected)
+        return RowStatistics(statistic, t2, q, alarm, blamed, period, suspect, measured, expected)
 
     def _windows(self, X: Floats) -> Floats:
         """Each of the next rows with those before it. The first row stands in for its own past."""
@@ -170,9 +170,9 @@ class Follower:
         ]
 
 
-def readings_of(source: Chunked, model: Saved, constants: Sequence[int] | Ints = ()) -> Readings:
+def statistics_of(source: Chunked, model: Saved, constants: Sequence[int] | Ints = ()) -> RowStatistics:
     """Of every row. The `source` has the columns that a `Follower` takes."""
-    return merge(readings for _, readings in Follower(model, constants).through(source))
+    return merge(statistics for _, statistics in Follower(model, constants).through(source))
 
 
 def _joined(blamed: Ints, moved: Bools, first: int) -> Ints:

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from robpca.errors import InputError
-from robpca.monitoring.report import Alarm, Monitoring
+from robpca.monitoring.result import Alarm, Monitoring
 from robpca.numerics.arrays import spread_sample
 from robpca.plots import style
 from robpca.plots.style import BLUE, GREEN, INK, LIMIT, RED, axes, legend, styled
@@ -48,7 +48,7 @@ def control_chart(result: Monitoring, ax: Axes | None = None, *, statistic: str 
     }
     if statistic not in known:
         raise InputError(f"statistic must be one of {', '.join(known)}.")
-    ax, values, (name, limit) = axes(ax), getattr(result.readings, statistic), known[statistic]
+    ax, values, (name, limit) = axes(ax), getattr(result.statistics, statistic), known[statistic]
     shown = style.thinned(values)
     over = shown[values[shown] > limit]
     ax.plot(shown + 1, values[shown], color=BLUE, linewidth=0.7)
@@ -84,7 +84,7 @@ def contributions(result: Monitoring, ax: Axes | None = None, *, rows: tuple[int
     >>> ax = plots.contributions(run)
     """
     start, stop = _places(result, rows) if rows else (1, None)
-    ax, blamed = axes(ax), result.readings.blamed[start - 1 : stop]
+    ax, blamed = axes(ax), result.statistics.blamed[start - 1 : stop]
     first, ever = (
         np.bincount(some[some >= 0], minlength=len(result.columns)) for some in (blamed[:, 0], blamed)
     )
@@ -115,7 +115,7 @@ def episode_signals(result: Monitoring, episode: Alarm, ax: Any = None) -> Any:
         raise InputError("this episode blames no column, so it has no signal to show.")
     (first, last), panels = _places(result, episode.rows), np.atleast_1d(axes(ax, len(names)))
     margin = max((last - first) // 2, LEAST_MARGIN)
-    start, stop = max(first - 1 - margin, 0), min(last + margin, len(result.readings.alarm))
+    start, stop = max(first - 1 - margin, 0), min(last + margin, len(result.statistics.alarm))
     blamed = {blame.column: blame for blame in episode.blame}
     told = [row - 1 for blame in episode.blame for row in _places(result, (blame.left, blame.row))]
     rows = np.union1d(start + spread_sample(stop - start, style.MOST_POINTS, 0), told)

@@ -20,7 +20,7 @@ from matplotlib.figure import Figure
 from robpca import plots
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.comparison import Comparison
-from robpca.monitoring.report import Monitoring
+from robpca.monitoring.result import Monitoring
 from robpca.plots.alarms import episode_signals, signals_shown
 from robpca.plots.style import SIZE, settings
 

@@ -18,8 +18,8 @@ from robpca.diagnosis.outliers import robust_outliers
 from robpca.diagnosis.sections import Sections
 from robpca.io.write import atomic, numbers_table, protect, write_frames_to
 from robpca.models.saved import Saved
-from robpca.models.tables import transformed
-from robpca.monitoring.report import Monitoring
+from robpca.models.saved_tables import transformed
+from robpca.monitoring.result import Monitoring
 from robpca.report import figures
 from robpca.report.figures import Picture
 from robpca.wording import component_names

@@ -14,7 +14,7 @@ from robpca import wording
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.comparison import Comparison
 from robpca.diagnosis.settings import Settings
-from robpca.monitoring.report import Monitoring
+from robpca.monitoring.result import Monitoring
 from robpca.report import figures, sentences
 from robpca.version import __version__
 

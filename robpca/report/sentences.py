@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from robpca.diagnosis.sections import Sections
     from robpca.diagnosis.stability import ComponentStability, Stability
     from robpca.io.table import Table
-    from robpca.monitoring.report import Monitoring
+    from robpca.monitoring.result import Monitoring
 
 VERDICTS = {
     "ok": "Nothing is wrong with this table.",
@@ -139,8 +139,8 @@ def stability_rule(stability: Stability) -> str:
 
 
 def alarms_sentence(result: Monitoring) -> str:
-    alarm, baseline = result.readings.alarm, result.baseline
-    unscored = int(np.isnan(result.readings.statistic).sum())
+    alarm, baseline = result.statistics.alarm, result.baseline
+    unscored = int(np.isnan(result.statistics.statistic).sum())
     return (
         f"{count(alarm.sum(), 'alarm')} ({percent(alarm.mean())} of the rows) "
         f"in {count(len(result.episodes), 'episode')}. "

@@ -155,7 +155,7 @@ def test_the_stated_intervals_cover_and_are_not_idly_wide(length, order, rows):
 
 
 def test_linear_is_the_straight_line_even_across_a_gap_longer_than_a_tile(monkeypatch):
-    monkeypatch.setattr("robpca.filling.table.TILE_CELLS", 1)
+    monkeypatch.setattr("robpca.filling.tiles.TILE_CELLS", 1)
     frame = steady(3000).mask(hidden((3000, 8), 3))
     frame.iloc[300:2500, 2] = np.nan
     np.testing.assert_allclose(cleaned(frame, fill="linear"), frame.interpolate(), atol=1e-5)
@@ -174,7 +174,7 @@ def test_auto_chooses_for_each_column():
 
 def test_no_chunk_size_or_partition_changes_a_fill(monkeypatch):
     dask = pytest.importorskip("dask.dataframe")
-    monkeypatch.setattr("robpca.filling.table.TILE_CELLS", 1)
+    monkeypatch.setattr("robpca.filling.tiles.TILE_CELLS", 1)
     frame = cycling(1500).mask(hidden((1500, 8), 20) | hidden((1500, 8), 1))
     whole = cleaned(frame)
     assert whole.notna().all(axis=None)

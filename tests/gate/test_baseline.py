@@ -252,8 +252,8 @@ SEASONS = {
         steady(ROWS, noise=0.003, memory=0.999) + np.outer(LAST * np.sin(ROW / 2), 1.5 * COMMON)
     ),
     "a far operating point": lambda: plant() + np.outer(LAST, 25 * COMMON),
-    "a pump that starts smoothly": lambda: plant().assign(
-        flow=np.sin(ROW / 900) + 0.5 * LAST * np.sin(ROW / 9)
+    "a smooth cycle that swells": lambda: plant().assign(
+        flow=np.sin(ROW / 900) + np.where(LAST, 0.9, 0.09) * np.sin(ROW / 9)
     ),
     "a state that takes a level across zero": lambda: plant().assign(
         SP=np.where(LAST, 0.9, np.where(ROW // 300 % 2, -1.0, -0.1))

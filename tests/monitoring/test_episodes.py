@@ -29,7 +29,7 @@ def lasting(result):
 
 def test_a_fault_that_hovers_at_the_limit_is_one_episode(monitor):
     result = monitor.run(with_offsets(("TI101", 201, 800, 0.6)))
-    assert 0.2 < result.readings.alarm[200:800].mean() < 0.7
+    assert 0.2 < result.statistics.alarm[200:800].mean() < 0.7
     (episode,) = lasting(result)
     assert episode.columns == ("TI101",)
     np.testing.assert_allclose(episode.rows, (201, 800), atol=15)

@@ -28,7 +28,7 @@ def test_150_rows_make_a_new_state_normal_and_faults_are_still_caught(options):
     for frame in (OLD, NEW[150:]):
         result = monitor.run(frame.assign(PI102=frame.PI102 + 2 * DEVIATION.PI102))
         (blame,) = result.longest(1)[0].blame
-        assert result.readings.alarm.mean() > 0.9
+        assert result.statistics.alarm.mean() > 0.9
         assert blame.column == "PI102"
         assert (blame.measured - blame.expected) / DEVIATION.PI102 == pytest.approx(2, abs=0.5)
 

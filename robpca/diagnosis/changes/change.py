@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from robpca.diagnosis.changes.contrast import Level
 from robpca.diagnosis.changes.periods import Readings
 from robpca.diagnosis.changes.ranking import Verdict
 from robpca.diagnosis.changes.signals import Signals
-from robpca.diagnosis.changes.wander import Level
 from robpca.models.kinds import TURN, wrapped
 from robpca.numerics.arrays import Floats
 from robpca.wording import amount, listing, percent

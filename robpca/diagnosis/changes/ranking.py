@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from robpca.diagnosis.changes.contrast import FINEST, Contrast, Evidence, Level
 from robpca.diagnosis.changes.relations import Relation, find_relations
 from robpca.diagnosis.changes.signals import Signals
-from robpca.diagnosis.changes.wander import FINEST, Contrast, Evidence, Level
 
 NOISIER = 1.5  # times the limit of a spread, since steps grow with a plant's activity
 CLEAR = 2.0  # the strength of a step whose onset can be trusted

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from robpca.diagnosis.changes.contrast import PARTS, Contrast, Evidence
+from robpca.diagnosis.changes.random_walk import MIDDLE_SCALE, RandomWalk
 from robpca.diagnosis.changes.signals import Signals
-from robpca.diagnosis.changes.walk import MIDDLE_SCALE, Walk
-from robpca.diagnosis.changes.wander import PARTS, Contrast, Evidence
 from robpca.faults.instruments import channels
 from robpca.faults.regression import RIDGE
 from robpca.models.kinds import TURN, wrapped
@@ -118,7 +118,7 @@ class _Regressions:
         # A gain shows most where the column is highest, but it began where the residual first strayed.
         swings = contrast.swings(self.level) | contrast.strayed_before(self.level)
         self.by_level = (self.level.strength > 1) & ~((wider > 1) & swings)
-        walk = Walk.of(RunningSums((before - centre) / self.scale), in_order)
+        walk = RandomWalk.of(RunningSums((before - centre) / self.scale), in_order)
         spurious = _adds_to_steps(contrast.walk.steps * contrast.scale, walk.steps * self.scale) & in_order
         self.predicted = (contrast.scale < PREDICTED * self.scale) & ~spurious
         squares = [np.mean(zero_gaps(own / self.scale) ** 2, axis=0) for own in self.residuals]

@@ -12,8 +12,8 @@ import numpy as np
 from robpca.diagnosis.changes.change import Change, describe
 from robpca.diagnosis.changes.periods import Period, Readings
 from robpca.diagnosis.changes.ranking import Verdict, rank_columns
+from robpca.diagnosis.changes.rotation import Rotation, measure_rotation
 from robpca.diagnosis.changes.signals import Signals
-from robpca.diagnosis.changes.turn import Turn, measure_turn
 from robpca.diagnosis.places import Span, numbered, place
 from robpca.diagnosis.settings import Settings
 from robpca.diagnosis.subject import LEAST_ROWS
@@ -60,7 +60,7 @@ class Study:
     only_before: tuple[str, ...]  # columns that the other period lacks, or has no readings of
     only_after: tuple[str, ...]
     changes: tuple[Change, ...]
-    components: Turn | None
+    components: Rotation | None
     notes: tuple[str, ...]
     workings: Workings = field(compare=False)
 
@@ -90,7 +90,7 @@ class Study:
             only_before=(*_lacking(sources[0], before.table), *shared[had & ~has].tolist()),
             only_after=(*_lacking(sources[1], after.table), *shared[has & ~had].tolist()),
             changes=tuple(describe(own, signals, pair[1], tags[own.column].description) for own in verdicts),
-            components=measure_turn(*pair, settings),
+            components=measure_rotation(*pair, settings),
             notes=tuple(_notes(pair, signals)),
             workings=Workings(pair, signals, verdicts, settings),
         )

@@ -16,15 +16,15 @@ from robpca.errors import InputError
 from robpca.execution.chunks import Chunked, Sample
 from robpca.execution.timeline import Timeline
 from robpca.faults.instruments import instruments_of
-from robpca.faults.profiling import Reference
 from robpca.io.table import Table
 from robpca.models.period import Period
 from robpca.models.projection import Projection
 from robpca.models.saved import Saved, all_columns, baseline_of, constants_of, live_columns
-from robpca.models.tables import matched
+from robpca.models.saved_tables import matched
 from robpca.models.tags import Tag, limits_of
-from robpca.monitoring.learning import check_options, learn_baseline, reference_of
-from robpca.monitoring.stream import readings_of
+from robpca.monitoring.baseline_fit import check_options, learn_baseline, reference_of
+from robpca.monitoring.profile_fit import Reference
+from robpca.monitoring.stream import statistics_of
 from robpca.numerics.arrays import Floats, extremes
 from robpca.pipeline import Job
 from robpca.wording import count
@@ -88,7 +88,7 @@ def with_period(
     )
     periods = model.periods or [Period(None, len(first.held_out_alarms))]  # version 1 recorded none
     model = replace(model, baselines=[*model.baselines, baseline], periods=[*periods, period])
-    alarms = readings_of(source, model).alarm
+    alarms = statistics_of(source, model).alarm
     if alarms.sum() > baseline.allowed_alarms(len(alarms)):
         warnings.warn(
             f"{count(alarms.sum(), 'row')} of the period were set aside as faults, and still raise alarms. "

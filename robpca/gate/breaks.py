@@ -11,10 +11,10 @@ from itertools import islice
 
 import numpy as np
 
-from robpca.faults.batch import Batch
 from robpca.faults.holds import Holds
-from robpca.faults.mix_ups import MOSTLY, STRANGE, has_slipped, partner_of
 from robpca.faults.stuck import HABIT_RUNS, REST_MARGIN, SAME_LEVEL, SAME_VALUE, is_dead
+from robpca.gate.batch import Batch
+from robpca.gate.mix_ups import MOSTLY, STRANGE, has_slipped, partner_of
 from robpca.models.profile import FORMS, SHORTEST, Profile, stretches_of
 from robpca.numerics.arrays import SQUARE_SAFE, Bools, Floats, Ints, extremes, quantiles, varies, zero_gaps
 from robpca.numerics.gaussian import FARTHEST

@@ -26,7 +26,7 @@ WIDEST = 1.17  # times the rate and the rows: the variance that one stretch of a
 
 
 @dataclass(frozen=True)
-class Walk:
+class RandomWalk:
     """Of each series."""
 
     rows: int  # that it was measured on
@@ -35,7 +35,7 @@ class Walk:
     rate: Floats  # the variance that it may gain with each row, beyond the period
 
     @classmethod
-    def of(cls, sums: RunningSums, in_order: bool) -> Walk:
+    def of(cls, sums: RunningSums, in_order: bool) -> RandomWalk:
         """Rows with no order go nowhere."""
         lengths = np.maximum(sums.rows // SCALES, 1)[:, None]
         squares = np.array([_mean_square_step(sums, length) for length in lengths[:, 0].tolist()])

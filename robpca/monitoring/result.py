@@ -15,10 +15,10 @@ from robpca.execution.chunks import Chunked, merge
 from robpca.io.table import Table
 from robpca.models.baseline import Baseline
 from robpca.models.saved import Saved, all_columns, live_columns, watched_constants
-from robpca.models.tables import matched
+from robpca.models.saved_tables import matched
 from robpca.monitoring.blame import expected_of, picked
 from robpca.monitoring.episodes import Episode, episodes_of
-from robpca.monitoring.stream import Follower, Readings, SensorAlarm
+from robpca.monitoring.stream import Follower, RowStatistics, SensorAlarm
 from robpca.numerics.arrays import Floats, Ints
 from robpca.wording import amount
 
@@ -73,7 +73,7 @@ class Alarm:
 class Monitoring:
     columns: tuple[str, ...]  # the monitored ones
     baselines: Sequence[Baseline]
-    readings: Readings
+    statistics: RowStatistics
     episodes: tuple[Alarm, ...]
     sensor_alarms: tuple[Alarm, ...]
     source: Chunked
@@ -89,12 +89,12 @@ class Monitoring:
         return self.source if isinstance(self.source, Table) else None
 
     def __repr__(self) -> str:
-        return f"<Monitoring: {self.readings.alarm.sum()} alarms in {len(self.episodes)} episodes>"
+        return f"<Monitoring: {self.statistics.alarm.sum()} alarms in {len(self.episodes)} episodes>"
 
     @property
     def usual(self) -> bool:
         """No more alarms than a healthy stretch of this length gives, and no sensor alarm."""
-        alarm = self.readings.alarm
+        alarm = self.statistics.alarm
         return bool(alarm.sum() <= self.baseline.allowed_alarms(len(alarm)) and not self.sensor_alarms)
 
     def longest(self, most: int) -> list[Alarm]:
@@ -110,26 +110,28 @@ class Monitoring:
         )
         taken = [self.source.take(np.maximum(rows - lag, 0)) for lag in range(memory + 1)]
         windows = np.hstack([X[:, : len(self.columns) - self.constants.shape[1]] for X in taken])
-        expected = expected_of(self.baselines, windows, self.readings.period[rows], own, self.constants)
+        expected = expected_of(self.baselines, windows, self.statistics.period[rows], own, self.constants)
         return picked(taken[0], own), np.where(
-            np.isnan(self.readings.statistic[rows, None]), np.nan, expected
+            np.isnan(self.statistics.statistic[rows, None]), np.nan, expected
         )
 
     def to_frame(self, rows: Ints | None = None) -> pd.DataFrame:
         """The statistic, T², Q, the alarm and the first column to blame, for these rows or all."""
-        readings = self.readings
-        rows = np.arange(len(readings.alarm)) if rows is None else rows
+        statistics = self.statistics
+        rows = np.arange(len(statistics.alarm)) if rows is None else rows
         frame = self.table.row_frame(rows) if self.table else pd.DataFrame({"row": rows + 1})
-        numbers = {name: getattr(readings, name)[rows] for name in ("statistic", "t2", "q", "alarm")}
-        return frame.assign(**numbers, blamed=np.array([*self.columns, ""], object)[readings.blamed[rows, 0]])
+        numbers = {name: getattr(statistics, name)[rows] for name in ("statistic", "t2", "q", "alarm")}
+        return frame.assign(
+            **numbers, blamed=np.array([*self.columns, ""], object)[statistics.blamed[rows, 0]]
+        )
 
     def to_dict(self) -> dict[str, Any]:
-        baseline, alarm = self.baseline, self.readings.alarm
+        baseline, alarm = self.baseline, self.statistics.alarm
         return document(
             table=self.table.summary() if self.table else None,
             monitor={
                 "rows": len(alarm),
-                "unscored_rows": int(np.isnan(self.readings.statistic).sum()),
+                "unscored_rows": int(np.isnan(self.statistics.statistic).sum()),
                 "alarms": int(alarm.sum()),
                 **{
                     name: getattr(baseline, name)
@@ -147,12 +149,12 @@ def monitor_rows(source: Chunked, model: Saved, constants: Ints, columns: Sequen
     follower, sensors = Follower(model, constants), dict[tuple[int, int], SensorAlarm]()
     baselines = follower.baselines
 
-    def readings() -> Iterator[Readings]:
+    def statistics() -> Iterator[RowStatistics]:
         for X, judged in follower.through(source):
             sensors.update({(a.column, a.first): a for a in follower.push_window(X, judged.period)})
             yield judged
 
-    merged, table = merge(readings()), source if isinstance(source, Table) else None
+    merged, table = merge(statistics()), source if isinstance(source, Table) else None
     episodes, lost = episodes_of(merged, baselines[0].limit), list(sensors.values())
     return Monitoring(
         tuple(columns),

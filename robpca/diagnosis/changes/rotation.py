@@ -17,7 +17,7 @@ from robpca.wording import count, percent
 
 
 @dataclass(frozen=True)
-class Turn:
+class Rotation:
     count: int
     reason: str
     columns: tuple[str, ...]  # those that vary in both periods
@@ -38,7 +38,7 @@ class Turn:
         )
 
 
-def measure_turn(before: Readings, after: Readings, settings: Settings) -> Turn | None:
+def measure_rotation(before: Readings, after: Readings, settings: Settings) -> Rotation | None:
     """Each period has its own centre and scale. None if under two columns vary in both."""
     kept = [own.repaired[~own.outlying & ~np.isnan(own.values).all(axis=1)] for own in (before, after)]
     live = np.all([varies(*extremes(X)) & ~np.isnan(X).any(axis=0) for X in kept], axis=0)
@@ -57,7 +57,7 @@ def measure_turn(before: Readings, after: Readings, settings: Settings) -> Turn 
     usual, halves = None, np.array_split(earlier, 2)
     if all(len(half) > k and varies(*extremes(half)).any() for half in halves):
         usual = subspace_angle(*(components(half).axes[:k] for half in halves))
-    return Turn(
+    return Rotation(
         count=k,
         reason=reason,
         columns=tuple(np.array(after.period.table.columns)[live].tolist()),

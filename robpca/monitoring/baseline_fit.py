@@ -11,12 +11,12 @@ from robpca.errors import InputError
 from robpca.execution.chunks import LEAST_SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_ROWS
 from robpca.execution.runtime import one_blas_thread
 from robpca.faults.instruments import numbered_instruments
-from robpca.faults.profiling import Reference, moved_to
 from robpca.models.baseline import Baseline, lagged, t2_and_q
 from robpca.models.loading_limits import LoadingLimits
 from robpca.models.signals import COUNTER_ROWS
+from robpca.monitoring.envelope_fit import MOSTLY, training_of
 from robpca.monitoring.limits import LONG_ROWS, Limits, check_baseline, distance_limit, held_out_limit
-from robpca.monitoring.training import MOSTLY, training_of
+from robpca.monitoring.profile_fit import Reference, moved_to
 from robpca.numerics.arrays import Bools, Floats, Ints, spread_sample
 from robpca.numerics.components import Components, principal_components
 from robpca.numerics.scatter import Scatter

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from robpca.faults.batch import FACTORS, Batch
+from robpca.gate.batch import FACTORS, Batch
 from robpca.numerics.arrays import quantiles
 
 NEAR = 0.25  # widths of the baseline's range, outside it: as good as back in place

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from robpca.diagnosis.changes.walk import JUMP, Walk
+from robpca.diagnosis.changes.random_walk import JUMP, RandomWalk
 from robpca.numerics.arrays import Bools, Floats, Ints, extremes, mean_and_deviation, varies, zero_gaps
 from robpca.numerics.gaussian import FARTHEST
 from robpca.numerics.moments import Moments, RunningSums
@@ -89,7 +89,7 @@ class Contrast:
         self.shortest = min(max(int(SHORTEST * rows), FEWEST_ROWS), rows)
         last, self.end, self.adjoining = rows - self.shortest, np.full(len(self.scale), rows), adjoining
         self.starts = np.arange(0, last + 1, last // MOST_ONSETS + 1)[:, None]
-        self.tails, self.walk = self.after.since(self.starts), Walk.of(self.before, in_order)
+        self.tails, self.walk = self.after.since(self.starts), RandomWalk.of(self.before, in_order)
 
     def level(self, allowance: Floats | float = 0.0) -> Evidence:
         """`allowance` is a shift, in the series' units, that is no surprise."""
