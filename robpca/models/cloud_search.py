@@ -8,6 +8,7 @@ import numpy as np
 
 from robpca.models.kinds import Kinds
 from robpca.models.mixture.clouds import Mixture
+from robpca.models.mixture.conditionals import condition
 from robpca.models.mixture.fit import grow_mixture, held_out_rows, of_groups, refine
 from robpca.models.modes import OUTLYING, merge_clouds, modes_of
 from robpca.models.outlying import Rows, set_aside
@@ -133,7 +134,7 @@ def _completed(Z: Floats, normal: Bools, floor: Floats, seed: int) -> Floats:
 def _drawn(mixture: Mixture, Z: Floats, observed: Bools, seed: int) -> Floats:
     """Gaps get a draw from what their row predicts. Expected values would make a flat cloud."""
     rows, Z = np.flatnonzero(row_sums(~observed)), Z.copy()
-    cells, _ = mixture.condition(Z[rows], observed[rows], ~observed[rows])
+    cells = condition(mixture, Z[rows], observed[rows], ~observed[rows])
     noise = np.random.default_rng(seed).standard_normal(cells.expected.shape)
     Z[rows] = np.where(observed[rows], Z[rows], cells.expected + np.minimum(cells.deviation, 1) * noise)
     return Z

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from robpca.models.mixture.clouds import Mixture
+from robpca.models.mixture.conditionals import marginals
 from robpca.models.signals import Signals
 from robpca.numerics.arrays import Floats, Ints, row_sums, zero_gaps
 from robpca.numerics.gaussian import Gaussian
@@ -47,8 +48,8 @@ class Modes:
     def _conditionals(self, Z: Floats) -> Floats:
         """What the rest of its row expects of each cell, and the deviation of that."""
         found = np.empty((2, *Z.shape))
-        for rows, marginals in self._with_background.marginals(zero_gaps(Z), ~np.isnan(Z)):
-            found[:, rows] = marginals.moments()
+        for rows, block in marginals(self._with_background, zero_gaps(Z), ~np.isnan(Z)):
+            found[:, rows] = block.moments()
         return found
 
     def remoteness(self, Z: Floats) -> Floats:

@@ -11,7 +11,8 @@ from robpca.execution.caching import cached_property
 from robpca.models.factor_analysis.model import Inspection
 from robpca.models.kinds import Kinds
 from robpca.models.mixture.cells import Cells, judge_cells
-from robpca.models.mixture.clouds import FREEDOM, Conditionals, Mixture
+from robpca.models.mixture.clouds import FREEDOM, Mixture
+from robpca.models.mixture.conditionals import Conditionals, condition
 from robpca.models.scale import Scale
 from robpca.numerics.arrays import Bools, Floats, Ints, flags_at, row_sums
 from robpca.numerics.scatter import Scatter
@@ -143,7 +144,7 @@ class MixtureEvidence:
         if len(new := at[~cells.examined.take(at)]):
             rows, row = np.unique(new // p, return_inverse=True)
             wanted = flags_at(row, new % p, (len(rows), p))
-            found = self.mixture.condition(cells.Z[rows], cells.trusted[rows], wanted)[0]
+            found = condition(self.mixture, cells.Z[rows], cells.trusted[rows], wanted)
             known.put(new, Conditionals(*(own[row, new % p] for own in vars(found).values())))
             cells.examined.put(new, True)
         restored = self.scale.restore(known.expected.take(at), known.deviation.take(at), column)

@@ -5,6 +5,7 @@ import pytest
 from scipy import special, stats
 
 from robpca.models.mixture.clouds import FREEDOM, Mixture, quadratic_terms
+from robpca.models.mixture.conditionals import condition, marginals
 from robpca.models.mixture.fit import grow_mixture, held_out_rows, of_groups, refine
 from tests.plants import wander
 
@@ -66,7 +67,7 @@ def test_log_densities_are_those_of_student_t_clouds_up_to_one_constant(mixture,
 
 
 def test_each_cell_is_conditioned_exactly_on_the_other_trusted_cells(mixture, rows):
-    cells, _ = mixture.condition(*rows)
+    cells = condition(mixture, *rows)
     dense = [
         [conditional(mixture, z, trusted, j) for j in range(P)] for z, trusted in zip(*rows, strict=True)
     ]
@@ -77,30 +78,31 @@ def test_each_cell_is_conditioned_exactly_on_the_other_trusted_cells(mixture, ro
 
 def test_wanted_cells_are_those_of_the_whole_row(mixture, rows):
     wanted = np.random.default_rng(2).random(rows[0].shape) < 0.3
-    some, every = mixture.condition(*rows, wanted)[0], mixture.condition(*rows)[0]
+    some, every = condition(mixture, *rows, wanted), condition(mixture, *rows)
     np.testing.assert_allclose(some.surprisal, np.where(wanted, every.surprisal, np.nan))
 
 
 def test_the_moments_of_whole_rows_are_those_of_their_cells(mixture, rows):
-    cells = mixture.condition(*rows)[0]
-    for own, marginals in mixture.marginals(*rows):
-        np.testing.assert_allclose(
-            marginals.moments(), [cells.expected[own], cells.deviation[own]], atol=1e-9
-        )
+    cells = condition(mixture, *rows)
+    for own, block in marginals(mixture, *rows):
+        np.testing.assert_allclose(block.moments(), [cells.expected[own], cells.deviation[own]], atol=1e-9)
 
 
 @pytest.mark.parametrize("size", [0.1, 1, 30])
 def test_no_trusted_cell_is_more_surprising_than_its_bound(mixture, rows, size):
     Z, trusted = size * rows[0], rows[1]
-    exact = mixture.condition(Z, trusted)[0].surprisal
-    for own, marginals in mixture.marginals(Z, trusted):
-        slack = (marginals.surprisal_bound() - exact[own])[trusted[own]]
+    exact = condition(mixture, Z, trusted).surprisal
+    for own, block in marginals(mixture, Z, trusted):
+        slack = (block.surprisal_bound() - exact[own])[trusted[own]]
         assert ((slack > 0) & (slack < 4)).all()
 
 
 def test_a_row_with_gaps_is_placed_by_its_marginal_density(mixture, rows):
-    _, placed = mixture.condition(*rows)
-    for z, trusted, cloud, distance in zip(*rows, placed.cloud, placed.distance, strict=True):
+    [(own, block)] = marginals(mixture, *rows)
+    placed = block.placement
+    for z, trusted, cloud, distance in zip(
+        rows[0][own], rows[1][own], placed.cloud, placed.distance, strict=True
+    ):
         assert cloud == log_joint(mixture, z, trusted).argmax()
         assert distance == pytest.approx(distances(mixture, z, trusted)[cloud], abs=1e-9)
     assert set(placed.cloud) == {0, 1, 2}
@@ -108,7 +110,7 @@ def test_a_row_with_gaps_is_placed_by_its_marginal_density(mixture, rows):
 
 def test_a_cell_that_is_not_trusted_bears_on_no_expected_value(mixture, rows):
     Z, trusted = rows
-    wild, tame = (mixture.condition(X, trusted)[0] for X in (np.where(trusted, Z, 1e5), Z))
+    wild, tame = (condition(mixture, X, trusted) for X in (np.where(trusted, Z, 1e5), Z))
     np.testing.assert_allclose(wild.expected, tame.expected, atol=1e-8)
     np.testing.assert_allclose(wild.surprisal[trusted], tame.surprisal[trusted], atol=1e-8)
 
@@ -126,18 +128,40 @@ def test_the_first_look_is_a_regression_within_the_likeliest_cloud(mixture, rows
             slope = np.linalg.solve(S[rest][:, rest], S[rest, j])
             error = offset[j] - slope @ offset[rest]
             residual[i, j], score[i, j] = abs(error), abs(error) / np.sqrt(S[j, j] - slope @ S[rest, j])
-    [(_, marginals)] = mixture.marginals(Z, np.ones(Z.shape, bool))
-    for z, least in [(0, 1), (2, 0), (1, 2)]:
-        assert np.array_equal(marginals.strays(z, least), (score > z) & (residual > least))
+    [(_, block)] = marginals(mixture, Z, np.ones(Z.shape, bool))
+    for z, least in [(0, 2), (2, 0), (1, 2)]:
+        assert sorted(block.strays(z, least)) == np.nonzero((score > z) & (residual > least))[0].tolist()
 
 
 def test_the_first_look_at_a_row_with_gaps_is_that_at_its_other_columns(mixture, rows):
     Z, known = rows[0], np.arange(P) % 2 == 0
     narrow = Mixture(mixture.weights, mixture.means[:, known], mixture.covariances[:, known][:, :, known])
-    [(_, gappy)] = mixture.marginals(Z, np.broadcast_to(known, Z.shape))
-    [(_, whole)] = narrow.marginals(Z[:, known], np.ones((len(Z), known.sum()), bool))
-    assert np.array_equal(gappy.strays(1.5, 0.5)[:, known], whole.strays(1.5, 0.5))
-    assert not gappy.strays(0, 0)[:, ~known].any()
+    [(_, gappy)] = marginals(mixture, Z, np.broadcast_to(known, Z.shape))
+    [(_, whole)] = marginals(narrow, Z[:, known], np.ones((len(Z), known.sum()), bool))
+    assert np.array_equal(gappy.strays(1.5, 0.5), whole.strays(1.5, 0.5))
+    assert len(whole.strays(1.5, 0.5))
+
+
+def test_gaps_get_the_same_moments_as_any_cell_that_is_left_out(mixture, rows):
+    cells = condition(mixture, *rows)
+    [(own, block)] = marginals(mixture, *rows, rows_only=True)
+    at, gaps = (own[block.gaps[0]], block.gaps[1]), block.of_gaps()
+    assert len(at[0]) == (~rows[1]).sum()
+    np.testing.assert_allclose([gaps.expected, gaps.deviation], [cells.expected[at], cells.deviation[at]])
+
+
+def test_the_size_of_a_block_changes_no_conditional(mixture, rows, monkeypatch):
+    whole = condition(mixture, *rows)
+    monkeypatch.setattr("robpca.models.mixture.conditionals.MARGINAL_CELLS", 100)
+    assert len(list(marginals(mixture, *rows))) > 5
+    np.testing.assert_allclose(condition(mixture, *rows).surprisal, whole.surprisal)
+
+
+@pytest.mark.parametrize("columns", [1, 2, 3, 4])
+def test_distances_are_right_for_an_odd_or_an_even_number_of_columns(mixture, rows, columns):
+    narrow = Mixture(mixture.weights, mixture.means[:, :columns], mixture.covariances[:, :columns, :columns])
+    dense = [distances(mixture, z, np.arange(P) < columns) for z in rows[0]]
+    np.testing.assert_allclose(narrow.distances(rows[0][:, :columns]).T, dense, atol=1e-9)
 
 
 def test_a_group_too_small_for_a_covariance_borrows_from_the_pooled_one():

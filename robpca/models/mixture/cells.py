@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from robpca.models.kinds import wrapped
-from robpca.models.mixture.clouds import Conditionals, Marginals, Mixture, Placement
+from robpca.models.mixture.clouds import Mixture, Placement
+from robpca.models.mixture.conditionals import Conditionals, condition, marginals
 from robpca.models.scale import Scale
 from robpca.numerics.arrays import Bools, Floats, Ints, quantiles, row_sums, zero_gaps
 
@@ -42,7 +43,7 @@ def learn_limits(mixture: Mixture, Z: Floats, trusted: Bools, rate: float) -> tu
 
     A side that often strays gets a higher limit, and a table with many bad cells a lower one.
     """
-    cells, _ = mixture.condition(Z, trusted)
+    cells = condition(mixture, Z, trusted)
     z = np.where(trusted, (Z - cells.expected) / cells.deviation, np.nan)
     habit = np.abs(zero_gaps(quantiles(z, [HABIT_SHARE, 1 - HABIT_SHARE])))
     limits = LIMIT * np.sqrt(np.clip(habit, 1, WILDEST_HABIT)) * (USUAL_RATE / max(rate, USUAL_RATE)) ** 0.2
@@ -59,31 +60,27 @@ def judge_cells(
     gaps, Z, p = np.isnan(X), scale.apply(X), X.shape[1]
     Z[gaps], observed = 0.0, ~gaps
     trusted, placement, suspect = observed.copy(), Placement.blank(len(Z)), np.zeros(len(Z), bool)
-    conditionals, examined, final = Conditionals.blank(Z.shape), np.zeros(Z.shape, bool), np.empty(Z.shape)
-
-    def examine(rows: Ints, marginals: Marginals, cells: Bools) -> None:
-        placement.put(rows, marginals.placement)
-        row, column = np.divmod(np.flatnonzero(cells), p)
-        if len(at := rows[row] * p + column):
-            conditionals.put(at, marginals.conditionals(row, column))
-            examined.put(at, True)
-
-    for own, marginals in mixture.marginals(Z, observed):
-        examine(own, marginals, ~marginals.trusted)
-        strays = marginals.strays(TIMED_SUSPECT_Z if timed else SUSPECT_Z, LEAST_RESIDUAL / 2)
-        suspect[own[np.flatnonzero(strays) // p]] = True
+    conditionals, examined, final = Conditionals.blank(Z.shape), gaps.copy(), np.empty(Z.shape)
+    for own, block in marginals(mixture, Z, observed, rows_only=True):
+        placement.put(own, block.placement)
+        conditionals.put(own[block.gaps[0]] * p + block.gaps[1], block.of_gaps())
+        suspect[own[block.strays(TIMED_SUSPECT_Z if timed else SUSPECT_Z, LEAST_RESIDUAL / 2)]] = True
     rows, most = np.flatnonzero(suspect), max(p // 2, 1)
     bad, gross, distance = np.zeros(Z.shape, bool), np.zeros(len(Z)), placement.distance.copy()
     for step in range(most + 1):
         if not len(rows):
             break
         examined[rows] = False
-        for part, marginals in mixture.marginals(Z[rows], trusted[rows]):
-            own, far = rows[part], _far(marginals.placement.distance, p)
+        for part, block in marginals(mixture, Z[rows], trusted[rows]):
+            own, far = rows[part], _far(block.placement.distance, p)
             # A cell within the usual range of its column is bad only past a limit.
             possible = (scale.usual[0] > (values := X[own])) | (scale.usual[1] < values) | far[:, None]
-            possible |= marginals.surprisal_bound() > limits.min(axis=0)
-            examine(own, marginals, (possible & testable[own]) | ~marginals.trusted)
+            possible |= block.surprisal_bound() > limits.min(axis=0)
+            row, column = np.divmod(np.flatnonzero((possible & testable[own]) | ~block.trusted), p)
+            at = own[row] * p + column
+            conditionals.put(at, block.conditionals(row, column, Z.take(at)))
+            examined.put(at, True)
+            placement.put(own, block.placement)
         size, excess = _excess(conditionals, rows, examined[rows] & observed[rows], X, Z, limits, scale)
         excess *= testable[rows]
         left_out = observed[rows] & ~trusted[rows]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.models.mixture.clouds import FREEDOM, Mixture, quadratic_terms, softmax, upper_triangle
+from robpca.models.mixture.clouds import FREEDOM, Mixture, quadratic_terms, softmax, term_pairs
 from robpca.numerics.arrays import Bools, Floats, Ints
 
 MOST_CLOUDS = 16  # the time of a scan grows with their number
@@ -35,12 +35,12 @@ class _Rows:
 
     def maximise(self, share: Floats, weight: Floats) -> Mixture:
         """The M step. Each cloud borrows p rows' worth of the pooled covariance, so none collapses."""
-        p, count, moments = len(self.floor), share.sum(axis=1), weight @ self.terms.T
+        p, count = len(self.floor), share.sum(axis=1)
+        (first, second, _), moments = term_pairs(p), np.empty((len(count), p + 1, p + 1))
+        moments[:, first, second] = moments[:, second, first] = weight @ self.terms.T
         count, moments = count[count >= 1], moments[count >= 1]
-        sums, (first, second) = moments[:, -p - 1 : -1], upper_triangle(p)
-        means, scatter = sums / moments[:, -1:], np.empty((len(count), p, p))
-        scatter[:, first, second] = scatter[:, second, first] = moments[:, : len(first)]
-        scatter -= sums[:, :, None] * means[:, None]
+        means = moments[:, p, :p] / moments[:, p, p:]
+        scatter = moments[:, :p, :p] - moments[:, :p, p:] * means[:, None]
         covariances = (scatter + p * scatter.sum(axis=0) / count.sum()) / (count + p)[:, None, None]
         return Mixture(count / count.sum(), means, covariances + np.diag(self.floor))
 
