@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from robpca.numerics.arrays import Bools, Floats, Ints
+from robpca.numerics.arrays import Bools, Floats, Ints, sorted_quantiles
 
 IN_ORDER = 0.9  # share of time steps that go one way
 LEAST_STEPS = 5  # fewer show no pace
@@ -33,10 +33,9 @@ class Timeline:
             1 if (steps >= 0).sum() >= IN_ORDER * len(steps) else -int((steps <= 0).mean() >= IN_ORDER)
         )
         steps *= direction or 1
-        usual = np.median(steps[steps > 0]) if (steps > 0).any() else np.inf
-        forward, pace = steps[steps > 0], None
-        if direction and len(forward) >= LEAST_STEPS:
-            pace = _pace(forward, usual)
+        forward = np.sort(steps[steps > 0])  # quicker than selecting, among steps that are mostly equal
+        usual = float(sorted_quantiles(forward[:, None], 0.5)[0]) if len(forward) else np.inf
+        pace = _pace(forward, usual) if direction and len(forward) >= LEAST_STEPS else None
         return cls(rows, direction, stamped[1:][(steps < 0) | (steps > HOLE * usual)], pace)
 
     def follows(self, rows: Ints) -> Bools:
@@ -48,9 +47,10 @@ class Timeline:
 
 
 def _pace(steps: Floats, usual: float) -> Floats:
+    """Of sorted steps."""
     pace = [usual]
     while True:
-        pace += [habit := np.partition(steps, -3)[-3], absent_share(steps, usual)]
+        pace += [habit := steps[-3], absent_share(steps, usual)]
         if habit <= HOLE * usual:
             return np.array(pace)
         steps = steps[steps <= habit / 2]

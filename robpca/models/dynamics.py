@@ -13,6 +13,7 @@ import numpy as np
 from scipy import special
 
 from robpca.models.kinds import Kinds
+from robpca.models.mixture.cells import USUAL_RATE
 from robpca.models.scale import FARTHEST, Scale
 from robpca.models.steps import BRIDGED_GAP, Steps
 from robpca.numerics.arrays import Bools, Floats, Ints
@@ -22,7 +23,7 @@ NEARBY = 12  # rows on each side that show how restless a column is just then
 REACH = NEARBY + 2 * WIDEST_SPIKE + BRIDGED_GAP + 2  # no row further away bears on a verdict
 LEAST_STEP = 0.5  # deviations of the column: a smaller spike misleads nobody
 STEP_DEVIATIONS = 1.3  # the same, in those of the column's own steps, or in steps of its resolution
-PRIOR_ODDS, USUAL_RATE = -5.7, 0.002  # where this share of the cells is bad
+PRIOR_ODDS = -5.7  # at the USUAL_RATE of bad cells
 EVIDENCE = 1.4  # the weight of the log of each surprisal and overshoot
 HABIT_SHARE, HABIT_REACH = 0.003, 3.0  # of the rows; times the pulses that are no spikes
 UNHEARD = 1.5  # stands in for the row's evidence before there is a model of rows

@@ -11,6 +11,7 @@ from robpca.models.dynamics import REACH, Dynamics
 from robpca.models.factor_analysis.model import FactorModel
 from robpca.models.judgement import CLEAR, DOUBTFUL, OUT_OF_RANGE, Imputed, Judgement
 from robpca.models.kinds import Kinds, wrapped
+from robpca.models.mixture.cells import USUAL_RATE
 from robpca.models.mixture.clouds import Mixture
 from robpca.models.modes import OUTLYING
 from robpca.models.row_evidence import FactorEvidence, MixtureEvidence, RowEvidence
@@ -86,18 +87,29 @@ class Normal:
     def repaired(self, X: Floats) -> Floats:
         """Each row mended alone, where one witness is enough.
 
-        A plant with modes and seasons will do what its history has not shown, and a row alone cannot tell
-        that from a fault. So there only gross cells are replaced, unless faults were common.
+        A plant with modes or seasons will do what its history has not shown, and a row alone cannot tell
+        that from a fault. So there only gross cells are replaced. The commoner bad cells were in the fit,
+        the less it takes to be gross.
         """
         judged = self.inspect(X)
-        if not self.in_order or self.clouds is None or self.contamination > COMMON:
+        if not self._changeable.any():
             return judged.repaired
         bad, (row, column) = judged.bad, np.divmod(judged.bad.at, X.shape[1])
         with np.errstate(over="ignore"):
             size = np.abs(judged.residual) / self.scale.spread[column]
+            size *= np.sqrt(max(self.contamination / USUAL_RATE, 1))
         lone = (np.bincount(row)[row] == 1) & judged.evidence.familiar[row]
         gross = (size > ABSURD) | (lone & ((size > GROSS) | self.scale.beyond(X.take(bad.at), column)))
-        return replace(judged, bad=bad.where(gross | (bad.grade == OUT_OF_RANGE))).repaired
+        sure = gross | ~self._changeable[column] | (bad.grade == OUT_OF_RANGE)
+        return replace(judged, bad=bad.where(sure)).repaired
+
+    @property
+    def _changeable(self) -> Bools:
+        """The columns that may yet do something new: all in a history with modes, and any whose residual
+        wanders. One that is mere noise has steps of twice its variance.
+        """
+        wanders = self.dynamics.deviation**2 < self.unexplained if self.dynamics else False
+        return np.broadcast_to(wanders | (self.in_order and self.clouds is not None), self.unexplained.shape)
 
     def expected(self, X: Floats, cells: Bools) -> tuple[Floats, Floats]:
         """What the rest of its row says of each of these cells, and the deviation of that. NaN elsewhere."""

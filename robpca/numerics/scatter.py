@@ -71,7 +71,7 @@ def compress(A: Floats) -> Floats:
     if len(A) <= A.shape[1]:
         return A
     with np.errstate(all="ignore"):
-        gram = A.T @ A
+        gram = np.dot(A.T, A)  # unlike `@`, it lets other threads run even where the result is small
         length = np.sqrt(np.diag(gram))
     if np.all((length > SQUARE_SAFE**-1) & (length < SQUARE_SAFE)):
         gram /= np.outer(length, length)

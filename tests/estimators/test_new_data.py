@@ -78,6 +78,22 @@ def test_where_bad_cells_were_common_transform_repairs_moderate_ones_too(history
     assert np.median(error[planted.any(axis=1)]) < 0.2
 
 
+def test_a_new_season_is_left_although_some_bad_cells_were_fitted(history, new):
+    pca = RobustPCA(4).fit(spiked(history[:FITTED], 110, size=5)[0])
+    new["T2"] += 2
+    assert np.isclose(pca.transform(new), projected(pca, new)).all(axis=1).mean() > 0.99
+
+
+def test_in_one_cloud_only_a_column_whose_residual_wanders_may_move_on():
+    history = steady(3000)
+    history["T2"] += 0.2 * wander(np.random.default_rng(3), 3000, 1, 0.9)[:, 0]
+    pca, new = RobustPCA(2).fit(history[:FITTED]), history[FITTED:]
+    assert pca.projection_.model.clouds is None
+    moved, faulty = (new + 3 * np.eye(8)[column] for column in (2, 5))
+    np.testing.assert_allclose(pca.transform(moved), projected(pca, moved), atol=1e-9)
+    assert np.abs(pca.transform(faulty) - projected(pca, new)).mean() < 0.05
+
+
 def test_repair_uses_the_order_of_the_rows():
     history = steady(3000, noise=0.02, memory=0.99) + wander(np.random.default_rng(5), 3000, 8, 0.99)
     pca, new = RobustPCA(2).fit(history[:FITTED]), history[FITTED:]

@@ -8,6 +8,7 @@ import numpy as np
 
 from robpca.diagnosis.findings import Finding
 from robpca.diagnosis.places import numbered, place
+from robpca.execution.timeline import LEAST_STEPS
 from robpca.io.table import Table
 from robpca.numerics.spans import spans_of
 from robpca.wording import count
@@ -46,7 +47,7 @@ def time_gap(table: Table, direction: int) -> Iterator[Finding]:
     order = stamped[rank]
     steps = np.diff(clock.seconds[order])
     forward = steps[steps > 0]
-    if len(forward) < 5:
+    if len(forward) < LEAST_STEPS or forward.max() <= HOLE * forward.min():
         return
     usual = float(np.median(forward))
     # A row that lacks only its stamp is not absent.

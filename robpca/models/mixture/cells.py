@@ -16,7 +16,7 @@ LEAST_RESIDUAL = 0.5  # deviations of the column: a smaller error misleads nobod
 # A row with no cell this far from its likeliest cloud needs no closer look: where it is the only witness,
 # and where time will show the spikes that a broad cloud hides.
 SUSPECT_Z, TIMED_SUSPECT_Z = 1.5, 2.5
-USUAL_RATE = 0.002  # of bad cells, at which the constants of the cell limits were measured
+USUAL_RATE = 0.002  # of bad cells, at which the limits and odds of both witnesses were measured
 HABIT_SHARE, WILDEST_HABIT = 0.01, 10.0  # a side's habit is the z that this share of the rows pass
 OVERSHOOT_POWER = 0.6  # a cell past the usual range of its column needs less evidence, by this power
 LIMIT = 7.4  # surprisal, for a side whose habit is 1

@@ -57,11 +57,17 @@ def marginals(
 ) -> Iterator[tuple[Ints, Marginals]]:
     """Blocks of rows. They can be much longer where nothing is asked of each trusted cell."""
     p = Z.shape[1]
-    lacking = (p - row_sums(trusted)).astype(np.uint16)
-    order = np.argsort(lacking, kind="stable")
-    size = np.cumsum(len(mixture) * ((1.0 if rows_only else p) + float(p) * lacking[order]))
-    for rows in np.split(order, np.flatnonzero(np.diff(size // MARGINAL_CELLS)) + 1) if len(Z) else ():
-        yield rows, Marginals.of(mixture, Z.take(rows, axis=0), trusted.take(rows, axis=0), lacking[rows])
+    lacking = (p - row_sums(trusted)).astype(int)
+    order = np.argsort(lacking.astype(np.uint16), kind="stable")  # short integers sort in one pass
+    lacking = lacking[order]
+    size = len(mixture) * np.cumsum((1 if rows_only else p) + p * lacking)
+    ends = np.searchsorted(size, np.arange(0, size.max(initial=0), MARGINAL_CELLS), "right").tolist()
+    for first, last in pairwise(sorted({*ends, len(Z)})):
+        rows = order[first:last]
+        yield (
+            rows,
+            Marginals.of(mixture, Z.take(rows, axis=0), trusted.take(rows, axis=0), lacking[first:last]),
+        )
 
 
 @dataclass(frozen=True)
@@ -89,7 +95,7 @@ class Marginals:
         distance, pattern = mixture.distances(points[:, :p]), np.zeros(n, int)
         fills = (mixture.forms.swapaxes(0, 1)[column] @ points[row, :, None])[..., 0].T.copy()
         variances, log_peaks = [1 / np.einsum("kii->ki", mixture.precisions)[..., None]], [np.zeros((K, 1))]
-        for first, last in pairwise(np.searchsorted(lacking, np.arange(1, int(lacking[-1]) + 2)).tolist()):
+        for first, last in pairwise(np.searchsorted(lacking, np.arange(1, lacking[-1] + 2)).tolist()):
             if first == last:
                 continue
             # The value that brings a row nearest is the conditional mean, and leaves the marginal distance.
@@ -104,8 +110,9 @@ class Marginals:
             variances.append(variance)
             log_peaks.append(-log_determinant / 2)
         tables = np.dstack(variances), np.hstack(log_peaks) + mixture.log_peaks[:, None]
-        known = p - lacking.astype(int)
-        return cls(mixture, points, trusted, known, gaps, fills, np.maximum(distance, 0), pattern, *tables)
+        return cls(
+            mixture, points, trusted, p - lacking, gaps, fills, np.maximum(distance, 0), pattern, *tables
+        )
 
     def _of_rows(self, table: Floats) -> Floats:
         """From a last axis of patterns to one of rows, where one stands for all if they are complete."""
@@ -141,7 +148,7 @@ class Marginals:
         cloud, (row, _), p = self.placement.cloud, self.gaps, self.trusted.shape[1]
         filled = self.points.copy()
         filled[self.gaps] = self.fills[cloud[row], np.arange(len(row))]
-        order = np.argsort(cloud.astype(np.uint8), kind="stable")
+        order = np.argsort(cloud.astype(np.uint16), kind="stable")
         filled, gradient = filled.take(order, axis=0), np.empty(self.trusted.shape)
         edges = np.searchsorted(cloud[order], np.arange(len(self.mixture) + 1))
         for form, (first, last) in zip(self.mixture.forms, pairwise(edges.tolist()), strict=True):
