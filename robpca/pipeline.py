@@ -23,6 +23,7 @@ from robpca.faults.holds import Holds
 from robpca.faults.stuck import find_stuck
 from robpca.faults.trend import find_trends
 from robpca.models.constraints import Constraints
+from robpca.models.factor_analysis.model import Inspection
 from robpca.models.judgement import Judgement
 from robpca.models.methods import Fit, robust_fit
 from robpca.models.normal import Normal
@@ -101,9 +102,11 @@ class Results:
 def run(
     job: Job, sample: Sample, scale: bool = True, census: CensusTaker | None = None, scored: bool = False
 ) -> Results:
-    model = fit(job, sample)
+    model, known = _fit(job, sample)
     watched = history_rows(job.source.rows, sample.values.shape[1], job.seed)
-    survey, by_chunk = _survey(job, model, Surveyor(model.scale.spread, sample.rows, watched, census, scored))
+    surveyor = Surveyor(model.scale.spread, sample.rows, watched, census, scored)
+    survey, by_chunk = _survey(job, model, surveyor, known if sample.whole and not job.chunk_rows else None)
+    del known
     faults = find_faults(job, model, survey).excusing(job.censored)
     verdicts, taken = survey.verdicts, survey.census
     del survey
@@ -119,8 +122,18 @@ def run(
     return Results(sample, model, verdicts.renumbered(), faults, scale, taken)
 
 
-def _survey(job: Job, model: Normal, surveyor: Surveyor) -> tuple[Survey, dict[int, Verdicts]]:
-    """Also each chunk's verdicts by its first row, so that a brief fault needs no whole second scan."""
+def _survey(
+    job: Job, model: Normal, surveyor: Surveyor, known: Inspection | None
+) -> tuple[Survey, dict[int, Verdicts]]:
+    """Also each chunk's verdicts by its first row, so that a brief fault needs no whole second scan.
+
+    A table whose every row is `known` from the fit is one chunk, and is not inspected again.
+    """
+    if known:
+        report("Scanning", job.source.rows, job.source.rows)
+        with blas_threads_for(len(job.tags)):
+            follows = job.timeline.follows(surveyor.sample_rows)
+            return surveyor(0, model.inspect(known.values, follows, known)), {}
     by_chunk: dict[int, Verdicts] = {}
 
     def surveys() -> Iterator[Survey]:
@@ -135,6 +148,10 @@ def _survey(job: Job, model: Normal, surveyor: Surveyor) -> tuple[Survey, dict[i
 
 
 def fit(job: Job, sample: Sample) -> Normal:
+    return _fit(job, sample)[0]
+
+
+def _fit(job: Job, sample: Sample) -> tuple[Normal, Inspection | None]:
     report("Fitting")
     return fit_normal(sample.values, job.timeline.follows(sample.rows), job.tags, job.seed)
 

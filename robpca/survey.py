@@ -12,7 +12,7 @@ from robpca.faults.history import Excerpt
 from robpca.models.judgement import Judgement
 from robpca.models.methods import Cleaned
 from robpca.models.scan import Verdicts
-from robpca.numerics.arrays import Bools, Floats, Ints, row_hashes
+from robpca.numerics.arrays import Bools, Floats, Ints, row_hashes, rows_at
 from robpca.numerics.runs import Repeats
 from robpca.numerics.scatter import Scatter
 
@@ -43,7 +43,7 @@ class CensusTaker:
         complete = Scatter.of(X.compress(whole, axis=0))
         rest = Scatter.of(filled.compress(~whole & ~judged.empty, axis=0) if self.any_gaps else filled)
         return Census(
-            standard=Cleaned(complete + rest, filled[here], ~judged.empty[here]),
+            standard=Cleaned(complete + rest, rows_at(filled, here), ~judged.empty[here]),
             complete=complete,
             gaps=np.packbits(gaps, axis=1),
             hashes=row_hashes(X),

@@ -18,7 +18,7 @@ from robpca.models.normal import Normal
 from robpca.models.scale import Scale
 from robpca.models.scan import Verdicts
 from robpca.models.tags import Tag
-from robpca.numerics.arrays import Bools, Floats, Ints
+from robpca.numerics.arrays import Bools, Floats, Ints, rows_at
 from robpca.numerics.gaussian import Gaussian
 
 HISTORY_CELLS, MOST_ROWS, LEAST_ROWS = 1_000_000, 50_000, 1000  # bound the search's time and memory
@@ -40,7 +40,7 @@ class Excerpt:
     @classmethod
     def of(cls, rows: Ints, first: int, judged: Judgement) -> Excerpt:
         here = sampled_in(rows, first, len(judged.values))
-        return cls(here + first, judged.values[here], judged.repaired[here])
+        return cls(here + first, rows_at(judged.values, here), rows_at(judged.repaired, here))
 
 
 @dataclass(frozen=True)

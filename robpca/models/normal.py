@@ -8,7 +8,7 @@ import numpy as np
 
 from robpca.models.constraints import Constraints
 from robpca.models.dynamics import REACH, Dynamics
-from robpca.models.factor_analysis.model import FactorModel
+from robpca.models.factor_analysis.model import FactorModel, Inspection
 from robpca.models.judgement import CLEAR, DOUBTFUL, OUT_OF_RANGE, Imputed, Judgement
 from robpca.models.kinds import Kinds, wrapped
 from robpca.models.mixture.cells import USUAL_RATE
@@ -67,15 +67,17 @@ class Normal:
         """How many rows on each side can bear on a verdict."""
         return self.in_order * (LONGEST_RUN + REACH + 2 * REACH * (self.dynamics is not None))
 
-    def inspect(self, X: Floats, follows: Bools | None = None) -> Judgement:
+    def inspect(self, X: Floats, follows: Bools | None = None, known: Inspection | None = None) -> Judgement:
         """Judge rows with NaN for gaps. With `follows`, which marks the rows that come straight after the
         one before, their neighbours in time are heard too. Without it, each row is judged alone.
+        `known` is the factor model's inspection of these rows, if it has been made.
         """
         values, outside = X, self.kinds.out_of_range(X)
         if len(outside):
             X = X.copy()
             X.put(outside, np.nan)
-        evidence, mode, trusted = self._row_evidence(X, self.dynamics is not None and follows is not None)
+        timed = self.dynamics is not None and follows is not None
+        evidence, mode, trusted = self._row_evidence(X, timed, known)
         bad = self._flagged(evidence, X, trusted)
         if self.in_order and follows is not None:
             bad = self._with_time(bad, evidence, X, follows)
@@ -152,7 +154,9 @@ class Normal:
             else replace(self, factors=self.factors.retuned(self.kinds.unwound(X)))
         )
 
-    def _row_evidence(self, X: Floats, timed: bool = False) -> tuple[RowEvidence, Ints, Bools]:
+    def _row_evidence(
+        self, X: Floats, timed: bool = False, known: Inspection | None = None
+    ) -> tuple[RowEvidence, Ints, Bools]:
         """The row-wise witness, each row's mode, and the rows on which that witness can be trusted."""
         clouds, trusted = self.clouds, np.ones(len(X), bool)
         if self.factors is None:
@@ -161,7 +165,7 @@ class Normal:
             local = MixtureEvidence.of(clouds.mixture, clouds.limits, self.kinds, self.scale, X, timed)
             mode = clouds.mode[local.cells.placement.cloud]
             return local, np.where(local.row_flags, OUTLYING, mode), trusted
-        single = FactorEvidence(self.factors.inspect(self.kinds.unwound(X)), self.scale.spread)
+        single = FactorEvidence(known or self.factors.inspect(self.kinds.unwound(X)), self.scale.spread)
         mode = np.zeros(len(X), int)
         if clouds is not None:
             assert clouds.axes is not None

@@ -48,8 +48,14 @@ MOST_TWINS = 4  # a reading, its filled copy, and those in other units
 
 
 @one_blas_thread()
-def fit_normal(X: Floats, follows: Bools, tags: Sequence[Tag], seed: int = 0) -> Normal:
-    """`X` is stretches of rows, with NaN for gaps. `follows` marks the rows that continue a stretch."""
+def fit_normal(
+    X: Floats, follows: Bools, tags: Sequence[Tag], seed: int = 0
+) -> tuple[Normal, Inspection | None]:
+    """`X` is stretches of rows, with NaN for gaps. `follows` marks the rows that continue a stretch.
+
+    Where the factor model judges and has seen all of `X` as it stands, its inspection comes too.
+    """
+    given = X
     if (limits := limits_of(tags)) is not None:
         outside = (limits[0] > X) | (limits[1] < X)
         outside &= (~outside & ~np.isnan(X)).any(axis=0)  # unless nothing would be left
@@ -101,7 +107,8 @@ def fit_normal(X: Floats, follows: Bools, tags: Sequence[Tag], seed: int = 0) ->
         X = np.where(normal.inspect(X).row_flags[:, None], np.nan, X)
         sound = _without_spikes(X, follows, kinds, normal.scale)[0]
     dynamics = learn_dynamics(X, sound, follows, kinds, normal.scale, rate) if timed else None
-    return replace(normal, usual_step=usual_step, dynamics=dynamics)
+    known = glance() if normal.factors and glance().values is given else None
+    return replace(normal, usual_step=usual_step, dynamics=dynamics), known
 
 
 def _without_spikes(X: Floats, follows: Bools, kinds: Kinds, scale: Scale) -> tuple[Floats, float]:

@@ -13,7 +13,7 @@ from robpca.execution.timeline import Timeline
 from robpca.models.judgement import Judgement
 from robpca.models.modes import MOST_MODES, OUTLYING
 from robpca.models.normal import Normal
-from robpca.numerics.arrays import Bools, Floats, Ints
+from robpca.numerics.arrays import Bools, Floats, Ints, rows_at
 from robpca.numerics.scatter import Scatter
 
 CLEAR_MAJORITY = 0.6  # share of the rows; with fewer kept, it is in doubt which group is normal
@@ -81,7 +81,7 @@ class Verdicts:
         cells = BadCells(
             *place, residual.astype(np.float32), bad.chance.astype(np.float32), bad.grade.astype(np.int8)
         )
-        sample = judged.repaired[sampled_in(sample_rows, first, len(judged.values))]
+        sample = rows_at(judged.repaired, sampled_in(sample_rows, first, len(judged.values)))
         scores = Scores.of(judged) if scored else None
         return cls(judged.scatter, cells, judged.mode.astype(np.int8), judged.empty, sample, scores)
 

@@ -122,7 +122,9 @@ class Readings:
         some = sample_rows(len(places), len(tags), seed)
         if len(live := np.flatnonzero(varies(*extremes(values[some])))):
             X, joined = values.take(live, axis=1), follows[some] & (np.diff(some, prepend=-2) == 1)
-            judged = fit_normal(X[some], joined, [tags[j] for j in live.tolist()], seed).inspect(X, follows)
+            judged = fit_normal(X[some], joined, [tags[j] for j in live.tolist()], seed)[0].inspect(
+                X, follows
+            )
             flags = np.zeros(X.shape)
             flags.put(judged.bad.at, 1.0)
             flags *= uniform_filter1d(flags, 2 * LONGEST_RUN + 1, axis=0) <= CROWDED
