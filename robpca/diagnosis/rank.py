@@ -9,8 +9,7 @@ import numpy as np
 from robpca.diagnosis.relations import Relation, correlated_groups, spell
 from robpca.diagnosis.subject import Subject
 from robpca.models.balances import MOST_RELATED_COLUMNS, find_balances
-from robpca.numerics.components import scaled_root
-from robpca.numerics.scatter import compress
+from robpca.numerics.components import singular_values
 from robpca.pipeline import Results
 
 
@@ -41,8 +40,7 @@ def measure_rank(subject: Subject, results: Results, tolerance: float) -> Rank:
     else:
         balances = find_balances(results.sound_sample, results.robust.cleaned)
         relations = tuple(spell(own, names) for own in balances)
-    root = scaled_root(scatter, True)[0]
-    singular = np.linalg.svd(compress(root.T), compute_uv=False)[: int(scatter.count) - 1]
+    singular = singular_values(scatter)[: int(scatter.count) - 1]
     numerical = int((singular > tolerance * singular[0]).sum())
     empty = np.isnan(table.low)
     return Rank(

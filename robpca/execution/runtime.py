@@ -14,9 +14,11 @@ from functools import cache
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from robpca.execution.garbage import reuse_memory
+from robpca.numerics.arrays import Floats, blocks
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -98,6 +100,12 @@ def cores() -> int:
 
 def thread_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     return list(ordered_map(function, items, here=True))
+
+
+def by_columns(function: Callable[[Floats], Floats], X: Floats) -> Floats:
+    """Of a `function` that treats each column alone. Blocks of them stay in cache, and share the cores."""
+    parts = [X[:, part] for part in blocks(X.shape[1], len(X))]
+    return np.hstack(thread_map(function, parts)) if len(parts) > 1 else function(X)
 
 
 def ordered_map(function: Callable[[T], R], items: Iterable[T], here: bool = False) -> Iterator[R]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from robpca.models.factor_analysis.model import Inspection
 from robpca.models.kinds import Kinds
 from robpca.models.mixture.clouds import Mixture
 from robpca.models.mixture.conditionals import condition
@@ -13,7 +14,7 @@ from robpca.models.mixture.fit import grow_mixture, held_out_rows, of_groups, re
 from robpca.models.modes import OUTLYING, merge_clouds, modes_of
 from robpca.models.outlying import Rows, set_aside
 from robpca.models.scale import Scale
-from robpca.numerics.arrays import Bools, Floats, Ints, leading_axes, row_sums, zero_gaps
+from robpca.numerics.arrays import Bools, Floats, Ints, blocks, leading_axes, row_sums, zero_gaps
 
 ROWS_FOR_COLUMN = 15  # that a full covariance needs
 LEADING, ROWS_FOR_AXIS = 8, 30  # components in which the clouds of other tables are sought
@@ -51,10 +52,13 @@ class Search:
         return both, np.r_[mode, np.full(len(rest), OUTLYING)]
 
 
-def several_clouds(Z: Floats, kinds: Kinds) -> bool:
-    """A quick look at the leading components of complete rows in any scale."""
+def several_clouds(single: Inspection, kinds: Kinds) -> bool:
+    """A quick look at the leading components of the rows that the factor model has kept and repaired."""
     # Single precision is ample for a glance, and halves its time for a wide table.
-    Z = np.subtract(Z, Z.mean(axis=0), out=np.empty(Z.shape, np.float32))
+    Z = np.empty(single.sound.shape, np.float32)
+    for rows in blocks(*Z.shape):
+        Z[rows] = single.model.scaling.apply(single.sound[rows])[0]
+    Z -= Z.mean(axis=0)
     Z *= kinds.smooth / np.maximum(np.sqrt(np.einsum("ij,ij->j", Z, Z) / len(Z)), 1e-9)
     points = (Z @ _leading(Z).T).astype(float)
     return len(grow_mixture(points, np.full(points.shape[1], RIDGE), GLANCE_CLOUDS)) > 1

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from robpca.execution.runtime import by_columns
 from robpca.models.tags import Tag, limits_of
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.dials import TURN, counts_on, ends_with_the_dial, is_angle, may_be_angle
@@ -118,9 +119,8 @@ def infer_kinds(X: Floats, follows: Bools | None, tags: Sequence[Tag]) -> Kinds:
     """
     kinds, observed = replace(Kinds.continuous(X.shape[1]), limits=limits_of(tags)), ~np.isnan(X)
     stated = np.array([bool(tag.kind) for tag in tags])
-    ordered, readings = np.sort(X.T), observed.sum(axis=0)
-    low, high = (ordered[np.arange(len(ordered)), (share * readings).astype(int)] for share in (0.02, 0.98))
-    tied = (ordered[:, 1:] == ordered[:, :-1]).sum(axis=1) > readings / 3
+    readings, (low, high, ties) = observed.sum(axis=0), by_columns(_ends_and_ties, X)
+    tied = ties > readings / 3
     dial = may_be_angle(low, high)
     steps = np.zeros((0, X.shape[1])) if follows is None else np.diff(X, axis=0)[follows[1:]]
     up, down = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
@@ -129,7 +129,7 @@ def infer_kinds(X: Floats, follows: Bools | None, tags: Sequence[Tag]) -> Kinds:
 
     telling = (tied | dial | counts) & (readings >= LEAST_READINGS)
     for j in np.flatnonzero((telling | sampled | stated) & (readings > 0)).tolist():
-        values, tag = ordered[j, : readings[j]], tags[j]
+        values, tag = np.sort(X[:, j])[: readings[j]], tags[j]
         levels = held_levels(X[observed[:, j], j]) if tied[j] else None
         if tag.kind or sampled[j]:
             kind = tag.kind or "sampled"
@@ -154,6 +154,13 @@ def infer_kinds(X: Floats, follows: Bools | None, tags: Sequence[Tag]) -> Kinds:
         kinds.kind[j] = KINDS.index(kind)
         kinds.resolution[j] = _resolution(values) if tied[j] or kind == "state" else 0.0
     return kinds
+
+
+def _ends_and_ties(X: Floats) -> Floats:
+    """Of each column: where all but its outermost readings begin and end, and how many repeat another."""
+    ordered, readings = np.sort(X.T), (~np.isnan(X)).sum(axis=0)
+    ends = (ordered[np.arange(len(ordered)), (share * readings).astype(int)] for share in (0.02, 0.98))
+    return np.array([*ends, (ordered[:, 1:] == ordered[:, :-1]).sum(axis=1)])
 
 
 def wrapped(difference: Floats, turn: Floats | float) -> Floats:

@@ -126,7 +126,7 @@ def _is_one_cloud(single: Inspection, kinds: Kinds, in_order: bool) -> bool:
     recurs = in_order and visits(np.flatnonzero(single.row_flags)) > MOST_EVENTS
     if single.row_flags.mean() > (LEAST_GROUP if recurs else MINORITY):
         return False
-    return not (_habits(single).any() or several_clouds(single.model.scaling.apply(single.sound)[0], kinds))
+    return not (_habits(single).any() or several_clouds(single, kinds))
 
 
 def _habits(single: Inspection) -> Bools:

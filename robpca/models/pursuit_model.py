@@ -8,7 +8,7 @@ from robpca.execution.runtime import one_blas_thread
 from robpca.models.factor_analysis.cells import judge_cells
 from robpca.models.factor_analysis.factors import NOISE_FLOOR, from_spectrum, regress
 from robpca.models.factor_analysis.model import FactorModel, Scaling
-from robpca.models.factor_analysis.rows import learn_limits
+from robpca.models.factor_analysis.rows import learn_limits, squared_distances
 from robpca.models.factor_analysis.tails import Tails, learn_tails
 from robpca.models.pursuit import low_rank_plus_sparse
 from robpca.numerics.arrays import MAD_TO_SD, Floats, quantiles, spread_sample, zero_gaps
@@ -51,7 +51,7 @@ def fit_pursuit(X: Floats, sparsity: float | None = None) -> FactorModel:
         factors = regress(Z, trusted, cells.scores, cells.covariance)
     cells = judge_cells(Z, observed, trusted, factors, tails)
     tails = learn_tails(cells.z, testable, factors, len(Z))
-    limits = learn_limits(cells, np.ones(len(Z), bool))
+    limits = learn_limits(squared_distances(cells), factors)
     return FactorModel(scaling, factors, tails, limits, None, split.steps, split.converged)
 
 

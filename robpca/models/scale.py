@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from robpca.execution.runtime import by_columns
 from robpca.models.kinds import TURN, Kinds, wrapped
 from robpca.numerics.arrays import Bools, Floats, Ints, mean_and_deviation, sorted_quantiles, zero_gaps
 
@@ -32,12 +33,8 @@ class Scale:
         if angle.any():
             X = X.copy()
             X[:, angle] = bearing + wrapped(X[:, angle] - bearing, TURN)
-        ordered = np.sort(X, axis=0)
-        levels = [0.005, 0.05, 0.25, 0.5, 0.75, 0.95, 0.995]
-        low, lowish, lower, centre, upper, highish, high = zero_gaps(sorted_quantiles(ordered, levels))
-        fences = np.array([-_fence(-ordered[::-1], -high, -low), _fence(ordered, low, high)])
-        inner = ordered.clip(*np.where(high > low, [low, high], [[-np.inf], [np.inf]]), out=ordered)
-        spread = mean_and_deviation(inner)[1]
+        measures = by_columns(_measures, X)
+        (low, lowish, lower, centre, upper, highish, high, spread), fences = measures[:-2], measures[-2:]
         centre[angle] = bearing
         skewed = (
             (high - centre > SKEW * (centre - low))
@@ -46,7 +43,8 @@ class Scale:
         )
         skewed &= kinds.smooth
         bend = np.zeros(p)
-        bend[skewed] = mean_and_deviation(np.arcsinh((inner[:, skewed] - centre[skewed]) / spread[skewed]))[1]
+        inner = X[:, skewed].clip(low[skewed], high[skewed])
+        bend[skewed] = mean_and_deviation(np.arcsinh((inner - centre[skewed]) / spread[skewed]))[1]
         usual, tail = np.array([low, high]), np.array([lowish - low, high - highish]) + LEAST_TAIL * spread
         usual[:, angle] = kinds.least_angle[angle] + [[0], [TURN]]
         usual[:, kinds.are("counter")] = fences[:, kinds.are("counter", "angle")] = [[-np.inf], [np.inf]]
@@ -82,6 +80,16 @@ class Scale:
 
     def beyond(self, values: Floats, column: Ints) -> Bools:
         return (values < self.fences[0, column]) | (values > self.fences[1, column])
+
+
+def _measures(X: Floats) -> Floats:
+    """Of each column: seven quantiles, the deviation within the outermost, and the two fences."""
+    ordered = np.sort(X, axis=0)
+    levels = zero_gaps(sorted_quantiles(ordered, [0.005, 0.05, 0.25, 0.5, 0.75, 0.95, 0.995]))
+    low, high = levels[[0, -1]]
+    fences = -_fence(-ordered[::-1], -high, -low), _fence(ordered, low, high)
+    inner = ordered.clip(*np.where(high > low, [low, high], [[-np.inf], [np.inf]]), out=ordered)
+    return np.vstack([levels, mean_and_deviation(inner)[1], *fences])
 
 
 def _fence(ordered: Floats, low: Floats, high: Floats) -> Floats:

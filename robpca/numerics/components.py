@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
 from robpca.errors import InputError
-from robpca.numerics.arrays import SQUARE_SAFE, Floats, Ints, leading_vectors, varies, zero_gaps
+from robpca.numerics.arrays import SQUARE_SAFE, Floats, Ints, blocks, leading_vectors, varies, zero_gaps
 from robpca.numerics.gaussian import Gaussian
 from robpca.numerics.scatter import SAFE_CONDITION, Scatter
 
 RANK_TOLERANCE = 1e-12  # of the largest singular value
 LEAST_NOISE = 1e-9  # of the largest variance, where the components leave none
+PART_CELLS = 1 << 20  # scaled at a time: few enough to reuse memory, and enough for BLAS to share out
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Components:
 
     def scores(self, X: Floats) -> Floats:
         """A gap counts as what the rest of its row predicts. A row with no value has no score."""
+        if X.size > PART_CELLS and len(X) > 1:
+            return np.vstack([self.scores(X[rows]) for rows in blocks(*X.shape, PART_CELLS)])
         Z = self.standardise(X)
         gaps = np.isnan(Z)
         if gaps.any():
@@ -81,8 +84,8 @@ class Components:
         return largest * np.sqrt(left * (self.rows - 1) / self.rows / len(self.scale))
 
 
-def scaled_root(scatter: Scatter, scale: bool) -> tuple[Floats, Floats]:
-    """The scatter's root with each column divided by its deviation, and that deviation."""
+def _column_weights(scatter: Scatter, scale: bool) -> tuple[Floats, Floats]:
+    """What scaling multiplies each column by, which is 0 for a constant one; and the unit that it gets."""
     deviation = scatter.deviation
     live = varies(scatter.mean, scatter.mean + deviation)
     unit = np.where(live & scale, deviation, 1.0)
@@ -90,22 +93,42 @@ def scaled_root(scatter: Scatter, scale: bool) -> tuple[Floats, Floats]:
         raise InputError(
             f"values of about {deviation.max():.0e} have no variance that a float holds. Scale them."
         )
-    return scatter.root * (live / unit), unit
+    return live / unit, unit
 
 
-def singular_axes(root: Floats) -> tuple[Floats, Floats]:
-    """Singular values and right singular vectors, to full precision. A wide root is first made square."""
-    if 2 * len(root) > root.shape[1]:
-        return np.linalg.svd(root, full_matrices=False)[1:]
-    squares, left = leading_vectors(root @ root.T, len(root))
-    singular = np.sqrt(squares)
-    if squares[0] >= SAFE_CONDITION * squares[-1]:
-        _, singular, left = np.linalg.svd(np.linalg.qr(root.T, mode="r"))
-    return singular, left / np.where(singular > 0, singular, np.inf)[:, None] @ root
+def _left_vectors(root: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Singular values and left singular vectors of a wide `root * weights`, which is seldom made whole."""
+    parts = (root[:, part] * weights[part] for part in blocks(len(weights), len(root), PART_CELLS))
+    squares, left = leading_vectors(reduce(np.add, (part @ part.T for part in parts)), len(root))
+    if squares[0] < SAFE_CONDITION * squares[-1]:
+        return np.sqrt(squares), left
+    return np.linalg.svd(np.linalg.qr((root * weights).T, mode="r"))[1:]
+
+
+def _is_wide(root: Floats) -> bool:
+    """Whether it is quicker to decompose a square matrix of its rows."""
+    return 2 * len(root) <= root.shape[1]
+
+
+def _singular_axes(root: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Singular values and right singular vectors of `root * weights`, to full precision."""
+    if not _is_wide(root):
+        return np.linalg.svd(root * weights, full_matrices=False)[1:]
+    singular, left = _left_vectors(root, weights)
+    axes = left @ root
+    axes *= weights
+    axes /= np.where(singular > 0, singular, np.inf)[:, None]
+    return singular, axes
+
+
+def singular_values(scatter: Scatter) -> Floats:
+    """Of the centred table, with each column divided by its deviation."""
+    root, weights = scatter.root, _column_weights(scatter, True)[0]
+    return _left_vectors(root, weights)[0] if _is_wide(root) else np.linalg.svdvals(root * weights)
 
 
 def _graded_axes(root: Floats) -> tuple[Floats, Floats]:
-    """As `singular_axes`, by Jacobi's method: slow, but exact however much the columns differ in size."""
+    """As `_singular_axes`, by Jacobi's method: slow, but exact however much the columns differ in size."""
     from scipy.linalg import lapack  # slow to import, and seldom needed
 
     tall = len(root) >= root.shape[1]
@@ -122,14 +145,13 @@ def principal_components(scatter: Scatter, scale: bool = True) -> Components:
     """Every component up to the numerical rank."""
     if scatter.count <= 1:
         raise InputError("there is only 1 sample (row) with values, and PCA needs at least 2.")
-    root, unit = scaled_root(scatter, scale)
-    singular, axes = singular_axes(root)
+    root, (weights, unit) = scatter.root, _column_weights(scatter, scale)
+    singular, axes = _singular_axes(root, weights)
     most = min(len(singular), max(int(np.ceil(scatter.count)) - 1, 1))
     rank = _rank(singular[:most])
-    if not scale and rank < most:  # units must not decide the rank
-        alike = np.linalg.svd(scaled_root(scatter, True)[0], compute_uv=False)
-        if _rank(alike[:most]) > rank:
-            rank, (singular, axes) = _rank(alike[:most]), _graded_axes(root)
+    # Units must not decide the rank.
+    if not scale and rank < most and (scaled_rank := _rank(singular_values(scatter)[:most])) > rank:
+        rank, (singular, axes) = scaled_rank, _graded_axes(root * weights)
     if not rank:
         raise InputError("no column varies, so there are no components. Check the export.")
     axes, hidden = np.ascontiguousarray(axes[:rank]), (scatter.hidden / unit) ** 2
@@ -138,7 +160,7 @@ def principal_components(scatter: Scatter, scale: bool = True) -> Components:
     moved = np.flatnonzero(order != np.arange(rank))
     axes[moved] = axes[order[moved]]
     axes *= signs(axes)
-    columns = np.einsum("ij,ij->j", root, root) + hidden
+    columns = (scatter.lengths * weights) ** 2 + hidden
     freedom = scatter.count - 1
     return Components(
         scatter.mean,

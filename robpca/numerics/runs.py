@@ -37,7 +37,8 @@ class Repeats:
     def of(cls, first_row: int, X: Floats) -> Repeats:
         by_column = np.ascontiguousarray(X.T)
         observed = ~np.isnan(by_column)
-        values, gaps = by_column[observed], np.flatnonzero(~observed)
+        gaps = np.flatnonzero(~observed)
+        values = by_column[observed] if len(gaps) else by_column.ravel()
         readings = len(X) - np.bincount(gaps // len(X), minlength=len(observed))
         ends = np.cumsum(readings)
         heads, tails = (ends - readings)[readings > 0], ends[readings > 0] - 1

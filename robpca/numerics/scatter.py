@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -56,10 +57,15 @@ class Scatter:
             np.hypot(self.hidden, other.hidden),
         )
 
+    @cached_property
+    def lengths(self) -> Floats:
+        """Of the centred columns."""
+        return norms(self.root)
+
     @property
     def deviation(self) -> Floats:
         """The population standard deviation of each column."""
-        return np.hypot(norms(self.root), self.hidden) / np.sqrt(self.count)
+        return np.hypot(self.lengths, self.hidden) / np.sqrt(self.count)
 
     def faded(self, weight: float) -> Scatter:
         """The same rows, each counting for `weight` of what it did."""

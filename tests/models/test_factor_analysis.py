@@ -11,7 +11,7 @@ from robpca.models.factor_analysis.cells import BAD_DENSITY, cost, judge_cells
 from robpca.models.factor_analysis.factors import Factors, from_spectrum, infer, regress
 from robpca.models.factor_analysis.fit import fit_factor_model
 from robpca.models.factor_analysis.objective import LEAST_GAIN, split_gain
-from robpca.models.factor_analysis.rows import ALPHA, learn_limits
+from robpca.models.factor_analysis.rows import ALPHA, learn_limits, squared_distances
 from robpca.models.factor_analysis.tails import Tails
 from robpca.numerics.arrays import invert
 
@@ -148,7 +148,7 @@ def test_the_spectrum_gives_the_rank_and_the_covariance(factors):
 
 def test_gaussian_rows_get_the_chi_square_limits_or_a_little_more(factors):
     Z, trusted = draw(factors, 20_000, trust=1)
-    limits = learn_limits(assess(Z, trusted, factors), np.ones(len(Z), bool))
+    limits = learn_limits(squared_distances(assess(Z, trusted, factors)), factors)
     assert 0.99 < limits.score**2 / stats.chi2.isf(ALPHA, K) < 1.3
     assert 0.99 < limits.residual**2 * (P - K) / stats.chi2.isf(ALPHA, P - K) < 1.3
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from robpca.execution.garbage import reuse_memory
-from robpca.execution.runtime import one_blas_thread
+from robpca.execution.runtime import by_columns, one_blas_thread
 from robpca.models.factor_analysis.cells import LEAST_ROWS, Cells, judge_cells, saturated
 from robpca.models.factor_analysis.factors import MAX_STEPS, TOLERANCE, Factors, from_spectrum, regress
 from robpca.models.factor_analysis.model import FactorModel, Scaling
 from robpca.models.factor_analysis.objective import weigh_group
 from robpca.models.factor_analysis.regime import find_mode
-from robpca.models.factor_analysis.rows import judge_rows, learn_limits
+from robpca.models.factor_analysis.rows import judge_rows, learn_limits, squared_distances
 from robpca.models.factor_analysis.start import distant_group, first_factors, first_limits, smaller_side
 from robpca.models.factor_analysis.tails import Tails, learn_tails
 from robpca.models.factor_analysis.wide import fit_wide
@@ -43,14 +43,16 @@ class _Candidate:
 def fit_factor_model(X: Floats, seed: int = 0) -> FactorModel:
     """Fit on the rows of `X`, whose columns all vary. NaN is a gap."""
     reuse_memory()
-    ordinary = ordinary_ranges(X)
+    ordinary = by_columns(ordinary_ranges, X)
     rows = _distinct(X, np.flatnonzero(~np.isnan(X).all(axis=1)))
     X = rows_at(X, some_rows(rows, FIT_ROWS, seed))
     some = spread_sample(X.shape[1], PILOT_COLUMNS, seed)
     if X.shape[1] <= WIDEST_WITHOUT_PILOT or np.isnan(X[:, some]).all(axis=1).any():
         return _best_fit(X, ordinary).model
     pilot = _best_fit(X.take(some, axis=1), ordinary[:, some])
-    return _fit_from(X, pilot.groups, ordinary, pilot).model
+    rest, noise = _others(len(X), pilot.groups), float(np.median(pilot.model.factors.noise))
+    model = fit_wide(rows_at(X, rest), ordinary, np.isin(rest, pilot.kept), pilot.scores, noise)
+    return _with_groups(model, X, pilot.groups)[0]
 
 
 def _best_fit(X: Floats, ordinary: Floats) -> _Candidate:
@@ -78,25 +80,24 @@ def _next_start(fit: _Candidate, rows: int) -> list[Ints]:
     return [*fit.groups, fit.kept[side]]
 
 
-def _fit_from(X: Floats, groups: list[Ints], ordinary: Floats, pilot: _Candidate | None = None) -> _Candidate:
+def _fit_from(X: Floats, groups: list[Ints], ordinary: Floats) -> _Candidate:
     """Fit without the rows of `groups`. Let back one by one, they would draw a factor after them."""
-    rest = np.delete(np.arange(len(X)), np.concatenate(groups) if groups else [])
-    own = rows_at(X, rest)
-    model, scores, keep = (
-        fit_wide(
-            own,
-            ordinary,
-            np.isin(rest, pilot.kept),
-            pilot.scores,
-            float(np.median(pilot.model.factors.noise)),
-        )
-        if pilot
-        else _iterate(own, ordinary)
-    )
+    rest = _others(len(X), groups)
+    model, scores, keep = _iterate(rows_at(X, rest), ordinary)
+    model, gains = _with_groups(model, X, groups)
+    return _Candidate(model, groups, gains, rest[keep], scores[keep])
+
+
+def _others(rows: int, groups: list[Ints]) -> Ints:
+    return np.delete(np.arange(rows), np.concatenate(groups) if groups else [])
+
+
+def _with_groups(model: FactorModel, X: Floats, groups: list[Ints]) -> tuple[FactorModel, list[float]]:
+    """The model with the largest of the groups as its second mode, and the gain of each."""
     aside = [weigh_group(X[group], len(group) / len(X), model) for group in groups]
     if max(map(len, groups), default=0) >= LEAST_ROWS:
         model = replace(model, mode=max((mode for mode, _ in aside), key=lambda mode: mode.share))
-    return _Candidate(model, groups, [gain for _, gain in aside], rest[keep], scores[keep])
+    return model, [gain for _, gain in aside]
 
 
 def _iterate(X: Floats, ordinary: Floats) -> tuple[FactorModel, Floats, Bools]:
@@ -118,7 +119,7 @@ def _iterate(X: Floats, ordinary: Floats) -> tuple[FactorModel, Floats, Bools]:
         if step in TAIL_STEPS and not (settled and factors.change_from(limited) < tolerance):
             limited = factors
             tails = learn_tails(cells.z, testable & keep[:, None], factors, int(keep.sum()))
-        limits = learn_limits(cells, keep)
+        limits = learn_limits(squared_distances(cells)[:, keep], factors)
         rows = judge_rows(cells, testable, limits, tails.rate)
         if settled:
             break
@@ -131,7 +132,7 @@ def _iterate(X: Floats, ordinary: Floats) -> tuple[FactorModel, Floats, Bools]:
         if factors.rank != before.rank:
             earliest = max(step + 1, RANK_STEPS[-1])
         settled = step >= earliest and change < slack * tolerance
-    mode = find_mode(Z, testable, cells, rows, factors, tails.rate)
+    mode = find_mode(Z, testable, cells, rows, factors, tails.rate, len(Z))
     return FactorModel(scaling, factors, tails, limits, mode, step + 1, bool(settled)), cells.scores, keep
 
 

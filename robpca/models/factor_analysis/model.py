@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from robpca.execution.caching import cached_property
+from robpca.execution.runtime import by_columns
 from robpca.models.factor_analysis.cells import Cells, first_trust, judge_cells, search_again
 from robpca.models.factor_analysis.factors import Factors
 from robpca.models.factor_analysis.regime import Mode, in_mode
@@ -16,7 +17,6 @@ from robpca.numerics.arrays import (
     Bools,
     Floats,
     Ints,
-    blocks,
     flags_at,
     median_and_distances,
     quantiles,
@@ -44,13 +44,12 @@ class Scaling:
     def of(cls, X: Floats, ordinary: Floats) -> Scaling:
         """A column that is half at one level and half scattered has a tiny MAD, so look further out too."""
 
-        def of_columns(part: slice) -> tuple[Floats, Floats]:
-            centre, distances = median_and_distances(X[:, part])
-            return centre, np.fmax(
-                spread_of(centre, distances), FURTHER_TO_SD * sorted_quantiles(distances, FURTHER)
-            )
+        def of_columns(X: Floats) -> Floats:
+            centre, distances = median_and_distances(X)
+            further = FURTHER_TO_SD * sorted_quantiles(distances, FURTHER)
+            return np.array([centre, np.fmax(spread_of(centre, distances), further)])
 
-        centre, spread = np.hstack([of_columns(part) for part in blocks(X.shape[1], len(X))])
+        centre, spread = by_columns(of_columns, X)
         return cls(centre, spread, ordinary)
 
     def apply(self, X: Floats) -> tuple[Floats, Bools, Bools]:

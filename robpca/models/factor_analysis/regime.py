@@ -33,10 +33,13 @@ class Mode:
 
 
 def find_mode(
-    Z: Floats, observed: Bools, cells: Cells, rows: Rows, factors: Factors, rate: float
+    Z: Floats, observed: Bools, cells: Cells, rows: Rows, factors: Factors, rate: float, n: int
 ) -> Mode | None:
-    """The largest group of suspect rows with one pattern, if it is larger than chance would make it."""
-    n, p = Z.shape
+    """The largest group of suspect rows with one pattern, if it is larger than chance would make it.
+
+    `Z` has at least the suspects among the `n` rows of the fit.
+    """
+    p = Z.shape[1]
     suspects = np.flatnonzero(rows.far | (rows.bad_cells >= max(2, LEAST_BAD_SHARE * p)))
     if len(suspects) < LEAST_ROWS:
         return None

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from robpca.models.factor_analysis.cells import Cells
+from robpca.models.factor_analysis.factors import Factors
 from robpca.numerics.arrays import Bools, Floats, row_sums
 
 ALPHA = 2e-5  # chance that a distance test rejects a good row
@@ -37,14 +38,14 @@ class Rows:
     suspect: Bools  # far, or with enough bad cells to be part of a second mode
 
 
-def learn_limits(cells: Cells, keep: Bools) -> RowLimits:
-    p, k = cells.trusted.shape[1], cells.scores.shape[1]
-    score, residual = _squared_distances(cells)
-    return RowLimits(_limit(score[keep], k, k), _limit(residual[keep], max(p - k, 1), 1))
+def learn_limits(squares: Floats, factors: Factors) -> RowLimits:
+    """From the `squared_distances` of good rows."""
+    (p, k), (score, residual) = factors.loadings.shape, squares
+    return RowLimits(_limit(score, k, k), _limit(residual, max(p - k, 1), 1))
 
 
 def judge_rows(cells: Cells, testable: Bools, limits: RowLimits, rate: float) -> Rows:
-    score, residual = np.sqrt(_squared_distances(cells))
+    score, residual = np.sqrt(squared_distances(cells))
     present, bad = row_sums(testable), row_sums(testable & ~cells.trusted)
     broken = bad >= np.maximum(LEAST_BAD_SHARE * present, np.clip(present / 2 + 0.5, 2, 3))
     chance = special.bdtrc(bad[broken] - 1, present[broken].astype(int), max(rate, 0.01))
@@ -59,8 +60,9 @@ def judge_rows(cells: Cells, testable: Bools, limits: RowLimits, rate: float) ->
     )
 
 
-def _squared_distances(cells: Cells) -> tuple[Floats, Floats]:
-    return np.einsum("ij,ij->i", cells.scores, cells.scores), _squared_residual(cells)
+def squared_distances(cells: Cells) -> Floats:
+    """(2, n): each row's T², and its Q for each degree of freedom."""
+    return np.array([np.einsum("ij,ij->i", cells.scores, cells.scores), _squared_residual(cells)])
 
 
 def _squared_residual(cells: Cells, capped: bool = False) -> Floats:

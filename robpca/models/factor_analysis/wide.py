@@ -23,10 +23,10 @@ from robpca.models.factor_analysis.factors import (
 )
 from robpca.models.factor_analysis.model import FactorModel, Scaling
 from robpca.models.factor_analysis.regime import find_mode
-from robpca.models.factor_analysis.rows import judge_rows, learn_limits
+from robpca.models.factor_analysis.rows import judge_rows, learn_limits, squared_distances
 from robpca.models.factor_analysis.start import first_limits
 from robpca.models.factor_analysis.tails import Tails, learn_tails
-from robpca.numerics.arrays import BLOCK_CELLS, Bools, Floats, leading_vectors
+from robpca.numerics.arrays import BLOCK_CELLS, Bools, Floats, blocks, leading_vectors
 
 # Times a typical column's noise: the most that any starts with, so that its spikes cannot hide behind their
 # own spread. One that is truly noisier gets its cells back within a few steps.
@@ -44,13 +44,8 @@ class _Columns:
     steps: int
 
 
-def fit_wide(
-    X: Floats, ordinary: Floats, keep: Bools, scores: Floats, noise: float
-) -> tuple[FactorModel, Floats, Bools]:
-    """From the sample: the rows to `keep`, their `scores`, and a typical column's `noise`.
-
-    Gives the model, every row's scores by it, and `keep`.
-    """
+def fit_wide(X: Floats, ordinary: Floats, keep: Bools, scores: Floats, noise: float) -> FactorModel:
+    """From the sample: the rows to `keep`, their `scores`, and a typical column's `noise`."""
     n, p = len(scores), X.shape[1]
     edges = np.linspace(0, p, max(p // max(BLOCK_CELLS // len(X), LEAST_COLUMNS), 1) + 1).astype(int)
 
@@ -70,15 +65,18 @@ def fit_wide(
         fits = fit_on(vectors[:rank].T)
 
     scaling, factors, tails = _joined(fits)
-    Z, observed, testable = scaling.apply(X)
-    trusted, rest = np.empty_like(observed), (Z[~keep], observed[~keep])
-    trusted[keep] = np.hstack([fit.trusted for fit in fits])
-    trusted[~keep] = judge_cells(*rest, first_trust(*rest), factors, tails, rounds=2).trusted
-    cells = judge_cells(Z, observed, trusted, factors, tails, rounds=1)
-    limits = learn_limits(cells, keep)
-    rows = judge_rows(cells, testable, limits, tails.rate)
-    mode, steps = find_mode(Z, testable, cells, rows, factors, tails.rate), max(fit.steps for fit in fits)
-    return FactorModel(scaling, factors, tails, limits, mode, steps, steps < MAX_STEPS), cells.scores, keep
+    kept, trusted = np.flatnonzero(keep), np.hstack([fit.trusted for fit in fits])
+
+    def distances(part: slice) -> Floats:
+        Z, observed, _ = scaling.apply(X[kept[part]])
+        return squared_distances(judge_cells(Z, observed, trusted[part], factors, tails, rounds=1))
+
+    limits = learn_limits(np.hstack(thread_map(distances, blocks(n, p))), factors)
+    Z, observed, testable = scaling.apply(X[~keep])
+    cells = judge_cells(Z, observed, first_trust(Z, observed), factors, tails, rounds=2)
+    rows, steps = judge_rows(cells, testable, limits, tails.rate), max(fit.steps for fit in fits)
+    mode = find_mode(Z, testable, cells, rows, factors, tails.rate, len(X))
+    return FactorModel(scaling, factors, tails, limits, mode, steps, steps < MAX_STEPS)
 
 
 def _fit_columns(X: Floats, ordinary: Floats, keep: Bools, scores: Floats, noise: float) -> _Columns:
