@@ -70,8 +70,8 @@ class Surveyor:
 
     def __call__(self, first: int, judged: Judgement) -> Survey:
         return Survey(
+            repeats=Repeats.of(first, judged.values),  # first, while there is room for its copies
             verdicts=Verdicts.of(self.spread, self.sample_rows, first, judged, self.scored),
-            repeats=Repeats.of(first, judged.values),
             excerpt=Excerpt.of(self.history_rows, first, judged),
             census=self.census(first, judged) if self.census else None,
         )

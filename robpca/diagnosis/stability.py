@@ -11,6 +11,7 @@ import numpy as np
 from robpca.diagnosis.refits import ALL_AXES, Refits
 from robpca.diagnosis.settings import Settings
 from robpca.diagnosis.subject import LEAST_ROWS
+from robpca.execution.caching import cached_property
 from robpca.execution.runtime import one_blas_thread, thread_map
 from robpca.models.methods import Fit
 from robpca.numerics.arrays import Floats, blocks, some_rows, unit_rows
@@ -111,8 +112,16 @@ class _Trial:
         self.refits = Refits(self.start, settings.scale)
         # Not the mean: a gross spike moves that so far that the other rows would lose their digits.
         self.centre = np.median(some_rows(fit.cleaned, CENTRAL_ROWS), axis=0)
-        self.Z = self._standardised(some_rows(fit.cleaned, RESAMPLED_ROWS))
-        self.block = _block_rows(self.Z @ self.start[: self.k].T) if ordered else 1
+        self.ordered = ordered
+
+    @cached_property
+    def Z(self) -> Floats:
+        """The rows that are resampled."""
+        return self._standardised(some_rows(self.fit.cleaned, RESAMPLED_ROWS))
+
+    @cached_property
+    def block(self) -> int:
+        return _block_rows(self.Z @ self.start[: self.k].T) if self.ordered else 1
 
     def _standardised(self, X: Floats) -> Floats:
         Z, unit = np.empty(X.shape, self.dtype), self.fit.components.scale * self.unit
@@ -197,7 +206,7 @@ class _Trial:
 
     def _spike_changes(self) -> Floats:
         """(repeats, k). The method cleans the spiked rows with the model that it already has."""
-        components, p = self.fit.components, self.Z.shape[1]
+        components, p = self.fit.components, len(self.centre)
         X = some_rows(self.fit.cleaned, min(SPIKED_ROWS, max(SPIKED_CELLS // p, LEAST_SPIKED_ROWS)))
         size = SPIKE_SIZE * components.scale * np.sqrt(components.column_variances)
         before, cleaner, changes = self._reference(self._axes_of(self._standardised(X))), None, []
@@ -216,12 +225,14 @@ class _Trial:
 
         The loadings are moved to centre on the whole table's, since a sample's own may differ from those.
         """
-        (n, p), before, moves = self.Z.shape, self._reference(self._axes_of(self.Z)), []
+        (n, p), moves = self.Z.shape, []
         for batch in blocks(self.repeats, len(self.start) * max(n, p), BATCH_CELLS):
             starts = self.rng.integers(n, size=(batch.stop - batch.start, -(-n // self.block), 1))
             rows = (starts + np.arange(self.block)).reshape(len(starts), -1)[:, :n] % n
-            counts = np.array([np.bincount(own, minlength=n) for own in rows], self.dtype)
-            moves.append(self._moved(before, self.refits.of_resampled(self.Z, counts)))
+            counts = np.array([np.ones(n), *(np.bincount(own, minlength=n) for own in rows)], self.dtype)
+            axes = self.refits.of_resampled(self.Z, counts)  # the first is of the rows as they are
+            before = self._reference(axes[0])
+            moves.append(self._moved(before, axes[1:]))
         changes, loadings = map(np.concatenate, zip(*moves, strict=True))
         return changes, loadings - before + self.start[: self.k]
 

@@ -140,6 +140,8 @@ class Parser:
 
     def _numbers(self, cells: pa.Table) -> tuple[Floats, Ints, Ints, pa.Array]:
         """The values, and the row, column and text of each word. A censored one has its limit."""
+        if (plain := _plain_floats(cells.select(self.roles.candidates))) is not None:
+            return plain, np.zeros(0, int), np.zeros(0, int), pa.array([], pa.string())
         n, everything = len(cells), cells.columns
         columns = [everything[i] for i in self.roles.candidates]
         values = np.empty((len(columns), n))
@@ -186,6 +188,14 @@ class Parser:
             low[[column]], high[[column]] = extremes(values[~coded, column, None])
         tallies = {key: Tally.of(np.flatnonzero(hits)) for key, hits in codes.items()}
         return Census(len(values), len(values) - np.isnan(values).sum(axis=0), low, high, codes=tallies)
+
+
+def _plain_floats(cells: pa.Table) -> Floats | None:
+    """The values in one step, if the cells are one batch of floats with no infinity, as an array's are."""
+    if set(cells.schema.types) != {pa.float64()} or len(batches := cells.to_batches()) != 1:
+        return None
+    values = batches[0].to_tensor(null_to_nan=True).to_numpy()
+    return None if np.isinf(values).any() else values
 
 
 def _as_floats(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
 from robpca.errors import InputError
 from robpca.execution.cluster import is_dask
 from robpca.io.blocks import open_source, table_of_collection, table_of_grid
@@ -60,6 +62,7 @@ def read_table(source: Any, **options: Any) -> Table:
         table = with_restarts(replace(table, name=name))
         table = with_estimates(chosen_rows(table, settings, preview.is_zoned))
         table = preprocessed(resampled(table, settings), settings.preprocess, settings.keep)
+    pa.default_memory_pool().release_unused()  # or it keeps the parsed blocks' pages to the end
     if isinstance(table.store, Spool):
         table.store.origins = [Path(part).absolute() for part in parts_of(source) if is_path(part)]
     return replace(table, sides={})

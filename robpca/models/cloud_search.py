@@ -55,8 +55,8 @@ class Search:
 def several_clouds(single: Inspection, kinds: Kinds) -> bool:
     """A quick look at the leading components of the rows that the factor model has kept and repaired."""
     # Single precision is ample for a glance, and halves its time for a wide table.
-    Z = np.empty(single.sound.shape, np.float32)
-    for rows in blocks(*Z.shape):
+    Z: Floats = np.empty(single.sound.shape, np.float32)
+    for rows in blocks(len(Z), Z.shape[1]):
         Z[rows] = single.model.scaling.apply(single.sound[rows])[0]
     Z -= Z.mean(axis=0)
     Z *= kinds.smooth / np.maximum(np.sqrt(np.einsum("ij,ij->j", Z, Z) / len(Z)), 1e-9)

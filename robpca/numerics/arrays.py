@@ -15,6 +15,7 @@ Ints = NDArray[np.integer[Any]]
 MAD_TO_SD = 1.4826  # of a Gaussian
 SQUARE_SAFE = 1e140  # up to this, and down to its inverse, sums of squares keep their digits
 LONG_ROW, FOLD = 64, 32  # cells, from which a loop along a row is quick; so many short rows make a long one
+PACKED_ROW = 1000  # flags, past which they are quickest to count as bits
 BLOCK_CELLS = 1 << 18  # large enough to hide Python's overhead, small enough to stay in cache
 
 
@@ -118,6 +119,8 @@ def flags_at(row: Ints, column: Ints, shape: tuple[int, ...]) -> Bools:
 
 def row_sums(X: NDArray[Any]) -> Floats:
     """`X.sum(axis=1)` through BLAS, which is several times faster on short rows."""
+    if X.dtype == bool and X.shape[1] > PACKED_ROW and X.flags.c_contiguous:
+        return np.bitwise_count(np.packbits(X, axis=1)).sum(axis=1, dtype=float)
     if X.dtype == bool:  # counts are exact in float32, which is quicker to convert to
         with np.errstate(invalid="ignore"):  # BLAS now and then raises the flag on plain 0s and 1s
             return (X.astype(np.float32) @ np.ones(X.shape[1], np.float32)).astype(float)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 
@@ -11,6 +11,7 @@ import numpy as np
 from robpca.errors import InputError
 from robpca.numerics.arrays import (
     Floats,
+    Ints,
     blocks,
     leading_axes,
     leading_vectors,
@@ -82,20 +83,31 @@ def held_out_errors(components: Components, cleaned: Floats, at_least: int = 0) 
 def _folds(Z: Floats, count: int) -> Iterator[tuple[Floats, Floats, Floats]]:
     """Each block of rows, centred on the other rows, with the `leading_axes` of those."""
     n, p = Z.shape
-    gram = Z @ Z.T if n < p else None  # that of the other rows is a part of it
-    for test in np.array_split(np.arange(n), min(FOLDS, n)) if n > 2 else ():
-        train = np.delete(np.arange(n), test)
-        centre = np.bincount(train, minlength=n) / len(train) @ Z
-        if gram is None:
-            values, axes = leading_axes(Z[train] - centre, count)
-        else:
-            own = gram[np.ix_(train, train)]
-            own -= own.mean(axis=0)
-            values, left = leading_vectors(own - own.mean(axis=1, keepdims=True), count)
-            weights = np.zeros((len(left), n))
-            weights[:, train] = left - left.mean(axis=1, keepdims=True)
-            axes = unit_rows(weights @ Z)
+    if n <= 2:
+        return
+    tests = np.array_split(np.arange(n), min(FOLDS, n))
+    trains = [np.delete(np.arange(n), test) for test in tests]
+    centres = np.array([np.bincount(train, minlength=n) / len(train) for train in trains]) @ Z
+    spectra = (
+        _wide_axes(Z, trains, count)
+        if n < p
+        else (leading_axes(Z[train] - centre, count) for train, centre in zip(trains, centres, strict=True))
+    )
+    for test, centre, (values, axes) in zip(tests, centres, spectra, strict=True):
         yield Z[test] - centre, values, axes
+
+
+def _wide_axes(Z: Floats, trains: Sequence[Ints], count: int) -> Iterator[tuple[Floats, Floats]]:
+    """The `leading_axes` of each set of rows, centred. Its Gram matrix is a part of the whole table's."""
+    gram, values, weights = Z @ Z.T, [], np.zeros((len(trains), count, len(Z)))
+    for train, own_weights in zip(trains, weights, strict=True):
+        own = gram[np.ix_(train, train)]
+        own -= own.mean(axis=0)
+        squares, left = leading_vectors(own - own.mean(axis=1, keepdims=True), count)
+        values.append(squares)
+        own_weights[:, train] = left - left.mean(axis=1, keepdims=True)
+    axes = weights.reshape(-1, len(Z)) @ Z  # one product, so that the table is read once
+    return zip(values, map(unit_rows, np.split(axes, len(trains))), strict=True)
 
 
 def prediction_errors(components: Components, X: Floats) -> Floats:

@@ -44,7 +44,7 @@ class Components:
     def scores(self, X: Floats) -> Floats:
         """A gap counts as what the rest of its row predicts. A row with no value has no score."""
         if X.size > PART_CELLS and len(X) > 1:
-            return np.vstack([self.scores(X[rows]) for rows in blocks(*X.shape, PART_CELLS)])
+            return np.vstack([self.scores(X[rows]) for rows in blocks(len(X), X.shape[1], PART_CELLS)])
         Z = self.standardise(X)
         gaps = np.isnan(Z)
         if gaps.any():
@@ -115,9 +115,8 @@ def _singular_axes(root: Floats, weights: Floats) -> tuple[Floats, Floats]:
     if not _is_wide(root):
         return np.linalg.svd(root * weights, full_matrices=False)[1:]
     singular, left = _left_vectors(root, weights)
-    axes = left @ root
+    axes = left / np.where(singular > 0, singular, np.inf)[:, None] @ root
     axes *= weights
-    axes /= np.where(singular > 0, singular, np.inf)[:, None]
     return singular, axes
 
 
