@@ -10,7 +10,7 @@ from rich.text import Text
 from robpca import Diagnosis
 from robpca.diagnosis.attention import Attention
 from robpca.diagnosis.findings import Finding, grouped
-from robpca.report.sentences import label_remark, rank_sentence, state
+from robpca.report.sentences import label_remark, rank_sentence
 from robpca.wording import listing
 
 from .compare import components_table, show_segments
@@ -70,7 +70,7 @@ def _show_instruments(screen: Screen, found: Sequence[Attention], most: int) -> 
         rows = (
             (
                 text((listing(own.finding.columns), STYLES[own.finding.severity])),
-                state(own.finding.code),
+                own.state,
                 own.when,
             )
             for own in found[:most]

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from robpca.diagnosis.outliers import Detectors, Outliers
+from robpca.diagnosis.detectors import Detectors
+from robpca.diagnosis.outliers import Outliers
 from robpca.wording import amount, count, percent
 
 from .screen import Screen

@@ -21,7 +21,7 @@ def show(analysis: Analysis) -> None:
     values = [f"{value:.3g}" for value in rank.singular_values]
     values = values if len(values) <= MOST_VALUES else [*values[: MOST_VALUES - 4], "...", *values[-3:]]
     screen.say(f"Singular values of {rank.basis}, scaled: {', '.join(values)}", indent=2)
-    findings = list(redundant_columns(analysis.table, rank))
+    findings = list(redundant_columns(analysis.table, rank, analysis.spectra))
     screen.heading("Redundant columns", "" if findings else "none")
     for finding in findings[:20]:
         screen.findings([finding])

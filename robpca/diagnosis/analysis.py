@@ -12,10 +12,11 @@ from robpca import pipeline
 from robpca.diagnosis.attention import Attention, needing_attention
 from robpca.diagnosis.checks import run_checks
 from robpca.diagnosis.comparison import Comparison, compare_methods
+from robpca.diagnosis.detectors import Detectors, compare_detectors
 from robpca.diagnosis.findings import Finding
 from robpca.diagnosis.interpretation import Interpretation, interpret
 from robpca.diagnosis.modes import Mode, describe_modes
-from robpca.diagnosis.outliers import Detectors, Outliers, compare_detectors, detect
+from robpca.diagnosis.outliers import Outliers, detect
 from robpca.diagnosis.rank import Rank, measure_rank
 from robpca.diagnosis.reconstruction import Reconstruction, measure_reconstruction
 from robpca.diagnosis.segments import Segments, segments_by_column, segments_by_mode
@@ -40,6 +41,8 @@ from robpca.models.pursuit import refuse_size
 from robpca.numerics.choice import HeldOut, choose_count, held_out_errors
 from robpca.pipeline import Job, Results
 from robpca.survey import CensusTaker
+
+FURTHER_COMPONENTS = 3  # past a k that was asked for, whose errors show what more would gain
 
 
 class Analysis:
@@ -137,7 +140,8 @@ class Analysis:
     @cached_property
     def held_out(self) -> HeldOut:
         asked = self.settings.n_components is not None or self.settings.max_error is not None
-        return held_out_errors(self.chosen.components, self.chosen.cleaned, self.k + 3 if asked else 0)
+        at_least = self.k + FURTHER_COMPONENTS if asked else 0
+        return held_out_errors(self.chosen.components, self.chosen.cleaned, at_least)
 
     @cached_property
     def choice(self) -> tuple[int, str]:
@@ -164,11 +168,8 @@ class Analysis:
         summary = self.table.summary()
         if self.sample.whole:
             return summary
-        note = (
-            "the model, k, stability, relations and label figures come from "
-            f"a sample of {len(self.sample.rows):,} "
-            "rows (--seed); counts, flags, rank and components cover every row"
-        )
+        rows = len(self.sample.rows)
+        note = f"the model is fitted on a sample of {rows:,} rows (--seed), and then judges every row"
         return replace(summary, notes=(*summary.notes, note))
 
     @cached_property
@@ -237,10 +238,21 @@ class Analysis:
             rank=self.rank,
             reconstruction=self.reconstruction,
             stability=self.stability,
+            spectra=self.spectra,
         )
 
     def compare(self, *methods: str) -> Comparison:
-        """The chosen method and standard PCA, with any further methods beside them."""
+        """The chosen method and standard PCA, with any further methods beside them.
+
+        Parameters
+        ----------
+        *methods : "robust", "pcp", "zscore-knn" or "isolation-forest"
+
+        Returns
+        -------
+        Comparison
+            As the section `components`.
+        """
         for method in methods:
             check_method(method)
         main = "robust" if self.settings.method == "standard" else self.settings.method
@@ -250,7 +262,7 @@ class Analysis:
     def outliers(
         self, method: str = "robust", threshold: float | None = None, contamination: float | None = None
     ) -> Outliers:
-        """The arguments are those of `find_outliers`."""
+        """Score and flag every row. The arguments and the result are those of `find_outliers`."""
         return detect(
             self.subject, self.job, self.sample, self._scored_results, method, threshold, contamination
         )

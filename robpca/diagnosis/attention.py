@@ -8,22 +8,22 @@ from statistics import median_low
 
 import numpy as np
 
-from robpca.diagnosis.codes import FAULTS, GAPS, LOSSES
+from robpca.diagnosis.codes import FAULTS, GAPS, LOSSES, WORDING
 from robpca.diagnosis.findings import Finding, Shares
-from robpca.diagnosis.places import Span, row_name, spans_in
+from robpca.diagnosis.places import Span, spans_in, when
 from robpca.diagnosis.subject import Subject
 from robpca.faults.events import Event, Faults
 from robpca.io.table import Table
-from robpca.numerics.spans import MOST_SPANS
-from robpca.wording import amount, count, percent
+from robpca.wording import amount, percent
 
 NO_READINGS = "Find out why there was no reading: check the instrument, and its link to the historian."
-STANDS_OUT = 3  # times the loss of the middle column: dirt all over a table is no one instrument's
+STANDS_OUT = 3  # times the median loss of the columns: dirt all over a table is no one instrument's
 
 
 @dataclass(frozen=True)
 class Attention:
     finding: Finding
+    state: str
     when: str
     size: str  # of the error, in the column's unit; empty where a fault has none
     extent: str  # how much of the history it touches
@@ -44,13 +44,19 @@ def needing_attention(
     }
     found = []
     for finding in (finding for finding in findings if _blames_an_instrument(finding, least)):
+        event = longest.get((finding.code, finding.columns[0]))
+        may_rest = finding.code == "stuck" and finding.severity != "error" and event and not event.certain
         rows = finding.count / len(finding.columns) if finding.code in LOSSES else finding.count
         share = 1.0 if finding.code == "empty_column" else rows / table.rows
-        event = longest.get((finding.code, finding.columns[0]))
-        size = _size(event, fitted.units[event.column], finding) if event else ""
-        extent = f"{_lasting(table, finding.rows)}{percent(share)} of the readings"
-        advice = NO_READINGS if finding.code in GAPS else finding.advice
-        found.append(Attention(finding, when(table, finding.rows, faults.direction), size, extent, advice))
+        entry = Attention(
+            finding,
+            state="dead or at rest" if may_rest else WORDING[finding.code].state,
+            when=when(table, finding.rows, faults.direction),
+            size=_size(event, fitted.units[event.column], finding) if event else "",
+            extent=f"{_lasting(table, finding.rows)}{percent(share)} of the readings",
+            advice=NO_READINGS if finding.code in GAPS else finding.advice,
+        )
+        found.append(entry)
     return found
 
 
@@ -63,28 +69,12 @@ def _blames_an_instrument(finding: Finding, least_loss: dict[str, float]) -> boo
 
 
 def _usual_loss(table: Table, findings: Sequence[Finding], code: str) -> float:
-    """How many readings the middle column loses in this way."""
+    """The median number of readings that a column loses in this way."""
     lost = dict.fromkeys(table.columns, 0.0)
     for finding in findings:
         for name in finding.columns if finding.code == code else ():
             lost[name] += finding.count / len(finding.columns)
     return median_low(lost.values())
-
-
-def when(table: Table, spans: Sequence[Span], direction: int) -> str:
-    """`direction` is -1 if the table has its newest row first, and 0 if it has no order."""
-    ordered = spans_in(table, spans)[:: direction or 1, :: direction or 1]  # oldest first
-    sizes = np.ptp(ordered, axis=1) + 1
-    if not spans or sizes[0] == table.rows:
-        return "throughout"
-    if len(spans) >= MOST_SPANS:
-        return f"in {MOST_SPANS:,} places or more"
-    first, latest, last = (row_name(table, row) for row in (ordered[0, 0], *ordered[-1]))
-    if direction and ordered[-1, 1] == (table.rows - 1) * (direction > 0) and sizes[-1] == sizes.max() > 1:
-        return f"since {latest}" + f", and {count(len(spans) - 1, 'time')} before" * (len(spans) > 1)
-    if len(spans) == 1:
-        return f"at {first}" if first == last else f"{first} to {last}"
-    return f"{len(spans):,} times from {first} to {last}" if direction else f"in {len(spans):,} places"
 
 
 def _lasting(table: Table, spans: Sequence[Span]) -> str:
@@ -97,8 +87,7 @@ def _lasting(table: Table, spans: Sequence[Span]) -> str:
 def _size(event: Event, unit: str, finding: Finding) -> str:
     if event.code == "stuck":
         one_value = len(finding.columns) == len(finding.rows) == 1 and event.form != "line"
-        held = [f"held at {event.size:.7g} {unit}".strip()] * one_value
-        return ", ".join(held + ["unless it rests"] * (not event.certain))
+        return f"held at {event.size:.7g} {unit}".strip() if one_value else ""
     return {
         "drift": f"off by {amount(event.size, unit, signed=True)} at the end",
         "offset": f"off by {amount(event.size, unit, signed=True)}",

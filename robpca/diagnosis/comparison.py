@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,13 +17,21 @@ from robpca.numerics.spans import lengths, longest_of, spans_of, within
 from robpca.pipeline import Results
 from robpca.wording import amount, count
 
-MOST_CAUSES = 5  # that are listed
+MOST_CAUSES = 5  # to fit one screen
 LEAST_CAUSE = 0.001  # share of the variance that is worth listing
 LEAST_STRETCH = 5  # outlying rows that make a cause of their own
 
-Fault = tuple[
-    tuple[str, ...], Ints, float, str
-]  # columns, rows, the variance that it adds, and a description
+MEASURED_ROWS = 300  # of a stretch, which are enough for a mean square
+SPARE_AXES = 2  # outliers can make components of their own, which push the true ones down the list
+
+
+class Excess(NamedTuple):
+    """What one fault adds to the sum of squares that standard PCA sees."""
+
+    columns: tuple[str, ...]
+    rows: Ints
+    squares: float
+    message: str
 
 
 @dataclass(frozen=True)
@@ -98,8 +107,7 @@ def compare_methods(
 def _beside(method: str, components: Components, reference: Floats) -> MethodComponents:
     k = len(reference)
     top = components.top(k)
-    # Outliers can make components of their own, which push the true ones down the list.
-    partners, aligned = match_axes(reference, components.axes[: k + 2])
+    partners, aligned = match_axes(reference, components.axes[: k + SPARE_AXES])
     angles = np.degrees(2 * np.arcsin(np.linalg.norm(reference - aligned, axis=1) / 2))
     matches = tuple(
         Match(int(i) + 1, float(a), row) for i, a, row in zip(partners, angles, aligned, strict=True)
@@ -111,14 +119,14 @@ def _beside(method: str, components: Components, reference: Floats) -> MethodCom
 def _causes(table: Table, results: Results, standard: Components) -> Iterator[Cause]:
     """Each fault, with its share of the variance that standard PCA sees."""
     total = standard.column_variances.sum() * (standard.rows - 1)
-    for find in (_outlying_rows, _bad_cells, _ill_sensors):
-        for columns, rows, added, message in find(table, results, standard):
+    for find in (_outlying_rows, _bad_cells, _faulty_sensors):
+        for columns, rows, squares, message in find(table, results, standard):
             kind = "cells" if columns else "rows"
             spans = table.renumbered(numbered(spans_of(rows)))
-            yield Cause(kind, columns, spans, len(rows), min(added / total, 1.0), message)
+            yield Cause(kind, columns, spans, len(rows), min(squares / total, 1.0), message)
 
 
-def _outlying_rows(table: Table, results: Results, standard: Components) -> Iterator[Fault]:
+def _outlying_rows(table: Table, results: Results, standard: Components) -> Iterator[Excess]:
     """The longest stretches one by one, then the rest together."""
     robust = results.robust.components
     usual = (robust.column_variances * (robust.scale / standard.scale) ** 2).sum()
@@ -126,17 +134,14 @@ def _outlying_rows(table: Table, results: Results, standard: Components) -> Iter
     spans = spans_of(outlying)
     longest = longest_of(spans, MOST_CAUSES)
     longest = longest[lengths(longest) >= LEAST_STRETCH]
-    for rows in (
-        *(np.arange(first, last + 1) for first, last in longest),
-        outlying[~within(outlying, longest)],
-    ):
-        if len(rows):
-            away = (table.take(rows[spread_sample(len(rows), 300, 0)]) - robust.mean) / standard.scale
-            added = (np.nansum(away**2) / len(away) - usual) * len(rows) * (1 - len(outlying) / standard.rows)
-            yield (), rows, added, f"{count(len(rows), 'outlying row')}: {place(table, spans_of(rows))}"
+    stretches = [np.arange(first, last + 1) for first, last in longest]
+    for rows in filter(len, [*stretches, outlying[~within(outlying, longest)]]):
+        Z = (table.take(rows[spread_sample(len(rows), MEASURED_ROWS, 0)]) - robust.mean) / standard.scale
+        added = (np.nansum(Z**2) / len(Z) - usual) * len(rows) * (1 - len(outlying) / standard.rows)
+        yield Excess((), rows, added, f"{count(len(rows), 'outlying row')}: {place(table, spans_of(rows))}")
 
 
-def _bad_cells(table: Table, results: Results, standard: Components) -> Iterator[Fault]:
+def _bad_cells(table: Table, results: Results, standard: Components) -> Iterator[Excess]:
     cells, spread = results.verdicts.cells, results.model.scale.spread
     squares = np.bincount(cells.column, cells.residual.astype(float) ** 2, len(spread))
     added = squares * (spread / standard.scale) ** 2
@@ -147,20 +152,15 @@ def _bad_cells(table: Table, results: Results, standard: Components) -> Iterator
             rows, worst, name = own.row.astype(int), np.abs(errors).argmax(), table.columns[j]
             size = amount(float(errors[worst]), table.units[j], signed=True)
             where = place(table, spans_of(rows[[worst]]))
-            yield (
-                (name,),
-                rows,
-                added[j],
-                (f"{count(len(own), 'bad cell')} in {name}, the largest {size} at {where}"),
-            )
+            message = f"{count(len(own), 'bad cell')} in {name}, the largest {size} at {where}"
+            yield Excess((name,), rows, added[j], message)
 
 
-def _ill_sensors(table: Table, results: Results, standard: Components) -> Iterator[Fault]:
+def _faulty_sensors(table: Table, results: Results, standard: Components) -> Iterator[Excess]:
     sample = results.sample
     for j in np.unique(results.faults.certain.stretches[:, 0]):
-        residual = (sample.values[:, j] - results.robust.sample[:, j])[
-            results.faults.explains(j, sample.rows)
-        ]
+        faulty = results.faults.explains(j, sample.rows)
+        residual = sample.values[faulty, j] - results.robust.sample[faulty, j]
         added = np.nansum((residual / standard.scale[j]) ** 2) * table.rows / len(sample.rows)
         rows, name = np.flatnonzero(results.faults.explains(j, np.arange(table.rows))), table.columns[j]
-        yield (name,), rows, added, f"{name}, a faulty sensor in {place(table, spans_of(rows))}"
+        yield Excess((name,), rows, added, f"{name}, a faulty sensor in {place(table, spans_of(rows))}")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from robpca.diagnosis.codes import LOSSES
@@ -60,6 +60,7 @@ class Shares:
 
 
 def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """Worst first, and otherwise in the order given."""
     return tuple(sorted(findings, key=lambda finding: -SEVERITIES.index(finding.severity)))
 
 
@@ -75,27 +76,15 @@ def alike(findings: Iterable[Finding]) -> list[list[Finding]]:
 
 def grouped(findings: Iterable[Finding], most: int = 2) -> list[Finding]:
     """For people: more than `most` findings of one kind become one, led by the first."""
-    shown = []
-    for same in alike(findings):
-        first, *rest = same
-        if len(same) <= most:
-            shown += same
-            continue
-        columns = tuple(dict.fromkeys(name for finding in same for name in finding.columns))
-        others = columns[len(first.columns) :]
-        total = sum(finding.count for finding in same)
-        more = f"{len(rest):,} more like it" + (f", in {listing(others)}" if others else "")
-        if first.code in LOSSES:
-            more += f": {count(total, 'cell')} in all"
-        shown.append(
-            Finding(
-                first.code,
-                first.severity,
-                columns,
-                first.rows,
-                total,
-                f"{first.message} {more}.",
-                first.advice,
-            )
-        )
-    return shown
+    return [shown for same in alike(findings) for shown in (same if len(same) <= most else [_as_one(same)])]
+
+
+def _as_one(same: list[Finding]) -> Finding:
+    first, total = same[0], sum(finding.count for finding in same)
+    columns = tuple(dict.fromkeys(name for finding in same for name in finding.columns))
+    more = f"{len(same) - 1:,} more like it"
+    if others := columns[len(first.columns) :]:
+        more += f", in {listing(others, rest='other columns')}"
+    if first.code in LOSSES:
+        more += f": {count(total, 'cell')} in all"
+    return replace(first, columns=columns, count=total, message=f"{first.message} {more}.")

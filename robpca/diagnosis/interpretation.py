@@ -14,10 +14,11 @@ from robpca.models.methods import Fit
 from robpca.models.tags import Tag
 from robpca.numerics.arrays import Bools, Floats, Ints, spread_sample
 from robpca.numerics.spans import lengths, spans_of
-from robpca.wording import amount, listing
+from robpca.wording import agreeing, amount, listing
 
-DOMINANT = 0.7  # of the largest loading
-MOST_NAMED = 5  # columns that describe a component
+DOMINANT = 0.7  # of the largest loading: such a column has half its weight in the component
+TIE_DIGITS = 9  # loadings that agree so far are equal, so that rounding does not choose their order
+MOST_CONTRIBUTIONS, MOST_EFFECTS = 5, 4  # columns, to fit a line or two
 MOST_CLASSES = 30  # a label with more values is no set of classes
 BAND_COLUMNS = 6  # neighbours on average, for columns to be named as bands
 NUMERIC = 0.9  # share of a label's values; the rest may be words such as "n/a"
@@ -64,6 +65,17 @@ class Interpretation:
     classes: Classes | None
 
 
+def largest_first(values: Floats) -> Ints:
+    """Positions, by absolute value."""
+    return np.argsort(-np.abs(values).round(TIE_DIGITS), kind="stable")
+
+
+def dominant_columns(axis: Floats) -> Ints:
+    """Largest loading first."""
+    order = largest_first(axis)
+    return order[np.abs(axis[order]) > DOMINANT * np.abs(axis).max()]
+
+
 def interpret(subject: Subject, fit: Fit, k: int, sample_rows: Ints, empty: Bools) -> Interpretation:
     """`empty` marks the table's rows that have no value."""
     components, names = fit.components.top(k), subject.fitted.columns
@@ -73,9 +85,7 @@ def interpret(subject: Subject, fit: Fit, k: int, sample_rows: Ints, empty: Bool
     correlations, separations, classes = _against_label(subject.table.label, sample_rows, scores)
     meanings = []
     for i, axis in enumerate(components.axes):
-        relative = axis / np.abs(axis).max()
-        order = np.argsort(-np.abs(relative).round(9), kind="stable")
-        dominant = order[np.abs(relative[order]) > DOMINANT]
+        relative, dominant = axis / np.abs(axis).max(), dominant_columns(axis)
         effects = axis * np.sqrt(components.variances[i]) * components.scale
         up, down = (tuple(names[j] for j in dominant if sign * axis[j] > 0) for sign in (1, -1))
         summary = _summary(subject, dominant, effects)
@@ -86,7 +96,7 @@ def interpret(subject: Subject, fit: Fit, k: int, sample_rows: Ints, empty: Bool
     shares = components.variances @ components.axes**2 / components.variances.sum()
     top = (
         Contribution(names[j], subject.tags.get(names[j], Tag()).description, float(shares[j]))
-        for j in np.argsort(-shares.round(9), kind="stable")[:MOST_NAMED]
+        for j in largest_first(shares)[:MOST_CONTRIBUTIONS]
     )
     return Interpretation(tuple(meanings), tuple(top), classes)
 
@@ -101,18 +111,15 @@ def _summary(subject: Subject, dominant: Ints, effects: Floats) -> str:
             bands = bands[np.argsort(-lengths(bands), kind="stable")]
             return listing([" to ".join(dict.fromkeys((names[a], names[b]))) for a, b in bands], 3)
         tags = ((names[j], subject.tags.get(names[j], Tag()).description) for j in columns)
-        return listing(
-            [f"{name} ({text})" if text else name for name, text in tags], 3 if subject.tags else 4
-        )
+        most = 3 if subject.tags else 4  # descriptions take room
+        return listing([f"{name} ({text})" if text else name for name, text in tags], most)
 
     if len(down):
-        sentence = (
-            f"{described(up)} {'rise' if len(up) > 1 else 'rises'} as "
-            f"{described(down)} fall{'s' * (len(down) == 1)}"
-        )
+        rise, fall = agreeing(up, "rises", "rise"), agreeing(down, "falls", "fall")
+        sentence = f"{described(up)} {rise} as {described(down)} {fall}"
     else:
         sentence = f"{described(up)} move together" if len(up) > 1 else f"Mostly {described(up)}"
-    shown = [*up[: MOST_NAMED - 1 - min(len(down), 2)], *down][: MOST_NAMED - 1]
+    shown = [*up[: MOST_EFFECTS - min(len(down), MOST_EFFECTS // 2)], *down][:MOST_EFFECTS]
     sizes = ", ".join(f"{names[j]} {amount(effects[j], units[j], signed=True)}" for j in shown)
     return f"{sentence}. One deviation up: {sizes}."
 
@@ -120,6 +127,7 @@ def _summary(subject: Subject, dominant: Ints, effects: Floats) -> str:
 def _against_label(
     label: TextColumn | None, rows: Ints, scores: Floats
 ) -> tuple[list[float | None], list[float | None], Classes | None]:
+    """Each component's correlation with the label, its separation of the classes, and those classes."""
     nothing: list[float | None] = [None] * scores.shape[1]
     if label is None:
         return nothing, nothing, None
@@ -127,27 +135,27 @@ def _against_label(
     numbers = pd.to_numeric(labels.str.replace(",", "."), errors="coerce").to_numpy(float)
     numeric = np.isfinite(numbers).sum() > NUMERIC * (labels != "").sum()
     known = (np.isfinite(numbers) if numeric else (labels != "").to_numpy()) & ~np.isnan(scores[:, 0])
-    codes, kinds = pd.factorize(labels[known], sort=True)
-    if len(kinds) < 2:
+    codes, classes = pd.factorize(labels[known], sort=True)
+    if len(classes) < 2:
         return nothing, nothing, None
     scores = scores[known] - scores[known].mean(axis=0)
     squares = np.maximum((scores**2).sum(axis=0), 1e-300)
 
     correlations = nothing
-    if numeric or len(kinds) == 2:
+    if numeric or len(classes) == 2:
         y = numbers[known] if numeric else codes.astype(float)
         correlations = ((y - y.mean()) @ scores / np.sqrt(squares * max(y.var() * len(y), 1e-300))).tolist()
-    if len(kinds) > min(MOST_CLASSES, len(codes) / 2):
+    if len(classes) > min(MOST_CLASSES, len(codes) / 2):
         return correlations, nothing, None
     counts = np.bincount(codes)
-    centres = np.array([scores[codes == code].mean(axis=0) for code in range(len(kinds))])
-    pairs = combinations(range(len(kinds)), 2)
+    centres = np.array([scores[codes == code].mean(axis=0) for code in range(len(classes))])
+    pairs = combinations(range(len(classes)), 2)
     distances = (
-        Distance((kinds[a], kinds[b]), float(np.linalg.norm(centres[a] - centres[b]))) for a, b in pairs
+        Distance((classes[a], classes[b]), float(np.linalg.norm(centres[a] - centres[b]))) for a, b in pairs
     )
-    sizes = dict(zip(kinds, counts.tolist(), strict=True))
-    classes = Classes(label.name, sizes, tuple(distances), _silhouette(scores, codes))
-    return correlations, (counts @ centres**2 / squares).tolist(), classes
+    sizes = dict(zip(classes, counts.tolist(), strict=True))
+    separations = (counts @ centres**2 / squares).tolist()
+    return correlations, separations, Classes(label.name, sizes, tuple(distances), _silhouette(scores, codes))
 
 
 def _silhouette(scores: Floats, codes: Ints) -> float | None:

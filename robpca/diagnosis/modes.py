@@ -16,7 +16,9 @@ from robpca.wording import amount, count, listing, percent
 
 MOST_NAMED = 3  # columns, which fit on a line
 LEAST_SHIFT = 0.5  # deviations, for a column to set a mode apart
-AS_CLEAR = 0.4  # as the mode that a column parts it from best, for another mode to be named with that one
+# A column's level is given for each mode that it separates at least this well, against the best separated.
+AS_CLEAR = 0.4
+RANGE = [0.1, 0.5, 0.9]  # quantiles: a mode's low, middle and high values
 
 
 @dataclass(frozen=True)
@@ -26,11 +28,12 @@ class Mode:
     share: float  # of the rows that were kept
     visits: int | None  # None in a table with no order
     columns: tuple[str, ...]  # that set it apart, the clearest first
+    levels: tuple[str, ...]  # of each of those, here and in the other modes
     summary: str
 
     def __str__(self) -> str:
-        comes = f" in {count(self.visits, 'visit')}" if self.visits else ""
-        return f"{self.name}, {percent(self.share)}{comes}: {self.summary}."
+        times = f" in {count(self.visits, 'visit')}" if self.visits else ""
+        return f"{self.name}, {percent(self.share)}{times}: {self.summary}."
 
 
 def mode_name(number: int) -> str:
@@ -43,16 +46,17 @@ def describe_modes(table: Table, results: Results) -> tuple[Mode, ...]:
     kept, sampled = verdicts.kept, verdicts.mode[results.sample.rows][results.robust.kept]
     counts, modes = np.bincount(verdicts.mode[kept]), []
     ranges = {
-        int(number): quantiles(X[sampled == number], [0.1, 0.5, 0.9])
+        int(number): quantiles(X[sampled == number], RANGE)
         for number in np.unique(sampled)
         if len(counts) > 1
     }
     for number, rows in enumerate(counts.tolist()):
         own = np.flatnonzero(kept & (verdicts.mode == number))
-        comes = visits(own) if results.faults.direction else None
+        times = visits(own) if results.faults.direction else None
         apart = _set_apart(table, ranges, number, results.model.scale.spread)
-        summary = "the only mode" if len(counts) == 1 else ", ".join(apart.values()) or "relations of its own"
-        modes.append(Mode(mode_name(number), rows, rows / counts.sum(), comes, tuple(apart), summary))
+        levels = tuple(apart.values())
+        summary = "the only mode" if len(counts) == 1 else ", ".join(levels) or "relations of its own"
+        modes.append(Mode(mode_name(number), rows, rows / counts.sum(), times, tuple(apart), levels, summary))
     return tuple(modes)
 
 
@@ -66,19 +70,19 @@ def _set_apart(table: Table, ranges: dict[int, Floats], number: int, spread: Flo
         return {}
     (low, level, high), (lows, levels, highs) = ranges[number], np.stack([ranges[i] for i in others], axis=1)
     shift = zero_gaps(np.abs(level - levels))
-    clearness = np.where(shift > LEAST_SHIFT * spread, shift / (high - low + highs - lows + spread), 0.0)
+    separation = np.where(shift > LEAST_SHIFT * spread, shift / (high - low + highs - lows + spread), 0.0)
     told: dict[str, str] = {}
     left = np.ones(len(others), bool)  # the modes that no column has told it from yet
-    while len(told) < MOST_NAMED and clearness.any():
-        wanted = clearness * left[:, None] if clearness[left].any() else clearness
+    while len(told) < MOST_NAMED and separation.any():
+        wanted = separation * left[:, None] if separation[left].any() else separation
         j = int(wanted.sum(axis=0).argmax())
         above, clearest = levels[:, j] > level[j], wanted[:, j].argmax()
-        apart = (clearness[:, j] >= AS_CLEAR * clearness[clearest, j]) & (above == above[clearest])
+        apart = (separation[:, j] >= AS_CLEAR * separation[clearest, j]) & (above == above[clearest])
         step, ends = shift[apart, j].min(), (levels[apart, j].min(), levels[apart, j].max())
         there = " to ".join(dict.fromkeys(amount(end, step=step) for end in ends))
         names = listing([mode_name(other) for other in compress(others, apart)], len(others))
         there = f"otherwise {there}" if apart.all() else f"{there} in {names}"
         told[table.columns[j]] = f"{table.columns[j]} {amount(level[j], table.units[j], step=step)} ({there})"
         left &= ~apart
-        clearness[:, j] = 0.0
+        separation[:, j] = 0.0
     return told

@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from robpca import pipeline
 from robpca.diagnosis.subject import Subject
@@ -18,11 +19,10 @@ from robpca.models.detectors import MAD_LIMIT, Z_LIMIT, Forest
 from robpca.models.judgement import Judgement
 from robpca.models.methods import column_moments
 from robpca.models.scan import Scores
-from robpca.numerics.arrays import Bools, Floats, Ints, median_and_spread, row_sums, spread_sample
+from robpca.numerics.arrays import Bools, Floats, Ints, median_and_spread, row_sums
 from robpca.pipeline import Job, Results
 
 DETECTORS = ("robust", "zscore", "mad", "isolation-forest")
-QUICK_TREES, COMPARED_ROWS = 40, 4000  # enough to compare counts of flags
 
 
 @dataclass(frozen=True)
@@ -42,14 +42,21 @@ class Scored:
         cls, first: int, X: Floats, scores: Floats, flags: Bools, cells: Bools, expected: Floats, z: Floats
     ) -> Scored:
         row, column = np.nonzero(cells)
-        return cls(
-            scores, flags, row + first, column, X[cells], np.broadcast_to(expected, X.shape)[cells], z[cells]
-        )
+        expected = np.broadcast_to(expected, X.shape)
+        return cls(scores, flags, row + first, column, X[cells], expected[cells], z[cells])
 
 
 @dataclass(frozen=True)
 class Outliers:
-    """Rows count from 0 in the arrays, and from 1 in the tables."""
+    """What `find_outliers` found. Rows count from 0 in the arrays, and from 1 in the DataFrames.
+
+    Attributes
+    ----------
+    method, rule : str
+        The detector, and what it flags.
+    row_scores, row_flags : (n,) array
+    cell_flags : (n, p) array
+    """
 
     method: str
     rule: str
@@ -80,9 +87,7 @@ class Outliers:
     def rows(self, rows: Ints | None = None) -> pd.DataFrame:
         """These rows, or all, with their score, flag and number of flagged cells."""
         rows = np.arange(self.table.rows) if rows is None else rows
-        cells = np.searchsorted(self.scored.cell_row, rows, "right") - np.searchsorted(
-            self.scored.cell_row, rows
-        )
+        cells = cells_in(self.scored.cell_row, rows)
         return self.table.row_frame(rows).assign(
             score=self.row_scores[rows], flag=self.row_flags[rows], flagged_cells=cells
         )
@@ -93,6 +98,7 @@ class Outliers:
         return self.rows(rows[np.argsort(-self.row_scores[rows], kind="stable")[:most]])
 
     def worst_cells(self, most: int | None = None) -> pd.DataFrame:
+        """The flagged cells with their expected values, highest score first."""
         scored = self.scored
         order = np.argsort(-np.abs(scored.cell_score), kind="stable")[:most]
         return self.table.row_frame(scored.cell_row[order]).assign(
@@ -113,6 +119,11 @@ class Outliers:
         }
 
 
+def cells_in(cell_rows: NDArray[np.integer], rows: Ints) -> Ints:
+    """How many flagged cells each of `rows` has. `cell_rows` is sorted."""
+    return np.searchsorted(cell_rows, rows, "right") - np.searchsorted(cell_rows, rows)
+
+
 def detect(
     subject: Subject,
     job: Job,
@@ -122,6 +133,7 @@ def detect(
     threshold: float | None,
     contamination: float | None,
 ) -> Outliers:
+    """`results` is called only for the robust method, so that the others do not wait for its scan."""
     if method not in DETECTORS:
         raise InputError(f"the detector is {method!r}. Give one of {', '.join(DETECTORS)}.")
     if threshold is not None and (method not in ("zscore", "mad") or not threshold > 0):
@@ -133,13 +145,13 @@ def detect(
     if method == "isolation-forest":
         clean = pipeline.fit(job, sample).inspect(sample.values).sound
         forest = Forest.of(sample.values, clean, job.seed, contamination)
-        detector, rule = partial(_isolation, forest), f"score over {forest.cut:.3f}"
+        detector, rule = partial(_by_isolation, forest), f"score over {forest.cut:.3f}"
     elif method == "zscore":
         limit = threshold or Z_LIMIT
-        detector, rule = partial(_distance, *column_moments(job.source, sample), limit), f"|z| > {limit:g}"
+        detector, rule = partial(by_distance, *column_moments(job.source, sample), limit), f"|z| > {limit:g}"
     else:
         limit = threshold or MAD_LIMIT
-        detector = partial(_distance, *median_and_spread(sample.values), limit)
+        detector = partial(by_distance, *median_and_spread(sample.values), limit)
         rule = f"over {limit:g} scaled MADs from the median"
     scored = merge(job.source.map(detector, job.chunk_rows))
     return Outliers(method, rule, subject.table.summary(), subject.fitted, scored)
@@ -158,52 +170,12 @@ def _scores(_: int, judged: Judgement) -> Scores:
     return Scores.of(judged)
 
 
-def _distance(centre: Floats, spread: Floats, limit: float, first: int, X: Floats) -> Scored:
+def by_distance(centre: Floats, spread: Floats, limit: float, first: int, X: Floats) -> Scored:
     z = (X - centre) / spread
     cells = np.abs(z) > limit
     return Scored.of(first, X, np.fmax.reduce(np.abs(z), axis=1), row_sums(cells) > 0, cells, centre, z)
 
 
-def _isolation(forest: Forest, first: int, X: Floats) -> Scored:
+def _by_isolation(forest: Forest, first: int, X: Floats) -> Scored:
     scores = forest.scores(X)
     return Scored.of(first, X, scores, scores > forest.cut, np.zeros(X.shape, bool), X, X)
-
-
-@dataclass(frozen=True)
-class DetectorCounts:
-    method: str
-    cells: int | None  # None for a detector of rows
-    rows: int  # flagged, or with a flagged cell
-    shared: int  # of those, the rows that the robust model also marks
-    alone: int
-    missed: int  # rows that only the robust model marks
-
-
-@dataclass(frozen=True)
-class Detectors:
-    rows: int  # that were compared
-    opinions: tuple[DetectorCounts, ...]
-
-
-def compare_detectors(results: Results, seed: int) -> Detectors:
-    """What each detector sees in the same rows."""
-    some = spread_sample(len(results.sample.rows), COMPARED_ROWS, 0)
-    X, rows, verdicts = results.sample.values[some], results.sample.rows[some], results.verdicts
-    bad = np.searchsorted(verdicts.cells.row, rows, "right") - np.searchsorted(verdicts.cells.row, rows)
-    robust = verdicts.row_flags[rows] | (bad > 0)
-    forest = Forest.of(X, results.robust.cleaned, seed, trees=QUICK_TREES)
-    marks: dict[str, tuple[int | None, Bools]] = {"robust": (int(bad.sum()), robust)}
-    standard = results.census.standard.scatter
-    for method, scored in (
-        ("zscore", _distance(standard.mean, standard.deviation, Z_LIMIT, 0, X)),
-        ("mad", _distance(*median_and_spread(X), MAD_LIMIT, 0, X)),
-    ):
-        marks[method] = len(scored.cell_row), scored.row_flags
-    marks["isolation-forest"] = None, forest.scores(X) > forest.cut
-    opinions = (
-        DetectorCounts(
-            method, cells, *(int(mask.sum()) for mask in (own, own & robust, own & ~robust, robust & ~own))
-        )
-        for method, (cells, own) in marks.items()
-    )
-    return Detectors(len(X), tuple(opinions))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
@@ -19,11 +19,9 @@ MOST_NAMED = 3  # spans, which fit on a line
 class NamedRows(Protocol):
     """A table, as far as people's names for its rows go."""
 
-    @property
-    def row_names(self) -> Callable[[Ints], list[str]]: ...
+    def row_names(self, rows: Ints) -> list[str]: ...
 
-    @property
-    def numbers(self) -> Callable[[Ints], Ints]: ...
+    def numbers(self, rows: Ints) -> Ints: ...
 
 
 def numbered(spans: Ints) -> tuple[Span, ...]:
@@ -44,24 +42,47 @@ def row_name(table: NamedRows, row: int) -> str:
 
 def span_name(table: Table, span: Ints) -> str:
     """By the time stamps or labels of its ends, which count from 0. Empty if the table has neither."""
-    names = list(dict.fromkeys(table.row_names(span)))
-    return " to ".join(name or "unknown" for name in names) if any(names) else ""
+    return " to ".join(_end_names(table, span))
 
 
 def place(table: Table, spans: Ints) -> str:
     """Where, in words: the longest spans, with their time stamps or labels."""
-    longest = longest_of(spans, 3)
-    texts = [
-        str(first) if first == last else f"{first}-{last}" for first, last in table.numbers(longest).tolist()
-    ]
-    if len(spans) > 3:
-        texts.append(count(len(spans) - 3, "more place"))
-    text = f"{'row' if len(spans) == 1 and spans[0, 0] == spans[0, 1] else 'rows'} {listing(texts)}"
-    if len(spans) > 1 and not table.clock:  # samples have nothing to do with those between them
-        names = [span_name(table, span) for span in longest]
-        more = " and others" * (len(spans) > 3)
-        return f"{text} ({', '.join(names)}{more})" if any(names) else text
-    if len(spans) >= MOST_SPANS:  # a tally keeps no more, so the last is not known
-        return f"{text} (the first at {row_name(table, spans[0, 0])})"
-    name = span_name(table, spans.take([0, -1])) if len(spans) else ""
-    return f"{text} ({'within ' * (len(spans) > 1)}{name})" if name else text
+    longest, unnamed = longest_of(spans, MOST_NAMED), max(len(spans) - MOST_NAMED, 0)
+    texts = [str(a) if a == b else f"{a}-{b}" for a, b in table.numbers(longest).tolist()]
+    if unnamed:
+        texts.append(count(unnamed, "more place"))
+    one_row = len(spans) == 1 and spans[0, 0] == spans[0, 1]
+    rows, names = f"{'row' if one_row else 'rows'} {listing(texts)}", ""
+    if len(spans) == 1:
+        names = span_name(table, spans[0])
+    elif not table.clock:  # samples have nothing to do with those between them
+        if any(samples := [span_name(table, span) for span in longest]):
+            names = ", ".join(samples) + (" and others" if unnamed else "")
+    elif len(spans) >= MOST_SPANS:  # a tally keeps no more, so the last is not known
+        names = f"the first at {row_name(table, spans[0, 0])}"
+    elif len(spans) and (ends := _end_names(table, spans.take([0, -1]))):
+        names = f"between {listing(ends)}" if len(ends) > 1 else f"at {ends[0]}"
+    return f"{rows} ({names})" if names else rows
+
+
+def when(table: Table, spans: Sequence[Span], direction: int) -> str:
+    """Of a finding's spans. `direction` is -1 if the newest row comes first, and 0 if there is no order."""
+    ordered = spans_in(table, spans)[:: direction or 1, :: direction or 1]  # oldest first
+    sizes = np.ptp(ordered, axis=1) + 1
+    if not spans or sizes[0] == table.rows:
+        return "throughout"
+    if len(spans) >= MOST_SPANS:
+        return f"in {MOST_SPANS:,} places or more"
+    first, latest, last = (row_name(table, row) for row in (ordered[0, 0], *ordered[-1]))
+    newest_row = table.rows - 1 if direction > 0 else 0
+    if direction and ordered[-1, 1] == newest_row and sizes[-1] == sizes.max() > 1:
+        earlier = "once" if len(spans) == 2 else f"{len(spans) - 1:,} times"
+        return f"since {latest}" if len(spans) == 1 else f"since {latest}, and {earlier} before"
+    if len(spans) == 1:
+        return f"at {first}" if first == last else f"{first} to {last}"
+    return f"{len(spans):,} times from {first} to {last}" if direction else f"in {len(spans):,} places"
+
+
+def _end_names(table: Table, span: Ints) -> list[str]:
+    names = list(dict.fromkeys(table.row_names(span)))
+    return [name or "unknown" for name in names] if any(names) else []

@@ -35,13 +35,14 @@ class Reconstruction:
 
 
 def measure_reconstruction(components: Components, held: HeldOut, k: int) -> Reconstruction:
+    """Each k's error, and the held-out error at the chosen k split into bias, noise and structure."""
     left = np.maximum(1 - np.cumsum(components.ratios), 0)
     errors = components.rebuild_errors()
     curve = (ErrorAtK(i, left[i - 1], error, float(errors[i - 1])) for i, error in enumerate(held.total, 1))
     at = min(k, len(held.total)) - 1
-    wander = held.total - held.bias
+    variance = held.total - held.bias
     total = max(held.total[at], 1e-300)
-    bias, structure = held.bias[at] / total, (wander[at] - wander[at:].min()) / total
+    bias, structure = held.bias[at] / total, (variance[at] - variance[at:].min()) / total
     advice = ""
     if structure > MORE_STRUCTURE:
         advice = f"{percent(structure)} of the held-out error is structure. Try -k {max(held.best, k + 1)}."

@@ -14,9 +14,10 @@ from robpca.wording import amount
 
 CORRELATED = 0.98  # two such columns share 96% of their variance
 EVERY_PAIR = 3000  # columns up to which each is compared with every other
-# In a wider table a column is compared with so many that are near it, in the table and in so many orders that
-# random projections give. That finds over 99 in 100 pairs at the limit, and closer ones more surely.
+# In a wider table a column is compared with its NEIGHBOURS in the table, and in ORDERS more orders, each by
+# the signs of random PROJECTIONS. That finds over 99 in 100 pairs at the limit, and closer ones more surely.
 NEIGHBOURS, ORDERS, PROJECTIONS = 128, 12, 24
+WHOLE = 2e-3  # coefficients this close to whole numbers differ from them only by the rounding of readings
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Relation:
 
 
 def correlated_groups(root: Floats) -> list[Ints]:
-    """Groups joined by |r| > 0.98, from a scatter's root."""
+    """Groups of columns that are joined by pairs with |r| over `CORRELATED`, from a scatter's root."""
     length = norms(root)
     unit = np.empty(root.shape[::-1], np.float32)
     for part in blocks(len(unit), len(root)):
@@ -83,7 +84,7 @@ def spell(balance: Balance, columns: Sequence[str]) -> Relation:
     terms = [(slope, names[i]) for i, slope in enumerate(slopes) if i != left]
     offset = -slopes @ mean
     whole = slopes.round()
-    if np.allclose(slopes, whole, rtol=2e-3):
+    if np.allclose(slopes, whole, rtol=WHOLE):
         terms, offset = [(round(slope), name) for slope, name in terms], -whole @ mean
     if abs(offset) > LOOSEST * balance.deviation[left]:
         terms.append((offset, ""))

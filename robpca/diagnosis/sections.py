@@ -7,10 +7,10 @@ from typing import Any, Self
 
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.comparison import Comparison
+from robpca.diagnosis.detectors import Detectors
 from robpca.diagnosis.findings import Finding, verdict_of
 from robpca.diagnosis.interpretation import Interpretation
 from robpca.diagnosis.modes import Mode
-from robpca.diagnosis.outliers import Detectors
 from robpca.diagnosis.rank import Rank
 from robpca.diagnosis.reconstruction import Reconstruction
 from robpca.diagnosis.segments import Segments
@@ -65,7 +65,7 @@ class Sections:
 
     @property
     def verdict(self) -> str:
-        """ "ok", "warning" or "error"."""
+        """The worst severity among the findings, or "ok" if there is only `info`."""
         return verdict_of(self.findings)
 
     def __repr__(self) -> str:
@@ -74,6 +74,5 @@ class Sections:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, ready for strict JSON."""
-        return document(
-            verdict=self.verdict, **{name: v for name, v in vars(self).items() if name != "analysis"}
-        )
+        sections = {name: section for name, section in vars(self).items() if name != "analysis"}
+        return document(verdict=self.verdict, **sections)

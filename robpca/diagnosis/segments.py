@@ -9,7 +9,7 @@ from itertools import compress
 import numpy as np
 
 from robpca import pipeline
-from robpca.diagnosis.interpretation import DOMINANT
+from robpca.diagnosis.interpretation import dominant_columns
 from robpca.diagnosis.modes import mode_name
 from robpca.diagnosis.settings import Settings
 from robpca.errors import InputError
@@ -23,7 +23,8 @@ from robpca.numerics.choice import choose_count, held_out_errors
 from robpca.numerics.components import subspace_angle
 from robpca.pipeline import Job, Results
 
-MOST_SEGMENTS, LEAST_ROWS = 50, 10  # each segment is a fit of its own
+MOST_SEGMENTS = 50  # since each is a fit of its own
+LEAST_ROWS = 10  # the components of fewer are chance
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,5 @@ def _segment(job: Job, name: str, rows: Ints, settings: Settings) -> Segment:
     k, _ = choose_count(fit.components, held_out, settings.n_components, settings.max_error)
     loadings = np.zeros((k, len(columns)))
     loadings[:, live], mean[live] = fit.components.axes[:k], fit.components.mean
-    size = np.abs(loadings[0])
-    dominant = tuple(columns[j] for j in np.argsort(-size) if size[j] > DOMINANT * size.max())
+    dominant = tuple(columns[j] for j in dominant_columns(loadings[0]))
     return Segment(name, len(rows), k, fit.components.ratios[:k], loadings, dominant, mean)

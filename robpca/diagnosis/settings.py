@@ -75,16 +75,13 @@ class Settings:
         object.__setattr__(self, "random_state", seed_of(self.random_state))
         check_request(self.n_components)
         check_method(self.method)
-        for option, valid in {
-            "--tolerance must be from 0 to 1": 0 <= self.tolerance < 1,
-            "noise levels must be shares above 0, such as 0.1": min((*self.noise_levels, self.noise_level))
-            > 0,
-            "stability limits must be shares above 0, such as 0.05": min(
-                self.noise_limit, self.resampling_limit
-            )
-            > 0,
-            "--repeats must be at least 2": self.repeats is None or self.repeats >= 2,
-            "chunk_rows must be at least 1": self.chunk_rows is None or self.chunk_rows >= 1,
-        }.items():
-            if not valid:
-                raise InputError(f"{option}.")
+        if not 0 <= self.tolerance < 1:
+            raise InputError("--tolerance must be from 0 to 1.")
+        if not all(level > 0 for level in (*self.noise_levels, self.noise_level)):
+            raise InputError("noise levels must be shares above 0, such as 0.1.")
+        if not (self.noise_limit > 0 and self.resampling_limit > 0):
+            raise InputError("stability limits must be shares above 0, such as 0.05.")
+        if self.repeats is not None and self.repeats < 2:
+            raise InputError("--repeats must be at least 2.")
+        if self.chunk_rows is not None and self.chunk_rows < 1:
+            raise InputError("chunk_rows must be at least 1.")

@@ -23,8 +23,8 @@ from robpca.models.kinds import KINDS
 from robpca.models.tags import Tag
 from robpca.wording import listing
 
-YES = {"1", "1.0", "y", "yes", "true", "x", "controlled"}
-FIELDS = [field.name for field in fields(Tag) if field.name != "held"]
+YES = {"1", "1.0", "y", "yes", "true", "x", "controlled"}  # as people tick a cell of a spreadsheet
+FIELDS = [field.name for field in fields(Tag) if field.name != "held"]  # which only the reader knows
 
 
 def read_tags(source: Any, columns: Sequence[str]) -> dict[str, Tag]:
@@ -90,10 +90,10 @@ def inferred_tags(table: Table, stated: dict[str, Tag], kinds: Sequence[str]) ->
         | {
             "unit": unit,
             "kind": kind,
-            "controlled": "yes" * tag.controlled,
-            "instrument": tag.instrument or own * (shared[own] > 1),
+            "controlled": "yes" if tag.controlled else "",
+            "instrument": tag.instrument or (own if shared[own] > 1 else ""),
         }
         for tag, unit, kind, own in zip(tags, table.units, kinds, instruments, strict=True)
     )
-    frame = pd.DataFrame(rows).astype({"min": float, "max": float})
+    frame = pd.DataFrame(rows, columns=FIELDS).astype({"min": float, "max": float})
     return frame.assign(lowest_seen=table.low, highest_seen=table.high)

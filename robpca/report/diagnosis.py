@@ -9,9 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from robpca.diagnosis.analysis import Analysis
-from robpca.diagnosis.attention import when
 from robpca.diagnosis.findings import Finding, alike
-from robpca.diagnosis.places import Span, span_name, spans_in
+from robpca.diagnosis.places import Span, span_name, spans_in, when
 from robpca.diagnosis.sections import Sections
 from robpca.diagnosis.sensors import Sensor
 from robpca.io.table import Table

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sized
 from typing import TYPE_CHECKING
 
@@ -16,7 +15,6 @@ from robpca.wording import amount, component_names, count, listing, percent
 if TYPE_CHECKING:
     from robpca.diagnosis.analysis import Analysis
     from robpca.diagnosis.interpretation import Meaning
-    from robpca.diagnosis.modes import Mode
     from robpca.diagnosis.rank import Rank
     from robpca.diagnosis.reconstruction import Reconstruction
     from robpca.diagnosis.sections import Sections
@@ -61,12 +59,6 @@ def attention(analysis: Analysis) -> str:
     doubt = any(finding.code in ("constant_column", "trend") for finding in analysis.findings)
     history = analysis.results.faults.direction and not analysis.spectra
     return "No instrument was found dead or drifting." if history and not doubt else ""
-
-
-def levels(mode: Mode) -> list[str]:
-    """Its summary, a column at a time."""
-    names = "|".join(map(re.escape, mode.columns))
-    return re.split(rf"(?<=\)), (?={names})", mode.summary)
 
 
 def patterns(diagnosis: Sections) -> str:

@@ -146,7 +146,7 @@ def test_the_spans_that_a_message_leaves_out_are_counted_as_places():
         frame.iloc[start : start + 2, 2] = -9999
     (finding,) = found(frame, "sentinel")
     assert finding.message.endswith(
-        "rows 51-52, 101-102, 151-152 and 7 more places (within 2026-03-01 08:20 to 2026-03-04 11:30)."
+        "rows 51-52, 101-102, 151-152 and 7 more places (between 2026-03-01 08:20 and 2026-03-04 11:30)."
     )
 
 
@@ -182,3 +182,20 @@ def test_a_fault_whose_first_row_has_no_stamp_is_not_dated_by_its_end():
     frame.index = frame.index.where(np.arange(1000) != 700)
     (message,) = [finding.message for finding in diagnose(frame).findings if finding.code == "stuck"]
     assert "rows 701-800 (unknown to 2026-03-06 13:10)" in message
+
+
+def test_components_of_equal_variance_are_not_said_to_move():
+    """With limits so wide, only the tie makes PC1 unstable."""
+    design = np.array([[a, a, b, b] for a in (-1.0, 1.0) for b in (-1.0, 1.0)])
+    X = np.tile(design, (500, 1)) + np.random.default_rng(0).normal(0, 0.01, (2000, 4))
+    (finding,) = found(X, "unstable_loadings", n_components=1, noise_limit=2, resampling_limit=2)
+    assert finding.message == "PC1 and PC2 have nearly equal variance, so any mix of them fits as well."
+
+
+def test_the_channels_of_a_smooth_spectrum_are_not_called_computed_unless_one_is():
+    rng, x = np.random.default_rng(0), np.linspace(0, 1, 60)
+    X = (2 + rng.normal(0, 0.2, (200, 9))) @ np.exp(-(((x - np.linspace(0, 1, 9)[:, None]) / 0.2) ** 2))
+    frame = pd.DataFrame(X.round(4)).add_prefix("nm")
+    result = diagnose(frame.assign(copy=frame.nm59))
+    assert len(result.rank.relations) > 1
+    assert [own.columns for own in result.findings if own.code == "dependent_columns"] == [("nm59", "copy")]

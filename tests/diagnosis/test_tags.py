@@ -148,6 +148,7 @@ def written(cli, *args):
 def test_tags_writes_the_kinds_units_and_instruments_that_it_inferred_and_no_limit(cli, station):
     tags = written(cli, station)
     assert list(tags.index) == list(pd.read_csv(station).columns[1:])
+    assert " ".join(tags) == "description unit controlled kind min max instrument lowest_seen highest_seen"
     assert dict(tags.kind[tags.kind != "continuous"]) == {
         "pump": "state",
         "total": "counter",

@@ -58,6 +58,14 @@ def test_a_sensor_that_is_still_out_is_dated_from_its_last_reading(order):
     assert own.when == "since 2026-03-06 00:00, and 2 times before"
 
 
+def test_a_hold_that_may_be_a_rest_is_not_called_dead():
+    frame, rng, row = steady(2000), np.random.default_rng(1), np.arange(2000)
+    frame["light"] = (400 + 50 * rng.normal(size=2000)) * ((row < 400) | (row >= 1200))
+    frame["air"] = np.interp(row, [400, 700, 1200, 1260], [0, -9, -9, 0]) + frame.T1.to_numpy()[::-1]
+    states = {own.finding.columns: own.state for own in diagnose(frame).analysis.attention}
+    assert states[("light",)] == "dead or at rest"
+
+
 def test_a_mode_is_told_from_each_of_the_others():
     frame, mode = steady(1800), np.arange(1800) // 50 % 6
     on, hot = mode >= 3, mode == 5

@@ -30,6 +30,7 @@ def run_checks(
     rank: Rank,
     reconstruction: Reconstruction,
     stability: Stability,
+    spectra: bool,
 ) -> tuple[Finding, ...]:
     """`chosen` are the k components that are kept, and `standard` all those of standard PCA."""
     table, fitted, faults, shares = subject.table, subject.fitted, results.faults, settings.shares
@@ -47,7 +48,7 @@ def run_checks(
         gaps.non_numeric(table, shares),
         gaps.censored(table),
         gaps.missing(subject, results, shares),
-        columns.redundant_columns(table, rank),
+        columns.redundant_columns(table, rank, spectra),
         components.distorted_components(results, standard, len(chosen), settings.scale),
         components.pseudo_dominance(subject, chosen),
         components.unstable_loadings(stability, len(chosen)),

@@ -11,10 +11,11 @@ from robpca.diagnosis.places import numbered, place
 from robpca.execution.timeline import LEAST_STEPS
 from robpca.io.table import Table
 from robpca.numerics.spans import spans_of
-from robpca.wording import count
+from robpca.wording import agreeing, count
 
-REGULAR = 0.9  # share of the steps that are about the usual one
-HOLE = 1.75  # times the usual step
+REGULAR, JITTER = 0.9, 0.25  # a record is regular if this share of its steps is so close to the usual one
+HOLE = 1.75  # times the usual step: a row is absent, though the stamps beside it jitter
+COARSE = 0.6  # if this share of the stamps repeats, they are only coarser than the rows
 
 
 def time_order(table: Table, direction: int) -> Iterator[Finding]:
@@ -23,7 +24,7 @@ def time_order(table: Table, direction: int) -> Iterator[Finding]:
     rows = np.flatnonzero(~np.isnan(clock.seconds))
     steps = np.diff(clock.seconds[rows]) * (direction or 1)
     steps[np.diff(np.searchsorted(clock.restarts, rows, "right")) > 0] = np.nan  # a new batch or segment
-    repeated = (steps == 0) & ((steps == 0).sum() < 0.6 * len(steps))  # unless the stamps are simply coarse
+    repeated = (steps == 0) & ((steps == 0).sum() < COARSE * len(steps))
     unread = np.flatnonzero(np.isnan(clock.seconds))
     kinds = {
         "repeat": rows[1:][repeated],
@@ -34,9 +35,8 @@ def time_order(table: Table, direction: int) -> Iterator[Finding]:
         every = np.sort(np.concatenate(list(kinds.values())))
         advice = "Sort by time, and look for overlapping exports or a change of daylight saving time."
         message = f"Time stamps {'; and '.join(parts)}."
-        yield Finding(
-            "time_order", "warning", (clock.name,), numbered(spans_of(every)), len(every), message, advice
-        )
+        spans = numbered(spans_of(every))
+        yield Finding("time_order", "warning", (clock.name,), spans, len(every), message, advice)
 
 
 def time_gap(table: Table, direction: int) -> Iterator[Finding]:
@@ -53,23 +53,16 @@ def time_gap(table: Table, direction: int) -> Iterator[Finding]:
     # A row that lacks only its stamp is not absent.
     unstamped = (np.abs(np.diff(order)) - 1) * (np.abs(np.diff(rank)) == 1)
     holes = np.flatnonzero(steps > (HOLE + unstamped) * usual)
-    if not len(holes) or np.mean(np.abs(forward - usual) <= 0.25 * usual) < REGULAR:
+    if not len(holes) or np.mean(np.abs(forward - usual) <= JITTER * usual) < REGULAR:
         return
     sides = np.sort(np.column_stack([order[holes], order[holes + 1]]), axis=1)
     longest = steps[holes].argmax()
     absent = int(np.round(steps[holes] / usual - 1 - unstamped[holes]).sum())
     message = (
-        f"The time axis has {count(len(holes), 'hole')}, {'the longest ' * (len(holes) > 1)}"
+        f"The time axis has {count(len(holes), 'hole')}, {agreeing(holes, '', 'the longest ')}"
         f"{clock.duration(steps[holes[longest]])} at {place(table, sides[[longest]])}. "
         f"At the usual step of {clock.duration(usual)}, {count(absent, 'row is', 'rows are')} absent."
     )
     advice = "Check whether the logger was down. Rates and lags across a hole are wrong."
-    yield Finding(
-        "time_gap",
-        "warning",
-        (clock.name,),
-        numbered(sides[sides[:, 0].argsort()]),
-        len(holes),
-        message,
-        advice,
-    )
+    spans = numbered(sides[sides[:, 0].argsort()])
+    yield Finding("time_gap", "warning", (clock.name,), spans, len(holes), message, advice)

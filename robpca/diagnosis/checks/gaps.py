@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -10,12 +11,12 @@ from robpca.diagnosis.findings import Finding, Shares
 from robpca.diagnosis.places import numbered, place
 from robpca.diagnosis.subject import Subject
 from robpca.io.table import Table, Unread
-from robpca.numerics.arrays import Ints
+from robpca.numerics.arrays import Bools, Ints
 from robpca.numerics.spans import coinciding, lengths, spans_of, union
 from robpca.pipeline import Results
-from robpca.wording import count, listing, percent
+from robpca.wording import agreeing, count, listing, percent, quoted
 
-LONG_GAP, LEAST_OUTAGE = 0.05, 10  # share of the rows; rows
+LONG_GAP, LEAST_OUTAGE = 0.05, 10  # a gap of this share of the rows, and of so many, gets its own finding
 MOSTLY_CENSORED = 0.5  # of a column's readings; from there on, even its median is unknown
 
 
@@ -41,10 +42,10 @@ def _unread(
         texts = dict.fromkeys(text for entry in own for text in entry.texts)
         held = f"the code {listing(list(texts), 3)}"
         if code == "non_numeric":
-            held = listing([repr(text[:30]) for text in texts], 3)
+            held = listing([quoted(text) for text in texts], 3)
         cells, spans = sum(entry.tally.count for entry in own), union([entry.tally.spans for entry in own])
         message = (
-            f"{listing(names)} {'have' if len(names) > 1 else 'has'} {held} in {count(cells, 'cell')} "
+            f"{listing(names)} {agreeing(names, 'has', 'have')} {held} in {count(cells, 'cell')} "
             f"({percent(cells / (len(names) * table.rows))}): {place(table, spans)}."
         )
         severity = shares.severity(share, own[0].tally.count / table.rows, "warning")
@@ -58,7 +59,7 @@ def censored(table: Table) -> Iterator[Finding]:
         return
     shares = [len(own.row) / (table.rows - table.gaps[j]) for j, own in columns]
     told = [
-        f"{table.columns[j]} ({percent(share)}, as {own.texts[0][:30]!r})"
+        f"{table.columns[j]} ({percent(share)}, as {quoted(own.texts[0])})"
         for (j, own), share in zip(columns, shares, strict=True)
     ]
     names, cells = tuple(table.columns[j] for j, _ in columns), sum(len(own.row) for _, own in columns)
@@ -72,42 +73,58 @@ def censored(table: Table) -> Iterator[Finding]:
 
 
 def missing(subject: Subject, results: Results, shares: Shares) -> Iterator[Finding]:
-    """Blanks. Those of a sampled column are by design, and a long outage or many blanks stand out."""
-    table, size = subject.table, subject.table.rows * len(subject.table.columns)
-    blanks = np.where(np.isnan(table.low), 0, table.gaps)
-    unlogged = np.array([table.held.get(name, 0) for name in table.columns])  # before a tag's first change
-    blanks = np.maximum(blanks - unlogged, 0) * ~np.isin(table.columns, list(table.sampled))
-    blanks[np.flatnonzero(subject.live)[results.model.kinds.are("sampled")]] = 0
-    unread = [entry for entry in (*table.words, *table.sentinels) if blanks[entry.column]]
-    for entry in unread:
-        blanks[entry.column] -= entry.tally.count
-    scattered, anywhere, position = [], np.zeros(table.rows, bool), np.cumsum(subject.live) - 1
+    """Blanks. A long outage or many blanks in a column stand out, and all the others are one finding."""
+    table, blanks = subject.table, _blank_counts(subject, results)
+    size, long = table.rows * len(table.columns), max(LONG_GAP * table.rows, LEAST_OUTAGE)
     outages: dict[int, Ints] = {}
-    for j in np.argsort(-blanks, kind="stable")[: np.count_nonzero(blanks)].tolist():
-        gaps = results.census.gaps_in(position[j]) if subject.live[j] else np.zeros(table.rows, bool)
-        gaps[: unlogged[j]] = False
-        for first, last in (span for entry in unread if entry.column == j for span in entry.tally.spans):
-            gaps[first : last + 1] = False
-        spans, long = spans_of(np.flatnonzero(gaps)), max(LONG_GAP * table.rows, LEAST_OUTAGE)
+    scattered, anywhere = [], np.zeros(table.rows, bool)
+    for j, rows in _blank_rows(subject, results, blanks):
+        spans = spans_of(np.flatnonzero(rows))
         if blanks[j] >= shares.column_error * table.rows or lengths(spans).max(initial=0) >= long:
             outages[j] = spans
         else:
             scattered.append(j)
-            anywhere |= gaps
+            anywhere |= rows
 
+    out = list(outages)
     for group in coinciding(list(outages.values())):
-        columns = [list(outages)[i] for i in group]
-        names, rows = tuple(table.columns[j] for j in columns), blanks[columns[0]]
-        spans, are = union([outages[j] for j in columns]), "are blank together" if columns[1:] else "is blank"
-        message = f"{listing(names)} {are} in {count(rows, 'row')} ({percent(rows / table.rows)})"
+        columns = [out[i] for i in group]
+        names, spans = tuple(table.columns[j] for j in columns), union([outages[j] for j in columns])
+        most, cells = blanks[columns[0]], int(blanks[columns].sum())
+        are = agreeing(names, "is blank", "are blank together")
+        message = f"{listing(names)} {are} in {count(most, 'row')} ({percent(most / table.rows)})"
         message += f": {place(table, spans)}." if len(spans) else "."
-        advice = "The fit uses the rows that are there. If that is by design, make it `sampled` in --tags."
-        cells = int(blanks[columns].sum())
-        severity = shares.severity(cells / size, rows / table.rows, "warning")
+        advice = "The fit uses the other cells. For blanks by design, give the kind `sampled` in --tags."
+        severity = shares.severity(cells / size, most / table.rows, "warning")
         yield Finding("missing", severity, names, numbered(spans), cells, message, advice)
     if scattered:
         cells, names = int(blanks[scattered].sum()), tuple(table.columns[j] for j in scattered)
         message = f"{count(cells, 'blank cell')} ({percent(cells / size)} of the table), in {listing(names)}."
         advice = "The fit uses the cells that are there. `robpca clean --only-gaps` fills the short gaps."
-        rows_of = numbered(spans_of(np.flatnonzero(anywhere)))
-        yield Finding("missing", shares.severity(cells / size), names, rows_of, cells, message, advice)
+        places = numbered(spans_of(np.flatnonzero(anywhere)))
+        yield Finding("missing", shares.severity(cells / size), names, places, cells, message, advice)
+
+
+def _blank_counts(subject: Subject, results: Results) -> Ints:
+    """Each column's gaps, but for words, codes, those by design and those before a held tag's start."""
+    table = subject.table
+    blanks = table.gaps - np.array([table.held.get(name, 0) for name in table.columns])
+    for entry in (*table.words, *table.sentinels):
+        blanks[entry.column] -= entry.tally.count
+    blanks[np.isnan(table.low) | np.isin(table.columns, list(table.sampled))] = 0
+    blanks[np.flatnonzero(subject.live)[results.model.kinds.are("sampled")]] = 0
+    return np.maximum(blanks, 0)
+
+
+def _blank_rows(subject: Subject, results: Results, blanks: Ints) -> Iterator[tuple[int, Bools]]:
+    """Each column that has blanks, the most first, and its rows with one. A constant's are not known."""
+    table, position = subject.table, np.cumsum(subject.live) - 1
+    unread: dict[int, list[list[int]]] = defaultdict(list)
+    for entry in (*table.words, *table.sentinels):
+        unread[entry.column] += entry.tally.spans.tolist()
+    for j in np.argsort(-blanks, kind="stable")[: np.count_nonzero(blanks)].tolist():
+        rows = results.census.gaps_in(position[j]) if subject.live[j] else np.zeros(table.rows, bool)
+        rows[: table.held.get(table.columns[j], 0)] = False
+        for first, last in unread[j]:
+            rows[first : last + 1] = False
+        yield j, rows
