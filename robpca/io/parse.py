@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -85,6 +85,24 @@ class Parsed:
 
 
 @dataclass(frozen=True)
+class _WordCells:
+    """The cells of a block that hold something other than a number. Those of a column lie together."""
+
+    row: Ints
+    column: Ints
+    text: pa.Array
+
+    def in_rows(self, keep: Bools) -> _WordCells:
+        kept = keep[self.row]
+        return _WordCells((np.cumsum(keep) - 1)[self.row[kept]], self.column[kept], self.text.filter(kept))
+
+    def by_column(self, among: Bools) -> Iterator[tuple[int, Ints, pa.Array]]:
+        row, column, text = self.row[among], self.column[among], self.text.filter(among)
+        for first, last in pairwise(np.flatnonzero(np.diff(column, prepend=-1, append=-1)).tolist()):
+            yield int(column[first]), row[first:last], text[first:last]
+
+
+@dataclass(frozen=True)
 class Parser:
     """Everything that is guessed once, so that any block can be parsed anywhere."""
 
@@ -103,45 +121,35 @@ class Parser:
 
     def __call__(self, load: Callable[[], Block]) -> Parsed:
         block, roles = load(), self.roles
-        values, word_rows, word_columns, words = self._numbers(without_bad(block.cells, roles.qualities))
-        stamps = time_cells(block.cells, roles.time) if roles.time else []
-        times = read_times(roles.spellings, stamps)
-
-        keep, clutter = np.ones(len(values), bool), {}
-        if self.preamble is not None:
-            timed = np.isfinite(times).sum(axis=0) > 0 if times else None
-            numeric_lead = roles.candidates[:1] == (0,) and np.isfinite(values[:, 0]).any()
-            lead_words = word_rows[(word_columns == 0) & numeric_lead]
-            clutter = find_clutter(block, values, timed, lead_words, self.preamble)
-        for rows in clutter.values():
-            keep[rows] = False
+        values, words = self._numbers(without_bad(block.cells, roles.qualities))
+        times = read_times(roles.spellings, time_cells(block.cells, roles.time) if roles.time else [])
+        keep, clutter = np.ones(len(values), bool), self._clutter(block, values, times, words)
         if clutter:
-            values, times, kept = values[keep], [seconds[keep] for seconds in times], keep[word_rows]
-            word_rows = (np.cumsum(keep) - 1)[word_rows[kept]]
-            word_columns, words = word_columns[kept], words.filter(kept)
-
-        census = self._census(values)
+            keep[np.concatenate(list(clutter.values()))] = False
+            values, times, words = values[keep], [seconds[keep] for seconds in times], words.in_rows(keep)
+        census = self._census(values, words)
         census.left_out.update({reason: len(rows) for reason, rows in clutter.items()})
         census.short_rows, census.cut = block.short_rows, block.cut
-        bounded = ~np.isnan(values[word_rows, word_columns])
-        for column in np.unique(word_columns[bounded]).tolist():
-            here = bounded & (word_columns == column)
-            rows = word_rows[here]
-            census.censored[column] = Censored.of(rows, values[rows, column], words.filter(here))
-        for column in np.unique(word_columns[~bounded]).tolist():
-            here = ~bounded & (word_columns == column)
-            census.words[column] = Tally.of(word_rows[here])
-            census.word_cells[column] = [Words.of(word_rows[here], words.filter(here))]
-            counts = pc.value_counts(words.filter(here))[:MOST_WORDS].to_pylist()
-            census.vocabulary[column] = Counter({entry["values"]: entry["counts"] for entry in counts})
         side = {roles.row_label, roles.label, roles.segment}
         texts = {i: tidy(as_text(block.cells[i])).filter(keep) for i in side if i is not None}
         return Parsed(np.ascontiguousarray(values), keep, census, tuple(times), texts)
 
-    def _numbers(self, cells: pa.Table) -> tuple[Floats, Ints, Ints, pa.Array]:
-        """The values, and the row, column and text of each word. A censored one has its limit."""
+    def _clutter(
+        self, block: Block, values: Floats, times: Sequence[Floats], words: _WordCells
+    ) -> dict[str, Ints]:
+        """The rows that are no data, by their reason. Only text and sheets have any."""
+        if self.preamble is None:
+            return {}
+        timed = np.isfinite(times).sum(axis=0) > 0 if times else None
+        numeric_lead = self.roles.candidates[:1] == (0,) and np.isfinite(values[:, 0]).any()
+        return find_clutter(
+            block, values, timed, words.row[(words.column == 0) & numeric_lead], self.preamble
+        )
+
+    def _numbers(self, cells: pa.Table) -> tuple[Floats, _WordCells]:
+        """A censored cell is a word, and has its limit for a value."""
         if (plain := _plain_floats(cells.select(self.roles.candidates))) is not None:
-            return plain, np.zeros(0, int), np.zeros(0, int), pa.array([], pa.string())
+            return plain, _WordCells(np.zeros(0, int), np.zeros(0, int), pa.array([], pa.string()))
         n, everything = len(cells), cells.columns
         columns = [everything[i] for i in self.roles.candidates]
         values = np.empty((len(columns), n))
@@ -168,7 +176,7 @@ class Parser:
                 words.append(text.filter(said))
                 values[group[odd // n], odd % n] = np.where(said, limits_in(text, mark or "."), np.nan)
         column, row = np.divmod(np.concatenate(places), max(n, 1))
-        return values.T, row, column, pa.concat_arrays(words)
+        return values.T, _WordCells(row, column, pa.concat_arrays(words))
 
     def _with_quantities(self, numbers: Floats, flat: pa.Array, group: Ints, mark: str) -> Floats:
         """`flat` has the cells of the candidates in `group`, one column after the other."""
@@ -180,14 +188,22 @@ class Parser:
                 numbers[own] = np.fmin(numbers[own], in_unit(flat[own], unit, mark))
         return numbers
 
-    def _census(self, values: Floats) -> Census:
+    def _census(self, values: Floats, words: _WordCells) -> Census:
         low, high = extremes(values)
         codes = find_codes(values, low, high, self.codes)
         for column in {column for column, _ in codes}:
             coded = np.any([hits for (own, _), hits in codes.items() if own == column], axis=0)
             low[[column]], high[[column]] = extremes(values[~coded, column, None])
         tallies = {key: Tally.of(np.flatnonzero(hits)) for key, hits in codes.items()}
-        return Census(len(values), len(values) - np.isnan(values).sum(axis=0), low, high, codes=tallies)
+        census = Census(len(values), len(values) - np.isnan(values).sum(axis=0), low, high, codes=tallies)
+        bounded = ~np.isnan(values[words.row, words.column])
+        for column, rows, text in words.by_column(bounded):
+            census.censored[column] = Censored.of(rows, values[rows, column], text)
+        for column, rows, text in words.by_column(~bounded):
+            census.words[column], census.word_cells[column] = Tally.of(rows), [Words.of(rows, text)]
+            counts = pc.value_counts(text)[:MOST_WORDS].to_pylist()
+            census.vocabulary[column] = Counter({entry["values"]: entry["counts"] for entry in counts})
+        return census
 
 
 def _plain_floats(cells: pa.Table) -> Floats | None:

@@ -16,15 +16,12 @@ from robpca.models.mixture.clouds import Mixture
 from robpca.models.modes import OUTLYING
 from robpca.models.row_evidence import FactorEvidence, MixtureEvidence, RowEvidence
 from robpca.models.scale import Scale
-from robpca.models.steps import LONGEST_RUN, stands_alone
+from robpca.models.steps import LONGEST_RUN
+from robpca.models.time_evidence import BURSTY, TimeEvidence
 from robpca.numerics.arrays import Bools, Floats, Ints, row_sums
 
-AT_EVEN_ODDS = 2e-4  # about this share of a real history's good cells look as much like spikes as not
-CLEAR_ODDS, BURSTY_ODDS = 2.5, 3.0  # log odds beyond doubt; so many more for each deviation of burstiness
-BURSTY = 0.6  # deviations; past this, most of the peaks that look like spikes in a real column are its own
-COMMON = 0.005  # share of bad cells
 GROSS, ABSURD = 6.0, 20.0  # deviations: of the one bad cell in a familiar row; of any
-TWINS_AGREE = 0.25  # of the residual
+TWINS_AGREE = 0.25  # of its residual: a cell that is so near its twin is vouched for
 
 
 @dataclass(frozen=True)
@@ -38,6 +35,15 @@ class Clouds:
     foreign: Bools | None = None  # the clouds of modes that the factor model does not know
     habitual: Bools | None = None  # the columns in which it takes such a mode for bad cells
     limits: Floats | None = None  # (2, p): where the mixture judges, the surprisal that makes a cell bad
+
+    def modes_beside(self, single: Inspection, scale: Scale) -> tuple[Ints, Bools]:
+        """Where the factor model judges: each row's mode, and whether that model knows it."""
+        assert self.axes is not None
+        assert self.foreign is not None
+        assert self.habitual is not None
+        rows = np.where(single.observed & self.habitual, single.values, single.standing)
+        cloud = self.mixture.place(scale.linear(rows) @ self.axes.T).cloud
+        return self.mode[cloud], ~self.foreign[cloud]
 
 
 @dataclass(frozen=True)
@@ -79,8 +85,10 @@ class Normal:
         timed = self.dynamics is not None and follows is not None
         evidence, mode, trusted = self._row_evidence(X, timed, known)
         bad = self._flagged(evidence, X, trusted)
-        if self.in_order and follows is not None:
-            bad = self._with_time(bad, evidence, X, follows)
+        if self.usual_step is not None and follows is not None:
+            time = TimeEvidence(self.kinds, self.scale, evidence, X, follows)
+            bad = time.upheld(bad, self.usual_step, self.contamination)
+            bad = time.with_spikes(bad, self.dynamics) if self.dynamics else bad
         bad = bad.where(~self._are_surges(bad, X))
         bad |= _predicted(evidence, outside, 0.0, OUT_OF_RANGE)
         gaps = _predicted(evidence, np.flatnonzero(np.isnan(values)), 1.0, DOUBTFUL)
@@ -167,14 +175,8 @@ class Normal:
             return local, np.where(local.row_flags, OUTLYING, mode), trusted
         single = FactorEvidence(known or self.factors.inspect(self.kinds.unwound(X)), self.scale.spread)
         mode = np.zeros(len(X), int)
-        if clouds is not None:
-            assert clouds.axes is not None
-            assert clouds.foreign is not None
-            assert clouds.habitual is not None
-            found = single.inspection
-            rows = np.where(found.observed & clouds.habitual, found.values, found.standing)
-            cloud = clouds.mixture.place(self.scale.linear(rows) @ clouds.axes.T).cloud
-            mode, trusted = clouds.mode[cloud], ~clouds.foreign[cloud]
+        if clouds:
+            mode, trusted = clouds.modes_beside(single.inspection, self.scale)
         return single, np.where(single.row_flags & trusted, OUTLYING, mode), trusted
 
     def _flagged(self, evidence: RowEvidence, X: Floats, trusted: Bools) -> Imputed:
@@ -197,46 +199,6 @@ class Normal:
                 apart = Z[cell, column] - slope * Z[cell, twin.astype(int)] - intercept
                 stands &= ~((twin >= 0) & (np.abs(apart) < TWINS_AGREE * np.abs(residual)))
         return bad.where(stands)
-
-    def _with_time(self, flagged: Imputed, evidence: RowEvidence, X: Floats, follows: Bools) -> Imputed:
-        """The row or time may flag a cell, and the other must agree."""
-        p = X.shape[1]
-        assert self.usual_step is not None
-        impossible = self.scale.beyond(X.take(flagged.at), flagged.at % p)
-        turn, dirty = self.scale.turn, self.contamination > COMMON
-        alone = stands_alone(
-            X, follows, flagged.at, lambda at: evidence.predict(at).expected, turn, self.usual_step, dirty
-        )
-        bad = flagged.where(impossible | alone)
-        if self.dynamics is None:
-            return bad
-        spikes = self._spikes(evidence, X, follows)
-        # What is beyond doubt to the other columns stays so, unless the column is given to bursts.
-        calm = self.dynamics.burstiness[spikes.at % p] < BURSTY
-        clear = calm & np.isin(spikes.at, bad.at[bad.grade == CLEAR])
-        if len((bad := replace(spikes, grade=np.where(clear, CLEAR, spikes.grade)) | bad).at):
-            # One spike hides another that is near it, so look again without those that were found.
-            X = X.copy()
-            X.put(bad.at, np.nan)
-            bad |= self._spikes(evidence, X, follows)
-        return bad
-
-    def _spikes(self, evidence: RowEvidence, X: Floats, follows: Bools) -> Imputed:
-        assert self.dynamics is not None
-        p = X.shape[1]
-        found = self.dynamics.find(
-            X, follows, self.kinds, self.scale, lambda at: evidence.predict(at).surprisal
-        )
-        at = found.row * p + found.column
-        by_row, by_time = evidence.predict(at), found.expected
-        # Each witness counts by its precision.
-        weight = 1 / (1 + (found.deviation / by_row.deviation) ** 2)
-        expected = by_time + (1 - weight) * wrapped(by_row.expected - by_time, self.scale.turn[found.column])
-        chance = AT_EVEN_ODDS * np.exp(-found.odds)
-        clear = found.odds > CLEAR_ODDS + BURSTY_ODDS * self.dynamics.burstiness[found.column]
-        spikes = Imputed(at, expected, found.deviation * np.sqrt(weight), chance, CLEAR * clear)
-        order = np.argsort(at)
-        return spikes.where(order[~evidence.row_flags[found.row[order]]])
 
 
 def _predicted(evidence: RowEvidence, at: Ints, chance: float, grade: int) -> Imputed:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
@@ -55,60 +55,89 @@ def fit_normal(
 
     Where the factor model judges and has seen all of `X` as it stands, its inspection comes too.
     """
-    given = X
-    if (limits := limits_of(tags)) is not None:
-        outside = (limits[0] > X) | (limits[1] < X)
-        outside &= (~outside & ~np.isnan(X)).any(axis=0)  # unless nothing would be left
-        X = np.where(outside, np.nan, X)
-    (n, p), in_order = X.shape, shows_order(X, follows)
+    given, X = X, _within_limits(X, tags)
+    in_order = shows_order(X, follows)
     kinds = infer_kinds(X, follows if in_order else None, tags)
-    tall = n >= max(ROWS_FOR_COLUMN * p, LEAST_ROWS)
-    timed = in_order and tall and p <= WIDEST_DYNAMICS
-    some = np.flatnonzero(row_sums(~np.isnan(X)))
-    some = some_rows(some, CLOUD_ROWS, seed)
-    local = tall and p <= WIDEST_MIXTURE and np.isnan(X[some]).mean() * p <= MOST_GAPS
-
-    # Bad cells must be out before clouds are counted. Time shows them best, unless they are everywhere.
-    linear, first = kinds.unwound(X), Scale.of(X, kinds) if timed else None
-    sound, rate, clean = X, 0.0, False
-    if first:
-        jumps = (np.abs(Steps.of(X, follows, kinds, first.spread).size) > 1).mean(axis=1) * kinds.smooth
-        calm = np.quantile(jumps[kinds.smooth], CALMEST) if kinds.smooth.any() else 1.0
-        if (restless := jumps > RESTLESS + APART * calm).any():
-            X = np.where(at_random_times(scattered_spikes(X, kinds) & restless), np.nan, X)
-            first = Scale.of(X, kinds)
-        (sound, rate), clean = _without_spikes(X, follows, kinds, first), bool(calm < 2 * DIRTY)
-    factors = cache(partial(fit_factor_model, linear, seed))
-    glance = cache(lambda: factors().inspect(rows_at(linear, some_rows(some, GLANCE_ROWS, seed))))
-    if not (local and (clean or rejects_a_curve(glance()))) and _is_one_cloud(glance(), kinds, in_order):
-        normal = _by_factors(glance(), kinds)
-    elif not local:
-        single = factors().inspect(rows_at(linear, some))
-        rows = np.where(_habits(single), single.values, single.standing)
-        normal = _by_factors(single, kinds, search_clouds(rows, kinds, in_order, seed, single.row_flags))
-    else:
-        rows = sound[some]
-        if not clean:
-            rows, rate = without_strays(rows, factors().inspect(linear[some]), kinds, rate)
-        if not in_order:
-            rows = np.where(scattered_spikes(sound[some], kinds), np.nan, rows)
-        search = search_clouds(rows, kinds, in_order, seed)
-        # The factor model serves a single cloud, provided that it rejects the outlying ones too.
-        single_cloud = len(search.mixture) == 1
-        if single_cloud and (
-            search.normal.all() or factors().inspect(linear[some[~search.normal]]).row_flags.mean() > AGREED
-        ):
-            normal = _by_factors(glance(), kinds)
-        else:
-            normal = _by_mixture(search, kinds, rate)
-    usual_step = usual_steps(X, follows) if in_order else None
-    if first and (first.spread > INFLATED * normal.scale.spread).any():
+    timed = in_order and _is_tall(X) and X.shape[1] <= WIDEST_DYNAMICS
+    first = _FirstLook.by_time(X, follows, kinds) if timed else _FirstLook(X, X)
+    normal, rate, single = _fit_rows(X, first, kinds, in_order, seed)
+    known = single if single and single.values is given else None
+    X, sound = first.values, first.sound
+    normal = replace(normal, usual_step=usual_steps(X, follows) if in_order else None)
+    if not timed:
+        return normal, known
+    if (first.spread > INFLATED * normal.scale.spread).any():
         # Beside a shutdown every spike looked small, and would now pass for its column's habit.
         X = np.where(normal.inspect(X).row_flags[:, None], np.nan, X)
         sound = _without_spikes(X, follows, kinds, normal.scale)[0]
-    dynamics = learn_dynamics(X, sound, follows, kinds, normal.scale, rate) if timed else None
-    known = glance() if normal.factors and glance().values is given else None
-    return replace(normal, usual_step=usual_step, dynamics=dynamics), known
+    return replace(normal, dynamics=learn_dynamics(X, sound, follows, kinds, normal.scale, rate)), known
+
+
+def _within_limits(X: Floats, tags: Sequence[Tag]) -> Floats:
+    """With gaps for the readings that the tags rule out, unless nothing of a column would be left."""
+    if (limits := limits_of(tags)) is None:
+        return X
+    outside = (limits[0] > X) | (limits[1] < X)
+    return np.where(outside & (~outside & ~np.isnan(X)).any(axis=0), np.nan, X)
+
+
+def _is_tall(X: Floats) -> bool:
+    return len(X) >= max(ROWS_FOR_COLUMN * X.shape[1], LEAST_ROWS)
+
+
+@dataclass(frozen=True)
+class _FirstLook:
+    """Bad cells must be out before clouds are counted. Time shows them best, unless they are everywhere."""
+
+    values: Floats  # with gaps for spikes that are so many that time would take them for a habit
+    sound: Floats  # with the other spikes mended
+    rate: float = 0.0  # the share of those
+    clean: bool = False  # so few cells jump that no other witness is needed
+    spread: Floats | float = 0.0  # of each column, against which the spikes were held
+
+    @classmethod
+    def by_time(cls, X: Floats, follows: Bools, kinds: Kinds) -> _FirstLook:
+        scale = Scale.of(X, kinds)
+        jumps = (np.abs(Steps.of(X, follows, kinds, scale.spread).size) > 1).mean(axis=1) * kinds.smooth
+        calm = np.quantile(jumps[kinds.smooth], CALMEST) if kinds.smooth.any() else 1.0
+        if (restless := jumps > RESTLESS + APART * calm).any():
+            X = np.where(at_random_times(scattered_spikes(X, kinds) & restless), np.nan, X)
+            scale = Scale.of(X, kinds)
+        return cls(X, *_without_spikes(X, follows, kinds, scale), bool(calm < 2 * DIRTY), scale.spread)
+
+
+def _fit_rows(
+    X: Floats, first: _FirstLook, kinds: Kinds, in_order: bool, seed: int
+) -> tuple[Normal, float, Inspection | None]:
+    """The model that judges each row alone, the share of bad cells, and a factor model's view of some rows.
+
+    That is the factor model for a single cloud, and for a table too wide, short or empty for a mixture.
+    """
+    linear, p, rate = kinds.unwound(X), X.shape[1], first.rate
+    some = some_rows(np.flatnonzero(row_sums(~np.isnan(X))), CLOUD_ROWS, seed)
+    suits_mixture = _is_tall(X) and p <= WIDEST_MIXTURE and np.isnan(X[some]).mean() * p <= MOST_GAPS
+    factors = cache(partial(fit_factor_model, linear, seed))
+    glance = cache(lambda: factors().inspect(rows_at(linear, some_rows(some, GLANCE_ROWS, seed))))
+    mixture_first = suits_mixture and (first.clean or rejects_a_curve(glance()))
+    if not mixture_first and _is_one_cloud(glance(), kinds, in_order):
+        return _by_factors(glance(), kinds), rate, glance()
+    if not suits_mixture:
+        single = factors().inspect(rows_at(linear, some))
+        rows = np.where(_habits(single), single.values, single.standing)
+        search = search_clouds(rows, kinds, in_order, seed, single.row_flags)
+        return _by_factors(single, kinds, search), rate, single
+    rows = first.sound[some]
+    if not first.clean:
+        rows, rate = without_strays(rows, factors().inspect(linear[some]), kinds, rate)
+    if not in_order:
+        rows = np.where(scattered_spikes(first.sound[some], kinds), np.nan, rows)
+    search = search_clouds(rows, kinds, in_order, seed)
+    # The factor model serves a single cloud, provided that it rejects the outlying ones too.
+    if len(search.mixture) == 1 and (
+        search.normal.all() or factors().inspect(linear[some[~search.normal]]).row_flags.mean() > AGREED
+    ):
+        return _by_factors(glance(), kinds), rate, glance()
+    return _by_mixture(search, kinds, rate), rate, None
 
 
 def _without_spikes(X: Floats, follows: Bools, kinds: Kinds, scale: Scale) -> tuple[Floats, float]:
