@@ -9,7 +9,7 @@ import numpy as np
 from robpca.durations import DAY
 from robpca.execution.caching import cached_property
 from robpca.models.mixture.clouds import softmax
-from robpca.numerics.arrays import Bools, Floats, Ints, zero_gaps
+from robpca.numerics.arrays import Bools, Floats, Ints, blocks, zero_gaps
 
 LAGS = 2  # rows; two give a level and a slope
 FREEDOM, PLACE_FREEDOM = 15.0, 4.0  # of the innovations; of where a regime lies
@@ -22,6 +22,7 @@ FAR = 3.0  # deviations, as a window's root mean square: a shutdown must not swa
 RIDGE, PERSISTENCE = 1e-4, 0.9  # it pulls each column towards this share of its own last value
 # No regime is trusted to be finer than this: variances, and a share of each innovation's own.
 FINEST_MOVE, FINEST_PLACE, FINEST_SHARE = 1e-6, 1e-3, 1e-3
+CACHED_CELLS = 1 << 17  # half a megabyte in single precision
 RESTLESS_ROWS, AT_REST = 7, 0.01  # that a row's restlessness is averaged over; the least that counts
 
 
@@ -54,7 +55,6 @@ def unbroken(follows: Bools) -> Bools:
 
 @dataclass(frozen=True)
 class Expectation:
-    innovations: Floats  # (n, K, q) whitened
     evidence: Floats  # (K, n) for each regime
     weight: Floats  # (K, n) lower for a far row, as a Student t has it
 
@@ -110,15 +110,26 @@ class Regimes:
         return cls(whiteners, places, np.log(counts + 1) + log_scale + PLACE_WEIGHT * log_size)
 
     def expect(self, W: Floats) -> Expectation:
+        """The E step."""
         W, q = W.astype(np.float32, copy=False), self.whiteners.shape[2]
-        innovations = np.tensordot(W, self.whiteners, 1)
-        offsets = (W[:, q : 2 * q] @ self.places[:-1].reshape(q, -1)).reshape(innovations.shape)
-        offsets += self.places[-1]
-        moved, lay = (np.einsum("nkq,nkq->kn", part, part) for part in (innovations, offsets))
+        before = np.hstack([W[:, q : 2 * q], W[:, -1:]])
+        moved, lay = _squared_distances(W, self.whiteners), _squared_distances(before, self.places)
         surprise = (FREEDOM + q) * np.log1p(moved / FREEDOM)
         surprise += PLACE_WEIGHT * (PLACE_FREEDOM + q) * np.log1p(lay / PLACE_FREEDOM)
         evidence = running_mean(self.log_peaks[:, None] - surprise / 2, SETTLED_ROWS)
-        return Expectation(innovations, evidence, (FREEDOM + q) / (FREEDOM + moved))
+        return Expectation(evidence, (FREEDOM + q) / (FREEDOM + moved))
+
+
+def _squared_distances(points: Floats, whiteners: Floats) -> Floats:
+    """(K, n), a block of rows at a time, so that the whitened points never leave the cache."""
+    distances, flat = (
+        np.empty((whiteners.shape[1], len(points)), np.float32),
+        whiteners.reshape(len(whiteners), -1),
+    )
+    for rows in blocks(len(points), flat.shape[1], CACHED_CELLS):
+        whitened = (points[rows] @ flat).reshape(-1, *whiteners.shape[1:])
+        np.einsum("nkq,nkq->kn", whitened, whitened, out=distances[:, rows])
+    return distances
 
 
 def _inverse_root(covariances: Floats) -> tuple[Floats, Floats]:

@@ -9,6 +9,7 @@ import scipy
 
 from robpca.filling.autoregression import LAGS, Regimes, unbroken, windows
 from robpca.numerics.arrays import Bools, Floats, Ints, blocks
+from robpca.numerics.groups import positions_by_value
 
 ROWS_FOR_REGIME = 10  # for each column
 LEAST_ROWS = 5  # for each regressor
@@ -78,30 +79,32 @@ def _smooth(regimes: Regimes, Z: Floats, W: Floats, unknown: Ints, follows: Bool
 
 def _newton_step(regimes: Regimes, W: Floats, row: Ints, column: Ints, whole: Bools) -> Floats:
     """Of the weighted sum of squared innovations, in these cells."""
-    found, G = regimes.expect(W), regimes.whiteners
-    n, _, q = found.innovations.shape
-    precision = np.multiply(found.precision, whole[:, None], order="C")
+    n, products = len(W), regimes.products
+    q, precision = (
+        regimes.whiteners.shape[2],
+        np.multiply(regimes.expect(W).precision, whole[:, None], order="C"),
+    )
     # Each cell has an entry in its own window and in those of the next rows.
     cell, lag = np.divmod(np.arange(len(row) * (LAGS + 1)), LAGS + 1)
     order = np.argsort(row[cell] + lag, kind="stable")[: np.count_nonzero(row[cell] + lag < n)]
     cell, window, place = cell[order], (row[cell] + lag)[order], (lag * q + column[cell])[order]
 
-    opens = np.diff(window, prepend=-1) > 0
-    used, which = window[opens], np.cumsum(opens) - 1
-    pulls = found.innovations.take(used, axis=0)
-    pulls *= precision[used, :, None].astype(np.float32)
-    gradient = np.bincount(cell, (pulls.reshape(len(used), -1) @ G.reshape(len(G), -1).T)[which, place])
-    a, b = _pairs_within(np.flatnonzero(opens)[which])
-    curvature, products = np.empty(len(a)), regimes.products.reshape(-1, G.shape[1])
-    for part in blocks(len(a), G.shape[1]):
+    slope = np.empty(len(cell))
+    for at, own in positions_by_value(place):
+        under_each = W.take(window[own], axis=0) @ products[at]
+        slope[own] = np.einsum("ik,ik->i", under_each, precision.take(window[own], axis=0))
+    a, b = _pairs_within(np.searchsorted(window, window))
+    curvature, flat = np.empty(len(a)), products.reshape(-1, products.shape[2])
+    for part in blocks(len(a), flat.shape[1]):
         i, j = a[part], b[part]
-        under_each = products.take(place[i] * len(G) + place[j], axis=0)
+        under_each = flat.take(place[i] * len(products) + place[j], axis=0)
         curvature[part] = np.einsum("ik,ik->i", under_each, precision.take(window[i], axis=0))
     # In row order the Hessian is banded.
     band = cell[a] - cell[b]
     width = band.max() + 1
     hessian = np.bincount(cell[b] * width + band, curvature, len(row) * width).reshape(-1, width).T
     hessian[0] += RELATIVE_RIDGE * hessian[0] + RIDGE
+    gradient = np.bincount(cell, slope)
     return scipy.linalg.solveh_banded(hessian, gradient, lower=True, overwrite_ab=True, check_finite=False)
 
 

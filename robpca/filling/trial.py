@@ -12,6 +12,7 @@ from robpca.models.kinds import wrapped
 from robpca.models.normal import Normal
 from robpca.models.scale import FARTHEST
 from robpca.numerics.arrays import Bools, Floats, Ints
+from robpca.numerics.groups import positions_by_value
 
 COVERAGE = 0.95  # of the log's uncertainty
 HIDDEN_SHARE, ENOUGH_GAPS = 0.06, 150  # of a column, in one fold
@@ -58,9 +59,8 @@ def try_methods(
     if not parts:
         return Trial(choice, {}, reach)
     column, gap, error_scale, error = map(np.hstack, zip(*parts, strict=True))
-    order = np.argsort(column, kind="stable")
-    for own in np.split(order, np.flatnonzero(np.diff(column[order])) + 1):
-        j, which = column[own[0]], np.unique(gap[own], return_inverse=True)[1]
+    for j, own in positions_by_value(column):
+        which = np.unique(gap[own], return_inverse=True)[1]
         best = _convincing(np.array([np.bincount(which, each) for each in error[:, own]]))
         # Cells of one gap err together, so the gaps are the sample that a conformal quantile counts.
         level = min(COVERAGE * (1 + 1 / (which.max() + 1)), 1)
@@ -107,10 +107,8 @@ def _hide(observed: Bools, wanted: Ints, lengths: Ints, rng: np.random.Generator
     (n, p), gap = observed.shape, np.zeros(observed.shape, int)
     row, column = np.divmod(wanted, p)
     lengths = np.minimum(lengths, max(int(LONGEST_SHARE * n), 1))
-    order, number = np.argsort(column, kind="stable"), 0
-    cells, gaps = np.zeros(p), np.zeros(p)
-    for own in np.split(order, np.flatnonzero(np.diff(column[order])) + 1):
-        j = column[own[0]]
+    cells, gaps, number = np.zeros(p), np.zeros(p), 0
+    for j, own in positions_by_value(column):
         # Long gaps hold many cells each, so fewer are drawn for as large a share.
         drawn = rng.choice(own, ENOUGH_GAPS, p=(odds := 1 / lengths[own]) / odds.sum())
         starts = rng.integers(n - lengths[drawn] + 1)

@@ -13,7 +13,7 @@ from robpca.faults.holds import Holds
 from robpca.gate.batch import Batch
 from robpca.gate.breaks import all_breaks
 from robpca.gate.outcome import Fault
-from robpca.gate.sentences import fault_of
+from robpca.gate.sentences import faults_of
 from robpca.gate.time_axis import clock_faults
 from robpca.io.table import Table
 from robpca.io.values.censored import stretches_of
@@ -117,7 +117,5 @@ def _broken(table: Table, timeline: Timeline, profile: Profile, elsewhere: Bools
     sample = Stretches.of(measured, timeline, len(table.columns))
     batch = Batch.of(profile, np.where(elsewhere[sample.rows, None], np.nan, sample.values), sample.follows)
     held = np.array([name in table.held for name in table.columns])
-    for found in all_breaks(
-        batch, sample.rows, Holds.read(measured, profile.scale).without(held), table.rows
-    ):
-        yield fault_of(found, table, batch, sample.rows)
+    holds = Holds.read(measured, profile.scale).without(held)
+    return faults_of(all_breaks(batch, sample.rows, holds, table.rows), table, batch, sample.rows)

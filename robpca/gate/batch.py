@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from robpca.models.profile import Behaviour, Course, Profile, signals_of, steps_of
+from robpca.models.profile import Behaviour, Course, Profile, signals_of, steps_of, stretches_of
 from robpca.numerics.arrays import Bools, Floats, median_and_spread, quantiles, row_sums, zero_gaps
 from robpca.numerics.dials import TURN
 
@@ -52,8 +52,9 @@ class Batch:
         """Enough rows to try an explanation on."""
         return replace(self, S=self.S[:: len(self.S) // TRIED_ROWS + 1])
 
-    def expected(self, j: int) -> Floats:
-        return self.profile.joint.expected(self.without([j]).S)[:, j]
+    def expected(self, columns: list[int]) -> Floats:
+        """(n, columns): what all the other columns predict of these."""
+        return self.profile.joint.expected(self.without(columns).S)[:, columns]
 
     @cached_property
     def Z(self) -> Floats:
@@ -80,7 +81,7 @@ class Batch:
 
     @cached_property
     def whole(self) -> Behaviour:
-        return self.course.behaviour(len(self.S))
+        return self.course.behaviour(*stretches_of(len(self.S), len(self.S)))
 
     @cached_property
     def outside(self) -> Floats:

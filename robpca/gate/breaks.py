@@ -189,7 +189,7 @@ def _out_of_place(batch: Batch) -> list[Break]:
         plain = far[j] or _stands_out(batch, j)
         if not (plain or (outside[j] > OUT and has_slipped(batch, j))):
             continue
-        found = _sized(batch.without(np.setdiff1d(np.flatnonzero(far), j).tolist()), j)
+        found = _sized(batch, j, batch.expected([j, *np.flatnonzero(far).tolist()])[:, 0])
         if found.form in ("factor", "gain"):
             return [found]
         if not (plain or _mirrored(batch)[j]):
@@ -230,7 +230,7 @@ def _stands_out(batch: Batch, j: int) -> bool:
     if batch.excess[j] <= 1:
         return False
     (low, high), close = batch.profile.ends[:, j], batch.profile.joint.diagonal[j] > CLOSELY
-    trusted = close and low <= np.median(batch.expected(j)[~np.isnan(batch.S[:, j])]) <= high
+    trusted = close and low <= np.median(batch.expected([j])[~np.isnan(batch.S[:, j])]) <= high
     steady = trusted and batch.steadiness[j] > STEADY > batch.without([j]).steadiness.max()
     return bool(steady or batch.excess[j] > _strangeness(batch, j))
 
@@ -251,10 +251,10 @@ def _strangeness(batch: Batch, j: int) -> float:
     return max(strange, 1.0)
 
 
-def _sized(batch: Batch, j: int) -> Break:
+def _sized(batch: Batch, j: int, expected: Floats) -> Break:
     """An offset, unless the column's movement bears out a factor or a gain, or it is off to both sides."""
     profile, observed, last = batch.profile, ~np.isnan(batch.S[:, j]), len(batch.S) - 1
-    actual, expected = batch.S[observed, j].clip(-SQUARE_SAFE, SQUARE_SAFE), batch.expected(j)[observed]
+    actual, expected = batch.S[observed, j].clip(-SQUARE_SAFE, SQUARE_SAFE), expected[observed]
     level, usual, error = (float(np.median(own)) for own in (actual, expected, actual - expected))
     step, (least, most) = batch.whole.step[0, j], profile.steps[:, profile.at(len(batch.S)), j]
     gain = float(actual.std() / np.sqrt(expected.var() + profile.scale[j] ** 2 / profile.joint.diagonal[j]))
@@ -282,17 +282,15 @@ def _off_for_a_while(batch: Batch) -> list[Break]:
     if n < 2 * SHORTEST:
         return []
     length = max(n // PARTS, SHORTEST)
-    first, residual = stretches_of(n, length), zero_gaps(batch.course.behaviour(length).residual)
-    far = (
-        RunningSums(1.0 * (batch.outside > 2 * FAR)).between(first[:, None], first[:, None] + length).mean
-        > 0.5
-    )
+    start, stop = stretches_of(n, length)
+    residual = zero_gaps(batch.course.behaviour(start, stop).residual)
+    far = RunningSums(1.0 * (batch.outside > 2 * FAR)).between(start, stop).mean > 0.5
     excess = np.abs(residual) / batch.allowed(length, PART_RESIDUAL) * profile.related
     excess = np.where(far & profile.related & (np.abs(residual) > FAR_RESIDUAL), np.inf, excess)
     if not (excess > 1).any():
         return []
     stretch = int(excess.max(axis=1).argmax())
-    rows = slice(first[stretch], first[stretch] + length)
+    rows = slice(start[stretch, 0], stop[stretch, 0])
     part = replace(batch, S=batch.S[rows], follows=batch.follows[rows])
     j = int(part.studentised.argmax())
     if excess[stretch, j] <= _strangeness(part, j):
@@ -300,5 +298,5 @@ def _off_for_a_while(batch: Batch) -> list[Break]:
     size = float(quantiles(part.residual, 0.5)[j])
     off = np.flatnonzero(batch.residual[:, j] / size > 0.5)
     run = np.cumsum(np.diff(off, prepend=off[0]) > length / 4)
-    off = off[run == run[min(np.searchsorted(off, first[stretch] + length // 2), len(off) - 1)]]
+    off = off[run == run[min(np.searchsorted(off, rows.start + length // 2), len(off) - 1)]]
     return [Break("offset", (j,), int(off[0]), int(off[-1]), size * profile.scale[j])]

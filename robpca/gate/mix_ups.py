@@ -54,7 +54,7 @@ def _fits_as_a_pair(batch: Batch, mended: Batch, i: int, j: int) -> bool:
     """A column that the others hardly predict gains little by an exchange, so its steps must fit too."""
     some, pair = batch.thinned, [i, j]
     rest = some.without(pair)
-    expected = batch.profile.joint.expected(rest.S)[:, pair]
+    expected = some.expected(pair)
     before, after = (quantiles(np.abs(own.S[:, pair] - expected), 0.5) for own in (some, mended))
     gain = some.distance - rest.distance > MOSTLY * (mended.distance - rest.distance)
     if not (gain and (after < before / PAIR_GAIN).all()):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 
 from robpca.diagnosis.places import place
@@ -22,22 +24,25 @@ _CODES = dict.fromkeys((*_HOLDS, "still"), "frozen") | {
 }
 
 
-def fault_of(found: Break, table: Table, batch: Batch, rows: Ints) -> Fault:
-    """`batch` has these `rows` of the table."""
-    j, names = found.columns[0], tuple(table.columns[j] for j in found.columns)
-    counter, profile = batch.profile.kinds.are("counter")[j], batch.profile
-    name = f"the step of {names[0]}" if counter and found.form not in _HOLDS else names[0]
-    expected = batch.without(found.columns).expected(j) if profile.related[j] else None
-    trace = Trace(name, table.numbers(rows) - 1, batch.S[:, j], expected, profile.ends[:, j])
-    return Fault(_CODES.get(found.form, found.form), names, _message(found, table, name), trace)
+def faults_of(breaks: Sequence[Break], table: Table, batch: Batch, rows: Ints) -> Iterator[Fault]:
+    """`batch` has these `rows` of the table. The plot of each shows what the sound columns expect."""
+    if not breaks:
+        return
+    profile, numbers = batch.profile, table.numbers(rows) - 1
+    faulty = sorted({j for found in breaks for j in found.columns})
+    expected = dict(zip(faulty, batch.expected(faulty).T, strict=True))
+    for found in breaks:
+        j, names = found.columns[0], tuple(table.columns[j] for j in found.columns)
+        by_step = profile.kinds.are("counter")[j] and found.form not in _HOLDS
+        name = f"the step of {names[0]}" if by_step else names[0]
+        own = expected[j] if profile.related[j] else None
+        trace = Trace(name, numbers, batch.S[:, j].copy(), own, profile.ends[:, j])
+        yield Fault(_CODES.get(found.form, found.form), names, _message(found, table, name), trace)
 
 
 def _message(found: Break, table: Table, name: str) -> str:
-    others, size, rows = (
-        [table.columns[j] for j in found.columns[1:]],
-        found.size,
-        found.last - found.first + 1,
-    )
+    others = [table.columns[j] for j in found.columns[1:]]
+    size, rows = found.size, found.last - found.first + 1
     if found.form in _HOLDS:
         first = np.array([found.first])
         start = f"row {table.numbers(first)[0]}" + f" ({table.row_names(first)[0]})" * bool(table.clock)

@@ -8,7 +8,9 @@ import numpy as np
 
 from robpca.models.balances import LOOSEST, find_balances
 from robpca.numerics.arrays import Bools, Floats, extremes, row_sums, zero_gaps
+from robpca.numerics.groups import positions_by_value
 
+FREE, GAP = 1, 2  # what a cell of a relation may be, besides a reading
 ROUNDS = 40  # of clipping and balancing in turn, which converges to a point that satisfies both
 
 
@@ -41,15 +43,11 @@ class Constraints:
         X = np.where(free, self._clipped(X), X)
         related = self.weights.any(axis=0)
         rows = np.flatnonzero(row_sums(free & related))
-        states = (free[rows] + 2 * np.isnan(X[rows])) * related
+        states = np.where(np.isnan(X[rows]), GAP, FREE * free[rows]) * related
         patterns, which = np.unique(states.astype(np.int8), axis=0, return_inverse=True)
-        order = np.argsort(which, kind="stable")
-        for pattern, alike in zip(
-            patterns, np.split(rows[order], np.cumsum(np.bincount(which))), strict=False
-        ):
-            X[alike] = self._balanced(
-                X[alike], pattern == 1, np.abs(self.weights) @ (pattern > 1) == 0, spread
-            )
+        for number, own in positions_by_value(which):
+            known = np.abs(self.weights) @ (patterns[number] == GAP) == 0
+            X[rows[own]] = self._balanced(X[rows[own]], patterns[number] == FREE, known, spread)
         return X
 
     def _balanced(self, X: Floats, free: Bools, known: Bools, spread: Floats) -> Floats:

@@ -109,9 +109,10 @@ def signals_of(X: Floats, follows: Bools, kinds: Kinds) -> Floats:
     return S
 
 
-def stretches_of(rows: int, length: int) -> Ints:
-    """The first rows of stretches that overlap by half and cover all the rows."""
-    return np.unique(np.linspace(0, rows - length, -(-2 * rows // length) - 1).astype(int))
+def stretches_of(rows: int, length: int) -> tuple[Ints, Ints]:
+    """The starts and stops, each (m, 1), of stretches that overlap by half and cover all the rows."""
+    start = np.unique(np.linspace(0, rows - length, -(-2 * rows // length) - 1).astype(int))[:, None]
+    return start, start + length
 
 
 def steps_of(S: Floats, follows: Bools, kinds: Kinds, scale: Floats) -> Floats:
@@ -126,13 +127,12 @@ class Course:
     def __init__(self, Z: Floats, residual: Floats, steps: Floats) -> None:
         self.sums = RunningSums(Z), RunningSums(residual.clip(-CLIP, CLIP)), RunningSums(steps)
 
-    def behaviour(self, length: int) -> Behaviour:
-        """In each stretch of this length."""
-        first = stretches_of(self.sums[0].rows, length)[:, None]
-        level, residual, step = (sums.between(first, first + length) for sums in self.sums)
+    def behaviour(self, start: Ints, stop: Ints) -> Behaviour:
+        """In each of these stretches."""
+        level, residual, step = (sums.between(start, stop) for sums in self.sums)
 
         def known(moments: Moments, values: Floats) -> Floats:
-            return np.where(moments.count >= LEAST_THERE * length, values, np.nan)
+            return np.where(moments.count >= LEAST_THERE * (stop - start), values, np.nan)
 
         spread = np.sqrt(level.variance(ddof=0))
         return Behaviour(known(residual, residual.mean), known(step, step.mean), known(level, spread))

@@ -16,7 +16,16 @@ from robpca.models.kinds import Kinds
 from robpca.models.normal import Normal
 from robpca.models.profile import SHORTEST, Course, Profile, signals_of, steps_of, stretches_of
 from robpca.models.tags import Tag
-from robpca.numerics.arrays import Bools, Floats, Ints, extremes, mean_and_deviation, spread_sample, zero_gaps
+from robpca.numerics.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    extremes,
+    mean_and_deviation,
+    quantiles,
+    spread_sample,
+    zero_gaps,
+)
 from robpca.numerics.gaussian import Gaussian
 from robpca.numerics.moments import RunningSums
 
@@ -81,6 +90,7 @@ class BaselineRows:
     signals: Floats  # with NaN for bad cells
     completed: Floats  # the same, with no gaps
     residuals: Floats  # of the rows that are not outlying, each by a fit on other stretches
+    mean: Floats
     scale: Floats
     holds: Holds  # of all the rows
     timeline: Timeline
@@ -103,9 +113,21 @@ class BaselineRows:
             joint = _fitted(completed, np.delete(kept, fold), scale, kinds)
             residual[kept[fold]] = joint.residuals(S[kept[fold]])
         holds = Holds.read(source, model.scale.spread)
-        return cls(sample, judged.row_flags, S, completed, residual, scale, holds, timeline, kinds)
+        return cls(sample, judged.row_flags, S, completed, residual, mean, scale, holds, timeline, kinds)
 
-    def profile(self, left_out: slice = slice(0)) -> Profile:
+    @cached_property
+    def _course(self) -> Course:
+        """Of the rows that are not outlying."""
+        kept = ~self.outlying
+        S, follows = self.signals[kept], (self.sample.follows & np.roll(kept, 1))[kept]
+        steps = steps_of(S, follows, self.kinds, self.scale)
+        return Course((S - self.mean) / self.scale, self.residuals[kept], steps)
+
+    @cached_property
+    def _gaps(self) -> RunningSums:
+        return RunningSums(1.0 * np.isnan(self.sample.values))
+
+    def profile(self, left_out: slice = slice(0, 0)) -> Profile:
         """Of all the rows but a part of the sample."""
         rest, holds = np.ones(len(self.outlying), bool), self.holds
         rest[left_out] = False
@@ -115,23 +137,19 @@ class BaselineRows:
                 own.where((own.last < first) | (own.first > last)) for own in holds.forms
             )
             holds = replace(holds, forms=(frozen, flicker, line))
-        kept, idle = rest & ~self.outlying, self.signals[rest & self.outlying]
-        S, follows = self.signals[kept], (self.sample.follows & np.roll(kept, 1))[kept]
-        joint = _fitted(self.completed, np.flatnonzero(kept), self.scale, self.kinds)
-        lengths = SHORTEST * 2 ** np.arange(max(int(np.log2(len(S) / (LEAST_STRETCHES * SHORTEST))), 0) + 1)
-        steps = steps_of(S, follows, self.kinds, self.scale)
-        course = Course((S - joint.mean) / self.scale, self.residuals[kept], steps)
-        found = [course.behaviour(min(length, len(S))) for length in lengths.tolist()]
-        blank, gaps = (
-            1 - holds.readings / self.timeline.rows,
-            RunningSums(1.0 * np.isnan(self.sample.values[rest])),
-        )
-        high_blank = [_high_share(gaps, min(length, gaps.rows)) for length in lengths.tolist()]
+        kept, idle = np.flatnonzero(rest & ~self.outlying), self.signals[rest & self.outlying]
+        doublings = max(int(np.log2(len(kept) / (LEAST_STRETCHES * SHORTEST))), 0)
+        lengths = (SHORTEST * 2 ** np.arange(doublings + 1)).tolist()
+        found = [
+            self._course.behaviour(*_stretches_among(rest[~self.outlying], length)) for length in lengths
+        ]
+        blank = 1 - holds.readings / self.timeline.rows
+        shares = (self._gaps.between(*_stretches_among(rest, length)).mean for length in lengths)
         return Profile(
             kinds=self.kinds,
-            joint=joint,
-            ends=np.array(extremes(S)),
-            lengths=lengths,
+            joint=_fitted(self.completed, kept, self.scale, self.kinds),
+            ends=np.array(extremes(self.signals[kept])),
+            lengths=np.array(lengths),
             wander=np.array([extremes(np.abs(own.residual))[1] for own in found]),
             steps=np.stack([extremes(own.step) for own in found], axis=1),
             least_spread=np.array([extremes(own.spread)[0] for own in found]),
@@ -141,13 +159,16 @@ class BaselineRows:
             rests=_rests(holds),
             idle=np.array(extremes(idle)) if len(idle) >= SHORTEST else None,
             pace=self.timeline.pace,
-            high_blank=np.minimum(high_blank, TIMES_BLANK * blank),
+            high_blank=np.minimum([quantiles(own, HIGH_BLANK) for own in shares], TIMES_BLANK * blank),
         )
 
 
-def _high_share(gaps: RunningSums, length: int) -> Floats:
-    first = stretches_of(gaps.rows, length)[:, None]
-    return np.quantile(gaps.between(first, first + length).mean, HIGH_BLANK, axis=0)
+def _stretches_among(rest: Bools, length: int) -> tuple[Ints, Ints]:
+    """The starts and stops, each (m, 1), of the stretches that hold no other rows than the `rest`."""
+    start, stop = stretches_of(len(rest), min(length, len(rest)))
+    others = np.r_[0, np.cumsum(~rest)]
+    clear = (others[start] == others[stop])[:, 0]
+    return start[clear], stop[clear]
 
 
 def _fitted(X: Floats, rows: Ints, scale: Floats, kinds: Kinds) -> Gaussian:

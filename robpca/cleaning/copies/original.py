@@ -34,6 +34,7 @@ from robpca.io.options import ReadOptions
 from robpca.io.origin import Extent
 from robpca.io.values.cells import spelt
 from robpca.numerics.arrays import Floats, Ints
+from robpca.numerics.groups import positions_by_value
 from robpca.wording import listing
 
 TITLES = "the titles and units above the data"
@@ -59,12 +60,6 @@ class Changes:
         part = slice(*np.searchsorted(self.row, [first, first + rows]))
         return Changes(self.row[part] - first, self.column[part], self.value[part])
 
-    def by_column(self) -> Iterator[tuple[int, Ints]]:
-        """Each column that changes, and which of the changes are its own."""
-        order = np.argsort(self.column, kind="stable")
-        columns, starts = np.unique(self.column[order], return_index=True)
-        return zip(columns.tolist(), np.split(order, starts[1:]), strict=False)
-
 
 @dataclass(frozen=True)
 class Piece:
@@ -80,7 +75,7 @@ class Piece:
     def columns(self) -> list[Column]:
         """With the changes made, and the partition's columns last."""
         columns = [self._saved(position) for position in range(self.block.width)]
-        for position, own in self.changes.by_column():
+        for position, own in positions_by_value(self.changes.column):
             columns[position] = columns[position].replaced(self.changes.row[own], self.changes.value[own])
         for position, text in self.overlay.items():
             columns[position] = written_over(columns[position], self.data, text)
@@ -89,7 +84,7 @@ class Piece:
     def old_and_new(self) -> tuple[pa.Array, Floats]:
         """What the changed cells said, and the new values as their columns' types hold them."""
         texts, places, new = [pa.array([], pa.string())], [np.zeros(0, int)], self.changes.value.copy()
-        for position, own in self.changes.by_column():
+        for position, own in positions_by_value(self.changes.column):
             saved = self._saved(position)
             new[own], column = saved.held(new[own]), saved.take(self.changes.row[own])
             texts.append(spelt(column.text(column.reading.decimal)))
