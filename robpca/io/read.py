@@ -20,8 +20,8 @@ from robpca.io.rows.preprocess import preprocessed
 from robpca.io.rows.resample import resampled
 from robpca.io.rows.restarts import with_restarts
 from robpca.io.shapes.guess import Guess
-from robpca.io.shapes.pivot import held_among
 from robpca.io.shapes.preview import Preview
+from robpca.io.shapes.sampling import held_among
 from robpca.io.store import Spool
 from robpca.io.table import Table
 from robpca.wording import listing

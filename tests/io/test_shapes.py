@@ -205,11 +205,28 @@ def test_two_tags_of_one_device_do_not_make_the_others_samples():
     assert list(read(rows).held) == list(WIDE)
 
 
-def test_readings_that_cannot_be_paired_are_refused():
-    twice = long(WIDE.set_axis(WIDE.index[::2].repeat(2)))
-    assert read(twice).rows == 300
-    with pytest.raises(InputError, match="several readings at one stamp"):
-        read(twice[twice.index % 16 != 1])
+COARSE = WIDE.set_axis(WIDE.index.floor("30min"))
+
+
+@pytest.mark.parametrize("lost", [0, 0.1])
+@pytest.mark.parametrize("direction", [1, -1])
+def test_coarse_stamps_get_a_row_for_each_scan(lost, direction):
+    wide = COARSE.mask((np.random.default_rng(3).random(COARSE.shape) < lost) & [True, False, False, True])
+    assert_same(read(long(wide).dropna()[::direction]), wide)
+
+
+def test_a_slower_tag_is_spread_over_coarse_stamps():
+    wide = COARSE.assign(T4=COARSE.T4.where(~COARSE.index.duplicated()))
+    table = read(long(wide).dropna().sort_values("Tag", kind="stable"))
+    assert_same(table, wide)
+    assert table.sampled == {"T4"}
+
+
+def test_two_passes_that_cannot_be_paired_are_refused():
+    twice = pd.concat([LONG, LONG.assign(Value=LONG.Value + 1)], ignore_index=True)
+    assert read(twice).rows == 600
+    with pytest.raises(InputError, match="go over the same times again"):
+        read(twice[twice.index % 17 != 1])
 
 
 def test_changes_at_any_time_stand_until_the_next():

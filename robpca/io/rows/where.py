@@ -22,7 +22,7 @@ SIGNS |= {"<": operator.lt, ">": operator.gt}
 _ALIASES = {"=": "==", "<>": "!=", "&": "and", "&&": "and", "|": "or", "||": "or"}
 _TOKEN = re.compile(r"""\s*("[^"]*"|'[^']*'|`[^`]*`|[=!<>]=|<>|&&|\|\||[=<>(),&|]|[^\s=!<>(),&|"'`]+)""")
 _STOPS = {*SIGNS, "and", "or", "not", "in", ",", ""}
-DEEPEST = 50  # brackets
+DEEPEST = 50  # brackets, well within Python's limit on recursion
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,10 @@ class Comparison:
         return SIGNS[self.sign](same, True)
 
     @property
+    def text(self) -> str:
+        return f"{_quoted(self.column)} {self.sign} {_quoted(self.value)}"
+
+    @property
     def number(self) -> float:
         return float(parse_numbers(pa.array([self.value]), ".")[0])
 
@@ -83,9 +87,8 @@ class Condition:
         early = [
             p for p in self.parts if all(c.column in known for c in Condition("and", (p,)).comparisons())
         ]
-        return Condition("and", tuple(early)), Condition(
-            "and", tuple(p for p in self.parts if p not in early)
-        )
+        late = [part for part in self.parts if part not in early]
+        return Condition("and", tuple(early)), Condition("and", tuple(late))
 
     def located(self, names: Sequence[str]) -> Condition:
         parts = (
@@ -98,15 +101,18 @@ class Condition:
 
     @property
     def text(self) -> str:
+        alone = len(self.parts) == 1
         said = [
-            f"{p.column} {p.sign} {p.value or repr('')}"
-            if isinstance(p, Comparison)
-            else f"({p.text})"
-            if p.joint == "or" and self.parts[1:]
-            else p.text
+            p.text if alone or isinstance(p, Comparison) or p.joint != "or" else f"({p.text})"
             for p in self.parts
         ]
         return f"not ({said[0]})" if self.joint == "not" else f" {self.joint} ".join(said)
+
+
+def _quoted(words: str) -> str:
+    if re.fullmatch(r"[\w.:+-]+", words) and words.lower() not in _STOPS:
+        return words
+    return next((f"{mark}{words}{mark}" for mark in "'\"`" if mark not in words), words)
 
 
 def holds_in_cells(condition: Condition, cells: pa.Table, decimals: Sequence[str]) -> Bools:
@@ -117,12 +123,12 @@ def parse_where(texts: Sequence[str]) -> Condition:
     """All of these must hold."""
     parts: list[Condition | Comparison] = []
     for text in texts:
-        whole = _Reader(str(text)).whole()
+        whole = _Parser(str(text)).whole()
         parts += whole.parts if isinstance(whole, Condition) and whole.joint == "and" else [whole]
     return Condition("and", tuple(parts))
 
 
-class _Reader:
+class _Parser:
     def __init__(self, text: str) -> None:
         self.text, self.at = text, 0
         self.tokens = list(_TOKEN.finditer(text))

@@ -1,10 +1,10 @@
-"""One pass over a source, which puts each reading on a shelf under what its row says it is."""
+"""One pass over a source, which stores each reading under what its row says it is."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -28,7 +28,7 @@ from robpca.io.shapes.series import CELL, TIME, VALUE, WORD, ReadingStore
 from robpca.io.values.censored import BOUND
 from robpca.io.values.numbers import is_missing, matches, parse_numbers, tidy
 from robpca.io.values.times import Spelling, read_times
-from robpca.numerics.arrays import Floats, Ints
+from robpca.numerics.arrays import Bools, Floats, Ints
 
 MOST_KEYS = 300_000  # with more, the columns that describe the rows are free text
 Loaded = Iterable[tuple[Part, Block]]
@@ -50,9 +50,20 @@ class TimeGroup:
 
 
 class Key(NamedTuple):
+    """What readings are stored under. A tag has several, if its unit or its quality varies."""
+
     group: int  # counted over all the sources
     column: int
-    described: tuple[str, ...]
+    described: tuple[str, ...]  # the text of the group's descriptors
+    chosen: bool  # by --where
+
+
+class Summary(NamedTuple):
+    """Of the readings of one key."""
+
+    numbers: int
+    low: float
+    high: float
 
 
 class _Sorted(NamedTuple):
@@ -66,7 +77,7 @@ class _Sorted(NamedTuple):
 
 @dataclass
 class Collector:
-    """What has been gathered from one source or several."""
+    """What has been collected from one source or several."""
 
     parser: Parser  # of the first
     options: ReadOptions
@@ -76,7 +87,7 @@ class Collector:
     cut: bool = False
 
     def __post_init__(self) -> None:
-        self.store = ReadingStore(len(self.parser.roles.spellings))
+        self.store = ReadingStore[Key](len(self.parser.roles.spellings))
         self.notes: list[str] = []
 
     def collect(
@@ -111,9 +122,14 @@ class Collector:
         measured, width = frozenset(i for group in groups for i in group.values), len(grid.layout.names)
         self.extents.append(Extent(rows, width, measured, parser, np.concatenate(unused), options.sheet))
 
-    @property
+    def summary(self, key: int) -> Summary:
+        values = self.store.load([key])[:, VALUE]
+        return Summary(int(np.isfinite(values).sum()), np.fmin.reduce(values), np.fmax.reduce(values))
+
+    @cached_property
     def keys(self) -> list[Key]:
-        return list(self.store.keys)  # type: ignore[arg-type]
+        """By number, once all have been collected."""
+        return list(self.store.keys)
 
     def settle_times(self) -> Clock:
         """Choose among the spellings of the dates, by the longest series, whose clock this gives."""
@@ -149,8 +165,8 @@ def _read(
     for number, group in groups.items() if len(cells) else ():
         times = np.column_stack(read_times(spellings, time_cells(cells, group.time)))
         timed = np.isfinite(times).any(axis=1)
-        wanted = timed if where is None else timed & holds_in_cells(where, cells, parser.decimals)
-        rows, described, counts = _grouped(cells, group.descriptors, np.flatnonzero(wanted))
+        chosen = holds_in_cells(where, cells, parser.decimals) if where else np.ones(len(cells), bool)
+        rows, sorts, counts = _sorted_rows(cells, group.descriptors, chosen, np.flatnonzero(timed))
         valued = [i for i in group.values if group.signs and is_value(part.grid.names[part.order[i]])]
         signed = with_signs(cells, group.signs, valued)
         for column in group.values:
@@ -160,7 +176,7 @@ def _read(
             readings = np.empty((len(rows), TIME + len(spellings)))
             readings[:, VALUE], readings[:, WORD], readings[:, TIME:] = values[rows], word[rows], times[rows]
             readings[:, CELL] = rows * len(part.order) + column
-            columns.append(_Sorted(readings, [Key(number, column, own) for own in described], counts, words))
+            columns.append(_Sorted(readings, [Key(number, column, *own) for own in sorts], counts, words))
     return columns, np.flatnonzero(~used), untimed, len(cells), block.cut
 
 
@@ -205,14 +221,16 @@ def loaded(part: Part, load: Callable[[], Block]) -> tuple[Part, Block]:
     return part, load()
 
 
-def _grouped(cells: pa.Table, descriptors: Sequence[int], rows: Ints) -> tuple[Ints, list[Any], Ints]:
-    """The rows, sorted by what these columns say; each thing that they say, and in how many rows."""
-    texts = [tidy(as_text(cells[i])).take(rows) for i in descriptors]
-    group = groups_of(texts, len(rows))
+def _sorted_rows(
+    cells: pa.Table, descriptors: Sequence[int], chosen: Bools, rows: Ints
+) -> tuple[Ints, list[tuple[tuple[str, ...], bool]], Ints]:
+    """The rows, sorted by what they say and whether they are chosen; each such sort, and its rows' number."""
+    texts, chosen = [tidy(as_text(cells[i])).take(rows) for i in descriptors], chosen[rows]
+    group = groups_of(texts if chosen.all() else [*texts, pa.array(chosen)], len(rows))
     order, counts = np.argsort(group, kind="stable"), np.bincount(group)
     first = order[np.cumsum(counts) - counts]
-    described = list(zip(*(text.take(first).to_pylist() for text in texts), strict=True))
-    return rows[order], described or [()] * len(counts), counts
+    said = zip(*(text.take(first).to_pylist() for text in texts), chosen[first].tolist(), strict=True)
+    return rows[order], [(own[:-1], own[-1]) for own in said], counts
 
 
 def _values(cells: pa.ChunkedArray, parser: Parser, position: int) -> tuple[Floats, Ints, list[str]]:
@@ -227,10 +245,3 @@ def _values(cells: pa.ChunkedArray, parser: Parser, position: int) -> tuple[Floa
     coded = pc.dictionary_encode(tidy(text.take(odd)))
     word[odd] = coded.indices.to_numpy()
     return values, word, coded.dictionary.to_pylist()
-
-
-def numbers_in(collector: Collector) -> Iterator[tuple[int, float, float]]:
-    """For each key: how many of its readings are numbers, and their range."""
-    for key in range(len(collector.store.keys)):
-        values = collector.store.load([key])[:, VALUE]
-        yield int(np.isfinite(values).sum()), np.fmin.reduce(values), np.fmax.reduce(values)

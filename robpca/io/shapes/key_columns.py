@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import permutations
+from typing import TypeVar
 
 import numpy as np
 
@@ -27,20 +28,24 @@ from robpca.io.shapes.sampling import distinct, is_steady
 from robpca.io.shapes.series import TIME, VALUE
 from robpca.numerics.arrays import Floats
 
-MOST_GROUPS, MOST_PARTS, MOST_READINGS = 3, 60, 20_000  # that are looked at for each column
-MOST_KEY_COLUMNS = 3
-LEAST_READINGS = 3  # of the usual series
+T = TypeVar("T")
+MOST_GROUPS, MOST_PARTS, MOST_READINGS = 3, 60, 20_000  # enough to judge a column by, and quick
+MOST_KEY_COLUMNS = 3  # as in site, machine and tag. Every order of them is tried against a model's names
+LEAST_READINGS = 3  # of the usual series; fewer show no pace
 A_HISTORY = 30  # readings of each asset; fewer may keep a schedule by chance, or be rounds of samples
 CLOSE = 0.25  # of the wait that there would be if the parts took turns evenly
-# Of the parts, the share that must be at the usual stamp; and of a part's stamps, the share that may repeat.
+# The share of the parts that must be at the usual stamp, and of a part's stamps that may repeat. A column
+# with the name of a tag or an asset needs less proof.
 NAMED, UNNAMED = (0.2, 0.2), (0.7, 0.05)
-TOGETHER, PARTLY = 1.5, 1.2  # parts at the usual stamp; and of assets on schedules, as one may start late
-ALTERNATING = 0.3  # share of the rows that differ from the one before, where parts take turns
-ONE_CLOCK = 0.9  # share of the steps
+TOGETHER = 1.5  # parts at the usual stamp: halfway from taking turns to a pair
+PARTLY = 1.2  # the same for assets on schedules, one of which may start late
+OVERLAPPING = 1.3  # parts under way at the usual reading; those that follow each other give 1
+ALTERNATING = 0.3  # share of the rows that differ from the one before; two parts at random give a half
+ONE_CLOCK = 0.9  # share of the steps that are alike, if the parts only take turns on one schedule
 APART = 3.0  # deviations between the levels of parts, for them to be different quantities
 
 
-def grouped(keys: Iterable[int], by: Callable[[int], object]) -> dict[object, list[int]]:
+def grouped(keys: Iterable[int], by: Callable[[int], T]) -> dict[T, list[int]]:
     groups = defaultdict(list)
     for key in keys:
         groups[by(key)].append(key)
@@ -78,9 +83,8 @@ class Split:
         pace = np.median(waits)
         other = np.diff(owner[order]) != 0
         close = other & (np.diff(seconds[order]) <= CLOSE * pace / active)
-        values = [own for part in parts if len(own := part[np.isfinite(part[:, VALUE]), VALUE])] or [
-            np.zeros(1)
-        ]
+        values = [part[np.isfinite(part[:, VALUE]), VALUE] for part in parts]
+        values = list(filter(len, values)) or [np.zeros(1)]
         between, within = np.std([np.median(own) for own in values]), np.median([own.std() for own in values])
         return cls(
             active,
@@ -99,16 +103,18 @@ class Split:
 
     @property
     def overlaps(self) -> bool:
-        return self.side_by_side >= 1.3
+        return self.side_by_side >= OVERLAPPING
 
 
 class KeySearch:
-    """The gathered readings of a table with one time, and what its other columns say of them."""
+    """The collected readings of a table with one time, and what its other columns say of them."""
 
-    def __init__(self, preview: Preview, collector: Collector, values: Sequence[int], dated: bool) -> None:
+    def __init__(
+        self, preview: Preview, collector: Collector, values: Sequence[int], dated: bool, keys: Iterable[int]
+    ) -> None:
         self.preview, self.collector, self.values, self.dated = preview, collector, values, dated
         self.descriptors, self._keys = collector.groups[0][1].descriptors, collector.keys
-        self.rows = [i for i, key in enumerate(self._keys) if key.column == values[0]]  # a key for each sort
+        self.rows = [i for i in keys if self._keys[i].column == values[0]]  # a key for each sort of row
 
     def says(self, columns: Sequence[int]) -> Callable[[int], tuple[str, ...]]:
         """From the number of a key to its text in these columns."""

@@ -1,4 +1,4 @@
-"""From gathered readings to series with a name and a unit, in which a bad quality is a gap."""
+"""From collected readings to series with a name and a unit, in which a bad quality is a gap."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from robpca.io.columns.name_hints import is_quality, is_unit_column
 from robpca.io.shapes.collect import Collector
 from robpca.io.shapes.key_columns import grouped
 from robpca.io.shapes.quality import bad_values
-from robpca.io.shapes.series import CELL, TIME, VALUE, WORD, Series
+from robpca.io.shapes.series import CELL, TIME, UNCHOSEN, VALUE, WORD, Series
 from robpca.io.values.units import unit_in
 from robpca.numerics.arrays import Floats
 from robpca.wording import count, listing
@@ -36,7 +36,7 @@ class SeriesMaker:
         self.bad = {k for k in keys if any(t in self.qualities.get(n, ()) for n, t in self._said(k).items())}
 
     def _said(self, key: int) -> dict[str, str]:
-        number, _, described = self._keys[key]
+        number, _, described, _ = self._keys[key]
         columns = zip(self.collector.groups[number][1].descriptors, described, strict=True)
         return {self._names[number][i]: text for i, text in columns if i not in self.naming}
 
@@ -49,20 +49,25 @@ class SeriesMaker:
     def series(self, name: str, keys: Sequence[int], with_units: bool = True) -> Iterator[Series]:
         """One, or one for each unit if the tag has several."""
         units = {key: self._unit(key) if with_units else "" for key in keys}
-        self._used.update(keys)
+        self._used.update(key for key in keys if self._keys[key].chosen)
         known = list(dict.fromkeys(filter(None, units.values())))
-        number, column, _ = self._keys[keys[0]]
+        number, column, *_ = self._keys[keys[0]]
         stated = self.collector.groups[number][0].layout.units[column] or unit_in(self._names[number][column])
         for unit, own in grouped(keys, lambda key: units[key] or next(iter(known), stated)).items():
-            yield Series(f"{name} ({unit})" if known[1:] else name, str(unit), partial(self._load, own))
+            title, thinned = f"{name} ({unit})" if known[1:] else name, not self._used.issuperset(own)
+            yield Series(title, str(unit), partial(self._load, own), thinned=thinned)
 
     def _unit(self, key: int) -> str:
         return next((text for name, text in self._said(key).items() if is_unit_column(name)), "")
 
     def _load(self, keys: Sequence[int]) -> Floats:
         readings = self.collector.load(keys)
-        if bad := [key for key in keys if key in self.bad]:
-            readings[np.isin(readings[:, CELL], self.collector.store.load(bad)[:, CELL]), VALUE] = np.nan
+        for field, mark, marked in (
+            (VALUE, np.nan, [key for key in keys if key in self.bad]),
+            (WORD, UNCHOSEN, [key for key in keys if not self._keys[key].chosen]),
+        ):
+            if marked:
+                readings[np.isin(readings[:, CELL], self.collector.store.load(marked)[:, CELL]), field] = mark
         return readings
 
     def carried(self, name: str, texts: Mapping[int, str]) -> Series:

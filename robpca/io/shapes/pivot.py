@@ -10,20 +10,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from robpca.io.blocks import table_of_grid
 from robpca.io.clock import Clock
-from robpca.io.columns.matching import Names
 from robpca.io.formats.grid import Block, Grid, numbered
 from robpca.io.formats.typed import block_cells
 from robpca.io.layout.search import Layout
 from robpca.io.options import ReadOptions, refuse_width
 from robpca.io.origin import Origin
 from robpca.io.rows.time_options import is_the_time, length_of
-from robpca.io.rows.where import Condition
+from robpca.io.rows.where import parse_where
+from robpca.io.shapes.alignment import HELD, SAMPLED, Alignment
 from robpca.io.shapes.collect import Collector
-from robpca.io.shapes.sampling import distinct
-from robpca.io.shapes.series import BLANK, CELL, TIME, VALUE, WORD, Series
-from robpca.io.shapes.time_axis import HELD, LEAST_FILLED, SAMPLED, Alignment, Policy
+from robpca.io.shapes.reshaped import reshaped_table
+from robpca.io.shapes.sampling import distinct, held_among
+from robpca.io.shapes.series import BLANK, CELL, TIME, UNCHOSEN, VALUE, WORD, Series
+from robpca.io.shapes.time_axis import LEAST_FILLED, Axis, AxisOptions
 from robpca.io.store import Spool
 from robpca.io.table import Table
 from robpca.numerics.arrays import Floats, Ints, blocks
@@ -51,80 +51,79 @@ class Columns:
         return found
 
 
+@dataclass
+class _Usage:
+    """What became of a tag's readings."""
+
+    mode: str
+    first_row: int
+    seldom: bool
+    left_out: int = 0
+
+
 def pivot(
     collector: Collector,
     clock: Clock,
     segments: Sequence[Sequence[Series]],
     options: ReadOptions,
     shape: str,
-    where: Condition,
+    chosen_by: frozenset[str] = frozenset(),
 ) -> Table:
     """Each of the `segments` gets a time axis of its own, and they follow each other."""
     units = {own.name: own.unit for series in segments for own in series}
     refuse_width(len(units))
-    policy = _policy(clock, list(units), options)
-    alignments = [Alignment.of(series, policy) for series in segments]
-    lengths = [len(alignment.stamp) for alignment in alignments]
+    axis_options = _axis_options(clock, list(units), options)
+    alignments = [Alignment.of(series, axis_options) for series in segments]
+    lengths = [len(alignment.seconds) for alignment in alignments]
     places = [{own.name: i for i, own in enumerate(series)} for series in segments]
-    columns, modes, unused = Columns(sum(lengths)), dict[str, str](), dict[str, int]()
-    unlogged, paces = dict[str, int](), dict[str, float]()
+    columns, usage = Columns(sum(lengths)), dict[str, _Usage]()
     for tag in units:
-        for series, alignment, place in zip(segments, alignments, places, strict=True):
-            cells = np.tile(BLANK, (len(alignment.stamp), 1))
+        for series, alignment, place, rows in zip(segments, alignments, places, lengths, strict=True):
+            cells = np.tile(BLANK, (rows, 1))
             if (i := place.get(tag)) is not None:
                 readings = series[i].load()
                 taken = alignment.readings_at_rows(i, readings)
                 cells[taken >= 0] = readings[taken[taken >= 0], :TIME]
                 cells[1:, CELL][taken[1:] == taken[:-1]] = -1  # a held value has no cell of its own
                 if not series[i].text:
-                    modes.setdefault(tag, alignment.modes[i])
-                    paces.setdefault(tag, len(taken) / len(readings))
-                    unlogged.setdefault(tag, int(np.argmax(taken >= 0)))
-                    unused[tag] = (
-                        unused.get(tag, 0) + len(readings) - len(distinct(np.sort(taken[taken >= 0])))
-                    )
+                    chosen, first = int((readings[:, WORD] != UNCHOSEN).sum()), int(np.argmax(taken >= 0))
+                    own = usage.setdefault(tag, _Usage(alignment.modes[i], first, rows >= SELDOM * chosen))
+                    own.left_out += chosen - len(distinct(np.sort(taken[taken >= 0])))
             columns.spool.append(cells)
 
     source, _ = collector.groups[0]
     decimal = source.layout.decimals[collector.keys[0].column]
     layout = Layout(tuple(units), tuple(units.values()), (decimal,) * len(units), 0, ())
-    grid = Grid(
-        layout, _loaders(columns, len(units), pa.array(list(collector.store.words), pa.string()), decimal)
+    loaders = _loaders(columns, len(units), pa.array(list(collector.store.words), pa.string()), decimal)
+    _, late = parse_where(options.where).parted(chosen_by)
+    table = reshaped_table(
+        Grid(layout, loaders, notes=collector.notes),
+        source,
+        Origin(shape, collector.extents, columns.cells, chosen_by),
+        replace(options, time="none", day_first=None),  # the time is no column of this grid
+        (own for own in late.comparisons() if not is_the_time(own.column, clock)),
     )
-    # The time is no column of this grid, and the other comparisons need only the text of theirs.
-    compared = [f'`{own.column}` == ""' for own in where.comparisons() if not is_the_time(own.column, clock)]
-    table = table_of_grid("", grid, replace(options, time="none", day_first=None, where=compared))
     axis, seconds = alignments[0].axis, np.concatenate([alignment.seconds for alignment in alignments])
-    held, sampled = ([n for n in table.columns if modes.get(n) == mode] for mode in (HELD, SAMPLED))
-    notes = [*source.notes, *source.layout.notes, *collector.notes]
-    notes += _notes(clock, axis.exact, axis.step, held, sampled, {n: unused.get(n, 0) for n in table.columns})
-    if collector.untimed:
-        notes.append(f"left out {count(collector.untimed, 'reading')} without a readable time")
+    usage = {tag: usage[tag] for tag in table.columns if tag in usage}
+    held, sampled = ([tag for tag, own in usage.items() if own.mode == mode] for mode in (HELD, SAMPLED))
     return replace(
         table,
         clock=replace(clock, seconds=seconds, restarts=np.cumsum(lengths)[:-1]),
-        notes=(*notes, *table.notes),
+        notes=(*table.notes, *_notes(clock, axis, held, sampled), *_losses(usage, collector.untimed)),
         cut=collector.cut,
-        has_clutter=True,  # of the source, and not of the pivoted grid
-        held={tag: unlogged[tag] for tag in held},
+        held={tag: usage[tag].first_row for tag in held},
         sampled=frozenset(sampled),
-        origin=Origin(shape, collector.extents, columns.cells),
-        recipe={"held": held or ["none"], "seldom": [tag for tag in held if paces[tag] >= SELDOM]}
+        recipe={"held": held or ["none"], "seldom": [tag for tag in held if usage[tag].seldom]}
         | ({} if axis.origin is None else {"step": axis.step}),
     )
 
 
-def _policy(clock: Clock, names: list[str], options: ReadOptions) -> Policy:
+def _axis_options(clock: Clock, names: list[str], options: ReadOptions) -> AxisOptions:
     step = None if options.step is None else length_of(options.step, clock, "--step")
     held = held_among(names, options)
-    return Policy(clock.kind != "number", step, held, FILLED_FOR_MEANS if options.every else LEAST_FILLED)
-
-
-def held_among(names: Sequence[str], options: ReadOptions) -> set[str] | None:
-    """The tags that the caller says are logged on change. A model's need not all be in every batch."""
-    known = [*options.keep, *names, "none"]
-    told = {known[i] for i in Names(known).locate(options.held, "--held")}
-    return told & set(names) if told else None
+    return AxisOptions(
+        clock.kind != "number", step, held, FILLED_FOR_MEANS if options.every else LEAST_FILLED
+    )
 
 
 def _loaders(columns: Columns, width: int, words: pa.Array, decimal: str) -> Iterator[Callable[[], Block]]:
@@ -141,17 +140,20 @@ def _cells(readings: Floats, words: pa.Array, decimal: str) -> pa.Array:
     return pc.coalesce(words.take(pa.array(word, mask=word < 0)), text)
 
 
-def _notes(
-    clock: Clock, exact: bool, step: float, held: list[str], sampled: list[str], unused: dict[str, int]
-) -> Iterator[str]:
-    if not exact:
-        yield f"stamps put on one grid of {clock.duration(step)} (--step)"
+def _notes(clock: Clock, axis: Axis, held: list[str], sampled: list[str]) -> Iterator[str]:
+    if not axis.exact:
+        yield f"stamps put on one grid of {clock.duration(axis.step)} (--step)"
     if held:
         yield f"{listing(held)} logged on change: each value is held until the next (--held)"
     if sampled:
         yield f"{listing(sampled)} logged less often: blank between readings (--held)"
-    if crowded := [name for name, number in unused.items() if number]:
+
+
+def _losses(usage: dict[str, _Usage], untimed: int) -> Iterator[str]:
+    if crowded := {tag: own.left_out for tag, own in usage.items() if own.left_out}:
         yield (
-            f"left out {count(sum(unused.values()), 'reading')} of {listing(crowded)}: "
+            f"left out {count(sum(crowded.values()), 'reading')} of {listing(list(crowded))}: "
             "a row takes one reading of each tag (--step)"
         )
+    if untimed:
+        yield f"left out {count(untimed, 'reading')} without a readable time"

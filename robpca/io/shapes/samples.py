@@ -13,7 +13,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from robpca.errors import InputError
-from robpca.io.blocks import table_of_grid
 from robpca.io.columns.matching import Names
 from robpca.io.columns.name_hints import (
     is_quality,
@@ -25,13 +24,14 @@ from robpca.io.layout.search import Layout
 from robpca.io.options import ReadOptions, refuse_width
 from robpca.io.origin import Extent, Origin
 from robpca.io.rows.where import Condition, holds_in_cells, parse_where
+from robpca.io.shapes.alignment import refuse_size
 from robpca.io.shapes.collect import filled_down, groups_of, with_signs
 from robpca.io.shapes.preview import Preview
 from robpca.io.shapes.quality import bad_values
+from robpca.io.shapes.reshaped import reshaped_table, with_spare_columns
 from robpca.io.shapes.sample_form import LEAST_READINGS, REPEATED, Form
-from robpca.io.shapes.time_axis import LEAST_FILLED, refuse_size
-from robpca.io.shapes.transposed import about_the_samples
-from robpca.io.table import Ignored, Table
+from robpca.io.shapes.time_axis import LEAST_FILLED
+from robpca.io.table import Table
 from robpca.io.values.numbers import matches, parse_numbers, tidy
 from robpca.io.values.times import likeliest, read_times
 from robpca.numerics.arrays import Bools, Ints
@@ -57,24 +57,16 @@ def read_samples(source: Any, preview: Preview, form: Form) -> Table | None:
     header = (*(names[i] for i in about), *titles)
     layout = Layout(header, (*[""] * len(about), *units), tuple(marks), 0, (), tuple(range(len(about))))
     block = partial(Block, pa.table(cells, numbered(len(cells))))
-    table = table_of_grid("", Grid(layout, iter([block])), _later(preview, header, late))
-
     notes = [*_notes(lines, len(titles), int(bad[lines.used].sum()), len(lines.used) - int((at >= 0).sum()))]
     notes += [f"only the rows where {early.text} (--where)"] * bool(early)
     spare = [names[i] for i in lines.others if i not in (*about, *lines.units, *lines.qualities)]
     places = np.c_[np.full((len(at), len(about)), -1), np.where(at < 0, -1, at * len(names) + form.value)]
     asides = np.setdiff1d(np.arange(len(lines.cells)), tagged)
     extent = Extent(len(lines.cells), len(names), frozenset([form.value]), preview.parser, asides)
-    return replace(
-        table,
-        notes=(*preview.grid.notes, *preview.grid.layout.notes, *notes, *table.notes),
-        ignored=(
-            *about_the_samples(table.ignored),
-            *(Ignored(name, "beside the readings") for name in spare),
-        ),
-        has_clutter=True,  # of the source, and not of the turned grid
-        origin=Origin("long", [extent], partial(_source_cells, places), own if early else frozenset()),
-    )
+    origin = Origin("long", [extent], partial(_source_cells, places), own if early else frozenset())
+    wide = Grid(layout, iter([block]), notes=notes)
+    table = reshaped_table(wide, preview.grid, origin, _later(preview, header), late.comparisons())
+    return with_spare_columns(table, spare)
 
 
 @dataclass(frozen=True)
@@ -204,15 +196,14 @@ class _Lines:
         )
 
 
-def _later(preview: Preview, header: Sequence[str], where: Condition) -> ReadOptions:
+def _later(preview: Preview, header: Sequence[str]) -> ReadOptions:
     """The options without the export's columns that the table no longer has."""
     options, known = preview.options, Names(header)
     columns, exclude = (
         [name for name in names if name in known or not preview.has(name)]
         for names in (options.columns, options.exclude)
     )
-    compared = [f'`{own.column}` == ""' for own in where.comparisons()]  # which keeps their text
-    return replace(options, where=compared, columns=columns, exclude=exclude)
+    return replace(options, columns=columns, exclude=exclude)
 
 
 def _notes(lines: _Lines, tags: int, bad: int, repeated: int) -> Iterator[str]:

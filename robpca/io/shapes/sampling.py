@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from robpca.durations import DAY, HOUR, MINUTE, WEEK
+from robpca.io.columns.matching import Names
+from robpca.io.options import ReadOptions
 from robpca.io.shapes.series import TIME, VALUE
 from robpca.numerics.arrays import Floats
 
@@ -17,8 +19,10 @@ ROUND_STEPS = np.r_[ROUND_STEPS, np.array([1, 2, 3, 4, 6, 8, 12]) * HOUR, DAY, W
 ON_TIME = 0.55  # share of the waits; of random ones a third are within half of the median
 LOCKED = 0.6  # length of the mean phase; stamps that are spread over half of each step give 0.64
 FEW_WAITS = 8  # so few may be alike by chance, and must be equal
-JUDGED = 5000  # readings, in search of a poll
-LONGEST_POLL, LEAST_POLLS, ANSWERED = 360, 8, 0.98  # scans; polls; the share of them that have a reading
+MANY_WAITS = 20  # enough to know what is usual
+JUDGED = 5000  # readings: enough to show a phase or a poll, and quick
+LONGEST_POLL = 360  # scans, as of an hourly poll among scans every 10 s
+LEAST_POLLS, ANSWERED = 8, 0.98  # with fewer, or a lower share that have a reading, a beat may be chance
 EXPECTED_REPEATS = 4  # where so many are expected and none is seen, repeats are not logged
 
 
@@ -30,14 +34,13 @@ class Sampling:
     on_change: bool  # its values show that repeats are left out
 
     @classmethod
-    def of(cls, readings: Floats, timed: bool) -> Sampling:
-        """`timed` is false where time is in a unit of its own."""
+    def of(cls, readings: Floats, in_seconds: bool) -> Sampling:
         stamps = distinct(readings[:, TIME])
         waits = np.diff(stamps)
         if not len(waits):
             return cls(len(stamps), np.inf, False, False)
         pace = float(np.quantile(waits, 0.5, method="lower"))
-        off, step = np.abs(waits / pace - 1), round_step(pace, timed)
+        off, step = np.abs(waits / pace - 1), round_step(pace, in_seconds)
         if len(waits) < FEW_WAITS:
             scheduled = len(waits) > 1 and bool((off < 0.1).all())
         elif not (scheduled := is_steady(waits)) and np.mean(off < 0.5) >= ON_TIME:
@@ -62,18 +65,18 @@ def distinct(ordered: Floats) -> Floats:
     return ordered[np.diff(ordered, prepend=-np.inf) > 0]
 
 
-def round_step(pace: float, timed: bool) -> float:
+def round_step(pace: float, in_seconds: bool) -> float:
     """The nearest that a person would choose."""
     steps = ROUND_STEPS
-    if not (timed and steps[0] <= pace <= 2 * steps[-1]):
-        unit = DAY if timed and pace > DAY else 1.0
+    if not (in_seconds and steps[0] <= pace <= 2 * steps[-1]):
+        unit = DAY if in_seconds and pace > DAY else 1.0
         steps = unit * 10.0 ** np.floor(np.log10(pace / unit)) * np.array([1, 2, 5, 10])
     return float(steps[np.abs(np.log(steps / pace)).argmin()])
 
 
 def phase(stamps: Floats, step: float) -> tuple[float, float]:
     """Where in the step the stamps fall, from -step/2 to step/2, and how closely, from 0 to 1."""
-    mean = np.exp(2j * np.pi * (stamps[:: len(stamps) // 5000 + 1] % step) / step).mean()
+    mean = np.exp(2j * np.pi * (stamps[:: len(stamps) // JUDGED + 1] % step) / step).mean()
     return float(np.angle(mean) / (2 * np.pi) * step), float(abs(mean))
 
 
@@ -108,3 +111,10 @@ def _never_repeats(values: Floats, steps: Floats, skips: bool) -> bool:
     # Of normal steps, this share would be under half of the least one.
     expected = len(sizes) * 0.27 * sizes.min() / np.median(sizes)
     return bool(expected > EXPECTED_REPEATS * (1 + (steps == 0).sum()))
+
+
+def held_among(names: Sequence[str], options: ReadOptions) -> set[str] | None:
+    """The tags that the caller says are logged on change. A model's need not all be in every batch."""
+    known = [*options.keep, *names, "none"]
+    told = {known[i] for i in Names(known).locate(options.held, "--held")}
+    return told & set(names) if told else None

@@ -17,7 +17,6 @@ from robpca.io.columns.name_hints import is_an_end, is_quality, is_tag, is_value
 from robpca.io.columns.roles import as_text, is_numeric
 from robpca.io.formats.sources import open_grid, parts_of
 from robpca.io.options import ReadOptions
-from robpca.io.rows.where import parse_where
 from robpca.io.shapes.collect import Collector, TimeGroup
 from robpca.io.shapes.key_columns import grouped
 from robpca.io.shapes.naming import SeriesMaker
@@ -249,4 +248,4 @@ def _table(collector: Collector, titles: Sequence[str], note: str, shape: str) -
         taken = sum(earlier.name == name for earlier in series)
         series += tags.series(f"{name}_{number + 1}" if taken else name, own)
     collector.notes += [note, *tags.notes()]
-    return pivot(collector, clock, [series], collector.options, shape, parse_where(collector.options.where))
+    return pivot(collector, clock, [series], collector.options, shape)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -13,21 +13,21 @@ from robpca.errors import InputError
 from robpca.io.clock import Clock
 from robpca.io.columns.name_hints import is_device, is_quality, is_tag, is_unit_column, is_value
 from robpca.io.rows.where import Condition, parse_where
-from robpca.io.shapes.collect import Collector, TimeGroup, TooVaried, filled_blocks, numbers_in
+from robpca.io.shapes.collect import Collector, Summary, TimeGroup, TooVaried, filled_blocks
 from robpca.io.shapes.key_columns import KeySearch, grouped
 from robpca.io.shapes.naming import SeriesMaker
 from robpca.io.shapes.pivot import pivot
 from robpca.io.shapes.preview import LOOKED_AT, Preview
+from robpca.io.shapes.reshaped import with_spare_columns
 from robpca.io.shapes.series import Series
-from robpca.io.table import Ignored, Table
+from robpca.io.table import Table
 from robpca.numerics.arrays import Floats
 from robpca.wording import count, listing
 
 WIDEST = 500  # columns; a wider table is stacked only if the caller says so
-TRIED_COLUMNS = 8  # of a large table with more, a few are gathered first: it may well be an ordinary one
+TRIED_COLUMNS = 8  # of a large table with more, a few are collected first: it may well be an ordinary one
 CROWDED = 0.3  # share of the steps that are next to nothing; random stamps have a fifth
-NO_CONDITION = parse_where(())
-RETRACED = 1.4  # how far the stamps travel, over their range
+RETRACED = 1.4  # how far the stamps travel, over their range; one pass gives 1, and two give 3
 
 
 def is_forced(preview: Preview) -> bool:
@@ -75,7 +75,7 @@ def _measures_more(preview: Preview, group: TimeGroup, moving: Sequence[int]) ->
 
 
 def shows_at_once(preview: Preview, group: TimeGroup) -> bool:
-    """Whether the first rows give reason to gather the readings before reading it as a wide table."""
+    """Whether the first rows give reason to collect the readings before reading it as a wide table."""
     options, names = preview.options, preview.names
     named = [*options.columns, *options.exclude, *options.keep]
     naming = [names[i] for i in group.descriptors if preview.holds_names(i)]
@@ -99,97 +99,89 @@ def is_crowded(seconds: Floats) -> bool:
 
 @dataclass(frozen=True)
 class Plan:
-    """The gathered readings, and the parts that the source's columns play."""
+    """The collected readings, and the parts that the source's columns play."""
 
-    search: KeySearch
+    search: KeySearch  # among the readings that --where chooses
     clock: Clock
-    keys: list[int]
+    keys: list[int]  # the columns that name the series
+    spent_keys: list[int]  # others that tell series apart, of which --where leaves one value
     values: list[int]
-    sides: list[int]  # of --by and --label
     long: bool
-    numbers: list[int]  # of each key on the shelf
+    summaries: dict[int, Summary]  # by chosen key
 
 
 def read_stacked(source: Any, preview: Preview, group: TimeGroup) -> Table | None:
     """None if it turns out to be an ordinary table."""
     options, names = preview.options, preview.names
     own = frozenset(names) - {names[i] for i in group.time}
-    early, late = parse_where(options.where).parted(own)
+    early, _ = parse_where(options.where).parted(own)
     if len(group.values) > TRIED_COLUMNS and len(preview.cells) == LOOKED_AT and not is_forced(preview):
         few = sorted(group.values, key=lambda i: (not is_value(names[i]), i in group.descriptors))
         if _plan(source, preview, replace(group, values=tuple(few[: TRIED_COLUMNS // 2])), early) is None:
             return None
     if (plan := _plan(source, preview, group, early)) is None:
         return None
-    collector, sides = plan.search.collector, plan.sides
+    collector, sides = plan.search.collector, preview.sides
     _refuse_if_mostly_blank(plan)
-    used = [k for k, key in enumerate(collector.keys) if key.column in plan.values]
-    tags = SeriesMaker(collector, used, [*plan.keys, *sides], plan.long)
     apart = [i for i in sides if (split := plan.search.split(plan.keys, i)) and split.shares_stamps(True)]
-    segments = [list(_series(plan, tags, keys)) for keys in grouped(used, plan.search.says(apart)).values()]
-    collector.notes += [_note(plan), *tags.notes()]
+    used = _keys_of_chosen_series(plan, apart)
+    maker = SeriesMaker(collector, used, [*plan.keys, *sides], plan.long)
+    segments = [list(_series(plan, maker, keys)) for keys in grouped(used, plan.search.says(apart)).values()]
+    collector.notes += [_note(plan), *maker.notes()]
     if once := [repr(names[i]) for i in group.written_once if i in (*group.time, *plan.keys)]:
         collector.notes.append(f"a blank in {listing(once)} is read as the cell above it")
-    later = replace(
-        options, columns=preview.parted(options.columns)[1], exclude=preview.parted(options.exclude)[1]
-    )
-    if early and not (plan.long or options.held):  # a row that was not chosen is no sign of a steady value
-        later = replace(later, held=["none"], step=options.step or _own_step(preview.seconds, plan.clock))
-    table = pivot(collector, plan.clock, segments, later, "long" if plan.long else "stacked", late)
+    if early:
+        collector.notes.append(f"only the rows where {early.text} (--where)")
+    columns, exclude = (preview.parted(given)[1] for given in (options.columns, options.exclude))
+    later, shape = replace(options, columns=columns, exclude=exclude), "long" if plan.long else "stacked"
+    table = pivot(collector, plan.clock, segments, later, shape, own if early else frozenset())
     spent = {*group.time, *plan.keys, *plan.values, *sides}
-    spare = [name for i, name in enumerate(names) if i not in spent and name not in tags.qualities]
-    ignored = (Ignored(n, "beside the readings") for n in spare if not (plan.long and is_unit_column(n)))
-    table = replace(table, ignored=(*table.ignored, *ignored))
-    if early and table.origin:
-        note = f"only the rows where {early.text} (--where)"
-        return replace(table, notes=(*table.notes, note), origin=replace(table.origin, chosen_by=own))
-    return table
-
-
-def _own_step(seconds: Floats, clock: Clock) -> str | None:
-    """That of the rows before any were chosen, if they are all on one beat. A few would show a longer one."""
-    steps = np.diff(np.unique(seconds[~np.isnan(seconds)]))
-    if not len(steps) or np.median(steps) != steps.min() or (steps % steps.min()).any():
-        return None
-    return f"{steps.min():f}{'' if clock.kind == 'number' else 's'}"
+    spare = [name for i, name in enumerate(names) if i not in spent and name not in maker.qualities]
+    return with_spare_columns(table, (name for name in spare if not (plan.long and is_unit_column(name))))
 
 
 def _plan(source: Any, preview: Preview, group: TimeGroup, where: Condition) -> Plan | None:
-    options, forced, collector = (
-        preview.options,
-        is_forced(preview),
-        Collector(preview.parser, preview.options),
-    )
+    options, forced, sides = preview.options, is_forced(preview), preview.sides
+    collector = Collector(preview.parser, options)
     try:
         fill = partial(filled_blocks, group) if group.written_once else None
-        collector.collect(
-            source, options, preview.parser, [group], where.located(preview.names) if where else None, fill
-        )
+        collector.collect(source, options, preview.parser, [group], where.located(preview.names), fill)
     except TooVaried:
         if forced:
             raise InputError("its rows are of too many sorts. Leave free text out with --exclude.") from None
         return None
-    if not collector.store.keys:
-        if where:
-            raise InputError(f"no row with a time is left by --where {where.text}. Check it.")
+    if not collector.keys:
         raise InputError("no row has a readable time. Check --time and --day-first, or give --shape wide.")
-    clock, contents = collector.settle_times(), list(numbers_in(collector))
-    moving = {key.column for key, (_, low, high) in zip(collector.keys, contents, strict=True) if low < high}
-    values, long = _values(preview, group, collector, contents, sorted(moving))
-    telling = values[:1] if long else sorted(values, key=lambda i: not is_value(preview.names[i]))
-    search = KeySearch(preview, collector, telling, clock.kind == "date")
-    if (sides := preview.sides) and not (long or forced):
+    if not (summaries := {i: collector.summary(i) for i, key in enumerate(collector.keys) if key.chosen}):
+        raise InputError(f"no row with a time is left by --where {where.text}. Check it.")
+    clock = collector.settle_times()
+    moving = {collector.keys[i].column for i, own in summaries.items() if own.low < own.high}
+    values, long = _value_columns(preview, group, collector, summaries, sorted(moving))
+    if sides and not (long or forced):
         return None
+    telling = values[:1] if long else sorted(values, key=lambda i: not is_value(preview.names[i]))
+    among = partial(KeySearch, preview, collector, telling, clock.kind == "date")
+    search, alone = among(summaries), moving <= set(values)
+    # The rows that are chosen may be too few to show the stamps that the series share.
+    of_all = among(range(len(collector.keys))).guess_keys(sides, forced, alone) if where else []
     keys = preview.find(options.series, "--series") or search.keys_of_model(options.keep)
-    keys = keys or search.guess_keys(sides, forced, moving <= set(values))
-    # The rows that were chosen may no longer show the stamps that the assets share.
-    if not keys and where and search.rows[1:] and (whole := _plan(source, preview, group, NO_CONDITION)):
-        keys = whole.keys if search.sorts(whole.keys) > 1 else []
+    keys = keys or [i for i in of_all if search.sorts([i]) > 1] or search.guess_keys(sides, forced, alone)
     if keys and not set(keys) & set(sides) and (values := [i for i in values if i not in keys]):
-        return Plan(search, clock, keys, values, sides, long, [numbers for numbers, _, _ in contents])
+        return Plan(search, clock, keys, [i for i in of_all if i not in keys], values, long, summaries)
     if forced:
         raise InputError("no column tells its series apart. Name one with --series, or give --shape wide.")
     return None
+
+
+def _keys_of_chosen_series(plan: Plan, segments: Sequence[int]) -> list[int]:
+    """All the keys of each series that --where leaves a reading of."""
+    search = plan.search
+    units = [i for i in search.descriptors if plan.long and is_unit_column(search.preview.names[i])]
+    series = search.says([*plan.keys, *plan.spent_keys, *segments, *units])
+    chosen = set(map(series, search.rows))
+    return [
+        i for i, key in enumerate(search.collector.keys) if key.column in plan.values and series(i) in chosen
+    ]
 
 
 def _refuse_if_mostly_blank(plan: Plan) -> None:
@@ -210,38 +202,39 @@ def _refuse_if_mostly_blank(plan: Plan) -> None:
     )
 
 
-def _series(plan: Plan, tags: SeriesMaker, segment: Sequence[int]) -> Iterator[Series]:
-    search, naming = plan.search, plan.search.says(plan.keys)
-    every, names = search.collector.keys, search.preview.names
-    groups = grouped(segment, lambda key: " ".join(filter(None, naming(key))) or "unnamed")
-    for tag, group in groups.items():
-        columns = grouped(group, lambda key: every[key].column)
+def _series(plan: Plan, maker: SeriesMaker, segment: Sequence[int]) -> Iterator[Series]:
+    search, naming, summaries = plan.search, plan.search.says(plan.keys), plan.summaries
+    collector, names = search.collector, search.preview.names
+
+    def numbers(keys: Sequence[int]) -> int:
+        return sum(summaries[key].numbers for key in keys if key in summaries)
+
+    tags = grouped(segment, lambda key: " ".join(filter(None, naming(key))) or "unnamed")
+    for tag, keys in tags.items():
+        columns = grouped(keys, lambda key: collector.keys[key].column)
         if plan.long:  # each type of tag may have a value column of its own
-            yield from tags.series(
-                str(tag), max(columns.values(), key=lambda c: sum(plan.numbers[k] for k in c))
-            )
+            yield from maker.series(tag, max(columns.values(), key=numbers))
         else:
-            yield from (
-                own for i in plan.values for own in tags.series(f"{tag} {names[i]}", columns[i], False)
-            )
-    longest = max(groups.values(), key=lambda group: search.collector.store.counts[group].sum())
-    for i in plan.sides:
-        yield tags.carried(names[i], {key: search.says([i])(key)[0] for key in longest})
+            for i in plan.values:
+                yield from maker.series(f"{tag} {names[i]}", columns[i], with_units=False)
+    longest = max(tags.values(), key=lambda keys: collector.store.counts[keys].sum())
+    for i in search.preview.sides:
+        yield maker.carried(names[i], {key: search.says([i])(key)[0] for key in longest if key in summaries})
 
 
-def _values(
+def _value_columns(
     preview: Preview,
     group: TimeGroup,
     collector: Collector,
-    contents: Sequence[tuple[int, float, float]],
+    summaries: Mapping[int, Summary],
     moving: list[int],
 ) -> tuple[list[int], bool]:
     """The columns that hold readings, and whether each row has just one."""
-    names, options, every = preview.names, preview.options, collector.keys
+    names, options = preview.names, preview.options
     if options.value:
         return list(group.values), len(group.values) == 1
-    by_column = grouped(range(len(every)), lambda key: every[key].column)
-    numbers = {i: sum(contents[k][0] for k in keys) for i, keys in by_column.items()}
+    by_column = grouped(summaries, lambda key: collector.keys[key].column)
+    numbers = {i: sum(summaries[key].numbers for key in keys) for i, keys in by_column.items()}
     named = sorted((i for i in group.values if is_value(names[i]) and numbers[i]), key=lambda i: -numbers[i])
     plain = [i for i in group.values if numbers[i] and not (i in group.descriptors and is_quality(names[i]))]
     # Columns that were chosen, or that a model has for each asset, keep their names.
@@ -250,13 +243,10 @@ def _values(
     if options.shape == "stacked" or known or chosen:
         return (plain if plain and not known else list(group.values)), False
     # A value for each type of tag, or the same one again as text, but not Temperature value and Flow value.
-    once = (
-        len(named) == 1
-        or len({contents[by_column[i][0]] for i in named if contents[by_column[i][0]][0]}) <= 1
-    )
+    of_first_tag = {own for i in named if (own := summaries[by_column[i][0]]).numbers}
     tagged = any(is_tag(names[i]) for i in group.descriptors) and not _measures_more(preview, group, moving)
     tagged |= options.shape == "long"
-    if named and once and (tagged or set(moving) <= set(named)):
+    if named and len(of_first_tag) <= 1 and (tagged or set(moving) <= set(named)):
         return named, True
     if len(moving) > 1 and options.shape == "long":
         raise InputError(f"any of {listing([names[i] for i in moving])} may hold the values. Give --value.")

@@ -13,7 +13,6 @@ import pyarrow as pa
 
 from robpca.io.columns.name_hints import is_quality, is_tag, is_unit_column, is_value
 from robpca.io.columns.roles import as_text, time_cells
-from robpca.io.rows.where import parse_where
 from robpca.io.shapes.collect import Collector, Loaded, TimeGroup
 from robpca.io.shapes.key_columns import grouped
 from robpca.io.shapes.naming import SeriesMaker
@@ -50,7 +49,7 @@ def read_titled(source: Any, preview: Preview) -> Table | None:
     if len(titled) < 2 or "" in titled:
         return None
     clock, tags = collector.settle_times(), SeriesMaker(collector, range(len(keys)), [title], True)
-    series = [own for name, group in titled.items() for own in tags.series(str(name), group)]
+    series = [own for name, group in titled.items() for own in tags.series(name, group)]
     ends = np.array([own.load()[[0, -1], TIME] for own in series])
     if np.ptp(ends) * RETRACED > np.diff(ends).sum():  # they follow each other, as parts of one series
         return None
@@ -58,7 +57,7 @@ def read_titled(source: Any, preview: Preview) -> Table | None:
         f"{count(len(titled), 'tag')}, each in a block under its title (--shape)",
         *tags.notes(),
     ]
-    return pivot(collector, clock, [series], options, "long", parse_where(options.where))
+    return pivot(collector, clock, [series], options, "long")
 
 
 def _with_titles(preview: Preview, blocks: Loaded) -> Loaded:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,16 +9,18 @@ import numpy as np
 import pyarrow as pa
 
 from robpca.errors import InputError
-from robpca.io.blocks import open_blocks, table_of_grid
+from robpca.io.blocks import open_blocks
 from robpca.io.columns.roles import Roles, all_text, is_numeric
 from robpca.io.formats.grid import Block, Grid, numbered
 from robpca.io.layout.search import Layout
 from robpca.io.options import refuse_width
 from robpca.io.origin import Extent, Origin
 from robpca.io.parse import Parser
+from robpca.io.rows.where import parse_where
 from robpca.io.shapes.collect import loaded
 from robpca.io.shapes.preview import Preview
-from robpca.io.table import Ignored, Table
+from robpca.io.shapes.reshaped import reshaped_table
+from robpca.io.table import Table
 from robpca.io.values.numbers import is_missing, parse_numbers
 from robpca.io.values.times import joined
 from robpca.numerics.arrays import Ints
@@ -65,25 +65,12 @@ def read_transposed(source: Any, preview: Preview) -> Table:
     names[:notes] = [name.rstrip(": ") for name in names[:notes]]
     decimals = (grid.layout.decimals[-1],) * len(names)
     layout = Layout(tuple(names), ("",) * len(names), decimals, 0, (), tuple(range(notes)))
-    turned = Grid(layout, iter([partial(Block, pa.table(cells, numbered(len(cells))))]))
-    table = table_of_grid("", turned, options)
-    note = f"transposed: {count(table.rows, 'column')} read as rows (--transpose)"
+    note = f"transposed: {count(len(samples), 'column')} read as rows (--transpose)"
+    wide = Grid(layout, iter([partial(Block, pa.table(cells, numbered(len(cells))))]), notes=[note])
     finder = partial(_source_cells, np.r_[[-1] * len(above), lines].astype(int), samples, width)
     extent = Extent(rows, width, frozenset(samples.tolist()), parser, np.setdiff1d(np.arange(rows), lines))
-    return replace(
-        table,
-        notes=(*grid.notes, *grid.layout.notes, note, *table.notes),
-        ignored=about_the_samples(table.ignored),
-        has_clutter=True,  # of the source, and not of the turned grid
-        origin=Origin("transposed", [extent], finder),
-    )
-
-
-def about_the_samples(ignored: Iterable[Ignored]) -> tuple[Ignored, ...]:
-    """Such columns are passed to the parser as an index."""
-    return tuple(
-        Ignored(own.column, "about the samples") if own.reason == "index" else own for own in ignored
-    )
+    origin = Origin("transposed", [extent], finder)
+    return reshaped_table(wide, grid, origin, options, parse_where(options.where).comparisons())
 
 
 def _leads_with_names(preview: Preview) -> bool:
