@@ -13,6 +13,7 @@ Bools = NDArray[np.bool_]
 Ints = NDArray[np.integer[Any]]
 
 MAD_TO_SD = 1.4826  # of a Gaussian
+TINY = 1e-300  # keeps a divisor from zero, and changes no other
 SQUARE_SAFE = 1e140  # up to this, and down to its inverse, sums of squares keep their digits
 LONG_ROW, FOLD = 64, 32  # cells, from which a loop along a row is quick; so many short rows make a long one
 PACKED_ROW = 1000  # flags, past which they are quickest to count as bits

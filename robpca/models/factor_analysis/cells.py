@@ -9,7 +9,7 @@ import numpy as np
 from robpca.execution.runtime import thread_map
 from robpca.models.factor_analysis.factors import Factors, infer
 from robpca.models.factor_analysis.tails import Tails
-from robpca.numerics.arrays import Bools, Floats, Ints, blocks, row_sums
+from robpca.numerics.arrays import Bools, Floats, Ints, blocks, flags_at, row_sums
 
 SUSPECT = 3.5  # cells this many spreads out start as untrusted
 ROUNDS, BOLD_ROUNDS = 12, 4  # of a row's search; the first so many may change several cells
@@ -124,9 +124,11 @@ def saturated(Z: Floats, fitted: Floats, bad: Bools) -> Bools:
 
     There the straight line has overshot a channel that saturates, and a repair would make the outliers.
     """
-    overshot = bad.copy()
-    overshot[bad] = (np.abs(Z[bad]) < SUSPECT / 2) & (np.abs(fitted[bad]) > SUSPECT / 2)
-    return overshot & (overshot.sum(axis=0) > np.maximum(bad.sum(axis=0) / 2, LEAST_ROWS))
+    at, p = np.flatnonzero(bad), Z.shape[1]
+    overshot = at[(np.abs(Z.take(at)) < SUSPECT / 2) & (np.abs(fitted.take(at)) > SUSPECT / 2)]
+    row, column = np.divmod(overshot, p)
+    mostly = np.bincount(column, minlength=p) > np.maximum(np.bincount(at % p, minlength=p) / 2, LEAST_ROWS)
+    return flags_at(row[mostly[column]], column[mostly[column]], Z.shape)
 
 
 def cost(cells: Cells, observed: Bools, factors: Factors, rate: float) -> Floats:
@@ -156,7 +158,7 @@ def _to_change(
 ) -> tuple[Ints, Ints]:
     """The rows and columns of the cells whose trust should flip. Only the few suspects are looked at."""
     trusted = cells.trusted
-    at = np.flatnonzero(((cells.z > tails.lowest) | (cells.z < -tails.lowest) | ~trusted) & observed)
+    at = np.flatnonzero(((np.abs(cells.z) > tails.lowest) | ~trusted) & observed)
     row, column = np.divmod(at, observed.shape[1])
     z, leverage, trusted = cells.z.take(at), cells.leverage.take(at), trusted.take(at)
     # A column's limit is for its usual residual. Where its twin is absent that is far wider, and mostly

@@ -85,13 +85,14 @@ def regress(Z: Floats, trusted: Bools, scores: Floats, covariance: Floats | None
     """The M step: regress the trusted cells of each column on the scores, which by default are certain."""
     n, k = scores.shape
     weight = trusted.astype(float)
-    design = np.column_stack([scores, np.ones(n)])
-    second = outer(design).reshape(n, k + 1, k + 1)
+    design = np.ones((k + 1, n))  # rows run along the last axis, where NumPy's loops are quick
+    design[:k] = scores.T
+    second = design[:, None] * design
     if covariance is not None:
-        second[:, :k, :k] += covariance.reshape(n, k, k)
-    gram = (weight.T @ second.reshape(n, -1)).reshape(-1, k + 1, k + 1) + RIDGE * np.eye(k + 1)
+        second[:k, :k] += covariance.T.reshape(k, k, n)
+    gram = (weight.T @ second.reshape(-1, n).T).reshape(-1, k + 1, k + 1) + RIDGE * np.eye(k + 1)
     weighted = np.multiply(weight, Z, out=weight)
-    target = weighted.T @ design
+    target = weighted.T @ design.T
     coefficients = np.linalg.solve(gram, target[..., None])[..., 0]
     unexplained = np.einsum("ij,ij->j", weighted, Z) - (coefficients * target).sum(axis=1)
     freedom = gram[:, k, k] - k - 1
@@ -99,7 +100,7 @@ def regress(Z: Floats, trusted: Bools, scores: Floats, covariance: Floats | None
     noise = np.where(freedom >= 1, unexplained / np.maximum(freedom, 1), 1.0)
 
     # Whitening the scores again (parameter expansion) takes EM from hundreds of steps to about ten.
-    moment = second.mean(axis=0)
+    moment = second.sum(axis=-1) / n
     centre = moment[:k, k]
     root = np.linalg.cholesky(moment[:k, :k] - np.outer(centre, centre))
     loadings = coefficients[:, :k]

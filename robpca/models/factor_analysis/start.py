@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from itertools import combinations
+
 import numpy as np
 
 from robpca.models.factor_analysis.cells import LEAST_ROWS
 from robpca.models.factor_analysis.factors import Factors, from_spectrum
 from robpca.models.factor_analysis.objective import split_gain
-from robpca.numerics.arrays import Bools, Floats, Ints, leading_axes, quantiles, row_sums
+from robpca.numerics.arrays import TINY, Bools, Floats, Ints, leading_axes, quantiles, row_sums
 
 FIRST_LIMITS, STRICT_LIMITS = (3.0,), (1.8, 2.3, 3.0)  # on |z|, step by step, until limits are learnt
 LOPSIDED = 0.05  # share of the rows by which one tail of a column outweighs the other
 TAIL = 1.5  # column spreads; a fifth of the cells may be spikes, and still lie past it
 LEAST_AXIS = 1e-3  # of the first component's variance; whitening a lesser one would blow up its rounding
+TRIAL_AXES, MIXED_AXES = 5, 3  # components that are tried alone; and in sums and differences
+LEAST_WITHIN = 1e-9  # of a sum of squares, so that two tight groups have a finite gain
 TURNS, EVEN_TURNS = 5, 3  # of a trial axis, which has settled by then; the first so many cut it in the middle
 SHRUNK = 0.75  # what trimming and wrapping leave of a spread
 CENTRAL_SHARE = 0.75  # of the rows, as is customary for the minimum covariance determinant
@@ -33,26 +37,26 @@ def smaller_side(scores: Floats) -> Ints | None:
     """The smaller of two clear groups in `scores`, if any. Each trial axis turns to Fisher's discriminant."""
     if len(scores) < 2 * LEAST_ROWS or not scores.size:
         return None
-    white = np.linalg.qr(scores - scores.mean(axis=0))[0]
-    first, second = white.T[np.array(np.triu_indices(min(white.shape[1], 3), 1))]
-    trials = np.vstack([white.T[:5], first + second, first - second])
+    white = np.linalg.qr(scores - scores.mean(axis=0))[0].T.copy()
+    pairs = list(combinations(white[:MIXED_AXES], 2))
+    trials = np.vstack([white[:TRIAL_AXES], *(a + b for a, b in pairs), *(a - b for a, b in pairs)])
+    below = np.arange(1, len(scores)) / len(scores)
+    weight, prior = 1 / (len(scores) * below * (1 - below)), np.exp(2 * split_gain(np.ones(1), below))
     for step in range(TURNS):
+        ordered = np.sort(trials, axis=1)
+        between = np.square(np.cumsum(ordered[:, :-1], axis=1)) * weight
         # At first the best cut would only shave off a few spiked rows, and the axis would turn to those.
-        upper, gain = _cut(trials, even=step < EVEN_TURNS)
-        trials = upper @ white @ white.T
-    side = upper[gain.argmax()]
-    return np.flatnonzero(side if side.mean() < 0.5 else ~side) if gain.max() > 0 and side.any() else None
+        merit = between if step < EVEN_TURNS else prior * _inflation(trials, between)
+        upper = trials > ordered[np.arange(len(trials)), merit.argmax(axis=1)][:, None]
+        trials = upper.astype(float) @ white.T @ white
+    side = upper[merit.max(axis=1).argmax()]
+    return np.flatnonzero(side if side.mean() < 0.5 else ~side) if merit.max() > 1 and side.any() else None
 
 
-def _cut(trials: Floats, even: bool) -> tuple[Bools, Floats]:
-    """The best cut of each centred trial: who lies above it, and its merit. `even` favours equal sides."""
-    n = trials.shape[1]
-    ordered = np.sort(trials, axis=1)
-    below = np.arange(1, n) / n
-    between = np.cumsum(ordered, axis=1)[:, :-1] ** 2 / (n * below * (1 - below))
-    share = between / np.maximum((trials**2).sum(axis=1, keepdims=True), 1e-300)
-    merit = share if even else split_gain(1 / np.maximum(1 - share, 1e-9), below)
-    return trials > ordered[np.arange(len(trials)), merit.argmax(axis=1)][:, None], merit.max(axis=1)
+def _inflation(trials: Floats, between: Floats) -> Floats:
+    """Each trial's sum of squares over the part of it that lies within the two sides of each cut."""
+    total = np.vecdot(trials, trials)[:, None]
+    return total / np.maximum(total - between, LEAST_WITHIN * total + TINY)
 
 
 def first_limits(Z: Floats) -> tuple[float, ...]:

@@ -144,8 +144,8 @@ def _best_shapes(counts: Floats, group: Ints, good: Floats, sizes: Floats, share
     of_good, of_bad = (1 - own) * (1 - shared) * good, (shared + DISCOUNT * own) * sizes[:, None, None]
     logs = np.log(np.add(of_good, of_bad, dtype=np.float32)).reshape(len(sizes), -1, BINS)
     order = np.argsort(group, kind="stable")
-    parts = np.split(counts[order], np.cumsum(np.bincount(group))[:-1])
-    fit = np.hstack([own @ part.T for own, part in zip(logs, parts, strict=True)])
+    ends, counts = np.cumsum(np.bincount(group)).tolist(), counts[order]
+    fit = np.hstack([own @ counts[a:b].T for own, a, b in zip(logs, [0, *ends], ends, strict=False)])
     fit = fit.reshape(len(OWN_RATES), len(good), -1).max(axis=0)
     fit[0] += EVIDENCE
     best = np.empty_like(order)
