@@ -18,7 +18,7 @@ from robpca.models.mixture.cells import learn_limits
 from robpca.models.mixture.fit import held_out_rows
 from robpca.models.modes import OUTLYING, visits
 from robpca.models.normal import Clouds, Normal
-from robpca.models.outlying import MINORITY, MOST_EVENTS
+from robpca.models.outlying import MINORITY, MOST_EVENTS, is_routine
 from robpca.models.scale import Scale
 from robpca.models.steps import Steps, shows_order, usual_steps
 from robpca.models.strays import (
@@ -152,7 +152,9 @@ def _is_one_cloud(single: Inspection, kinds: Kinds, in_order: bool) -> bool:
     """Whether the factor model has told all: what it rejects is no mode, and the rest has none."""
     if len(single.values) < 2 * ROWS_FOR_AXIS:
         return True
-    recurs = in_order and visits(np.flatnonzero(single.row_flags)) > MOST_EVENTS
+    recurs = in_order and (
+        visits(np.flatnonzero(single.row_flags)) > MOST_EVENTS or is_routine(single.row_flags)
+    )
     if single.row_flags.mean() > (LEAST_GROUP if recurs else MINORITY):
         return False
     return not (_habits(single).any() or several_clouds(single, kinds))

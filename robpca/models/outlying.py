@@ -8,9 +8,11 @@ import numpy as np
 
 from robpca.models.modes import LEAST_MODE, visits
 from robpca.numerics.arrays import Bools, Floats, Ints
+from robpca.numerics.spans import spans_of
 
 MINORITY = 0.32  # just under one of three equal groups
 PEER = 0.6  # of the largest normal group: one of five equal groups is no minority among them
+ROUTINE, ROUTINE_VISITS = 0.2, 20  # share of the rows, under two days in seven; times that they come
 FAR_OUT = 2.5  # deviations of the normal rows, in one column
 ORDINARY = 1.5  # deviations: if most columns move further, no single sensor has failed
 UNUSUAL = 0.25  # share of the columns that are far out; twice that in a group large enough for a mode
@@ -56,6 +58,7 @@ def set_aside(rows: Rows, group: Ints, already: int) -> Aside:
         for name in waiting:
             own, sizes = _without_strays(rows.levels, group == name, normal), np.bincount(group[normal])
             large = own.sum() > PEER * sizes.max() or (many and name == waiting[0])
+            large = large or (rows.in_order and is_routine(own))
             culprits = _culprits(rows, own, normal, large, bool(np.count_nonzero(sizes) > 1))
             if culprits is None:
                 break
@@ -67,6 +70,11 @@ def set_aside(rows: Rows, group: Ints, already: int) -> Aside:
         normal |= group == name
         waiting.remove(name)
     return Aside(np.zeros(n, bool), np.zeros(rows.points.shape, bool))
+
+
+def is_routine(own: Bools) -> bool:
+    """Whether rows are a large part of the plant's ordinary round, as weekends are."""
+    return bool(own.mean() > ROUTINE and len(spans_of(np.flatnonzero(own))) >= ROUTINE_VISITS)
 
 
 def _without_strays(levels: Floats, own: Bools, normal: Bools) -> Bools:

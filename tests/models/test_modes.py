@@ -220,3 +220,11 @@ def test_a_second_regime_does_not_pass_for_the_end_of_a_curve(seed):
     shift = rng.normal(size=12)
     frame.iloc[:250] += 12 * shift / np.sqrt(shift @ np.linalg.solve(frame.cov(), shift))
     assert RobustPCA(3).fit(frame).row_flags_[:250].mean() > 0.8
+
+
+def test_weekends_are_a_mode_though_most_columns_are_far_out():
+    frame, weekend = steady(2100, columns=12, noise=0.3), np.arange(2100) % 7 > 4
+    frame.iloc[weekend, :8] = 0.2 * frame.iloc[weekend, :8] + 32
+    pca = RobustPCA().fit(frame)
+    assert not np.any(pca.row_flags_)
+    assert adjusted_rand_score(pca.modes_, weekend) == 1
