@@ -19,6 +19,7 @@ LEAST_READINGS = 20  # fewer show no habit
 AT_REST, SHOWER_ROWS = 0.75, 6  # a burst's share of rows at its floor; the usual length of one that is brief
 OFTEN_AT_REST = 0.35  # the least such share
 ISOLATED = 0.1  # share of a sampled column's readings that may follow another
+OFTEN_BLANK = 1 / 3  # share of the rows; by chance, as large a share of the blanks would follow another
 FEWEST = 3  # readings that can show a spacing, or sizes of peak that are more than a state's levels
 # Of peaks: times as far above their median as below it that the outer deciles lie; and the ratio of those.
 SKEWED, VERY_SKEWED, VARIED = 1.5, 2.5, 3.0
@@ -191,9 +192,12 @@ def _commonest(values: Floats, most: int) -> Floats:
 
 
 def _sampled(observed: Bools, in_order: bool) -> Bools:
-    """Readings that stand alone, in a table whose other columns are mostly there."""
+    """Readings that stand alone, or many blanks that do, in a table whose other columns are mostly there."""
     readings = observed.sum(axis=0)
     alone = (observed[1:] & observed[:-1]).sum(axis=0) <= ISOLATED * readings
+    blanks = len(observed) - readings
+    often = blanks > OFTEN_BLANK * len(observed)  # an analyser whose cycle is a little under two rows
+    alone[often] |= (~observed[1:, often] & ~observed[:-1, often]).sum(axis=0) <= ISOLATED * blanks[often]
     alone &= (readings >= FEWEST) & (readings.max() > max(len(observed) / 2, LEAST_READINGS))
     for j in () if in_order else np.flatnonzero(alone):  # with no other sign of time, they must be regular
         spacing = np.diff(np.flatnonzero(observed[:, j]))

@@ -159,3 +159,11 @@ def test_spikes_of_nearly_a_turn_make_no_dial():
     )
     frame.iloc[np.flatnonzero(frame.Flow > 100)[::200], -1] += 330
     assert robpca.diagnose(frame).sensors[-1].kind == "continuous"
+
+
+def test_a_vane_and_its_signed_copy_vouch_for_each_other_across_north():
+    frame = steady(2000, memory=0)
+    wind = 30 * (frame.pop("T2") - 50)
+    wind.iloc[wind.abs().argmin()] = 100
+    signed = wind + 0.3 * np.random.default_rng(1).normal(size=2000)
+    assert not np.any(RobustPCA().fit(frame.assign(wd=wind % 360, signed=signed)).cell_flags_)

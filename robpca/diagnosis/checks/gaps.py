@@ -12,7 +12,8 @@ from robpca.diagnosis.places import numbered, place
 from robpca.diagnosis.subject import Subject
 from robpca.io.table import Table, Unread
 from robpca.numerics.arrays import Bools, Ints
-from robpca.numerics.spans import coinciding, lengths, spans_of, union
+from robpca.numerics.schedules import come_daily, take_turns
+from robpca.numerics.spans import coinciding, lengths, spans_of, union, within
 from robpca.pipeline import Results
 from robpca.wording import agreeing, count, listing, percent, quoted
 
@@ -87,6 +88,12 @@ def missing(subject: Subject, results: Results, shares: Shares) -> Iterator[Find
             anywhere |= rows
 
     out = list(outages)
+    if out[1:] and results.faults.direction:
+        in_turn = take_turns(~np.isnan(table.take(results.sample.rows)[:, out]))
+        if in_turn.any():
+            yield _in_turn(table, np.compress(in_turn, out), blanks)
+        outages = {j: outages[j] for j in np.compress(~in_turn, out).tolist()}
+        out = list(outages)
     for group in coinciding(list(outages.values())):
         columns = [out[i] for i in group]
         names, spans = tuple(table.columns[j] for j in columns), union([outages[j] for j in columns])
@@ -96,6 +103,8 @@ def missing(subject: Subject, results: Results, shares: Shares) -> Iterator[Find
         message += f": {place(table, spans)}." if len(spans) else "."
         advice = "The fit uses the other cells. For blanks by design, give the kind `sampled` in --tags."
         severity = shares.severity(cells / size, most / table.rows, "warning")
+        if severity == "error" and _are_daily(table, spans):
+            message, severity = f"{message} That is at the same hours each day.", "warning"
         yield Finding("missing", severity, names, numbered(spans), cells, message, advice)
     if scattered:
         cells, names = int(blanks[scattered].sum()), tuple(table.columns[j] for j in scattered)
@@ -103,6 +112,19 @@ def missing(subject: Subject, results: Results, shares: Shares) -> Iterator[Find
         advice = "The fit uses the cells that are there. `robpca clean --only-gaps` fills the short gaps."
         places = numbered(spans_of(np.flatnonzero(anywhere)))
         yield Finding("missing", shares.severity(cells / size), names, places, cells, message, advice)
+
+
+def _are_daily(table: Table, spans: Ints) -> bool:
+    if not table.clock or table.clock.kind == "number":
+        return False
+    return come_daily(within(np.arange(table.rows), spans), table.clock.seconds)
+
+
+def _in_turn(table: Table, columns: Ints, blanks: Ints) -> Finding:
+    names, cells = tuple(table.columns[j] for j in columns), int(blanks[columns].sum())
+    message = f"{listing(names)} take turns, and are blank in {percent(cells / (len(names) * table.rows))}"
+    advice = "If they are registers of one meter, add them up into one column."
+    return Finding("missing", "warning", names, (), cells, f"{message} of their cells.", advice)
 
 
 def _blank_counts(subject: Subject, results: Results) -> Ints:

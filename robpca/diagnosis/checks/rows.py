@@ -11,6 +11,7 @@ from scipy import special
 from robpca.diagnosis.findings import Finding, Shares
 from robpca.diagnosis.modes import Mode
 from robpca.diagnosis.places import numbered, place
+from robpca.diagnosis.spectra import are_spectra
 from robpca.io.table import Table, TextColumn
 from robpca.numerics.arrays import Floats, Ints, quantiles, spread_sample, zero_gaps
 from robpca.numerics.spans import lengths, spans_of, within
@@ -24,6 +25,7 @@ APART = 2.5  # column spreads
 PLAINLY_OUT = 6.0  # column spreads, which chance never reaches
 AS_FAR = 0.7  # as the furthest column, for another to be named with it
 UNLIKELY, UNLIKELY_REPEATS = 1e-3, 0.01  # chances of so many outlying rows, and of so many repeated ones
+OWN_STAMPS = 0.75  # distinct stamps for each row; with fewer, they are too coarse to tell rows apart
 CHANCE_MARGIN = 3  # times the repeats that chance gives, which is a rough figure
 NEARLY_ALL, COMMON_LABEL = 0.9, 0.8  # shares of the rows: a label that the whole table has tells nothing
 
@@ -61,7 +63,9 @@ def _outlying(table: Table, results: Results, shares: Shares, rows: Ints, majori
     advice = "Left out of the robust components. Check what happened there."
     if agree:
         sentences.append(f"They agree with each other: {_levels(table, apart, usual, shift * spread)}.")
-        advice = "This may be a shutdown or an upset. The robust components leave those rows out."
+        timed = table.clock or (results.faults.direction and not are_spectra(results.robust.cleaned))
+        cause = "This may be a shutdown or an upset" if timed else "They may be samples of another kind"
+        advice = f"{cause}. The robust components leave those rows out."
     elif len(rows) == 1:
         sentences.append(f"{_levels(table, apart, usual, shift * spread)}.")
     else:
@@ -114,7 +118,7 @@ def duplicate_rows(table: Table, results: Results, shares: Shares) -> Iterator[F
         judged[1:] &= hashes[1:] != hashes[:-1]
     rows = np.flatnonzero(judged)
     repeats = _repeats(hashes[rows])
-    stamped = table.clock and len(_repeated(table.clock.seconds)) < table.rows / 4  # or the stamps are coarse
+    stamped = table.clock and len(np.unique(table.clock.seconds)) > OWN_STAMPS * table.rows
     if (
         len(repeats)
         and not stamped
