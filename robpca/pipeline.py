@@ -20,6 +20,7 @@ from robpca.faults.departures import find_departures
 from robpca.faults.events import Faults, no_stretches
 from robpca.faults.history import History, history_rows
 from robpca.faults.holds import Holds
+from robpca.faults.samples import are_independent_groups, group_attributes
 from robpca.faults.stuck import find_stuck
 from robpca.faults.trend import find_trends
 from robpca.models.constraints import Constraints
@@ -167,12 +168,16 @@ def find_faults(job: Job, model: Normal, survey: Survey) -> Faults:
         return Faults(direction)
     history = History.of(excerpt, model, survey.verdicts, job.tags, job.source.take)
     holds = Holds.of(survey.repeats, excerpt.rows, excerpt.values, history.spread)
-    holds = holds.without(np.array([tag.held for tag in job.tags]))
+    held = np.array([tag.held for tag in job.tags])
+    if stamped is None:
+        held |= group_attributes(history, holds.longest().max(axis=0) > 0)
+        direction *= not are_independent_groups(history)
+    holds = holds.without(held)
     events = find_stuck(holds, history, survey.verdicts.row_flags, job.tags)
     if not direction:
         return Faults(0, tuple(events))
     departures = find_departures(history, events, direction)
-    events += [event for event in departures if not (event.code == "stuck" and job.tags[event.column].held)]
+    events += [event for event in departures if not (event.code == "stuck" and held[event.column])]
     trends = find_trends(history, model.unexplained, events, direction)
     return Faults(direction, tuple(events), tuple(trends))
 

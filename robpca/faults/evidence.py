@@ -31,6 +31,7 @@ LEAST_NOISE, LOUDER = 0.35, 1.5  # deviations; times the usual
 UNSEEN = 0.6  # share of the expected values that may lie past those of the rest of the history
 SETTLED = 0.45  # share of the usual residual that may be wander; more leaves few independent rows
 UNCOUPLED = 0.15  # a living column with a lower gain has stopped following, as a loop does in a new recipe
+PERVASIVE = 0.25  # the median step over the mean: 0.85 for Gaussian noise, and near 0 for rare pulses
 WHITE = 0.6  # share of the noise that is new at each row
 
 
@@ -92,7 +93,9 @@ class Evidence:
             alive=bool(np.median(np.abs(np.diff(z[part]))) > ALIVE * unit),
             related=bool(changes[0] @ changes[1] > RELATED * np.linalg.norm(changes, axis=1).prod()),
             noisy=bool(
-                _rms(roughness) ** 2 / 2 > WHITE * inside.var() and quietest > LOUDER * livelier * loudest
+                _rms(roughness) ** 2 / 2 > WHITE * inside.var()
+                and quietest > LOUDER * livelier * loudest
+                and np.median(np.abs(np.diff(z[part]))) > PERVASIVE * _roughness(z[part])
             ),
         )
 

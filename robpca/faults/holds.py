@@ -157,7 +157,9 @@ def lines(rows: Ints, X: Floats) -> Runs:
         t, x = rows[start : end + 1], X[start : end + 1, j]
         inner = slice(len(t) // 5, len(t) - len(t) // 5)
         off = np.abs(x - np.polyval(np.polyfit(t[inner] - t[0], x[inner], 1), t - t[0])) > digit[j]
-        if not off[inner].any() and np.ptp(x[inner]) > LEAST_CLIMB * digit[j]:
+        # Any line joins two stretches of a sample, so only the climb from row to row counts.
+        climb = abs(np.diff(x[inner])[np.diff(t[inner]) == 1].sum())
+        if not off[inner].any() and climb > LEAST_CLIMB * digit[j]:
             found.append((j, t[~off][0], t[~off][-1], x[0]))
     return _as_runs(found)
 

@@ -15,7 +15,7 @@ from robpca.numerics.arrays import Floats, Ints
 from robpca.numerics.spans import coinciding, union
 
 _WORDS = re.compile(r"[^\W_]+")
-_CAPITAL = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-z])")
+_CAPITAL = re.compile(r"(?<=[A-Za-z0-9])(?=[A-Z][a-z])")
 STATISTICS = {"avg", "average", "mean", "max", "maximum", "std", "stdev", "stddev", "sd", "min", "minimum"}
 COMPARED_ROWS = 1000  # enough to tell a copy of a column
 TOGETHER, CHANNELS_TOGETHER = 0.8, 0.3  # share of their rows that two stretches of one cause have in common

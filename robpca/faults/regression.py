@@ -120,5 +120,10 @@ def curved_residuals(Z: Floats, columns: Ints, inside: slice) -> Floats:
     return Blocks.of(terms).without(inside).residuals(terms[inside], np.arange(len(columns)))
 
 
+def block_means(X: Floats, width: int) -> Floats:
+    """Of each `width` rows. Those that are left over at the end are dropped."""
+    return X[: len(X) // width * width].reshape(-1, width, *X.shape[1:]).mean(axis=1)
+
+
 def _outer(rows: Floats) -> Floats:
     return rows[:, :, None] * rows[:, None]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from robpca.faults.dropouts import find_dropouts
+from robpca.faults.dropouts import find_dropouts, keeps_freezing
 from robpca.faults.events import Event
 from robpca.faults.history import History
 from robpca.faults.holds import (
@@ -19,6 +19,7 @@ from robpca.faults.holds import (
     between_digits,
     to_the_row,
 )
+from robpca.faults.instruments import TOGETHER
 from robpca.faults.regression import BLOCKS
 from robpca.faults.rests import should_have_moved, without_rests
 from robpca.models.tags import Tag
@@ -35,10 +36,11 @@ MEMORY = 1.5  # times the variance over the mean squared step; noise gives 0.75,
 REPEATS = 0.1  # share of its steps at a level that are 0, if a living column can stand quite still there
 CREEP = 0.07  # deviations: the smaller steps of a column that is all but at rest
 STILL_MARGIN = 2  # times as long must a hold last where it is both, unless other columns belie it
-WHOLE_LOGGER = 0.9  # share of the columns
+NEAR_MISSES = 4  # rows that repeat by chance, at most, for each in which one column moves
+WHOLE_LOGGER, LOGGER_COLUMNS = 0.9, 3  # share of the columns, of at least so many
 
 
-def is_dead(count: Ints | int, mean_run: Floats, longest_rest: Floats | Ints | int = 0) -> Bools:
+def is_dead(count: Ints | int, mean_run: Floats | float, longest_rest: Floats | Ints | int = 0) -> Bools:
     """The one rule: a hold far longer than the column's usual run, and than any rest that is its habit.
 
     A coarse, slow column rests far longer than its mean run, hence the power.
@@ -58,7 +60,7 @@ def find_stuck(holds: Holds, history: History, outlying: Bools, tags: Sequence[T
         runs.where(judged[runs.column] & (shutdown[runs.last + 1] - shutdown[runs.first] <= runs.count / 2))
         for runs in holds.forms
     )
-    certain = list(_frozen_logger(frozen.where(smooth[frozen.column]), smooth))
+    certain = list(_frozen_logger(frozen.where(smooth[frozen.column]), smooth, history))
     # In a coarse column, even one other reading is a sign of life.
     frozen = _bridged(frozen, np.where(holds.mean_run > COARSE, -np.inf, 0))
     flicker = _bridged(flicker, SAME_VALUE * history.spread)
@@ -74,6 +76,8 @@ def find_stuck(holds: Holds, history: History, outlying: Bools, tags: Sequence[T
         sudden = dead & (form == "frozen" and _sudden_drops(runs, level, history))
         # Chance makes flickers and lines, so a few of those are a habit, whatever share of the rows they are.
         rests = _longest_rest(runs.where(dead), others, holds.readings * (form == "frozen"), history.spread)
+        if form == "frozen":
+            rests[keeps_freezing(runs.where(dead), history)] = 0
         dead[dead] = is_dead(runs.count[dead], mean_run[runs.column[dead]], rests)
         dead[dead] = _outlasts_its_level(runs.where(dead), history, form)
         runs = runs.where(dead | sudden | _longest_if_belied(runs, history))
@@ -81,6 +85,8 @@ def find_stuck(holds: Holds, history: History, outlying: Bools, tags: Sequence[T
             runs = to_the_row(runs, history)
         events += _new(_events(runs, form), certain + events)
     events = certain + without_rests(events, certain, _joined(level, line), history)
+    along = frozen.where(_with_their_instrument(frozen, events, history.instrument))
+    events += _new(_events(along, "frozen"), events)
     if (limits := history.kinds.limits) is None:
         return events
     return [e for e in events if not (e.size < limits[0, e.column] or e.size > limits[1, e.column])]
@@ -268,17 +274,22 @@ def _longest_if_belied(holds: Runs, history: History) -> Bools:
     return moved
 
 
-def _frozen_logger(frozen: Runs, smooth: Bools) -> Iterator[Event]:
-    """Where every column repeats itself at once, none of them rests, however coarse it is.
+def _frozen_logger(frozen: Runs, smooth: Bools, history: History) -> Iterator[Event]:
+    """Where every column repeats itself at once, for far longer than whole rows do by chance, none rests.
 
     A plant that is off shows the same values each time, and a frozen logger new ones.
     """
-    if smooth.sum() < 3 or not len(frozen.column):
+    most = WHOLE_LOGGER * smooth.sum()
+    if smooth.sum() < LOGGER_COLUMNS or len(frozen.column) < most:
         return
-    change = np.bincount(frozen.first, minlength=frozen.last.max() + 2)
-    change[: frozen.last.max() + 2] -= np.bincount(frozen.last + 1)
-    spans = spans_of(np.flatnonzero(np.cumsum(change) >= WHOLE_LOGGER * smooth.sum()))
-    spans = spans[spans[:, 1] - spans[:, 0] >= LEAST_RUN - 1].tolist()
+    starts, stops = (np.bincount(rows, minlength=history.length) for rows in (frozen.first, frozen.last))
+    spans = spans_of(np.flatnonzero(np.cumsum(starts - stops) >= most)) + np.array([0, 1])
+    if not len(spans):
+        return
+    # Where rows repeat by chance, many miss it by one column. Quiet times come in runs, hence the square.
+    moved = np.count_nonzero(np.diff(history.Z[:, smooth], axis=0), axis=1)
+    by_chance = min((moved == 0).sum(), NEAR_MISSES * (moved == 1).sum())
+    spans = spans[is_dead(lengths(spans), _mean_run(len(moved), by_chance) ** 2)].tolist()
     parts = [frozen.where((frozen.first <= first) & (frozen.last >= last)) for first, last in spans]
     values = [np.sort(part.value).tobytes() for part in parts]
     for (first, last), part, own in zip(spans, parts, values, strict=True):
@@ -288,3 +299,13 @@ def _frozen_logger(frozen: Runs, smooth: Bools) -> Iterator[Event]:
         if together and values.count(own) < HABIT_RUNS:
             for j, value in zip(part.column.tolist(), part.value.tolist(), strict=True):
                 yield Event("stuck", j, first, last, value, "frozen")
+
+
+def _with_their_instrument(frozen: Runs, dead: list[Event], instrument: Ints) -> Bools:
+    """The deviation of a dead vane is dead too, though 0 is where it rests in a calm."""
+    along = np.zeros(len(frozen.column), bool)
+    for event in (event for event in dead if event.certain):
+        shared = np.minimum(frozen.last, event.last) - np.maximum(frozen.first, event.first) + 1
+        longer = np.maximum(frozen.last - frozen.first + 1, event.rows)
+        along |= (instrument[frozen.column] == instrument[event.column]) & (shared >= TOGETHER * longer)
+    return along

@@ -335,3 +335,10 @@ def test_noise_is_certain_only_where_other_columns_show_a_calm_process(column, c
     frame = steady(ROWS).assign(alone=steady(ROWS, seed=1, memory=0.7).T0)
     frame.iloc[1200:1600, column] += 2.5 * np.random.default_rng(0).normal(size=400)
     assert sure(frame) == [(column, certain)]
+
+
+def test_a_code_with_rare_large_values_has_no_added_noise():
+    rng, frame = np.random.default_rng(0), steady(ROWS)
+    code = rng.integers(40, size=ROWS).astype(float)
+    code[800:1400] += 1e4 * (rng.random(600) < 0.08) * rng.integers(1, 30, 600)
+    assert faults(frame.assign(code=code)) == []

@@ -51,11 +51,11 @@ def test_the_only_night_of_a_short_history_is_a_warning_and_stays_in():
     assert "cannot tell" in found.message
 
 
-def test_the_list_of_instruments_says_that_a_doubtful_hold_may_be_a_rest(cli, save, tmp_path):
+def test_the_page_says_that_a_doubtful_hold_may_be_a_rest(cli, save, tmp_path):
     level = unrelated().round(2)
     level[600:617] = 0.5
     cli("diagnose", save(steady(ROWS).assign(level=level)), "--report", tmp_path / "page.html")
-    assert "unless it rests" in (tmp_path / "page.html").read_text("utf-8")
+    assert "a fault or a rest" in (tmp_path / "page.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(("answer", "found"), [(0, [False]), (6, [])])

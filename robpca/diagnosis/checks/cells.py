@@ -10,8 +10,10 @@ import numpy as np
 
 from robpca.diagnosis.findings import Finding, Shares
 from robpca.diagnosis.places import numbered, place
+from robpca.diagnosis.spectra import are_spectra
 from robpca.diagnosis.subject import Subject
 from robpca.faults.spikes import SUSTAINED_CELLS, excursions, residuals_of, spike_cells
+from robpca.io.table import Table
 from robpca.models.judgement import DOUBTFUL, OUT_OF_RANGE
 from robpca.models.scan import BadCells
 from robpca.numerics.arrays import Ints
@@ -19,6 +21,7 @@ from robpca.numerics.spans import spans_of, within
 from robpca.pipeline import Results
 from robpca.wording import amount, count, listing
 
+CHECK_SAMPLES, CLEAN = "Check those samples at their source.", "`robpca clean` replaces the clear ones."
 MOST_COMPANIONS = 100  # columns that are compared with each, which keeps a wide table quick
 
 
@@ -29,6 +32,9 @@ def spikes(subject: Subject, results: Results, shares: Shares) -> Iterator[Findi
         columns = {j: own for j, own in columns.items() if len(own)}
     share = sum(map(len, columns.values())) / (table.rows * len(subject.table.columns))
     columns = dict(sorted(columns.items(), key=lambda item: -np.abs(item[1].residual).sum(dtype=float)))
+    if columns and not table.clock and are_spectra(results.robust.cleaned):
+        yield _in_spectra(table, columns, shares.severity(share, least="warning"))
+        return
     events = _events(columns, table.rows) if results.faults.direction else {}
     timed = bool(table.clock or (results.faults.direction and not table.row_labels))
     told: set[int] = set()
@@ -59,9 +65,9 @@ def spikes(subject: Subject, results: Results, shares: Shares) -> Iterator[Findi
                 f"{table.columns[j]} has {count(len(own), 'bad cell')}, "
                 f"{'the worst ' * (len(own) > 1)}{size} from expected at {where}."
             )
-            # A table with no time, such as one of spectra, has samples and no sensor.
-            advice = "Check the sensor and its wiring." if timed else "Check those samples at their source."
-            advice += " `robpca clean` replaces the clear ones."
+            # A table with no time has samples and no sensor.
+            advice = "Check the sensor and its wiring." if timed else CHECK_SAMPLES
+            advice += f" {CLEAN}"
             if results.model.dynamics is not None and (own.grade == DOUBTFUL).all():
                 message, least = f"{message} None is beyond doubt.", "info"
                 advice = "They may be the process, as passing clouds are, so they are best left."
@@ -72,6 +78,15 @@ def spikes(subject: Subject, results: Results, shares: Shares) -> Iterator[Findi
         yield Finding(
             "spikes", severity, names, numbered(spans), sum(len(columns[i]) for i in group), message, advice
         )
+
+
+def _in_spectra(table: Table, columns: dict[int, BadCells], severity: str) -> Finding:
+    """One finding: a flaw in a spectrum spans channels, and none of them is a sensor."""
+    rows = np.concatenate([own.row for own in columns.values()]).astype(int)
+    names, spans = tuple(table.columns[j] for j in columns), spans_of(np.unique(rows))
+    message = f"{count(len(rows), 'bad cell')} in {listing(names)}: {place(table, spans)}."
+    advice = f"{CHECK_SAMPLES} {CLEAN}"
+    return Finding("spikes", severity, names, numbered(spans), len(rows), message, advice)
 
 
 def _events(columns: dict[int, BadCells], total_rows: int) -> dict[int, Ints]:

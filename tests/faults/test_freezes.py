@@ -1,0 +1,76 @@
+"""Sensors and loggers that freeze again and again, or together."""
+
+import numpy as np
+import pytest
+from scipy.ndimage import gaussian_filter1d
+
+from robpca import diagnose
+from robpca.faults.holds import lines
+from tests.plants import stamped, steady, wander
+
+ROWS, STARTS, LENGTH = 3000, range(200, 2800, 300), 60
+SPANS = tuple((start + 1, start + LENGTH) for start in STARTS)
+
+
+def stuck(frame):
+    return [finding for finding in diagnose(frame).findings if finding.code == "stuck"]
+
+
+def frozen(frame, columns, starts=STARTS, length=LENGTH):
+    for start in starts:
+        frame.iloc[start : start + length, columns] = frame.to_numpy()[start, columns]
+    return frame
+
+
+@pytest.mark.parametrize("memory", [0.0, 0.99])
+@pytest.mark.parametrize("columns", [[3], [3, 5]], ids=len)
+def test_a_sensor_that_keeps_freezing_has_no_habit_of_rest(columns, memory):
+    (found,) = stuck(frozen(steady(ROWS, memory=memory), columns))
+    assert (set(found.columns), found.severity, found.rows) == ({f"T{j}" for j in columns}, "error", SPANS)
+
+
+def test_an_output_that_is_often_in_manual_is_not_frozen():
+    steps = np.diff(wander(np.random.default_rng(1), ROWS + 1, 1, 0.995)[:, 0])
+    for start in STARTS:
+        steps[start + 1 : start + LENGTH] = 0
+    assert stuck(steady(ROWS).assign(output=steps.cumsum())) == []
+
+
+def test_a_vane_that_stands_in_each_calm_is_not_frozen():
+    frame = frozen(steady(ROWS), [3])
+    frame["wind"] = np.maximum(frame.T0 - 47, 0)
+    for start in STARTS:
+        frame.iloc[start : start + LENGTH, -1] = 0
+    assert not any("T3" in found.columns for found in stuck(frame))
+
+
+def test_a_level_that_is_held_until_each_batch_starts_is_not_frozen():
+    frame = frozen(steady(ROWS, memory=0.99), [3])
+    frame["fed"] = (np.arange(ROWS) - STARTS[0] - LENGTH) % STARTS.step + frame.T0
+    assert stuck(frame) == []
+
+
+def test_slow_coarse_columns_that_happen_to_repeat_together_are_no_frozen_logger():
+    X = gaussian_filter1d(np.random.default_rng(0).normal(size=(8000, 3)), 60, axis=0)
+    assert stuck(stamped(X / X.std(axis=0)).round(1)) == []
+
+
+def test_a_logger_that_gives_one_reading_between_two_freezes_is_one_finding():
+    frame = steady(ROWS).assign(humidity=lambda own: (10 * own.T0).clip(upper=500).round())
+    start = int(np.argmax(frame.humidity.to_numpy()[500:] == 500)) + 500
+    (found,) = stuck(frozen(frame, slice(None), [start, start + 100], 100))
+    assert (len(found.columns), found.rows) == (9, ((start + 1, start + 200),))
+
+
+def test_the_deviation_of_a_dead_instrument_is_dead_too():
+    frame = steady(ROWS).rename(columns={"T3": "Dir58mS"})
+    frame["Dir58mSStd"] = np.maximum(wander(np.random.default_rng(3), ROWS, 1)[:, 0] + 1, 0)
+    start = int(np.argmax(frame.Dir58mSStd.to_numpy()[2000:] == 0)) + 2000
+    (found,) = stuck(frozen(frame, [3, 8], [start], ROWS))
+    assert found.columns == ("Dir58mS", "Dir58mSStd")
+
+
+def test_two_stretches_of_a_sample_are_not_joined_by_a_straight_line():
+    rows = np.r_[0:10, 400:410]
+    battery = np.where(rows < 400, 13.0, 12.5) + 0.01 * (rows == 3)
+    assert not len(lines(rows, battery[:, None]).count)
