@@ -71,6 +71,10 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Keep the rows of `X` as donors."""
+        self._fit(X)
+        return self
+
+    def _fit(self, X: Any) -> Floats:
         if (
             not isinstance(self.n_neighbors, Integral)
             or self.n_neighbors < 1
@@ -87,26 +91,25 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         if len(pool) < len(X):
             warnings.warn(
                 f"values come from a seeded pool of {len(pool):,} of the {len(X):,} rows (max_donors).",
-                stacklevel=2,
+                stacklevel=3,
             )
         if self.empty_columns_:
             warnings.warn(
                 "these columns have no value, and stay empty: "
                 f"{listing(list(map(str, self.empty_columns_)))}.",
-                stacklevel=2,
+                stacklevel=3,
             )
-        return self
+        return X
 
     def transform(self, X: Any) -> Floats:
         """(n, p) values with their gaps filled."""
-        return self._filled(X)[0]
+        return self._filled(self._in_memory(X, reset=False))[0]
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
-        filled, self.n_fallbacks_ = self.fit(X)._filled(X)
+        filled, self.n_fallbacks_ = self._filled(self._fit(X))
         return filled
 
-    def _filled(self, X: Any) -> tuple[Floats, int]:
-        X = self._in_memory(X, reset=False)
+    def _filled(self, X: Floats) -> tuple[Floats, int]:
         filled, fallbacks = np.empty(X.shape), 0
         for rows in blocks(len(X), X.shape[1], CHUNK_CELLS):
             filled[rows], orphans = self._donors.fill(X[rows], self.n_neighbors, self.weights == "distance")

@@ -8,11 +8,12 @@ In a wide row with many such cells, a longer list is tried first.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from robpca.execution.runtime import ordered_map
 from robpca.numerics.arrays import Bools, Floats, Ints, blocks, mean_and_deviation, row_sums, zero_gaps
@@ -20,6 +21,10 @@ from robpca.numerics.arrays import Bools, Floats, Ints, blocks, mean_and_deviati
 GROUP = 16  # the nearest rows lie in the groups with the least minima, which are quick to find
 # Where the list falls short for so many cells of a row, a longer one costs less than their searches.
 MANY_SHORT, LONGER = 10, 4
+LEAST_COVERAGE = (
+    0.25  # a list is made no longer for a column that fewer rows have: its cells are searched again
+)
+ROUNDING = 8  # times the precision, for the error of a sum of products
 SEARCH_CELLS, LEAST_BLOCK_ROWS = 1 << 20, 128  # distances at a time, in cache; fewer rows slow the product
 
 
@@ -44,15 +49,15 @@ class Donors:
         needy = np.flatnonzero(row_sums(wanted))
         if not len(needy):
             return filled, 0
-        Z, pool = (X[needy] - self.mean) / self.unit, (self.values - self.mean) / self.unit
+        Z, pool = (X[needy] - self.mean) / self.unit, _Pool.of((self.values - self.mean) / self.unit)
         row, column = np.nonzero(wanted[needy])
         # Long enough for nearly every cell, given how many rows lack a typical needed column.
-        share = max(float(np.median(have.mean(axis=0)[column])), 0.25)
+        share = max(float(np.median(have.mean(axis=0)[column])), LEAST_COVERAGE)
         length = int((neighbours + 3 * (neighbours * (1 - share)) ** 0.5) / share) + 3
         values, again = np.empty(len(row)), np.arange(len(row))
         while True:
             rows, place = np.unique(row[again], return_inverse=True)
-            near, distance, sure = _nearest(Z[rows], pool, length, np.float32)
+            near, distance, sure = pool.nearest(Z[rows], length, np.float32)
             short = np.empty(len(again), bool)
             for part in blocks(len(again), near.shape[1], SEARCH_CELLS):
                 own, cells = place[part], again[part]
@@ -66,7 +71,7 @@ class Donors:
             length *= LONGER
         if len(again):
             row_again, lacking = row[again], column[again]
-            near, distance, _ = _nearest(Z[row_again], pool, neighbours + 2, np.float64, lacking)
+            near, distance, _ = pool.nearest(Z[row_again], neighbours + 2, np.float64, lacking)
             usable = have[near, lacking[:, None]] & np.isfinite(distance)
             values[again] = _average(
                 self.values[near, lacking[:, None]], distance, usable, neighbours, weighted
@@ -86,54 +91,88 @@ def _average(values: Floats, distance: Floats, usable: Bools, neighbours: int, w
         return row_sums(weight * zero_gaps(values)) / row_sums(weight)
 
 
-def _nearest(
-    Z: Floats, pool: Floats, length: int, dtype: DTypeLike, lacking: Ints | None = None
-) -> tuple[Ints, Floats, Floats]:
-    """For each row: its nearest donors in order, their exact mean squared distances, and the distance
-    under which the list is surely complete. With `lacking`, only donors that have that row's column."""
-    p, plain = Z.shape[1], zero_gaps(pool)
-    padded = np.zeros((-(-len(pool) // GROUP) * GROUP, 3 * p), dtype)
-    with np.errstate(over="ignore"):
-        padded[: len(pool), :p], padded[: len(pool), p : 2 * p] = ~np.isnan(pool), plain
-        padded[:, 2 * p :] = padded[:, p : 2 * p] ** 2
-    parts = blocks(
-        len(Z), max(min(len(pool), SEARCH_CELLS // LEAST_BLOCK_ROWS), length * p // 8), SEARCH_CELLS
-    )
-    found = ordered_map(partial(_search, Z, pool, padded.T, length, lacking), parts)
-    near, distance, sure = map(np.concatenate, zip(*found, strict=True))
-    return near, distance, sure
+@dataclass(frozen=True)
+class _Pool:
+    """The donors, laid out so that a matrix product gives their rough distances."""
 
+    values: Floats  # standardised
+    order: Ints  # of the donors along `terms`: first the `complete` ones, and -1 for the padding
+    complete: int
+    terms: Floats  # (3 p, a multiple of GROUP): whether a cell is there, its value, and its square
 
-def _search(
-    Z: Floats, pool: Floats, padded: Floats, length: int, lacking: Ints | None, rows: slice
-) -> tuple[Ints, Floats, Floats]:
-    Z = Z[rows]
-    n, p = Z.shape
-    near: Ints
-    if length >= len(pool):
-        near, sure = np.tile(np.arange(len(pool)), (n, 1)), np.full(n, np.inf)
-    else:
-        observed, plain = ~np.isnan(Z), zero_gaps(Z)
-        with np.errstate(all="ignore"):  # rows that share no column give NaN, which sorts last
-            rough = np.hstack([plain**2, -2 * plain, observed], dtype=padded.dtype) @ padded
-            rough /= observed.astype(padded.dtype) @ padded[:p]
-            if lacking is not None:
-                rough[padded[lacking[rows]] == 0] = np.inf
-        near = _smallest(rough, length)
+    @classmethod
+    def of(cls, values: Floats) -> _Pool:
+        (n, p), gaps = values.shape, np.isnan(values)
+        lacks = row_sums(gaps) > 0
+        order = np.full(-(-n // GROUP) * GROUP, -1)
+        order[:n] = np.argsort(lacks, kind="stable")
+        terms, ordered = np.zeros((3 * p, len(order))), values[order[:n]].T
+        terms[:p, :n], terms[p : 2 * p, :n] = ~np.isnan(ordered), zero_gaps(ordered)
+        with np.errstate(over="ignore"):
+            np.square(terms[p : 2 * p], out=terms[2 * p :])
+        return cls(values, order, n - int(lacks.sum()), terms)
+
+    def nearest(
+        self, Z: Floats, length: int, dtype: DTypeLike, lacking: Ints | None = None
+    ) -> tuple[Ints, Floats, Floats]:
+        """For each row: its nearest donors in order, their exact mean squared distances, and the distance
+        under which the list is surely complete. With `lacking`, only donors that have that row's column.
+        """
+        n, p = self.values.shape
+        with np.errstate(over="ignore"):
+            pool = replace(self, terms=self.terms.astype(dtype, copy=False))
+        # Ranking a list takes about as much memory for each cell as eight rough distances do.
+        parts = blocks(len(Z), max(min(n, SEARCH_CELLS // LEAST_BLOCK_ROWS), length * p // 8), SEARCH_CELLS)
+        found = ordered_map(partial(pool._search, Z, length, lacking), parts)
+        near, distance, sure = map(np.concatenate, zip(*found, strict=True))
+        return near, distance, sure
+
+    def _search(
+        self, Z: Floats, length: int, lacking: Ints | None, rows: slice
+    ) -> tuple[Ints, Floats, Floats]:
+        Z, precision = Z[rows], np.finfo(self.terms.dtype)
+        if length >= len(self.values):
+            near, sure = np.tile(np.arange(len(self.values)), (len(Z), 1)), np.full(len(Z), np.inf)
+            return *self._ranked(Z, near), sure
+        rough = self._rough_distances(Z)
+        if lacking is not None:
+            rough[self.terms[lacking[rows]] == 0] = np.inf
+        places = _smallest(rough, length)
         # A rounding error scales with the terms, and those of a near donor are about the row's own.
-        worst = np.fmin(np.take_along_axis(rough, near, axis=1).max(axis=1), np.finfo(padded.dtype).max)
-        sure = worst - 8 * np.finfo(padded.dtype).eps * (4 * (plain**2).max(axis=1) + np.abs(worst))
-    real = near < len(pool)
-    near = near * real
-    difference = pool[near]
-    difference -= Z[:, None]
-    apart = np.isnan(difference)
-    difference[apart] = 0.0
-    shared = (p - np.count_nonzero(apart, axis=2)) * real
-    squares = np.einsum("ijk,ijk->ij", difference, difference)
-    distance = np.divide(squares, shared, out=np.full(near.shape, np.inf), where=shared > 0)
-    order = np.lexsort((near, distance))
-    return np.take_along_axis(near, order, axis=1), np.take_along_axis(distance, order, axis=1), sure
+        worst = np.fmin(_taken(rough, places).max(axis=1), precision.max)
+        sure = worst - ROUNDING * precision.eps * (4 * (zero_gaps(Z) ** 2).max(axis=1) + np.abs(worst))
+        return *self._ranked(Z, self.order[places]), sure
+
+    def _rough_distances(self, Z: Floats) -> Floats:
+        """Mean squares over the shared columns. Rows that share none give NaN, which sorts last."""
+        p, terms, observed, plain = Z.shape[1], self.terms, ~np.isnan(Z), zero_gaps(Z)
+        rough, first = np.empty((len(Z), terms.shape[1]), terms.dtype), self.complete
+        with np.errstate(all="ignore"):
+            own = np.hstack([plain**2, -2 * plain, observed], dtype=terms.dtype)
+            np.matmul(own, terms[:, first:], out=rough[:, first:])
+            rough[:, first:] /= own[:, 2 * p :] @ terms[:p, first:]
+            # A complete donor shares all the row's columns, which spares half of the arithmetic.
+            own[:, p - 1] = row_sums(own[:, :p])
+            own /= row_sums(observed)[:, None]
+            np.matmul(own[:, p - 1 :], terms[p - 1 :, :first], out=rough[:, :first])
+        return rough
+
+    def _ranked(self, Z: Floats, near: Ints) -> tuple[Ints, Floats]:
+        """Each row's donors in order of their exact distances, and those. Of equals, the earlier is first."""
+        difference = self.values[near]
+        difference -= Z[:, None]
+        apart = np.isnan(difference)
+        difference[apart] = 0.0
+        shared = (Z.shape[1] - np.count_nonzero(apart, axis=2)) * (near >= 0)
+        squares = np.einsum("ijk,ijk->ij", difference, difference)
+        distance = np.divide(squares, shared, out=np.full(near.shape, np.inf), where=shared > 0)
+        order = np.lexsort((near, distance))
+        return _taken(near.clip(0), order), _taken(distance, order)
+
+
+def _taken(A: NDArray[Any], places: Ints) -> NDArray[Any]:
+    """`np.take_along_axis` along the rows, with less overhead."""
+    return A.take(places + A.shape[1] * np.arange(len(A))[:, None])
 
 
 def _smallest(D: Floats, count: int) -> Ints:
@@ -145,5 +184,5 @@ def _smallest(D: Floats, count: int) -> Ints:
     least = np.fmin.reduce(D.reshape(len(D), GROUP, groups), axis=1)
     best = np.argpartition(np.fmin(least, top), count - 1, axis=1)[:, :count]
     members = (best[:, :, None] + groups * np.arange(GROUP)).reshape(len(D), -1)
-    within = np.argpartition(np.fmin(np.take_along_axis(D, members, axis=1), top), count - 1, axis=1)
-    return np.take_along_axis(members, within[:, :count], axis=1)
+    within = np.argpartition(np.fmin(_taken(D, members), top), count - 1, axis=1)
+    return _taken(members, within[:, :count])
