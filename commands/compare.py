@@ -50,7 +50,7 @@ def run(
     analysis = Analysis.of(files, method=methods[0], **options)
     comparison = analysis.compare(*methods)
     if report is not None:
-        from robpca.report.pages import comparison_page
+        from robpca.report.comparison import comparison_page
 
         write_text(report, comparison_page(analysis, comparison))
     if out is not None:

@@ -50,7 +50,7 @@ def run(
     if out is not None:
         from robpca.report.folder import table_paths
 
-        protect(files, report, *table_paths(out))
+        protect(files, report, *table_paths(out).values())
     present(diagnose(files, **options), json, report, out, everything)
 
 

@@ -62,7 +62,7 @@ def run(
     if output is not None:
         write_frames(output, map(result.to_frame, table.row_blocks()))
     if report is not None:
-        from robpca.report.pages import monitoring_page
+        from robpca.report.monitoring import monitoring_page
 
         write_text(report, monitoring_page(result))
     if out is not None:

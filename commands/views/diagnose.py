@@ -10,7 +10,7 @@ from rich.text import Text
 from robpca import Diagnosis
 from robpca.diagnosis.attention import Attention
 from robpca.diagnosis.findings import Finding, grouped
-from robpca.report.sentences import label_remark, rank_sentence
+from robpca.report.sentences import angle_sentence, label_remark, rank_sentence
 from robpca.wording import listing
 
 from .compare import components_table, show_segments
@@ -32,8 +32,7 @@ def show(diagnosis: Diagnosis, *written: Path | None, everything: bool = False) 
     with screen.held() as table:
         screen.heading("Components", f"{comparison.count} ({comparison.reason})")
         components_table(screen, comparison, diagnosis.stability, components)
-        apart = f"The two differ by {comparison.angle_degrees:.1f} degrees."
-        screen.say(f"{apart} {diagnosis.reconstruction.advice}", indent=2)
+        screen.say(f"{angle_sentence(comparison)} {diagnosis.reconstruction.advice}", indent=2)
     with screen.held() as meaning:
         screen.heading("Meaning")
         meanings = enumerate(diagnosis.interpretation.components[:components], 1)

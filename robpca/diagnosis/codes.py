@@ -32,15 +32,16 @@ WORDING = {
     "modes": Wording("several operating modes", "modes"),
     "trend": Wording("a slow trend", "trend"),
     "pseudo_dominance": Wording("a component made of one column", "makes a component"),
-    "correlated_columns": Wording("columns that are nearly one signal", "has twins"),
-    "unstable_loadings": Wording("loadings that are not firm", "unstable loadings"),
-    "poorly_explained": Wording("columns that go their own way", "on its own"),
+    "correlated_columns": Wording("columns that are nearly one signal", "correlated"),
+    "unstable_loadings": Wording("unstable loadings", "unstable loadings"),
+    "poorly_explained": Wording("poorly explained columns", "poorly explained"),
 }
 FINDING_CODES = tuple(WORDING)
 
 FAULTS = ("stuck", "drift", "offset", "gain", "noise", "out_of_range", "empty_column")  # of an instrument
 GAPS = ("sentinel", "non_numeric", "missing")  # cells with no reading
 LOSSES = ("spikes", *GAPS)  # single readings that are lost, and so are counted in cells
+OF_CELLS = ("spikes", "out_of_range")  # readings that the scan flags
 OF_TIME = ("time_gap", "time_order")
 # These name columns without saying that anything is wrong with their instruments.
 OF_THE_TABLE = ("outlying_rows", "modes", "dependent_columns", "correlated_columns", "poorly_explained")

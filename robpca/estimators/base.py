@@ -47,10 +47,8 @@ def period_of(X: Any, rows: int) -> Period:
     """Of a Table or a DataFrame, in the local time of its index. A lazy index is not computed for this."""
     if isinstance(X, Table):
         return Period.of_table(X)
-    index, clock = getattr(X, "index", None), None
-    if isinstance(index, pd.DatetimeIndex):
-        clock = Clock("", (index.tz_localize(None) - pd.Timestamp(0)).total_seconds().to_numpy(), "date")
-    return Period.of(None, rows, clock)
+    index = getattr(X, "index", None)
+    return Period.of(None, rows, Clock.of_index(index) if isinstance(index, pd.DatetimeIndex) else None)
 
 
 class TableEstimator(BaseEstimator):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from robpca.durations import DAY, MINUTE
 from robpca.io.values.cells import TICKS
@@ -30,6 +31,11 @@ class Clock:
         seconds, known = seconds.copy(), ~np.isnan(seconds)
         seconds[known] += DAY * np.cumsum(np.diff(seconds[known], prepend=0) < -DAY / 2)  # past midnight
         return cls(name, seconds, "clock")
+
+    @classmethod
+    def of_index(cls, index: pd.DatetimeIndex) -> Clock:
+        """In its local time."""
+        return cls("", (index.tz_localize(None) - pd.Timestamp(0)).total_seconds().to_numpy(), "date")
 
     @cached_property
     def _unit(self) -> str:

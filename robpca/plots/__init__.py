@@ -7,10 +7,11 @@ Most take a `Diagnosis`, an `Analysis`, or a fitted estimator with a table as `X
 from robpca.plots.alarms import contributions, control_chart
 from robpca.plots.changes import change
 from robpca.plots.columns import pair, reconstruction, time_steps
-from robpca.plots.components import biplot, compare_loadings, loadings, scores, scree
-from robpca.plots.lines import spectra
+from robpca.plots.loading_plots import compare_loadings, loadings, noise_response
 from robpca.plots.maps import cell_map, low_rank_and_sparse, outlier_map
-from robpca.plots.trust import error_curve, noise_response, singular_values
+from robpca.plots.score_plots import biplot, scores
+from robpca.plots.spectrum import spectra
+from robpca.plots.variance import error_curve, scree, singular_values
 
 __all__ = [
     "biplot",

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from robpca.errors import InputError
-from robpca.monitoring.result import Alarm, Monitoring
 from robpca.numerics.arrays import spread_sample
-from robpca.plots import style
-from robpca.plots.style import BLUE, GREEN, INK, LIMIT, RED, axes, legend, styled
+from robpca.plots.series import MOST_POINTS, plot_measured, thinned
+from robpca.plots.style import BLUE, GREEN, LIMIT, ORANGE, RED, SKY, axes, legend, short, styled
+from robpca.plots.ticks import distance_axis, name_ticks, row_axis
 
-MOST_BARS, MOST_SIGNALS, LEAST_MARGIN = 12, 4, 30  # as many as stay legible; rows around an episode
+if TYPE_CHECKING:  # the page of a diagnosis should not wait for it
+    from robpca.monitoring.result import Alarm, Monitoring
+
+LEAST_BARS, MOST_BARS, MOST_SIGNALS = 4, 12, 4  # as many as stay legible
+LEAST_MARGIN = 30  # rows on each side of an episode, to show what is usual
 
 
 @styled
@@ -49,14 +53,14 @@ def control_chart(result: Monitoring, ax: Axes | None = None, *, statistic: str 
     if statistic not in known:
         raise InputError(f"statistic must be one of {', '.join(known)}.")
     ax, values, (name, limit) = axes(ax), getattr(result.statistics, statistic), known[statistic]
-    shown = style.thinned(values)
+    shown = thinned(values)
     over = shown[values[shown] > limit]
     ax.plot(shown + 1, values[shown], color=BLUE, linewidth=0.7)
     ax.plot(over + 1, values[over], "o", color=RED, markersize=2.5, label="over the limit", rasterized=True)
     ax.axhline(limit, label="limit", **LIMIT)
-    style.distance_axis(ax, "y", values, limit)
+    distance_axis(ax, "y", values, limit)
     ax.set_ylabel(name)
-    style.row_axis(ax, result.table, len(values))
+    row_axis(ax, result.table, len(values))
     legend(ax)
     return ax
 
@@ -83,22 +87,22 @@ def contributions(result: Monitoring, ax: Axes | None = None, *, rows: tuple[int
     >>> run = Monitor().fit(datasets.plant(faults=False).frame).run(datasets.plant().frame)
     >>> ax = plots.contributions(run)
     """
-    start, stop = _places(result, rows) if rows else (1, None)
+    start, stop = _positions(result, rows) if rows else (1, None)
     ax, blamed = axes(ax), result.statistics.blamed[start - 1 : stop]
     first, ever = (
         np.bincount(some[some >= 0], minlength=len(result.columns)) for some in (blamed[:, 0], blamed)
     )
-    worst = np.argsort(-ever, kind="stable")[: np.clip(np.count_nonzero(ever), 4, MOST_BARS)][::-1]
-    ax.barh(range(len(worst)), ever[worst], color=style.SKY, label="blamed too")
+    worst = np.argsort(-ever, kind="stable")[: np.clip(np.count_nonzero(ever), LEAST_BARS, MOST_BARS)][::-1]
+    ax.barh(range(len(worst)), ever[worst], color=SKY, label="blamed too")
     ax.barh(range(len(worst)), first[worst], color=BLUE, label="blamed first")
-    style.name_ticks(ax.yaxis, [result.columns[j] for j in worst])
+    name_ticks(ax.yaxis, [result.columns[j] for j in worst])
     ax.set(xlabel="rows with an alarm", xlim=(0, max(ever.max(), 1) * 1.05))
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     legend(ax)
     return ax
 
 
-def _places(result: Monitoring, numbers: Sequence[int]) -> list[int]:
+def _positions(result: Monitoring, numbers: Sequence[int]) -> list[int]:
     """Where on the axis, from 1, the rows with these numbers are."""
     return (result.table.rows_numbered(numbers) + 1).tolist() if result.table else list(numbers)
 
@@ -113,29 +117,20 @@ def episode_signals(result: Monitoring, episode: Alarm, ax: Any = None) -> Any:
     """An episode's columns as measured and as expected, one on each axes, with the rows around it."""
     if not (names := signals_shown(episode)):
         raise InputError("this episode blames no column, so it has no signal to show.")
-    (first, last), panels = _places(result, episode.rows), np.atleast_1d(axes(ax, len(names)))
+    (first, last), panels = _positions(result, episode.rows), np.atleast_1d(axes(ax, len(names)))
     margin = max((last - first) // 2, LEAST_MARGIN)
     start, stop = max(first - 1 - margin, 0), min(last + margin, len(result.statistics.alarm))
     blamed = {blame.column: blame for blame in episode.blame}
-    told = [row - 1 for blame in episode.blame for row in _places(result, (blame.left, blame.row))]
-    rows = np.union1d(start + spread_sample(stop - start, style.MOST_POINTS, 0), told)
+    told = [row - 1 for blame in episode.blame for row in _positions(result, (blame.left, blame.row))]
+    rows = np.union1d(start + spread_sample(stop - start, MOST_POINTS, 0), told)
     measured, expected = result.signals(rows, episode.columns)
     for panel, name in zip(panels, names, strict=False):
         j, blame = episode.columns.index(name), blamed[name]
-        line = "-" if np.isnan(measured[:, j]).mean() < 0.2 else ".-"  # a reading between gaps draws no line
         panel.plot(rows + 1, expected[:, j], color=GREEN, linewidth=0.8, label="expected")
-        panel.plot(rows + 1, measured[:, j], line, color=INK, linewidth=0.7, markersize=2, label="measured")
-        panel.axvspan(
-            _places(result, [blame.left])[0] - 0.5,
-            last + 0.5,
-            color=style.ORANGE,
-            alpha=0.2,
-            linewidth=0,
-            label="since it left",
-        )
-        panel.set_ylabel(
-            style.short(name, 18) + f"\n{style.short(blame.unit, 18)}" * (blame.unit not in name)
-        )
-    style.row_axis(panels[-1], result.table, stop, start + 1)
+        plot_measured(panel, rows + 1, measured[:, j])
+        (left,) = _positions(result, [blame.left])
+        panel.axvspan(left - 0.5, last + 0.5, color=ORANGE, alpha=0.2, linewidth=0, label="since it left")
+        panel.set_ylabel(short(name, 18) + ("" if blame.unit in name else f"\n{short(blame.unit, 18)}"))
+    row_axis(panels[-1], result.table, stop, start + 1)
     legend(panels[0])
     return panels

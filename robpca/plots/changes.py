@@ -2,28 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from robpca.diagnosis.changes.study import Study
 from robpca.errors import InputError
 from robpca.numerics.arrays import Floats
-from robpca.plots.style import (
-    BLUE,
-    GREY,
-    INK,
-    ORANGE,
-    RED,
-    axes,
-    legend,
-    short,
-    styled,
-    thinned,
-    view_range,
-)
-from robpca.wording import listing
+from robpca.plots.series import thinned, view_range
+from robpca.plots.style import BLUE, GREY, INK, ORANGE, RED, axes, legend, short, styled
+from robpca.wording import listing, with_unit
+
+if TYPE_CHECKING:  # the page of a diagnosis should not wait for it
+    from robpca.diagnosis.changes.study import Study
 
 GAP = 0.02  # of the axis, between the periods
 NARROWEST = 0.25  # of the axis, for a period however short
@@ -63,8 +54,7 @@ def change(result: Study, column: str | None = None, ax: Any = None) -> Any:
     pair, x = (signals.before[:, verdict.column], signals.after[:, verdict.column]), _positions(result)
     rows = verdict.evidence.rows
     _draw(top, x, pair, rows, signals.in_order)
-    label = found.column if found.unit in found.column else f"{found.column} ({found.unit})"
-    top.set_ylabel(short(label, 28))
+    top.set_ylabel(short(with_unit(found.column, found.unit), 28))
     legend(top)
     if below and verdict.relation:
         residuals = [own - expected for own, expected in zip(pair, verdict.relation.expected, strict=True)]
@@ -92,18 +82,11 @@ def _draw(
         shown = thinned(values) if joined else observed[thinned(values[observed])]
         ax.plot(at[shown], values[shown], "-" if joined else ".", color=colour, linewidth=0.7, label=label)
         if len(counted := observed[(observed >= rows.start) & (observed < rows.stop)]):
-            mean = np.full(2, values[counted].mean())
-            ax.plot(
-                at[[rows.start, rows.stop - 1]],
-                mean,
-                color=INK,
-                linewidth=1,
-                label="mean" if label == "after" else None,
-            )
+            ends, mean = at[[rows.start, rows.stop - 1]], np.full(2, values[counted].mean())
+            ax.plot(ends, mean, color=INK, linewidth=1, label="mean" if label == "after" else None)
     if changed.start:
         ax.axvline(x[1][changed.start], color=RED, linestyle="--", linewidth=0.9, label="onset")
-    both = np.r_[pair]
-    ax.set(xlim=(0, 1), ylim=view_range(both, both))
+    ax.set(xlim=(0, 1), ylim=view_range(np.r_[pair]))
 
 
 def _name_ends(ax: Axes, result: Study, x: tuple[Floats, Floats]) -> None:

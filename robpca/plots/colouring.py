@@ -16,6 +16,7 @@ from matplotlib.colors import Normalize, to_rgba_array
 from robpca.diagnosis.modes import mode_name
 from robpca.errors import InputError
 from robpca.numerics.arrays import Floats, Ints, spread_sample
+from robpca.plots.series import view_range
 from robpca.plots.sources import Rows
 from robpca.plots.style import (
     BLUE,
@@ -27,7 +28,6 @@ from robpca.plots.style import (
     RED,
     SERIES,
     short,
-    view_range,
 )
 
 MOST_CLASSES = 3 * len(SERIES)  # pairs of a colour and a marker that can be told apart
@@ -54,7 +54,7 @@ class Colouring:
         """`color` is "mode", the name of a column, a value for each row, or None for one colour."""
         if color is None:
             return cls([Group("", np.arange(len(rows.mode)), BLUE)])
-        values = rows.column(color, rows.positions) if isinstance(color, str) else _sampled(rows, color)
+        values = rows.column(color) if isinstance(color, str) else _sampled(rows, color)
         if values is None:
             if color == "mode":
                 return cls.by_mode(rows)
@@ -68,9 +68,8 @@ class Colouring:
             numbers = np.asarray(dates.date2num(series.dt.tz_localize(None).to_numpy()))
         else:
             numbers = series.to_numpy(float, na_value=np.nan)
-        scale = ScalarMappable(
-            Normalize(*view_range(numbers, numbers[rows.kept])), colormaps["viridis"].with_extremes(bad=GREY)
-        )
+        ends = view_range(numbers, numbers[rows.kept])
+        scale = ScalarMappable(Normalize(*ends), colormaps["viridis"].with_extremes(bad=GREY))
         return cls([Group("", np.arange(len(series)), scale.to_rgba(numbers))], scale, str(name or ""), dated)
 
     @classmethod
@@ -85,10 +84,9 @@ class Colouring:
             )
             for i in np.unique(mode[mode >= 0]).tolist()
         ]
-        return cls(
-            groups
-            + [Group("outlying rows", np.flatnonzero(mode < 0), RED, "^", 2.0)] * bool((mode < 0).any())
-        )
+        if len(outlying := np.flatnonzero(mode < 0)):
+            groups.append(Group("outlying rows", outlying, RED, "^", 2.0))
+        return cls(groups)
 
     def colours(self) -> Floats:
         """(rows, 4), as RGBA."""
@@ -108,7 +106,8 @@ class Colouring:
                 drawn = ax.scatter(
                     x[own], y[own], size, colour, marker=group.marker, alpha=0.7, label=group.label, **DOTS
                 )
-                handles += [drawn] * bool(group.label)
+                if group.label:
+                    handles.append(drawn)
         self.add_colour_bar(ax)
         return handles
 
@@ -122,14 +121,12 @@ class Colouring:
 
 def _sampled(rows: Rows, color: Any) -> Any:
     """A Series is matched by its index, if that has the table's labels; anything else by position."""
-    if isinstance(color, pd.Series) and (index := rows.index()) is not None:
+    if isinstance(color, pd.Series) and (index := rows.table.index()) is not None:
         alike = index.dtype.kind == color.index.dtype.kind and index.is_unique and color.index.is_unique
         if alike and index.isin(color.index).all():
             color = color.reindex(index)
-    if np.ndim(color) != 1 or len(color) != rows.total:
-        raise InputError(
-            f"color needs one value for each of the {rows.total:,} rows, and has shape {np.shape(color)}."
-        )
+    if np.shape(color) != (total := rows.table.rows,):
+        raise InputError(f"color has shape {np.shape(color)}. Give a value for each of the {total:,} rows.")
     return pd.Series(color).iloc[rows.positions]
 
 
@@ -148,4 +145,4 @@ def _classes(series: pd.Series, prefix: str) -> list[Group]:
         for i, name in enumerate(names.tolist())
     ]
     rest = np.flatnonzero(~np.isin(labels, names))
-    return [Group("others", rest, GREY)] * bool(len(rest)) + groups
+    return [Group("others", rest, GREY), *groups] if len(rest) else groups

@@ -14,13 +14,20 @@ from robpca.io.columns.matching import Names
 from robpca.io.table import Table
 from robpca.numerics.arrays import Floats, Ints
 from robpca.numerics.spans import lengths, spans_of
-from robpca.plots import style
 from robpca.plots.colouring import Colouring
-from robpca.plots.sources import Source, analysis_of, fitted_of, is_diagnosis, rows_of
+from robpca.plots.series import limit_view, plot_measured, thinned
+from robpca.plots.sources import (
+    Source,
+    analysis_of,
+    columns_of,
+    components_of,
+    count_of,
+    is_diagnosis,
+    rows_of,
+)
 from robpca.plots.style import (
     BLUE,
     GREEN,
-    INK,
     ORANGE,
     RED,
     axes,
@@ -28,9 +35,11 @@ from robpca.plots.style import (
     short,
     styled,
 )
+from robpca.plots.ticks import row_axis
 from robpca.wording import amount, listing, time_unit, with_unit
 
 MOST_RINGS, MOST_SHADED = 300, 100  # more would hide the signal
+LEAST_SHADE = 1 / 300  # of the axis, so that a single row shows
 
 
 def _position(columns: Sequence[str], column: str) -> int:
@@ -82,16 +91,16 @@ def reconstruction(
     >>> frame = datasets.reactor().frame
     >>> ax = plots.reconstruction(RobustPCA().fit(frame), "P_out", X=frame)
     """
-    fitted, ax = fitted_of(source), axes(ax)
-    j, components = _position(fitted.columns, column), fitted.components.top(fitted.k)
-    rows = rows_of(source, X, lambda values: style.thinned(values[:, j]))
+    ax, names, components = axes(ax), columns_of(source), components_of(source).top(count_of(source))
+    j = _position(names, column)
+    rows = rows_of(source, X, lambda values: thinned(values[:, j]))
     rebuilt = np.where(rows.kept, components.rebuild(components.scores(rows.repaired))[:, j], np.nan)
-    sound = np.where(rows.kept & (rows.measured[:, j] == rows.repaired[:, j]), rows.measured[:, j], np.nan)
+    sound = rows.sound[:, j]
     at: Ints = rows.positions
     if is_diagnosis(source):  # which has judged every row, and not just the sample
         analysis = analysis_of(source)
         verdicts, unit = analysis.results.verdicts, analysis.fitted.units[j]
-        at, values = np.arange(rows.total), _series(analysis.fitted, j)
+        at, values = np.arange(rows.table.rows), _series(analysis.fitted, j)
         outlying: Ints = np.flatnonzero(verdicts.row_flags)
         shaded = spans_in(analysis.table, highlight or ())
         own = verdicts.cells.where(verdicts.cells.column == j)
@@ -101,26 +110,23 @@ def reconstruction(
         values, outlying = rows.measured[:, j], at[rows.mode < 0]
         shaded = np.array(highlight or (), int).reshape(-1, 2) - 1
         bad, unit, label = np.flatnonzero(rows.kept & np.isnan(sound) & ~np.isnan(values)), "", "rebuilt"
-    shown, some = style.thinned(values), style.thinned(rebuilt)
+    shown, some = thinned(values), thinned(rebuilt)
     ax.plot(rows.positions[some] + 1, rebuilt[some], color=GREEN, linewidth=0.8, label=label)
-    line = "-" if np.isnan(values[shown]).mean() < 0.2 else ".-"  # a reading between two gaps draws no line
-    ax.plot(at[shown] + 1, values[shown], line, color=INK, linewidth=0.7, markersize=2, label="measured")
+    plot_measured(ax, at[shown] + 1, values[shown])
 
-    low, high = style.limit_view(
-        ax, at[shown] + 1, values[shown], values if whole_range else np.r_[rebuilt, sound]
-    )
+    low, high = limit_view(ax, at[shown] + 1, values[shown], values if whole_range else np.r_[rebuilt, sound])
     if len(bad := bad[:MOST_RINGS]):
         rings = at[bad] + 1, values[bad].clip(low, high)
         ax.plot(*rings, "o", color=RED, mfc="none", label="bad cell", clip_on=False)
-    _shade(ax, 1 + (spans_of(outlying) if highlight is None else shaded), rows.total)
-    ax.set_ylabel(short(with_unit(fitted.columns[j], unit), 30))
-    style.row_axis(ax, rows, rows.total)
+    _shade(ax, 1 + (spans_of(outlying) if highlight is None else shaded), rows.table.rows)
+    ax.set_ylabel(short(with_unit(names[j], unit), 30))
+    row_axis(ax, rows.table, rows.table.rows)
     legend(ax)
     return ax
 
 
 def _shade(ax: Axes, spans: Ints, rows: int) -> None:
-    visible = rows / 300
+    visible = rows * LEAST_SHADE
     if len(spans) > MOST_SHADED:  # shading them all would only tint the whole plot
         spans = spans[lengths(spans) >= visible]
     widths = np.maximum(lengths(spans), visible)
@@ -153,10 +159,10 @@ def time_steps(source: Source, ax: Axes | None = None, *, X: Any = None) -> Axes
         raise InputError("the table has no time column.")
     ax, steps = axes(ax), np.diff(clock.seconds)
     size, unit = (1, short(clock.name)) if clock.kind == "number" else time_unit(np.nanmedian(np.abs(steps)))
-    shown = style.thinned(steps)
+    shown = thinned(steps)
     ax.plot(shown + 2, steps[shown] / size, color=BLUE, linewidth=0.9)
     ax.set_ylabel(f"step, in {unit}")
-    style.row_axis(ax, analysis.table, analysis.table.rows)
+    row_axis(ax, analysis.table, analysis.table.rows)
     return ax
 
 
@@ -188,8 +194,7 @@ def pair(
     """
     analysis = analysis_of(source, X)
     ax, rows = axes(ax), rows_of(analysis, None)
-    sound = np.where((rows.measured == rows.repaired) & rows.kept[:, None], rows.measured, np.nan)
-    x, y = (sound[:, _position(analysis.fitted.columns, name)] for name in (first, second))
+    x, y = (rows.sound[:, _position(analysis.fitted.columns, name)] for name in (first, second))
     legend(ax, Colouring.of(rows, color).scatter(ax, x, y))
     ax.set(xlabel=short(first, 40), ylabel=short(second, 30))
     ax.locator_params(nbins=5)

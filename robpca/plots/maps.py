@@ -18,9 +18,8 @@ from robpca.diagnosis.places import row_name
 from robpca.io.table import Table
 from robpca.models.baseline import t2_and_q
 from robpca.numerics.arrays import Floats, Ints, spread_sample
-from robpca.plots import style
 from robpca.plots.colouring import Colouring
-from robpca.plots.sources import Rows, Source, analysis_of, is_diagnosis, rows_of, table_of
+from robpca.plots.sources import Rows, Source, analysis_of, is_diagnosis, required, rows_of
 from robpca.plots.style import (
     BLUE,
     GREY,
@@ -31,11 +30,15 @@ from robpca.plots.style import (
     RED,
     axes,
     legend,
+    short,
     styled,
 )
+from robpca.plots.ticks import distance_axis, name_ticks, row_axis
 
-MAP_WIDTH, MAP_HEIGHT = 300, 100  # pixels
-WITHIN_LIMITS = 0.99
+MAP_WIDTH, MAP_HEIGHT = 300, 100  # pixels, few enough for each to show on a page
+WITHIN_LIMITS = 0.99  # of the kept rows
+CROWDED, FADED = 0.3, 20  # what covers this share of a map is so much fainter, to show where it is worst
+COLOURED_SPREADS = 4  # the ends of the colour scale
 
 
 @styled
@@ -78,19 +81,18 @@ def outlier_map(source: Source, ax: Axes | None = None, *, X: Any = None, color:
     across, up = (
         max(float(np.quantile(own[kept] if kept.any() else 0, WITHIN_LIMITS)), 1e-6) for own in (x, y)
     )
-    colouring = (
-        Colouring.by_mode(replace(rows, mode=-1 * out)) if color is None else Colouring.of(rows, color)
-    )
+    one_mode = replace(rows, mode=-out.astype(int))
+    colouring = Colouring.by_mode(one_mode) if color is None else Colouring.of(rows, color)
     colouring.scatter(ax, x, y)
     if out.any():
         worst = int(np.nanargmax(np.maximum(x / across, y / up) * out))
-        name = row_name(rows, rows.positions[worst])
+        name = row_name(rows.table, rows.positions[worst])
         side = "right" if x[worst] > np.nanmax(x) / 2 else "left"
-        ax.annotate(style.short(name), (x[worst], y[worst]), (0, 5), textcoords="offset points", ha=side)
+        ax.annotate(short(name), (x[worst], y[worst]), (0, 5), textcoords="offset points", ha=side)
     ax.axvline(across, label=f"{WITHIN_LIMITS:.0%} of the kept rows", **LIMIT)
     ax.axhline(up, **LIMIT)
-    style.distance_axis(ax, "x", x, across)
-    style.distance_axis(ax, "y", y, up)
+    distance_axis(ax, "x", x, across)
+    distance_axis(ax, "y", y, up)
     ax.set(xlabel="score distance", ylabel="orthogonal distance")
     legend(ax)
     return ax
@@ -104,18 +106,12 @@ def _distances(analysis: Analysis, sample: Rows) -> tuple[Rows, Floats, Floats]:
     X = measured.copy()
     X[kept] = results.robust.sample[np.searchsorted(sample.positions, at[kept])]
     x, y = np.sqrt(t2_and_q(results.robust.components.top(analysis.k), X))
-    return (
-        replace(
-            sample, positions=at, measured=measured, repaired=X, kept=kept, mode=results.verdicts.mode[at]
-        ),
-        x,
-        y,
-    )
+    return Rows(analysis.table, at, measured, X, kept, results.verdicts.mode[at]), x, y
 
 
 def _estimators_distances(estimator: Source, X: Any) -> tuple[Rows, Floats, Floats]:
     """Of a sample, and of flagged rows from the whole table."""
-    found = estimator.distances(table_of(X)).to_numpy(float)
+    found = estimator.distances(required(X)).to_numpy(float)
     flagged = np.flatnonzero(found[:, 2])
     rows = rows_of(estimator, X, lambda _: flagged[spread_sample(len(flagged), MOST_DOTS, 0)])
     x, y, flag = found[rows.positions].T
@@ -148,8 +144,8 @@ class _Pixels:
     def draw(self, ax: Axes, image: Floats, names: int, **colours: Any) -> AxesImage:
         extent = (0.5, self.width * self.across + 0.5, self.height * self.down - 0.5, -0.5)
         drawn = ax.imshow(image, aspect="auto", interpolation="nearest", extent=extent, **colours)
-        style.name_ticks(ax.yaxis, self.table.columns, names)
-        style.row_axis(ax, self.table, self.table.rows)
+        name_ticks(ax.yaxis, self.table.columns, names)
+        row_axis(ax, self.table, self.table.rows)
         ax.set_ylim(len(self.table.columns) - 0.5, -0.5)
         return drawn
 
@@ -176,30 +172,27 @@ def cell_map(source: Source, ax: Axes | None = None, *, X: Any = None) -> Axes:
     """
     analysis = analysis_of(source, X)
     ax, pixels, verdicts = axes(ax), _Pixels(analysis.fitted), analysis.results.verdicts
-    gaps = (
-        (np.flatnonzero(analysis.results.census.gaps_in(j)), j)
-        for j in np.flatnonzero(analysis.fitted.gaps).tolist()
-    )
+    census = analysis.results.census
+    gaps = ((np.flatnonzero(census.gaps_in(j)), j) for j in np.flatnonzero(analysis.fitted.gaps).tolist())
     outlying = pixels.shares([(np.flatnonzero(verdicts.row_flags), 0)])[:1] * pixels.height
     low, high = (verdicts.cells.where(side * verdicts.cells.residual > 0) for side in (-1, 1))
-    ill = ((np.arange(first, last + 1), j) for j, first, last in analysis.results.faults.stretches)
+    faulty = ((np.arange(first, last + 1), j) for j, first, last in analysis.results.faults.stretches)
     layers = {  # colour, share of each pixel, and the opacity of a single cell
         "gap": (GREY, pixels.shares(gaps), 0.2),
         "outlying row": (ORANGE, outlying, 0.4),
         "too low": (BLUE, pixels.shares([(low.row, low.column)]), 0.6),
         "too high": (RED, pixels.shares([(high.row, high.column)]), 0.6),
-        "sensor fault": (PURPLE, pixels.shares(ill), 0.6),
+        "sensor fault": (PURPLE, pixels.shares(faulty), 0.6),
     }
     image = np.ones((pixels.down, pixels.across, 3))
     for colour, share, faint in layers.values():
-        if (share > 0).mean() > 0.3:  # a map that is dirty all over must still show where it is worst
-            faint /= 20
+        if (share > 0).mean() > CROWDED:
+            faint /= FADED
         cover = np.where(share > 0, faint + (1 - faint) * np.minimum(share, 1), 0)
         image += cover[..., None] * (to_rgb(colour) - image)
     pixels.draw(ax, image, names=20)
-    legend(
-        ax, [Patch(color=colour, label=name) for name, (colour, share, _) in layers.items() if share.any()]
-    )
+    patches = [Patch(color=colour, label=name) for name, (colour, share, _) in layers.items() if share.any()]
+    legend(ax, patches)
     return ax
 
 
@@ -232,7 +225,8 @@ def low_rank_and_sparse(
     split = split or decompose(analysis.fitted, analysis.sample)
     parts = {"low rank": split.low_rank - scaling.centre, "sparse": split.sparse}
     for own, (name, part) in zip(both, parts.items(), strict=True):
-        image = pixels.draw(own, pixels.furthest(part / scaling.spread), 9, cmap="RdBu_r", vmin=-4, vmax=4)
+        colours = {"cmap": "RdBu_r", "vmin": -COLOURED_SPREADS, "vmax": COLOURED_SPREADS}
+        image = pixels.draw(own, pixels.furthest(part / scaling.spread), names=9, **colours)
         own.figure.colorbar(image, ax=own, label=name, fraction=0.04, extend="both")
     both[0].set_xlabel("")
     return both

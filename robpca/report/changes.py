@@ -7,8 +7,8 @@ from functools import partial
 from robpca import plots
 from robpca.diagnosis.changes.change import Change
 from robpca.diagnosis.changes.study import Study
-from robpca.report.figures import Picture
 from robpca.report.pages import options_of, render
+from robpca.report.picture import Picture
 
 MOST_PLOTTED = 60  # each plot adds to the page's size and time
 

@@ -14,11 +14,11 @@ from matplotlib.ticker import MaxNLocator
 
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.spans import spans_of
-from robpca.plots.style import thinned
+from robpca.plots.series import thinned
 from robpca.wording import amount
 
 WIDTH, HEIGHT = 999, 99  # of every drawing, in whole units that are short to write
-MOST_POINTS, BAND_POINTS = 500, 120
+MOST_POINTS, BAND_POINTS = 500, 120  # of a line, about one for each pixel; of a band, which is smooth
 
 
 @dataclass(frozen=True)
@@ -89,8 +89,8 @@ def line(x: Floats, y: Floats) -> str:
 
 
 def dots(x: Floats, y: Floats) -> str:
-    seen = ~np.isnan(x + y)
-    return "".join(dict.fromkeys(f"M{point}h0" for point in _pairs(x[seen], y[seen])))
+    known = ~np.isnan(x + y)
+    return "".join(dict.fromkeys(f"M{point}h0" for point in _pairs(x[known], y[known])))
 
 
 def band(x: Floats, low: Floats, high: Floats, most: int = BAND_POINTS) -> str:
@@ -116,8 +116,8 @@ def rules(x: Floats) -> str:
     return "".join(f"M{at} 0V{HEIGHT}" for at in np.unique(_whole(x, WIDTH)).tolist())
 
 
-def _runs(seen: Bools) -> Iterable[slice]:
-    return (slice(first, last + 1) for first, last in spans_of(np.flatnonzero(seen)).tolist())
+def _runs(known: Bools) -> Iterable[slice]:
+    return (slice(first, last + 1) for first, last in spans_of(np.flatnonzero(known)).tolist())
 
 
 def _whole(shares: Floats, size: int) -> Ints:

@@ -1,4 +1,4 @@
-"""The chart that shows each finding: its rows, measured against expected, and the neighbours that vouch."""
+"""The chart that shows each finding: its rows, measured against expected, and correlated columns."""
 
 from __future__ import annotations
 
@@ -8,27 +8,27 @@ from dataclasses import replace
 import numpy as np
 
 from robpca.diagnosis.analysis import Analysis
-from robpca.diagnosis.codes import FAULTS
+from robpca.diagnosis.codes import FAULTS, OF_CELLS, OF_TIME
 from robpca.diagnosis.findings import Finding
 from robpca.diagnosis.places import row_name, spans_in
 from robpca.faults.spikes import SUSTAINED_CELLS
 from robpca.models.kinds import wrapped
-from robpca.numerics.arrays import Bools, Floats, Ints, spread_sample
+from robpca.numerics.arrays import Floats, Ints, spread_sample
 from robpca.numerics.spans import MOST_SPANS, lengths, within
-from robpca.plots.style import view_range
-from robpca.report.charts import Chart, Panel, Range, Tick, band, bars, dots, line
+from robpca.plots.series import view_range
+from robpca.report.charts import Chart, Panel, Range, Tick, bars, line
+from robpca.report.panels import MOST_DOTS, scatter_chart, signal_panel
 from robpca.report.row_axis import NAMED_AT, RowAxis
 from robpca.report.sentences import places
 from robpca.report.states import holes
-from robpca.wording import amount, listing, time_unit, with_unit
+from robpca.wording import listing, time_unit, with_unit
 
 MOST_COLUMNS, MOST_NEIGHBOURS = 3, 2  # signals that one small chart can hold
-VOUCHES = 0.5  # the least correlation of a neighbour
-LEAST_MARGIN = 30  # rows or channels on each side
-MOST_ROWS, MOST_DOTS, MOST_MARKED = 2400, 300, 100
+LEAST_CORRELATION = 0.5  # of a neighbour; under it, the eye sees no likeness
+LEAST_MARGIN = 30  # rows or channels on each side, to show what is usual
+MOST_ROWS, MOST_MARKED = 2400, 100  # more than a chart can tell apart
 CHART_CELLS = 400_000  # so that a wide table's chart reads fewer rows
-DEVIATIONS = 2  # the half width of a band
-MOST_TERMS = 30  # of a relation
+MOST_TERMS = 30  # of a relation, so that its rows can fit them
 OF_WHOLE_ROWS = ("outlying_rows", "duplicate_rows")
 LEGEND = {
     "measured": "measured",
@@ -57,7 +57,7 @@ class CloseUps:
         """None for a finding that is about the components, or about a column with nothing to draw."""
         columns = [self.position[name] for name in finding.columns if name in self.position]
         spans = spans_in(self.table, finding.rows)
-        if finding.code in ("time_gap", "time_order"):
+        if finding.code in OF_TIME:
             return self._steps(spans)
         if finding.code == "correlated_columns":
             return self._relation(columns[:2])
@@ -70,9 +70,7 @@ class CloseUps:
             columns = [0]
         if not (columns and len(spans)):
             return None
-        bad = (
-            self._bad_rows(columns[0], spans) if finding.code in ("spikes", "out_of_range") else spans[:0, 0]
-        )
+        bad = self._bad_rows(columns[0], spans) if finding.code in OF_CELLS else np.zeros(0, int)
         focus = spans[lengths(spans).argmax()]
         if len(bad) and np.ptp(focus) + 1 < SUSTAINED_CELLS:
             focus = bad[[0, 0]]
@@ -130,7 +128,12 @@ class CloseUps:
         closeness = self._correlations(columns[0])
         faulty, first, last = self.results.faults.stretches.T
         closeness[[*columns, *faulty[(first <= focus[1]) & (last >= focus[0])]]] = 0
-        return [j for j in np.argsort(-closeness)[:MOST_NEIGHBOURS].tolist() if closeness[j] >= VOUCHES]
+        closest = np.argsort(-closeness)[:MOST_NEIGHBOURS].tolist()
+        return [j for j in closest if closeness[j] >= LEAST_CORRELATION]
+
+    def _company(self, neighbours: list[int]) -> str:
+        names = listing([self.table.columns[j] for j in neighbours])
+        return f"This column usually moves with {names}." if names else "None follows this one closely."
 
     def _label(self, column: int) -> str:
         return with_unit(self.table.columns[column], self.table.units[column])
@@ -143,7 +146,7 @@ class CloseUps:
     # The charts.
 
     def _stretch(self, code: str, columns: list[int], spans: Ints, focus: Ints, bad: Ints) -> Chart:
-        """Where whole rows are out, no column can vouch for another, so each has its usual range."""
+        """Where whole rows are out, no column predicts another, so each has its usual range."""
         if not len(bad):  # an angle's line wraps, and is the hardest to read
             columns = sorted(columns, key=self.results.model.kinds.are("angle").tolist().__getitem__)
         axis, shown, whole_rows = self._around(focus), columns[:MOST_COLUMNS], code in OF_WHOLE_ROWS
@@ -163,26 +166,23 @@ class CloseUps:
         panels = []
         for i, j in enumerate(shown):
             marked = np.isin(rows, bad) if i == 0 else unmarked
-            panel = _panel(self._label(j), x, X[:, j], centre[:, i], deviation[:, i], marked, faulty)
+            panel = signal_panel(self._label(j), x, X[:, j], centre[:, i], deviation[:, i], marked, faulty)
             panels.append(replace(panel, paths={k: v for k, v in panel.paths.items() if k not in hidden}))
         if code in ("drift", "offset"):  # which may be small beside the column's own movements
             residual = wrapped(X[:, shown[0]] - centre[:, 0], self.results.model.scale.turn[shown[0]])
-            panel = _panel("measured − expected", x, residual, 0 * x, faulty=faulty)
+            panel = signal_panel("measured − expected", x, residual, 0 * x, faulty=faulty)
             panels.insert(1, replace(panel, role="detail"))
-        panels += [replace(_panel(self._label(j), x, X[:, j]), role="neighbour") for j in neighbours]
+        panels += [replace(signal_panel(self._label(j), x, X[:, j]), role="neighbour") for j in neighbours]
         caption = []
         if len(spans) > 1:
             worst = "worst" if len(bad) and focus[0] == focus[1] else "longest"
             caption.append(f"The {worst} of {places(len(spans))}.")
         if len(columns) > len(shown):
             caption.append(f"{len(shown)} of the {len(columns):,} columns.")
-        if neighbours:
-            names = listing([self.table.columns[j] for j in neighbours])
-            caption.append(f"Expected is what the other columns predict. It usually moves with {names}.")
-        elif not whole_rows:
-            caption.append("No other column follows it closely, so what they predict is rough.")
+        if not whole_rows:
+            caption.append(f"Expected is what the other columns predict. {self._company(neighbours)}")
         shaded = axis.covered(spans)
-        behind = {"shade": "" if shaded.all() else bars(shaded), "hole": holes(self.analysis, axis)}
+        behind = {"shade": "" if shaded.all() else bars(shaded), "hole": holes(self.analysis.findings, axis)}
         legend = LEGEND | {"usual": "usual range"} if whole_rows else LEGEND
         return Chart(panels, axis.ticks(), legend, " ".join(caption), behind=behind)
 
@@ -196,18 +196,11 @@ class CloseUps:
         x, steps = axis.share(np.arange(axis.rows)), steps / size
         if np.isnan(steps).all():
             return None
-        scale = Range(*view_range(np.r_[0, np.nanmin(steps), np.nanmax(steps)], np.zeros(0)))
-        panel = Panel(
-            f"step from the row before ({unit})", {"measured": line(x, scale.share(steps))}, scale.ticks(4)
-        )
-        caption = "A regular record is a level line."
-        return Chart(
-            [panel],
-            axis.ticks(),
-            {"shade": LEGEND["shade"]},
-            caption,
-            behind={"shade": bars(axis.covered(spans))},
-        )
+        scale = Range(*view_range(np.r_[0, np.nanmin(steps), np.nanmax(steps)]))
+        paths = {"measured": line(x, scale.share(steps))}
+        panel = Panel(f"step from the row before ({unit})", paths, scale.ticks(4))
+        legend, behind = {"shade": LEGEND["shade"]}, {"shade": bars(axis.covered(spans))}
+        return Chart([panel], axis.ticks(), legend, "A regular record is a level line.", behind=behind)
 
     def _relation(self, columns: list[int]) -> Chart | None:
         if len(columns) < 2:
@@ -221,27 +214,22 @@ class CloseUps:
             x = mean[0] + self.deviation[own] * (Z[:, 1:] @ np.linalg.lstsq(Z[:, 1:], Z[:, 0])[0])
             across = f"as computed from {listing([self.table.columns[j] for j in others])}"
         caption = "Each dot is a row. The thinner the line, the more one repeats the other."
-        return _scatter(across, x, self._label(own), X[:, 0], np.zeros(len(X), bool), "", caption)
+        return scatter_chart((across, x), (self._label(own), X[:, 0]), caption, np.zeros(len(X), bool))
 
     def _against_expected(self, columns: list[int], bad: Ints) -> Chart:
         rows, j = np.union1d(self._usual_rows(), bad), columns[0]
         expected, measured = self._expected(rows, columns, [j])[0][:, 0], self._read(rows)[:, j]
-        names = listing([self.table.columns[i] for i in self._neighbours(columns, rows[[0, -1]])])
-        caption = "Each dot is a row. One that the other columns predict lies on the diagonal."
-        caption += f" It usually moves with {names}." if names else " No other column follows it closely."
-        return _scatter(
-            "expected", expected, self._label(j), measured, np.isin(rows, bad), "bad reading", caption, True
-        )
+        company = self._company(self._neighbours(columns, rows[[0, -1]]))
+        caption = f"Each dot is a row. One that the other columns predict lies on the diagonal. {company}"
+        across, up = ("expected", expected), (self._label(j), measured)
+        return scatter_chart(across, up, caption, np.isin(rows, bad), LEGEND["marked"], diagonal=True)
 
     def _apart(self, columns: list[int], outlying: Ints) -> Chart:
         closest = np.argsort(-self._correlations(columns[0]))[:2].tolist()
-        up, across = list(dict.fromkeys([*columns, *closest]))[:2]
         rows = np.union1d(self._usual_rows(), outlying)
         X, caption = self._read(rows), "Each dot is a row, in two of the columns that set these rows apart."
-        marked = np.isin(rows, outlying)
-        return _scatter(
-            self._label(across), X[:, across], self._label(up), X[:, up], marked, "outlying row", caption
-        )
+        up, across = ((self._label(j), X[:, j]) for j in list(dict.fromkeys([*columns, *closest]))[:2])
+        return scatter_chart(across, up, caption, np.isin(rows, outlying), "outlying row")
 
     def _channel_ticks(self, channels: Ints) -> tuple[Floats, list[Tick]]:
         x = np.linspace(0, 1, len(channels))
@@ -253,8 +241,8 @@ class CloseUps:
         panels = []
         for row, values in zip(rows.tolist(), self._read(rows), strict=True):
             name = row_name(self.table, row)
-            panels.append(_panel(name, x, values, mean, self.deviation))
-            apart = _panel(f"{name}, less the mean", x, values - mean, 0 * mean, self.deviation)
+            panels.append(signal_panel(name, x, values, mean, self.deviation))
+            apart = signal_panel(f"{name}, less the mean", x, values - mean, 0 * mean, self.deviation)
             panels.append(replace(apart, role="detail"))
         legend = LEGEND | {
             "measured": "this sample",
@@ -268,70 +256,7 @@ class CloseUps:
         near = np.arange(max(column - LEAST_MARGIN, 0), min(column + LEAST_MARGIN + 1, len(self.position)))
         (x, ticks), rows = self._channel_ticks(near), np.array([row])
         (expected,), (deviation,) = self._expected(rows, [column], near.tolist())
-        panel = _panel(
-            row_name(self.table, row), x, self._read(rows)[0, near], expected, deviation, near == column
-        )
-        return Chart(
-            [panel],
-            ticks,
-            LEGEND,
-            "The sample's spectrum around the channel, and what the rest of it predicts.",
-        )
-
-
-def _panel(
-    label: str,
-    x: Floats,
-    measured: Floats,
-    centre: Floats | None = None,
-    deviation: Floats | None = None,
-    marked: Bools | None = None,
-    faulty: Bools | None = None,
-) -> Panel:
-    marked = np.zeros(len(x), bool) if marked is None else marked
-    known = np.zeros(0) if centre is None else centre
-    every = np.r_[measured, known]
-    scale = Range(*view_range(every, every))
-    y = scale.share(measured)
-    paths: dict[str, str] = {}
-    if centre is not None:
-        if deviation is not None:
-            low, high = (scale.share(centre + side * DEVIATIONS * deviation) for side in (-1, 1))
-            paths["usual"] = band(x, low, high)
-        paths["expected"] = line(x, scale.share(centre))
-    paths["measured"] = line(x, y)
-    if faulty is not None and faulty.any():
-        paths["faulty"] = line(x, np.where(faulty, y, np.nan))
-    lone = ~np.isnan(y) & np.isnan(np.r_[np.nan, y[:-1]]) & np.isnan(np.r_[y[1:], np.nan])
-    paths |= {"dots": dots(x[lone][:MOST_DOTS], y[lone][:MOST_DOTS]), "marked": dots(x[marked], y[marked])}
-    return Panel(label, paths, scale.ticks(4), remark=_off_scale(measured, scale))
-
-
-def _scatter(
-    across: str,
-    x: Floats,
-    up: str,
-    y: Floats,
-    marked: Bools,
-    marks: str,
-    caption: str,
-    diagonal: bool = False,
-) -> Chart:
-    wide, tall = (Range(*view_range(own, own[~marked])) for own in (x, y))
-    paths = {}
-    if diagonal:
-        wide = tall = Range(min(wide.low, tall.low), max(wide.high, tall.high))
-        paths["expected"] = line(np.array([0.0, 1.0]), np.array([0.0, 1.0]))
-    for kind, own in (("dots", ~marked), ("marked", marked)):
-        paths[kind] = dots(wide.share(x[own]), tall.share(y[own]))
-    panel = Panel(up, paths, tall.ticks(5), "square", _off_scale(y, tall))
-    return Chart(
-        [panel], wide.ticks(4, upright=False), {"marked": marks, "expected": "as expected"}, caption, across
-    )
-
-
-def _off_scale(values: Floats, scale: Range) -> str:
-    beyond = values[(values < scale.low) | (values > scale.high)]
-    return (
-        f"off scale, to {amount(float(beyond[np.abs(beyond - scale.low).argmax()]))}" if len(beyond) else ""
-    )
+        name, measured = row_name(self.table, row), self._read(rows)[0, near]
+        panel = signal_panel(name, x, measured, expected, deviation, near == column)
+        caption = "The sample's spectrum around the channel, and what the rest of it predicts."
+        return Chart([panel], ticks, LEGEND, caption)

@@ -9,26 +9,29 @@ from dataclasses import dataclass
 import numpy as np
 
 from robpca.diagnosis.analysis import Analysis
+from robpca.diagnosis.codes import OF_TIME
 from robpca.diagnosis.findings import Finding, alike
 from robpca.diagnosis.places import Span, span_name, spans_in, when
 from robpca.diagnosis.sections import Sections
 from robpca.diagnosis.sensors import Sensor
 from robpca.io.table import Table
 from robpca.numerics.arrays import spread_sample
-from robpca.plots.style import MODE_COLOURS, view_range
+from robpca.plots.series import view_range
+from robpca.plots.style import MODE_COLOURS
 from robpca.report import figures
 from robpca.report.charts import Chart, Range, band
 from robpca.report.closeups import CloseUps
 from robpca.report.pages import options_of, render
 from robpca.report.row_axis import RowAxis
 from robpca.report.states import States
-from robpca.wording import amount
+from robpca.wording import amount, listing
 
 MOST_BYTES = 2_900_000  # so that the page can be mailed
 # What a page holds at most. If it is still too large, as with very long names, it holds less of each.
 MOST_COLUMNS, MOST_FINDINGS, MOST_LISTED, CHART_BYTES = 2000, 700, 8000, 1_200_000
+SHRINK = 0.6  # of each, at a time
 CHART_CELLS = 8_000_000  # that the close-ups may read and predict, which takes a few seconds
-TREND_POINTS, TREND_ROWS, TREND_CELLS = 50, 5000, 2_000_000
+TREND_POINTS, TREND_ROWS, TREND_CELLS = 50, 5000, 2_000_000  # a column's trend is a thumbnail, from a sample
 OPEN_COLUMNS = 40  # in a longer table of columns, the healthy ones are folded
 SECTIONS = {  # that show the findings which have no rows of their own
     "modes": ("modes", "the modes"),
@@ -71,7 +74,6 @@ def diagnosis_page(diagnosis: Sections) -> str:
         "pictures": figures.diagnosis_pictures(analysis, diagnosis.components),
         "mode_colours": MODE_COLOURS,
         "sections": SECTIONS,
-        "when": when,
         "options": options_of(analysis.settings),
     }
     share = 1.0
@@ -80,7 +82,8 @@ def diagnosis_page(diagnosis: Sections) -> str:
         columns = _columns(analysis, trends, entries, share)
         by_finding = {id(entry.finding): entry for entry in entries}
         folded = len(columns) > OPEN_COLUMNS
-        ill = [column for column in columns if column.sensor.status != "ok"][:OPEN_COLUMNS]
+        faulty = [column for column in columns if column.sensor.status != "ok"][:OPEN_COLUMNS]
+        shown = {column.number for column in faulty}
         page = render(
             "diagnosis.html",
             attention=[
@@ -91,15 +94,15 @@ def diagnosis_page(diagnosis: Sections) -> str:
             groups=[[by_finding[id(f)] for f in same] for same in alike(entry.finding for entry in entries)],
             others=_others(analysis, entries),
             entries=entries,
-            open_columns=ill if folded else columns,
-            folded_columns=[column for column in columns if column not in ill] if folded else [],
+            open_columns=faulty if folded else columns,
+            folded_columns=[column for column in columns if column.number not in shown] if folded else [],
             numbers={column.sensor.column: column.number for column in columns},
             most_listed=int(share * MOST_FINDINGS),
             **fixed,
         )
         if len(page.encode()) <= MOST_BYTES or not (entries or columns):
             return page
-        share *= 0.6
+        share *= SHRINK
 
 
 def _charts(analysis: Analysis) -> list[Chart | None]:
@@ -134,15 +137,21 @@ def _places(table: Table, spans: Sequence[Span]) -> list[str]:
     return places
 
 
-def _others(analysis: Analysis, entries: list[Entry]) -> list[tuple[Entry, list[str]]]:
-    """The errors and warnings on no instrument's card: the first of each code, and whose they are."""
+def _others(analysis: Analysis, entries: list[Entry]) -> list[tuple[Entry, str]]:
+    """The errors and warnings on no instrument's card: the first of each code, and its columns or times."""
     listed = {id(own.finding) for own in analysis.attention}
-    kinds: dict[str, tuple[Entry, dict[str, None]]] = {}
+    by_code = defaultdict(list)
     for entry in entries:
-        if (finding := entry.finding).severity != "info" and id(finding) not in listed:
-            named = () if finding.code in ("outlying_rows", "time_gap", "time_order") else finding.columns
-            kinds.setdefault(finding.code, (entry, {}))[1].update(dict.fromkeys(named))
-    return [(entry, list(names)) for entry, names in kinds.values()]
+        if entry.finding.severity != "info" and id(entry.finding) not in listed:
+            by_code[entry.finding.code].append(entry)
+    direction, others = 0 if analysis.spectra else analysis.results.faults.direction, []
+    for code, same in by_code.items():
+        columns = list(dict.fromkeys(name for entry in same for name in entry.finding.columns))
+        if (rows := same[0].finding.rows) and (not columns or code in ("outlying_rows", *OF_TIME)):
+            others.append((same[0], when(analysis.table, rows, direction)))
+        else:
+            others.append((same[0], listing(columns)))
+    return others
 
 
 def _fair_share(lengths: list[int], room: int) -> int:
@@ -154,22 +163,20 @@ def _fair_share(lengths: list[int], room: int) -> int:
     return max(lengths, default=0)
 
 
-def _worst_first(analysis: Analysis) -> list[int]:
+def _worst_first(sensors: Sequence[Sensor]) -> list[int]:
     order = {"error": 0, "warning": 1, "ok": 2}
-    sensors = analysis.sensors
     return sorted(range(len(sensors)), key=lambda j: order[sensors[j].status])[:MOST_COLUMNS]
 
 
 def _trends(analysis: Analysis) -> dict[int, str]:
     """Each column's range through time, from rows spread over the table."""
     table = analysis.table
-    rows = spread_sample(
-        table.rows, int(np.clip(TREND_CELLS // len(table.columns), TREND_POINTS, TREND_ROWS)), 0
-    )
+    most = int(np.clip(TREND_CELLS // len(table.columns), TREND_POINTS, TREND_ROWS))
+    rows = spread_sample(table.rows, most, 0)
     x, X = RowAxis(table, 0, table.rows - 1, analysis.results.faults.direction).share(rows), table.take(rows)
     trends = {}
-    for j in _worst_first(analysis):
-        y = Range(*view_range(X[:, j], X[:, j])).share(X[:, j])
+    for j in _worst_first(analysis.sensors):
+        y = Range(*view_range(X[:, j])).share(X[:, j])
         trends[j] = band(x, y, y, TREND_POINTS)
     return trends
 
@@ -183,7 +190,6 @@ def _columns(analysis: Analysis, trends: dict[int, str], entries: list[Entry], s
     for j in sorted(list(trends)[: int(share * MOST_COLUMNS)]):
         low, high, sensor = float(table.low[j]), float(table.high[j]), analysis.sensors[j]
         ends = dict.fromkeys(amount(end, step=high / 2 - low / 2) for end in (low, high) if not np.isnan(end))
-        columns.append(
-            Column(j + 1, sensor, table.units[j], " to ".join(ends), trends[j], about[sensor.column])
-        )
+        extremes = " to ".join(ends)
+        columns.append(Column(j + 1, sensor, table.units[j], extremes, trends[j], about[sensor.column]))
     return columns

@@ -9,8 +9,8 @@ from pathlib import PurePath
 
 from robpca.gate.outcome import GateResult
 from robpca.plots.gate import against_baseline
-from robpca.report.figures import Picture
 from robpca.report.pages import render
+from robpca.report.picture import Picture
 
 MOST_PLOTTED = 20  # each plot adds to the page's size and time
 

@@ -1,4 +1,4 @@
-"""The HTML pages. Each is one file with no script and no outside request; templates escape everything."""
+"""What the pages share. Each is one file with no script and no outside request, and escapes everything."""
 
 from __future__ import annotations
 
@@ -11,11 +11,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from robpca import wording
-from robpca.diagnosis.analysis import Analysis
-from robpca.diagnosis.comparison import Comparison
 from robpca.diagnosis.settings import Settings
-from robpca.monitoring.result import Monitoring
-from robpca.report import figures, sentences
+from robpca.report import sentences
 from robpca.version import __version__
 
 COMMAND = re.compile(r"`((?:robpca|--)[^`]*)`")
@@ -23,38 +20,12 @@ STAMP = re.compile(r"\b\d{4}-\d\d-\d\d( \d\d:\d\d(:\d\d)?)?")
 LONGEST_TEXT = 2000  # characters: a cell or a name can be of any length, and a page cannot
 
 
-def comparison_page(analysis: Analysis, comparison: Comparison) -> str:
-    general = figures.general_pictures(analysis)
-    pictures = [
-        general["scree"],
-        *figures.loading_pictures(analysis, comparison),
-        general["outlier_map"],
-        general["cell_map"],
-    ]
-    return render(
-        "comparison.html",
-        comparison=comparison,
-        table=analysis.summary,
-        pictures=pictures,
-        options=options_of(analysis.settings),
-    )
-
-
-def monitoring_page(result: Monitoring) -> str:
-    assert result.table is not None
-    options = {name: getattr(result.baseline, name) for name in ("alpha", "lags", "smoothing")}
-    pictures = figures.monitoring_pictures(result)
-    return render(
-        "monitoring.html", result=result, table=result.table.summary(), pictures=pictures, options=options
-    )
-
-
 def framed(page: str) -> str:
     """For a notebook: the page in a frame, so that its style stays its own."""
     # Without a base of its own, a link within the page would load the notebook into the frame.
     page = page.replace("<head>", '<head><base href="about:srcdoc">', 1)
     return (
-        f'<iframe sandbox srcdoc="{escape(page)}" title="robpca diagnosis" '
+        f'<iframe sandbox srcdoc="{escape(page)}" title="robpca report" '
         'style="width:100%;height:48rem;border:0"></iframe>'
     )
 
@@ -62,11 +33,10 @@ def framed(page: str) -> str:
 def options_of(settings: Settings) -> dict[str, Any]:
     """The method, scaling and seed, and whatever else is not the default."""
     always, default = ("method", "scale", "random_state"), Settings()
-    own = {name: value for name, value in vars(settings).items() if name != "tags"}
     return {
-        name.replace("random_state", "seed"): v
-        for name, v in own.items()
-        if name in always or v != getattr(default, name)
+        name.replace("random_state", "seed"): value
+        for name, value in vars(settings).items()
+        if name != "tags" and (name in always or value != getattr(default, name))
     }
 
 
@@ -79,7 +49,7 @@ def _prose(text: str) -> Markup:
 def _text(value: Any) -> Any:
     if type(value) is not str:
         return value
-    return wording.printable(value[:LONGEST_TEXT]) + "…" * (len(value) > LONGEST_TEXT)
+    return wording.printable(value[:LONGEST_TEXT]) + ("…" if len(value) > LONGEST_TEXT else "")
 
 
 @cache

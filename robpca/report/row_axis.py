@@ -10,12 +10,12 @@ import pandas as pd
 from robpca.diagnosis.places import row_name
 from robpca.io.table import Table
 from robpca.numerics.arrays import Bools, Floats, Ints
-from robpca.report.charts import Tick
+from robpca.report.charts import WIDTH, Tick
 
-BINS = 333  # across a chart
+BINS = WIDTH // 3  # across a chart, so that each is wide enough to see
 SEARCHED_ROWS = 4000  # for the turns of the calendar
 APART, MARGIN = 0.19, 0.05  # shares of the axis, so that labels fit on a phone: between ticks; at each end
-LEAST_TICKS = 3
+LEAST_TICKS = 3  # with fewer, a smaller unit of the calendar is tried
 NAMED_AT = np.array([1, 3, 5]) / 6  # shares of an axis that has names, which are longer than dates
 CALENDAR = {  # each unit's format, and the numbers of it between two ticks
     "Y": ("%Y", (1, 2, 5, 10)),
@@ -74,10 +74,10 @@ class RowAxis:
                 stamps = pd.DatetimeIndex(whole[shown].astype("datetime64[s]"))
                 labels = stamps.strftime(form).tolist()
                 # A second line says which day or year, wherever that is news.
-                larger = {"Y": "", "M": "", "D": "%Y"}.get(unit, "%d %b" * (clock.kind == "date"))
+                larger = {"Y": "", "M": "", "D": "%Y"}.get(unit, "%d %b" if clock.kind == "date" else "")
                 under = stamps.strftime(larger).tolist() if larger else [""] * len(shown)
                 return [
-                    Tick(float(at[turn]), f"{label}\n{own * (own != before)}".strip())
+                    Tick(float(at[turn]), label if own in ("", before) else f"{label}\n{own}")
                     for turn, label, own, before in zip(shown, labels, under, ["", *under], strict=False)
                 ]
         return []

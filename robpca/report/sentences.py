@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from robpca.diagnosis.checks.components import DISTORTED_DEGREES
 from robpca.diagnosis.codes import WORDING
 from robpca.diagnosis.places import span_name
 from robpca.numerics.spans import MOST_SPANS
-from robpca.wording import amount, component_names, count, listing, percent
+from robpca.wording import amount, count, listing, percent
 
 if TYPE_CHECKING:
     from robpca.diagnosis.analysis import Analysis
+    from robpca.diagnosis.comparison import Comparison
     from robpca.diagnosis.interpretation import Meaning
     from robpca.diagnosis.rank import Rank
     from robpca.diagnosis.reconstruction import Reconstruction
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
     from robpca.monitoring.result import Monitoring
 
 VERDICTS = {
-    "ok": "Nothing is wrong with this table.",
+    "ok": "Nothing was found wrong with this table.",
     "warning": "The table is usable.",
     "error": "This table would mislead whoever uses it as it is.",
 }
@@ -47,9 +49,8 @@ def period(table: Table, direction: int) -> str:
     length = clock.duration(np.ptp(clock.seconds[ends]))
     steps = np.abs(np.diff(clock.seconds[~np.isnan(clock.seconds)]))
     usual = float(np.median(steps)) if direction and len(steps) else 0.0
-    return (
-        f"{span_name(table, ends)} ({length}" + f", a row every {clock.duration(usual)}" * (usual > 0) + ")"
-    )
+    step = f", a row every {clock.duration(usual)}" if usual else ""
+    return f"{span_name(table, ends)} ({length}{step})"
 
 
 def attention(analysis: Analysis) -> str:
@@ -61,27 +62,32 @@ def attention(analysis: Analysis) -> str:
     return "No instrument was found dead or drifting." if history and not doubt else ""
 
 
-def patterns(diagnosis: Sections) -> str:
-    comparison = diagnosis.components
-    firm = sum(component.stable for component in diagnosis.stability.components)
-    share = {0: "None of them holds", comparison.count: "Each holds"}.get(
-        firm, f"{firm} of them hold{'s' * (firm == 1)}"
-    )
-    return (
-        f"{'With the faults set aside, ' * (diagnosis.verdict != 'ok')}{count(comparison.count, 'pattern')} "
-        f"account{'s' * (comparison.count == 1)} for "
-        f"{percent(comparison.robust.explained_variance_ratio.sum())} "
-        f"of how the {count(len(comparison.columns), 'measurement')} vary. "
-        f"{share} firm under added noise and another draw of the rows."
-    )
+def components_sentence(diagnosis: Sections) -> str:
+    comparison, k = diagnosis.components, diagnosis.components.count
+    lead = "" if diagnosis.verdict == "ok" else "With the faults set aside, "
+    explain = count(k, "component explains", "components explain")
+    share, columns = percent(comparison.robust.explained_variance_ratio.sum()), len(comparison.columns)
+    stable = sum(component.stable for component in diagnosis.stability.components)
+    which = {0: "None is", k: "Each is"}.get(stable, count(stable, "is", "are"))
+    if k == 1:
+        which = "It is" if stable else "It is not"
+    return f"{lead}{explain} {share} of the variance of {count(columns, 'column')}. {which} stable."
+
+
+def angle_sentence(comparison: Comparison) -> str:
+    k, angle = comparison.count, comparison.angle_degrees
+    sentence = f"Standard and {comparison.robust.method} PCA lie {angle:.1f} degrees apart."
+    if comparison.tied and angle > DISTORTED_DEGREES:
+        sentence += f" That says little, since PC{k} and PC{k + 1} have nearly equal variance."
+    return sentence
 
 
 def places(spans: int) -> str:
-    return count(spans, "place") + " or more" * (spans >= MOST_SPANS)
+    return count(spans, "place") + (" or more" if spans >= MOST_SPANS else "")
 
 
 def left_out(shown: Sized, every: Sized) -> str:
-    return f", and {len(every) - len(shown):,} more in --json" * (len(every) > len(shown))
+    return f", and {len(every) - len(shown):,} more in --json" if len(every) > len(shown) else ""
 
 
 def label_remark(meaning: Meaning) -> str:
@@ -109,23 +115,19 @@ def error_sentence(rebuilt: Reconstruction) -> str:
 
 
 def stability_word(component: ComponentStability) -> str:
+    verdict = "stable" if component.stable else "not stable"
     if not component.subspace:
-        return "stable" if component.stable else "not stable"
-    group = listing([component_names(max(component.subspace))[i - 1] for i in component.subspace])
-    if component.cut:
-        return f"not stable: k cuts through {group}, of nearly equal variance"
-    return (
-        f"{'stable' if component.stable else 'not stable'} as a subspace of {group}, of nearly equal variance"
-    )
+        return verdict
+    group = f"{listing([f'PC{number}' for number in component.subspace])}, of nearly equal variance"
+    return f"{verdict}: k cuts through {group}" if component.cut else f"{verdict} as a subspace of {group}"
 
 
 def stability_rule(stability: Stability) -> str:
-    draws = f" in blocks of {stability.block_rows}" * (stability.block_rows > 1)
+    blocks = f" in blocks of {stability.block_rows}" if stability.block_rows > 1 else ""
     return (
-        f"Stable means under {percent(stability.noise_limit)} at noise of "
-        f"{percent(stability.noise_level)} of each column's "
-        f"spread, and under {percent(stability.resampling_limit)} when "
-        f"{stability.resampled_rows:,} rows are resampled{draws} "
+        f"A component is stable if its loadings move by under {percent(stability.noise_limit)} with noise of "
+        f"{percent(stability.noise_level)} of each column's spread, and by under "
+        f"{percent(stability.resampling_limit)} when {stability.resampled_rows:,} rows are resampled{blocks} "
         f"(up to {stability.repeats} refits each)."
     )
 
@@ -133,8 +135,11 @@ def stability_rule(stability: Stability) -> str:
 def alarms_sentence(result: Monitoring) -> str:
     alarm, baseline = result.statistics.alarm, result.baseline
     unscored = int(np.isnan(result.statistics.statistic).sum())
-    return (
+    sentence = (
         f"{count(alarm.sum(), 'alarm')} ({percent(alarm.mean())} of the rows) "
         f"in {count(len(result.episodes), 'episode')}. "
         f"Healthy data gives about {percent(baseline.alpha)} over the limit of {amount(baseline.limit)}."
-    ) + f" {count(unscored, 'row has', 'rows have')} no value, and no verdict." * bool(unscored)
+    )
+    if unscored:
+        sentence += f" {count(unscored, 'row has', 'rows have')} no value, and no verdict."
+    return sentence

@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from robpca.diagnosis.analysis import Analysis
-from robpca.diagnosis.findings import SEVERITIES
+from robpca.diagnosis.attention import Attention
+from robpca.diagnosis.codes import OF_CELLS
+from robpca.diagnosis.findings import SEVERITIES, Finding
 from robpca.diagnosis.places import spans_in
+from robpca.diagnosis.sensors import Sensor
+from robpca.models.scan import Verdicts
 from robpca.numerics.arrays import Bools, Floats
 from robpca.report.charts import Tick, bars, rules
 from robpca.report.row_axis import RowAxis
 
-MOST_LANES = 30  # beyond these, neighbouring columns share one, but for as many that need attention
+MOST_LANES = 60  # which fit one screen
+# A wider table has so many lanes that neighbouring columns share, and so many for single faulty ones.
+SHARED_LANES, FAULTY_LANES = 15, 15
 LEGEND = {  # from back to front
     "outlying": "outlying rows",
     "gap": "gap",
@@ -51,45 +58,40 @@ class States:
     def of(cls, analysis: Analysis) -> States:
         table, results = analysis.table, analysis.results
         axis = RowAxis(table, 0, table.rows - 1, results.faults.direction)
-        edges = _lane_edges(analysis)
+        edges = _lane_edges(analysis.sensors, analysis.attention)
         shares = _shares(analysis, axis, edges)
         crowded = {
             state
             for state, own in shares.items()
             if ((own > 0) & (own < TONES[""])).mean(axis=1).max() > CROWDED
         }
-        status = [sensor.status for sensor in analysis.sensors]
-        lanes = [
-            Lane(
-                a,
-                b - a,
-                status[a] if b - a == 1 else "",
-                _paths({s: own[i] for s, own in shares.items()}, crowded),
-            )
-            for i, (a, b) in enumerate(pairwise(edges))
-        ]
+        lanes = []
+        for i, (first, end) in enumerate(pairwise(edges)):
+            status = analysis.sensors[first].status if end - first == 1 else ""
+            paths = _paths({state: own[i] for state, own in shares.items()}, crowded)
+            lanes.append(Lane(first, end - first, status, paths))
         legend = {state: label for state, label in LEGEND.items() if shares[state].any()}
-        jumps = holes(analysis, axis)
+        jumps = holes(analysis.findings, axis)
         legend = {"healthy": "healthy"} | legend | ({"hole": "hole in time"} if jumps else {})
-        return cls(_modes(analysis, axis), lanes, jumps, axis.ticks(), legend)
+        return cls(_modes(results.verdicts, len(analysis.modes), axis), lanes, jumps, axis.ticks(), legend)
 
 
-def holes(analysis: Analysis, axis: RowAxis) -> str:
+def holes(findings: Sequence[Finding], axis: RowAxis) -> str:
     """Where time jumps between two rows."""
-    spans = [span for finding in analysis.findings if finding.code == "time_gap" for span in finding.rows]
-    at = axis.share(spans_in(analysis.table, spans)).mean(axis=1)
+    spans = [span for finding in findings if finding.code == "time_gap" for span in finding.rows]
+    at = axis.share(spans_in(axis.table, spans)).mean(axis=1)
     return rules(at[(at > 0) & (at < 1)])
 
 
-def _lane_edges(analysis: Analysis) -> list[int]:
-    sensors = analysis.sensors
-    if len(sensors) <= 2 * MOST_LANES:
+def _lane_edges(sensors: Sequence[Sensor], attention: Sequence[Attention]) -> list[int]:
+    """The first column of each lane, and then the number of columns."""
+    if len(sensors) <= MOST_LANES:
         return list(range(len(sensors) + 1))
-    urgent = {name for own in analysis.attention for name in own.finding.columns[:MOST_LANES]}
-    ill = [j for j, sensor in enumerate(sensors) if sensor.status != "ok"]
-    ill.sort(key=lambda j: (sensors[j].column not in urgent, -SEVERITIES.index(sensors[j].status)))
-    alone = [edge for j in ill[: MOST_LANES // 2] for edge in (j, j + 1)]
-    return sorted({*range(0, len(sensors), -(-2 * len(sensors) // MOST_LANES)), len(sensors), *alone})
+    urgent = {name for own in attention for name in own.finding.columns[:FAULTY_LANES]}
+    faulty = [j for j, sensor in enumerate(sensors) if sensor.status != "ok"]
+    faulty.sort(key=lambda j: (sensors[j].column not in urgent, -SEVERITIES.index(sensors[j].status)))
+    alone = [edge for j in faulty[:FAULTY_LANES] for edge in (j, j + 1)]
+    return sorted({*range(0, len(sensors), -(-len(sensors) // SHARED_LANES)), len(sensors), *alone})
 
 
 def _shares(analysis: Analysis, axis: RowAxis, edges: list[int]) -> dict[str, Floats]:
@@ -100,12 +102,11 @@ def _shares(analysis: Analysis, axis: RowAxis, edges: list[int]) -> dict[str, Fl
     rows = np.bincount(bin_of)
     cells = {state: np.zeros((len(widths), axis.bins)) for state in LEGEND}
 
-    def mark(state: str, where: int, which: Bools | slice | np.ndarray) -> None:
+    def mark(state: str, where: int, which: Bools | slice) -> None:
         cells[state][where] += np.bincount(bin_of[which], minlength=axis.bins)
 
-    cells["outlying"] += widths[:, None] * np.bincount(
-        bin_of[results.verdicts.row_flags], minlength=axis.bins
-    )
+    outlying = np.bincount(bin_of[results.verdicts.row_flags], minlength=axis.bins)
+    cells["outlying"] += widths[:, None] * outlying
     for j in np.flatnonzero(~analysis.live).tolist():
         cells["gap" if np.isnan(table.low[j]) else "frozen"][lane[j]] += rows
     for j in np.flatnonzero((analysis.fitted.gaps > 0) & ~results.model.kinds.are("sampled")).tolist():
@@ -114,7 +115,7 @@ def _shares(analysis: Analysis, axis: RowAxis, edges: list[int]) -> dict[str, Fl
         state = "frozen" if event.code == "stuck" else "drifting"
         mark(state, fitted_lane[event.column], slice(event.first, event.last + 1))
     # The bad cells of a column that no finding names are as few as chance gives.
-    told = {name for f in analysis.findings if f.code in ("spikes", "out_of_range") for name in f.columns}
+    told = {name for f in analysis.findings if f.code in OF_CELLS for name in f.columns}
     named, bad = np.array([name in told for name in analysis.fitted.columns]), results.verdicts.cells
     own = named[bad.column] & ~results.verdicts.row_flags[bad.row]
     np.add.at(cells["spike"], (fitted_lane[bad.column[own]], bin_of[bad.row[own]]), 1)
@@ -130,12 +131,11 @@ def _paths(shares: dict[str, Floats], crowded: set[str]) -> dict[str, str]:
     return paths
 
 
-def _modes(analysis: Analysis, axis: RowAxis) -> dict[str, str]:
+def _modes(verdicts: Verdicts, modes: int, axis: RowAxis) -> dict[str, str]:
     """Stacked in each bin by their shares of it."""
-    if len(analysis.modes) < 2:
+    if modes < 2:
         return {}
-    verdicts = analysis.results.verdicts
-    rows, modes = np.flatnonzero(verdicts.kept), len(analysis.modes)
+    rows = np.flatnonzero(verdicts.kept)
     counts = np.bincount(axis.bin(rows) * modes + verdicts.mode[rows], minlength=axis.bins * modes)
     totals = counts.reshape(axis.bins, modes).cumsum(axis=1)
     paths = {f"mode{i}": "" for i in range(modes)}

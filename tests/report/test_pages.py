@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 
 from robpca import RobustPCA, datasets, diagnose
 from robpca.report import diagnosis as page_of
-from robpca.report.figures import file_stems
+from robpca.report.folder import file_stems
 from tests.awkward import awkward_tables
 from tests.plants import cycling, steady
 

@@ -1,4 +1,4 @@
-"""Rows drawn across their columns."""
+"""Rows drawn across their columns, as spectra are."""
 
 from __future__ import annotations
 
@@ -10,10 +10,11 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
 from robpca.numerics.arrays import spread_sample
-from robpca.plots import style
 from robpca.plots.colouring import Colouring
-from robpca.plots.sources import Source, fitted_of, rows_of
+from robpca.plots.series import view_range
+from robpca.plots.sources import Source, columns_of, components_of, rows_of
 from robpca.plots.style import INK, axes, legend, styled
+from robpca.plots.ticks import name_ticks
 
 MOST_LINES, MOST_OUTLYING, MOST_CHANNELS = 150, 20, 2000  # more only darken the picture
 
@@ -40,30 +41,20 @@ def spectra(source: Source, ax: Axes | None = None, *, X: Any = None, color: Any
     >>> from robpca import datasets, diagnose, plots
     >>> ax = plots.spectra(diagnose(datasets.wide().frame))
     """
-    fitted, rows = fitted_of(source), rows_of(source, X)
-    ax, colouring = axes(ax), Colouring.by_mode(rows) if color is None else Colouring.of(rows, color)
-    x, colours = spread_sample(len(fitted.columns), MOST_CHANNELS, 0), colouring.colours()
-    for own, most, alpha in ((rows.mode >= 0, MOST_LINES, 0.35), (rows.mode < 0, MOST_OUTLYING, 1.0)):
+    ax, names, rows = axes(ax), columns_of(source), rows_of(source, X)
+    colouring = Colouring.by_mode(rows) if color is None else Colouring.of(rows, color)
+    x, colours, outlying = spread_sample(len(names), MOST_CHANNELS, 0), colouring.colours(), rows.mode < 0
+    for own, most, alpha in ((~outlying, MOST_LINES, 0.35), (outlying, MOST_OUTLYING, 1.0)):
         shown = np.flatnonzero(own)[spread_sample(int(own.sum()), most, 0)]
         lines = [np.column_stack([x, values[x]]) for values in rows.measured[shown]]
-        ax.add_collection(
-            LineCollection(lines, colors=colours[shown], linewidths=0.6, alpha=alpha, rasterized=True)
-        )
-    mean = ax.plot(x, fitted.components.mean[x], color=INK, label="mean")
-    some = rows.measured[spread_sample(len(rows.measured), MOST_LINES, 0)][:, x]
-    ax.set(
-        xlim=(-0.5, len(fitted.columns) - 0.5),
-        ylim=style.view_range(
-            np.r_[some.ravel(), rows.measured[rows.mode < 0][:MOST_OUTLYING].ravel()], some.ravel()
-        ),
-    )
-    style.name_ticks(ax.xaxis, fitted.columns, 4)
+        drawn = LineCollection(lines, colors=colours[shown], linewidths=0.6, alpha=alpha, rasterized=True)
+        ax.add_collection(drawn)
+    mean = ax.plot(x, components_of(source).mean[x], color=INK, label="mean")
+    bulk = rows.measured[spread_sample(len(rows.measured), MOST_LINES, 0)][:, x].ravel()
+    view = view_range(np.r_[bulk, rows.measured[outlying][:MOST_OUTLYING].ravel()], bulk)
+    ax.set(xlim=(-0.5, len(names) - 0.5), ylim=view)
+    name_ticks(ax.xaxis, names, 4)
     colouring.add_colour_bar(ax)
-    legend(
-        ax,
-        [
-            *(Line2D([], [], color=own.colour, label=own.label) for own in colouring.groups if own.label),
-            *mean,
-        ],
-    )
+    groups = [Line2D([], [], color=own.colour, label=own.label) for own in colouring.groups if own.label]
+    legend(ax, groups + mean)
     return ax
