@@ -18,7 +18,7 @@ from robpca.io.parse import Census, Parsed
 from robpca.io.store import Spool, Store
 from robpca.io.table import Ignored, Selection, Table, TextColumn, Unread
 from robpca.io.values.sentinels import true_sentinels
-from robpca.io.values.times import Spelling, is_half_turned, likeliest, turned
+from robpca.io.values.times import Spelling, day_month_swapped, is_half_swapped, likeliest
 from robpca.io.values.units import unit_in
 from robpca.io.values.words import Words
 from robpca.numerics.arrays import Floats, extremes, spread_sample
@@ -133,10 +133,12 @@ def clock_of(
     """From the stamps in each spelling: the clock, a way to read other stamps alike, and notes."""
     best = likeliest(times, roles.spellings)
     name, spelling = " + ".join(names[i] for i in roles.time), roles.spellings[best]
-    turn = spelling.dated and not spelling.parts and options.day_first is None and is_half_turned(times[best])
+    turn = (
+        spelling.dated and not spelling.parts and options.day_first is None and is_half_swapped(times[best])
+    )
 
     def read(stamps: Sequence[Floats]) -> Clock:
-        return Clock.of(name, turned(stamps[best]) if turn else stamps[best], spelling)
+        return Clock.of(name, day_month_swapped(stamps[best]) if turn else stamps[best], spelling)
 
     notes = list(_time_notes(clock := read(times), spelling, options))
     if turn:

@@ -29,7 +29,8 @@ class Clock:
             offset = spelling.shift * (spelling.scale == 1)
             return cls(name, seconds, "date" if spelling.dated else "number", offset)
         seconds, known = seconds.copy(), ~np.isnan(seconds)
-        seconds[known] += DAY * np.cumsum(np.diff(seconds[known], prepend=0) < -DAY / 2)  # past midnight
+        period = spelling.period  # a long step back has passed midnight
+        seconds[known] += period * np.cumsum(np.diff(seconds[known], prepend=0) < -period / 2)
         return cls(name, seconds, "clock")
 
     @classmethod

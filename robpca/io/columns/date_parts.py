@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
+from itertools import product
 
 import numpy as np
 
@@ -31,17 +32,22 @@ NEEDS = {  # one of these
     "second": ("minute", "hhmm"),
 }
 DAYS = {"date", "day", "day of year"}
-IN_ORDER = 0.9  # share of the steps
-RIVALS = {"day of year": "day", "hhmm": "hour"}
-UNNAMED = (
+IN_ORDER = 0.9  # share of the steps; a clock may be set back
+RIVALS = {"day of year": "day", "hhmm": "hour"}  # the first is not sought once the second is found
+UNNAMED = (  # the orders in which loggers write them
     ("year", "month", "day", "hour", "minute", "second"),
     ("year", "day of year", "hhmm"),
     ("year", "day of year", "month", "day", "hour", "minute"),
     ("date", "hhmm"),
 )
-FRACTIONS = dict.fromkeys(["ms", "msec", "millis", "millitm", "milliseconds"], ("millisecond", 1000))
-FRACTIONS |= {"sec": ("second", 1)}
-FIRST_YEAR, LEAST_ROWS = 1800, 10  # for parts that have no names
+FRACTIONS = {  # each part's names, and what its values stay below
+    "second": ("sec", 1),
+    "millisecond": ("ms|msec|millis|millitm|milliseconds?", 1e3),
+    "microsecond": ("[uµμ]s|usec|micros|microseconds?", 1e6),
+    "nanosecond": ("ns|nsecs?|nanos|nanosec(onds?)?", 1e9),
+}
+NEAR = 3  # columns: a tag and its value may stand between the time and its fraction
+FIRST_YEAR, LEAST_ROWS = 1800, 10  # with no names, smaller numbers or fewer rows would fit by chance
 _ASIDE = re.compile(r"^#\s*|\s*[(\[].*[)\]]$")  # as in "#YY" and "Hour (UTC)"
 _ANY_PART = re.compile("|".join(names for names, _, _ in PARTS.values()))
 
@@ -113,14 +119,16 @@ def _run_of(parts: tuple[str, ...], columns: range, read: Callable[[int], Floats
     return found if rising and (len(found) >= 3 or "date" in found) else {}
 
 
-def fraction_beside(column: int, names: Mapping[int, str], read: Callable[[int], Floats]) -> dict[str, int]:
-    """Recorders put the fraction of a second in the column after the time."""
-    part, below = FRACTIONS.get(names.get(column + 1, "").lower(), ("", 0))
-    return (
-        {part: column + 1}
-        if part and len(values := read(column + 1)) and values.min() >= 0 and values.max() < below
-        else {}
-    )
+def fraction_of_second(time: int, names: Mapping[int, str], read: Callable[[int], Floats]) -> dict[str, int]:
+    """Recorders put it in a column of its own."""
+    for column, (part, (pattern, below)) in product(range(time + 1, time + 1 + NEAR), FRACTIONS.items()):
+        if not (re.fullmatch(pattern, names.get(column, "").lower()) and len(values := read(column))):
+            continue
+        fits = values.min() >= 0 and values.max() < below and (below == 1 or not (values % 1).any())
+        # Beside a time, ms says enough. US and NS may be anything, unless their numbers fill the second.
+        if fits and (column == time + 1 if below <= 1e3 else values.max() > below / 2):
+            return {part: column}
+    return {}
 
 
 def _fits(part: str, values: Floats) -> bool:

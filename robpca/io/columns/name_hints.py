@@ -1,4 +1,4 @@
-"""What the name of a column says of its part in a long or a stacked table."""
+"""What the name of a column says of its part in the table."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ is_vague = Name("^name|^key|^path")  # it may as well be a person's
 # Rows may also go through these in turn, so it takes shared stamps to show that they run side by side.
 is_asset = _named(
     "asset|turbine|wtg|inverter|meter|station|site|location|plant|machine|equipment|unit|line|pump|well|host"
-    "|room|zone|building|reactor|compressor|engine|source|item|^id"
+    "|cpu|gpu|disk|interface|room|zone|building|reactor|compressor|engine|source|item|^id"
 )
 is_batch = _named("batch|run|lot|cycle|trial|experiment|test|charge|heat|wafer|campaign|episode|replicate")
 # These say something of a row, and never make a series of their own.
@@ -58,8 +58,8 @@ is_about_a_reading = Name(
 )
 is_axis = Name("wavelengths?|wave ?numbers?|wellenlänge|wellenzahl|lambda|^nm|raman shift|m z|mz")
 is_value = Name(
-    r"(int|float|double|real|num|numeric|v)?value|val|reading|^result|^measurement|^state|^data|^pv"
-    r"|(mess)?wert|valeur|valor|valore|waarde"
+    r"(int|float|double|real|num|numeric|v)?value|val|reading|^result( measure)?|^measurement|^state"
+    r"|^data|^pv|(mess)?wert|valeur|valor|valore|waarde"
 )
 is_unit_column = Name(
     r"units?( name| label| code| abbreviation| symbol| of measure(ment)?)?"
@@ -73,5 +73,11 @@ says_bad = Name(r"(is ?)?(bad|invalid|questionable)")
 is_id = Name(r"\w*id")
 # Beside a column of values, these count time. Elsewhere they may be measurements.
 is_moment = Name("^ts|^clock|^year|^step")
+_time_word = Name("^(ts|clock|unix|utc|secs?|millis|micros|(dec |decimal )?year)")
 is_numbered = Name(r"\w*(id|code|cd|no|nr|number|index)")
 is_an_end = Name(r".*\b(start|begin|end|stop|from|to|in|out|min|max|due)\b.*")
+
+
+def may_count_time(name: str) -> bool:
+    """It does if its numbers rise steadily. A capital T is a temperature."""
+    return name == "t" or _time_word(name)

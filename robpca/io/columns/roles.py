@@ -81,14 +81,16 @@ def guess_roles(grid: Grid, cells: pa.Table, options: ReadOptions) -> Roles:
     units = {i: unit for i, text in wordy.items() if (unit := unit_throughout(text))}
     wordy = {i: text for i, text in wordy.items() if i not in units and names[i] not in kept}
 
-    times = TimeColumns(grid, sample, wordy, free)
+    time_columns = TimeColumns(grid, sample, wordy, free)
     parts: tuple[str, ...] = ()
     if options.time is None:
-        time, parts = times.best()
+        time, parts = time_columns.best()
     else:
         time = [] if options.time.lower() == "none" else known.locate([options.time], "--time")
     readings = _spellings(grid, sample, time, parts, options)
     time = time if readings else []
+    dated = bool(time_columns.counts and readings) and readings[0].dated
+    times = time_columns.spare(readings[0].read(time_cells(sample, time)) if dated else None)
 
     qualities = {} if "any" in options.good else paired_qualities(names, sample)
     ignored |= {i: "qualities; --good any keeps bad readings" for i in qualities.values() if i in free}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from itertools import accumulate
 
@@ -44,7 +45,9 @@ def _joined(names: list[str], others: list[str], above: bool) -> list[str]:
     uses, groups = Counter(names), bool(_repeats(others))
     return [
         " ".join([other, name] if above else [name, other]).strip()
-        if name and other != name and (uses[name] > 1 or (groups and column))
+        if name
+        and not re.match(rf"{re.escape(other)}(\W|$)", name)
+        and (uses[name] > 1 or (groups and column))
         else name
         for column, (name, other) in enumerate(zip(names, others, strict=True))
     ]

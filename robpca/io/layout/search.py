@@ -48,6 +48,8 @@ def find_layout(rows: Sequence[Sequence[str]], sep: str, options: ReadOptions) -
     if joined and not any(len(unit) > 1 and is_unit(unit) for unit in units):
         units = []  # a line such as "T, P, T" has gone into the names
     names, units, width = _columns(head, header, first, names, units, sep)
+    if width == 1:
+        _refuse_rows_in_one_cell(head)
     if sep == "," and options.header is None:
         _refuse_split_numbers(head, header, first, len(names))
 
@@ -85,8 +87,8 @@ def _columns(
         return [], [], max(width, _extent(head.data[data_rows].sum(axis=0) > 0))
     if len(data_rows) and sep == " ":
         names, units = _spaced_names(names, width, header), units[1:] if units[:1] == ["#"] else units
-    if len(data_rows) and len(names) == width - 1 and _starts_unnamed(head, data_rows, width):
-        names, units = ["", *names], ["", *units]
+    if len(data_rows) and _starts_unnamed(head, data_rows, width, lacking := width - len(names)):
+        names, units = [*[""] * lacking, *names], [*[""] * lacking, *units]
     return names, units, max(width, _extent(np.array(names, object) != ""))
 
 
@@ -108,6 +110,16 @@ def _refuse_split_numbers(head: Head, header: int, first: int, names: int) -> No
         )
 
 
+def _refuse_rows_in_one_cell(head: Head) -> None:
+    """A spreadsheet that expects another separator opens a CSV so, and saves it so."""
+    whole_rows = head.like(r"([,;\t]\s*-?\d[^,;\t]*){2}") & np.isnan(head.values)
+    if whole_rows.sum() > max(len(whole_rows) / 2, 2) and not head.like("\n").any():  # an open quote
+        raise InputError(
+            "each row is one cell, with the separators inside it. Give --sep, or split the cells in a "
+            "spreadsheet with Text to Columns."
+        )
+
+
 def _spaced_names(names: list[str], width: int, header: int) -> list[str]:
     if len(names) > width and re.match(MARKER, names[0]):
         names = names[1:]
@@ -119,9 +131,10 @@ def _spaced_names(names: list[str], width: int, header: int) -> list[str]:
     return names
 
 
-def _starts_unnamed(head: Head, data_rows: Ints, width: int) -> bool:
-    """R writes no name above its row names, and a space splits a time stamp in two."""
-    if not head.filled[data_rows, width - 1].any():
+def _starts_unnamed(head: Head, data_rows: Ints, width: int, lacking: int) -> bool:
+    """R and pandas write no name above their row names, and a space splits a time stamp in two."""
+    both = lacking == 2 and head.stamps[data_rows, 1:3].all()
+    if not ((lacking == 1 or both) and head.filled[data_rows, width - 1].any()):
         return False
     keys = head.values[data_rows, 0]
     return bool(np.isnan(keys).all() or ((keys == keys.round()).all() and len(set(keys)) == len(keys)))

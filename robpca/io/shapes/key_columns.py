@@ -26,6 +26,7 @@ from robpca.io.shapes.collect import Collector
 from robpca.io.shapes.preview import Preview
 from robpca.io.shapes.sampling import distinct, is_steady
 from robpca.io.shapes.series import TIME, VALUE
+from robpca.io.values.units import is_unit
 from robpca.numerics.arrays import Floats
 
 T = TypeVar("T")
@@ -172,7 +173,7 @@ class KeySearch:
         candidates = (i for i in self.descriptors if self._may_be_key(i) or (single and valued))
         for column in sorted(set(candidates) - set(given), key=self._rank):
             name, split = names[column], self.split([*given, *keys], column)
-            if split is None or self._names_rows(column):
+            if split is None or self._names_rows(column) or (keys and single and self._holds_units(column)):
                 continue
             if not self._may_be_key(column):
                 # Whatever its name, it tells apart values that are of different quantities at each stamp.
@@ -225,6 +226,11 @@ class KeySearch:
         if self.sorts([column]) <= self.collector.store.counts[self.rows].sum() / 2:
             return False
         return not self.preview.options.shape and len(np.unique(self.preview.seconds)) >= LEAST_READINGS
+
+    def _holds_units(self, column: int) -> bool:
+        """Not a plant's units, such as A and B. A tag in two units gets two columns without a key."""
+        units = (text for (text,) in self._texts(column) if len(text) > 2 and is_unit(text))
+        return is_unit_column(self.preview.names[column]) and any(units)
 
     def _may_be_key(self, column: int) -> bool:
         return bool(self.preview.options.shape) or not _is_unlikely(self.preview.names[column])

@@ -127,8 +127,7 @@ class Preview:
         return read_times(self.roles.spellings, time_cells(self.cells, self.roles.time))[0]
 
     def is_zoned(self) -> bool:
-        stamps = (stamp for column in self.roles.time[-1:] for stamp in self.text(column).to_pylist())
-        return is_zoned(next(filter(None, stamps), ""))
+        return any(is_zoned(next(filter(None, self.text(i).to_pylist()), "")) for i in self.roles.time)
 
     def text(self, column: int) -> pa.Array:
         return tidy(as_text(self.cells[column]))

@@ -14,20 +14,31 @@ from robpca.durations import HOUR, MINUTE
 from robpca.io.values.numbers import matches
 
 _MONTH = r"[a-zäçéûū]{3,9}\.?"
-DATE = (
-    rf"^(\d{{1,4}}([-/.]\d\d?[-/.]|\. \d\d?\. |([-/. ]|\. | de ){_MONTH}([-/. ]| de )|年\d\d?月)\d{{1,4}}"
-    rf"|{_MONTH} \d\d?,? \d{{4}}|\d{{4}}-\d\d$|\d{{8}}[T _:]\d\d|\d{{10}}:\d\d$|\d\d?[a-z]{{3}}(19|20)\d\d\b"
-    r"|(19|20)\d\d_[01]\d_[0-3]\d($|[ _T]\d\d:)"
-    r"|\d\d?[ :]\d\d?[ :]\d{4}($| \d\d?:)|\d\d?:[\d:.]+,? \d{1,4}[-/.]\d\d?[-/.]\d"
-    r"|(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ([a-z]{3,9} +\d|\d\d? [a-z]{3}|\d\d?[-/.]\d))"
+_DATE_STARTS = (
+    r"\d{1,4}([-/.]\d\d?[-/.]|\. \d\d?\. |年\d\d?月)\d",  # 2024-03-14, 14. 3. 2024
+    rf"\d{{1,4}}([-/. ]|\. | de ){_MONTH}([-/. ]| de )\d",  # 14-Mar-24, 14 de marzo de 2024
+    rf"{_MONTH} \d\d?,? \d{{4}}",  # March 14, 2024
+    r"\d{4}-\d\d$",  # 2024-03
+    r"\d{8}[T _:]\d\d|\d{10}:\d\d$",  # 20240314 10, 2024031410:30
+    r"\d\d?[a-z]{3}((19|20)\d\d\b|\d\d:\d\d:)",  # 14MAR2024, 14MAR24:10:30
+    r"(19|20)\d\d[_:][01]\d[_:][0-3]\d($|[ _T]\d\d:)",  # 2024_03_14, 2024:03:14
+    r"\d\d?[ :]\d\d?[ :]\d{4}($| \d\d?:)",  # 14 03 2024
+    r"\d\d?:[\d:.]+,? \d{1,4}[-/.]\d\d?[-/.]\d",  # 10:30 14.03.2024
+    r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ([a-z]{3,9} +\d|\d\d? [a-z]{3}|\d\d?[-/.]\d)",  # Thu Mar 14
 )
+_OPENER = r"""(\[|'|=")"""  # of a log's stamp, or one that a spreadsheet is to leave alone
+DATE = rf"^{_OPENER}?(" + "|".join(_DATE_STARTS) + ")"
 _ZONE = r"(Z|[-+]\d\d(:?\d\d)?)"
-CLOCK = rf"^(\d{{1,4}}:\d\d(:\d\d([.,:]\d+)?)?( ?[ap](\.?m\.?)?| ?{_ZONE})?|\d\d?\.\d\d\.\d\d)$"
+_DAYS = r"(\d+ days?,? |\d+\.)"  # of a duration, as Python and .NET write it
+_HOURS = rf"\d{{1,4}}:\d\d(:\d\d([.,:]\d+)?)?( ?[ap](\.?m\.?)?| ?{_ZONE})?"
+CLOCK = rf"^({_HOURS}|{_DAYS}\d\d?:\d\d:[\d.]+|\d\d?\.\d\d\.\d\d)$"
 TIME_NAME = (
     r"^time|(time|date|stamp)(?-i:[^a-z]|$)|zeit|datum|epoch|elapsed|\b(fecha|hora|tiempo|temps|seconds)\b"
+    r"|\b(czas|tijd|tid|aika|tempo|zaman|tarih)\b|время|дата|時間|時刻|日時|시간|일시"
     r"|时间|日期|^t ?[(\[_]m?s[)\]]?$|yymmdd|hh:mm|^x[ _]?(value|axis)$"
 )
-_DOTTED_CLOCK = r"^\d\d?\.(00|1[3-9]|[2-5]\d)\.\d\d$"
+_NO_DATE = r"^\d\d?\.(00|1[3-9]|[2-5]\d)\.\d\d$|^\d+ days? "
+LEAST_MINUTES, RISING = 10, 0.8  # stamps, and the share of their steps; by chance half of them rise
 
 _DATES = [f"%Y{s}%m{s}%d" for s in "-/."] + ["%Y年%m月%d日", "%Y%m%d", "%Y-%b-%d", "%d%b%Y"]
 _DATES += [f"%d{s}{month}{s}{year}" for month in ("%m", "%b", "%B") for s in "/.- " for year in ("%Y", "%y")]
@@ -61,6 +72,11 @@ _MONTHS = {
 _PLAIN = rf"^([\d/.-]|-({'|'.join(_MONTHS)})-){{1,14}}([ T]\d+:[\d:.]+( [AP]M|Z|[-+]\d\d:\d\d)?)?$"
 _RESPELLINGS = (
     (r"[\x{a0}\x{202f}]", " "),
+    (rf"""^{_OPENER}(.*?)[]'"]?$""", r"\2"),
+    (r"(\d)[时時시] ?(\d\d?)[分분] ?(\d\d?)[秒초]", r"\1:\2:\3"),
+    (r"(?:上午|午前|오전) ?([\d:.]+)$", r"\1 AM"),
+    (r"(?:下午|午後|오후) ?([\d:.]+)$", r"\1 PM"),
+    (r"^(\d\d)(\pL{3})(\d\d):", r"\1 \2 \3 "),  # SAS's
     (r"^\pL{3} (\pL{3}) +(\d\d?) ([\d:.]+) (?:[A-Z]{3,5} )?(\d{4})$", r"\2 \1 \4 \3"),  # C's and Java's
     (r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? (\d)", r"\2"),
     *(
@@ -70,7 +86,9 @@ _RESPELLINGS = (
     (r"^(\d\d?)\. (\d\d?)\. ", r"\1.\2."),
     (r"^(\d\d?)[ :](\d\d?)[ :](\d{4})", r"\1/\2/\3"),
     (r"^(\d\d?:[\d:.]+),? ([\d/.-]+)$", r"\2 \1"),
-    (r"^(\d{4})_(\d\d)_(\d\d)", r"\1-\2-\3"),
+    (r"^(\d{4})[_:](\d\d)[_:](\d\d)", r"\1-\2-\3"),
+    (r"^([\d/.-]+),(\d\d?:)", r"\1 \2"),
+    (r"^([\d/.-]{6,}) (\d\d?)\.(\d\d)$", r"\1 \2:\3"),
     (r"^(\d{4}-\d\d-\d\d)-(\d\d[.:]\d\d[.:])", r"\1 \2"),
     (r"^([^:]*\d),? (?:@|at|-) (\d\d?:)", r"\1 \2"),
     (r" (\d\d)\.(\d\d)\.(\d\d\.\d{1,6})\d*", r" \1:\2:\3"),
@@ -100,12 +118,19 @@ def is_time_name(name: str) -> bool:
 
 
 def holds_dates(text: pa.Array) -> bool:
-    """18.00.00 and 18.30.00 have the shape of a date, but no month."""
-    return bool(matches(text, DATE).mean() > 0.5) and not matches(text, _DOTTED_CLOCK).any()
+    """18.30.00 and "2 days 10:00" have the shape of a date, but no month."""
+    return bool(matches(text, DATE).mean() > 0.5) and not matches(text, _NO_DATE).any()
 
 
 def holds_clocks(text: pa.Array) -> bool:
     return bool(matches(text, CLOCK).mean() > 0.5) and not holds_dates(text)
+
+
+def holds_minutes(text: pa.Array) -> bool:
+    """A spreadsheet saves stamps with fractions as 59:58.5, without the hour. Lap times do not rise so."""
+    if not matches(text, r"^\d\d:\d\d[.,]\d+$").all():
+        return False
+    return len(text) >= LEAST_MINUTES and pc.mean(pc.greater_equal(text[1:], text[:-1])).as_py() > RISING
 
 
 def utc_offset(stamp: str) -> float:

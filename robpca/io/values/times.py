@@ -16,7 +16,15 @@ import pyarrow.compute as pc
 from robpca.durations import DAY, HOUR, MINUTE
 from robpca.errors import InputError
 from robpca.io.values.numbers import matches, parse_numbers, tidy
-from robpca.io.values.stamps import DATE, formats_of, holds_clocks, order_of, respelt, utc_offset
+from robpca.io.values.stamps import (
+    DATE,
+    formats_of,
+    holds_clocks,
+    holds_minutes,
+    order_of,
+    respelt,
+    utc_offset,
+)
 from robpca.numerics.arrays import Floats
 
 MONTHS = 12  # in a year, and so the last day that may pass for a month
@@ -26,16 +34,21 @@ MOST_FORMATS = 8  # that are sought among the stamps of a block which do not fit
 CLEARLY = 2.0  # times as even as another order of day and month
 
 _CLOCK_PARTS = r"(?i)^(?P<h>\d+)[:.](?P<m>\d\d)[:.]?(?P<s>[\d.,:]*) ?(?P<half>[ap]?)"
-_TIME_OF_DAY = "time of day"
-_PACKED = {
-    "%Y%m": 1e-2,
-    "%Y%m%d": 1,
-    "%Y%m%d%H": 1e2,
-    "%Y%m%d%H%M": 1e4,
-    "%Y%m%d%H%M%S": 1e6,
-}  # over 8 digits
-_UNIX = {"seconds": 1.0, "milliseconds": 1e-3, "microseconds": 1e-6, "nanoseconds": 1e-9}
+_LEADING_DAYS = r"^(?P<days>\d+)(?: days?,? |\.)(?P<rest>\d+:.*)"
+_TIME_OF_DAY, _MINUTES = "time of day", "minutes and seconds"
+# Dates as one number, and its size beside that of 20240314.
+_PACKED = {"%Y%m": 1e-2, "%Y%m%d": 1, "%Y%m%d%H": 1e2, "%Y%m%d%H%M": 1e4, "%Y%m%d%H%M%S": 1e6}
+_EPOCHS = {  # the seconds in one unit, and those from 1970 to the count's start
+    ".NET ticks": (1e-7, -62_135_596_800),  # they would pass for nanoseconds in 1990
+    "Windows file times": (1e-7, -11_644_473_600),
+    "Unix seconds": (1.0, 0),
+    "Unix milliseconds": (1e-3, 0),
+    "Unix microseconds": (1e-6, 0),
+    "Unix nanoseconds": (1e-9, 0),
+}
+RECENT = (5e8, 4e9)  # 1985 to 2096, in seconds from 1970
 _SECONDS_IN = {"hour": HOUR, "minute": MINUTE, "second": 1, "millisecond": 1e-3}
+_SECONDS_IN |= {"microsecond": 1e-6, "nanosecond": 1e-9}
 _OFFSET = r":[\d.,]+ ?(Z|[-+][\d:]+)$"
 _NUMERIC_DATE = r"^\d\d?[-/.]\d\d?[-/.]\d"
 
@@ -59,6 +72,11 @@ class Spelling:
         """None where the question does not arise."""
         return {"dmy": True, "mdy": False}.get(self.order or "") if self.dated else None
 
+    @property
+    def period(self) -> float:
+        """After which a time with no date starts again."""
+        return HOUR if self.format == _MINUTES else DAY
+
     def read(self, columns: Sequence[pa.Array]) -> Floats:
         if self.parts:
             return self._from_parts(dict(zip(self.parts, columns, strict=True)))
@@ -67,6 +85,8 @@ class Spelling:
         text = joined(columns)
         if self.format == _TIME_OF_DAY:
             return _since_midnight(text)
+        if self.format == _MINUTES:
+            return _since_midnight(pc.utf8_replace_slice(text, 0, 0, "0:"))
         if self.format is None:
             seconds = parse_numbers(text, self.decimal) * self.scale + self.shift
             if not self.dated:
@@ -115,11 +135,9 @@ class Spelling:
 
     def _from_parts(self, columns: dict[str, pa.Array]) -> Floats:
         def numbers(part: str, otherwise: float = 0.0) -> Floats:
-            return (
-                parse_numbers(joined([columns[part]]), self.decimal)
-                if part in columns
-                else np.array(otherwise)
-            )
+            if part not in columns:
+                return np.array(otherwise)
+            return parse_numbers(joined([columns[part]]), self.decimal)
 
         if "date" in columns:
             seconds = replace(self, parts=()).read([columns["date"]])
@@ -132,12 +150,8 @@ class Spelling:
             seconds = self._parse(pa.array(packed).cast(pa.string()), "%Y%m%d") - self.shift
             seconds = seconds + DAY * (numbers("day of year", 1) - 1) * ("day" not in columns)
         hours, minutes = np.divmod(numbers("hhmm"), 100)
-        seconds = (
-            seconds
-            + HOUR * hours
-            + MINUTE * minutes
-            + sum(size * numbers(part) for part, size in _SECONDS_IN.items())
-        )
+        within_day = sum(size * numbers(part) for part, size in _SECONDS_IN.items())
+        seconds = seconds + HOUR * hours + MINUTE * minutes + within_day
         if "clock" in columns:
             seconds += _since_midnight(joined([columns["clock"]]))
         return seconds + self.shift * ("date" not in columns)
@@ -163,8 +177,9 @@ def _seconds(stamps: pd.Series) -> Floats:
 
 def _since_midnight(text: pa.Array) -> Floats:
     """Hours may pass 24, as they do on a stopwatch."""
-    hour, minute, second, half = pc.extract_regex(text, _CLOCK_PARTS).flatten()
-    hours = parse_numbers(hour, ".")
+    days, rest = pc.extract_regex(text, _LEADING_DAYS).flatten()
+    hour, minute, second, half = pc.extract_regex(pc.coalesce(rest, text), _CLOCK_PARTS).flatten()
+    hours = parse_numbers(hour, ".") + 24 * np.nan_to_num(parse_numbers(days, "."))
     hours = np.where(matches(half, "."), hours % 12 + 12 * matches(half, "p"), hours)
     seconds = np.nan_to_num(parse_numbers(pc.replace_substring_regex(second, "[,:]", "."), "."))
     return HOUR * hours + MINUTE * parse_numbers(minute, ".") + seconds
@@ -189,9 +204,9 @@ def spellings(columns: Sequence[pa.Array], decimal: str, parts: tuple[str, ...] 
     numbers = parse_numbers(stamps, decimal)
     if len(columns) == 1 and np.isfinite(numbers).mean() > 0.5:
         return [numeric_spelling(numbers[np.isfinite(numbers)], decimal)]
-    return (
-        [Spelling(_TIME_OF_DAY, dated=False)] if holds_clocks(stamps) else _dated_spellings(stamps, decimal)
-    )
+    if holds_clocks(stamps) or holds_minutes(stamps):
+        return [Spelling(_TIME_OF_DAY if holds_clocks(stamps) else _MINUTES, dated=False)]
+    return _dated_spellings(stamps, decimal)
 
 
 def _dated_spellings(stamps: pa.Array, decimal: str) -> list[Spelling]:
@@ -228,9 +243,9 @@ def numeric_spelling(values: Floats, decimal: str = ".") -> Spelling:
             digits = pd.Index(values[:100].astype(int)).astype(str)  # Unix seconds have as many as 2024030112
             if pd.to_datetime(digits, format=form, errors="coerce").notna().mean() > 0.9:
                 return Spelling(form)
-    for unit, scale in _UNIX.items():
-        if low * scale > 5e8 and high * scale < 4e9:
-            return Spelling(None, scale, 0.0, True, decimal, f"as Unix {unit}")
+    for name, (scale, start) in _EPOCHS.items():
+        if low * scale + start > RECENT[0] and high * scale + start < RECENT[1]:
+            return Spelling(None, scale, start, True, decimal, f"as {name}")
     return Spelling(dated=False, decimal=decimal)
 
 
@@ -245,7 +260,7 @@ def likeliest(readings: Sequence[Floats], spelt: Sequence[Spelling] = ()) -> int
     rivals = [i for i, own in enumerate(known) if len(own) == max(map(len, known)) and i not in clocks]
     if all(np.array_equal(known[i], known[rivals[0]]) for i in rivals):
         return rivals[0]
-    for measure in (_turns, _unevenness):
+    for measure in (_reversals, _unevenness):
         sizes = {i: measure(known[i]) for i in rivals}
         rivals = [i for i in rivals if sizes[i] < CLEARLY * min(sizes.values())]
     if spelt:
@@ -263,7 +278,7 @@ def likeliest(readings: Sequence[Floats], spelt: Sequence[Spelling] = ()) -> int
     )
 
 
-def turned(seconds: Floats) -> Floats:
+def day_month_swapped(seconds: Floats) -> Floats:
     """With day and month exchanged in the dates up to the 12th."""
     known, result = np.isfinite(seconds), seconds.copy()
     days = (seconds[known] // DAY).astype(int).astype("datetime64[D]")
@@ -274,19 +289,19 @@ def turned(seconds: Floats) -> Floats:
     return result
 
 
-def is_half_turned(seconds: Floats) -> bool:
-    """Whether the stamps run far more steadily once they are `turned`.
+def is_half_swapped(seconds: Floats) -> bool:
+    """Whether the stamps run far more steadily once they are `day_month_swapped`.
 
     A spreadsheet that expects the other order turns the dates that it can read, and keeps the rest as text.
     """
     known = seconds[np.isfinite(seconds)]
-    if (turns := _turns(known)) < CLEARLY:
+    if (reversals := _reversals(known)) < CLEARLY:
         return False
-    back = turned(known)
-    return bool(CLEARLY * _turns(back) <= turns and np.ptp(back) <= np.ptp(known))
+    back = day_month_swapped(known)
+    return bool(CLEARLY * _reversals(back) <= reversals and np.ptp(back) <= np.ptp(known))
 
 
-def _turns(seconds: Floats) -> float:
+def _reversals(seconds: Floats) -> float:
     """One more than the steps against the usual direction."""
     steps = np.diff(seconds)
     return 1.0 + min((steps > 0).sum(), (steps < 0).sum())
