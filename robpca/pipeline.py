@@ -17,8 +17,10 @@ from robpca.execution.chunks import Chunked, Masked, Sample, merge
 from robpca.execution.runtime import blas_threads_for, one_blas_thread, report
 from robpca.execution.timeline import Timeline
 from robpca.faults.departures import find_departures
+from robpca.faults.edges import rows_at_edges
 from robpca.faults.events import Faults, no_stretches
-from robpca.faults.history import History, history_rows
+from robpca.faults.excerpt import even_rows
+from robpca.faults.history import History
 from robpca.faults.holds import Holds
 from robpca.faults.samples import are_independent_groups, group_attributes
 from robpca.faults.stuck import find_stuck
@@ -36,6 +38,7 @@ from robpca.survey import Census, CensusTaker, Survey, Surveyor
 
 R = TypeVar("R")
 TAUGHT = 0.01  # faults in a larger share of the rows have taught the model, and it learns again without them
+CLOSER_LOOKS = 2  # at the holds of a long table: the rows that are added may show new ones
 KEPT_CELLS = 4_000_000  # of the chunks' scatters; a table with more is scanned again in full
 
 
@@ -104,8 +107,7 @@ def run(
     job: Job, sample: Sample, scale: bool = True, census: CensusTaker | None = None, scored: bool = False
 ) -> Results:
     model, known = _fit(job, sample)
-    watched = history_rows(job.source.rows, sample.values.shape[1], job.seed)
-    surveyor = Surveyor(model.scale.spread, sample.rows, watched, census, scored)
+    surveyor = Surveyor(model.scale.spread, sample.rows, _excerpt_rows(job, model), census, scored)
     survey, by_chunk = _survey(job, model, surveyor, known if sample.whole and not job.chunk_rows else None)
     del known
     faults = find_faults(job, model, survey).excusing(job.censored)
@@ -121,6 +123,14 @@ def run(
         verdicts = merge(new or by_chunk.pop(first) for first, new in again)
     report("Diagnosing")
     return Results(sample, model, verdicts.renumbered(), faults, scale, taken)
+
+
+def _excerpt_rows(job: Job, model: Normal) -> Ints:
+    """The rows in which sensor faults are sought: all, or else even stretches and those at sudden changes."""
+    rows = even_rows(job.source.rows, len(job.tags), job.seed)
+    if len(rows) == job.source.rows or not model.in_order:
+        return rows
+    return np.union1d(rows, rows_at_edges(job.source, model.kinds, model.scale, len(rows) // 4))
 
 
 def _survey(
@@ -158,7 +168,7 @@ def _fit(job: Job, sample: Sample) -> tuple[Normal, Inspection | None]:
 
 
 @one_blas_thread()
-def find_faults(job: Job, model: Normal, survey: Survey) -> Faults:
+def find_faults(job: Job, model: Normal, survey: Survey, looks: int = CLOSER_LOOKS) -> Faults:
     stamped, excerpt = job.timeline.direction, survey.excerpt
     direction = int(model.in_order) if stamped is None else stamped
     # A run means nothing where stamps show the rows to be shuffled. Without stamps, it still tells.
@@ -174,6 +184,9 @@ def find_faults(job: Job, model: Normal, survey: Survey) -> Faults:
         direction *= not are_independent_groups(history)
     holds = holds.without(held)
     events = find_stuck(holds, history, survey.verdicts.row_flags, job.tags)
+    if looks and len(more := excerpt.lacks(events, job.source.rows)):
+        judged = model.inspect(job.source.take(more), job.timeline.follows(more))
+        return find_faults(job, model, replace(survey, excerpt=excerpt.with_more(more, judged)), looks - 1)
     if not direction:
         return Faults(0, tuple(events))
     departures = find_departures(history, events, direction)

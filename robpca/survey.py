@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robpca.execution.chunks import sampled_in
-from robpca.faults.history import Excerpt
+from robpca.faults.excerpt import Excerpt
 from robpca.models.judgement import Judgement
 from robpca.models.methods import Cleaned
 from robpca.models.scan import Verdicts
@@ -64,7 +64,7 @@ class Surveyor:
 
     spread: Floats
     sample_rows: Ints
-    history_rows: Ints
+    excerpt_rows: Ints
     census: CensusTaker | None
     scored: bool = False
 
@@ -72,6 +72,6 @@ class Surveyor:
         return Survey(
             repeats=Repeats.of(first, judged.values),  # first, while there is room for its copies
             verdicts=Verdicts.of(self.spread, self.sample_rows, first, judged, self.scored),
-            excerpt=Excerpt.of(self.history_rows, first, judged),
+            excerpt=Excerpt.of(self.excerpt_rows, first, judged),
             census=self.census(first, judged) if self.census else None,
         )

@@ -8,39 +8,20 @@ from functools import cached_property
 
 import numpy as np
 
-from robpca.execution.chunks import sampled_in, stretches
+from robpca.faults.excerpt import Excerpt
 from robpca.faults.instruments import channels, numbered_instruments
 from robpca.faults.regression import BLOCKS, RIDGE, WIDEST, Blocks
 from robpca.models.dynamics import WIDEST_SPIKE
-from robpca.models.judgement import OUT_OF_RANGE, Judgement
+from robpca.models.judgement import OUT_OF_RANGE
 from robpca.models.kinds import Kinds
 from robpca.models.normal import Normal
 from robpca.models.scale import Scale
 from robpca.models.scan import Verdicts
 from robpca.models.tags import Tag
-from robpca.numerics.arrays import Bools, Floats, Ints, rows_at
+from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.gaussian import Gaussian
 
-HISTORY_CELLS, MOST_ROWS, LEAST_ROWS = 1_000_000, 50_000, 1000  # bound the search's time and memory
 ORDINARY, USUAL_ROWS = 2.0, 2000  # times the squared distance that 99% of so many kept rows stay within
-
-
-def history_rows(rows: int, width: int, seed: int) -> Ints:
-    return stretches(rows, int(np.clip(HISTORY_CELLS // width, LEAST_ROWS, MOST_ROWS)), seed)
-
-
-@dataclass(frozen=True)
-class Excerpt:
-    """Some rows of a chunk. Chunks merge."""
-
-    rows: Ints
-    values: Floats
-    repaired: Floats
-
-    @classmethod
-    def of(cls, rows: Ints, first: int, judged: Judgement) -> Excerpt:
-        here = sampled_in(rows, first, len(judged.values))
-        return cls(here + first, rows_at(judged.values, here), rows_at(judged.repaired, here))
 
 
 @dataclass(frozen=True)

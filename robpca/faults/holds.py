@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from robpca.execution.chunks import Chunked, merge
-from robpca.faults.history import History, history_rows
+from robpca.faults.excerpt import even_rows
+from robpca.faults.history import History
 from robpca.numerics.arrays import Bools, Floats, Ints, quantiles, zero_gaps
 from robpca.numerics.runs import LEAST_RUN, Repeats, Runs
 
@@ -38,7 +39,7 @@ class Holds:
 
     @classmethod
     def read(cls, source: Chunked, spread: Floats) -> Holds:
-        rows = history_rows(source.rows, len(spread), 0)
+        rows = even_rows(source.rows, len(spread), 0)
         return cls.of(merge(source.map(Repeats.of)), rows, source.take(rows), spread)
 
     def without(self, held: Bools) -> Holds:

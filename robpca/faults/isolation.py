@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from robpca.faults.edges import TIMES_ORDINARY, lasting_changes
 from robpca.faults.evidence import CLOSELY_PREDICTED, Evidence
 from robpca.faults.regression import BLOCKS, Blocks, Fits, curved_residuals
 from robpca.faults.shapes import Shape, fit_shape
@@ -25,7 +26,6 @@ COLUMNS_FOR_CONCURRENT, MOST_CONCURRENT = 6, 2  # so few others may fail at the 
 CURVE = 0.25  # share of the squared error that is left, if a curved relation explains it
 FEW_GAPS = 0.05  # share of the rows
 SHARP, OWN_STEP = 5.0, 0.7  # deviations of a step that the others do not share; its share of the row's
-ORDINARY_STEPS = 0.98  # quantile of a residual's changes that an onset is held against
 HOLE = 10  # usual steps
 JUMP_ROWS = 5  # averaged on each side of an edge
 SMOOTH_ROWS = 2000  # that a history is averaged down to for the first look
@@ -145,22 +145,20 @@ class Isolator:
                     yield columns, slice(self.blocks.edges[first], self.blocks.edges[last + 1])
 
     def _stepped(self) -> Iterator[tuple[Ints, slice]]:
-        """Columns whose residual changes its level at a stroke. Seasons can hide that from any window."""
+        """Columns whose residual or roughness changes at a stroke. A window may hide that in a season."""
         n, columns = len(self.Z), np.array([own[0] for own in self.candidates if len(own) == 1])
         precision = self.blocks.fit(np.arange(BLOCKS)[None] == 0).precision[0]
         width = max(n // SMOOTH_ROWS, JUMP_ROWS)
-        levels = self.Z[: n // width * width].reshape(-1, width, self.Z.shape[1]).mean(axis=1)
-        levels = levels @ (precision / np.diag(precision))[:, columns]
-        # A change must last for two averages on each side of the one that it falls in.
-        changes = np.array([levels[3:-1] - levels[1:-3], levels[4:] - levels[:-4]])
-        change = np.clip(changes[0], np.minimum(changes[1], 0), np.maximum(changes[1], 0))
-        times = change / (np.quantile(np.abs(change), ORDINARY_STEPS, axis=0) + LEAST_EXCESS / 3)
-        for i in np.argsort(-np.abs(times).max(axis=0))[:SUSPECTS]:
-            own = times[:, i] * np.sign(times[np.abs(times[:, i]).argmax(), i])
-            if own.max() > TIMES_USUAL:
-                edge, back = (np.array([own.argmax(), own.argmin()]) + 2) * width
-                other = back if own.min() < -own.max() / 2 else n * (edge > n / 2)
-                yield columns[[i]], slice(min(edge, other), max(edge, other))
+        tiles = self.Z[: n // width * width].reshape(-1, width, self.Z.shape[1])
+        residuals = tiles.mean(axis=1) @ (precision / np.diag(precision))[:, columns]
+        roughness = np.abs(np.diff(tiles, axis=1)).mean(axis=1)[:, columns]
+        for times, suspects in ((lasting_changes(residuals), SUSPECTS), (lasting_changes(roughness), 1)):
+            for i in np.argsort(-np.abs(times).max(axis=0))[:suspects]:
+                own = times[:, i] * np.sign(times[np.abs(times[:, i]).argmax(), i])
+                if own.max() > TIMES_ORDINARY:
+                    edge, back = np.array([own.argmax(), own.argmin()]) * width
+                    other = back if own.min() < -own.max() / 2 else n * (edge > n / 2)
+                    yield columns[[i]], slice(min(edge, other), max(edge, other))
 
     def _examine(self, columns: Ints, part: slice, rounds: int = 2) -> Hypothesis:
         """The fit outside the stretch gives a better stretch, and that a better fit."""

@@ -120,6 +120,10 @@ class Gaussian:
         Z[gaps] = 0.0
         pull, needy = self._pull(Z), row_sums(gaps) > 0
         # A gap takes the value that brings its row nearest, which is the same as leaving it out.
+        if len(absent := np.flatnonzero(gaps.all(axis=0) & needy.any())):
+            # The rows that lack only what every row lacks share one solve.
+            shared = np.ix_(row_sums(gaps) == len(absent), absent)
+            Z[shared], gaps[shared] = -self._solved(absent[None], pull[shared].T[None])[0].T, False
         for rows, columns in alike_in_gaps(
             gaps, lambda count: count * (len(self.axes) if self.rest else count)
         ):

@@ -1,0 +1,72 @@
+"""A table too long to be searched whole gives the faults that a short one would, to the row."""
+
+import numpy as np
+import pytest
+
+import robpca
+from robpca.execution.chunks import stretches
+from tests.plants import steady
+
+ROWS, FIRST = 60_000, 31_234
+
+
+@pytest.fixture(autouse=True)
+def small_excerpt(monkeypatch):
+    """Thirty stretches of 200 rows, as far apart as those of a year of minutes."""
+
+    monkeypatch.setattr("robpca.pipeline.even_rows", lambda rows, _, seed: stretches(rows, 6000, seed, 30))
+
+
+@pytest.fixture
+def history():
+    return steady(ROWS, memory=0.99).round(3)
+
+
+def faults_of(frame, **options):
+    findings = robpca.diagnose(frame, **options).findings
+    return [(f.code, f.columns, f.rows) for f in findings if f.code in ("stuck", "offset", "drift", "noise")]
+
+
+def test_a_healthy_table_has_none(history):
+    assert faults_of(history) == []
+
+
+@pytest.mark.parametrize("length", [150, 3000])
+@pytest.mark.parametrize("chunk_rows", [None, 7777])
+def test_an_offset_is_found_and_dated_wherever_it_falls(history, length, chunk_rows):
+    history.iloc[FIRST : FIRST + length, 2] += 2
+    assert faults_of(history, chunk_rows=chunk_rows) == [("offset", ("T2",), ((FIRST + 1, FIRST + length),))]
+
+
+def test_a_dead_sensor_that_flickers_is_found_though_nothing_predicts_it(history):
+    rng = np.random.default_rng(1)
+    history["T2"] = (50 + 0.3 * rng.normal(size=ROWS)).round(3)
+    history.iloc[FIRST : FIRST + 150, 2] = 50 + 0.001 * rng.integers(2, size=150)
+    assert faults_of(history) == [("stuck", ("T2",), ((FIRST + 1, FIRST + 150),))]
+
+
+def test_brief_noise_is_named_as_noise(history):
+    history.iloc[FIRST : FIRST + 200, 5] += np.random.default_rng(1).normal(size=200)
+    [(code, columns, [(first, last)])] = faults_of(history)
+    assert (code, columns) == ("noise", ("T5",))
+    assert max(abs(first - FIRST), abs(last - FIRST - 200)) < 25
+
+
+def test_noise_in_a_hundredth_of_the_searched_rows_is_found_by_its_onset(monkeypatch):
+    monkeypatch.undo()
+    history = steady(20_000).round(3)
+    history.iloc[11_234:11_434, 5] += np.random.default_rng(1).normal(size=200)
+    assert [fault[:2] for fault in faults_of(history)] == [("noise", ("T5",))]
+
+
+def test_a_limit_that_is_met_by_degrees_is_no_fault_between_the_stretches(history):
+    time = np.arange(ROWS) - FIRST
+    demand = np.cos(time / 37) + 0.2 * np.exp(-((time / 10) ** 2))
+    history["T2"] = np.minimum(demand + 0.01 * np.random.default_rng(1).normal(size=ROWS), 1.04).round(3)
+    assert (history["T2"] == 1.04).sum() >= 20
+    assert faults_of(history) == []
+
+
+def test_a_freeze_is_still_one_after_the_closer_look(history):
+    history.iloc[FIRST : FIRST + 30, 2] = history.iloc[FIRST, 2]
+    assert faults_of(history) == [("stuck", ("T2",), ((FIRST + 1, FIRST + 30),))]
