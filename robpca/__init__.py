@@ -10,11 +10,11 @@ from robpca.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from robpca import datasets, plots
+    from robpca._changes import Changes, changes
     from robpca._diagnose import Diagnosis, diagnose
     from robpca.cleaning.clean import clean
     from robpca.diagnosis.analysis import Analysis, find_outliers
     from robpca.diagnosis.findings import Finding
-    from robpca.difference import Changes, changes
     from robpca.errors import ConvergenceWarning, InputError, MajorityWarning
     from robpca.estimators.imputer import KNNImputer
     from robpca.estimators.loading import load
@@ -32,7 +32,7 @@ _HOMES = {
     "cleaning.clean": ["clean"],
     "diagnosis.analysis": ["Analysis", "find_outliers"],
     "_diagnose": ["Diagnosis", "diagnose"],
-    "difference": ["Changes", "changes"],
+    "_changes": ["Changes", "changes"],
     "errors": ["ConvergenceWarning", "InputError", "MajorityWarning"],
     "estimators.imputer": ["KNNImputer"],
     "estimators.loading": ["load"],

@@ -23,7 +23,7 @@ def show_cleaning(result: Cleaning, *written: Path | None) -> None:
         if trial:
             screen.say(f"Error on hidden cells, in deviations: {trial}.", indent=2)
     if result.left:
-        screen.heading("Left as they are", "these may be real events")
+        screen.heading("Left as they are", "these may be real, or too long to guess")
         hints = {why: f"--include {kind}" if kind else "" for why, kind in REASONS.items()}
         hints["spike"] = "leave out --only-gaps"
         hints["gap"] = "choose another --fill"

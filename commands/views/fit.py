@@ -22,15 +22,16 @@ def show_model(analysis: Analysis, model: Saved, rehearsal: Rehearsal | None, pa
         f"with {percent(components.ratios.sum())} of the variance."
     )
     for baseline in model.baselines[:1]:
+        aside = {"outlying row": verdicts.row_flags.sum(), "bad cell": len(verdicts.cells)}
+        left_out = listing([count(number, what) for what, number in aside.items() if number])
         screen.say(
-            f"Alarm limit {amount(baseline.limit)}, for {percent(baseline.alpha)} false alarms. "
-            "The baseline leaves out "
-            f"{count(verdicts.row_flags.sum(), 'outlying row')} and {count(len(verdicts.cells), 'bad cell')}."
+            f"Alarm limit {amount(baseline.limit)}, for {percent(baseline.alpha)} false alarms."
+            + f" The baseline leaves out {left_out}." * bool(left_out)
         )
         for event in analysis.results.faults.certain.events[:MOST_FAULTS]:
             first, last = analysis.table.numbers([event.first, event.last])
             column, rows = analysis.fitted.columns[event.column], f"{first}-{last}"
-            screen.say(f"It leaves out {column} in rows {rows} ({event.code}).", indent=2)
+            screen.say(f"The baseline leaves out {column} in rows {rows} ({event.code}).", indent=2)
     if rehearsal:
         screen.say(
             f"Held out in turn, {rehearsal.failed} of the baseline's {rehearsal.parts} parts "

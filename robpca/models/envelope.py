@@ -10,13 +10,14 @@ import numpy as np
 from robpca.models.mixture.clouds import Mixture
 from robpca.models.mixture.conditionals import marginals
 from robpca.models.signals import Signals
-from robpca.numerics.arrays import Floats, Ints, row_sums, zero_gaps
+from robpca.numerics.arrays import Bools, Floats, Ints, row_sums, zero_gaps
 from robpca.numerics.gaussian import Gaussian
 
 # A cloud twice as wide as the whole baseline, and its weight. Where the plant goes somewhere new, the
 # overall relations judge its sensors, and not those of a distant mode.
 BACKGROUND_VARIANCE, BACKGROUND_WEIGHT = 4.0, 0.05
-GROSS = 10.0  # deviations from the mean
+LEAST_TOLD = 0.5  # share of a component's squared loadings that a row must have readings of
+GROSS = 10.0  # deviations from the mean: such a cell misleads the choice of a cloud for all the others
 
 
 @dataclass(frozen=True)
@@ -38,19 +39,19 @@ class Modes:
 
     def measure(self, Z: Floats) -> tuple[Floats, Floats]:
         """The squared distance from the likeliest cloud, and each cell's studentised residual."""
-        expected, deviation = self._conditionals(Z)
-        distance = self.clouds.place(np.where(np.isnan(Z), expected, Z)).distance
+        gaps, moments = np.isnan(Z), np.empty((2, *Z.shape))
+        for rows, block in marginals(self._with_background, zero_gaps(Z), ~gaps):
+            moments[:, rows] = block.moments()
+        expected, deviation = moments
+        distance = self.clouds.place(np.where(gaps, expected, Z)).distance
         return distance, zero_gaps((Z - expected) / deviation)
 
     def expected(self, Z: Floats) -> Floats:
-        return self._conditionals(Z)[0]
-
-    def _conditionals(self, Z: Floats) -> Floats:
-        """What the rest of its row expects of each cell, and the deviation of that."""
-        found = np.empty((2, *Z.shape))
-        for rows, block in marginals(self._with_background, zero_gaps(Z), ~np.isnan(Z)):
-            found[:, rows] = block.moments()
-        return found
+        """`Z` with its gaps filled."""
+        filled = Z.copy()
+        for rows, block in marginals(self._with_background, zero_gaps(Z), ~np.isnan(Z), rows_only=True):
+            filled[rows[block.gaps[0]], block.gaps[1]] = block.of_gaps().expected
+        return filled
 
     def remoteness(self, Z: Floats) -> Floats:
         """Each cell's distance from the mean of all the modes, in their deviations."""
@@ -64,6 +65,25 @@ class Modes:
 
 
 @dataclass(frozen=True)
+class ScoreModes:
+    """The modes in the leading components. A Gaussian that spans two would pass a row between them."""
+
+    weights: Floats  # (k, q) from centred signals to standardised scores
+    mixture: Mixture
+
+    def distance(self, Z: Floats, joint: Gaussian) -> Floats:
+        """Squared, from the likeliest cloud.
+
+        The `joint` Gaussian fills gaps, and would put a row between the modes if it lacks the columns that
+        tell them apart. Such a row gets the distance that is expected.
+        """
+        scores = (joint.expected(Z) - joint.mean) @ self.weights.T
+        shares = (self.weights * joint.scale) ** 2
+        told = ((~np.isnan(Z) @ shares.T) >= LEAST_TOLD * shares.sum(axis=1)).all(axis=1)
+        return np.where(told, self.mixture.place(scores).distance, len(self.weights))
+
+
+@dataclass(frozen=True)
 class Envelope:
     """It takes windows: each row followed by the rows before it, newest first, with NaN for gaps."""
 
@@ -71,6 +91,7 @@ class Envelope:
     past: Gaussian | None = None  # of the lags alone
     signals: Signals | None = None  # without them, each column is its own signal
     mixture: Mixture | None = None  # judges in place of the Gaussians, where the plant has modes
+    score_modes: ScoreModes | None = None  # beside them, where it is too wide or too short for that
 
     @property
     def width(self) -> int:
@@ -100,6 +121,8 @@ class Envelope:
         if past:
             distance = np.maximum(distance - past.measure(Z[:, q:])[0], 0)
         distance, residual = distance + row_sums(np.isnan(Z[:, :q])), residual[:, :q]
+        if self.score_modes:
+            distance += self.score_modes.distance(Z, self.joint)
         if self.signals:
             excused = self.signals.excused(windows[:, : len(self.signals.direction)])
             distance = np.maximum(distance - row_sums(excused * residual**2), 0) + row_sums(excused)
@@ -107,13 +130,17 @@ class Envelope:
         return distance, residual
 
     def gross(self, windows: Floats) -> Ints:
-        """The column that is furthest from every mode, or -1 if none is far. It would blur every residual."""
+        """The column that is furthest from every mode, or -1 if none is far. It spoils every residual."""
         if not (self.signals and isinstance(modes := self._judges[0], Modes)):
             return np.full(len(windows), -1)
         far = modes.remoteness(self.signals.apply(windows))[:, : self.width]
         return np.where(far.max(axis=1) > GROSS, self.column[far.argmax(axis=1)], -1)
 
-    def expected(self, windows: Floats, hidden: Floats) -> Floats:
-        """The newest row's readings, as the other cells tell those that are gaps in the `hidden` windows."""
-        Z = self._judges[0].expected(self.signals.apply(hidden) if self.signals else hidden)[:, : self.width]
-        return self.signals.restore(Z, windows) if self.signals else Z
+    def expected(self, windows: Floats, hidden: Floats, moved: Bools) -> Floats:
+        """The newest row's readings, as the other cells tell those that are gaps in the `hidden` windows.
+
+        In a row that has `moved` as a whole they tell nothing, which leaves the mean.
+        """
+        Z, told = np.tile(self.joint.mean, (len(windows), 1)), hidden[~moved]
+        Z[~moved] = self._judges[0].expected(self.signals.apply(told) if self.signals else told)
+        return self.signals.restore(Z[:, : self.width], windows) if self.signals else Z[:, : self.width]

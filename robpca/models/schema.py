@@ -12,7 +12,7 @@ from typing import Any
 from robpca.models.baseline import Baseline, ColumnStatistics
 from robpca.models.constraints import Constraints
 from robpca.models.dynamics import Dynamics
-from robpca.models.envelope import Envelope
+from robpca.models.envelope import Envelope, ScoreModes
 from robpca.models.factor_analysis.factors import Factors
 from robpca.models.factor_analysis.model import FactorModel, Scaling
 from robpca.models.factor_analysis.regime import Mode
@@ -197,12 +197,14 @@ SIGNALS = Record(
     held_range="held",
     allowed_range="allowed",
 )
+SCORE_MODES = Record(ScoreModes, weights="weights", mixture=("mixture", MIXTURE))
 ENVELOPE = Record(
     Envelope,
     joint=("joint", GAUSSIAN),
     past=("past", GAUSSIAN),
     signals=("signals", SIGNALS),
     mixture=("mixture", MIXTURE),
+    score_modes=("score_modes", SCORE_MODES),
 )
 BASELINE = Record(
     Baseline,

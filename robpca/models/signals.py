@@ -82,7 +82,7 @@ class Signals:
         return COUNTER_ROWS * bool(self.direction.any())
 
     @property
-    def slack(self) -> Floats:
+    def ridge(self) -> Floats:
         """The variance to add to each signal."""
         loose = (self.direction != 0) | ~np.isnan(self.least_angle)
         return (HELD_VARIANCE * ~np.isnan(self.held[0]) + DIAL_VARIANCE * loose)[self.column]

@@ -1,4 +1,4 @@
-"""Learn a `Baseline` from a baseline: set its own faults aside, fit, and set limits on blocks left out."""
+"""Learn a `Baseline` from normal running: set its faults aside, fit, and set limits on held-out blocks."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from robpca.faults.instruments import numbered_instruments
 from robpca.models.baseline import Baseline, lagged, t2_and_q
 from robpca.models.loading_limits import LoadingLimits
 from robpca.models.signals import COUNTER_ROWS
-from robpca.monitoring.envelope_fit import MOSTLY, training_of
+from robpca.monitoring.envelope_fit import MOSTLY, EnvelopeFit
 from robpca.monitoring.limits import LONG_ROWS, Limits, check_baseline, distance_limit, held_out_limit
 from robpca.monitoring.profile_fit import Reference, moved_to
 from robpca.numerics.arrays import Bools, Floats, Ints, spread_sample
@@ -26,9 +26,10 @@ FOLDS = 5  # each costs a fit, and with fewer the fits are much worse than the f
 STRETCHES = 10  # a long baseline is sampled in this many runs of rows
 HELD_ROWS = 5  # a column of few levels that rests this long on average is a set point or a flag
 EVENT_REACH, EVENT_SHARE = 10, 0.6  # rows on each side; the share of them that puts a row inside an event
-HABIT = 0.2  # share of flagged cells
+HABIT = 0.2  # share of a column's cells: flagged so often all through, they are how it behaves
 LASTING = 0.98  # of the baseline: an event that ends later is still going on
-MOST_LAGS, LEAST_WINDOW = 50, 10
+MOST_LAGS = 50  # the joined row is so many times as wide
+LEAST_WINDOW = 10  # fewer rows have no three components to speak of
 
 
 def check_options(
@@ -82,18 +83,16 @@ def learn_baseline(
     check_baseline(X, lags, smoothing, alone=first is None)
     profile = reference.sampled.profile()
     stepped = model.kinds.are("state", "burst") & (profile.mean_run >= HELD_ROWS)
-    training = training_of(sound, repaired, lags, model, stepped, first)
+    fit = EnvelopeFit.of(sound, repaired, lags, model, stepped, first)
 
     # Neighbouring rows are not independent, so the blocks that are left out are contiguous.
     blocks = np.array_split(np.arange(len(sound)), FOLDS)
     t2, q = np.hstack([_held_out_t2_and_q(sound[:, :p], X, block, components) for block in blocks])
-    distance, residual = training.held_out(blocks)
-    envelope = training.fit()
+    distance, residual = fit.held_out(blocks)
+    envelope = fit.envelope()
     if first and len(X) < LONG_ROWS:
-        limits, profile = (
-            Limits.of_borrower(distance, residual, alpha, smoothing),
-            moved_to(first.profile, profile),
-        )
+        limits = Limits.of_borrower(distance, residual, alpha, smoothing)
+        profile = moved_to(first.profile, profile)
     else:
         limits = Limits.of(distance, residual, X, alpha, smoothing, envelope.mixture is not None)
     return Baseline(
@@ -145,11 +144,8 @@ def _usable_rows(reference: Reference, lags: int) -> tuple[Floats, Floats]:
 
 def _amid(aside: Bools) -> Bools:
     """The rows among those that are set aside. A few that slip through would set the limits."""
-    running, rows = np.r_[0, np.cumsum(aside)], np.arange(len(aside))
-    near = (
-        running[np.minimum(rows + EVENT_REACH + 1, len(aside))] - running[np.maximum(rows - EVENT_REACH, 0)]
-    )
-    return near > EVENT_SHARE * (2 * EVENT_REACH + 1)
+    span = 2 * EVENT_REACH + 1
+    return np.convolve(aside, np.ones(span))[EVENT_REACH:-EVENT_REACH] > EVENT_SHARE * span
 
 
 def _habitual(flags: Bools) -> Bools:

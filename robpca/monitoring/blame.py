@@ -3,57 +3,97 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from robpca.faults.instruments import channels
 from robpca.models.baseline import Baseline
+from robpca.models.envelope import Envelope
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.contributions import group_contribution
+from robpca.numerics.groups import positions_by_value
 
 MOST_BLAMED = 5  # columns: with more, the process has moved
 LEAST_RESIDUAL = 3.0  # deviations, for a further column to be blamed
 
 
+class _Rest(NamedTuple):
+    """Rows without their blamed columns."""
+
+    unusual: Bools
+    distance: Floats
+    residual: Floats
+    gross: Ints  # a column that is far from every mode, or -1
+
+
 def blame(baseline: Baseline, windows: Floats, residual: Floats) -> Ints:
-    """The columns of each row, worst first, padded with -1."""
-    blamed = _one_by_one(baseline, windows, residual)
-    # Channels that fail together vouch for each other, and would outvote the good sensors beside them.
+    """The columns of each row, worst first, padded with -1.
+
+    Sensors that fail alike vouch for each other, and outvote the good ones beside them. So they are tried
+    together too, and are blamed instead if that leaves less of the row's distance unexplained.
+    """
+    blamed, distance = _one_by_one(baseline, windows, residual)
+    rows = np.flatnonzero((blamed[:, 1] >= 0) | (distance > baseline.limit))
+    cost, rivals = _cost(blamed, distance), _pulling_on(baseline.envelope, blamed[rows, 0], residual[rows])
+    for count in range(MOST_BLAMED - 1, 1, -1):
+        if not len(rows):
+            break
+        rivals[:, count:] = -1
+        rest = _judged_without(baseline, windows[rows], rivals)
+        better = (_cost(rivals, rest.distance) < cost[rows]) & ~rest.unusual
+        blamed[rows[better]], cost[rows[better]] = rivals[better], _cost(rivals, rest.distance)[better]
+        rows, rivals = rows[~rest.unusual], rivals[~rest.unusual]  # fewer would not clear those either
+
     rows, instrument = np.flatnonzero(blamed[:, 1] >= 0), baseline.instrument
     if len(rows) and instrument is not None and channels(instrument):
         own = _likeliest_instrument(baseline, instrument, residual[rows])
         outvoted = ~(blamed[rows, :, None] == own[:, None]).any(axis=2) & (blamed[rows] >= 0)
-        cleared = outvoted.any(axis=1) & ~_judged_without(baseline, windows[rows], own)[0]
+        cleared = outvoted.any(axis=1) & ~_judged_without(baseline, windows[rows], own).unusual
         blamed[rows[cleared]] = own[cleared]
     return blamed
 
 
-def _one_by_one(baseline: Baseline, windows: Floats, residual: Floats) -> Ints:
-    """Take out the column whose absence helps most, until the row looks usual.
+def _cost(blamed: Ints, distance: Floats) -> Floats:
+    """Of an explanation: the squared distance that it leaves, and a price for each column that it blames."""
+    return distance + LEAST_RESIDUAL**2 * (blamed >= 0).sum(axis=1)
+
+
+def _pulling_on(envelope: Envelope, column: Ints, residual: Floats) -> Ints:
+    """For each row, the other columns that do most to put its `column` in the wrong, padded with -1."""
+    joint, q, row = envelope.joint, envelope.width, np.arange(len(column))
+    partial = (joint.axes[:, column].T * joint.weights) @ joint.axes[:, :q] / np.sqrt(joint.diagonal[:q])
+    pull = partial * residual * residual[row, column, None]
+    pull = np.pad(np.where(envelope.column == column[:, None], 0, pull), ((0, 0), (0, MOST_BLAMED)))
+    most = np.argsort(-pull, axis=1)[:, :MOST_BLAMED]
+    return np.where(pull[row[:, None], most] > 0, envelope.column.take(most, mode="clip"), -1)
+
+
+def _one_by_one(baseline: Baseline, windows: Floats, residual: Floats) -> tuple[Ints, Floats]:
+    """Take out the column whose absence helps most, until the row looks usual. Also the distance then left.
 
     Shares of a residual would smear one bad sensor over its neighbours. Once it is out, they are clean.
     """
-    blamed, p = np.full((len(windows), MOST_BLAMED), -1), windows.shape[1] // (baseline.memory + 1)
+    blamed, distance = np.full((len(windows), MOST_BLAMED), -1), np.zeros(len(windows))
     rows, gross = np.arange(len(windows)), baseline.envelope.gross(windows)
-    for turn in range(min(MOST_BLAMED, p)):
+    for turn in range(min(MOST_BLAMED, _columns_in(baseline, windows))):
         if not len(rows):
             break
-        blamed[rows, turn] = np.where(
-            gross < 0, baseline.envelope.column[np.abs(residual).argmax(axis=1)], gross
-        )
-        still, residual, gross = _judged_without(baseline, windows[rows], blamed[rows])
-        rows, residual, gross = rows[still], residual[still], gross[still]
-    return blamed
+        worst = baseline.envelope.column[np.abs(residual).argmax(axis=1)]
+        blamed[rows, turn] = np.where(gross < 0, worst, gross)
+        rest = _judged_without(baseline, windows[rows], blamed[rows])
+        distance[rows] = rest.distance
+        rows, residual, gross = rows[rest.unusual], rest.residual[rest.unusual], rest.gross[rest.unusual]
+    return blamed, distance
 
 
-def _judged_without(baseline: Baseline, windows: Floats, columns: Ints) -> tuple[Bools, Floats, Ints]:
-    """Which rows are still unusual, their residuals, and any column that is far from every mode."""
-    rest = _without(windows, columns, windows.shape[1] // (baseline.memory + 1))
+def _judged_without(baseline: Baseline, windows: Floats, columns: Ints) -> _Rest:
+    rest = _without(baseline, windows, columns)
     (distance, residual), gross = baseline.envelope.measure(rest), baseline.envelope.gross(rest)
     # A sensor's limit is on its smoothed residual, which single rows pass by chance.
     over_limit = (baseline.sensor_ratios(residual).max(axis=1) > 1) & (baseline.smoothing == 1)
-    still = ((distance > baseline.limit) | over_limit) & (np.abs(residual).max(axis=1) > LEAST_RESIDUAL)
-    return still | (gross >= 0), residual, gross
+    unusual = ((distance > baseline.limit) | over_limit) & (np.abs(residual).max(axis=1) > LEAST_RESIDUAL)
+    return _Rest(unusual | (gross >= 0), distance, residual, gross)
 
 
 def _likeliest_instrument(baseline: Baseline, instrument: Ints, residual: Floats) -> Ints:
@@ -70,17 +110,15 @@ def expected_of(
 ) -> Floats:
     """What the rest of each window says, in its `period`, of its `columns`, which are padded with -1.
 
-    Those after the window's own are `constants`, whose ranges are given.
+    Those after the window's own are `constants`, whose ranges are given. Where the whole process has moved,
+    the rest says nothing, and the baseline's mean stands for what was expected.
     """
-    p = windows.shape[1] // (baselines[0].memory + 1)
-    hidden, expected = (
-        _without(windows, np.minimum(columns, p), p),
-        np.empty((len(windows), p + constants.shape[1])),
-    )
+    p, moved = _columns_in(baselines[0], windows), columns[:, MOST_BLAMED - 1 :].max(axis=1, initial=-1) >= 0
+    hidden = _without(baselines[0], windows, np.minimum(columns, p))
+    expected = np.empty((len(windows), p + constants.shape[1]))
     expected[:, p:] = constants.mean(axis=0)
-    for k in np.unique(period).tolist():
-        own = period == k
-        expected[own, :p] = baselines[k].envelope.expected(windows[own], hidden[own])
+    for k, own in positions_by_value(period):
+        expected[own, :p] = baselines[k].envelope.expected(windows[own], hidden[own], moved[own])
     return picked(expected, columns)
 
 
@@ -88,7 +126,11 @@ def picked(X: Floats, columns: Ints) -> Floats:
     return np.where(columns < 0, np.nan, np.take_along_axis(X, columns, axis=1))
 
 
-def _without(windows: Floats, columns: Ints, p: int) -> Floats:
-    hidden = np.zeros((len(windows), p + 1), bool)  # the padding falls in the last
+def _columns_in(baseline: Baseline, windows: Floats) -> int:
+    return windows.shape[1] // (baseline.memory + 1)
+
+
+def _without(baseline: Baseline, windows: Floats, columns: Ints) -> Floats:
+    hidden = np.zeros((len(windows), _columns_in(baseline, windows) + 1), bool)  # padding falls in the last
     np.put_along_axis(hidden, columns, True, axis=1)
-    return np.where(np.tile(hidden[:, :p], windows.shape[1] // p), np.nan, windows)
+    return np.where(np.tile(hidden[:, :-1], baseline.memory + 1), np.nan, windows)

@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from robpca.execution.runtime import thread_map
 from robpca.models.baseline import Baseline
-from robpca.models.envelope import Envelope
+from robpca.models.envelope import Envelope, ScoreModes
 from robpca.models.kinds import Kinds
 from robpca.models.mixture.clouds import Mixture
 from robpca.models.mixture.fit import grow_mixture, refine
+from robpca.models.modes import OUTLYING
 from robpca.models.normal import Normal
 from robpca.models.normal_fit import CLOUD_ROWS, WIDEST_MIXTURE
 from robpca.models.signals import Signals
@@ -21,6 +23,7 @@ from robpca.numerics.arrays import (
     Floats,
     Ints,
     extremes,
+    leading_axes,
     mean_and_deviation,
     row_sums,
     spread_sample,
@@ -33,85 +36,101 @@ LEAST_TRUSTED = 1 / 3  # share of the rows, where a block that is left out held 
 STEP_VARIANCE = 0.25  # added to a set point or a flag, whose every change would otherwise stand out
 CLOUD_VARIANCE = 2e-3  # added to every signal of a cloud, so that none is finer than its sensors
 UNKNOWN_VARIANCE = 100.0  # of a column that a period has no reading of
-ROWS_FOR_SIGNAL = 20  # that a mixture needs
+ROWS_FOR_SIGNAL = 20  # with fewer, the covariances of a mixture's clouds are mostly noise
+MODE_COMPONENTS = 4  # five modes need no more
 BORROWED_ROWS = 20  # independent rows that a model's first period is worth to an added one
 
 
 @dataclass(frozen=True)
-class Training:
+class Loan:
+    """A short period shows where the plant now is, but not how far it wanders. The first one lends that."""
+
+    lender: Gaussian
+    share: float  # of its covariance
+
+    def widened(self, X: Floats) -> Floats:
+        X = np.tile(X, (max(CLOUD_ROWS // max(X.shape), 1), 1))
+        return X + np.sqrt(self.share) * self.lender.draw(len(X), np.random.default_rng(0))
+
+
+@dataclass(frozen=True)
+class EnvelopeFit:
     windows: Floats  # as they are read, with NaN for gaps and bad cells
     filled: Floats  # their signals, with neither
     scale: Floats  # of each signal
-    extra: Floats  # variance to add to each scaled signal
-    signals: Signals | None = None
-    modal: bool = False
-    lender: Gaussian | None = None
-    borrowed: float = 0.0  # share of the lender's covariance
+    ridge: Floats  # variance to add to each scaled signal
+    signals: Signals | None
+    with_mixture: bool
+    with_score_modes: bool
+    loan: Loan | None
 
-    def fit(self, left_out: Ints | None = None) -> Envelope:
-        rows = np.ones(len(self.windows), bool)
-        if left_out is not None:
-            rows[left_out] = False
+    @classmethod
+    def of(
+        cls, sound: Floats, repaired: Floats, lags: int, model: Normal, stepped: Bools, first: Baseline | None
+    ) -> EnvelopeFit:
+        """On the signals and their modes; or, where those would be no different, on the readings."""
+        p, kinds = len(stepped), model.kinds
+        unknown = np.isnan(extremes(sound[:, :p])[0]) & (first is not None)
+        if first:
+            usual = np.resize(first.profile.joint.mean, sound.shape[1])
+            repaired = np.where(np.resize(unknown, sound.shape[1]), usual, repaired)
+        repaired, noise = _refilled(sound, repaired, model)
+        X, width = repaired[:, :p], p * (lags + 1)
+        modal = model.clouds is not None and width <= min(WIDEST_MIXTURE, len(X) / ROWS_FOR_SIGNAL)
+        signals, loan = None, None
+        if first:
+            modal &= len(X) >= LONG_ROWS
+            signals, loan = _borrowed(first.envelope, X, modal)
+        elif modal or stepped.any() or kinds.are("angle", "counter", "burst").any():
+            steps = X - sound[:, p : 2 * p] if kinds.direction.any() else np.zeros_like(X)
+            signals = Signals.of(X, kinds, stepped, steps)
+
+        # A repaired cell lacks its noise, which would make the rest look tighter than it is.
+        lost = np.sqrt(np.isnan(sound[_trusted(sound), :p]).mean(axis=0)) * noise
+        if signals is None:
+            windows, filled = sound[:, :width], repaired[:, :width]
+            scale = loan.lender.scale[:p] if loan else mean_and_deviation(X)[1]
+            ridge = STEP_VARIANCE * stepped + (lost / scale) ** 2 + UNKNOWN_VARIANCE * unknown
+        else:
+            windows, filled, scale = sound, zero_gaps(signals.apply(repaired)), np.ones(len(signals.column))
+            ridge = np.where(signals.ridge, signals.ridge, (lost[signals.column] / signals.spread) ** 2)
+            ridge += UNKNOWN_VARIANCE * unknown[signals.column]
+        # With lags a row is judged by where the plant just was, and not by where its modes lie.
+        modes = set() if model.clouds is None else set(model.clouds.mode.tolist()) - {OUTLYING}
+        spans_modes = len(modes) > 1 and not (modal or lags or first)
+        return cls(windows, filled, scale, ridge, signals, modal, spans_modes, loan)
+
+    def envelope(self, left_out: Ints | slice = slice(0)) -> Envelope:
+        rows, q = np.ones(len(self.windows), bool), len(self.scale)
+        rows[left_out] = False
         trusted = rows & _trusted(self.windows)
-        X, q = (
-            self._widened(self.filled[trusted if trusted.sum() >= LEAST_TRUSTED * rows.sum() else rows]),
-            len(self.scale),
+        X = self.filled[trusted if trusted.sum() >= LEAST_TRUSTED * rows.sum() else rows]
+        X = self.loan.widened(X) if self.loan else X
+        scale, ridge = np.resize(self.scale, X.shape[1]), np.resize(self.ridge, X.shape[1])
+        return Envelope(
+            joint=Gaussian.of(X, scale, ridge),
+            past=Gaussian.of(X[:, q:], scale[q:], ridge[q:]) if X.shape[1] > q else None,
+            signals=self.signals,
+            mixture=_mixture(X, ridge + CLOUD_VARIANCE) if self.with_mixture else None,
+            score_modes=_score_modes(X, scale) if self.with_score_modes else None,
         )
-        scale, extra = np.resize(self.scale, X.shape[1]), np.resize(self.extra, X.shape[1])
-        past = Gaussian.of(X[:, q:], scale[q:], extra[q:]) if X.shape[1] > q else None
-        mixture = _mixture(X, extra + CLOUD_VARIANCE) if self.modal else None
-        return Envelope(Gaussian.of(X, scale, extra), past, self.signals, mixture)
 
     def held_out(self, blocks: Sequence[Ints]) -> tuple[Floats, Floats]:
         """The distances and residuals of each block, by a fit on all the others."""
-        distance, residual = zip(
-            *(self.fit(block).measure(self.windows[block]) for block in blocks), strict=True
-        )
-        return np.concatenate(distance), np.concatenate(residual)
-
-    def _widened(self, X: Floats) -> Floats:
-        """A short period shows where the plant now is, but not how far it wanders. Noise adds that."""
-        if self.lender is None:
-            return X
-        X = np.tile(X, (max(CLOUD_ROWS // max(X.shape), 1), 1))
-        return X + np.sqrt(self.borrowed) * self.lender.draw(len(X), np.random.default_rng(0))
+        measured = thread_map(lambda block: self.envelope(block).measure(self.windows[block]), blocks)
+        distance, residual = map(np.concatenate, zip(*measured, strict=True))
+        return distance, residual
 
 
-def training_of(
-    sound: Floats, repaired: Floats, lags: int, model: Normal, stepped: Bools, first: Baseline | None
-) -> Training:
-    """On the signals and their modes; or, where those would be no different, on the readings."""
-    p, kinds = len(stepped), model.kinds
-    unknown = np.isnan(extremes(sound[:, :p])[0]) & (first is not None)
-    if first:
-        usual = np.resize(first.profile.joint.mean, sound.shape[1])
-        repaired = np.where(np.resize(unknown, sound.shape[1]), usual, repaired)
-    repaired, noise = _refilled(sound, repaired, model)
-    X, width = repaired[:, :p], p * (lags + 1)
-    # A repaired cell lacks its noise, which would make the rest look tighter than it is.
-    lost = np.sqrt(np.isnan(sound[_trusted(sound), :p]).mean(axis=0)) * noise
-    modal = model.clouds is not None and width <= min(WIDEST_MIXTURE, len(X) / ROWS_FOR_SIGNAL)
-    signals, lender, borrowed = None, None, 0.0
-    if first:
-        modal &= len(X) >= LONG_ROWS
-        signals, lender = first.envelope.signals, first.envelope.joint
-        borrowed = BORROWED_ROWS / (BORROWED_ROWS + independent_rows(X))
-        if signals is None and modal:
-            signals = Signals.of(X, Kinds.continuous(p), np.zeros(p, bool), np.zeros_like(X))
-            signals, lender = replace(signals, spread=lender.scale[:p]), replace(lender, scale=np.ones(width))
-        signals = signals and signals.including(X)
-    elif modal or stepped.any() or kinds.are("angle", "counter", "burst").any():
-        steps = X - sound[:, p : 2 * p] if kinds.direction.any() else np.zeros_like(X)
-        signals = Signals.of(X, kinds, stepped, steps)
-
-    if signals is None:
-        scale = lender.scale[:p] if lender else mean_and_deviation(X)[1]
-        extra = STEP_VARIANCE * stepped + (lost / scale) ** 2 + UNKNOWN_VARIANCE * unknown
-        return Training(sound[:, :width], repaired[:, :width], scale, extra, None, False, lender, borrowed)
-    extra = signals.slack + np.where(signals.slack, 0, (lost[signals.column] / signals.spread) ** 2)
-    extra += UNKNOWN_VARIANCE * unknown[signals.column]
-    filled = zero_gaps(signals.apply(repaired))
-    return Training(sound, filled, np.ones(len(extra)), extra, signals, modal, lender, borrowed)
+def _borrowed(first: Envelope, X: Floats, modal: bool) -> tuple[Signals | None, Loan]:
+    """An added period has the first one's signals, so that their statistics can be compared."""
+    signals, lender, p = first.signals, first.joint, X.shape[1]
+    if signals is None and modal:  # a mixture needs standardised signals
+        signals = Signals.of(X, Kinds.continuous(p), np.zeros(p, bool), np.zeros_like(X))
+        signals = replace(signals, spread=lender.scale[:p])
+        lender = replace(lender, scale=np.ones_like(lender.scale))
+    share = BORROWED_ROWS / (BORROWED_ROWS + independent_rows(X))
+    return signals and signals.including(X), Loan(lender, share)
 
 
 def _refilled(sound: Floats, repaired: Floats, model: Normal) -> tuple[Floats, Floats]:
@@ -131,6 +150,14 @@ def _trusted(windows: Floats) -> Bools:
     """The rows to fit on."""
     complete = row_sums(np.isnan(windows)) == 0
     return complete if complete.mean() >= MOSTLY else np.ones(len(windows), bool)
+
+
+def _score_modes(X: Floats, scale: Floats) -> ScoreModes | None:
+    centred = X - X.mean(axis=0)
+    axes = leading_axes(centred / scale, MODE_COMPONENTS)[1] / scale
+    weights = axes / mean_and_deviation(centred @ axes.T)[1][:, None]
+    mixture = _mixture(centred @ weights.T, np.full(len(weights), CLOUD_VARIANCE))
+    return None if mixture is None else ScoreModes(weights, mixture)
 
 
 def _mixture(Z: Floats, floor: Floats) -> Mixture | None:

@@ -13,10 +13,11 @@ from robpca.numerics.arrays import Ints
 from robpca.numerics.spans import lengths, spans_of, union
 
 BRIDGE = 3  # quiet rows that never end an episode
-LEAST_BLAME = 0.25  # of the episode's worst column
+LEAST_BLAME = 0.25  # of the votes of the episode's worst column: fewer are chance
 LASTING, LOOSELY = 20, 1.25  # a column with so many alarms, among so many times that, is named in any case
 LATER_VOTE = 0.1  # less for each turn, so that among equals the column that is blamed first leads
-ASTRAY, BRIEF = 0.3, 0.5  # shares: of a lull's rows, and of the shorter span beside it
+ASTRAY = 0.3  # share of a lull in which a column is still the suspect, for its fault to be going on
+BRIEF = 0.5  # of the shorter run of alarms beside it: the rest of a lull that is no longer ends nothing
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,8 @@ def episodes_of(statistics: RowStatistics, limit: float) -> list[Episode]:
         return []
     spans = _spans(statistics, rows)
     starts = np.searchsorted(rows, spans[:, 0])
-    alarms, peaks = (
-        np.diff(starts, append=len(rows)),
-        np.fmax.reduceat(statistics.statistic[rows], starts) / limit,
-    )
+    alarms = np.diff(starts, append=len(rows))
+    peaks = np.fmax.reduceat(statistics.statistic[rows], starts) / limit
     departures: list[list[Departure]] = [[] for _ in spans]
     for episode, departure in _departures(statistics, rows, np.arange(len(spans)).repeat(alarms)):
         departures[episode].append(departure)
@@ -90,10 +89,10 @@ def _departures(statistics: RowStatistics, rows: Ints, episodes: Ints) -> Iterat
     )
     episode, column = np.divmod(key, width)
 
-    votes, on_end = np.bincount(group, 1 - LATER_VOTE * turn), slice(LASTING - 1, None)
-    lasts = np.zeros(len(key), bool)
-    near = alarm[on_end] - alarm[: 1 - LASTING] < LOOSELY * LASTING
-    lasts[group[on_end][near & (group[on_end] == group[: 1 - LASTING])]] = True
+    votes, lasts = np.bincount(group, 1 - LATER_VOTE * turn), np.zeros(len(key), bool)
+    opens, closes = slice(1 - LASTING), slice(LASTING - 1, None)  # each run of so many of a group's alarms
+    dense = (group[opens] == group[closes]) & (alarm[closes] - alarm[opens] < LOOSELY * LASTING)
+    lasts[group[closes][dense]] = True
     worst = np.lexsort((-votes, episode))
     top = np.searchsorted(episode, episode[worst])
     named = (votes[worst] >= LEAST_BLAME * votes[worst[top]]) | lasts[worst]

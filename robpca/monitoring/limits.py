@@ -18,7 +18,7 @@ LEAST_INDEPENDENT, LEAST_SLOW_ROWS = 4, 100  # fewer show no range; from so many
 LEAST_BEYOND = 2  # held-out rows above a quantile, for it to mean anything
 LEAST_MARGIN, LEAST_LIMIT = 1.01, 0.5  # for a statistic that never moves, as in a table of flags
 HABIT = 0.002  # a sensor's limit is in proportion to the residual that this share of its readings pass
-LONG_ROWS = LEAST_BEYOND / HABIT
+LONG_ROWS = LEAST_BEYOND / HABIT  # enough to measure that
 # The row's share of the false alarms; the sensors have the rest. In one cloud the row's distance is the
 # sharper test. Among modes, its limit is set by the wildest column.
 ROW_SHARE, ROW_SHARE_AMONG_MODES = 0.9, 0.1
@@ -52,9 +52,8 @@ class Limits:
 
     def alarms(self, distance: Floats, residual: Floats, smoothing: float) -> Bools:
         distance, square = _smoothed(distance, residual, smoothing)
-        return (distance > self.row) | (square > (np.inf if self.sensors is None else self.sensors)).any(
-            axis=1
-        )
+        sensors = np.inf if self.sensors is None else self.sensors
+        return (distance > self.row) | (square > sensors).any(axis=1)
 
 
 def _by_chance(dimensions: int, alpha: float, smoothing: float) -> float:
@@ -88,9 +87,9 @@ def independent_rows(X: Floats) -> float:
     mean, deviation = mean_and_deviation(X)
     Z = (X - mean) / deviation
     scores = Z @ leading_axes(Z, 1)[1][0]
-    memory = scores[1:] @ scores[:-1] / max(scores @ scores, 1e-300)
-    memory = np.clip(memory * (1 + 3 / len(X)), 0, 1)  # a short series understates it
-    return float(len(X) * (1 - memory) / (1 + memory))
+    correlation = scores[1:] @ scores[:-1] / max(scores @ scores, np.finfo(float).tiny)
+    correlation = np.clip(correlation * (1 + 3 / len(X)), 0, 1)  # a short series understates it
+    return float(len(X) * (1 - correlation) / (1 + correlation))
 
 
 def held_out_limit(values: Floats, alpha: float) -> float:

@@ -17,7 +17,7 @@ from robpca.models.baseline import Baseline
 from robpca.models.saved import Saved, all_columns, live_columns, watched_constants
 from robpca.models.saved_tables import matched
 from robpca.monitoring.blame import expected_of, picked
-from robpca.monitoring.episodes import Episode, episodes_of
+from robpca.monitoring.episodes import Departure, Episode, episodes_of
 from robpca.monitoring.stream import Follower, RowStatistics, SensorAlarm
 from robpca.numerics.arrays import Floats, Ints
 from robpca.wording import amount
@@ -104,16 +104,12 @@ class Monitoring:
 
     def signals(self, rows: Ints, columns: Sequence[str]) -> tuple[Floats, Floats]:
         """What these columns read in these rows (from 0), and what all the other columns expect of them."""
-        memory, own = (
-            self.baseline.memory,
-            np.tile([self.columns.index(name) for name in columns], (len(rows), 1)),
-        )
-        taken = [self.source.take(np.maximum(rows - lag, 0)) for lag in range(memory + 1)]
+        own = np.tile([self.columns.index(name) for name in columns], (len(rows), 1))
+        taken = [self.source.take(np.maximum(rows - lag, 0)) for lag in range(self.baseline.memory + 1)]
         windows = np.hstack([X[:, : len(self.columns) - self.constants.shape[1]] for X in taken])
         expected = expected_of(self.baselines, windows, self.statistics.period[rows], own, self.constants)
-        return picked(taken[0], own), np.where(
-            np.isnan(self.statistics.statistic[rows, None]), np.nan, expected
-        )
+        expected[np.isnan(self.statistics.statistic[rows])] = np.nan
+        return picked(taken[0], own), expected
 
     def to_frame(self, rows: Ints | None = None) -> pd.DataFrame:
         """The statistic, T², Q, the alarm and the first column to blame, for these rows or all."""
@@ -121,9 +117,8 @@ class Monitoring:
         rows = np.arange(len(statistics.alarm)) if rows is None else rows
         frame = self.table.row_frame(rows) if self.table else pd.DataFrame({"row": rows + 1})
         numbers = {name: getattr(statistics, name)[rows] for name in ("statistic", "t2", "q", "alarm")}
-        return frame.assign(
-            **numbers, blamed=np.array([*self.columns, ""], object)[statistics.blamed[rows, 0]]
-        )
+        blamed = np.array([*self.columns, ""], object)[statistics.blamed[rows, 0]]
+        return frame.assign(**numbers, blamed=blamed)
 
     def to_dict(self) -> dict[str, Any]:
         baseline, alarm = self.baseline, self.statistics.alarm
@@ -146,38 +141,19 @@ class Monitoring:
 
 def monitor_rows(source: Chunked, model: Saved, constants: Ints, columns: Sequence[str]) -> Monitoring:
     """`source` has the live columns and then the `constants`, all of which `columns` names."""
-    follower, sensors = Follower(model, constants), dict[tuple[int, int], SensorAlarm]()
-    baselines = follower.baselines
+    follower, lost = Follower(model, constants), dict[tuple[int, int], SensorAlarm]()
 
-    def statistics() -> Iterator[RowStatistics]:
-        for X, judged in follower.through(source):
-            sensors.update({(a.column, a.first): a for a in follower.push_window(X, judged.period)})
-            yield judged
+    def chunks() -> Iterator[RowStatistics]:
+        for X, own in follower.through(source):
+            lost.update({(alarm.column, alarm.first): alarm for alarm in follower.push_window(X, own.period)})
+            yield own
 
-    merged, table = merge(statistics()), source if isinstance(source, Table) else None
-    episodes, lost = episodes_of(merged, baselines[0].limit), list(sensors.values())
+    statistics, table = merge(chunks()), source if isinstance(source, Table) else None
+    episodes = tuple(_named(episodes_of(statistics, follower.baseline.limit), columns, table))
+    sensors = zip(lost.values(), _places(list(lost.values()), table), strict=True)
+    sensor_alarms = tuple(Alarm(*where, (columns[alarm.column],)) for alarm, where in sensors)
     return Monitoring(
-        tuple(columns),
-        baselines,
-        merged,
-        tuple(
-            Alarm(
-                *where,
-                tuple(columns[d.column] for d in episode.departures),
-                episode.alarms,
-                episode.peak,
-                blame,
-            )
-            for episode, where, blame in zip(
-                episodes, _places(episodes, table), _blames(episodes, columns, table), strict=True
-            )
-        ),
-        tuple(
-            Alarm(*where, (columns[alarm.column],))
-            for alarm, where in zip(lost, _places(lost, table), strict=True)
-        ),
-        source,
-        follower.constants,
+        tuple(columns), follower.baselines, statistics, episodes, sensor_alarms, source, follower.constants
     )
 
 
@@ -190,25 +166,19 @@ def monitor_table(table: Table, model: Saved) -> Monitoring:
     return monitor_rows(matched(table, model, constants.tolist()), model, constants, columns)
 
 
-def _blames(
-    episodes: Sequence[Episode], columns: Sequence[str], table: Table | None
-) -> Iterator[tuple[Blame, ...]]:
+def _named(episodes: Sequence[Episode], columns: Sequence[str], table: Table | None) -> Iterator[Alarm]:
+    """With the names of their rows and columns."""
     ordered = [sorted(episode.departures, key=lambda departure: departure.first) for episode in episodes]
     times = iter(_names(np.array([d.first for own in ordered for d in own], np.int64), table))
     units = table.units if table else [""] * len(columns)
-    for own in ordered:
-        yield tuple(
-            Blame(
-                columns[d.column],
-                _number(d.first, table),
-                next(times),
-                _number(d.typical, table),
-                d.measured,
-                d.expected,
-                units[d.column],
-            )
-            for d in own
-        )
+
+    def blame(d: Departure) -> Blame:
+        left, row = _number(d.first, table), _number(d.typical, table)
+        return Blame(columns[d.column], left, next(times), row, d.measured, d.expected, units[d.column])
+
+    for episode, where, own in zip(episodes, _places(episodes, table), ordered, strict=True):
+        names = tuple(columns[d.column] for d in episode.departures)
+        yield Alarm(*where, names, episode.alarms, episode.peak, tuple(map(blame, own)))
 
 
 def _number(row: int, table: Table | None) -> int:

@@ -16,7 +16,7 @@ from robpca.models.saved import Saved, baselines_of, constant_limits, constants_
 from robpca.monitoring.blame import MOST_BLAMED, blame, expected_of, picked
 from robpca.numerics.arrays import Bools, Floats, Ints, blocks, row_sums
 
-SUSPECT = 2.0  # deviations
+SUSPECT = 2.0  # deviations: a residual that keeps an episode going between its alarms
 LEAST_SHARED_CELLS = 50_000  # fewer are measured sooner than threads start
 
 
@@ -107,9 +107,8 @@ class Follower:
         """Each of the next rows with those before it. The first row stands in for its own past."""
         memory, signals = self.baseline.memory, self.baseline.envelope.signals
         if not len(self.recent):
-            first = (
-                np.where(signals.direction, np.nan, X[:1]) if signals else X[:1]
-            )  # a counter has no step yet
+            # A counter has no step yet.
+            first = np.where(signals.direction, np.nan, X[:1]) if signals else X[:1]
             self.recent = first.repeat(memory, axis=0)
         rows = np.vstack([self.recent, X])
         self.recent = rows[len(rows) - memory :].copy()
@@ -126,9 +125,9 @@ class Follower:
         # A sensor that is past its own limit is to blame, unless the row itself shows another to be.
         over_limit = lasting.max(axis=1) > 1
         blamed[over_limit, 0] = self.baseline.envelope.column[lasting[over_limit].argmax(axis=1)]
-        guilty = (statistic > limit) & ((distance > limit) | (over_limit & (smoothing == 1)))
-        for k in np.unique(period[guilty]).tolist():
-            own = guilty & (period == k)
+        plain = (statistic > limit) & ((distance > limit) | (over_limit & (smoothing == 1)))
+        for k in np.unique(period[plain]).tolist():
+            own = plain & (period == k)
             blamed[own] = blame(self.baselines[k], windows[own], residual[own])
         size = np.abs(residual)
         suspect = np.where(size.max(axis=1) > SUSPECT, self.baseline.envelope.column[size.argmax(axis=1)], -1)

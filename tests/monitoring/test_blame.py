@@ -48,6 +48,23 @@ def test_channels_that_fail_together_do_not_outvote_good_sensors(channels):
     assert set(episode.columns) == set(channels)
 
 
+@pytest.mark.parametrize(("twins", "failed", "offset"), [(2, 2, 1), (3, 3, 3), (4, 3, 1)])
+def test_separate_instruments_that_fail_alike_do_not_outvote_good_sensors(twins, failed, offset):
+    rng, frame, names = np.random.default_rng(0), steady(2400), list("ABCD"[:twins])
+    frame[names] = frame[["T0"]].to_numpy() + 0.05 * rng.normal(size=(len(frame), twins))
+    later = frame[2000:].copy()
+    later[names[:failed]] += offset
+    (episode,) = Monitor().fit(frame[:2000]).run(later).longest(1)
+    assert set(episode.columns) == set(names[:failed])
+
+
+def test_a_shutdown_is_told_against_the_usual_levels():
+    frame = steady(2100, 12)
+    frame.iloc[2050:, :10] = np.random.default_rng(0).uniform(0, 30, 10)
+    (episode,) = Monitor().fit(frame[:2000]).run(frame[2000:]).longest(1)
+    assert [blame.expected for blame in episode.blame] == pytest.approx([50] * 5, abs=0.5)
+
+
 def test_a_few_unflagged_rows_inside_a_fault_do_not_set_the_limit(public_data):
     train, fault = (pd.read_csv(public_data / f"tep/{name}.csv") for name in ("train", "fault01"))
     dirty = train.copy()

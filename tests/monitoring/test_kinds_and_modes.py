@@ -4,6 +4,7 @@ import pytest
 
 import robpca
 from robpca import Monitor
+from tests.plants import steady
 
 ROWS = 6000
 
@@ -137,3 +138,15 @@ def test_a_season_that_looks_like_a_drift_is_learnt(public_data):
     table = pd.read_parquet(public_data / "field/river.parquet").query("sound").drop(columns="sound").dropna()
     odd = np.arange(len(table)) * 40 // len(table) % 2 == 1
     assert Monitor().fit(table[~odd]).alarms(table[odd]).mean() < 0.02
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(300, 20), (1000, 100)], ids=["short", "wide"])
+def test_a_row_between_two_modes_is_an_alarm_where_no_mixture_fits(tmp_path, rows, columns):
+    frame = steady(rows + 800, columns, memory=0.5)
+    step = 15 * np.random.default_rng(0).normal(size=columns) * (np.arange(columns) % 3 == 0)
+    plant = frame + np.outer(np.arange(len(frame)) // 40 % 2, step)
+    Monitor().fit(plant[:rows]).save(tmp_path / "m")
+    monitor, later = robpca.load(tmp_path / "m"), plant[rows:]
+    assert monitor.alarms(frame[rows:] + step / 2).mean() > 0.95
+    assert monitor.alarms(later).mean() < 0.03
+    assert monitor.alarms(later.mask(np.tile(step != 0, (800, 1)))).mean() < 0.03
