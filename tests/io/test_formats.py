@@ -67,6 +67,9 @@ def test_encodings_and_line_ends(frame, save, encoding, newline):
         (["PM10 µg/m³", "Dir °", "Err ±"], "cp1252"),
         (["温度", "压力", "流量"], "gb18030"),
         (["データ", "ポンプ", "レベル"], "cp932"),
+        (["Ciśnienie", "Przepływ", "Wilgotność"], "cp1250"),
+        (["Sıcaklık", "Basınç", "Akış"], "cp1254"),
+        (["온도", "압력", "유량"], "cp949"),
     ],
 )
 def test_a_few_names_among_many_numbers_tell_the_encoding(frame, save, names, encoding):

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
+from robpca import RobustPCA
 from robpca.models.mixture.clouds import FREEDOM, Mixture, quadratic_terms
 from robpca.models.mixture.conditionals import condition, marginals
 from robpca.models.mixture.fit import grow_mixture, held_out_rows, of_groups, refine
-from tests.plants import wander
+from tests.plants import steady, wander
 
 P = 5
 FLOOR = np.full(P, 0.005)
@@ -203,3 +204,10 @@ def test_a_group_that_only_the_held_out_rows_have_earns_no_cloud():
     Z[held_out_rows(2000)] += 3
     found = grow_mixture(Z, FLOOR)
     assert np.abs(found.weights @ found.means).max() < 0.15
+
+
+@pytest.mark.parametrize("seed", [1, 4])
+def test_two_equal_modes_are_found_though_they_have_no_skew_and_lie_across_the_longest_axis(seed):
+    step = 8 * np.random.default_rng(seed).normal(size=100) * (np.arange(100) % 3 == 0)
+    frame = steady(1000, 100, memory=0.5) + np.outer(np.arange(1000) // 40 % 2, step)
+    assert np.bincount(RobustPCA().fit(frame).modes_).tolist() == [520, 480]

@@ -27,7 +27,7 @@ from robpca.io.values.formulas import all_restored, restored
 
 # A table has too little text to tell more encodings apart.
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-ENCODINGS += ["cp1252", "cp1251", "cp1253", "cp1254", "gb18030", "cp932"]
+ENCODINGS += ["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "gb18030", "big5", "cp932", "cp949"]
 # The lines that say something of the encoding. Rows of digits would drown them, and a lone é, ° or µ is
 # as like a letter of any other alphabet.
 TELLING = re.compile(rb"[\x80-\xff][^ ]?[\x80-\xff]")

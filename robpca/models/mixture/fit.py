@@ -15,6 +15,7 @@ STEPS = 3  # of EM after each split; a cloud only has to be local, not optimal
 ROWS_TO_SPLIT, LEAST_TO_SPLIT = 4, 44  # for each column; in all
 # Log-likelihood a row. Leaving the single cloud costs the factor model's efficiency, so it must pay well.
 FIRST_GAIN, FURTHER_GAIN = 0.2, 0.02
+TWO_HUMPS = 1.8  # kurtosis: that of a flat spread; a Gaussian has 3, and two points have 1
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,9 @@ def grow_mixture(Z: Floats, floor: Floats, most: int = MOST_CLOUDS) -> Mixture:
         if not large.any():
             break
         longest = np.linalg.eigh(mixture.covariances - np.diag(floor))[1][..., -1]
-        trials = [longest, _skewness(train.Z, mixture)] if size == 1 else [longest]
+        trials = (
+            [longest, _skewness(train.Z, mixture), *_bimodal(train.Z, mixture)] if size == 1 else [longest]
+        )
         grown = [train.improve(*train.split(mixture, axes, large, share, weight), STEPS) for axes in trials]
         mixture, share, weight = (
             max(grown, key=lambda own: train.expect(own[0])[2].sum()) if len(grown) > 1 else grown[0]
@@ -91,6 +94,17 @@ def _skewness(Z: Floats, single: Mixture) -> Floats:
     offset = Z - single.means
     pull = offset @ single.precisions[0]
     return (np.minimum((pull * offset).sum(axis=1), 3 * Z.shape[1]) @ pull)[None]
+
+
+def _bimodal(Z: Floats, single: Mixture) -> list[Floats]:
+    """The axis of least kurtosis, (1, p), if it has two humps. Equal groups have no skewness to show them."""
+    whitener = np.linalg.cholesky(single.precisions[0])
+    white = (Z - single.means) @ whitener
+    size = (white**2).sum(axis=1)
+    white, size = white[usual := size < 3 * Z.shape[1]], size[usual]
+    axis = np.linalg.eigh((white.T * size) @ white - size.mean() * white.T @ white)[1][:, 0]
+    along = white @ axis
+    return [(whitener @ axis)[None]] if (along**4).mean() < TWO_HUMPS * (along**2).mean() ** 2 else []
 
 
 def refine(mixture: Mixture, Z: Floats, floor: Floats) -> Mixture:
