@@ -13,8 +13,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from robpca.execution.chunks import Chunked, Masked, Sample, merge
+from robpca.execution.chunks import Chunked, Masked, merge
 from robpca.execution.runtime import blas_threads_for, one_blas_thread, report
+from robpca.execution.sampling import Sample
 from robpca.execution.timeline import Timeline
 from robpca.faults.departures import find_departures
 from robpca.faults.edges import rows_at_edges

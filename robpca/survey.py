@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from robpca.execution.chunks import sampled_in
+from robpca.execution.sampling import sampled_in
 from robpca.faults.excerpt import Excerpt
 from robpca.models.judgement import Judgement
 from robpca.models.methods import Cleaned

@@ -26,8 +26,8 @@ from robpca.diagnosis.spectra import are_spectra
 from robpca.diagnosis.stability import Stability, measure_stability
 from robpca.diagnosis.subject import Subject
 from robpca.diagnosis.tags import inferred_tags
-from robpca.execution.chunks import Sample
 from robpca.execution.garbage import seldom_collecting
+from robpca.execution.sampling import Sample
 from robpca.execution.timeline import Timeline
 from robpca.io.formats.sources import blamed_on
 from robpca.io.keywords import keywords

@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 
 from robpca.diagnosis.subject import Subject
-from robpca.execution.chunks import Sample
 from robpca.execution.runtime import ordered_map
+from robpca.execution.sampling import Sample
 from robpca.io.table import Table
 from robpca.io.write import atomic, numbers_table, write_tables
 from robpca.models.projection import split_rows

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from robpca import pipeline
 from robpca.diagnosis.subject import Subject
 from robpca.errors import InputError
-from robpca.execution.chunks import Sample, merge
+from robpca.execution.chunks import merge
+from robpca.execution.sampling import Sample
 from robpca.io.table import Table, TableSummary
 from robpca.models.detectors import MAD_LIMIT, Z_LIMIT, Forest
 from robpca.models.judgement import Judgement

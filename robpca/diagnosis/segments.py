@@ -13,7 +13,8 @@ from robpca.diagnosis.interpretation import dominant_columns
 from robpca.diagnosis.modes import mode_name
 from robpca.diagnosis.settings import Settings
 from robpca.errors import InputError
-from robpca.execution.chunks import InMemory, Sample, sample_rows
+from robpca.execution.chunks import InMemory
+from robpca.execution.sampling import Sample, sample_rows
 from robpca.execution.timeline import Timeline
 from robpca.io.options import BY_MODE
 from robpca.io.table import TextColumn

@@ -25,9 +25,10 @@ from robpca.estimators.frames import (
     index_of,
     put_back,
 )
-from robpca.execution.chunks import Sample, merge
+from robpca.execution.chunks import merge
 from robpca.execution.cluster import column_range, is_dask
 from robpca.execution.runtime import blas_threads_for
+from robpca.execution.sampling import Sample
 from robpca.execution.timeline import Timeline
 from robpca.models.baseline import Baseline
 from robpca.models.constraints import Constraints

@@ -16,8 +16,8 @@ from robpca.estimators.base import seconds_of
 from robpca.estimators.base_pca import PCATransformer
 from robpca.estimators.chunks import by_rows, rows_of
 from robpca.estimators.frames import index_of, put_back
-from robpca.execution.chunks import Sample
 from robpca.execution.cluster import DaskRows
+from robpca.execution.sampling import Sample
 from robpca.execution.timeline import Timeline
 from robpca.models.factor_analysis.model import FactorModel
 from robpca.models.methods import fit_method, pursuit_fit

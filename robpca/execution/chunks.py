@@ -1,4 +1,4 @@
-"""Sample, scan, merge: the one shape in which small tables, big files and Dask are all processed."""
+"""Scan and merge: the one shape in which small tables, big files and Dask are all processed."""
 
 from __future__ import annotations
 
@@ -10,15 +10,13 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from robpca.execution.runtime import ordered_map
-from robpca.numerics.arrays import Floats, Ints, blocks, spread_sample
+from robpca.numerics.arrays import Floats, Ints, blocks
 
 R = TypeVar("R")
 CHUNK_CELLS = 1 << 19  # threads that make many short NumPy calls spend their time waiting for each other
 # Each chunk of a very wide table leaves a summary of every column, so it should have more than a few rows.
 WIDE_CHUNK_ROWS, WIDE_CHUNK_CELLS = 128, 1 << 21
 FAIRLY_WIDE = 1500  # columns; up to here a chunk with twice as many rows takes under 40 MB
-SAMPLE_ROWS, SAMPLE_CELLS, LEAST_SAMPLE_ROWS = 10_000, 2_000_000, 500  # bound the time of the fit
-STRETCHES = 250  # many enough to meet every season, and long enough to show steps in time
 
 
 class Chunked(Protocol):
@@ -113,39 +111,14 @@ def _on_masked(
     return function(first, _masked(stretches, np.arange(len(X)) + first - margin, X))
 
 
-@dataclass(frozen=True)
-class Sample:
-    rows: Ints  # positions in the table, sorted
-    values: Floats
-    whole: bool  # it is the whole table
+def rows_per_chunk(width: int, tile: int = 1) -> int:
+    """A chunk with fewer rows than columns does not compress, so a fairly wide table gets tall chunks.
 
-    @classmethod
-    def of(cls, source: Chunked, width: int, seed: int) -> Sample:
-        rows = sample_rows(source.rows, width, seed)
-        return cls(rows, source.take(rows), len(rows) == source.rows)
-
-
-def sample_rows(rows: int, width: int, seed: int) -> Ints:
-    return stretches(rows, min(SAMPLE_ROWS, max(SAMPLE_CELLS // width, LEAST_SAMPLE_ROWS)), seed)
-
-
-def stretches(rows: int, size: int, seed: int, count: int = STRETCHES) -> Ints:
-    """All the rows, or `size` of them in contiguous stretches, so that they keep their neighbours."""
-    if rows <= size:
-        return np.arange(rows)
-    length = size // count
-    return (length * spread_sample(rows // length, count, seed)[:, None] + np.arange(length)).ravel()
-
-
-def rows_per_chunk(width: int) -> int:
-    """A chunk with fewer rows than columns does not compress, so a fairly wide table gets tall chunks."""
+    It holds whole tiles of so many rows.
+    """
     wide = min(WIDE_CHUNK_ROWS, WIDE_CHUNK_CELLS // width)
-    return max(CHUNK_CELLS // width, 2 * width if width <= FAIRLY_WIDE else wide, 1)
-
-
-def sampled_in(sample: Ints, first: int, count: int) -> Ints:
-    """The sample's rows that fall in a chunk, as positions in that chunk."""
-    return sample[slice(*np.searchsorted(sample, [first, first + count]))] - first
+    rows = max(CHUNK_CELLS // width, 2 * width if width <= FAIRLY_WIDE else wide)
+    return tile * max(rows // tile, 1)
 
 
 def merge(summaries: Iterable[R]) -> R:

@@ -33,7 +33,7 @@ def rows_at_edges(source: Chunked, kinds: Kinds, scale: Scale, most: int) -> Int
     p = len(scale.spread)
     stride = int(np.clip(source.rows * p // (READINGS * TILE_CELLS), 1, WIDEST_STRIDE))
     tile = READINGS * stride
-    chunk_rows = tile * max(rows_per_chunk(p) // tile, 1)
+    chunk_rows = rows_per_chunk(p, tile)
     level, roughness = np.hstack(list(source.map(partial(_tiles, kinds, scale, stride), chunk_rows)))
     cloud = Gaussian.of(zero_gaps(some_rows(level, ENOUGH_TILES)), np.ones(p), np.full(p, RIDGE))
     judged = kinds.are("continuous", "angle")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.execution.chunks import sampled_in, stretches
+from robpca.execution.sampling import sampled_in, stretches
 from robpca.faults.events import Event
 from robpca.models.judgement import Judgement
 from robpca.numerics.arrays import Floats, Ints, rows_at

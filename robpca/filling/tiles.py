@@ -10,8 +10,9 @@ from itertools import accumulate
 import numpy as np
 
 from robpca.execution.caching import cached_property
-from robpca.execution.chunks import Chunked, merge, stretches
+from robpca.execution.chunks import Chunked, merge
 from robpca.execution.runtime import one_blas_thread, report
+from robpca.execution.sampling import stretches
 from robpca.execution.timeline import Timeline
 from robpca.filling.filler import METHODS, NEAR, Filler, Fills, Rows
 from robpca.filling.holes import Edges

@@ -17,7 +17,7 @@ from robpca.diagnosis.findings import Finding, Shares, ranked
 from robpca.diagnosis.places import numbered, place
 from robpca.diagnosis.settings import Settings
 from robpca.diagnosis.subject import Subject
-from robpca.execution.chunks import Sample
+from robpca.execution.sampling import Sample
 from robpca.faults.events import Faults
 from robpca.gate.audit import Audit
 from robpca.io.columns.matching import Names

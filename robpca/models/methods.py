@@ -9,8 +9,9 @@ from functools import cached_property, partial
 import numpy as np
 
 from robpca.errors import InputError
-from robpca.execution.chunks import Chunked, Sample, merge, sampled_in
+from robpca.execution.chunks import Chunked, merge
 from robpca.execution.runtime import blas_threads_for
+from robpca.execution.sampling import Sample, sampled_in
 from robpca.models.detectors import Z_LIMIT, Forest
 from robpca.models.factor_analysis.fit import fit_factor_model
 from robpca.models.factor_analysis.model import FactorModel

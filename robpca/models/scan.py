@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from robpca.execution.chunks import sampled_in
+from robpca.execution.sampling import sampled_in
 from robpca.execution.timeline import Timeline
 from robpca.models.judgement import Judgement
 from robpca.models.modes import MOST_MODES, OUTLYING

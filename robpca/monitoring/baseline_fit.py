@@ -8,8 +8,8 @@ from numbers import Integral
 import numpy as np
 
 from robpca.errors import InputError
-from robpca.execution.chunks import LEAST_SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_ROWS
 from robpca.execution.runtime import one_blas_thread
+from robpca.execution.sampling import LEAST_SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_ROWS
 from robpca.faults.instruments import numbered_instruments
 from robpca.models.baseline import Baseline, lagged, t2_and_q
 from robpca.models.loading_limits import LoadingLimits

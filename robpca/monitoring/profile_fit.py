@@ -8,7 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from robpca.execution.chunks import LEAST_SAMPLE_ROWS, Chunked, stretches
+from robpca.execution.chunks import Chunked
+from robpca.execution.sampling import LEAST_SAMPLE_ROWS, stretches
 from robpca.execution.timeline import Timeline
 from robpca.faults.holds import Holds
 from robpca.models.judgement import CLEAR, Judgement

@@ -13,7 +13,8 @@ from robpca.diagnosis.settings import Settings
 from robpca.diagnosis.subject import Subject
 from robpca.diagnosis.tags import read_tags
 from robpca.errors import InputError
-from robpca.execution.chunks import Chunked, Sample
+from robpca.execution.chunks import Chunked
+from robpca.execution.sampling import Sample
 from robpca.execution.timeline import Timeline
 from robpca.faults.instruments import instruments_of
 from robpca.io.table import Table

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import robpca
-from robpca.execution.chunks import stretches
-from tests.plants import steady
+from robpca.execution.sampling import stretches
+from tests.plants import cycling, steady
 
 ROWS, FIRST = 60_000, 31_234
 
@@ -70,3 +70,13 @@ def test_a_limit_that_is_met_by_degrees_is_no_fault_between_the_stretches(histor
 def test_a_freeze_is_still_one_after_the_closer_look(history):
     history.iloc[FIRST : FIRST + 30, 2] = history.iloc[FIRST, 2]
     assert faults_of(history) == [("stuck", ("T2",), ((FIRST + 1, FIRST + 30),))]
+
+
+@pytest.mark.parametrize("readings", [100, 500])
+def test_a_tag_that_was_only_just_installed_is_learnt_from_its_own_rows(readings):
+    frame = cycling(400_000).round(3)
+    deviation = frame["T2"].std()
+    frame.iloc[:-readings, 2] = np.nan
+    pca = robpca.RobustPCA().fit(frame)
+    assert not np.asarray(pca.cell_flags_)[:, 2].any()
+    assert readings < 500 or pca.scale_[2] == pytest.approx(deviation, rel=0.1)

@@ -12,7 +12,7 @@ from scipy.ndimage import uniform_filter1d
 
 from robpca.diagnosis.subject import LEAST_ROWS
 from robpca.errors import InputError
-from robpca.execution.chunks import LEAST_SAMPLE_ROWS, SAMPLE_CELLS, sample_rows, stretches
+from robpca.execution.sampling import LEAST_SAMPLE_ROWS, SAMPLE_CELLS, sample_rows, stretches
 from robpca.execution.timeline import HOLE, Timeline
 from robpca.io.rows.time_options import moment_of
 from robpca.io.table import Table

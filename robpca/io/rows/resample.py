@@ -10,7 +10,8 @@ import pandas as pd
 
 from robpca.durations import DAY, WEEK
 from robpca.errors import InputError
-from robpca.execution.chunks import rows_per_chunk, sample_rows
+from robpca.execution.chunks import rows_per_chunk
+from robpca.execution.sampling import sample_rows
 from robpca.io.columns.matching import Names
 from robpca.io.options import ReadOptions
 from robpca.io.rows.derived import named_as, with_values

@@ -18,6 +18,7 @@ LEAST_RESIDUAL = 0.5  # deviations of the column: a smaller error misleads nobod
 SUSPECT_Z, TIMED_SUSPECT_Z = 1.5, 2.5
 USUAL_RATE = 0.002  # of bad cells, at which the limits and odds of both witnesses were measured
 HABIT_SHARE, WILDEST_HABIT = 0.01, 10.0  # a side's habit is the z that this share of the rows pass
+LEAST_READINGS = 10  # held out; a column with fewer has shown no habit, so it is allowed the wildest
 OVERSHOOT_POWER = 0.6  # a cell past the usual range of its column needs less evidence, by this power
 LIMIT = 7.4  # surprisal, for a side whose habit is 1
 LEAST_BROKEN = 3  # cells; two spikes may meet in a row by chance
@@ -46,6 +47,7 @@ def learn_limits(mixture: Mixture, Z: Floats, trusted: Bools, rate: float) -> tu
     cells = condition(mixture, Z, trusted)
     z = np.where(trusted, (Z - cells.expected) / cells.deviation, np.nan)
     habit = np.abs(zero_gaps(quantiles(z, [HABIT_SHARE, 1 - HABIT_SHARE])))
+    habit[:, trusted.sum(axis=0) < LEAST_READINGS] = WILDEST_HABIT
     limits = LIMIT * np.sqrt(np.clip(habit, 1, WILDEST_HABIT)) * (USUAL_RATE / max(rate, USUAL_RATE)) ** 0.2
     return limits, np.minimum(((Z - cells.expected) ** 2).mean(axis=0), 1)
 
