@@ -14,10 +14,10 @@ import pyarrow as pa
 from robpca.errors import InputError
 from robpca.faults.instruments import instruments_of
 from robpca.io.columns.matching import Names
-from robpca.io.columns.roles import as_text
 from robpca.io.formats.sources import open_grid
 from robpca.io.options import ReadOptions
 from robpca.io.table import Table
+from robpca.io.values.cells import as_text
 from robpca.io.values.numbers import parse_numbers
 from robpca.models.kinds import KINDS
 from robpca.models.tags import Tag

@@ -16,7 +16,6 @@ from robpca.io.assemble import Gathered, assemble
 from robpca.io.columns.matching import Names
 from robpca.io.columns.name_hints import is_batch
 from robpca.io.columns.ranges import with_ranges
-from robpca.io.columns.roles import as_text
 from robpca.io.formats.grid import Block, Grid
 from robpca.io.formats.parts import Opening, open_parts
 from robpca.io.formats.typed import as_frame, frame_cells, open_frame
@@ -25,6 +24,7 @@ from robpca.io.parse import Parsed, Parser, begin
 from robpca.io.rows.where import parse_where
 from robpca.io.store import Spool
 from robpca.io.table import Table
+from robpca.io.values.cells import as_text
 from robpca.io.values.numbers import tidy
 from robpca.wording import listing
 

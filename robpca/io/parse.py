@@ -14,11 +14,12 @@ import pyarrow.compute as pc
 
 from robpca.errors import InputError
 from robpca.io.columns.quality import without_bad
-from robpca.io.columns.roles import Roles, all_text, as_text, guess_roles, is_numeric, time_cells
+from robpca.io.columns.roles import Roles, guess_roles, time_cells
 from robpca.io.formats.clutter import find_clutter
 from robpca.io.formats.grid import Block, Grid
 from robpca.io.layout.decimals import mark_in
 from robpca.io.options import ReadOptions
+from robpca.io.values.cells import all_text, as_text, is_numeric
 from robpca.io.values.censored import Censored, limits_in
 from robpca.io.values.numbers import is_missing, parse_numbers, tidy
 from robpca.io.values.quantities import in_unit

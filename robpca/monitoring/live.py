@@ -17,7 +17,8 @@ from robpca.io.clock import Clock
 from robpca.io.columns.matching import Names
 from robpca.io.options import ReadOptions
 from robpca.io.parse import missing_codes
-from robpca.io.piped import BadLine, Batch, read_piped
+from robpca.io.piped import Batch, read_piped
+from robpca.io.piped_lines import BadLine
 from robpca.io.rows.censored import Predictor, estimated
 from robpca.io.rows.preprocess import preprocess, steps_in
 from robpca.io.rows.resample import Means, start_of
@@ -54,9 +55,9 @@ def follow(stream: BufferedIOBase, model: Saved, options: ReadOptions) -> Iterat
     batches = read_piped(stream, names, options, sparse, step, optional)
     as_read = not (steps or options.every)  # or else the baseline's relations are in other terms
     predict = predictor_of(model, columns) if as_read else np.copy
-    mend = partial(_mended, model, options, np.isin(names, live), predict)
+    readings_of = partial(_readings, model, options, np.isin(names, live), predict)
     follower, order = Follower(model, constants), Names(columns).locate(watched, "the model")
-    for rows in _prepared(batches, mend, Averager(columns, options) if options.every else None):
+    for rows in _prepared(batches, readings_of, Averager(columns, options) if options.every else None):
         if isinstance(rows, dict):
             yield [rows]
         elif rows.numbers:
@@ -64,7 +65,7 @@ def follow(stream: BufferedIOBase, model: Saved, options: ReadOptions) -> Iterat
             yield [{"row": row, **answer} for row, answer in zip(rows.numbers, answers, strict=True)]
 
 
-def _mended(model: Saved, options: ReadOptions, used: Bools, predict: Predictor, batch: Batch) -> Floats:
+def _readings(model: Saved, options: ReadOptions, used: Bools, predict: Predictor, batch: Batch) -> Floats:
     """With gaps for codes, and estimates for censored readings."""
     X, codes = batch.values, missing_codes(options)
     needed, constants = np.hsplit(X, [len(used)])
@@ -75,7 +76,7 @@ def _mended(model: Saved, options: ReadOptions, used: Bools, predict: Predictor,
 
 
 def _prepared(
-    batches: Iterator[Batch | BadLine], mend: Callable[[Batch], Floats], averager: Averager | None
+    batches: Iterator[Batch | BadLine], readings_of: Callable[[Batch], Floats], averager: Averager | None
 ) -> Iterator[Rows | dict[str, Any]]:
     """The chosen rows or their means, and the answer to each bad line."""
     done = 0
@@ -84,7 +85,9 @@ def _prepared(
             yield {"row": (done := done + 1), "line": batch.line, "error": batch.problem, "alarm": None}
             continue
         places = np.flatnonzero(batch.wanted)
-        rows = Rows(mend(batch)[places], [batch.times[i] for i in places], (done + 1 + places).tolist())
+        rows = Rows(
+            readings_of(batch)[places], [batch.times[i] for i in places], (done + 1 + places).tolist()
+        )
         done += len(batch.values)
         if averager and batch.clock:
             rows = averager.push(rows, replace(batch.clock, seconds=batch.clock.seconds[places]))
@@ -94,11 +97,9 @@ def _prepared(
 
 
 def _blank_codes(model: Saved, options: ReadOptions, used: Bools, X: Floats) -> None:
-    components, codes, steps = (
-        model.projection.components,
-        missing_codes(options),
-        steps_in(options.preprocess),
-    )
+    """In place. A stream has no whole column to prove a code by, so the baseline does."""
+    components = model.projection.components
+    codes, steps = missing_codes(options), steps_in(options.preprocess)
     centre, spread = components.mean, components.scale * np.sqrt(components.column_variances)
     if not steps:
         blank_codes_far_from(X, centre, spread, codes)

@@ -19,8 +19,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from python_calamine import CellError
 
-from robpca.io.columns.roles import is_numeric
-from robpca.io.values.cells import TICKS, spelling, spelt, values_of
+from robpca.io.values.cells import TICKS, is_numeric, spelling, spelt, values_of
 from robpca.io.values.numbers import decimal_evidence, is_missing, matches, parse_numbers, tidy
 from robpca.io.writers.sheet import WHOLE_LIMIT, fits_a_date
 from robpca.numerics.arrays import Bools, Floats, Ints

@@ -25,14 +25,13 @@ from robpca.cleaning.copies.columns import (
 )
 from robpca.cleaning.copies.splice import records_of
 from robpca.io.blocks import Part, open_blocks
-from robpca.io.columns.roles import all_text, in_one_piece
 from robpca.io.formats.clutter import COMMENT
 from robpca.io.formats.grid import Block, Grid
 from robpca.io.formats.typed import as_frame
 from robpca.io.layout.decimals import mark_in
 from robpca.io.options import ReadOptions
 from robpca.io.origin import Extent
-from robpca.io.values.cells import spelt
+from robpca.io.values.cells import all_text, in_one_piece, spelt
 from robpca.numerics.arrays import Floats, Ints
 from robpca.numerics.groups import positions_by_value
 from robpca.wording import listing

@@ -12,9 +12,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from robpca.io.columns.roles import all_text
 from robpca.io.formats.delimited import lines_in
 from robpca.io.formats.separators import QUOTED, fields_of, split_lines
+from robpca.io.values.cells import all_text
 from robpca.io.writers.delimited import LONE_BLANK, SPACED_BLANK, joined
 from robpca.numerics.arrays import Ints
 

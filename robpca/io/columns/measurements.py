@@ -15,23 +15,17 @@ from robpca.io.formats.grid import Grid
 from robpca.io.options import ReadOptions
 from robpca.io.values.censored import Censored
 from robpca.io.values.numbers import STATUS, matches
-from robpca.io.values.words import TELLING
+from robpca.io.values.words import FAILURE, TELLING
 from robpca.numerics.arrays import Floats, Ints, zero_gaps
 from robpca.numerics.spans import Tally
 
-# What a historian writes in place of a reading, and the name of a column that holds such words by design.
-FAILURE = re.compile(
-    r"\W*(bad( ?(input|value|data|quality))?|i/?o timeout|(comm|calc) ?fail(ed|ure)?|no (data|sample|result)"
-    r"|not connect(ed)?|scan off|out of serv(ice)?|pt created|(over|under) ?range"
-    r"|(sensor )?(error|failed))\W*",
-    re.IGNORECASE,
-)
+# The name of a column that holds words such as "Bad" by design.
 QUALITY = re.compile(r"qual|stat(us|e)|flag|result|grade|class|label|rating|condition", re.IGNORECASE)
 NOTES = re.compile(
     r"(^|[\W_])(notes?|comments?|remarks?|bemerkung(en)?|kommentar|annotations?)$", re.IGNORECASE
 )
 FLAGS = re.compile(r"flags?$", re.IGNORECASE)  # blank as long as all is well
-LEAST_READINGS = 5
+LEAST_READINGS = 5  # among words; fewer numbers may be slips in a column of text
 
 
 class Contents(Protocol):
@@ -63,12 +57,7 @@ def not_measurements(
             yield j, "text"
         elif not numbers and not name:
             yield j, "empty, with no name"
-        elif (
-            whole[j]
-            and numbers
-            and j not in census.censored
-            and is_counter(head[:, j], grid.layout, position)
-        ):
+        elif whole[j] and j not in census.censored and is_counter(head[:, j], grid.layout, position):
             counters.append(j)
     if len(counters) < (census.numbers > 0).sum():
         yield from ((j, "counter") for j in counters)

@@ -16,13 +16,12 @@ from robpca.io.columns.quality import paired_qualities
 from robpca.io.columns.time_columns import TimeColumns
 from robpca.io.formats.grid import Grid
 from robpca.io.options import BY_MODE, ReadOptions
-from robpca.io.values.cells import is_opaque
+from robpca.io.values.cells import as_text, is_numeric
 from robpca.io.values.censored import limits_in
 from robpca.io.values.numbers import is_missing, parse_numbers, tidy
 from robpca.io.values.quantities import unit_throughout
 from robpca.io.values.times import Spelling, joined, spellings, undated
 
-TEXT = pa.string()
 SAMPLE_ROWS = 300  # show what a column holds, and cost little
 MOST_STATUS_WORDS = 8  # a column with more distinct words than this, and few numbers, is text
 
@@ -41,27 +40,6 @@ class Roles:
     identifiers: frozenset[int]  # among the candidates: lots and the like, which may yet matter
     units: Mapping[int, str] = field(default_factory=dict)  # of the columns that have one in each cell
     qualities: Mapping[int, int] = field(default_factory=dict)  # by the column that each judges
-
-
-def is_numeric(kind: pa.DataType) -> bool:
-    return pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)
-
-
-def in_one_piece(column: pa.ChunkedArray) -> pa.Array:
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()  # which always copies
-
-
-def as_text(column: pa.ChunkedArray) -> pa.Array:
-    if column.type == TEXT:
-        return in_one_piece(column)
-    if is_opaque(column.type):
-        return pa.array(["…"] * len(column), pa.string())
-    return column.cast(pa.string()).combine_chunks()
-
-
-def all_text(columns: Sequence[pa.ChunkedArray]) -> pa.Array:
-    """The cells of several columns, one column after the other."""
-    return pa.concat_arrays(list(map(as_text, columns)))
 
 
 def guess_roles(grid: Grid, cells: pa.Table, options: ReadOptions) -> Roles:

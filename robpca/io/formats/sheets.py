@@ -5,12 +5,13 @@ from __future__ import annotations
 import io
 import zipfile
 from contextlib import suppress
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time
 from typing import IO, Any
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, MergedCellsNotSupported
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, MergedCellsNotSupported
 
 from robpca.io.options import refuse_width
+from robpca.io.values.cells import spelling
 
 LONGEST_BLANK = 1000  # rows or columns; whatever lies past more than these is a stray, and no part of a table
 DAY_ZERO = {1900: datetime(1899, 12, 31), 1904: datetime(1904, 1, 1)}  # of Excel's two calendars
@@ -91,6 +92,4 @@ def cell_text(cell: Any) -> str:
         text = repr(cell).removesuffix(".0")
         # 1.234 could be taken for a thousand and more, if other cells are text with decimal commas.
         return text + "0" if text[-4:-3] == "." and 1 <= abs(cell) < 1000 else text
-    if isinstance(cell, CellError):
-        return cell.value
-    return repr(cell.total_seconds()) if isinstance(cell, timedelta) else str(cell)
+    return cell if isinstance(cell, str) else spelling(cell) or ""

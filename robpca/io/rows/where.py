@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from robpca.errors import InputError
 from robpca.io.columns.matching import Names
-from robpca.io.columns.roles import as_text
+from robpca.io.values.cells import as_text
 from robpca.io.values.numbers import is_missing, parse_numbers, tidy
 from robpca.numerics.arrays import Bools, Floats
 

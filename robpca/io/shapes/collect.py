@@ -17,7 +17,7 @@ from robpca.io.assemble import clock_of
 from robpca.io.blocks import Part, open_blocks
 from robpca.io.clock import Clock
 from robpca.io.columns.name_hints import is_value
-from robpca.io.columns.roles import as_text, is_numeric, time_cells
+from robpca.io.columns.roles import time_cells
 from robpca.io.formats.grid import Block, Grid
 from robpca.io.layout.decimals import mark_in
 from robpca.io.options import ReadOptions
@@ -25,6 +25,7 @@ from robpca.io.origin import Extent
 from robpca.io.parse import Parser
 from robpca.io.rows.where import Condition, holds_in_cells
 from robpca.io.shapes.series import CELL, TIME, VALUE, WORD, ReadingStore
+from robpca.io.values.cells import as_text, is_numeric
 from robpca.io.values.censored import BOUND
 from robpca.io.values.numbers import is_missing, matches, parse_numbers, tidy
 from robpca.io.values.times import Spelling, read_times

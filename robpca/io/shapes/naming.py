@@ -9,9 +9,9 @@ from functools import partial
 import numpy as np
 
 from robpca.io.columns.name_hints import is_quality, is_unit_column
+from robpca.io.columns.quality import bad_values
 from robpca.io.shapes.collect import Collector
 from robpca.io.shapes.key_columns import grouped
-from robpca.io.shapes.quality import bad_values
 from robpca.io.shapes.series import CELL, TIME, UNCHOSEN, VALUE, WORD, Series
 from robpca.io.values.units import unit_in
 from robpca.numerics.arrays import Floats

@@ -12,15 +12,15 @@ import pyarrow as pa
 
 from robpca.io.columns.matching import Names
 from robpca.io.columns.name_hints import is_asset, is_quality, is_tag, is_value
-from robpca.io.columns.roles import as_text
+from robpca.io.columns.quality import bad_rows, bad_values
 from robpca.io.options import ReadOptions
 from robpca.io.shapes.key_columns import MOST_KEY_COLUMNS
-from robpca.io.shapes.quality import bad_values
+from robpca.io.values.cells import as_text
 from robpca.io.values.numbers import parse_numbers, tidy
 from robpca.io.values.stamps import is_time_name
-from robpca.numerics.arrays import Floats
+from robpca.numerics.arrays import Bools, Floats
 
-EARLY = 0.25  # of a step, by which a reading may come before its row
+EARLY = 0.25  # of a step, by which a reading may come before its row; late ones are the commoner
 
 
 @dataclass(frozen=True)
@@ -119,13 +119,10 @@ class RowBuilder:
                     return found
         return {}
 
-    def _are_bad(self, cells: pa.Table) -> np.ndarray:
+    def _are_bad(self, cells: pa.Table) -> Bools:
         long = self.good or all(is_value(self.header[i]) for i in self.stacking.values)
         columns = (i for i, name in enumerate(self.header) if long and is_quality(name))
-        said = {self.header[i]: tidy(as_text(cells[i])).to_pylist() for i in columns}
+        said = {self.header[i]: tidy(as_text(cells[i])) for i in columns}
         for name, texts in said.items():
-            self.qualities[name].update(texts)
-        bad = bad_values(self.qualities, self.good)
-        return np.any(
-            [np.zeros(len(cells)), *(np.isin(said[n], list(own)) for n, own in bad.items())], axis=0
-        )
+            self.qualities[name].update(texts.to_pylist())
+        return bad_rows(said, bad_values(self.qualities, self.good), len(cells))

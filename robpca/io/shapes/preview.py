@@ -29,13 +29,13 @@ from robpca.io.columns.name_hints import (
     is_test,
     is_value,
 )
-from robpca.io.columns.roles import Roles, as_text, guess_roles, is_numeric, time_cells
+from robpca.io.columns.roles import Roles, guess_roles, time_cells
 from robpca.io.formats.grid import Block, Grid
 from robpca.io.options import ReadOptions
 from robpca.io.parse import Parser
 from robpca.io.rows.time_options import is_zoned
 from robpca.io.shapes.collect import TimeGroup, loaded
-from robpca.io.values.cells import is_opaque
+from robpca.io.values.cells import as_text, is_numeric, is_opaque
 from robpca.io.values.censored import BOUND
 from robpca.io.values.numbers import is_missing, matches, parse_numbers, says_no_value, tidy
 from robpca.io.values.stamps import is_time_name

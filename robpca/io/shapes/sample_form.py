@@ -21,9 +21,9 @@ from robpca.io.columns.name_hints import (
     is_vague,
     is_value,
 )
-from robpca.io.columns.roles import as_text
 from robpca.io.shapes.collect import filled_down, groups_of
 from robpca.io.shapes.preview import NARROW, Preview
+from robpca.io.values.cells import as_text
 from robpca.io.values.numbers import matches, tidy
 
 WIDEST = 100  # columns; a laboratory's export has dozens

@@ -18,7 +18,8 @@ from robpca.io.columns.name_hints import (
     is_quality,
     is_unit_column,
 )
-from robpca.io.columns.roles import as_text, time_cells
+from robpca.io.columns.quality import bad_rows, bad_values
+from robpca.io.columns.roles import time_cells
 from robpca.io.formats.grid import Block, Grid, numbered
 from robpca.io.layout.search import Layout
 from robpca.io.options import ReadOptions, refuse_width
@@ -27,11 +28,11 @@ from robpca.io.rows.where import Condition, holds_in_cells, parse_where
 from robpca.io.shapes.alignment import refuse_size
 from robpca.io.shapes.collect import filled_down, groups_of, with_signs
 from robpca.io.shapes.preview import Preview
-from robpca.io.shapes.quality import bad_values
 from robpca.io.shapes.reshaped import reshaped_table, with_spare_columns
 from robpca.io.shapes.sample_form import LEAST_READINGS, REPEATED, Form
 from robpca.io.shapes.time_axis import LEAST_FILLED
 from robpca.io.table import Table
+from robpca.io.values.cells import as_text
 from robpca.io.values.numbers import matches, parse_numbers, tidy
 from robpca.io.values.times import likeliest, read_times
 from robpca.numerics.arrays import Bools, Ints
@@ -132,9 +133,8 @@ class _Lines:
         return [*self.form.samples, *filter(is_constant, spare)]
 
     def where(self, condition: Condition) -> _Lines:
-        holds = holds_in_cells(
-            condition.located(self.preview.names), self.cells, self.preview.grid.layout.decimals
-        )
+        located, decimals = condition.located(self.preview.names), self.preview.grid.layout.decimals
+        holds = holds_in_cells(located, self.cells, decimals)
         if not holds[self.used].any():
             raise InputError(f"no row is left by --where {condition.text}. Check it.")
         return replace(self, used=self.used[holds[self.used]])
@@ -187,13 +187,8 @@ class _Lines:
 
     def are_bad(self) -> Bools:
         said = {self.preview.names[i]: self.texts[i] for i in self.qualities}
-        bad = bad_values(
-            {name: Counter(text.to_pylist()) for name, text in said.items()}, self.preview.options.good
-        )
-        found = (pc.is_in(said[name], pa.array(own, pa.string())) for name, own in bad.items())
-        return np.any(
-            [np.zeros(len(self.cells)), *(own.to_numpy(zero_copy_only=False) for own in found)], axis=0
-        )
+        counts = {name: Counter(text.to_pylist()) for name, text in said.items()}
+        return bad_rows(said, bad_values(counts, self.preview.options.good), len(self.cells))
 
 
 def _later(preview: Preview, header: Sequence[str]) -> ReadOptions:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from robpca.errors import InputError
 from robpca.io.blocks import open_blocks
-from robpca.io.columns.roles import Roles, all_text, is_numeric
+from robpca.io.columns.roles import Roles
 from robpca.io.formats.grid import Block, Grid, numbered
 from robpca.io.layout.search import Layout
 from robpca.io.options import refuse_width
@@ -21,6 +21,7 @@ from robpca.io.shapes.collect import loaded
 from robpca.io.shapes.preview import Preview
 from robpca.io.shapes.reshaped import reshaped_table
 from robpca.io.table import Table
+from robpca.io.values.cells import all_text, is_numeric
 from robpca.io.values.numbers import is_missing, parse_numbers
 from robpca.io.values.times import joined
 from robpca.numerics.arrays import Ints

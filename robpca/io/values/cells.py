@@ -1,8 +1,9 @@
-"""Typed cells as text, and as Python's values."""
+"""Arrow's cells as text, and as Python's values."""
 
 from __future__ import annotations
 
 from collections import UserString
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -11,6 +12,27 @@ import pyarrow.compute as pc
 from python_calamine import CellError
 
 TICKS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}  # in a second
+
+
+def is_numeric(kind: pa.DataType) -> bool:
+    return pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)
+
+
+def in_one_piece(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()  # which always copies
+
+
+def as_text(column: pa.ChunkedArray) -> pa.Array:
+    if column.type == pa.string():
+        return in_one_piece(column)
+    if is_opaque(column.type):
+        return pa.array(["…"] * len(column), pa.string())
+    return column.cast(pa.string()).combine_chunks()
+
+
+def all_text(columns: Sequence[pa.ChunkedArray]) -> pa.Array:
+    """The cells of several columns, one column after the other."""
+    return pa.concat_arrays(list(map(as_text, columns)))
 
 
 def is_opaque(kind: pa.DataType) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,13 @@ import pyarrow as pa
 from robpca.io.values.numbers import matches
 from robpca.numerics.arrays import Bools, Ints
 
+# What a historian writes in place of a reading.
+FAILURE = re.compile(
+    r"\W*(bad( ?(input|value|data|quality))?|i/?o timeout|(comm|calc) ?fail(ed|ure)?|no (data|sample|result)"
+    r"|not connect(ed)?|scan off|out of serv(ice)?|pt created|(over|under) ?range"
+    r"|(sensor )?(error|failed))\W*",
+    re.IGNORECASE,
+)
 # A laboratory's words for "too little to measure".
 UNMEASURED = r"^(n\.?d\.?|b[dq]l|b?lo[dq]|tr(ace)?|(not|non).detect\w*|(over|under|below|above)\b.*)$"
 # Those, or a number with a remark; not #DIV/0!.
@@ -32,4 +40,4 @@ class Words:
 
     @classmethod
     def joined(cls, parts: Sequence[Words]) -> Words:
-        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+        return cls(np.concatenate([own.row for own in parts]), np.concatenate([own.telling for own in parts]))
