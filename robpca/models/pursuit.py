@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from robpca.errors import ConvergenceWarning, InputError
 from robpca.execution.runtime import cores, one_blas_thread
-from robpca.numerics.arrays import Bools, Floats, blocks, zero_gaps
+from robpca.numerics.arrays import TINY, Bools, Floats, Ints, blocks, norms, zero_gaps
 
 MAX_CELLS = 100_000_000  # about 5 GB
 CACHE_CELLS = 1 << 17  # a block and its temporaries stay in a core's cache
@@ -24,6 +24,10 @@ FULL_BASIS = 40  # up to this many columns, every singular vector is tracked
 # exactly low rank plus sparse is solved within the eager steps; any other needs the two in balance.
 EAGER_STEPS, EAGER_WEIGHT, BALANCED_WEIGHT = 36, 700.0, 10.0
 STALLED = 0.8  # of the last dual residual; an exact recovery falls faster
+# Where so few of the rows make so much of L's squared move, they take so many steps alone.
+FEW_ROWS, MOSTLY, LONE_STEPS = 0.01, 0.9, 80
+SETTLED = 1e-4  # of the largest squared move: a row that moves less is left out of those steps
+HASTENED_STEPS = 100  # after these it is plain ADMM, which is known to converge
 LEAST_SINGULAR = 1e-5  # of the largest; a lesser direction is only the rounding of float32
 
 
@@ -164,10 +168,12 @@ class _Solver:
                 image = np.empty((n, self.basis.shape[1]))
                 sweeps = (pool.map if len(shares) > 1 else map)(partial(self._sweep, image), shares)
                 back, gap, weight = (np.sum(part, axis=0) for part in zip(*sweeps, strict=True))
-                moved, complete = self._shrink(image, back)
-                primal, dual = float(gap**0.5 / size), float(moved / max(weight**0.5, 1e-300))
+                moves, complete = self._shrink(image, back)
+                primal, dual = float(gap**0.5 / size), float(np.sqrt(moves.sum() / max(weight, TINY)))
                 if complete and primal <= tol and dual <= dual_tol:
                     break
+                if step <= HASTENED_STEPS:
+                    self._hasten(moves)
                 stalled = self.growth == 1 and dual > max(STALLED * earlier, 4 * EAGER_WEIGHT * primal)
                 eager = eager and step <= EAGER_STEPS and not stalled
                 self.growth = _growth(primal, dual, dual <= dual_tol, eager, step) if complete else 1.0
@@ -183,20 +189,14 @@ class _Solver:
         The target is A = L + E. Once L is taken off, what is left is small, so float32 carries it exactly
         enough at twice the speed.
         """
-        basis, bound = self.basis.astype(np.float32), np.float32(self.sparsity / self.penalty)
+        basis = self.basis.astype(np.float32)
         np.matmul(self.left[share], self.right @ self.basis, out=image[share])
         back, gap, weight = np.zeros(basis.shape[::-1]), 0.0, 0.0
         for block in blocks(share.stop - share.start, self.M.shape[1], CACHE_CELLS):
             rows = slice(share.start + block.start, share.start + block.stop)
-            low_rank, multiplier = self.left[rows] @ self.right, self.multiplier[rows]
+            multiplier = self.multiplier[rows]
             old = multiplier * np.float32(1 / self.growth)
-            np.subtract(self.M[rows], low_rank, out=multiplier, casting="same_kind")
-            multiplier += old
-            if self.softness:
-                multiplier /= np.float32(1 + self.softness * self.penalty)
-            if self.observed is not None:
-                multiplier *= self.observed[rows]
-            multiplier.clip(-bound, bound, out=multiplier)  # what is clipped off is S
+            self._update(multiplier, old, rows, self.left[rows])
             E = np.subtract(multiplier, old, out=old)
             gap, weight = gap + float(np.vdot(E, E)), weight + float(np.vdot(multiplier, multiplier))
             E += multiplier
@@ -204,18 +204,47 @@ class _Solver:
             back += image[rows].astype(np.float32).T @ E
         return back + image[share].T @ self.left[share] @ self.right, gap, weight
 
-    def _shrink(self, image: Floats, back: Floats) -> tuple[float, bool]:
+    def _update(self, multiplier: Floats, old: Floats, rows: slice | Ints, left: Floats) -> None:
+        """Write the next multiplier of these rows, whose part of L is `left @ right`."""
+        np.subtract(self.M[rows], left @ self.right, out=multiplier, casting="same_kind")
+        multiplier += old
+        if self.softness:
+            multiplier /= np.float32(1 + self.softness * self.penalty)
+        if self.observed is not None:
+            multiplier *= self.observed[rows]
+        bound = np.float32(self.sparsity / self.penalty)
+        multiplier.clip(-bound, bound, out=multiplier)  # what is clipped off is S
+
+    def _hasten(self, moves: Floats) -> None:
+        """In a thin matrix a few rows with many spikes settle long after the rest, as their squared `moves`
+        show. They take further steps alone, with the singular values and right singular vectors held still.
+        """
+        count = int(FEW_ROWS * len(moves))
+        rows = np.argpartition(-moves, count)[:count]
+        if moves[rows].sum() <= MOSTLY * moves.sum():
+            return
+        rows = rows[moves[rows] > SETTLED * moves.max()]
+        singular = norms(self.left)
+        shrinkage = singular / (singular + 1 / self.penalty)
+        left, old, new = self.left[rows], self.multiplier[rows], self.multiplier[rows]
+        for _ in range(LONE_STEPS):
+            self._update(new, old, rows, left)
+            left = (left + (2 * new - old) @ self.right.T) * shrinkage
+            old, new = new, old
+        self.left[rows], self.multiplier[rows] = left, old
+
+    def _shrink(self, image: Floats, back: Floats) -> tuple[Floats, bool]:
         """Lower A's singular values, given `image = A @ basis` and `back = image.T @ A`.
 
-        Returns how far L moved, and whether the basis was wide enough to hold all of it.
+        Returns the squared move of each row of L, and whether the basis was wide enough to hold all of L.
         """
         gram = image.T @ image
-        length = np.sqrt(np.maximum(np.diag(gram), 1e-300))
+        length = np.sqrt(np.maximum(np.diag(gram), TINY))
         gram = gram / np.outer(length, length) + 1e-11 * np.eye(len(gram))
         whiten = np.linalg.inv(np.linalg.cholesky(gram)) / length
         small = whiten @ back
         values, vectors = np.linalg.eigh(small @ small.T)
-        singular, vectors = np.sqrt(np.maximum(values[::-1], 1e-300)), vectors[:, ::-1]
+        singular, vectors = np.sqrt(np.maximum(values[::-1], TINY)), vectors[:, ::-1]
         rank, width = int((singular > 1 / self.penalty).sum()), len(singular)
         directions = vectors.T @ small / singular[:, None]
         left = image @ (whiten.T @ vectors[:, :rank] * (singular[:rank] - 1 / self.penalty))
@@ -224,14 +253,12 @@ class _Solver:
         # |new L - old L| from the factors, split into two orthogonal parts so that nothing cancels.
         turn = self.right @ right.T
         inside, outside = left - self.left @ turn, self.right - turn @ right
-        moved = np.vdot(inside, inside) + np.einsum("ij,ij->j", self.left, self.left) @ (outside**2).sum(
-            axis=1
-        )
+        moves = np.vecdot(inside, inside) + np.vecdot(self.left @ (outside @ outside.T), self.left).clip(0)
         self.left, self.right = left, right
         p = len(self.basis)
         wanted = p if p <= FULL_BASIS else min(p, rank + SPARE if rank < width else 2 * width)
         self.basis = self._widened(directions[singular > LEAST_SINGULAR * singular[0]].T, wanted)
-        return float(moved**0.5), rank < width or width == p
+        return moves, rank < width or width == p
 
     def _widened(self, basis: Floats, width: int) -> Floats:
         if basis.shape[1] >= width:
@@ -257,5 +284,5 @@ def _growth(primal: float, dual: float, dual_met: bool, eager: bool, step: int) 
         return 2.0 if EAGER_WEIGHT * primal > dual else 1.0
     if step > 2 * EAGER_STEPS and step % 10:  # a penalty that changes at every step need not converge
         return 1.0
-    ratio = BALANCED_WEIGHT * primal / max(dual, 1e-300)
+    ratio = BALANCED_WEIGHT * primal / max(dual, TINY)
     return 2.0 if ratio > 1 or dual_met else max(ratio**0.3, 0.1) if ratio < 0.1 else 1.0

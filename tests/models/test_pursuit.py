@@ -139,3 +139,9 @@ def test_the_exact_problem_converges_on_a_tall_noisy_table():
     X = make(Scenario(10_000, 20, 3), 0).X
     centre, spread = median_and_spread(X)
     assert low_rank_plus_sparse((X - centre) / spread, tol=1e-6, max_steps=800).converged
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_rows_with_many_spikes_do_not_hold_up_a_thin_matrix(seed):
+    M = problem(8000, 50, 3, 0.05, seed)[0]
+    assert low_rank_plus_sparse(M).steps < 45
