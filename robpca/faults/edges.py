@@ -18,12 +18,15 @@ from robpca.numerics.arrays import Floats, Ints, quantiles, some_rows, zero_gaps
 from robpca.numerics.gaussian import Gaussian
 
 READINGS = 16  # that are looked at in a tile; a longer tile has them further apart
-TILE_CELLS, WIDEST_STRIDE = 500_000, 16  # bound the time of the first look, and how vague an edge can be
+TILE_CELLS, WIDEST_STRIDE = 400_000, 16  # bound the time of the first look, and how vague an edge can be
 CONTEXT, LEAST_CONTEXT = 3, 100  # tiles and rows that are kept on each side of an edge
 ORDINARY = 0.98  # quantile of a column's changes that an edge is held against
 TIMES_ORDINARY = 2.0  # makes an edge worth a closer look
 LEAST_CHANGE = 0.05  # deviations that are added to the ordinary change, which may be none
 CALMEST = 0.05  # of a column's mean roughness: a tile that is calmer still is no more dead
+# So many tiles are the edges of some ten faults. What a column does more often is its habit, as a turbine's
+# stops are, and an edge must be so many times as large.
+HABIT_TILES, PAST_HABIT = 50, 1.3
 LEAST_EDGES = 16  # that are kept, however few rows a wide table may have
 ENOUGH_TILES = 5000  # to show what is ordinary
 
@@ -40,7 +43,9 @@ def rows_at_edges(source: Chunked, kinds: Kinds, scale: Scale, most: int) -> Int
     with np.errstate(divide="ignore", invalid="ignore"):
         roughness = np.log(roughness + CALMEST * zero_gaps(roughness).mean(axis=0))
     changes = lasting_changes(np.hstack([cloud.residuals(level)[:, judged], roughness[:, judged]]))
-    clarity = np.abs(changes).max(axis=1, initial=0)
+    size = np.abs(changes.T, order="C")
+    habit = np.sort(size)[:, -min(HABIT_TILES, len(changes)), None]
+    clarity = (size * (size > PAST_HABIT * habit)).max(axis=0, initial=0)
     context = max(CONTEXT * tile, LEAST_CONTEXT)
     edges = _peaks(clarity, max(most // (2 * context), LEAST_EDGES)) * tile + tile // 2
     return np.unique(np.clip(edges[:, None] + np.arange(-context, context), 0, source.rows - 1))

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 import robpca
+from robpca.execution.chunks import InMemory
 from robpca.execution.sampling import stretches
+from robpca.faults.edges import rows_at_edges
 from tests.plants import cycling, steady
 
 ROWS, FIRST = 60_000, 31_234
@@ -65,6 +67,17 @@ def test_a_limit_that_is_met_by_degrees_is_no_fault_between_the_stretches(histor
     history["T2"] = np.minimum(demand + 0.01 * np.random.default_rng(1).normal(size=ROWS), 1.04).round(3)
     assert (history["T2"] == 1.04).sum() >= 20
     assert faults_of(history) == []
+
+
+def test_a_step_that_a_column_often_makes_is_not_singled_out():
+    history = steady(200_000, memory=0.99)
+    for first in range(1234, len(history), 9311):
+        history.iloc[first : first + 60, 2] -= 4
+    history.iloc[FIRST : FIRST + 150, 5] += 2
+    model = robpca.RobustPCA().fit(history).projection_.model
+    rows = rows_at_edges(InMemory(history.to_numpy()), model.kinds, model.scale, 5000)
+    assert {FIRST, FIRST + 150} < set(rows.tolist())
+    assert len(rows) < 1000
 
 
 def test_a_freeze_is_still_one_after_the_closer_look(history):

@@ -11,6 +11,7 @@ from robpca.execution.caching import cached_property
 from robpca.numerics.arrays import Floats, Ints, blocks
 
 FREEDOM = 20.0  # light enough that a rare state earns a cloud, heavy enough that a spike cannot bend one
+TERM_CELLS = 1 << 20  # in one product; with smaller ones, threads wait for each other
 LEAST_LOG_SHARE = -60.0  # a smaller share counts for nothing, and its products are denormal and slow
 
 
@@ -74,7 +75,7 @@ class Mixture:
     def distances(self, Z: Floats) -> Floats:
         """(K, n): squared, of complete rows. Rounding may take one just under 0."""
         distance = np.empty((len(self), len(Z)))
-        for part in blocks(len(Z), self._coefficients.shape[1]):
+        for part in blocks(len(Z), self._coefficients.shape[1], TERM_CELLS):
             np.matmul(self._coefficients, quadratic_terms(Z[part]), out=distance[:, part])
         return distance
 
