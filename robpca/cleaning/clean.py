@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from itertools import zip_longest
 from os import PathLike
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -173,35 +173,37 @@ def clean(
         with blamed_on(table.name):
             new = new_values(analysis, results, plan, fill)
         reading = ReadOptions(**{k: v for k, v in options.items() if k in READ_OPTIONS})
-        originals = partial(_originals, source, reading, placing)
+        originals = partial(_originals, source, reading, placing) if saved else None
+
+        def draft(path: str | PathLike[str]) -> IO[bytes]:
+            """They take their names together, once all are whole."""
+            return stack.enter_context(atomic(path))
+
         if output is not None:
             report("Writing")
-        stream = None if output is None else stack.enter_context(atomic(output))
-        if saved and placing.fits(output):
+        if originals and placing.fits(output):
             changes, order = placing.changes(plan, new.value)
-            if stream and output:
-                copy = rewrite(originals(changes), stream, output)
-            else:
-                copy = rehearse(*originals(changes))
-            result = _in_plan_order(Cleaning(analysis, plan, new, copy, fill), order, placing, bool(stream))
+            own = originals(changes)
+            copy = rehearse(*own) if output is None else rewrite(own, draft(output), output)
+            result = _in_plan_order(
+                Cleaning(analysis, plan, new, copy, fill), order, placing, output is not None
+            )
         else:
-            copy = _of_numbers(table, Changes(plan.row, plan.column, new.value))
-            if stream and output:
-                write_frames_to(stream, output, _repaired(table, Changes(plan.row, plan.column, new.value)))
+            in_table = Changes(plan.row, plan.column, new.value)
+            copy = _of_numbers(table, in_table)
+            if output is not None:
+                write_frames_to(draft(output), output, _repaired(table, in_table))
                 copy = replace(copy, not_kept=(placing.instead(),))
             result = Cleaning(analysis, plan, new, copy, fill)
         if log is not None:
-            parts = blocks(max(len(result.plan.row), 1), 1, LOG_ROWS)
-            write_frames_to(stack.enter_context(atomic(log)), log, map(result.log, parts))
-        if flags is not None and placing.fits(flags):
-            overlays = flag_overlays(placing, result.plan)
-            rewrite(
-                originals([Changes.none()] * len(overlays), overlays),
-                stack.enter_context(atomic(flags)),
-                flags,
+            write_frames_to(
+                draft(log), log, map(result.log, blocks(max(len(result.plan.row), 1), 1, LOG_ROWS))
             )
+        if flags is not None and originals and placing.fits(flags):
+            overlays = flag_overlays(placing, result.plan)
+            rewrite(originals([Changes.none()] * len(overlays), overlays), draft(flags), flags)
         elif flags is not None:
-            write_frames_to(stack.enter_context(atomic(flags)), flags, flag_tables(table, result.plan))
+            write_frames_to(draft(flags), flags, flag_tables(table, result.plan))
     return result
 
 

@@ -22,7 +22,7 @@ from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.spans import lengths, spans_of, within
 from robpca.pipeline import Results
 
-OUTAGE_ROWS = 12  # more gaps in a row than this are an outage
+OUTAGE_ROWS = 12  # more gaps in a row are an outage, in which the plant may have done anything
 SENSOR_FAULTS = ("stuck", "drift", "offset", "gain", "noise")
 
 # Why a cell may be changed, and the name under which that is asked for; None if it need not be.

@@ -17,6 +17,7 @@ from robpca.pipeline import Results
 
 FILLS = ("auto", *METHODS, "blank")
 FINEST = 1e-6  # of a column's deviation: more digits would only look precise
+ROUND_UP = 1.05  # rounding to two digits takes off at most this much
 EXACT_POWERS = 22  # of ten, that a float holds; past them, rounding would add error
 
 
@@ -66,7 +67,7 @@ def _as_written(filling: Filling, trial: Trial, steps: Floats) -> tuple[Floats, 
     value = _adding_up(filling, _rounded(fills.value, steps[column]), steps)
     value = filling.model.kinds.nearest_possible(value, column)
     reach = fills.error_scale * trial.reach[column] + steps[column] / 2
-    return value + 0.0, _rounded(reach * 1.05, reach / 10)  # never -0, and never rounded down
+    return value + 0.0, _rounded(reach * ROUND_UP, reach / 10)  # never -0
 
 
 def _adding_up(filling: Filling, value: Floats, steps: Floats) -> Floats:

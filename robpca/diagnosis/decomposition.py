@@ -15,7 +15,7 @@ from robpca.diagnosis.subject import Subject
 from robpca.execution.runtime import ordered_map
 from robpca.execution.sampling import Sample
 from robpca.io.table import Table
-from robpca.io.write import atomic, numbers_table, write_tables
+from robpca.io.write import atomic, numbers_table, write_frames_to
 from robpca.models.projection import split_rows
 from robpca.models.pursuit import low_rank_plus_sparse, refuse_size
 from robpca.models.pursuit_model import fit_pursuit
@@ -69,4 +69,4 @@ def write_split(subject: Subject, split: Split, folder: Path) -> None:
     parts = chunks(split.low_rank, table.low), chunks(split.sparse, np.zeros(len(table.columns)))
     with ExitStack() as stack:
         for path, part in zip(split_paths(folder), parts, strict=True):
-            write_tables(stack.enter_context(atomic(path)), path, part)
+            write_frames_to(stack.enter_context(atomic(path)), path, part)

@@ -17,7 +17,7 @@ PLACE_WEIGHT = 0.7  # where the last row lay tells less of the regime than how t
 SETTLED_ROWS = 3  # a regime lasts, so its evidence is averaged over so many
 TEMPERATURE = 3.0  # fills are no evidence, so the regimes' shares must not follow them too keenly
 BORROWED = 0.1  # rows of the pooled moments, for each column
-EM_STEPS = 2
+EM_STEPS = 2  # regimes need only be local, and each pass draws new ones
 FAR = 3.0  # deviations, as a window's root mean square: a shutdown must not swamp the pooled moments
 RIDGE, PERSISTENCE = 1e-4, 0.9  # it pulls each column towards this share of its own last value
 # No regime is trusted to be finer than this: variances, and a share of each innovation's own.
@@ -113,19 +113,17 @@ class Regimes:
         """The E step."""
         W, q = W.astype(np.float32, copy=False), self.whiteners.shape[2]
         before = np.hstack([W[:, q : 2 * q], W[:, -1:]])
-        moved, lay = _squared_distances(W, self.whiteners), _squared_distances(before, self.places)
+        moved, placed = _squared_distances(W, self.whiteners), _squared_distances(before, self.places)
         surprise = (FREEDOM + q) * np.log1p(moved / FREEDOM)
-        surprise += PLACE_WEIGHT * (PLACE_FREEDOM + q) * np.log1p(lay / PLACE_FREEDOM)
+        surprise += PLACE_WEIGHT * (PLACE_FREEDOM + q) * np.log1p(placed / PLACE_FREEDOM)
         evidence = running_mean(self.log_peaks[:, None] - surprise / 2, SETTLED_ROWS)
         return Expectation(evidence, (FREEDOM + q) / (FREEDOM + moved))
 
 
 def _squared_distances(points: Floats, whiteners: Floats) -> Floats:
     """(K, n), a block of rows at a time, so that the whitened points never leave the cache."""
-    distances, flat = (
-        np.empty((whiteners.shape[1], len(points)), np.float32),
-        whiteners.reshape(len(whiteners), -1),
-    )
+    distances = np.empty((whiteners.shape[1], len(points)), np.float32)
+    flat = whiteners.reshape(len(whiteners), -1)
     for rows in blocks(len(points), flat.shape[1], CACHED_CELLS):
         whitened = (points[rows] @ flat).reshape(-1, *whiteners.shape[1:])
         np.einsum("nkq,nkq->kn", whitened, whitened, out=distances[:, rows])

@@ -19,7 +19,8 @@ from robpca.numerics.arrays import Bools, Floats, Ints, zero_gaps
 
 DEPTHS = 2 ** np.arange(9)  # rows into a gap; weights change slowly enough to be learnt once an octave
 BORROWED_ROWS = 5  # so many rows' worth of the depth before it steady each regression
-RARELY = 0.05
+RARELY = 0.05  # share of the gaps between equal edges in which a column that holds may have moved
+LEAST_SIZE, LEAST_ERROR = 1e-9, 1e-6  # deviations: both are divided by, and a column may stand still
 FAR = 3.0  # times the mean size: a larger triple counts for less
 
 
@@ -75,14 +76,17 @@ def _class_of(depth: Floats) -> Ints:
 
 
 def _regressed(target: Floats, terms: Floats, prior: Floats, prior_error: Floats) -> tuple[Floats, Floats]:
+    """Each column's two weights, by a ridge regression towards the `prior`, and its mean absolute error."""
     known = ~np.isnan(target + terms[0])
     count, target, terms = known.sum(axis=0), np.where(known, target, 0), np.where(known, terms, 0)
     size = np.abs(target) + np.abs(terms).sum(axis=0)
-    usual = size.sum(axis=0) / np.maximum(count, 1) + 1e-9
+    usual = size.sum(axis=0) / np.maximum(count, 1) + LEAST_SIZE
     weighted = terms / np.maximum(size / (FAR * usual), 1) ** 2
     ridge = BORROWED_ROWS * (usual / FAR) ** 2
     normal = np.einsum("inq,jnq->qij", weighted, terms) + ridge[:, None, None] * np.eye(2)
     right = np.einsum("inq,nq->iq", weighted, target) + ridge * prior
     weights = np.linalg.solve(normal, right.T[..., None])[..., 0].T.clip(0, 1)
     total_error = np.abs(target - np.einsum("inq,iq->nq", terms, weights)).sum(axis=0)
-    return weights, np.where(count >= BORROWED_ROWS, total_error / np.maximum(count, 1) + 1e-6, prior_error)
+    return weights, np.where(
+        count >= BORROWED_ROWS, total_error / np.maximum(count, 1) + LEAST_ERROR, prior_error
+    )

@@ -21,7 +21,7 @@ from robpca.models.normal import Normal
 from robpca.numerics.arrays import Bools, Floats, Ints, quantiles, row_sums, zero_gaps
 
 METHODS = ("model", "linear", "knn", "median")
-WIDEST_SMOOTHER = 120  # columns
+WIDEST_SMOOTHER = 120  # columns: its time and its need of rows grow with their square
 PREDICTED_ROWS = 5000  # that the bridge is learnt from
 MOSTLY_BLANK = 0.6  # such a column would teach the smoother its own guesses
 NEAR = 4  # rows on each side of a wanted cell that the smoother is shown
@@ -75,9 +75,8 @@ class Filler:
         stride = 2 ** int(np.log2(max(2 * len(Z) / PREDICTED_ROWS, 1)))
         predicted = space.embed(model.expected(X[::stride], np.ones(X[::stride].shape, bool))[0])
         filler = replace(filler, bridge=Bridge.learn(Z, predicted, follows, stride))
-        columns = ~model.kinds.are("counter", "sampled")[space.column] & (
-            np.isnan(Z).mean(axis=0) < MOSTLY_BLANK
-        )
+        columns = ~model.kinds.are("counter", "sampled")[space.column]
+        columns &= np.isnan(Z).mean(axis=0) < MOSTLY_BLANK
         if not (effort.passes and 0 < columns.sum() <= WIDEST_SMOOTHER):
             return filler
         unknown = np.isnan(Z) & columns

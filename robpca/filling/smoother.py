@@ -11,8 +11,8 @@ from robpca.filling.autoregression import LAGS, Regimes, unbroken, windows
 from robpca.numerics.arrays import Bools, Floats, Ints, blocks
 from robpca.numerics.groups import positions_by_value
 
-ROWS_FOR_REGIME = 10  # for each column
-LEAST_ROWS = 5  # for each regressor
+# With fewer rows a regression fits its noise: for each column, in a regime; for each regressor, in all.
+ROWS_FOR_REGIME, LEAST_ROWS = 10, 5
 PAIRS_A_ROW = 100  # of unknown cells that share a window. With more, the columns are solved for in groups
 FEW_ROWS = 10_000  # a shorter table may have as many pairs as one of these, and still be quick
 RIDGE, RELATIVE_RIDGE = 1e-6, 1e-9  # keep the Hessian positive definite, whatever the rounding
@@ -79,11 +79,8 @@ def _smooth(regimes: Regimes, Z: Floats, W: Floats, unknown: Ints, follows: Bool
 
 def _newton_step(regimes: Regimes, W: Floats, row: Ints, column: Ints, whole: Bools) -> Floats:
     """Of the weighted sum of squared innovations, in these cells."""
-    n, products = len(W), regimes.products
-    q, precision = (
-        regimes.whiteners.shape[2],
-        np.multiply(regimes.expect(W).precision, whole[:, None], order="C"),
-    )
+    n, q, products = len(W), regimes.whiteners.shape[2], regimes.products
+    precision = np.multiply(regimes.expect(W).precision, whole[:, None], order="C")
     # Each cell has an entry in its own window and in those of the next rows.
     cell, lag = np.divmod(np.arange(len(row) * (LAGS + 1)), LAGS + 1)
     order = np.argsort(row[cell] + lag, kind="stable")[: np.count_nonzero(row[cell] + lag < n)]

@@ -26,7 +26,8 @@ from robpca.numerics.arrays import Bools, Floats, Ints
 SAMPLE_ROWS, SAMPLE_CELLS, LEAST_SAMPLE_ROWS = 30_000, 400_000, 300  # bound the time of learning
 SAMPLE_STRETCHES = 16  # few, so that each is longer than the gaps that are tried in it
 # The tiles depend on the table's width alone, so that no chunk size changes a fill.
-TILE_CELLS, LEAST_TILE_ROWS, REACH = 1 << 17, 512, 128
+TILE_CELLS, LEAST_TILE_ROWS = 1 << 17, 512
+REACH = 128  # rows by which tiles overlap, so that a gap at a border is seen from both sides
 MOST_REGIMES, MOST_PASSES = 24, 4  # the time of a fill grows with both
 WORK = 1e9  # regimes, times the rows to fill, times the columns squared
 
@@ -76,10 +77,8 @@ class Filling:
     def filled(self, choice: Ints, filler: Filler | None = None) -> Fills:
         """`choice` gives each column a position in METHODS."""
         report("Filling")
-        filler, rows = (
-            filler or self._learn(self._sample),
-            max(TILE_CELLS // self.cells.width, LEAST_TILE_ROWS),
-        )
+        filler = filler or self._learn(self._sample)
+        rows = max(TILE_CELLS // self.cells.width, LEAST_TILE_ROWS)
         timed = self.model.in_order or METHODS.index("linear") in choice
         margin, outside = REACH * timed, self._outside(rows) if timed else None
         work = partial(_fill_tile, self.cells, filler, choice, rows, margin, outside)

@@ -19,12 +19,13 @@ from robpca.io.table import Table
 from robpca.io.values.censored import stretches_of
 from robpca.models.profile import Profile
 from robpca.models.saved import Saved, all_columns, baselines_of, constant_limits, constants_of, live_columns
-from robpca.models.saved_tables import matched
+from robpca.models.saved_tables import matched, positions_in
 from robpca.monitoring.profile_fit import Stretches
 from robpca.monitoring.stream import statistics_of
 from robpca.numerics.arrays import Bools
 from robpca.wording import percent
 
+MOSTLY_ELSEWHERE = 0.5  # share of the rows: a table of which other periods accept more is not of this one
 LEAST_FILLED = 0.5  # of the share of cells that the baseline had
 MOSTLY_BLANK = 0.9  # in the baseline: such a column, a lab value perhaps, may well lack a whole night
 
@@ -39,7 +40,8 @@ class Audit:
 
     @classmethod
     def of(cls, table: Table, model: Saved) -> Audit:
-        own, faults = _in_model_order(table, model), [*_gone(table, model), *_moved_constants(table, model)]
+        own = replace(matched(table, model, lenient=True), columns=tuple(live_columns(model)))
+        faults = [*_gone(table, model), *_moved_constants(table, model)]
         timeline = Timeline.of(table.rows, table.clock.seconds if table.clock else None)
         tried = []
         for profile, elsewhere in _periods(_without(own, faults), model):
@@ -60,7 +62,7 @@ def _periods(table: Table, model: Saved) -> Iterator[tuple[Profile, Bools]]:
     elsewhere = [(statistics.period != number) & ~statistics.alarm for number in range(len(baselines))]
     least = min(own.mean() for own in elsewhere)
     for baseline, own in zip(baselines, elsewhere, strict=True):
-        if own.mean() <= max(least, 0.5):
+        if own.mean() <= max(least, MOSTLY_ELSEWHERE):
             yield baseline.profile, own
 
 
@@ -71,28 +73,16 @@ def _without(table: Table, faults: list[Fault]) -> Table:
     return replace(table, selection=replace(table.selection, blank=blank))
 
 
-def _in_model_order(table: Table, model: Saved) -> Table:
-    """The model's columns under the model's names. Any column stands in for one that is gone."""
-    names = live_columns(model)
-    own = (
-        table.select(np.array([j or 0 for j in table.find(names)]))
-        if model.columns
-        else matched(table, model)
-    )
-    return replace(own, columns=tuple(names))
-
-
 def _gone(table: Table, model: Saved) -> Iterator[Fault]:
-    names = model.columns or []
-    for name, position in zip(names, table.find(names), strict=True):
-        if position is None:
+    for name, position in zip(all_columns(model), positions_in(table, model), strict=True):
+        if position is None and model.columns:
             yield Fault("gone", (name,), f"{name} is not in the file")
 
 
 def _moved_constants(table: Table, model: Saved) -> Iterator[Fault]:
-    names = all_columns(model)
+    names, positions = all_columns(model), positions_in(table, model)
     ends = np.vstack([constants_of(model), constant_limits(model)]).T
-    for name, j, (low, high, least, most) in zip(names, table.find(names), ends, strict=True):
+    for name, j, (low, high, least, most) in zip(names, positions, ends, strict=True):
         if j is None or np.isnan(low):
             continue
         if np.isnan(table.low[j]):

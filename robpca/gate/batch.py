@@ -10,10 +10,11 @@ import numpy as np
 from robpca.models.profile import Behaviour, Course, Profile, signals_of, steps_of, stretches_of
 from robpca.numerics.arrays import Bools, Floats, median_and_spread, quantiles, row_sums, zero_gaps
 from robpca.numerics.dials import TURN
+from robpca.numerics.gaussian import FARTHEST
 
 WANDERS = 2.5  # times its wander that a column's residual may be
 LEAST_RESIDUAL = 0.5  # deviations more, since a short baseline shows too little wander
-CHANCE = 3.0  # standard errors
+CHANCE = 3.0  # standard errors, which matter only in a batch of few rows
 FALLEN = 0.25  # widths of the baseline's range, outside it, for a column of a plant that has stopped
 LEAST_FALLEN = 3  # columns: two may fail together
 MOST = 0.75  # of the fallen columns, for a factor to explain the fall
@@ -59,7 +60,7 @@ class Batch:
     @cached_property
     def Z(self) -> Floats:
         with np.errstate(over="ignore"):
-            return ((self.S - self.profile.joint.mean) / self.profile.scale).clip(-1e9, 1e9)
+            return ((self.S - self.profile.joint.mean) / self.profile.scale).clip(-FARTHEST, FARTHEST)
 
     @cached_property
     def residual(self) -> Floats:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import filterfalse, islice
 
 import numpy as np
 
@@ -72,11 +72,12 @@ class Break:
 def all_breaks(batch: Batch, numbers: Ints, holds: Holds, rows: int) -> list[Break]:
     """`batch` has the rows with these `numbers`, of a table of so many `rows`, which the `holds` are of."""
     stopped = batch.stopped
-    dead = [
-        own
-        for own in _dead_columns(holds, batch.profile, rows)
-        if not (during := stopped[(numbers >= own.first) & (numbers <= own.last)]).sum() > len(during) / 2
-    ]
+
+    def in_a_shutdown(hold: Break) -> bool:
+        during = stopped[(numbers >= hold.first) & (numbers <= hold.last)]
+        return bool(during.sum() > len(during) / 2)
+
+    dead = list(filterfalse(in_a_shutdown, _dead_columns(holds, batch.profile, rows)))
     running = replace(batch, S=np.where(stopped[:, None], np.nan, batch.S))
     swaps = list(islice(_swapped_for_dead(running, dead), 1))
     dead = [own for own in dead if not any(own.columns[0] in swap.columns for swap in swaps)]
@@ -121,10 +122,8 @@ def _is_dead(profile: Profile, form: str, j: int, value: float, count: int, long
     zeroed = value == 0 and form == "frozen" and (low > 2 * close or high < -2 * close)
     if zeroed and long and not (level == 0).any():
         return True
-    stepped, alike = (
-        profile.kinds.are("state", "burst", "counter")[j],
-        (shape == FORMS.index("line")) == (form == "line"),
-    )
+    stepped = profile.kinds.are("state", "burst", "counter")[j]
+    alike = (shape == FORMS.index("line")) == (form == "line")
     near = alike & (~(np.abs(level - value) > close) | stepped | (form == "line"))
     # What rests at an end of its range, as a shut valve does, may well rest there for longer.
     from_end = min(abs(value - low), abs(value - high))

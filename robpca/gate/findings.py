@@ -25,6 +25,7 @@ from robpca.io.table import Table
 from robpca.io.values.censored import stretches_of
 from robpca.models.normal import Normal
 from robpca.models.saved import baselines_of
+from robpca.models.saved_tables import positions_in
 from robpca.models.scan import Verdicts
 from robpca.models.tags import Tag, limits_of
 from robpca.monitoring.episodes import episodes_of
@@ -74,20 +75,13 @@ def _needs_diagnosis(audit: Audit, subject: Subject) -> bool:
     table = subject.table
     limits = limits_of([subject.tags.get(name, Tag()) for name in table.columns])
     beyond = limits is not None and ((table.low < limits[0]) | (table.high > limits[1])).any()
-    return beyond or set(_positions(audit, table)) != set(range(len(table.columns)))
-
-
-def _positions(audit: Audit, table: Table) -> list[int | None]:
-    """Of each of the model's columns."""
-    return (
-        table.find(audit.model.columns) if audit.model.columns else [*range(len(audit.model.projection.live))]
-    )
+    return beyond or set(positions_in(table, audit.model)) != set(range(len(table.columns)))
 
 
 def _of_the_file(audit: Audit, table: Table, results: Results, shares: Shares) -> Iterator[Finding]:
     """Of a table with just the model's columns."""
     live, direction = audit.model.projection.live, audit.timeline.direction or 0
-    ordered = table.select(np.array(_positions(audit, table)))
+    ordered = table.select(np.array(positions_in(table, audit.model)))
     gaps = ordered.gaps.copy()
     gaps[np.flatnonzero(live)[list(audit.sound.selection.blank)]] = 0  # those have been named
     subject = Subject(replace(ordered, gaps=gaps), live, audit.sound, {})
@@ -118,7 +112,7 @@ def _spikes(table: Table, results: Results, shares: Shares) -> Iterator[Finding]
 
 def _graded(findings: Iterable[Finding], audit: Audit, table: Table) -> Iterator[Finding]:
     """Those that do not hold the table against itself, or are of columns that are new."""
-    positions = _positions(audit, table)
+    positions = positions_in(table, audit.model)
     usual = audit.model.projection.widened(audit.profile.usual_blank(table.rows), 1.0)
     blank = {table.columns[j]: share for j, share in zip(positions, usual, strict=False) if j is not None}
     shares = dict(zip(table.columns, table.gaps / table.rows, strict=True))

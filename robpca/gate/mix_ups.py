@@ -59,10 +59,8 @@ def _fits_as_a_pair(batch: Batch, mended: Batch, i: int, j: int) -> bool:
     gain = some.distance - rest.distance > MOSTLY * (mended.distance - rest.distance)
     if not (gain and (after < before / PAIR_GAIN).all()):
         return False
-    (step,), (least, most) = (
-        batch.exchanged(i, j).whole.step,
-        batch.profile.steps[:, batch.profile.at(len(batch.S))],
-    )
+    step = batch.exchanged(i, j).whole.step[0]
+    least, most = batch.profile.steps[:, batch.profile.at(len(batch.S))]
     return bool(((least / PAIR_STEP <= step) & (step <= most * PAIR_STEP))[pair].all())
 
 

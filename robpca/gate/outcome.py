@@ -100,8 +100,6 @@ def combined(results: Mapping[str, GateResult | str], several: bool = False) -> 
         document(passed=False, file=file, error=r) if isinstance(r, str) else r.to_dict()
         for file, r in results.items()
     ]
-    return (
-        each[0]
-        if len(each) == 1 and not several
-        else document(passed=all(one["passed"] for one in each), files=each)
-    )
+    if len(each) == 1 and not several:
+        return each[0]
+    return document(passed=all(one["passed"] for one in each), files=each)

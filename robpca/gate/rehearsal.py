@@ -33,20 +33,15 @@ def rehearse(reference: Reference, table: Table) -> Rehearsal | None:
     baseline = reference.sampled
     numbers, (n, p) = baseline.sample.rows, baseline.sample.values.shape
     affordable = max(int(WORK / (min(n, FIT_ROWS) * p * min(n, p))), LEAST_PARTS)
-    if (
-        parts := min(MOST_PARTS, affordable, int((~baseline.outlying).sum()) // (2 * SHORTEST))
-    ) < LEAST_PARTS:
+    parts = min(MOST_PARTS, affordable, int((~baseline.outlying).sum()) // (2 * SHORTEST))
+    if parts < LEAST_PARTS:
         return None
     failures = []
     for i in range(parts):
         part = slice(i * n // parts, (i + 1) * n // parts)
         profile, X = baseline.profile(part), table.take(numbers[part])
-        batch, holds = (
-            Batch.of(profile, X, baseline.sample.follows[part]),
-            Holds.read(InMemory(X), profile.scale),
-        )
-        failures.append(
-            [j for found in all_breaks(batch, np.arange(len(X)), holds, len(X)) for j in found.columns]
-        )
+        batch = Batch.of(profile, X, baseline.sample.follows[part])
+        breaks = all_breaks(batch, np.arange(len(X)), Holds.read(InMemory(X), profile.scale), len(X))
+        failures.append([j for found in breaks for j in found.columns])
     columns = dict.fromkeys(table.columns[j] for own in failures for j in own)
     return Rehearsal(parts, sum(map(bool, failures)), tuple(columns))

@@ -107,9 +107,7 @@ class Rules:
         return "" in named or bool(columns and all(column in named for column in columns))
 
     def fails(self, finding: Finding) -> bool:
-        severe = self.fail_on != "never" and SEVERITIES.index(finding.severity) >= SEVERITIES.index(
-            self.fail_on
-        )
+        severe = self.fail_on in SEVERITIES[: SEVERITIES.index(finding.severity) + 1]
         named = _columns_for(finding.code, self.fail)
         return severe or any(name in named for name in ("", *finding.columns))
 

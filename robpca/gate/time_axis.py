@@ -37,9 +37,8 @@ def clock_faults(table: Table, profile: Profile) -> Iterator[Fault]:
         yield Fault("time_order", (clock.name,), message)
         return
     # A row that lacks only its stamp is not absent.
-    steps = steps - usual * (np.abs(np.diff(order)) - 1) * (
-        np.abs(np.diff(order)) <= table.rows - len(order) + 1
-    )
+    between = np.abs(np.diff(order)) - 1
+    steps = steps - usual * between * (between <= table.rows - len(order))
     longest, share = int(steps.argmax()), absent_share(steps, usual) if steps.sum() > 0 else 0.0
     hole = steps[longest] > max(
         (LONGER if absent < IRREGULAR else FAR_LONGER) * habit,

@@ -169,12 +169,12 @@ def write_frames(path: str | PathLike[str], frames: Iterable[pd.DataFrame | pa.T
 def write_frames_to(
     stream: IO[bytes], path: str | PathLike[str], frames: Iterable[pd.DataFrame | pa.Table]
 ) -> None:
-    tables = (f if isinstance(f, pa.Table) else pa.Table.from_pandas(f, preserve_index=False) for f in frames)
-    write_tables(stream, path, tables)
-
-
-def write_tables(stream: IO[bytes], path: str | PathLike[str], tables: Iterable[pa.Table]) -> None:
-    kind, path, tables = kind_of(path), Path(path), iter(tables)
+    """The `frames` are one table, a block of rows each."""
+    kind, path = kind_of(path), Path(path)
+    tables: Iterator[pa.Table] = (
+        own if isinstance(own, pa.Table) else pa.Table.from_pandas(own, preserve_index=False)
+        for own in frames
+    )
     first = next(tables)
     tables = chain([first], tables)
     if kind == "parquet":

@@ -14,7 +14,8 @@ LEAST_ROWS, DIGIT_ROWS = 8, 200  # fewer fit by chance; so many all but surely s
 SLACK = 1.3  # times the residual that rounding would leave, for chance
 MOST_RELATED_COLUMNS = 1000  # past this, relations are not sought: nearly everything is related in a spectrum
 LOOSEST = 0.02  # of a column's deviation: rounding coarser than this proves no relation
-TIGHT = 0.001  # the same, for a relation with many free coefficients
+TIGHT, MOST_FREE = 0.001, 3  # the same, for a relation with more free coefficients than this
+EXACT, FLOAT_NOISE = 1e-9, 1e-13  # deviations: what a few sums of floats may lose; what one QR step does
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def find_balances(X: Floats, repaired: Floats) -> Iterator[Balance]:
     R = np.asarray(np.linalg.qr((X - mean) / deviation / np.sqrt(len(X)), mode="r"))
     if (np.abs(np.diag(R)) >= LOOSEST).all():
         return
-    noise = rounding_noise(X) / deviation + 1e-13
+    noise = rounding_noise(X) / deviation + FLOAT_NOISE
     basis: list[int] = []
     for j in np.flatnonzero(np.ptp(X, axis=0) > 0).tolist():
         # What the earlier columns leave of this one is on the diagonal; only a small remainder needs a look.
@@ -72,14 +73,11 @@ def find_balances(X: Floats, repaired: Floats) -> Iterator[Balance]:
         weights = np.linalg.svd(R[:, members], full_matrices=False)[2][-1]
         residual, weights = np.linalg.norm(R[:, members] @ weights), weights / deviation[members]
         # With many free coefficients, a smooth curve passes for a relation once the digits are few.
-        if (
-            len(members) > 3
-            and residual > TIGHT
-            and not np.allclose(np.abs(weights), abs(weights[0]), rtol=0.02)
-        ):
+        is_a_sum = np.allclose(np.abs(weights), abs(weights[0]), rtol=LOOSEST)
+        if len(members) > MOST_FREE and residual > TIGHT and not is_a_sum:
             basis.append(j)
             continue
-        yield Balance(columns[members], weights, mean[members], deviation[members], bool(residual < 1e-9))
+        yield Balance(columns[members], weights, mean[members], deviation[members], bool(residual < EXACT))
 
 
 def _testable(X: Floats, repaired: Floats) -> Ints:
@@ -105,10 +103,8 @@ def _fewest(R: Floats, basis: list[int], target: int, noise: Floats) -> list[int
     def fit(members: list[int]) -> tuple[Floats, bool]:
         weights = np.linalg.lstsq(R[: target + 1, members], R[: target + 1, target], rcond=None)[0]
         residual = np.linalg.norm(R[: target + 1, members] @ weights - R[: target + 1, target])
-        return weights, bool(
-            residual
-            <= min(SLACK * np.hypot(noise[target], np.linalg.norm(weights * noise[members])), LOOSEST)
-        )
+        rounding = np.hypot(noise[target], np.linalg.norm(weights * noise[members]))
+        return weights, bool(residual <= min(SLACK * rounding, LOOSEST))
 
     if abs(R[target, target]) > 10 * noise[[*basis, target]].max():
         return None

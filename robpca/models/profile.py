@@ -15,13 +15,13 @@ from robpca.numerics.moments import Moments, RunningSums, row_steps
 FORMS = ("frozen", "flicker", "line")  # of a hold
 COMPRESSED = 0.25  # share of the columns that often run straight, from which any of them may
 SAME_REST = 0.25  # deviations between two levels of one rest, as of a pump that is off
-SHORTEST = 16  # rows in a stretch
+SHORTEST = 16  # rows in a stretch: fewer show no level, step or spread
 CLIP = 4.0  # deviations: a spike must not pass for a stretch's level
 LONGEST_STEP = 40.0  # the same, for its steps
 MOVING = 0.1  # deviations: in a stiller stretch only the noise shows, and that is always rough
 LEAST_THERE = 1 / 3  # share of a stretch that must have readings
 OFTEN, PREDICTED = 3, 2.0  # rests; the precision of a column that the others half explain
-IDLE_CELLS, IDLE_OUTSIDE = 0.9, 0.25  # shares of a row
+IDLE_CELLS, IDLE_OUTSIDE = 0.9, 0.25  # shares of an idle row: near the idle range; past the running one
 
 
 @dataclass(frozen=True)
@@ -92,14 +92,10 @@ class Profile:
         """The rows that are like those that the baseline set aside."""
         if self.idle is None:
             return np.zeros(len(X), bool)
-        observed, near = (
-            row_sums(~np.isnan(X)),
-            (self.idle[0] - self.scale <= X) & (self.idle[1] + self.scale >= X),
-        )
-        outside = ((self.ends[0] > X) | (self.ends[1] < X)) & self.kinds.smooth
-        return (row_sums(near) >= IDLE_CELLS * observed) & (
-            row_sums(outside) >= np.maximum(IDLE_OUTSIDE * observed, 2)
-        )
+        observed = row_sums(~np.isnan(X))
+        near = row_sums((self.idle[0] - self.scale <= X) & (self.idle[1] + self.scale >= X))
+        outside = row_sums(((self.ends[0] > X) | (self.ends[1] < X)) & self.kinds.smooth)
+        return (near >= IDLE_CELLS * observed) & (outside >= np.maximum(IDLE_OUTSIDE * observed, 2))
 
 
 def signals_of(X: Floats, follows: Bools, kinds: Kinds) -> Floats:

@@ -95,15 +95,26 @@ def _absent(table: Table, model: Saved) -> list[str]:
     return absent if len(absent) < len(names) else []
 
 
-def matched(table: Table, model: Saved, constants: Sequence[int] = ()) -> Table:
-    """The model's live columns, in its order, and then these `constants`. An absent tag is all gaps."""
-    positions = np.array([*np.flatnonzero(model.projection.live), *constants])
-    names = np.array(all_columns(model), object)[positions].tolist()
-    if model.columns is None and len(table.columns) == len(model.projection.live):
-        return table.select(positions)
-    if not (absent := _absent(table, model)):
-        return table.named(names)
-    own, gone = table.select(np.array([j or 0 for j in table.find(names)])), np.isin(names, absent)
+def positions_in(table: Table, model: Saved) -> list[int | None]:
+    """Of each of the model's columns: by name, or in order for a model that was fitted on an array."""
+    names = all_columns(model)
+    in_order = model.columns is None and len(table.columns) == len(names)
+    return [*range(len(names))] if in_order else table.find(names)
+
+
+def matched(table: Table, model: Saved, constants: Sequence[int] = (), lenient: bool = False) -> Table:
+    """The model's live columns, in its order, and then these `constants`.
+
+    An absent tag is all gaps. So is any named column that the table lacks, if that is to be `lenient`.
+    """
+    wanted = [*np.flatnonzero(model.projection.live).tolist(), *constants]
+    names, found = (np.array(own, object)[wanted] for own in (all_columns(model), positions_in(table, model)))
+    gone = np.array([j is None for j in found])
+    if gone.any() and not (_absent(table, model) or (lenient and model.columns)):
+        return table.named(names.tolist())  # which refuses it
+    own = table.select(np.where(gone, 0, found).astype(int))
+    if not gone.any():
+        return own
     low, high = np.where(gone, np.nan, [own.low, own.high])
     selection = replace(own.selection, blank=tuple(np.flatnonzero(gone).tolist()))
     gaps = np.where(gone, own.rows, own.gaps)

@@ -124,8 +124,6 @@ class Signals:
         """One jump is a reset, or rows that were missed, and is not judged. A second one is."""
         steps = (X[:, :-1] - X[:, 1:]) * self.direction
         step, before = steps[:, :-1], steps[:, 1:]
-        jumps, after_a_jump = (
-            ~((step >= 0) & (step <= before + self.steps[1])),
-            (before < 0) | (before > self.steps[0]),
-        )
+        jumps = ~((step >= 0) & (step <= before + self.steps[1]))
+        after_a_jump = (before < 0) | (before > self.steps[0])
         return np.where(jumps & ~after_a_jump, np.nan, step)

@@ -78,18 +78,29 @@ def check_baseline(X: Floats, lags: int, smoothing: float, alone: bool) -> None:
         problem = f"the baseline's {rows:,} usable rows change too slowly to show the range of the process"
         if rows < LEAST_SLOW_ROWS:
             raise InputError(f"{problem}. Give a longer stretch.")
-        if not lags:  # a row's lags tell where a slow process has got to
+        # A row's lags tell where a slow process has got to, and a slow cycle shows its range by repeating.
+        if not lags and _crossings(_first_scores(X)) < LEAST_INDEPENDENT:
             warnings.warn(f"{problem}. Expect more false alarms, or give a longer stretch.", stacklevel=6)
 
 
 def independent_rows(X: Floats) -> float:
     """How many independent rows these are worth, by the autocorrelation of their first component."""
-    mean, deviation = mean_and_deviation(X)
-    Z = (X - mean) / deviation
-    scores = Z @ leading_axes(Z, 1)[1][0]
+    scores = _first_scores(X)
     correlation = scores[1:] @ scores[:-1] / max(scores @ scores, np.finfo(float).tiny)
     correlation = np.clip(correlation * (1 + 3 / len(X)), 0, 1)  # a short series understates it
     return float(len(X) * (1 - correlation) / (1 + correlation))
+
+
+def _first_scores(X: Floats) -> Floats:
+    mean, deviation = mean_and_deviation(X)
+    Z = (X - mean) / deviation
+    return Z @ leading_axes(Z, 1)[1][0]
+
+
+def _crossings(scores: Floats) -> int:
+    """How often they go from their lowest quarter to their highest, or back."""
+    low, high = np.quantile(scores, [0.25, 0.75])
+    return int(np.count_nonzero(np.diff(scores[(scores <= low) | (scores >= high)] >= high)))
 
 
 def held_out_limit(values: Floats, alpha: float) -> float:

@@ -15,7 +15,7 @@ from robpca.execution.chunks import Chunked, merge
 from robpca.io.table import Table
 from robpca.models.baseline import Baseline
 from robpca.models.saved import Saved, all_columns, live_columns, watched_constants
-from robpca.models.saved_tables import matched
+from robpca.models.saved_tables import matched, positions_in
 from robpca.monitoring.blame import expected_of, picked
 from robpca.monitoring.episodes import Departure, Episode, episodes_of
 from robpca.monitoring.stream import Follower, RowStatistics, SensorAlarm
@@ -159,11 +159,10 @@ def monitor_rows(source: Chunked, model: Saved, constants: Ints, columns: Sequen
 
 def monitor_table(table: Table, model: Saved) -> Monitoring:
     """A constant is watched if the table has it."""
-    names, constants = np.array(all_columns(model)), watched_constants(model)
-    if model.columns or len(table.columns) != len(names):
-        constants = constants[[j is not None for j in table.find(names[constants].tolist())]]
-    columns = [*live_columns(model), *names[constants].tolist()]
-    return monitor_rows(matched(table, model, constants.tolist()), model, constants, columns)
+    names, positions = all_columns(model), positions_in(table, model)
+    constants = [j for j in watched_constants(model).tolist() if positions[j] is not None]
+    columns = [*live_columns(model), *(names[j] for j in constants)]
+    return monitor_rows(matched(table, model, constants), model, np.array(constants, int), columns)
 
 
 def _named(episodes: Sequence[Episode], columns: Sequence[str], table: Table | None) -> Iterator[Alarm]:

@@ -21,7 +21,7 @@ from robpca.io.table import Table
 from robpca.models.period import Period
 from robpca.models.projection import Projection
 from robpca.models.saved import Saved, all_columns, baseline_of, constants_of, live_columns
-from robpca.models.saved_tables import matched
+from robpca.models.saved_tables import matched, positions_in
 from robpca.models.tags import Tag, limits_of
 from robpca.monitoring.baseline_fit import check_options, learn_baseline, reference_of
 from robpca.monitoring.profile_fit import Reference
@@ -108,7 +108,7 @@ def with_table(model: Saved, table: Table, seed: int = 0) -> Saved:
 
 
 def _with_constants_of(model: Saved, table: Table) -> Saved:
-    found = table.find(all_columns(model))
+    found = positions_in(table, model)
     own = [(np.nan, np.nan, 0) if j is None else (table.low[j], table.high[j], table.gaps[j]) for j in found]
     *ends, gaps = np.transpose(own)
     return with_constants(model, np.array(ends), gaps / table.rows)

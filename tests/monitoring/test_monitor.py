@@ -1,3 +1,4 @@
+import warnings
 from contextlib import suppress
 
 import numpy as np
@@ -152,3 +153,14 @@ def test_a_tag_that_dithers_between_two_levels_raises_no_alarms():
     flow = 32 + (rng.random(2000) < 0.3) + 0.01 * rng.normal(size=2000)
     X = np.column_stack([independent(0, 2000, 6), flow])
     assert Monitor().fit(X[:1000]).alarms(X[1000:]).mean() < 0.03
+
+
+def test_a_slow_cycle_has_shown_its_range_once_it_repeats():
+    def cycles(count):
+        noise = 0.005 * np.random.default_rng(0).normal(size=(3000, 4))
+        return np.sin(np.linspace(0, 2 * np.pi * count, 3000))[:, None] + noise
+
+    with pytest.warns(UserWarning, match="too slowly"):
+        Monitor().fit(cycles(0.4))
+    with warnings.catch_warnings(action="error"):
+        Monitor().fit(cycles(4))

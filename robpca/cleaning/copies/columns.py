@@ -27,6 +27,7 @@ from robpca.numerics.arrays import Bools, Floats, Ints
 # Outside the measurements, the like of 12E5, +4930123 and (5) are codes.
 _PLAIN = r"^ *-?\d+([.,]\d+)*(e[-+]\d+)? *$"
 _ISO_STAMP = r"^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6}0*)?)?)?$"
+EXACT_WHOLE = 2**53  # past this a float rounds whole numbers
 _DURATIONS = {timedelta, pd.Timedelta}
 
 
@@ -100,7 +101,7 @@ class SpeltColumn:
             with suppress(pa.ArrowInvalid):
                 digits = pc.utf8_ltrim(tidy(self.cells), "+")
                 return Typed(pc.if_else(gaps, None, digits).cast(pa.int64()), True, nulled)
-        if (np.abs(numbers[whole]) >= 2**53).any():
+        if (np.abs(numbers[whole]) >= EXACT_WHOLE).any():
             return Typed(self.cells, True)
         return Typed(pa.array(numbers, from_pandas=True), True, nulled)
 
@@ -233,9 +234,8 @@ class MixedColumn:
             cells = [None if isinstance(cell, str) else cell for cell in cells]
             if len(kinds := _kinds(cells)) <= 1 or kinds == {int, float}:
                 with suppress(pa.ArrowException, OverflowError):  # objects that Arrow has no type for
-                    typed = pa.array(
-                        pd.Series(cells) if kinds == {pd.Timestamp} else cells
-                    )  # nanoseconds too
+                    # As a Series, stamps keep their nanoseconds.
+                    typed = pa.array(pd.Series(cells) if kinds == {pd.Timestamp} else cells)
                     return Typed(typed, bool(kinds), bool(words))
         return Typed(self.text("."), True)
 

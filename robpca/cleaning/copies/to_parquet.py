@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from robpca.cleaning.copies.columns import Column, Typed, is_text
+from robpca.cleaning.copies.columns import EXACT_WHOLE, Column, Typed, is_text
 from robpca.cleaning.copies.original import TITLES, Original, Piece, has_titles
 from robpca.io.values.cells import spelt
 from robpca.io.write import start_again
@@ -37,7 +37,7 @@ class _Seen:
         cells, kind = typed.cells, typed.cells.type
         self.kinds.add(kind)
         ends = pc.min_max(cells).as_py().values() if pa.types.is_integer(kind) else ()
-        if pa.types.is_decimal(kind) or any(abs(end or 0) > 2**53 for end in ends):
+        if pa.types.is_decimal(kind) or any(abs(end or 0) > EXACT_WHOLE for end in ends):
             self.exact.add(kind)
         self.more_than_text |= typed.more_than_text
         self.nulled |= typed.nulled

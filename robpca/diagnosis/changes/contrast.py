@@ -18,8 +18,9 @@ from robpca.numerics.moments import Moments, RunningSums
 
 CHANCE = 0.005  # that one test lists any column of two tables of independent rows
 PARTS, WINDOWS = 7, 48  # a stretch is at most one part of a period; so many overlap along it
+SPREAD_PARTS = 4  # a deviation needs longer stretches than a mean
 WANDERS, PERSISTENT = 3.5, 3.0  # deviations of the stretches' means; so many more if they are all the spread
-LEAST_SHIFT = 0.5  # deviations
+LEAST_SHIFT = 0.5  # deviations: a smaller one is not worth a line, however sure
 LEAST_RATIO, SLOW_RATIO = 1.5, 1.3  # past the widest or the calmest stretch; so much more if it is all slow
 SETTLED = 2.0  # times the steps between the later stretches' means, for a shift to be a new level
 ALONE = 3.0  # times as far out as the other rows, for a level that came and went
@@ -27,6 +28,7 @@ AS_EVER = 2.0  # deviations within which rows that have not changed keep, on ave
 SHORTEST, FEWEST_ROWS = 0.1, 10  # of the second period, that a change must have lasted
 BRIEF = 0.5  # by this share the limits are wider for a change that has lasted no time
 LATER = 20.0  # twice the log-likelihood that a later onset must gain
+RAMP_GAIN = 0.25  # share of what the best step leaves unexplained, that a ramp must explain too
 MOST_ONSETS = 2000  # that are tried: finer than a sample of a long period can tell
 FINEST = 1e-3  # of a series' scale: the least deviation, so that a constant has one
 
@@ -123,7 +125,7 @@ class Contrast:
         """`allowance` is a ratio that is no surprise."""
         start = self._spread_onset()
         now, usual = self.after.since(start), self.usual
-        length = np.minimum(self.after.rows - start, self.before.rows // 4)
+        length = np.minimum(self.after.rows - start, self.before.rows // SPREAD_PARTS)
         per_reading = self.before.rows // np.maximum(usual.count, 1).astype(int)
         stretches = _deviation(_windows(self.before, np.maximum(length, FEWEST_ROWS * per_reading)))
         calmest, widest = extremes(np.vstack([stretches, self.deviation]))
@@ -135,9 +137,8 @@ class Contrast:
         wider *= _deviation(now) > self.walk.widest(self.end - start)
         calmer = np.minimum(calmest / margin, least) / _deviation(now)
         # A ratio has no bound as a column comes to rest, so a calmer one counts by its logarithm.
-        return self._evidence(
-            start, self.end, np.maximum(wider, 1 + np.log(calmer)), np.zeros(len(start), bool)
-        )
+        strength = np.maximum(wider, 1 + np.log(calmer))
+        return self._evidence(start, self.end, strength, np.zeros(len(start), bool))
 
     def swings(self, level: Evidence) -> Bools:
         """Whether the movement about the new level is more than the shift to it."""
@@ -191,10 +192,8 @@ class Contrast:
         height, middle = zero_gaps(windows.mean[furthest]), windows.start[furthest] + self.shortest // 2
         gain = np.sign(height) * (after.total - after.count * height / 2)
         early = np.arange(len(gain))[:, None] <= middle
-        start, stop = (
-            np.where(early, gain, np.inf).argmin(axis=0),
-            np.where(early, -np.inf, gain).argmax(axis=0),
-        )
+        start = np.where(early, gain, np.inf).argmin(axis=0)
+        stop = np.where(early, -np.inf, gain).argmax(axis=0)
         inside, whole = after.between(start, stop), after.since(0)
         squares = [zero_gaps(own.count * (own.variance(ddof=0) + own.mean**2)) for own in (whole, inside)]
         usual = np.minimum(np.abs(inside.mean) / ALONE, AS_EVER)
@@ -213,7 +212,7 @@ class Contrast:
         ramp = height[starts[:, 0]] ** 2 / np.maximum(width[starts[:, 0]], 1)
         left = np.maximum(self.after.squares[-1] - step.max(axis=0), 0)
         noise = np.maximum(left / np.maximum(tails.count[0], 1), FINEST**2)
-        gradual = ramp.max(axis=0) - step.max(axis=0) > np.maximum(LATER * noise, left / 4)
+        gradual = ramp.max(axis=0) - step.max(axis=0) > np.maximum(LATER * noise, RAMP_GAIN * left)
         return self._best(np.where(gradual, ramp, step) / noise), gradual & self.in_order
 
     def _spread_onset(self) -> Ints:

@@ -17,10 +17,8 @@ from robpca.numerics.moments import RunningSums
 SCALES = np.array([48, 24, 12, 6, 3])  # stretches to a period
 MIDDLE_SCALE = 2  # the position of the longest of which a period has enough to measure it well
 PAIRS = 100  # of neighbouring stretches at each scale, so that they overlap even at the finest
-DOUBT = (
-    0.02  # the chance that a scale's few independent stretches understate the rate by more than is allowed
-)
-REACH = 3.3  # deviations of a walk
+DOUBT = 0.02  # the chance that a scale's few independent stretches understate the rate by more than allowed
+REACH = 3.3  # deviations, which one walk in 1,000 passes
 JUMP = 5.0  # deviations of the step between neighbouring stretches: an onset is the best of many rows
 WIDEST = 1.17  # times the rate and the rows: the variance that one stretch of a walk in 1,000 passes
 

@@ -26,6 +26,7 @@ CURVED = 0.3  # share of a predicted move by which a straight line may be off
 PREDICTED = 0.8  # the most that is left of a column's deviation, if it has a relation to lose
 STEPS_LEFT = 0.5  # the same, of its longer steps, which are few enough to fit by chance
 PARTNER = 0.25  # of the largest part in a prediction
+NEGLIGIBLE = 1e-9  # keeps a suspect that explains nothing ahead of the columns that are none
 TOGETHER = 1.5  # times what any one of its channels explains, for a whole instrument to be suspect
 TWIN = 0.9  # share of what the blamed column explains that makes another as likely
 OTHER_GAIN = 1.3  # times by which the spread of one such twin has changed more, for it to be the likelier
@@ -122,7 +123,7 @@ class _Regressions:
         spurious = _adds_to_steps(contrast.walk.steps * contrast.scale, walk.steps * self.scale) & in_order
         self.predicted = (contrast.scale < PREDICTED * self.scale) & ~spurious
         squares = [np.mean(zero_gaps(own / self.scale) ** 2, axis=0) for own in self.residuals]
-        self.explained = np.maximum((squares[1] - squares[0]) * self.model.diagonal, 1e-9)
+        self.explained = np.maximum((squares[1] - squares[0]) * self.model.diagonal, NEGLIGIBLE)
         self.instrument, self.in_concert = signals.instrument[columns], np.zeros(len(columns), bool)
         for group in channels(self.instrument):
             together = self._explained_together(group)

@@ -63,21 +63,17 @@ class Signals:
         steps = None
         if in_order and not abs(pace - 1) > SAME_PACE:
             steps = row_steps(pair[0], before.follows), row_steps(pair[1], after.follows)
-        adjoining, instrument = (
-            before.period.leads_into(after.period),
-            numbered_instruments(tags, np.vstack(pair)),
-        )
         return cls(
-            pair[0],
-            pair[1],
-            kinds,
-            least,
-            "h" if timed else "row",
-            in_order,
-            adjoining,
-            instrument,
-            aside,
-            steps,
+            before=pair[0],
+            after=pair[1],
+            kinds=kinds,
+            least_angle=least,
+            per="h" if timed else "row",
+            in_order=in_order,
+            adjoining=before.period.leads_into(after.period),
+            instrument=numbered_instruments(tags, np.vstack(pair)),
+            upsets=aside,
+            steps=steps,
         )
 
     def are(self, *kinds: str) -> Bools:

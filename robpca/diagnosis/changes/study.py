@@ -72,12 +72,12 @@ class Study:
         columns = zip(after.table.columns, after.table.units, strict=True)
         tags = [replace(stated.get(name, Tag(name)), unit=unit) for name, unit in columns]
         report("Fitting")
-        first, second = ordered_map(
-            partial(Readings.of, tags=tags, seed=settings.random_state), (before, after)
-        )
+        judge = partial(Readings.of, tags=tags, seed=settings.random_state)
+        first, second = ordered_map(judge, (before, after))
+        pair = first, second
         report("Comparing")
         with blas_threads_for(len(tags)):
-            signals = Signals.of(*(pair := (first, second)), tags)
+            signals = Signals.of(*pair, tags)
             verdicts = rank_columns(signals)
         had, has = (~np.isnan(own.values).all(axis=0) for own in pair)
         shared = np.array(after.table.columns)
@@ -122,10 +122,8 @@ class Study:
     def reading(self) -> TableSummary:
         """Both tables' guesses as one table's, each said once."""
         first, second = self.before.table, self.after.table
-        notes, ignored = (
-            dict.fromkeys(first.notes + second.notes),
-            dict.fromkeys(first.ignored + second.ignored),
-        )
+        notes = dict.fromkeys(first.notes + second.notes)
+        ignored = dict.fromkeys(first.ignored + second.ignored)
         gaps = second.missing_cells + first.missing_cells * (first != second)
         return replace(second, notes=tuple(notes), ignored=tuple(ignored), missing_cells=gaps)
 
