@@ -86,7 +86,7 @@ def check_baseline(X: Floats, lags: int, smoothing: float, alone: bool) -> None:
 def independent_rows(X: Floats) -> float:
     """How many independent rows these are worth, by the autocorrelation of their first component."""
     scores = _first_scores(X)
-    correlation = scores[1:] @ scores[:-1] / max(scores @ scores, np.finfo(float).tiny)
+    correlation = scores[1:] @ scores[:-1] / np.maximum(scores @ scores, np.finfo(float).tiny)
     correlation = np.clip(correlation * (1 + 3 / len(X)), 0, 1)  # a short series understates it
     return float(len(X) * (1 - correlation) / (1 + correlation))
 
