@@ -62,4 +62,4 @@ def run(
         return
     from .views import compare as view
 
-    view.show_comparison(analysis, comparison, report, out)
+    view.show(analysis, comparison, report, out)

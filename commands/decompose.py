@@ -31,12 +31,9 @@ def run(files: list[str], out: Path, exact: bool, sparsity: float | None, json: 
     split = decompose(analysis.fitted, analysis.sample, exact, sparsity)
     write_split(analysis.subject, split, out)
     if json:
-        figures = {
-            name: getattr(split, name)
-            for name in ("rank", "sparse_cells", "sparse_share", "converged", "steps")
-        }
+        figures = {name: value for name, value in vars(split).items() if name not in ("low_rank", "sparse")}
         print_json(document(table=analysis.table.summary(), decomposition=figures))
         return
     from .views import decompose as view
 
-    view.show_split(analysis, split, split_paths(out))
+    view.show(analysis, split, split_paths(out))

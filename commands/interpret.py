@@ -20,7 +20,7 @@ def run(files: list[str], json: bool, **options: Any) -> None:
     from robpca.documents import document
 
     analysis = Analysis.of(files, **options)
-    findings = tuple(pseudo_dominance(analysis.subject, analysis.projection.components))
+    findings = tuple(pseudo_dominance(analysis.subject, analysis.chosen.components.top(analysis.k)))
     if json:
         sections = {
             "components": analysis.components,

@@ -20,9 +20,8 @@ def run(files: list[str], json: bool, **options: Any) -> None:
 
     analysis = Analysis.of(files, **options)
     if json:
-        print_json(
-            document(table=analysis.summary, components=analysis.components, stability=analysis.stability)
-        )
+        sections = {"components": analysis.components, "stability": analysis.stability}
+        print_json(document(table=analysis.summary, **sections))
         return
     from .views import stability as view
 

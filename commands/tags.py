@@ -32,4 +32,4 @@ def run(files: list[str], output: Path | None, json: bool, **options: Any) -> No
         return
     from .views import tags as view
 
-    view.show_tags(analysis, output)
+    view.show(analysis, output)

@@ -36,4 +36,4 @@ def run(files: list[str], model: Path, output: Path, reconstruct: bool, json: bo
         return
     from .views import transform as view
 
-    view.show_written(table, output)
+    view.show(table, output)

@@ -66,16 +66,26 @@ def described(thing: Any) -> Iterator[str]:
             yield f"**{heading}**\n\n{text}" if heading else text
 
 
+def in_brief(method: Any) -> str:
+    """Its summary and what it returns, on one line."""
+    parts = sections(method)
+    returned = [
+        " ".join(filter(None, [f"`{names}`", kind and f"({kind})"])) + (f": {text}" if text else ".")
+        for names, kind, text in entries(parts.get("Returns", ""))
+        if names != "self"
+    ]
+    return " ".join([*parts[""].split(), *(["Returns"] if returned else []), *returned])
+
+
 def methods(name: str, kind: type, homes: dict[Any, str]) -> Iterator[str]:
     """Those that robpca documents. One that an earlier class has too is only linked."""
     for own, method in inspect.getmembers(kind, inspect.isroutine):
         function = inspect.unwrap(method)
         ours = inspect.isfunction(function) and function.__module__.startswith("robpca")
         if ours and function.__doc__ and not own.startswith("_"):
-            home, summary = homes.setdefault(function, name), " ".join(sections(function)[""].split())
-            yield f"- `{call(own, method)}`: " + (
-                summary if home == name else f"As for [{home}](#{home.lower()})."
-            )
+            home = homes.setdefault(function, name)
+            told = in_brief(function) if home == name else f"As for [{home}](#{home.lower()})."
+            yield f"- `{call(own, method)}`: {told}"
 
 
 def blocks() -> Iterator[str]:

@@ -52,12 +52,21 @@ class Diagnosis(Sections):
     """
 
     def to_frame(self, section: str = "findings") -> pd.DataFrame:
-        """The "findings", the "sensors" by column or the "modes" by name, as a DataFrame.
+        """One section as a DataFrame.
 
         A finding also gets its `start` and `end`: a time, a row label, or else a row number from 1.
+
+        Parameters
+        ----------
+        section : "findings", "sensors" or "modes"
+
+        Returns
+        -------
+        DataFrame
+            Sensors are indexed by column, and modes by name.
         """
         if section == "findings":
-            return findings_frame(self.findings, self.analysis.table)
+            return _findings_frame(self.findings, self.analysis.table)
         if section == "sensors":
             return frame_of(self.sensors, Sensor).set_index("column")
         if section == "modes":
@@ -71,7 +80,17 @@ class Diagnosis(Sections):
         return diagnosis_page(self)
 
     def save(self, folder: str | PathLike[str]) -> list[Path]:
-        """Write the plots as PNG, and the scores, loadings and flags as CSV."""
+        """Write the plots as PNG, and the scores, loadings and flags as CSV.
+
+        Parameters
+        ----------
+        folder : path
+
+        Returns
+        -------
+        list of Path
+            The files that were written.
+        """
         from robpca.report.folder import save_diagnosis
 
         return save_diagnosis(self, folder)
@@ -82,7 +101,7 @@ class Diagnosis(Sections):
         return framed(self.to_html())
 
 
-def findings_frame(findings: Sequence[Finding], table: Table) -> pd.DataFrame:
+def _findings_frame(findings: Sequence[Finding], table: Table) -> pd.DataFrame:
     frame, index = frame_of(findings, Finding), table.index()
     labels = pd.Series(table.numbers(range(table.rows)) if index is None else index).convert_dtypes()
     for name, end in (("start", 0), ("end", -1)):

@@ -21,17 +21,29 @@ class Planted:
 
 @dataclass(frozen=True)
 class Dataset:
+    """A sample table.
+
+    Attributes
+    ----------
+    frame : DataFrame
+    description : str
+    planted : tuple of Planted
+        What a diagnosis should find.
+    label : str or None
+        A column that is no measurement.
+    """
+
     frame: pd.DataFrame = field(repr=False)
     description: str
     planted: tuple[Planted, ...] = ()
-    label: str | None = None  # a column that is no measurement
+    label: str | None = None
 
 
 def _stamps(rows: int, step: str) -> pd.DatetimeIndex:
     return pd.date_range("2026-03-01", periods=rows, freq=step, name="Time")
 
 
-def _wander(rng: np.random.Generator, rows: int, columns: int, memory: float) -> Floats:
+def _autoregressive(rng: np.random.Generator, rows: int, columns: int, memory: float) -> Floats:
     """Series of unit variance in which each row keeps `memory` of the one before."""
     series = rng.normal(size=(rows, columns))
     for i in range(1, rows):
@@ -59,14 +71,12 @@ def reactor(seed: int = 0) -> Dataset:
     rng, n = np.random.default_rng(seed), 120
     heat, pressure, speed, acidity = rng.normal(size=(4, n))
     columns = {"T_in": 180 + 15 * heat, "P_out": 25 + 3 * pressure, "RPM": 1200 + 60 * heat + 55 * speed}
-    frame = pd.DataFrame(
-        columns | {"pH": 7.2 + 0.2 * acidity + np.linspace(0, 1, n)}, _stamps(n, "10min")
-    ).round(2)
+    columns["pH"] = 7.2 + 0.2 * acidity + np.linspace(0, 1, n)
+    frame = pd.DataFrame(columns, _stamps(n, "10min")).round(2)
     frame.iloc[[33, 87], 1] = 48.0, 51.0
     pulses = Planted("spikes", ("P_out",), ((34, 34), (88, 88)), "two pressure pulses")
-    return Dataset(
-        frame, "A small reactor log", (pulses, Planted("trend", ("pH",), ((1, n),), "pH creeps up by 1"))
-    )
+    trend = Planted("trend", ("pH",), ((1, n),), "pH creeps up by 1")
+    return Dataset(frame, "A small reactor log", (pulses, trend))
 
 
 def plant(seed: int = 0, rows: int = 2016, faults: bool = True, history: int = 0) -> Dataset:
@@ -128,13 +138,13 @@ def _healthy_plant(seed: int, rows: int, history: int) -> tuple[pd.DataFrame, pd
     mixing = 0.3 * design.normal(size=(3, 16)) + leading * design.choice([-1, 1, 1], 16)
     level = np.tile([320.0, 12.0, 45.0, 60.0], 4) * design.uniform(0.8, 1.2, 16)
     spread = level * np.tile([0.01, 0.02, 0.04, 0.03], 4)
-    stamps, causes = _stamps(rows, "5min"), _wander(rng, rows, 3, 0.9)
+    stamps, causes = _stamps(rows, "5min"), _autoregressive(rng, rows, 3, 0.9)
     night = (stamps.hour < 6) | (stamps.hour >= 22)
     causes[:, 1] = 0.5 * causes[:, 1] - 4 * night  # the throughput
     Z = causes @ (mixing / np.linalg.norm(mixing, axis=0)) + 0.15 * rng.normal(size=(rows, 16))
     frame = pd.DataFrame(level + spread * Z, stamps, names)
     frame["PI106"] = level[5] * ((1 + causes[:, 1] / 6) ** 2 + 0.01 * rng.normal(size=rows))
-    frame["FI107"] = np.maximum(_wander(rng, rows, 1, 0.8)[:, 0] - 1.3, 0) ** 2 * 10
+    frame["FI107"] = np.maximum(_autoregressive(rng, rows, 1, 0.8)[:, 0] - 1.3, 0) ** 2 * 10
     frame["SP200"] = np.where(night, 80.0, 85.0)
     return frame, pd.Series(spread, names)
 
@@ -163,9 +173,8 @@ def iris(seed: int = 0) -> Dataset:
     from sklearn.datasets import load_iris
 
     data = load_iris(as_frame=True)
-    return Dataset(
-        data.data.assign(species=data.target_names[data.target]), "Three species of iris", label="species"
-    )
+    frame = data.data.assign(species=data.target_names[data.target])
+    return Dataset(frame, "Three species of iris", label="species")
 
 
 def wide(seed: int = 0) -> Dataset:
@@ -186,17 +195,13 @@ def wide(seed: int = 0) -> Dataset:
     (50, 100)
     """
     rng, channel = np.random.default_rng(seed), np.linspace(0, 1, 100)
-    bands = np.exp(
-        -(((channel - np.array([[0.15], [0.45], [0.85]])) / np.array([[0.25], [0.18], [0.12]])) ** 2)
-    )
+    centres, widths = np.array([[0.15], [0.45], [0.85]]), np.array([[0.25], [0.18], [0.12]])
+    bands = np.exp(-(((channel - centres) / widths) ** 2))
     X = (1 + 0.2 * rng.normal(size=(50, 3))) @ bands + 0.02 * rng.normal(size=(50, 100))
     X[11, 40] += 1.5
     X[30] += 0.5 * np.sin(25 * channel)
-    frame = pd.DataFrame(
-        X.round(4),
-        pd.Index([f"S{i + 1:02}" for i in range(50)], name="sample"),
-        [str(1100 + 4 * j) for j in range(100)],
-    )
+    samples = pd.Index([f"S{i + 1:02}" for i in range(50)], name="sample")
+    frame = pd.DataFrame(X.round(4), samples, [str(nm) for nm in range(1100, 1500, 4)])
     planted = (
         Planted("spikes", ("1260",), ((12, 12),), "one spike"),
         Planted("outlying_rows", (), ((31, 31),), "fringes"),

@@ -9,35 +9,35 @@ import numpy as np
 
 from robpca import Analysis
 from robpca.diagnosis.comparison import Comparison
-from robpca.diagnosis.segments import Segments
+from robpca.diagnosis.interpretation import largest_first
+from robpca.diagnosis.segments import Segment, Segments
 from robpca.diagnosis.stability import Stability
 from robpca.numerics.arrays import Floats
+from robpca.report.sentences import angle_sentence
 from robpca.wording import component_names, listing, percent
 
 from .screen import Screen
 
-MOST_COMPARED, MOST_LOADINGS = 4, 20  # to fit one screen
+MOST_COMPARED, MOST_LOADINGS = 4, 24  # components, and loadings of them all, to fit one screen
+NARROW = 100  # characters, which leave room for one column's name for each method
 
 
-def strongest(names: Sequence[str], axis: Floats, most: int = 2) -> str:
-    order = np.argsort(-np.abs(axis).round(9), kind="stable")[:most]
-    return ", ".join(f"{names[j]} {axis[j]:+.2f}" for j in order)
+def strongest(names: Sequence[str], axis: Floats, most: int) -> str:
+    return ", ".join(f"{names[j]} {axis[j]:+.2f}" for j in largest_first(axis)[:most])
 
 
 def components_table(screen: Screen, comparison: Comparison, stability: Stability, most: int) -> None:
-    rows = []
+    rows, named = [], 2 if screen.console.width > NARROW else 1
     for i in range(min(comparison.count, most)):
         row = [f"PC{i + 1}"]
         for method in (comparison.standard, comparison.robust):
-            row += [
-                percent(method.explained_variance_ratio[i]),
-                strongest(comparison.columns, method.loadings[i], 1 + (screen.console.width > 100)),
-            ]
+            share, axis = method.explained_variance_ratio[i], method.loadings[i]
+            row += [percent(share), strongest(comparison.columns, axis, named)]
         rows.append([*row, "yes" if stability.components[i].stable else "no"])
     screen.table(["", "standard", "led by", comparison.robust.method, "led by", "stable"], rows, "lrwrwl")
 
 
-def show_comparison(analysis: Analysis, comparison: Comparison, *written: Path | None) -> None:
+def show(analysis: Analysis, comparison: Comparison, *written: Path | None) -> None:
     screen, k = Screen(), comparison.count
     shown = min(k, MOST_COMPARED)
     screen.title(analysis.summary)
@@ -50,9 +50,9 @@ def show_comparison(analysis: Analysis, comparison: Comparison, *written: Path |
     header = ["", "rows", *component_names(shown), f"all {k}", f"degrees from {comparison.robust.method}"]
     screen.table(header, rows, "l")
     if comparison.tied:
-        screen.say(f"PC{k} and PC{k + 1} have nearly equal variance, so the angle says little.", indent=2)
+        screen.say(angle_sentence(comparison), indent=2)
     for i in range(shown):
-        _show_matched(screen, comparison, i, max(MOST_LOADINGS // shown, 6))
+        _show_matched(screen, comparison, i, MOST_LOADINGS // shown)
 
     if causes := [(percent(cause.share), cause.message) for cause in comparison.causes]:
         screen.heading("What makes standard PCA differ")
@@ -64,12 +64,10 @@ def show_comparison(analysis: Analysis, comparison: Comparison, *written: Path |
 def _show_matched(screen: Screen, comparison: Comparison, i: int, most: int) -> None:
     """One component's largest loadings beside those of its partners."""
     matches = {method.method: method.matches[i] for method in comparison.methods}
-    _, *others = (
-        (f"{name} PC{m.component} is {m.angle_degrees:.1f} degrees off") for name, m in matches.items()
-    )
-    screen.heading(f"PC{i + 1}", "; ".join(others))
+    partners = [f"{name} PC{m.component} is {m.angle_degrees:.1f} degrees off" for name, m in matches.items()]
+    screen.heading(f"PC{i + 1}", "; ".join(partners[1:]))
     axes = np.array([match.loadings for match in matches.values()])
-    largest = np.argsort(-np.abs(axes).max(axis=0), kind="stable")[:most]
+    largest = largest_first(np.abs(axes).max(axis=0))[:most]
     rows = [[comparison.columns[j], *(f"{value:+.2f}" for value in axes[:, j])] for j in largest]
     screen.table(["", *matches], rows, "w")
 
@@ -78,18 +76,14 @@ def show_segments(screen: Screen, segments: Segments | None) -> None:
     if segments is None:
         return
     largest = max(range(len(segments.segments)), key=lambda i: segments.segments[i].rows)
-    rows = [
-        [
-            s.name or "(blank)",
-            f"{s.rows:,}",
-            str(s.count),
-            percent(s.explained_variance_ratio.sum()),
-            f"{angle:.0f}",
-            listing(s.dominant, 3),
-        ]
-        if s.count
-        else [s.name or "(blank)", f"{s.rows:,}", "", "", "", "too short, or nothing varies"]
-        for s, angle in zip(segments.segments, segments.angles_degrees[largest], strict=True)
-    ]
+    rows = map(_segment_row, segments.segments, segments.angles_degrees[largest])
     screen.heading("Segments", f"by {segments.column}; degrees are from {segments.segments[largest].name}")
     screen.table(["", "rows", "k", "explained", "degrees", "PC1 led by"], rows, "wrrrrw")
+
+
+def _segment_row(segment: Segment, angle: float) -> list[str]:
+    lead = [segment.name or "(blank)", f"{segment.rows:,}"]
+    if not segment.count:
+        return [*lead, "", "", "", "too short, or nothing varies"]
+    explained = percent(segment.explained_variance_ratio.sum())
+    return [*lead, str(segment.count), explained, f"{angle:.0f}", listing(segment.dominant, 3)]

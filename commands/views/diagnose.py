@@ -36,9 +36,8 @@ def show(diagnosis: Diagnosis, *written: Path | None, everything: bool = False) 
     with screen.held() as meaning:
         screen.heading("Meaning")
         meanings = enumerate(diagnosis.interpretation.components[:components], 1)
-        screen.table(
-            ["", ""], [(f"PC{i}", f"{own.summary} {label_remark(own)}") for i, own in meanings], "lw"
-        )
+        rows = [(f"PC{i}", f"{own.summary} {label_remark(own)}") for i, own in meanings]
+        screen.table(["", ""], rows, "lw")
     with screen.held() as rank:
         screen.heading("Rank", rank_sentence(diagnosis.rank, len(comparison.columns)))
     with screen.held() as foot:
@@ -63,19 +62,14 @@ def show(diagnosis: Diagnosis, *written: Path | None, everything: bool = False) 
 
 
 def _show_instruments(screen: Screen, found: Sequence[Attention], most: int) -> None:
-    if found:
-        more = len(found) - most
-        screen.heading("Instruments that need attention", f"and {more:,} more with --all" * (more > 0))
-        rows = (
-            (
-                text((listing(own.finding.columns), STYLES[own.finding.severity])),
-                own.state,
-                own.when,
-            )
-            for own in found[:most]
-        )
-        brief = max(len(own.when) for own in found[:most]) <= screen.console.width // 2
-        screen.table(["", "", ""], rows, "wll" if brief else "wlw")
+    if not found:
+        return
+    shown, rest = found[:most], found[most:]
+    screen.heading("Instruments that need attention", f"and {len(rest):,} more with --all" if rest else "")
+    names = [text((listing(own.finding.columns), STYLES[own.finding.severity])) for own in shown]
+    rows = [(name, own.state, own.when) for name, own in zip(names, shown, strict=True)]
+    brief = max(len(own.when) for own in shown) <= screen.console.width // 2
+    screen.table(["", "", ""], rows, "wll" if brief else "wlw")
 
 
 def _lines(screen: Screen, finding: Finding) -> list[Text]:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
+
+import pandas as pd
 
 from robpca.diagnosis.detectors import Detectors
 from robpca.diagnosis.outliers import Outliers
@@ -12,40 +15,44 @@ from .screen import Screen
 
 
 def show(found: Outliers, detectors: Detectors | None, top: int, *written: Path | None) -> None:
-    screen, table = Screen(), found.table
+    screen = Screen()
     screen.title(found.summary)
     screen.say(f"{found.method}: {found.rule}.")
-    rows, cells = found.worst_rows(top), found.worst_cells(top)
-    lead = list(rows.columns[: rows.columns.get_loc("score")])
-    align = "rw"[: len(lead)]
+    _show_rows(screen, found, top)
+    if found.method != "isolation-forest":  # which judges only rows
+        _show_cells(screen, found, top)
+    show_detectors(screen, detectors)
+    screen.footer(found.summary, *written)
 
+
+def _show_rows(screen: Screen, found: Outliers, top: int) -> None:
+    rows = found.worst_rows(top)
     screen.heading("Rows", f"{found.row_flags.sum():,} flagged ({percent(found.row_flags.mean())})")
-    if len(rows):
-        screen.table(
-            [*lead, "score"],
-            [[*map(str, row[: len(lead)]), amount(row.score)] for row in rows.itertuples(index=False)],
-            align,
-        )
+    _table(screen, rows, {"score": map(amount, rows.score)})
     if len(rows) < top and len(others := found.worst_rows(top - len(rows), flagged=False)):
         scores = ", ".join(f"{row.row} ({amount(row.score)})" for row in others.itertuples())
         screen.say(f"Highest scores among the other rows: {scores}.", indent=2)
-    if found.method != "isolation-forest":
-        total = len(found.scored.cell_row)
-        screen.heading("Cells", f"{total:,} flagged ({percent(total / (table.rows * len(table.columns)))})")
-    if len(cells):
-        listed = [
-            [
-                *map(str, c[: len(lead)]),
-                c.column,
-                f"{c.value:.8g}",
-                amount(c.expected, step=(c.value - c.expected) / 10),
-                f"{c.score:+.1f}",
-            ]
-            for c in cells.itertuples(index=False)
-        ]
-        screen.table([*lead, "column", "value", "expected", "score"], listed, f"{align}w")
-    show_detectors(screen, detectors)
-    screen.footer(found.summary, *written)
+
+
+def _show_cells(screen: Screen, found: Outliers, top: int) -> None:
+    cells, flagged = found.worst_cells(top), len(found.scored.cell_row)
+    share = flagged / (found.table.rows * len(found.table.columns))
+    screen.heading("Cells", f"{flagged:,} flagged ({percent(share)})")
+    columns = {
+        "column": cells.column,
+        "value": (f"{value:.8g}" for value in cells.value),
+        "expected": (amount(c.expected, step=(c.value - c.expected) / 10) for c in cells.itertuples()),
+        "score": (f"{score:+.1f}" for score in cells.score),
+    }
+    _table(screen, cells, columns)
+
+
+def _table(screen: Screen, frame: pd.DataFrame, columns: dict[str, Iterable[str]]) -> None:
+    """The `columns`, after the number and any time or label of each row of `frame`."""
+    every = {name: map(str, frame[name]) for name in ("row", "time", "label") if name in frame} | columns
+    align = "".join("w" if name in ("time", "label", "column") else "r" for name in every)
+    if len(frame):
+        screen.table(list(every), zip(*every.values(), strict=True), align)
 
 
 def show_detectors(screen: Screen, detectors: Detectors | None) -> None:

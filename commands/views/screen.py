@@ -23,9 +23,9 @@ STYLES = {"error": "bold red", "warning": "bold yellow", "info": "cyan", "ok": "
 
 
 def text(*parts: str | tuple[str, str]) -> Text:
-    return Text.assemble(
-        *((printable(p), "") if isinstance(p, str) else (printable(p[0]), p[1]) for p in parts)
-    )
+    """A part is plain, or comes with its style."""
+    pairs = ((part, "") if isinstance(part, str) else part for part in parts)
+    return Text.assemble(*((printable(words), style) for words, style in pairs))
 
 
 class _Console(Console):
@@ -87,9 +87,8 @@ class Screen:
 
     def title(self, table: TableSummary, verdict: str = "", style: str = "") -> None:
         size = f"{count(table.rows, 'row')}, {count(len(table.columns), 'column')}"
-        self.say(
-            (table.name, "bold"), ": ", (verdict, STYLES.get(style, "")), f" ({size})" if verdict else size
-        )
+        name, outcome = (table.name, "bold"), (verdict, STYLES.get(style, ""))
+        self.say(name, ": ", outcome, f" ({size})" if verdict else size)
 
     def findings(self, findings: Iterable[Finding]) -> None:
         for finding in grouped(findings):

@@ -9,7 +9,7 @@ from robpca import Analysis
 from .screen import Screen
 
 
-def show_tags(analysis: Analysis, path: Path | None) -> None:
+def show(analysis: Analysis, path: Path | None) -> None:
     screen, shown = Screen(), ["name", "kind", "unit", "instrument"]
     screen.title(analysis.summary)
     screen.table(shown, analysis.tags[shown].to_numpy().tolist(), "wllw")

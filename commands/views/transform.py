@@ -9,7 +9,7 @@ from robpca import Table
 from .screen import Screen
 
 
-def show_written(table: Table, path: Path) -> None:
+def show(table: Table, path: Path) -> None:
     screen = Screen()
     screen.title(table.summary())
     screen.footer(table.summary(), path)

@@ -53,10 +53,12 @@ from robpca.wording import component_names
 
 @dataclass(frozen=True)
 class Training:
+    """A table as a fit takes it."""
+
     job: Job  # of the columns that vary
     sample: Sample
-    live: Bools
-    level: Floats
+    live: Bools  # which columns those are
+    level: Floats  # of the others
 
 
 class BasePCA(TableEstimator):
@@ -107,13 +109,17 @@ class BasePCA(TableEstimator):
         return len(self.projection_.components)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the fitted model to one file, for `robpca.load` and the command line."""
+        """Write the fitted model to one file, for `robpca.load` and the command line.
+
+        Parameters
+        ----------
+        path : path
+        """
         save_model(self._saved(), path)
 
     def _saved(self) -> Saved:
-        parameters = {
-            name: value for name, value in self.get_params(deep=False).items() if np.isscalar(value)
-        }
+        options = self.get_params(deep=False)
+        parameters = {name: value for name, value in options.items() if np.isscalar(value)}
         monitor: Any = getattr(self, "monitor_", self)  # which may have taken further periods
         saved = Saved(
             type(self).__name__,
@@ -132,9 +138,8 @@ class BasePCA(TableEstimator):
     @classmethod
     def _restored(cls, saved: Saved) -> Self:
         estimator = cls()
-        estimator.set_params(
-            **{name: v for name, v in saved.parameters.items() if name in estimator.get_params()}
-        )
+        known = saved.parameters.keys() & estimator.get_params().keys()
+        estimator.set_params(**{name: saved.parameters[name] for name in known})
         estimator._projection, estimator._loaded = saved.projection, saved
         estimator._baselines, estimator._periods = saved.baselines, saved.periods
         estimator._constants, estimator._recipe = saved.constants, saved.reading
@@ -161,22 +166,43 @@ class BasePCA(TableEstimator):
         self._projection = Projection(training.live, training.level, components, fit.model, constraints)
 
     def _leading(self, components: Components, cleaned: Floats) -> Components:
+        held_out = partial(held_out_errors, components, cleaned)
         with blas_threads_for(len(components.mean)):
-            k, reason = choose_count(
-                components, partial(held_out_errors, components, cleaned), self.n_components
-            )
+            k, reason = choose_count(components, held_out, self.n_components)
         if isinstance(self.n_components, Integral) and k < self.n_components:
             warnings.warn(f"{reason}.", stacklevel=4)
         return components.top(k)
 
 
 class PCATransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BasePCA):
+    """The four PCAs, which give scores."""
+
     def transform(self, X: Any) -> Floats:
-        """(n, k) scores, from the fitted statistics only. A row with no value has NaN. Lazy for Dask."""
+        """Score rows by the fitted statistics only, each on its own.
+
+        Parameters
+        ----------
+        X : (n, p) array, table or Dask collection
+
+        Returns
+        -------
+        (n, k) array
+            NaN for a row with no value. Lazy for Dask.
+        """
         return by_rows(self.projection_.scores, self._checked(X, reset=False), self.n_components_)
 
     def inverse_transform(self, X: Any) -> Floats:
-        """(n, p) rows rebuilt from scores, in the table's units."""
+        """Rebuild rows from their scores.
+
+        Parameters
+        ----------
+        X : (n, k) array, table or Dask collection
+
+        Returns
+        -------
+        (n, p) array
+            In the table's units.
+        """
         X, names = in_pandas(X), component_names(self.n_components_)
         if isinstance(X, pd.DataFrame) and set(X.columns) == set(names):
             X = X[names]
@@ -188,15 +214,34 @@ class PCATransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BasePCA)
         return by_rows(self.projection_.rebuild, scores, self.n_features_in_)
 
     def reconstruct(self, X: Any) -> Any:
-        """The rows of `X` rebuilt from their scores. A table keeps its type, labels and other columns."""
+        """Rebuild the rows of `X` from their own scores.
+
+        Parameters
+        ----------
+        X : (n, p) array, table or Dask collection
+
+        Returns
+        -------
+        (n, p) array or table
+            A table keeps its type, labels and other columns.
+        """
         rebuilt = by_rows(self.projection_.reconstruct, self._checked(X, reset=False), self.n_features_in_)
         return put_back(rebuilt, X, self._labels)
 
     def distances(self, X: Any) -> pd.DataFrame:
-        """For each row: its `score_distance`, its `orthogonal_distance`, and a `flag` if it is outlying.
+        """How far each row lies within the components, and off them.
 
         The score distance is the length of the row's scores in standard deviations: the root of T². The
         orthogonal distance is from the scaled row, bad cells included, to its reconstruction: the root of Q.
+
+        Parameters
+        ----------
+        X : (n, p) array, table or Dask collection
+
+        Returns
+        -------
+        DataFrame
+            `score_distance`, `orthogonal_distance`, and a `flag` for an outlying row.
         """
         found = np.asarray(by_rows(self.projection_.distances, self._checked(X, reset=False), 3))
         frame = pd.DataFrame(found, index_of(X), ["score_distance", "orthogonal_distance", "flag"])
@@ -206,7 +251,17 @@ class PCATransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BasePCA)
         """The share of the variance of `X` that the components predict, each cell from the rest of its row.
 
         On rows that the fit did not see it is highest at the true number of components, so `GridSearchCV`
-        needs no scorer. 1 is the best. Gaps, and the cells and rows that the model flags, do not count.
+        needs no scorer. Gaps, and the cells and rows that the model flags, do not count.
+
+        Parameters
+        ----------
+        X : (n, p) array, table or Dask collection
+        y : ignored
+
+        Returns
+        -------
+        float
+            At most 1.
         """
         projection = self.projection_
         rows = rows_of(self._checked(X, reset=False), projection.live)

@@ -31,11 +31,9 @@ def by_rows(function: Callable[[Floats], NDArray[Any]], X: Any, width: int, dtyp
     """A function of rows, applied chunk by chunk."""
     if is_dask(X):
         return lazily(function, X, width, dtype)
-    return (
-        np.concatenate(list(InMemory(X).map(lambda _, chunk: function(chunk))))
-        if len(X)
-        else np.empty((0, width), dtype)
-    )
+    if not len(X):
+        return np.empty((0, width), dtype)
+    return np.concatenate(list(InMemory(X).map(lambda _, chunk: function(chunk))))
 
 
 def lazy_floats(X: Any) -> Any:

@@ -73,12 +73,21 @@ class StandardPCA(PCATransformer):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the components of `X`: an array, a table or a Dask collection, with NaN for gaps."""
+        """Learn the components.
+
+        Parameters
+        ----------
+        X : (n, p) array, table or Dask collection
+            With NaN for gaps.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         training = self._training(self._checked(X, reset=True, least_rows=2))
-        self._keep(
-            fit_method("standard", training.job.source, training.sample, self.scale, training.job.seed),
-            training,
-        )
+        fit = fit_method("standard", training.job.source, training.sample, self.scale, training.job.seed)
+        self._keep(fit, training)
         return self
 
 
@@ -89,16 +98,45 @@ class RepairingPCA(PCATransformer):
     _index: pd.Index | None
 
     def flags(self, X: Any) -> tuple[Bools, Bools]:
-        """(n, p) bad cells and (n,) outlying rows of any table. Each row is judged on its own."""
+        """Judge the rows of any table, each on its own.
+
+        Parameters
+        ----------
+        X : (n, p) array, table or Dask collection
+
+        Returns
+        -------
+        cells : (n, p) bool
+        rows : (n,) bool
+        """
         both = by_rows(self.projection_.flags, self._checked(X, reset=False), self.n_features_in_ + 1, bool)
         return both[:, :-1], both[:, -1]
 
     def flag_frame(self, X: Any) -> pd.DataFrame:
-        """The bad cells of `flags` with the labels of `X`. `distances` has the outlying rows with theirs."""
+        """The bad cells of `flags` with the labels of `X`. `distances` has the outlying rows with theirs.
+
+        Parameters
+        ----------
+        X : (n, p) array, table or Dask collection
+
+        Returns
+        -------
+        DataFrame
+        """
         return pd.DataFrame(np.asarray(self.flags(X)[0]), index_of(X), self._labels)
 
     def labelled(self, name: str) -> pd.DataFrame | pd.Series:
-        """A result for each fitted cell or row, such as "cell_flags_", with the fitted table's labels."""
+        """A result for each fitted cell or row, with the fitted table's labels.
+
+        Parameters
+        ----------
+        name : str
+            Of the attribute, such as "cell_flags_".
+
+        Returns
+        -------
+        DataFrame or Series
+        """
         check_is_fitted(self)
         if name not in self._of_fitted_rows:
             raise InputError(f"the name is {name!r}. Give one of {', '.join(self._of_fitted_rows)}.")
@@ -110,11 +148,19 @@ class RepairingPCA(PCATransformer):
         return pd.DataFrame(values, self._index, self._labels)
 
     def repair(self, X: Any) -> Any:
-        """A copy with gaps filled and bad cells replaced. Nothing else changes, so a shutdown stays one.
+        """Fill gaps and replace bad cells. Nothing else changes, so a shutdown stays one.
 
         Rows that are in time order, as the fitted ones were, are judged and filled with their
-        neighbours. A fill respects its column's kind and range, and any exact relation. A table keeps its
-        type, labels and other columns.
+        neighbours. A fill respects its column's kind and range, and any exact relation.
+
+        Parameters
+        ----------
+        X : (n, p) array, table or Dask collection
+
+        Returns
+        -------
+        (n, p) array or table
+            A copy. A table keeps its type, labels and other columns.
         """
         return put_back(self._repaired(self._checked(X, reset=False), X), X, self._labels)
 
@@ -185,7 +231,18 @@ class RobustPCA(RepairingPCA):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the components of `X`: an array, a table or a Dask collection, with NaN for gaps."""
+        """Learn the components.
+
+        Parameters
+        ----------
+        X : (n, p) array, table or Dask collection
+            With NaN for gaps.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         training = self._training(self._checked(X, reset=True, least_rows=2), seconds_of(X))
         results = pipeline.run(training.job, training.sample, self.scale)
         self._keep(results.robust, training, results.constraints)
@@ -257,7 +314,18 @@ class PursuitPCA(RepairingPCA):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the components of `X`: an array, a table or a Dask collection, with NaN for gaps."""
+        """Learn the components.
+
+        Parameters
+        ----------
+        X : (n, p) array, table or Dask collection
+            With NaN for gaps.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         self._index, X = index_of(X), self._checked(X, reset=True, least_rows=2)
         training = self._training(X)
         fit = pursuit_fit(training.job.source, training.sample, self.scale, self.sparsity)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from robpca.diagnosis.subject import LEAST_ROWS
 from robpca.errors import InputError
 from robpca.estimators.base_pca import PCATransformer
 from robpca.estimators.chunks import rows_of
@@ -25,6 +26,7 @@ from robpca.numerics.scatter import Scatter
 
 BATCH_CELLS = 8_000_000  # 64 MB, about a Dask partition, which is computed for each batch in it
 LEAN_WINDOW = 50  # rows that are kept where memory must stay small
+MOST_FORGETTING = 0.5  # from there, all the rows together weigh no more than two
 SPARE_AXES = 5  # Oja's rule tracks a few more than are asked for, which speeds up the last ones
 
 
@@ -38,6 +40,7 @@ class StreamingPCA(PCATransformer):
     n_components : int, float or None
         None chooses by held-out cells of the last `window` rows. Oja's rule needs a count.
     scale : bool
+        Divide each column by its running standard deviation.
     forgetting : float
         The share of its weight that the past loses at each row: 0.001 remembers about 1,000 rows.
     solver : "exact" or "oja"
@@ -50,6 +53,7 @@ class StreamingPCA(PCATransformer):
     window : int
         How many recent rows are kept. They also help to fill gaps, as in `StandardPCA`.
     random_state : int, numpy generator or None
+        Seeds the start of Oja's rule, and the rows that fill gaps.
 
     Attributes
     ----------
@@ -92,13 +96,33 @@ class StreamingPCA(PCATransformer):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Forget any earlier rows, and take in these."""
+        """Forget any earlier rows, and take in these.
+
+        Parameters
+        ----------
+        X : (n, p) array, table or Dask collection
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         self._feed(self._checked(X, reset=True, least_rows=2), afresh=True)
         self._projection  # noqa: B018  # computed now, so that bad input fails in fit
         return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Take in one or more further rows."""
+        """Take in one or more further rows.
+
+        Parameters
+        ----------
+        X : (n, p) array, table or Dask collection
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         first = not hasattr(self, "n_samples_seen_")
         self._feed(self._checked(X, reset=first), afresh=first)
         return self
@@ -116,15 +140,18 @@ class StreamingPCA(PCATransformer):
 
     def _check_options(self) -> None:
         check_request(self.n_components)
-        if not 0 <= self.forgetting < 0.5:
-            raise InputError(f"forgetting is {self.forgetting}. Give a share from 0 to under 0.5.")
+        if not 0 <= self.forgetting < MOST_FORGETTING:
+            raise InputError(
+                f"forgetting is {self.forgetting}. Give a share from 0 to under {MOST_FORGETTING}."
+            )
         if self.solver not in ("exact", "oja"):
             raise InputError(f"solver is {self.solver!r}. Give 'exact' or 'oja'.")
         if self.solver == "oja" and not isinstance(self.n_components, Integral):
             raise InputError("Oja's rule needs a count for n_components.")
-        for name, rows in {"window": self.window, "recalibrate_every": self.recalibrate_every or 3}.items():
-            if not (isinstance(rows, Integral) and rows >= 3):
-                raise InputError(f"{name} is {rows}. Give a whole number of rows from 3.")
+        lengths = {"window": self.window, "recalibrate_every": self.recalibrate_every or LEAST_ROWS}
+        for name, rows in lengths.items():
+            if not (isinstance(rows, Integral) and rows >= LEAST_ROWS):
+                raise InputError(f"{name} is {rows}. Give a whole number of rows from {LEAST_ROWS}.")
 
     def _start(self, X: Floats) -> None:
         self._check_options()
@@ -137,7 +164,7 @@ class StreamingPCA(PCATransformer):
         # Oja's rule is for tables so wide that a long window would defeat it.
         lean = self.solver == "oja" and not self.recalibrate_every
         self._recent: deque[Floats] = deque(maxlen=min(self.window, LEAN_WINDOW) if lean else self.window)
-        self._seen = np.zeros(X.shape[1], bool)  # the columns that have had a value
+        self._observed = np.zeros(X.shape[1], bool)  # the columns that have had a value
         self.__dict__.pop("_projection", None)
         self.n_samples_seen_ = 0
         self.corrections_: list[float] = []
@@ -165,11 +192,11 @@ class StreamingPCA(PCATransformer):
     def _without_gaps(self, X: Floats) -> Floats:
         """A column that starts late counts as having rested at the mean of its first values until then."""
         gaps = np.isnan(X)
-        if (late := ~self._seen & ~gaps.all(axis=0)).any():
+        if (late := ~self._observed & ~gaps.all(axis=0)).any():
             level = np.nanmean(X[:, late], axis=0)
             for earlier in (self._state.mean, *self._recent):
                 earlier[late] = level
-            self._seen |= late
+            self._observed |= late
         if not gaps.any():
             return X
         return GapFiller(donors_of(np.vstack([*self._recent, X]), self._seed()), len(X))(X)[0]
@@ -180,9 +207,8 @@ class StreamingPCA(PCATransformer):
             return self._state.updated(X, self.scale, retention)
         if not self.forgetting:
             return self._state + Scatter.of(X)
-        return self._state.faded(retention ** len(X)) + Scatter.weighted(
-            X, retention ** np.arange(len(X))[::-1]
-        )
+        weights = retention ** np.arange(len(X))[::-1]
+        return self._state.faded(retention ** len(X)) + Scatter.weighted(X, weights)
 
     def _recalibrate(self) -> None:
         recent = Scatter.of(np.array(self._recent))
@@ -204,7 +230,7 @@ class StreamingPCA(PCATransformer):
         if isinstance(state, Oja):
             leading = state.components(self.scale).top(int(self.n_components or 1))
             return Projection(np.ones(len(state.mean), bool), state.mean, leading)
-        live = varies(state.mean, state.mean + state.deviation) if state.count else self._seen
+        live = varies(state.mean, state.mean + state.deviation) if state.count else self._observed
         if not live.any():
             raise InputError("no column has varied yet, so there are no components.")
         own = Scatter(state.count, state.mean[live], state.root[:, live], state.hidden[live])
