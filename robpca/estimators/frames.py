@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from sklearn.utils import check_array
 
 from robpca.errors import InputError
+from robpca.io.columns.matching import Names
 from robpca.io.formats.typed import is_arrow
 from robpca.io.table import Table
 from robpca.numerics.arrays import Floats, Ints
@@ -41,15 +42,15 @@ def positions(fitted: pd.Index | None, given: pd.Index) -> Ints:
     """Where `given` has each fitted column. If either side has no names, the columns stand as they are."""
     if fitted is None or fitted.equals(given):
         return np.arange(len(given))
-    wanted, names = pd.Index(names_of(fitted)), pd.Index(names_of(given))
-    if len(lacking := wanted.difference(names, sort=False)):
+    wanted, names = names_of(fitted), names_of(given)
+    found = Names(names).find_each(wanted)
+    if lacking := [name for name, position in zip(wanted, found, strict=True) if position is None]:
         if are_positions(fitted) or are_positions(given):
             return np.arange(len(given))
-        raise InputError(f"X lacks {listing(lacking.tolist())}, which the model was fitted on.")
-    found = names.get_indexer_for(wanted)
-    if len(found) > len(wanted) or wanted.has_duplicates:
+        raise InputError(f"X lacks {listing(lacking)}, which the model was fitted on.")
+    if len(set(found)) < len(found) or pd.Index(names).duplicated(keep=False)[found].any():
         raise InputError("columns share a name, so they cannot be matched. Give each a name of its own.")
-    return found
+    return np.array(found)
 
 
 @contextmanager

@@ -9,9 +9,10 @@ from datetime import date, timedelta
 from robpca.errors import InputError
 
 MAX_COLUMNS = 100_000  # each costs time and memory, however few the rows
-MAX_LINE = 4_000_000  # characters
+MAX_LINE = 4_000_000  # characters: 40 for each of the most columns
 BY_MODE = "mode"  # for `by`: the modes that are found, unless a column has this name
 SHAPES = ("wide", "long", "stacked", "pairs", "sheets")
+LISTS = ("missing", "columns", "exclude", "series", "value", "good", "held", "where", "preprocess")
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "bar": "|"}
 
 
@@ -109,17 +110,7 @@ class ReadOptions:
             raise InputError("--header is the line of the column names, from 1, or 0 for none.")
         if self.shape not in (None, *SHAPES):
             raise InputError(f"--shape is {self.shape!r}. Give one of {', '.join(SHAPES)}.")
-        for name in (
-            "missing",
-            "columns",
-            "exclude",
-            "series",
-            "value",
-            "good",
-            "held",
-            "where",
-            "preprocess",
-        ):
+        for name in LISTS:
             if isinstance(value := getattr(self, name), str | int | float):
                 object.__setattr__(self, name, [value])
 

@@ -17,7 +17,7 @@ from robpca.durations import DAY
 from robpca.errors import InputError
 from robpca.io.clock import Clock
 from robpca.io.columns.matching import Names
-from robpca.io.columns.name_hints import is_moment, may_count_time
+from robpca.io.columns.name_hints import is_time_beside_values, may_count_time
 from robpca.io.columns.roles import guess_roles, time_cells
 from robpca.io.formats.delimited import load_text
 from robpca.io.formats.grid import Block
@@ -151,7 +151,9 @@ def _parser(start: Start, first: Block, options: ReadOptions) -> Parser:
     roles = guess_roles(start.grid, first.cells, options)
     # One row cannot show that numbers run like time, and nor can tags that take turns at one stamp.
     others = (name for name in start.grid.names if name not in wanted and options.time is None)
-    timely = [name for name in others if is_time_name(name) or may_count_time(name) or is_moment(name)]
+    timely = [
+        name for name in others if is_time_name(name) or may_count_time(name) or is_time_beside_values(name)
+    ]
     if timely and not roles.time:
         with suppress(InputError):
             roles = guess_roles(start.grid, first.cells, replace(options, time=timely[0]))

@@ -56,8 +56,9 @@ class Start:
         assert grid.dialect is not None
         sep, skipped, known = grid.dialect.sep, grid.above.count("\n"), Names(grid.names)
         cells = next((_cells(line, sep) for line in sound[skipped:] if line.strip()), None)
-        positions = tuple(i for i in map(known.find, wanted) if i is not None)
-        lacking, row = [name for name in wanted if name not in known], Head([cells]) if cells else None
+        found, row = known.find_each(wanted), Head([cells]) if cells else None
+        positions = tuple(i for i in found if i is not None)
+        lacking = [name for name, i in zip(wanted, found, strict=True) if i is None]
         if not positions and (stacking := Stacking.of(grid.names, cells or [], wanted, options)):
             return cls(grid, sep, skipped, row, stacking.values, [], stacking)
         return cls(grid, sep, skipped, row, positions, lacking)

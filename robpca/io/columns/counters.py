@@ -17,6 +17,7 @@ COUNTER_NAME = (
     r"( ?_?(n[or]\.?|id|number|#))?$"
 )
 LEAST_STEPS = 10  # fewer may all be 1 by chance
+BY_ONE = 0.95  # share of the steps; a counter skips rows that were deleted, and may start again
 
 
 def is_counter(values: Floats, layout: Layout, position: int) -> bool:
@@ -30,4 +31,4 @@ def is_counter(values: Floats, layout: Layout, position: int) -> bool:
         return len(set(values)) == len(values) or bool((steps == 1).mean() > 0.5)
     if len(steps) < LEAST_STEPS or layout.units[position] or unit_in(name):
         return False
-    return bool(max((steps == 1).mean(), (steps == -1).mean()) >= 0.95)
+    return bool(max((steps == 1).mean(), (steps == -1).mean()) >= BY_ONE)

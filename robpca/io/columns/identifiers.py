@@ -24,7 +24,7 @@ PLAIN_NAME = re.compile(rf"(?<![a-z])(\w+ id|serial|sku|barcode|ean|gtin|upc|({K
 BEARING = re.compile(r"dir\b|direction|\b(m?wd|dd|drct|bearing|heading|course|azimuth)\b")  # written as 045
 AMOUNT = re.compile(r"\b(per|in|back) \w+$")  # as in "rejects per lot"
 PADDED, LONG = r"^\s*0\d\d+\s*$", r"^\s*\d{15,}\s*$"
-WHOLE = 0.9  # share of the cells that start with a number
+WHOLE = 0.9  # share of the cells that start with a number; a few may be like 104a
 
 
 def plain_identifiers(layout: Layout, sample: pa.Table, among: Sequence[int]) -> list[int]:
@@ -61,6 +61,7 @@ def _is_coded(cells: pa.ChunkedArray, name: str, unit: str) -> bool:
 
 
 def _words(name: str) -> str:
+    """With its signs and its unit, which `name_hints.words_of` drops."""
     return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).casefold()
 
 

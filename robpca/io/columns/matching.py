@@ -10,7 +10,7 @@ from functools import cached_property
 from robpca.errors import InputError
 from robpca.wording import listing
 
-MOST_COMPARED = 2000  # names, in search of one that is spelt alike
+MOST_COMPARED = 2000  # names, in search of one that is spelt alike; more would delay the message
 DECIMAL = re.compile(r"\d+[.,]\d+")
 
 
@@ -27,6 +27,13 @@ class Names:
 
     def find(self, name: str) -> int | None:
         return self._exact[name] if name in self._exact else self._folded.get(_fold(name))
+
+    def find_each(self, names: Iterable[str]) -> list[int | None]:
+        """No column is found for two names: where there is a t but no T, only t is."""
+        names = list(names)
+        claimed = {self._exact[name]: name for name in names if name in self._exact}
+        found = ((name, self.find(name)) for name in names)
+        return [i if i is not None and claimed.setdefault(i, name) == name else None for name, i in found]
 
     def __contains__(self, name: object) -> bool:
         return self.find(str(name)) is not None

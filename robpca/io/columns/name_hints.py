@@ -35,7 +35,7 @@ is_tag = _named(
 )
 # One of these may have several measurements, of which the value is only one.
 is_device = _named("sensor|node|device|logger|channel|point|series|^name|^key|^path|messstelle|messpunkt")
-is_vague = Name("^name|^key|^path")  # it may as well be a person's
+is_bare_name = Name("^name|^key|^path")  # it may as well be a person's
 # Rows may also go through these in turn, so it takes shared stamps to show that they run side by side.
 is_asset = _named(
     "asset|turbine|wtg|inverter|meter|station|site|location|plant|machine|equipment|unit|line|pump|well|host"
@@ -72,10 +72,10 @@ is_quality = Name(
 says_bad = Name(r"(is ?)?(bad|invalid|questionable)")
 is_id = Name(r"\w*id")
 # Beside a column of values, these count time. Elsewhere they may be measurements.
-is_moment = Name("^ts|^clock|^year|^step")
+is_time_beside_values = Name("^ts|^clock|^year|^step")
 _time_word = Name("^(ts|clock|unix|utc|secs?|millis|micros|(dec |decimal )?year)")
 is_numbered = Name(r"\w*(id|code|cd|no|nr|number|index)")
-is_an_end = Name(r".*\b(start|begin|end|stop|from|to|in|out|min|max|due)\b.*")
+is_start_or_end = Name(r".*\b(start|begin|end|stop|from|to|in|out|min|max|due)\b.*")
 
 
 def may_count_time(name: str) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -22,8 +22,11 @@ from robpca.io.values.numbers import is_missing, parse_numbers, tidy
 from robpca.io.values.quantities import unit_throughout
 from robpca.io.values.times import Spelling, joined, spellings, undated
 
+ROW_LABELS = "row labels"
 SAMPLE_ROWS = 300  # show what a column holds, and cost little
 MOST_STATUS_WORDS = 8  # a column with more distinct words than this, and few numbers, is text
+FEW_NUMBERS, MOSTLY_WORDS = 0.05, 0.9  # shares of all cells, and of filled ones; a name may happen to be 17
+DISTINCT = 0.95  # share of the row labels; a sample may have been measured twice
 
 
 @dataclass(frozen=True)
@@ -65,36 +68,47 @@ def guess_roles(grid: Grid, cells: pa.Table, options: ReadOptions) -> Roles:
         time, parts = time_columns.best()
     else:
         time = [] if options.time.lower() == "none" else known.locate([options.time], "--time")
-    readings = _spellings(grid, sample, time, parts, options)
-    time = time if readings else []
-    dated = bool(time_columns.counts and readings) and readings[0].dated
-    times = time_columns.spare(readings[0].read(time_cells(sample, time)) if dated else None)
+    spelt_as = _spellings(grid, sample, time, parts, options)
+    time = time if spelt_as else []
+    dated = bool(time_columns.counts and spelt_as) and spelt_as[0].dated
+    times = time_columns.spare(spelt_as[0].read(time_cells(sample, time)) if dated else None)
 
     qualities = {} if "any" in options.good else paired_qualities(names, sample)
     ignored |= {i: "qualities; --good any keeps bad readings" for i in qualities.values() if i in free}
     spare = [i for i in free if i not in time and i not in ignored]
-    texts = {i: wordy[i] for i in spare if i in wordy and i not in times}
-    row_label = next((i for i, text in texts.items() if _names_rows(text, len(sample))), None)
-    for i in spare:
-        if i == row_label:
-            ignored[i] = "row labels"
-        elif i in times and (i in wordy or options.time is None):
-            ignored[i] = "dates or times"
-        elif i in texts and pc.count_distinct(texts[i]).as_py() > MOST_STATUS_WORDS:
-            ignored[i] = "text"
-        elif names[i] in grid.keys:
-            ignored[i] = "folder names"
-        elif i in grid.layout.index:
-            ignored[i] = "index"
-    spare = [i for i in spare if i not in ignored and i not in wordy]
-    ignored |= dict.fromkeys(plain_identifiers(grid.layout, sample, spare), "identifier")
+    unmeasured = dict(_unmeasured(grid, sample, spare, wordy, times, options.time is None))
+    row_label = next((i for i, reason in unmeasured.items() if reason == ROW_LABELS), None)
+    ignored |= unmeasured
     if chosen:
         ignored = {i: "not chosen" for i in range(len(names)) if i not in chosen and i not in time} | ignored
     candidates = tuple(i for i in range(len(names)) if i not in ignored and i not in time)
     keys = frozenset(named_keys(grid.layout, sample, candidates))
     return Roles(
-        candidates, tuple(time), tuple(readings), row_label, label, segment, ignored, keys, units, qualities
+        candidates, tuple(time), tuple(spelt_as), row_label, label, segment, ignored, keys, units, qualities
     )
+
+
+def _unmeasured(
+    grid: Grid, sample: pa.Table, among: list[int], wordy: dict[int, pa.Array], times: set[int], guessed: bool
+) -> Iterator[tuple[int, str]]:
+    """The columns that are no measurements, with the reason. Numbers are times only if `guessed`."""
+    texts = {i: wordy[i] for i in among if i in wordy and i not in times}
+    row_label = next((i for i, text in texts.items() if _names_rows(text, len(sample))), None)
+    numbers = []
+    for i in among:
+        if i == row_label:
+            yield i, ROW_LABELS
+        elif i in times and (i in wordy or guessed):
+            yield i, "dates or times"
+        elif i in texts and pc.count_distinct(texts[i]).as_py() > MOST_STATUS_WORDS:
+            yield i, "text"
+        elif grid.names[i] in grid.keys:
+            yield i, "folder names"
+        elif i in grid.layout.index:
+            yield i, "index"
+        elif i not in wordy:
+            numbers.append(i)
+    yield from ((i, "identifier") for i in plain_identifiers(grid.layout, sample, numbers))
 
 
 def _wordy_columns(sample: pa.Table, among: Sequence[int]) -> dict[int, pa.Array]:
@@ -104,18 +118,18 @@ def _wordy_columns(sample: pa.Table, among: Sequence[int]) -> dict[int, pa.Array
     if not texts:
         return {}
     numbers = np.isfinite(parse_numbers(pa.concat_arrays(list(texts.values())), ".")).reshape(len(texts), -1)
-    few = (i for i, share in zip(texts, numbers.mean(axis=1), strict=True) if share < 0.05)
+    few = (i for i, share in zip(texts, numbers.mean(axis=1), strict=True) if share < FEW_NUMBERS)
     filled = {i: tidy(texts[i]).filter(~is_missing(texts[i])) for i in few}
     unread = {
         i: np.isnan(parse_numbers(text, ".")) & np.isnan(limits_in(text, ".")) for i, text in filled.items()
     }
-    return {i: text for i, text in filled.items() if unread[i].sum() > 0.9 * len(text)}
+    return {i: text for i, text in filled.items() if unread[i].sum() > MOSTLY_WORDS * len(text)}
 
 
 def _names_rows(text: pa.Array, rows: int) -> bool:
     """Whether nearly every cell differs, in too many rows for that to be a few status words."""
     distinct = pc.count_distinct(text).as_py()
-    return distinct >= 0.95 * len(text) and distinct > min(MOST_STATUS_WORDS, rows / 2)
+    return distinct >= DISTINCT * len(text) and distinct > min(MOST_STATUS_WORDS, rows / 2)
 
 
 def time_cells(cells: pa.Table, time: Sequence[int]) -> list[pa.Array]:
@@ -131,11 +145,8 @@ def _spellings(
     if not time:
         return []
     columns = time_cells(sample, time)
-    found = (
-        spellings(columns, grid.layout.decimals[time[0]], parts)
-        if columns[0].null_count < len(sample)
-        else []
-    )
+    blank = columns[0].null_count == len(sample)
+    found = [] if blank else spellings(columns, grid.layout.decimals[time[0]], parts)
     fitted = {spelling: np.isfinite(spelling.read(columns)).sum() for spelling in found}
     found = [spelling for spelling in found if fitted[spelling]]
     if options.day_first is not None:

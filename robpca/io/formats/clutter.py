@@ -24,8 +24,8 @@ TOTAL = (
     r"|min(imum)?|max(imum)?|count|variance|(std?|standard)\.? ?(dev\w*\.?)|std|合计|总计)( ?[:(].*)?$"
 )
 COMMENT = r"^(#+ |#$|#[a-z]{5}|//|```)"
-FOOTER_ROWS = 12
-MOST_TRIED = 20  # rows of words in a block, as the names of a second table
+FOOTER_ROWS = 12  # room for a total, a mean and the other statistics that a report ends with
+MOST_TRIED = 20  # rows of words in a block, as the names of a second table; each try is slow
 
 
 def find_clutter(

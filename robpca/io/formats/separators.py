@@ -54,9 +54,9 @@ def guess_separator(lines: Sequence[str]) -> str:
     sample = [line[:SAMPLE_CHARACTERS].rstrip("\n") + "\n" for line in lines[middle:][:SAMPLE_LINES]]
     commas = sum(bool(BETWEEN_COMMAS.search(line)) for line in sample) > len(sample) / 2
     text = "".join(sample).replace("\t", "\t ")  # spaces also stand for tabs
-    merits = {
-        sep: _merit(sample, sep) if sep in text and not (sep == " " and commas) else 0 for sep in SEPARATORS
-    }
+    present = [sep for sep in SEPARATORS if sep in text and not (sep == " " and commas)]
+    alone = len(present) == 1 and present != [" "]  # its cells then need no closer look
+    merits = {sep: _merit(sample, sep, alone) if sep in present else 0 for sep in SEPARATORS}
     best = max(merits, key=merits.__getitem__)
     if merits[best] and not (best in ", " and _is_one_column(lines[: middle + SAMPLE_LINES], best)):
         return best
@@ -72,11 +72,13 @@ def _middle_row(lines: Sequence[str]) -> int:
     return start if start > len(lines) // 4 else len(lines) // 2  # a stray mark closes nothing
 
 
-def _merit(sample: Sequence[str], sep: str) -> float:
+def _merit(sample: Sequence[str], sep: str, alone: bool) -> float:
     rows = split_lines(sample, sep)[0]
     divided = [row for row in rows if len(row) > 1]
     if not divided or len(divided) < len(rows) / 2:
         return 0.0
+    if alone:
+        return 1.0
     head = Head(divided)
     data = head.data & ~head.like(r"[\t;|]")  # the start of a row would pass for a date
     # The digits after a decimal comma would pass for data, beside one cell that holds all the others.

@@ -36,7 +36,7 @@ def sheet_cells(sheet: CalamineSheet) -> tuple[list[list[Any]], list[list[str]]]
     refuse_width(sheet.width)
     saved, numbers = _rows(sheet)
     width = _table_width(saved)
-    rows = [[cell_text(cell) for cell in row[:width]] for row in saved]
+    rows = [list(map(cell_text, row[:width])) for row in saved]
     for column in range(width):
         _show_hours_past_midnight([row[column] for row in saved], rows, column)
     with suppress(MergedCellsNotSupported):
@@ -66,9 +66,9 @@ def _rows(sheet: CalamineSheet) -> tuple[list[list[Any]], dict[int, int]]:
 def _table_width(rows: list[list[Any]]) -> int:
     filled: set[int] = set()
     for row in rows:
-        if len(filled) < len(row) and len(row) - row.count("") > sum(
-            row[column] != "" for column in filled
-        ):  # it fills another column
+        if len(filled) == len(row):
+            break
+        if len(row) - row.count("") > sum(row[column] != "" for column in filled):  # it fills another column
             filled.update(column for column, cell in enumerate(row) if cell != "")
     width = 0
     for column in sorted(filled):

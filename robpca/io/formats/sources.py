@@ -15,6 +15,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any
@@ -57,9 +58,8 @@ def _is_list_of_paths(source: Any) -> bool:
 
 def parts_of(source: Any) -> list[Any]:
     """The pieces of one table: the files of a folder or a list, or just the source."""
-    return [
-        part for own in _named(source) for part in (tables_in(Path(own))[0] if _is_folder(own) else [own])
-    ]
+    parts = (tables_in(Path(own))[0] if _is_folder(own) else [own] for own in _named(source))
+    return list(chain.from_iterable(parts))
 
 
 def left_out_of(source: Any) -> list[Path]:

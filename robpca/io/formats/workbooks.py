@@ -10,9 +10,12 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 from robpca.errors import InputError
 from robpca.io.formats.grid import Block, Grid, text_cells
 from robpca.io.formats.sheets import cell_text, open_book, sheet_cells
+from robpca.io.layout.body import MOST_HEADER_LINES
 from robpca.io.layout.search import HEAD_CELLS, HEAD_ROWS, find_layout
 from robpca.io.options import ReadOptions
 from robpca.wording import listing
+
+LEAST_NUMBERS = 50  # on a sheet of data; a cover page has a few dates and versions
 
 
 def open_workbook(stream: IO[bytes], options: ReadOptions) -> Grid:
@@ -25,9 +28,8 @@ def open_workbook(stream: IO[bytes], options: ReadOptions) -> Grid:
             remedy = "Delete any stray cell far from the table: Ctrl+End leads to it."
         raise InputError(f"the workbook cannot be opened ({error}). {remedy}") from None
     saved, rows = sheet_cells(sheet)
-    layout = find_layout(
-        rows[: min(HEAD_ROWS, 20 + HEAD_CELLS // max(map(len, [" ", *rows[:1]])))], ",", options
-    )
+    width = len(rows[0]) if rows else 1
+    layout = find_layout(rows[: min(HEAD_ROWS, MOST_HEADER_LINES + HEAD_CELLS // width)], ",", options)
     others = [name for name in book.sheet_names if name != sheet.name]
     note = f"sheet {sheet.name!r}" + (f" of {len(others) + 1} (--sheet)" if others else "")
     head, body = slice(layout.first), slice(layout.first, None)
@@ -55,7 +57,7 @@ def _first_table(book: CalamineWorkbook) -> CalamineSheet:
         sheet = book.get_sheet_by_name(about.name, load_merged_cells=True)
         cells = (cell for row in sheet.to_python(nrows=HEAD_ROWS) for cell in row if cell != "")
         numbers = sum(cell_text(cell).lstrip("-")[:1].isdigit() for cell in cells)
-        if numbers >= 50:
+        if numbers >= LEAST_NUMBERS:
             return sheet
         if numbers > most:
             best, most = sheet, numbers

@@ -13,8 +13,8 @@ from robpca.io.values.stamps import DATE
 from robpca.io.values.units import RULE, UNIT
 
 NO_HEADER = -1  # the row before the first, so that the data start at 0
-MOST_DETAIL_LINES = 5  # that look like data, above the names
-MOST_HEADER_LINES = 20
+MOST_DETAIL_LINES = 5  # that look like data, above the names; more are the data themselves
+MOST_HEADER_LINES = 20  # under the names, such as units, ranges and serial numbers
 
 
 class Body:

@@ -10,6 +10,8 @@ from robpca.errors import InputError
 from robpca.io.layout.head import Head
 from robpca.io.values.numbers import decimal_evidence
 
+EVIDENCE = 1000  # cells with a comma: enough for a majority, and quick
+
 
 def find_decimals(head: Head, first: int, sep: str) -> tuple[list[str], list[str]]:
     """Each column's mark, by its own cells if they prove one and otherwise by the file's; and the notes."""
@@ -38,5 +40,5 @@ def find_decimals(head: Head, first: int, sep: str) -> tuple[list[str], list[str
 def mark_in(cells: pa.Array) -> str:
     """The mark of a later block, for a file whose first rows show none."""
     commas = cells.filter(pc.match_substring(cells, ","))
-    point, comma = decimal_evidence(commas[:1000])
+    point, comma = decimal_evidence(commas[:EVIDENCE])
     return "," if comma.sum() > point.sum() else "."

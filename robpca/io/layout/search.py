@@ -20,7 +20,7 @@ from robpca.io.values.units import is_unit, units_among
 from robpca.numerics.arrays import Bools, Ints
 from robpca.wording import count
 
-HEAD_ROWS, HEAD_CELLS = 500, 40_000  # how much is searched for the layout
+HEAD_ROWS, HEAD_CELLS = 500, 40_000  # enough for the longest preambles, and quick to search
 
 
 @dataclass(frozen=True)
@@ -60,14 +60,8 @@ def find_layout(rows: Sequence[Sequence[str]], sep: str, options: ReadOptions) -
     def fit(cells: Sequence[str], spare: str = "") -> tuple[str, ...]:
         return (*cells, *[spare] * width)[:width]
 
-    return Layout(
-        fit(names),
-        fit(units),
-        fit(decimals, decimals[0]),
-        first,
-        notes,
-        decimals_open=sep != "," and not (marked or options.decimal),
-    )
+    undecided = sep != "," and not (marked or options.decimal)
+    return Layout(fit(names), fit(units), fit(decimals, decimals[0]), first, notes, decimals_open=undecided)
 
 
 def _given_header(head: Head, line: int) -> int:

@@ -18,7 +18,7 @@ from robpca.numerics.gaussian import Gaussian
 
 SAMPLE_ROWS, SAMPLE_CELLS = 5000, 500_000  # enough for a covariance, and quick in every round
 LEAST_ROWS = 10  # fewer predict nothing
-ROUNDS = 20  # of fitting and estimating in turn
+ROUNDS = 20  # of fitting and estimating in turn, as in EM
 TAILS = 0.01  # share at each end. Spikes far beyond the rest are clipped, lest they spoil a relation
 RIDGE = 1e-3  # variance added to each scaled column, since estimates alone have no noise
 
@@ -60,8 +60,8 @@ def _fitted(table: Table) -> Predictor:
     gaps = np.isnan(X)
     low, high = quantiles(X, [TAILS, 1 - TAILS])
     for _ in range(ROUNDS):
-        tame = np.clip(X, 2 * low - high, 2 * high - low)
-        mean, deviation = mean_and_deviation(tame)
-        cloud = Gaussian.of(np.where(gaps, mean, tame), deviation, np.full(len(mean), RIDGE))
-        X = estimated(X, censored, cloud.expected)
-    return cloud.expected
+        clipped = np.clip(X, 2 * low - high, 2 * high - low)
+        mean, deviation = mean_and_deviation(clipped)
+        gaussian = Gaussian.of(np.where(gaps, mean, clipped), deviation, np.full(len(mean), RIDGE))
+        X = estimated(X, censored, gaussian.expected)
+    return gaussian.expected

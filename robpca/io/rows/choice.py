@@ -18,7 +18,8 @@ from robpca.io.rows.time_options import is_the_time, moment_of
 from robpca.io.rows.where import Comparison, parse_where
 from robpca.io.table import Table, Unread
 from robpca.io.values.sentinels import is_code
-from robpca.numerics.arrays import Bools, Floats, Ints
+from robpca.io.values.words import Words
+from robpca.numerics.arrays import Bools, Floats
 from robpca.numerics.spans import Tally
 from robpca.wording import count, listing
 
@@ -87,16 +88,11 @@ def _values_of(table: Table, comparison: Comparison) -> str:
 def _only(table: Table, wanted: Bools) -> Table:
     rows, codes = np.flatnonzero(wanted), table.selection.sentinels
     chunks = table.as_written().map(partial(_rows_of, wanted))
-    place = np.cumsum(wanted) - 1
-
-    def among(old: Ints) -> Ints:
-        return place[old[wanted[old]]]
-
     censored = {j: own.among(rows) for j, own in table.censored.items()}
     new = with_values(named_as(table, rows), chunks, codes)
     return replace(
         new,
-        words=tuple(_words(table, wanted, among)),
+        words=tuple(_words(table, wanted)),
         sentinels=tuple(_sentinels(new)) if table.sentinels else (),
         censored={j: own for j, own in censored.items() if len(own.row)},
         cut=table.cut and bool(wanted[-1]),
@@ -107,10 +103,11 @@ def _rows_of(wanted: Bools, first: int, X: Floats) -> Floats:
     return X[wanted[first : first + len(X)]]
 
 
-def _words(table: Table, wanted: Bools, among: Callable[[Ints], Ints]) -> Iterator[Unread]:
+def _words(table: Table, wanted: Bools) -> Iterator[Unread]:
+    place = np.cumsum(wanted) - 1
     for unread in table.words:
         if (cells := unread.cells) and (stay := wanted[cells.row]).any():
-            own = replace(type(cells)(*(part[stay] for part in vars(cells).values())), row=among(cells.row))
+            own = Words(place[cells.row[stay]], cells.telling[stay])
             yield replace(unread, tally=Tally.of(own.row), cells=own)
 
 

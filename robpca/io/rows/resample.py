@@ -25,7 +25,8 @@ from robpca.wording import count, listing
 KINDS = ("continuous", "angle", "state", "counter")
 SIGNED = "signed angle"  # from -180
 MONDAY = 4 * DAY  # the first, in seconds from 1970
-LEAST_READINGS = 20
+LEAST_READINGS = 20  # fewer do not show a kind
+AT_LEVELS = 0.99  # share of a state's readings; the rest are caught on their way between levels
 
 
 def resampled(table: Table, options: ReadOptions) -> Table:
@@ -34,10 +35,8 @@ def resampled(table: Table, options: ReadOptions) -> Table:
     if not (clock := table.clock):
         raise InputError("--every needs a time column, and the table has none. Name one with --time.")
     length = length_of(options.every, clock, "--every")
-    starts, runs = (
-        start_of(clock.seconds, length),
-        np.searchsorted(clock.restarts, np.arange(table.rows), "right"),
-    )
+    starts = start_of(clock.seconds, length)
+    runs = np.searchsorted(clock.restarts, np.arange(table.rows), "right")
     if table.segments and len(clock.restarts):
         runs = pd.factorize(table.segments.cells.to_pandas())[0]
     order = np.lexsort((starts, runs))
@@ -84,11 +83,10 @@ class Means:
 
     def push(self, X: Floats, groups: Floats | Ints) -> Floats:
         """The rows of the groups that are now whole."""
-        angles, seen = np.radians(X[:, self._are("angle", SIGNED)]), ~np.isnan(X)
-        sums = np.stack([seen, zero_gaps(X), np.zeros_like(X), X], axis=1)  # count, sum, sine, last
-        sums[:, 1, self._are("angle", SIGNED)], sums[:, 2, self._are("angle", SIGNED)] = map(
-            zero_gaps, (np.cos(angles), np.sin(angles))
-        )
+        circular = self._are("angle", SIGNED)
+        sums = np.stack([~np.isnan(X), zero_gaps(X), np.zeros_like(X), X], axis=1)  # count, sum, sine, last
+        angles = np.radians(X[:, circular])
+        sums[:, 1, circular], sums[:, 2, circular] = zero_gaps(np.cos(angles)), zero_gaps(np.sin(angles))
         if self._open:
             groups, sums = np.r_[self._open[0], groups], np.concatenate([self._open[1][None], sums])
         starts = np.flatnonzero(np.diff(groups, prepend=np.nan) != 0)
@@ -139,7 +137,7 @@ def _kind(column: Floats, follows: Bools, name: str) -> str:
         return "angle"
     # Rain rests at 0 too, but its mean is the rate at which it falls.
     if 1 < len(np.unique(values)) < len(values) / 2 and (levels := held_levels(values)) is not None:
-        return "state" if np.isin(values, levels).mean() > 0.99 else "continuous"
+        return "state" if np.isin(values, levels).mean() > AT_LEVELS else "continuous"
     return "counter" if counts_on((steps > 0).sum(), (steps < 0).sum()) else "continuous"
 
 

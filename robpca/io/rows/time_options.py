@@ -58,9 +58,8 @@ def moment_of(
         elif clock.kind == "clock":
             moment = time.fromisoformat(text.zfill(5))
             seconds = datetime.combine(date(1970, 1, 1), moment, UTC).timestamp()
-            seconds += DAY * (
-                seconds < np.nanmin(clock.seconds) and seconds + DAY <= np.nanmax(clock.seconds)
-            )
+            if seconds < np.nanmin(clock.seconds) and seconds + DAY <= np.nanmax(clock.seconds):
+                seconds += DAY  # the rows pass midnight
             return seconds, seconds
         elif re.fullmatch(r"\d{4}(-\d\d){0,2}", text):
             first, after = (np.datetime64(text) + np.arange(2)).astype("datetime64[s]").astype(float)
@@ -68,11 +67,8 @@ def moment_of(
         elif ":" in text:
             stamp = datetime.fromisoformat(text)
             if stamp.tzinfo is None or is_zoned():
-                seconds = (
-                    stamp.timestamp() + clock.offset
-                    if stamp.tzinfo
-                    else stamp.replace(tzinfo=UTC).timestamp()
-                )
+                offset = clock.offset if stamp.tzinfo else 0.0
+                seconds = stamp.replace(tzinfo=stamp.tzinfo or UTC).timestamp() + offset
                 return seconds, seconds
     examples = {"number": f"a number, as in the column {clock.name!r}", "clock": CLOCK_EXAMPLE}
     example = "a time such as 2026-03-01 or '2026-03-01 14:30', with an offset only if the stamps have one"

@@ -14,12 +14,12 @@ from robpca.errors import InputError
 from robpca.io.columns.matching import Names
 from robpca.io.columns.name_hints import (
     is_asset,
+    is_bare_name,
     is_batch,
     is_quality,
     is_remark,
     is_tag,
     is_unit_column,
-    is_vague,
     is_value,
 )
 from robpca.io.shapes.collect import Collector
@@ -180,7 +180,7 @@ class KeySearch:
                 if single and valued and not keys and split.shares_stamps(False) and split.apart > APART:
                     keys.append(column)
                 continue
-            by_name = single and (valued or (split.overlaps and not is_vague(name)))
+            by_name = single and (valued or (split.overlaps and not is_bare_name(name)))
             by_readings = split.overlaps and (split.own_clocks or (valued and split.apart > APART))
             if is_tag(name) and self.preview.holds_names(column) and (by_name or by_readings):
                 certain |= single

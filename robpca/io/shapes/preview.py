@@ -21,12 +21,12 @@ from robpca.io.columns.name_hints import (
     is_asset,
     is_batch,
     is_id,
-    is_moment,
     is_numbered,
     is_quality,
     is_sample,
     is_tag,
     is_test,
+    is_time_beside_values,
     is_value,
 )
 from robpca.io.columns.roles import Roles, guess_roles, time_cells
@@ -42,7 +42,8 @@ from robpca.io.values.stamps import is_time_name
 from robpca.io.values.times import read_times
 from robpca.numerics.arrays import Floats
 
-LOOKED_AT, GLANCE = 5000, 50  # rows
+LOOKED_AT = 5000  # rows: several turns of a thousand tags
+GLANCE = 50  # rows, which show that most columns hold numbers
 WRITTEN_ONCE = 0.6  # share of the rows; in groups of two it is a half
 NARROW = 3  # columns; in no more, whole numbers under any name may be the tags
 
@@ -110,7 +111,7 @@ class Preview:
         roles = guess_roles(self.grid, self.cells, plain)
         named = [name for name in self.names if is_time_name(name) or name == "t"]
         if not named and any(map(is_value, self.names)):
-            named = list(filter(is_moment, self.names))
+            named = list(filter(is_time_beside_values, self.names))
         if roles.time or options.time or not named:
             return roles
         try:

@@ -11,6 +11,7 @@ from robpca.io.columns.name_hints import (
     is_about_a_reading,
     is_amount,
     is_axis,
+    is_bare_name,
     is_device,
     is_quality,
     is_remark,
@@ -18,7 +19,6 @@ from robpca.io.columns.name_hints import (
     is_tag,
     is_test,
     is_unit_column,
-    is_vague,
     is_value,
 )
 from robpca.io.shapes.collect import filled_down, groups_of
@@ -28,8 +28,8 @@ from robpca.io.values.numbers import matches, tidy
 
 WIDEST = 100  # columns; a laboratory's export has dozens
 LEAST_READINGS = 1.5  # of the average sample; with fewer, the rows are the samples
-REPEATED = 0.1  # share of the readings that may be a sample's second of that tag
-# Of an axis that has no telling name; the share of the rows that go by its cycle.
+REPEATED = 0.1  # share of the readings that may be a sample's second of that tag, as after a retest
+# An axis with no telling name must have so many places, and so many of the rows must go by its cycle.
 LEAST_PLACES, CYCLED = 3, 0.9
 
 
@@ -81,7 +81,7 @@ def _tags(preview: Preview, valued: bool) -> list[int]:
     named = [i for i in columns if is_tag(names[i]) and preview.holds_names(i)]
     plain = [i for i in named if not is_device(names[i])]
     tests = [i for i in columns if valued and is_test(names[i]) and preview.is_text(i)]
-    tests += [i for i in named if tests and is_vague(names[i])]
+    tests += [i for i in named if tests and is_bare_name(names[i])]
     axes = [i for i in columns if is_axis(names[i]) or (len(names) == NARROW and _is_cycled(preview, i))]
     found = plain or tests or axes or named
     return sorted(found, key=lambda i: (not preview.is_text(i), -len(preview.text(i).unique())))[:1]
@@ -141,5 +141,5 @@ def _parted(
     preview: Preview, keys: Sequence[int], tags: Sequence[int]
 ) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """Those of the sample and of the tag. A test that tells two results apart is part of their names."""
-    tests = [i for i in keys[1:] if is_test(preview.names[i]) or is_vague(preview.names[i])]
+    tests = [i for i in keys[1:] if is_test(preview.names[i]) or is_bare_name(preview.names[i])]
     return tuple(i for i in keys if i not in tests), tuple(sorted([*tests, *tags]))

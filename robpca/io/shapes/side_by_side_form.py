@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from robpca.errors import InputError
-from robpca.io.columns.name_hints import is_an_end, is_quality, is_tag, is_value, words_of
+from robpca.io.columns.name_hints import is_quality, is_start_or_end, is_tag, is_value, words_of
 from robpca.io.formats.sources import open_grid, parts_of
 from robpca.io.options import ReadOptions
 from robpca.io.shapes.collect import TimeGroup
@@ -110,7 +110,7 @@ def _named_over_times(preview: Preview, groups: Sequence[TimeGroup]) -> bool:
 def _refuse_if_unclear(preview: Preview, groups: Sequence[TimeGroup]) -> None:
     """Times that are named in other ways may be the stages of an order, or the ends of an interval."""
     names = [preview.names[group.time[0]] for group in groups]
-    timed = all(map(is_time_name, names)) and not any(map(is_an_end, names))
+    timed = all(map(is_time_name, names)) and not any(map(is_start_or_end, names))
     lengths = {int((~is_missing(preview.text(group.time[0]))).sum()) for group in groups}
     if timed and all(len(group.values) == 1 for group in groups) and len(lengths) > 1:
         raise InputError(

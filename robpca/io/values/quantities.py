@@ -15,7 +15,7 @@ QUANTITY = rf"^(?P<number>[-+−]?\d[\d.,]*(?:[eE][-+]?\d+)?)(?P<unit>{_UNIT})$"
 # A first look, since the full pattern takes longer to compile than a small file to read.
 MAY_BE_QUANTITY = r"^[-+−]?\d[\d.,]*([eE][-+]?\d+)? ?[^-+\d.,:/ eE]"
 PREFIXES = {"": 1.0, "G": 1e9, "M": 1e6, "k": 1e3, "m": 1e-3, "µ": 1e-6, "μ": 1e-6, "u": 1e-6, "n": 1e-9}
-THROUGHOUT = 0.9  # share of the cells that say anything
+THROUGHOUT = 0.9  # share of the cells that say anything; a few may be slips
 
 
 def split_quantities(cells: pa.Array) -> tuple[pa.Array, pa.Array]:
@@ -27,11 +27,7 @@ def split_quantities(cells: pa.Array) -> tuple[pa.Array, pa.Array]:
 def unit_throughout(cells: pa.Array) -> str:
     """The commonest unit of a column whose readings have it, with any prefix; or else ""."""
     cells = cells.filter(~says_no_value(cells))
-    if (
-        not len(cells)
-        or not matches(cells, MAY_BE_QUANTITY).any()
-        or matches(cells, QUANTITY).mean() < THROUGHOUT
-    ):
+    if not matches(cells, MAY_BE_QUANTITY).any() or matches(cells, QUANTITY).mean() < THROUGHOUT:
         return ""
     counts = {own["values"]: own["counts"] for own in pc.value_counts(split_quantities(cells)[1]).to_pylist()}
     unit = max(counts, key=counts.__getitem__)

@@ -12,7 +12,7 @@ from robpca.numerics.arrays import Bools, Floats
 _NINES = (999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 99999.9, 999999, 9999999, 99999999, 999999999)
 _HUGE = (1e20, 1e30, 1e32, 1e36, 9.96921e36, 9.9e37, 9.99e37, 1e38, 3.4028235e38, 1e99)
 PLAUSIBLE = (99, 99.9, 99.99)  # as readings too, so each column must prove them for itself
-LEAST_REPEATS = 3
+LEAST_REPEATS = 3  # fewer may be spikes
 UNMISTAKABLE = (
     *(sign * code for code in (*_NINES, *_HUGE, 32767, 2147483647) for sign in (-1, 1)),
     *(-99, -99.9, -99.99, -200, -999.25, -6999, -7999, -8888, -32768, 65535, -2147483648),
@@ -20,12 +20,13 @@ UNMISTAKABLE = (
 )
 CODES = (*UNMISTAKABLE, *PLAUSIBLE)
 APART_SPREADS = 8.0  # from a baseline's centre: no reading lies so far by chance
+FLOAT32_ERROR = 2e-6  # relative, after printing with six or seven digits
 
 
 def is_code(X: Floats, code: float) -> Bools:
     """A code that has been through a 32-bit float is only close to itself."""
     if abs(code) > 1e10:
-        return np.abs(X - code) <= 2e-6 * abs(code)
+        return np.abs(X - code) <= FLOAT32_ERROR * abs(code)
     rounded = float(np.float32(code))
     return np.equal(X, code) | np.equal(X, rounded) if rounded != code else np.equal(X, code)
 
@@ -35,7 +36,8 @@ def find_codes(
 ) -> dict[tuple[int, float], Bools]:
     """Where each code occurs, by column. `low` and `high` are the columns' ranges."""
     listed = np.array(codes, float)[:, None]
-    possible = (low - 2e-6 * np.abs(listed) <= listed) & (listed <= high + 2e-6 * np.abs(listed))
+    slack = FLOAT32_ERROR * np.abs(listed)
+    possible = (low - slack <= listed) & (listed <= high + slack)
     found: dict[tuple[int, float], Bools] = {}
     for which in np.flatnonzero(possible.any(axis=1)).tolist():
         columns = np.flatnonzero(possible[which])
@@ -62,11 +64,8 @@ def true_sentinels(found: Sequence[tuple[int, float]], sample: Floats) -> list[t
         distance = max(low - code, code - high)
         margin = max(high - low, 0.1 * abs(code))
         if code in PLAUSIBLE:
-            if (
-                distance > margin
-                and is_code(values, code).sum() >= LEAST_REPEATS
-                and len(np.unique(rest)) > 2
-            ):
+            repeated = is_code(values, code).sum() >= LEAST_REPEATS
+            if distance > margin and repeated and len(np.unique(rest)) > 2:
                 apart.add(code)
             else:
                 ordinary.add((column, code))
@@ -88,9 +87,6 @@ def blank_codes_far_from(X: Floats, centre: Floats, spread: Floats, codes: Seque
     with np.errstate(over="ignore"):
         far = np.abs(X - centre) > APART_SPREADS * spread if codes is None else ~np.isnan(X)
     if far.any():
-        values = X[far]
-        X[far] = np.where(
-            np.any([is_code(values, code) for code in (UNMISTAKABLE if codes is None else codes)], axis=0),
-            np.nan,
-            values,
-        )
+        values, sought = X[far], UNMISTAKABLE if codes is None else codes
+        far[far] = np.any([is_code(values, code) for code in sought], axis=0)
+        X[far] = np.nan

@@ -31,7 +31,7 @@ MONTHS = 12  # in a year, and so the last day that may pass for a month
 EXCEL_EPOCH = 25569  # the serial number of 1970-01-01
 SERIALS = (30_000, 60_000)  # 1982 to 2064
 MOST_FORMATS = 8  # that are sought among the stamps of a block which do not fit the usual one
-CLEARLY = 2.0  # times as even as another order of day and month
+CLEARLY = 2.0  # times as even as another order of day and month; one leap at a month's end gives more
 
 _CLOCK_PARTS = r"(?i)^(?P<h>\d+)[:.](?P<m>\d\d)[:.]?(?P<s>[\d.,:]*) ?(?P<half>[ap]?)"
 _LEADING_DAYS = r"^(?P<days>\d+)(?: days?,? |\.)(?P<rest>\d+:.*)"

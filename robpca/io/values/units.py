@@ -11,7 +11,7 @@ UNIT = (
     r"|ts|rn|yr|mo|dy|hr|mn|ft|nmi|lbs?|kn|kva|k?var|ohms?)$"
 )
 RULE = r"^(-|:?[-=_]{2,}:?)$"  # stands for "no unit", or underlines a name
-LONGEST_UNKNOWN_UNIT = 8
+LONGEST_UNKNOWN_UNIT = 8  # characters; longer text under a name describes it
 FIELD_WIDTH = re.compile(r"\d+[sdn]")  # as in "5s 20d 14n", which gives each column's width and type
 
 
