@@ -49,7 +49,7 @@ class Modes:
     def expected(self, Z: Floats) -> Floats:
         """`Z` with its gaps filled."""
         filled = Z.copy()
-        for rows, block in marginals(self._with_background, zero_gaps(Z), ~np.isnan(Z), rows_only=True):
+        for rows, block in marginals(self._with_background, zero_gaps(Z), ~np.isnan(Z)):
             filled[rows[block.gaps[0]], block.gaps[1]] = block.of_gaps().expected
         return filled
 

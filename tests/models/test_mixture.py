@@ -5,6 +5,7 @@ import pytest
 from scipy import special, stats
 
 from robpca import RobustPCA
+from robpca.models.mixture.cells import LEAST_RESIDUAL, screen
 from robpca.models.mixture.clouds import FREEDOM, Mixture, quadratic_terms
 from robpca.models.mixture.conditionals import condition, marginals
 from robpca.models.mixture.fit import grow_mixture, held_out_rows, of_groups, refine
@@ -129,23 +130,24 @@ def test_the_first_look_is_a_regression_within_the_likeliest_cloud(mixture, rows
             slope = np.linalg.solve(S[rest][:, rest], S[rest, j])
             error = offset[j] - slope @ offset[rest]
             residual[i, j], score[i, j] = abs(error), abs(error) / np.sqrt(S[j, j] - slope @ S[rest, j])
-    [(_, block)] = marginals(mixture, Z, np.ones(Z.shape, bool))
-    for z, least in [(0, 2), (2, 0), (1, 2)]:
-        assert sorted(block.strays(z, least)) == np.nonzero((score > z) & (residual > least))[0].tolist()
+    for z in (0.1, 1.5, 2.5):
+        suspects = ((score > z) & (residual > LEAST_RESIDUAL / 2)).any(axis=1)
+        assert screen(mixture, Z, np.ones(Z.shape, bool), z)[2].tolist() == np.flatnonzero(suspects).tolist()
 
 
 def test_the_first_look_at_a_row_with_gaps_is_that_at_its_other_columns(mixture, rows):
     Z, known = rows[0], np.arange(P) % 2 == 0
     narrow = Mixture(mixture.weights, mixture.means[:, known], mixture.covariances[:, known][:, :, known])
-    [(_, gappy)] = marginals(mixture, Z, np.broadcast_to(known, Z.shape))
-    [(_, whole)] = marginals(narrow, Z[:, known], np.ones((len(Z), known.sum()), bool))
-    assert np.array_equal(gappy.strays(1.5, 0.5), whole.strays(1.5, 0.5))
-    assert len(whole.strays(1.5, 0.5))
+    gappy = screen(mixture, Z, np.broadcast_to(known, Z.shape), 1.5)
+    whole = screen(narrow, Z[:, known], np.ones((len(Z), known.sum()), bool), 1.5)
+    np.testing.assert_allclose(gappy[0].distance, whole[0].distance)
+    assert np.array_equal(gappy[2], whole[2])
+    assert 0 < len(whole[2]) < len(Z)
 
 
 def test_gaps_get_the_same_moments_as_any_cell_that_is_left_out(mixture, rows):
     cells = condition(mixture, *rows)
-    [(own, block)] = marginals(mixture, *rows, rows_only=True)
+    [(own, block)] = marginals(mixture, *rows)
     at, gaps = (own[block.gaps[0]], block.gaps[1]), block.of_gaps()
     assert len(at[0]) == (~rows[1]).sum()
     np.testing.assert_allclose([gaps.expected, gaps.deviation], [cells.expected[at], cells.deviation[at]])
@@ -162,7 +164,10 @@ def test_the_size_of_a_block_changes_no_conditional(mixture, rows, monkeypatch):
 def test_distances_are_right_for_an_odd_or_an_even_number_of_columns(mixture, rows, columns):
     narrow = Mixture(mixture.weights, mixture.means[:, :columns], mixture.covariances[:, :columns, :columns])
     dense = [distances(mixture, z, np.arange(P) < columns) for z in rows[0]]
-    np.testing.assert_allclose(narrow.distances(rows[0][:, :columns]).T, dense, atol=1e-9)
+    distance = narrow.log_densities(quadratic_terms(rows[0][:, :columns]))[1]
+    np.testing.assert_allclose(distance.T, dense, atol=1e-9)
+    likeliest = [log_joint(mixture, z, np.arange(P) < columns).argmax() for z in rows[0]]
+    assert narrow.likeliest(rows[0][:, :columns]).tolist() == likeliest
 
 
 def test_a_group_too_small_for_a_covariance_borrows_from_the_pooled_one():

@@ -61,13 +61,9 @@ def judge_cells(
     """
     gaps, Z, p = np.isnan(X), scale.apply(X), X.shape[1]
     Z[gaps], observed = 0.0, ~gaps
-    trusted, placement, suspect = observed.copy(), Placement.blank(len(Z)), np.zeros(len(Z), bool)
-    conditionals, examined, final = Conditionals.blank(Z.shape), gaps.copy(), np.empty(Z.shape)
-    for own, block in marginals(mixture, Z, observed, rows_only=True):
-        placement.put(own, block.placement)
-        conditionals.put(own[block.gaps[0]] * p + block.gaps[1], block.of_gaps())
-        suspect[own[block.strays(TIMED_SUSPECT_Z if timed else SUSPECT_Z, LEAST_RESIDUAL / 2)]] = True
-    rows, most = np.flatnonzero(suspect), max(p // 2, 1)
+    trusted, examined, final = observed.copy(), gaps.copy(), np.empty(Z.shape)
+    placement, conditionals, rows = screen(mixture, Z, observed, TIMED_SUSPECT_Z if timed else SUSPECT_Z)
+    most = max(p // 2, 1)
     bad, gross, distance = np.zeros(Z.shape, bool), np.zeros(len(Z)), placement.distance.copy()
     for step in range(most + 1):
         if not len(rows):
@@ -96,6 +92,32 @@ def judge_cells(
     broken = gross >= max(LEAST_BROKEN, BROKEN_SHARE * p)
     bad[broken] = False
     return Cells(bad, broken, placement, distance, Z, trusted, final, conditionals, examined)
+
+
+def screen(mixture: Mixture, Z: Floats, observed: Bools, z: float) -> tuple[Placement, Conditionals, Ints]:
+    """A first look: each row's likeliest cloud, the conditionals of the gaps, and the suspect rows.
+
+    In that cloud, a suspect has a cell that is `z` deviations from what the others expect of it.
+    """
+    (n, p), complete = Z.shape, row_sums(observed) == Z.shape[1]
+    placement, conditionals, suspect = Placement.blank(n), Conditionals.blank(Z.shape), np.zeros(n, bool)
+
+    def least_gradient(variances: Floats) -> Floats:
+        return np.maximum(z / np.sqrt(variances), LEAST_RESIDUAL / 2 / variances)
+
+    def look(rows: Ints, cloud: Ints, values: Floats, least: Floats) -> None:
+        distance, gradient = mixture.within(cloud, values)
+        placement.put(rows, Placement(cloud, distance))
+        suspect[rows[np.flatnonzero(np.abs(gradient, out=gradient) > least) // p]] = True
+
+    cloud = mixture.likeliest(values := Z.compress(complete, axis=0))
+    look(np.flatnonzero(complete), cloud, values, least_gradient(mixture.variances).take(cloud, axis=0))
+    gappy = np.flatnonzero(~complete)
+    for part, block in marginals(mixture, Z.take(gappy, axis=0), observed.take(gappy, axis=0)):
+        rows, (values, variances) = gappy[part], block.in_likeliest()
+        conditionals.put(rows[block.gaps[0]] * p + block.gaps[1], block.of_gaps())
+        look(rows, block.placement.cloud, values, least_gradient(variances))
+    return placement, conditionals, np.flatnonzero(suspect)
 
 
 def _far(distance: Floats, columns: int) -> Bools:

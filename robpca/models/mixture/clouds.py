@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -50,6 +51,11 @@ class Mixture:
         return np.linalg.inv(self.covariances)
 
     @cached_property
+    def variances(self) -> Floats:
+        """(K, p): of each cell, given all the others of its row."""
+        return 1 / np.einsum("kii->ki", self.precisions)
+
+    @cached_property
     def log_peaks(self) -> Floats:
         """(K,): each cloud's weighted density at its mean, up to a constant."""
         return np.log(self.weights) - np.linalg.slogdet(self.covariances)[1] / 2
@@ -72,19 +78,34 @@ class Mixture:
         distance = np.maximum(self._coefficients @ terms, 0)
         return self.log_peaks[:, None] + log_kernel(distance, self.means.shape[1]), distance
 
-    def distances(self, Z: Floats) -> Floats:
-        """(K, n): squared, of complete rows. Rounding may take one just under 0."""
-        distance = np.empty((len(self), len(Z)))
-        for part in blocks(len(Z), self._coefficients.shape[1], TERM_CELLS):
-            np.matmul(self._coefficients, quadratic_terms(Z[part]), out=distance[:, part])
-        return distance
-
     def place(self, Z: Floats) -> Placement:
         """Of complete rows."""
-        placement = Placement.blank(len(Z))
-        for part in blocks(len(Z), self._coefficients.shape[1] + 2 * len(self)):
-            placement.put(part, Placement.of(*self.log_densities(quadratic_terms(Z[part]))))
-        return placement
+        cloud = self.likeliest(Z)
+        return Placement(cloud, self.within(cloud, Z)[0])
+
+    def likeliest(self, Z: Floats) -> Ints:
+        """The cloud of each complete row. A power of the density is itself a quadratic form.
+
+        Single precision takes half the time, and can err only between clouds that are all but equally likely.
+        """
+        coefficients, p = self._coefficients.copy(), Z.shape[1]
+        coefficients[:, p] += FREEDOM  # of the term that is 1
+        coefficients *= np.exp(2 * (self.log_peaks.max() - self.log_peaks) / (FREEDOM + p))[:, None]
+        cloud, coefficients = np.empty(len(Z), int), coefficients.astype(np.float32)
+        for part in blocks(len(Z), coefficients.shape[1], TERM_CELLS):
+            cloud[part] = (quadratic_terms(Z[part], np.float32).T @ coefficients.T).argmin(axis=1)
+        return cloud
+
+    def within(self, cloud: Ints, Z: Floats) -> tuple[Floats, Floats]:
+        """Of each complete row in its own `cloud`: the squared distance, and half its gradient, (n, p)."""
+        order = np.argsort(cloud.astype(np.uint16), kind="stable")  # short integers sort in one pass
+        offset, gradient = (Z - self.means.take(cloud, axis=0)).take(order, axis=0), np.empty(Z.shape)
+        edges = np.searchsorted(cloud[order], np.arange(len(self) + 1)).tolist()
+        for precision, (first, last) in zip(self.precisions, pairwise(edges), strict=True):
+            np.matmul(offset[first:last], precision, out=gradient[first:last])
+        back = np.empty_like(order)
+        back[order] = np.arange(len(order))
+        return np.einsum("ij,ij->i", offset, gradient)[back], gradient.take(back, axis=0)
 
 
 def log_kernel(distance: Floats, dimensions: Ints | int) -> Floats:
@@ -105,17 +126,17 @@ def softmax(logs: Floats) -> tuple[Floats, Floats]:
     return share, top + np.log(total)
 
 
-def quadratic_terms(Z: Floats) -> Floats:
+def quadratic_terms(Z: Floats, dtype: type = float) -> Floats:
     """(terms, n): the product of each two columns, with a 1 for a last column.
 
     With them, the distances to every cloud are one matrix product, and so are the moments of every cloud.
     The columns stand in a ring, and each meets those up to half way round, which takes a single product.
     """
     (n, p), reach = Z.shape, (Z.shape[1] + 1) // 2
-    ring = np.empty((p + 1 + reach, n))
+    ring = np.empty((p + 1 + reach, n), dtype)
     ring[:p], ring[p] = Z.T, 1.0
     ring[p + 1 :] = ring[:reach]
-    turned = np.ndarray((reach + 1, (p + 1) * n), buffer=ring, strides=ring.strides)
+    turned = np.ndarray((reach + 1, (p + 1) * n), dtype, buffer=ring, strides=ring.strides)
     return (turned * turned[0]).reshape((reach + 1) * (p + 1), n)
 
 

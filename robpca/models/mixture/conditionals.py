@@ -52,67 +52,55 @@ def condition(mixture: Mixture, Z: Floats, trusted: Bools, wanted: Bools | None 
     return cells
 
 
-def marginals(
-    mixture: Mixture, Z: Floats, trusted: Bools, rows_only: bool = False
-) -> Iterator[tuple[Ints, Marginals]]:
-    """Blocks of rows. They can be much longer where nothing is asked of each trusted cell."""
+def marginals(mixture: Mixture, Z: Floats, trusted: Bools) -> Iterator[tuple[Ints, Marginals]]:
+    """Blocks of rows, and which they are."""
     p = Z.shape[1]
-    lacking = (p - row_sums(trusted)).astype(int)
-    order = np.argsort(lacking.astype(np.uint16), kind="stable")  # short integers sort in one pass
-    lacking = lacking[order]
-    size = len(mixture) * np.cumsum((1 if rows_only else p) + p * lacking)
+    lacking = (p - row_sums(trusted)).astype(np.uint16)  # short integers sort in one pass
+    order = np.argsort(lacking, kind="stable")
+    size = mixture.means.size * np.cumsum(np.maximum(lacking[order], 1), dtype=int)
     ends = np.searchsorted(size, np.arange(0, size.max(initial=0), MARGINAL_CELLS), "right").tolist()
     for first, last in pairwise(sorted({*ends, len(Z)})):
         rows = order[first:last]
-        yield (
-            rows,
-            Marginals.of(mixture, Z.take(rows, axis=0), trusted.take(rows, axis=0), lacking[first:last]),
-        )
+        yield rows, Marginals(mixture, Z.take(rows, axis=0), trusted.take(rows, axis=0))
 
 
-@dataclass(frozen=True)
 class Marginals:
-    """The trusted cells of some rows under each cloud. The rows that lack fewest cells come first."""
+    """The trusted cells of some rows under each cloud. The rows that lack fewest cells must come first.
 
-    mixture: Mixture
-    points: Floats  # (n, p + 1) with 0 for a cell that is not trusted, and a last column of 1s
-    trusted: Bools
-    known: Ints  # (n,) trusted cells in each row
-    gaps: tuple[Ints, Ints]  # the rows and columns of the others
-    fills: Floats  # (K, gaps) their conditional means
-    distance: Floats  # (K, n) squared Mahalanobis
-    pattern: Ints  # (n,) the same for rows that lack the same columns
-    variances: Floats  # (K, p, patterns) of each cell given the other trusted ones
-    log_peaks: Floats  # (K, patterns)
+    Each row is first taken with 0 in its gaps. The values that then bring it nearest to a cloud are the
+    conditional means, and what is left of its distance is the marginal one.
+    """
 
-    @classmethod
-    def of(cls, mixture: Mixture, Z: Floats, trusted: Bools, lacking: Ints) -> Marginals:
+    def __init__(self, mixture: Mixture, Z: Floats, trusted: Bools) -> None:
         (n, p), K = Z.shape, len(mixture)
-        row, column = gaps = np.divmod(np.flatnonzero(~trusted), p)
-        points = np.empty((n, p + 1))
-        points[:, :p], points[:, p] = Z, 1.0
-        points[gaps] = 0.0
-        distance, pattern = mixture.distances(points[:, :p]), np.zeros(n, int)
-        fills = (mixture.forms.swapaxes(0, 1)[column] @ points[row, :, None])[..., 0].T.copy()
-        variances, log_peaks = [1 / np.einsum("kii->ki", mixture.precisions)[..., None]], [np.zeros((K, 1))]
-        for first, last in pairwise(np.searchsorted(lacking, np.arange(1, lacking[-1] + 2)).tolist()):
-            if first == last:
-                continue
-            # The value that brings a row nearest is the conditional mean, and leaves the marginal distance.
+        self.mixture, self.trusted = mixture, trusted
+        self.gaps = row, column = np.divmod(np.flatnonzero(~trusted), p)
+        lacking = np.bincount(row, minlength=n)
+        self.known = p - lacking
+        self.points = np.ones((p + 1, n))  # the last of each is the 1 of the quadratic forms
+        self.points[:p], self.points[column, row] = Z.T, 0.0
+        self._at_zero = (mixture.forms.reshape(-1, p + 1) @ self.points).reshape(K, p + 1, n)
+        distance = np.einsum("kjn,jn->kn", self._at_zero, self.points)
+
+        self.fills = np.empty((K, len(row)))  # the conditional means of the gaps
+        self.pattern = np.zeros(n, int)  # the same for rows that lack the same columns
+        variances = [mixture.variances[..., None]]
+        log_determinants: list[Floats] = [np.zeros((K, 1))]
+        for first, last in pairwise(np.unique(np.searchsorted(lacking, np.arange(1, p + 2))).tolist()):
             cells = slice(*np.searchsorted(row, [first, last]))
-            patterns, own = _patterns(column[cells].reshape(last - first, -1))
+            columns = column[cells].reshape(last - first, -1)
+            patterns, own = _patterns(columns)
             covariance, variance, log_determinant = _without(mixture.precisions, patterns)
-            gradient = fills[:, cells].reshape(K, last - first, -1).transpose(2, 0, 1).copy()
-            means = -np.einsum("ijkn,jkn->ikn", covariance.take(own, -1), gradient)
-            distance[:, first:last] += np.einsum("ikn,ikn->kn", means, gradient)
-            fills[:, cells] = means.transpose(1, 2, 0).reshape(K, -1)
-            pattern[first:last] = own + sum(part.shape[1] for part in log_peaks)
+            gradient = _at(self._at_zero, columns.T, np.arange(first, last))
+            means = -np.einsum("ijkn,kjn->kin", covariance.take(own, -1), gradient)
+            distance[:, first:last] += np.einsum("kin,kin->kn", means, gradient)
+            self.fills[:, cells] = means.mT.reshape(K, -1)
+            self.pattern[first:last] = own + sum(part.shape[1] for part in log_determinants)
             variances.append(variance)
-            log_peaks.append(-log_determinant / 2)
-        tables = np.dstack(variances), np.hstack(log_peaks) + mixture.log_peaks[:, None]
-        return cls(
-            mixture, points, trusted, p - lacking, gaps, fills, np.maximum(distance, 0), pattern, *tables
-        )
+            log_determinants.append(log_determinant)
+        self.distance = np.maximum(distance, 0)  # (K, n) squared Mahalanobis
+        self.variances = np.dstack(variances)  # (K, p, patterns) of each cell given the other trusted ones
+        self.log_peaks = mixture.log_peaks[:, None] - np.hstack(log_determinants) / 2  # (K, patterns)
 
     def _of_rows(self, table: Floats) -> Floats:
         """From a last axis of patterns to one of rows, where one stands for all if they are complete."""
@@ -131,31 +119,19 @@ class Marginals:
     @cached_property
     def _gradient(self) -> Floats:
         """(K, p, n): a cell's residual over its conditional variance. One that is not trusted reads 0."""
-        (n, p), (row, column), forms = self.trusted.shape, self.gaps, self.mixture.forms[:, :-1]
-        gradient, complete = np.empty((len(forms), p, n)), row[0] if len(row) else n
-        np.matmul(
-            forms.reshape(-1, p + 1), self.points[:complete].T, out=gradient.reshape(-1, n)[:, :complete]
-        )
-        if len(row):
-            filled = np.tile(self.points[complete:].T.copy(), (len(forms), 1, 1))
-            filled[:, column, row - complete] = self.fills
-            np.matmul(forms, filled, out=gradient[..., complete:])
+        (row, column), gradient = self.gaps, self._at_zero[:, :-1]
+        if len(row):  # in place, since nothing else needs it at zero any more
+            filled = np.tile(self.points[:, row[0] :], (len(gradient), 1, 1))
+            filled[:, column, row - row[0]] = self.fills
+            np.matmul(self.mixture.forms[:, :-1], filled, out=gradient[..., row[0] :])
             gradient[:, column, row] = -self.fills / _at(self.variances, column, self.pattern[row])
         return gradient
 
-    def strays(self, z: float, residual: float) -> Ints:
-        """The row of each trusted cell that passes both of these in that row's likeliest cloud."""
-        cloud, (row, _), p = self.placement.cloud, self.gaps, self.trusted.shape[1]
-        filled = self.points.copy()
+    def in_likeliest(self) -> tuple[Floats, Floats]:
+        """(n, p), under each row's likeliest cloud: its values with the gaps filled, and their variances."""
+        cloud, row, filled = self.placement.cloud, self.gaps[0], self.points[:-1].T.copy()
         filled[self.gaps] = self.fills[cloud[row], np.arange(len(row))]
-        order = np.argsort(cloud.astype(np.uint16), kind="stable")
-        filled, gradient = filled.take(order, axis=0), np.empty(self.trusted.shape)
-        edges = np.searchsorted(cloud[order], np.arange(len(self.mixture) + 1))
-        for form, (first, last) in zip(self.mixture.forms, pairwise(edges.tolist()), strict=True):
-            np.matmul(filled[first:last], form[:, :-1], out=gradient[first:last])
-        least = np.maximum(z / np.sqrt(self.variances), residual / self.variances).mT.reshape(-1, p)
-        least = least.take((cloud * self.variances.shape[-1] + self.pattern)[order], axis=0)
-        return order[np.flatnonzero(np.abs(gradient, out=gradient) > least) // p]
+        return filled, self.variances[cloud, :, self.pattern]
 
     def surprisal_bound(self) -> Floats:
         """(n, p): no trusted cell's surprisal is higher. It costs a fraction of the exact one.
@@ -184,10 +160,10 @@ class Marginals:
         trusted, pattern = self.trusted[row, column], self.pattern[row]
         given = self.known[row] - trusted
         expected, width, without = _under_each(
-            self.points[row, column],
+            self.points[column, row],
             trusted,
             given,
-            _at(self._gradient, column, row),
+            self._gradient[:, column, row],
             _at(self.variances, column, pattern),
             self.distance.take(row, -1),
             self.log_peaks.take(pattern, -1),
@@ -202,7 +178,7 @@ class Marginals:
         trusted = self.trusted.T.copy()
         given = self.known - trusted
         expected, width, without = _under_each(
-            self.points.T[:-1].copy(),
+            self.points[:-1],
             trusted,
             given,
             self._gradient,
