@@ -218,7 +218,7 @@ class Table:
         return self.select(np.array(found))
 
     def find(self, columns: Sequence[str]) -> list[int | None]:
-        return list(map(Names(self.columns).find, columns))
+        return Names(self.columns).find_each(columns)
 
     def numbers(self, rows: ArrayLike) -> Ints:
         """What users call these rows: their numbers from 1, before any were chosen."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
@@ -34,6 +34,7 @@ from robpca.numerics.components import Components, principal_components
 from robpca.numerics.gaussian import Gaussian
 from robpca.numerics.scatter import Scatter
 
+FEW_DONORS = 5  # readings of a column; fewer are not even one set of neighbours
 DONOR_ROWS = 2000  # past this, gaps are filled from a seeded pool of this many rows
 MOST_REGRESSED = 100  # gaps in the average row; solving for more can cost more than finding its neighbours
 RIDGE = 1e-3  # of a column's variance, since a relation that is exact in the sample may not be so elsewhere
@@ -196,8 +197,11 @@ class GapFiller:
 
 def standard_cleaner(source: Chunked, sample: Sample, seed: int) -> Cleaner:
     donors = donors_of(sample.values, seed)
-    if np.isnan(sample.values).all(axis=0).any():  # a column's few readings all lie outside the sample
-        donors = replace(donors, mean=column_moments(source, sample)[0])
+    scarce = (~np.isnan(donors.values)).sum(axis=0) < FEW_DONORS
+    if scarce.any() and len(donors.values) < source.rows:  # the mean of all its readings fills it better
+        donors = Donors(
+            np.where(scarce, np.nan, donors.values), column_moments(source, sample)[0], donors.unit
+        )
     return GapFiller(donors, source.rows)
 
 

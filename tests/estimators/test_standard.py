@@ -139,7 +139,7 @@ def test_one_huge_column_hides_no_component(shape, size):
     np.testing.assert_allclose(pca.components_ @ pca.components_.T, np.eye(rank), atol=1e-6)
 
 
-@pytest.mark.parametrize("rare", [False, True], ids=["plain", "a column that the sample lacks"])
+@pytest.mark.parametrize("rare", [False, True], ids=["plain", "a column with two readings"])
 def test_gaps_in_a_long_table_hardly_move_the_components(rare):
     X = make(Scenario(25_000, 10, 3), 0).X
     gappy = np.where(np.random.default_rng(1).random(X.shape) < 0.15, np.nan, X)

@@ -15,7 +15,7 @@ STEPS = 3  # of EM after each split; a cloud only has to be local, not optimal
 ROWS_TO_SPLIT, LEAST_TO_SPLIT = 4, 44  # for each column; in all
 # Log-likelihood a row. Leaving the single cloud costs the factor model's efficiency, so it must pay well.
 FIRST_GAIN, FURTHER_GAIN = 0.2, 0.02
-TWO_HUMPS = 1.8  # kurtosis: that of a flat spread; a Gaussian has 3, and two points have 1
+TWO_HUMPS = 1.35  # kurtosis of two humps six deviations apart; two points have 1, and a sine wave 1.5
 
 
 @dataclass(frozen=True)
