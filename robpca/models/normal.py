@@ -21,6 +21,7 @@ from robpca.models.time_evidence import BURSTY, TimeEvidence
 from robpca.numerics.arrays import Bools, Floats, Ints, row_sums
 
 GROSS, ABSURD = 6.0, 20.0  # deviations: of the one bad cell in a familiar row; of any
+PREDICTED = 0.25  # share of its variance that the others leave, at most, of a column that they predict
 TWINS_AGREE = 0.25  # of its residual: a cell that is so near its twin is vouched for
 
 
@@ -89,7 +90,7 @@ class Normal:
             time = TimeEvidence(self.kinds, self.scale, evidence, X, follows)
             bad = time.upheld(bad, self.usual_step, self.contamination)
             bad = time.with_spikes(bad, self.dynamics) if self.dynamics else bad
-        bad = bad.where(~self._are_surges(bad, X))
+        bad = bad.where(~self._are_surges(bad, evidence, X))
         bad |= _predicted(evidence, outside, 0.0, OUT_OF_RANGE)
         gaps = _predicted(evidence, np.flatnonzero(np.isnan(values)), 1.0, DOUBTFUL)
         return Judgement(values, self._possible(bad), self._possible(gaps), mode, evidence, self.kinds)
@@ -139,13 +140,15 @@ class Normal:
         X[fills] = self.kinds.nearest_possible(X[fills], column)
         return X
 
-    def _are_surges(self, bad: Imputed, X: Floats) -> Bools:
+    def _are_surges(self, bad: Imputed, evidence: RowEvidence, X: Floats) -> Bools:
         """Peaks of a skewed column that is given to them, as turbidity is in a storm: its habit."""
         if self.dynamics is None:
             return np.zeros(len(bad.at), bool)
         values, column = X.take(bad.at), bad.at % X.shape[1]
         surging = (self.dynamics.burstiness > BURSTY) & (self.scale.bend > 0)
-        return surging[column] & (values > bad.expected) & ~self.scale.beyond(values, column)
+        # Columns that predict it would have shown the storm.
+        belied = (self.unexplained[column] < PREDICTED) & evidence.cell_flags.take(bad.at)
+        return surging[column] & (values > bad.expected) & ~self.scale.beyond(values, column) & ~belied
 
     def _possible(self, cells: Imputed) -> Imputed:
         if not self.kinds.kind.any() and self.kinds.limits is None:
@@ -185,7 +188,7 @@ class Normal:
         bad = Imputed(at, by_row.expected, by_row.deviation, chance, CLEAR * clear)
         if self.factors is None:
             return bad
-        # The factor model knows neither kinds nor twins, so it is overruled here.
+        # The factor model knows no kinds, skew or twins, so it is overruled here.
         X = self.kinds.unwound(X)
         (row, column), values = np.divmod(at, X.shape[1]), X.take(at)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -193,6 +196,7 @@ class Normal:
             turn = (self.scale.turn / self.scale.spread)[column]
             stands = trusted[row] & (np.abs(wrapped(residual, turn)) >= np.abs(residual) / 2)
             stands &= ~self.kinds.is_habit(values, column) & ~self.kinds.are("counter")[column]
+            stands &= ~self.scale.in_a_shared_tail(values, by_row.expected, by_row.deviation, column)
             if self.twins is not None and len(at):
                 twin, slope, intercept = self.twins[:, column]
                 Z, cell = self.scale.linear(X[row]), np.arange(len(at))

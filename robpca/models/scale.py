@@ -13,6 +13,8 @@ from robpca.numerics.arrays import Bools, Floats, Ints, mean_and_deviation, sort
 FARTHEST = 1e5  # deviations; keeps squares exact enough, and no verdict depends on more
 SKEW = 4.0  # times as far as the lower tail that the upper one must reach
 LONG_TAIL = 3.0  # and so many times the middle half; a Gaussian's reaches 1.4
+LOG_LIMIT = 4.0  # deviations of the error on a log scale
+UNDERESTIMATE = 1.75  # of the expected height above the centre, on that scale: a line falls short of a tail
 LEAST_TAIL = 0.02  # deviations, for a column that rests at the end of its range
 
 
@@ -71,6 +73,17 @@ class Scale:
         inner = np.clip(z * bend, -20, 20)
         z, slope = np.where(bend > 0, [np.sinh(inner), np.cosh(inner) * bend], [z, np.ones_like(z)])
         return self.centre[column] + spread * z, spread * slope * deviation
+
+    def in_a_shared_tail(self, values: Floats, expected: Floats, noise: Floats, column: Ints) -> Bools:
+        """Where a skewed column is expected to be high, a linear model's error is a factor, and no fixed
+        amount. `noise` is the deviation of that error at the centre.
+        """
+        floor, top = self.usual[:, column]
+        centre = self.centre[column] - floor
+        with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+            error, height = np.log((values - floor) / (expected - floor)), np.log((expected - floor) / centre)
+            limit = np.minimum(LOG_LIMIT * np.log1p(noise / centre), UNDERESTIMATE * height)
+        return (top - floor - centre > SKEW * centre) & (np.abs(error) < limit)
 
     def overshoot(self, values: Floats, column: Ints, sign: Floats) -> Floats:
         """How far values lie past the low (-1) or high (1) end of the usual range, in widths of its tail."""

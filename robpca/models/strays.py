@@ -34,12 +34,16 @@ def without_strays(rows: Floats, single: Inspection, kinds: Kinds, rate: float) 
     scale = Scale.of(single.repaired, kinds)
     with np.errstate(over="ignore"):
         size = np.abs(single.values - single.repaired) / scale.spread
-    if scale.bend.any():  # a linear model rejects the tails of skewed columns
-        size[(scale.bend > 0) & ~_out_of_rank(single.values)] = 0
-    shares = (single.cell_flags & (size > 1)).mean(axis=0)
+    size[~single.cell_flags] = 0
+    if (skewed := scale.bend > 0).any():
+        # A linear model rejects the tails of skewed columns, or else takes their spikes for more tail.
+        out_of_rank = _rank_residuals(single.values)
+        size[skewed & ~(np.abs(out_of_rank) > OUT_OF_RANK)] = 0
+        size[skewed & (out_of_rank > OUT_OF_RANK) & (scale.linear(single.values) > 1)] = np.inf
+    shares = (size > 1).mean(axis=0)
     usual = float(np.quantile(shares, 0.25)) if len(shares) > 1 else 0.0  # a lone column has no peers
     # In a clean table most rejected cells are its curves and modes, so only the gross ones go.
-    stray = single.cell_flags & (size > (1 if usual > DIRTY else GROSS))
+    stray = size > (1 if usual > DIRTY else GROSS)
     stray &= stray.mean(axis=0) <= APART * usual + USUAL_RATE
     return np.where(stray, np.nan, rows), max(usual, rate)
 
@@ -72,13 +76,13 @@ def scattered_spikes(X: Floats, kinds: Kinds) -> Bools:
     return found
 
 
-def _out_of_rank(X: Floats) -> Bools:
-    """The cells whose rank the other columns' ranks do not predict. Ranks have no skew."""
+def _rank_residuals(X: Floats) -> Floats:
+    """Of each cell's normal score on the others', in robust deviations. Ranks have no skew."""
     rank = np.argsort(np.argsort(X, axis=0, kind="stable"), axis=0)
     observed = ~np.isnan(X)
     scores = special.ndtri(np.where(observed, (rank + 1) / (observed.sum(axis=0) + 1), np.nan))
     residual, usual = _residuals(scores)
-    return np.abs(residual) > OUT_OF_RANK * usual
+    return residual / usual
 
 
 def at_random_times(cells: Bools) -> Bools:

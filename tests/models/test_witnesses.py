@@ -267,3 +267,28 @@ def test_lognormal_tails_are_no_spikes_and_hide_none():
     X, planted = np.exp(logs / logs.std(axis=0)), rng.random(logs.shape) < 0.02
     assert flags(X).sum() < 10
     assert f1(flags(X + planted * X.std(axis=0) * rng.uniform(3, 10, X.shape)), planted) > 0.7
+
+
+def lognormal(rows, columns, seed):
+    rng = np.random.default_rng(seed)
+    logs = rng.normal(size=(rows, 2)) @ rng.normal(size=(2, columns)) + 0.5 * rng.normal(size=(rows, columns))
+    return np.exp(logs / logs.std(axis=0)), rng
+
+
+def test_lognormal_tails_are_no_spikes_in_a_table_too_wide_for_a_mixture():
+    assert flags(lognormal(400, 40, 0)[0]).mean() < 0.002
+
+
+def test_a_few_spikes_do_not_pass_for_more_of_a_lognormal_tail():
+    X, rng = lognormal(2000, 12, 5)
+    planted = rng.random(X.shape) < 0.005
+    assert f1(flags(X + planted * X.std(axis=0) * rng.uniform(3, 10, X.shape)), planted) > 0.7
+
+
+def test_a_peak_in_a_column_that_surges_is_bad_if_its_neighbours_show_no_storm():
+    rng = np.random.default_rng(0)
+    storms = np.convolve((rng.random(4000) < 0.01) * rng.lognormal(size=4000), 0.9 ** np.arange(60))[:4000]
+    frame = steady(4000, 6).assign(**{name: (storms + 0.1) * rng.lognormal(0, 0.2, 4000) for name in "abc"})
+    planted = rng.random(4000) < 0.01
+    frame["a"] += 4 * frame.a.std() * planted
+    assert f1(flags(frame)[:, 6], planted) > 0.85
