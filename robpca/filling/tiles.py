@@ -26,7 +26,7 @@ from robpca.numerics.arrays import Bools, Floats, Ints
 SAMPLE_ROWS, SAMPLE_CELLS, LEAST_SAMPLE_ROWS = 30_000, 400_000, 300  # bound the time of learning
 SAMPLE_STRETCHES = 16  # few, so that each is longer than the gaps that are tried in it
 # The tiles depend on the table's width alone, so that no chunk size changes a fill.
-TILE_CELLS, LEAST_TILE_ROWS = 1 << 17, 512
+TILE_CELLS, LEAST_TILE_ROWS = 1 << 18, 512
 REACH = 128  # rows by which tiles overlap, so that a gap at a border is seen from both sides
 MOST_REGIMES, MOST_PASSES = 24, 4  # the time of a fill grows with both
 WORK = 1e9  # regimes, times the rows to fill, times the columns squared

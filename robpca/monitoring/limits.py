@@ -75,12 +75,18 @@ def check_baseline(X: Floats, lags: int, smoothing: float, alone: bool) -> None:
             f"Give at least {least}, and better {AMPLE_ROWS}."
         )
     if alone and independent_rows(X) < LEAST_INDEPENDENT:
-        problem = f"the baseline's {rows:,} usable rows change too slowly to show the range of the process"
         if rows < LEAST_SLOW_ROWS:
-            raise InputError(f"{problem}. Give a longer stretch.")
+            raise InputError(
+                f"the baseline's {rows} usable rows are too few, or change too slowly, to show the range of "
+                "the process. Give more rows, from a longer stretch."
+            )
         # A row's lags tell where a slow process has got to, and a slow cycle shows its range by repeating.
         if not lags and _crossings(_first_scores(X)) < LEAST_INDEPENDENT:
-            warnings.warn(f"{problem}. Expect more false alarms, or give a longer stretch.", stacklevel=6)
+            warnings.warn(
+                f"the baseline's {rows:,} usable rows change too slowly to show the range of the process. "
+                "Expect more false alarms, or give a longer stretch.",
+                stacklevel=6,
+            )
 
 
 def independent_rows(X: Floats) -> float:
