@@ -43,10 +43,8 @@ def compare_detectors(results: Results, seed: int) -> Detectors:
     ):
         marks[method] = len(scored.cell_row), scored.row_flags
     marks["isolation-forest"] = None, forest.scores(X) > forest.cut
-    opinions = (
-        DetectorCounts(
-            method, cells, *(int(mask.sum()) for mask in (own, own & robust, own & ~robust, robust & ~own))
-        )
-        for method, (cells, own) in marks.items()
-    )
+    opinions = []
+    for method, (cells, own) in marks.items():
+        counts = (int(rows.sum()) for rows in (own, own & robust, own & ~robust, robust & ~own))
+        opinions.append(DetectorCounts(method, cells, *counts))
     return Detectors(len(X), tuple(opinions))

@@ -8,11 +8,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.sections import Sections
 from robpca.errors import InputError
 from robpca.io.clock import Clock
+from robpca.io.formats.typed import is_arrow
 from robpca.io.table import Table
 from robpca.models.factor_analysis.model import FactorModel
 from robpca.models.normal import Normal
@@ -46,9 +48,9 @@ class FrameRows:
         if isinstance(self.frame.index, pd.RangeIndex):
             return [""] * len(rows)
         labels = self.frame.index[rows]
-        return (
-            Clock.of_index(labels).stamps() if isinstance(labels, pd.DatetimeIndex) else [*map(str, labels)]
-        )
+        if isinstance(labels, pd.DatetimeIndex):
+            return Clock.of_index(labels).stamps()
+        return [str(label) for label in labels]
 
 
 @dataclass(frozen=True)
@@ -96,9 +98,8 @@ def analysis_of(source: Source, X: Any = None) -> Analysis:
         if X is not None:
             raise InputError("a diagnosis has its own table. Give X only with a fitted estimator.")
         return source.analysis if isinstance(source, Sections) else source
-    options = {
-        name: value for name, value in source.get_params().items() if name in ("scale", "random_state")
-    }
+    own = source.get_params()
+    options = {name: own[name] for name in ("scale", "random_state") if name in own}
     return Analysis.of(required(X), method=method_of(source), n_components=count_of(source), **options)
 
 
@@ -142,9 +143,10 @@ def _judged(estimator: Source, X: Any, needed: Callable[[Floats], Ints] | None) 
     projection, values = estimator.projection_, estimator._checked(X, reset=False)
     if not isinstance(values, np.ndarray):
         raise InputError("plots take a table that is in memory. Give X a sample, such as X.head(20_000).")
-    table = (
-        X if isinstance(X, Table) else FrameRows(X if isinstance(X, pd.DataFrame) else pd.DataFrame(values))
-    )
+    if is_arrow(X):
+        X = pa.table(X).to_pandas()
+    frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(values)
+    table = X if isinstance(X, Table) else FrameRows(frame)
     positions = spread_sample(len(values), MOST_ROWS, 0)
     if needed is not None:
         positions = np.union1d(positions, needed(projection.narrowed(values)))

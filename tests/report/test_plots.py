@@ -5,6 +5,8 @@ import re
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
@@ -22,6 +24,7 @@ from robpca import (
     datasets,
     diagnose,
     plots,
+    read_table,
 )
 from tests.plants import steady
 
@@ -190,6 +193,14 @@ def test_numbers_and_times_get_a_colour_bar(two_modes, color):
     ax = plots.scores(Analysis.of(two_modes[0]), axes(), color=color)
     assert getattr(color, "name", color) in texts_of(ax)
     assert len(np.unique(ax.collections[0].get_facecolors(), axis=0)) > 50
+
+
+@pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas, read_table])
+def test_a_column_of_any_kind_of_table_colours_an_estimators_rows(two_modes, convert):
+    frame = two_modes[0]
+    pca = StandardPCA(2).fit(frame)
+    own, usual = (plots.scores(pca, axes(), X=X, color="T1").collections[0] for X in (convert(frame), frame))
+    np.testing.assert_array_equal(own.get_facecolors(), usual.get_facecolors())
 
 
 def test_a_plot_that_cannot_be_drawn_says_what_to_give(two_modes):

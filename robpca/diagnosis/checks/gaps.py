@@ -76,7 +76,7 @@ def censored(table: Table) -> Iterator[Finding]:
 def missing(subject: Subject, results: Results, shares: Shares) -> Iterator[Finding]:
     """Blanks. A long outage or many blanks in a column stand out, and all the others are one finding."""
     table, blanks = subject.table, _blank_counts(subject, results)
-    size, long = table.rows * len(table.columns), max(LONG_GAP * table.rows, LEAST_OUTAGE)
+    long = max(LONG_GAP * table.rows, LEAST_OUTAGE)
     outages: dict[int, Ints] = {}
     scattered, anywhere = [], np.zeros(table.rows, bool)
     for j, rows in _blank_rows(subject, results, blanks):
@@ -87,31 +87,36 @@ def missing(subject: Subject, results: Results, shares: Shares) -> Iterator[Find
             scattered.append(j)
             anywhere |= rows
 
-    out = list(outages)
-    if out[1:] and results.faults.direction:
+    out = np.array(list(outages), int)
+    if len(out) > 1 and results.faults.direction:
         in_turn = take_turns(~np.isnan(table.take(results.sample.rows)[:, out]))
         if in_turn.any():
-            yield _in_turn(table, np.compress(in_turn, out), blanks)
-        outages = {j: outages[j] for j in np.compress(~in_turn, out).tolist()}
-        out = list(outages)
-    for group in coinciding(list(outages.values())):
-        columns = [out[i] for i in group]
-        names, spans = tuple(table.columns[j] for j in columns), union([outages[j] for j in columns])
-        most, cells = blanks[columns[0]], int(blanks[columns].sum())
-        are = agreeing(names, "is blank", "are blank together")
-        message = f"{listing(names)} {are} in {count(most, 'row')} ({percent(most / table.rows)})"
-        message += f": {place(table, spans)}." if len(spans) else "."
-        advice = "The fit uses the other cells. For blanks by design, give the kind `sampled` in --tags."
-        severity = shares.severity(cells / size, most / table.rows, "warning")
-        if severity == "error" and _are_daily(table, spans):
-            message, severity = f"{message} That is at the same hours each day.", "warning"
-        yield Finding("missing", severity, names, numbered(spans), cells, message, advice)
+            yield _in_turn(table, out[in_turn], blanks)
+        out = out[~in_turn]
+    for group in coinciding([outages[j] for j in out]):
+        yield _outage(table, out[group], union([outages[j] for j in out[group]]), blanks, shares)
     if scattered:
-        cells, names = int(blanks[scattered].sum()), tuple(table.columns[j] for j in scattered)
-        message = f"{count(cells, 'blank cell')} ({percent(cells / size)} of the table), in {listing(names)}."
-        advice = "The fit uses the cells that are there. `robpca clean --only-gaps` fills the short gaps."
-        places = numbered(spans_of(np.flatnonzero(anywhere)))
-        yield Finding("missing", shares.severity(cells / size), names, places, cells, message, advice)
+        yield _scattered(table, np.array(scattered), spans_of(np.flatnonzero(anywhere)), blanks, shares)
+
+
+def _outage(table: Table, columns: Ints, spans: Ints, blanks: Ints, shares: Shares) -> Finding:
+    names, rows, cells = tuple(table.columns[j] for j in columns), blanks[columns[0]], blanks[columns].sum()
+    are = agreeing(names, "is blank", "are blank together")
+    message = f"{listing(names)} {are} in {count(rows, 'row')} ({percent(rows / table.rows)})"
+    message += f": {place(table, spans)}." if len(spans) else "."
+    advice = "The fit uses the other cells. For blanks by design, give the kind `sampled` in --tags."
+    severity = shares.severity(cells / (table.rows * len(table.columns)), rows / table.rows, "warning")
+    if severity == "error" and _are_daily(table, spans):
+        message, severity = f"{message} That is at the same hours each day.", "warning"
+    return Finding("missing", severity, names, numbered(spans), int(cells), message, advice)
+
+
+def _scattered(table: Table, columns: Ints, spans: Ints, blanks: Ints, shares: Shares) -> Finding:
+    names, cells = tuple(table.columns[j] for j in columns), int(blanks[columns].sum())
+    share = cells / (table.rows * len(table.columns))
+    message = f"{count(cells, 'blank cell')} ({percent(share)} of the table), in {listing(names)}."
+    advice = "The fit uses the other cells. `robpca clean --only-gaps` fills the short gaps."
+    return Finding("missing", shares.severity(share), names, numbered(spans), cells, message, advice)
 
 
 def _are_daily(table: Table, spans: Ints) -> bool:
