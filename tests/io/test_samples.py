@@ -117,3 +117,7 @@ def test_one_sample_against_a_model(cli, save, tmp_path):
         "transform", save(LONG[4:8].to_csv(index=False).encode()), "--model", "m", "-o", tmp_path / "t.csv"
     )
     assert pd.read_csv(tmp_path / "t.csv").PC1.notna().tolist() == [True]
+
+
+def test_the_unit_is_in_the_column_that_has_one():
+    assert set(read(LONG.assign(DepthUnit="", Unit="mg/l")).units) == {"mg/l"}

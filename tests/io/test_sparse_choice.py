@@ -47,3 +47,11 @@ def test_a_hold_ends_with_the_chosen_rows(save):
     rows = long(wide).dropna()
     rows["Shift"] = np.where(rows.Time < wide.index[130], "first", "second")
     assert_same(read_table(save(rows.set_index("Time")), where="Shift == first"), wide[:130].ffill())
+
+
+@pytest.mark.parametrize("options", [{}, {"by": "Site"}, {"series": "Tag"}])
+def test_another_site_has_no_say_in_the_axis(save, options):
+    rows = long(wide := history())
+    other = rows.assign(Site="south", Time=rows.Time + pd.Timedelta("5s"))
+    both = pd.concat([rows.assign(Site="north"), other]).set_index("Time")
+    assert_same(read_table(save(both), where="Site == north", **options), wide)

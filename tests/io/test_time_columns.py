@@ -121,10 +121,48 @@ def test_rows_in_one_cell_are_refused_by_their_cause():
 
 
 def test_a_tag_in_two_units_at_once_is_named_by_them():
-    rows = long(WIDE).replace({"Tag": {"T2": "T1"}}).assign(Unit=["mg/L", "mmol/L", "bar", "bar"] * 300)
+    rows = long(WIDE).replace({"Tag": {"T2": "T1"}})
+    rows = rows.assign(DepthUnit="", Unit=["mg/L", "mmol/L", "bar", "bar"] * 300)
     assert read(rows).columns == ("T1 (mg/L)", "T1 (mmol/L)", "T3", "T4")
 
 
 def test_a_name_does_not_repeat_its_heading():
     text = ",Mast,Mast,Roof\nTime,Mast wind,T,T\n" + WIDE.iloc[:, :3].to_csv(header=False)
     assert read_table(io.StringIO(text)).columns == ("Mast wind", "Mast T", "Roof T")
+
+
+DAYS = (STAMPS - pd.Timestamp("1899-12-30")).dt.days
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        {"Date": DAYS, "Time": (UNIX % 86400 / 86400).round(8)},
+        {"Date": STAMPS.dt.strftime("%Y%m%d"), "Time": STAMPS.dt.strftime("%H%M%S").astype(int)},
+        {"Date": STAMPS.dt.date, "Time": [f"{own.hour}:{own.minute}:{own.second}" for own in STAMPS]},
+    ],
+    ids=["a fraction of the day", "digits", "no leading zeros"],
+)
+def test_a_time_of_day_beside_the_date(time):
+    assert_same(read(led_by(**time)), WIDE)
+
+
+def test_an_offset_before_the_year():
+    assert_same(read(led_by(Time=STAMPS.dt.strftime("%a %b %d %H:%M:%S GMT+01:00 %Y"))), WIDE)
+
+
+@pytest.mark.parametrize(
+    ("name", "step", "kind"),
+    [("Time (ms)", 1, "number"), ("Time", 20, "number"), ("Time", 0.1, "number"), ("Time", 7, "date")],
+)
+def test_elapsed_time_in_the_range_of_serial_dates(name, step, kind):
+    assert read(led_by(**{name: 36_000 + step * np.arange(300)})).clock.kind == kind
+
+
+def test_a_last_line_of_words_is_no_row():
+    assert_same(read_table(io.StringIO(WIDE.to_csv() + ",CPU,CPU,Board,Board\n")), WIDE)
+
+
+def test_sizes_in_bytes():
+    table = read(pd.DataFrame({"x": [1.5, 2.5, 3.0], "Used": ["512 MiB", "1.5 GiB", "640 MiB"]}))
+    assert (table.units[1], table.values[:, 1].tolist()) == ("MiB", [512, 1536, 640])

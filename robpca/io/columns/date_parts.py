@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from itertools import product
 
 import numpy as np
@@ -19,21 +19,22 @@ PARTS = {
     "day of year": ("doy|yday|jday|day|day ?of ?year|julian ?day", 1, 366),
     "hour": ("h|hh|hr|he|hour( ending)?|stunde|uur|h?ora|heure|time|时", 0, 24),
     "hhmm": ("hhmm|hrmn|hour ?minute|hr ?min|hour|time|zeit", 0, 2400),
+    "hhmmss": ("hhmmss|hms|time|zeit", 0, 24_00_00),
+    "day fraction": ("time|zeit", 0, 1),
     "minute": ("m|mm|mi|mn|min|minute|minuto|分", 0, 60),
     "second": ("s|ss|sec|second|sekunde|秒", 0, 60),
 }
-NEEDS = {  # one of these
+DAYS, TIMES_OF_DAY = {"date", "day", "day of year"}, {"hour", "hhmm", "hhmmss", "day fraction"}
+NEEDS: dict[str, Collection[str]] = {  # one of these
     "month": ("year",),
     "day": ("month",),
     "day of year": ("year",),
-    "hour": ("day", "day of year", "date"),
-    "hhmm": ("day", "day of year", "date"),
+    **dict.fromkeys(TIMES_OF_DAY, DAYS),
     "minute": ("hour",),
     "second": ("minute", "hhmm"),
 }
-DAYS = {"date", "day", "day of year"}
 IN_ORDER = 0.9  # share of the steps; a clock may be set back
-RIVALS = {"day of year": "day", "hhmm": "hour"}  # the first is not sought once the second is found
+RIVALS = {"day of year": {"day"}} | dict.fromkeys(TIMES_OF_DAY, TIMES_OF_DAY)  # not sought once one is found
 UNNAMED = (  # the orders in which loggers write them
     ("year", "month", "day", "hour", "minute", "second"),
     ("year", "day of year", "hhmm"),
@@ -69,9 +70,8 @@ def named_parts(
 
     for part in PARTS:
         wanted = not found.keys().isdisjoint(NEEDS.get(part, ())) if found else part in ("year", "hour")
-        column = next(
-            (i for i in free if wanted and RIVALS.get(part) not in found and belongs(part, i)), None
-        )
+        wanted &= found.keys().isdisjoint(RIVALS.get(part, ()))
+        column = next((i for i in free if wanted and belongs(part, i)), None)
         if column is not None:
             found[part] = column
             del free[column]
@@ -133,8 +133,9 @@ def fraction_of_second(time: int, names: Mapping[int, str], read: Callable[[int]
 
 def _fits(part: str, values: Floats) -> bool:
     _, least, greatest = PARTS[part]
-    whole = part == "second" or (values == values.round()).all()
+    whole = part in ("second", "day fraction") or (values == values.round()).all()
     digits = {"hhmm": values % 100 < 60, "date": (values % 100 <= 31) & (values // 100 % 100 <= 12)}
+    digits["hhmmss"] = digits["hhmm"] & (values // 100 % 100 < 60)
     return bool(
         len(values) > 1
         and whole

@@ -81,3 +81,8 @@ is_start_or_end = Name(r".*\b(start|begin|end|stop|from|to|in|out|min|max|due)\b
 def may_count_time(name: str) -> bool:
     """It does if its numbers rise steadily. A capital T is a temperature."""
     return name == "t" or _time_word(name)
+
+
+def counts_from_a_start(name: str) -> bool:
+    """Whether a time's name gives it a unit under a day, so that it holds no spreadsheet's dates."""
+    return bool(re.search(r"elapsed|millis|(^|[\W_])([mµu]?s(ec(onds)?)?|min|h)\W?$", name, re.IGNORECASE))

@@ -9,9 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from robpca.durations import DAY
 from robpca.errors import InputError
 from robpca.io.columns.identifiers import named_keys, plain_identifiers
 from robpca.io.columns.matching import Names
+from robpca.io.columns.name_hints import counts_from_a_start
 from robpca.io.columns.quality import paired_qualities
 from robpca.io.columns.time_columns import TimeColumns
 from robpca.io.formats.grid import Grid
@@ -147,6 +149,8 @@ def _spellings(
     columns = time_cells(sample, time)
     blank = columns[0].null_count == len(sample)
     found = [] if blank else spellings(columns, grid.layout.decimals[time[0]], parts)
+    if found and found[0].scale == DAY and counts_from_a_start(grid.names[time[0]]) and not parts:
+        found = [Spelling(dated=False, decimal=found[0].decimal)]
     fitted = {spelling: np.isfinite(spelling.read(columns)).sum() for spelling in found}
     found = [spelling for spelling in found if fitted[spelling]]
     if options.day_first is not None:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from robpca.durations import DAY, HOUR, MINUTE, WEEK
-from robpca.io.columns.date_parts import DAYS, fraction_of_second, named_parts, unnamed_parts
+from robpca.io.columns.date_parts import DAYS, TIMES_OF_DAY, fraction_of_second, named_parts, unnamed_parts
 from robpca.io.columns.name_hints import may_count_time
 from robpca.io.formats.grid import Grid
 from robpca.io.values.cells import spelt
@@ -52,7 +52,7 @@ class TimeColumns:
 
     def best(self) -> tuple[list[int], tuple[str, ...]]:
         """The columns that together make the time axis, if any do, and which part of it each one is."""
-        packed = (i for i, values in self.counts.items() if numeric_spelling(values).format == "%Y%m%d")
+        packed = (i for i, values in self.counts.items() if _are_days(values))
         date = min(self.dates, key=self._rank_of_date) if self.dates else next(packed, None)
         parts = self._undated_parts() if date is None else self._parts_with(date)
         if not parts and not self.clocks and self.counts:
@@ -94,7 +94,7 @@ class TimeColumns:
             DAYS.isdisjoint(self.parts) and any(numeric_spelling(own).dated for own in counts)
         ):
             return {}
-        timed = "hour" in self.parts or "hhmm" in self.parts
+        timed = not TIMES_OF_DAY.isdisjoint(self.parts)
         return self.parts if timed else self.parts | self._clock_beside(max(self.parts.values()))
 
     def _numbers(self, column: int) -> Floats:
@@ -115,6 +115,11 @@ class TimeColumns:
 
 def _has_time_of_day(text: pa.Array) -> bool:
     return bool((matches(text, r"\d:\d") & ~matches(text, r"[ T](0?0:00(:00)?|12:00(:00)? ?am)$")).any())
+
+
+def _are_days(values: Floats) -> bool:
+    spelling = numeric_spelling(values)
+    return spelling.format == "%Y%m%d" or (spelling.scale == DAY and not (values % 1).any())
 
 
 def _runs_like_time(values: Floats) -> bool:

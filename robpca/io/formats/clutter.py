@@ -156,7 +156,8 @@ class _Suspects:
         sparse = self.filled.sum(axis=1) <= max(self.block.width / 2, 1)
         led_by_word = self.filled[:, 0] & ~gaps[:, 0] & (self.misplaced | self.numberless)
         # A row label with no values beside it is a row of gaps.
-        captions = self.numberless & sparse & ~gaps.any(axis=1) & (self.misplaced | self.below_data)
+        apart = (sparse & (self.misplaced | self.below_data)) | (self.misplaced & self.below_data)
+        captions = self.numberless & ~gaps.any(axis=1) & apart
         comments = led_by_word & self._like(COMMENT)[:, 0]
         like_footer = sparse | self.numberless | self._like(":$")[:, 0]
         return captions | comments | (led_by_word & self.misplaced & self.below_data & like_footer)

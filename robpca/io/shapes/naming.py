@@ -58,7 +58,7 @@ class SeriesMaker:
             yield Series(title, str(unit), partial(self._load, own), thinned=thinned)
 
     def _unit(self, key: int) -> str:
-        return next((text for name, text in self._said(key).items() if is_unit_column(name)), "")
+        return next((text for name, text in self._said(key).items() if text and is_unit_column(name)), "")
 
     def _load(self, keys: Sequence[int]) -> Floats:
         readings = self.collector.load(keys)

@@ -104,7 +104,8 @@ class _Lines:
 
     @property
     def units(self) -> list[int]:
-        return [i for i in self.others if is_unit_column(self.preview.names[i])][:1]
+        named = (i for i in self.others if is_unit_column(self.preview.names[i]))
+        return sorted(named, key=lambda i: not matches(self.texts[i], ".").any())[:1]
 
     @property
     def qualities(self) -> list[int]:

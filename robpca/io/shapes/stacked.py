@@ -52,7 +52,7 @@ def read_stacked(source: Any, preview: Preview, group: TimeGroup) -> Table | Non
     collector, sides = plan.search.collector, preview.sides
     _refuse_if_mostly_blank(plan)
     apart = [i for i in sides if (split := plan.search.split(plan.keys, i)) and split.shares_stamps(True)]
-    used = _keys_of_chosen_series(plan, apart)
+    used = _keys_of_chosen_series(plan)
     maker = SeriesMaker(collector, used, [*plan.keys, *sides], plan.long)
     segments = [list(_series(plan, maker, keys)) for keys in grouped(used, plan.search.says(apart)).values()]
     collector.notes += [_note(plan), *maker.notes()]
@@ -101,11 +101,11 @@ def _plan(source: Any, preview: Preview, group: TimeGroup, where: Condition) -> 
     return None
 
 
-def _keys_of_chosen_series(plan: Plan, segments: Sequence[int]) -> list[int]:
+def _keys_of_chosen_series(plan: Plan) -> list[int]:
     """All the keys of each series that --where leaves a reading of."""
     search = plan.search
     units = [i for i in search.descriptors if plan.long and is_unit_column(search.preview.names[i])]
-    series = search.says([*plan.keys, *plan.spent_keys, *segments, *units])
+    series = search.says([*plan.keys, *plan.spent_keys, *search.preview.sides, *units])
     chosen = set(map(series, search.rows))
     return [
         i for i, key in enumerate(search.collector.keys) if key.column in plan.values and series(i) in chosen

@@ -15,6 +15,7 @@ QUANTITY = rf"^(?P<number>[-+−]?\d[\d.,]*(?:[eE][-+]?\d+)?)(?P<unit>{_UNIT})$"
 # A first look, since the full pattern takes longer to compile than a small file to read.
 MAY_BE_QUANTITY = r"^[-+−]?\d[\d.,]*([eE][-+]?\d+)? ?[^-+\d.,:/ eE]"
 PREFIXES = {"": 1.0, "G": 1e9, "M": 1e6, "k": 1e3, "m": 1e-3, "µ": 1e-6, "μ": 1e-6, "u": 1e-6, "n": 1e-9}
+BYTES = {"B": 1.0, "kB": 1e3, "MB": 1e6, "GB": 1e9, "KiB": 2.0**10, "MiB": 2.0**20, "GiB": 2.0**30}
 THROUGHOUT = 0.9  # share of the cells that say anything; a few may be slips
 
 
@@ -44,6 +45,8 @@ def in_unit(cells: pa.Array, unit: str, decimal: str) -> Floats:
 
 def _factors(unit: str) -> dict[str, float]:
     """From each multiple of a unit to the unit: displays switch between W and kW by themselves."""
+    if unit in BYTES:
+        return {own: size / BYTES[unit] for own, size in BYTES.items()}
     if any(power in unit.partition("/")[0] for power in "23²³"):
         return {unit: 1.0}
     own = unit[:1] if unit[:1] in PREFIXES and unit[1:2].isalpha() and is_unit(unit[1:].split()[0]) else ""

@@ -30,7 +30,7 @@ _OPENER = r"""(\[|'|=")"""  # of a log's stamp, or one that a spreadsheet is to 
 DATE = rf"^{_OPENER}?(" + "|".join(_DATE_STARTS) + ")"
 _ZONE = r"(Z|[-+]\d\d(:?\d\d)?)"
 _DAYS = r"(\d+ days?,? |\d+\.)"  # of a duration, as Python and .NET write it
-_HOURS = rf"\d{{1,4}}:\d\d(:\d\d([.,:]\d+)?)?( ?[ap](\.?m\.?)?| ?{_ZONE})?"
+_HOURS = rf"\d{{1,4}}:(\d\d|\d\d?:\d\d?([.,:]\d+)?)( ?[ap](\.?m\.?)?| ?{_ZONE})?"
 CLOCK = rf"^({_HOURS}|{_DAYS}\d\d?:\d\d:[\d.]+|\d\d?\.\d\d\.\d\d)$"
 TIME_NAME = (
     r"^time|(time|date|stamp)(?-i:[^a-z]|$)|zeit|datum|epoch|elapsed|\b(fecha|hora|tiempo|temps|seconds)\b"
@@ -77,7 +77,7 @@ _RESPELLINGS = (
     (r"(?:上午|午前|오전) ?([\d:.]+)$", r"\1 AM"),
     (r"(?:下午|午後|오후) ?([\d:.]+)$", r"\1 PM"),
     (r"^(\d\d)(\pL{3})(\d\d):", r"\1 \2 \3 "),  # SAS's
-    (r"^\pL{3} (\pL{3}) +(\d\d?) ([\d:.]+) (?:[A-Z]{3,5} )?(\d{4})$", r"\2 \1 \4 \3"),  # C's and Java's
+    (r"^\pL{3} (\pL{3}) +(\d\d?) ([\d:.]+) [A-Z]*([-+][\d:]+)? ?(\d{4})$", r"\2 \1 \5 \3\4"),  # C's, Java's
     (r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? (\d)", r"\2"),
     *(
         (rf"(?i)^(\d\d?)(?:[-/. ]|\. | de )(?:{own})\pL*\.?(?: de |[-/. ])", rf"\1 {name} ")

@@ -30,10 +30,11 @@ from robpca.numerics.arrays import Floats
 MONTHS = 12  # in a year, and so the last day that may pass for a month
 EXCEL_EPOCH = 25569  # the serial number of 1970-01-01
 SERIALS = (30_000, 60_000)  # 1982 to 2064
+LEAST_STEPS = 5  # fewer may be even by chance
 MOST_FORMATS = 8  # that are sought among the stamps of a block which do not fit the usual one
 CLEARLY = 2.0  # times as even as another order of day and month; one leap at a month's end gives more
 
-_CLOCK_PARTS = r"(?i)^(?P<h>\d+)[:.](?P<m>\d\d)[:.]?(?P<s>[\d.,:]*) ?(?P<half>[ap]?)"
+_CLOCK_PARTS = r"(?i)^(?P<h>\d+)[:.](?P<m>\d\d?)[:.]?(?P<s>[\d.,:]*) ?(?P<half>[ap]?)"
 _LEADING_DAYS = r"^(?P<days>\d+)(?: days?,? |\.)(?P<rest>\d+:.*)"
 _TIME_OF_DAY, _MINUTES = "time of day", "minutes and seconds"
 # Dates as one number, and its size beside that of 20240314.
@@ -149,9 +150,11 @@ class Spelling:
             packed = np.nan_to_num(year * 1e4 + numbers("month", 1) * 100 + day).clip(0, 1e8).astype(int)
             seconds = self._parse(pa.array(packed).cast(pa.string()), "%Y%m%d") - self.shift
             seconds = seconds + DAY * (numbers("day of year", 1) - 1) * ("day" not in columns)
-        hours, minutes = np.divmod(numbers("hhmm"), 100)
+        hours, rest = np.divmod(100 * numbers("hhmm") + numbers("hhmmss"), 10_000)
+        minutes, odd_seconds = np.divmod(rest, 100)
         within_day = sum(size * numbers(part) for part, size in _SECONDS_IN.items())
-        seconds = seconds + HOUR * hours + MINUTE * minutes + within_day
+        within_day = within_day + (DAY * numbers("day fraction")).round(1)
+        seconds = seconds + HOUR * hours + MINUTE * minutes + odd_seconds + within_day
         if "clock" in columns:
             seconds += _since_midnight(joined([columns["clock"]]))
         return seconds + self.shift * ("date" not in columns)
@@ -236,7 +239,7 @@ def undated(readings: Sequence[Spelling], columns: Sequence[pa.Array]) -> list[S
 def numeric_spelling(values: Floats, decimal: str = ".") -> Spelling:
     """Numbers are dates if nearly all of them fall in recent decades, on one of the usual scales."""
     low, high = np.quantile(values, [0.02, 0.98], method="nearest")
-    if low > SERIALS[0] and high < SERIALS[1]:
+    if low > SERIALS[0] and high < SERIALS[1] and _steps_like_days(values):
         return Spelling(None, DAY, -EXCEL_EPOCH * DAY, True, decimal, "as spreadsheet serial dates")
     for form, factor in _PACKED.items():
         if low > 1800_00_00 * factor and high < 2100_00_00 * factor:
@@ -247,6 +250,17 @@ def numeric_spelling(values: Floats, decimal: str = ".") -> Spelling:
         if low * scale + start > RECENT[0] and high * scale + start < RECENT[1]:
             return Spelling(None, scale, start, True, decimal, f"as {name}")
     return Spelling(dated=False, decimal=decimal)
+
+
+def _steps_like_days(values: Floats) -> bool:
+    """No calendar goes evenly by 0.1 or by 20 days, as a count of seconds or milliseconds does."""
+    steps = np.abs(np.diff(values))
+    if len(steps) < LEAST_STEPS or not np.allclose(steps, step := np.median(steps), rtol=0.01):
+        return True
+    hours = 24 * step
+    if hours < 2 or step > 360:  # minutes, or years
+        return True
+    return bool(abs(hours - round(hours)) < 0.01 and (step <= 10 or step % 7 == 0))
 
 
 def likeliest(readings: Sequence[Floats], spelt: Sequence[Spelling] = ()) -> int:

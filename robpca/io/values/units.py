@@ -8,7 +8,7 @@ from collections.abc import Sequence
 UNIT = (
     r"^([(\[].*[)\]]|((vol|wt) )?[^ (\[]*[°%µ²³].*|\w{1,2} \S*[²³]|\w{1,7}/[\w^*/]{1,7}|deg ?\w*|units?"
     r"|[kmμu]?(m|g|s|v|a|w|pa|l|hz|bar|j|n|wh)|c|k|f|h|t|-|min|sec|barg|psig?|rpm|pp[mb]|ph|volts?|mpa|hpa"
-    r"|ts|rn|yr|mo|dy|hr|mn|ft|nmi|lbs?|kn|kva|k?var|ohms?)$"
+    r"|ts|rn|yr|mo|dy|hr|mn|ft|nmi|lbs?|kn|kva|k?var|ohms?|[kmgt]i?b|bytes)$"
 )
 RULE = r"^(-|:?[-=_]{2,}:?)$"  # stands for "no unit", or underlines a name
 LONGEST_UNKNOWN_UNIT = 8  # characters; longer text under a name describes it
