@@ -32,8 +32,8 @@ def percent(share: float) -> str:
     """Two significant digits, and a third where two would round to 100%."""
     if 0 < share < 0.0001:
         return "under 0.01%"
-    if 0.095 <= share <= 0.995 or share == 1:
-        return f"{share:.0%}"
+    if 0.095 <= share <= 0.995 or share >= 1:
+        return f"{share:,.0%}"
     return f"{100 * share:.3g}%" if share > 0.5 else f"{100 * share:.2g}%"
 
 

@@ -34,7 +34,8 @@ def components_table(screen: Screen, comparison: Comparison, stability: Stabilit
             share, axis = method.explained_variance_ratio[i], method.loadings[i]
             row += [percent(share), strongest(comparison.columns, axis, named)]
         rows.append([*row, "yes" if stability.components[i].stable else "no"])
-    screen.table(["", "standard", "led by", comparison.robust.method, "led by", "stable"], rows, "lrwrwl")
+    stable = "standard stable" if stability.method == "standard" else "stable"
+    screen.table(["", "standard", "led by", comparison.robust.method, "led by", stable], rows, "lrwrwl")
 
 
 def show(analysis: Analysis, comparison: Comparison, *written: Path | None) -> None:

@@ -33,7 +33,7 @@ def show(analysis: Analysis) -> None:
     k, reason = analysis.choice
     screen.heading("Components", f"{k} ({reason})")
     curve = [
-        (str(at.k), percent(at.fitted), percent(at.held_out), amount(at.error), "<" if at.k == k else "")
+        (str(at.k), percent(at.fitted), _missed(at.held_out), amount(at.error), "<" if at.k == k else "")
         for at in rebuilt.curve[max(k - BEFORE_K, 0) : k + AFTER_K]
     ]
     screen.table(["k", "variance left", "on held-out cells", "RMS error", ""], curve)
@@ -42,8 +42,13 @@ def show(analysis: Analysis) -> None:
     screen.heading("Least explained columns")
     errors, unexplained = rebuilt.column_errors, rebuilt.column_unexplained
     worst = [
-        (table.columns[j], amount(errors[j], table.units[j]), percent(min(unexplained[j], 1)))
+        (table.columns[j], amount(errors[j], table.units[j]), _missed(unexplained[j]))
         for j in largest_first(unexplained)[:MOST_COLUMNS]
     ]
     screen.table(["", "RMS error", "missed on held-out cells"], worst, "w")
     screen.footer(analysis.summary)
+
+
+def _missed(share: float) -> str:
+    """A prediction can be worse than the mean without bound, which is as good as none."""
+    return percent(min(share, 1))

@@ -16,6 +16,7 @@ from robpca.plots.style import short
 MOST_DOWN, MOST_ACROSS = 22, 26  # names that fit along each side
 LONG_NAME = 12  # characters: upright under a plot, a longer one takes the plot's room
 LINE_WIDTH = 45  # characters of names that fit side by side
+STAMP, DATE = 23, 12  # characters: a time stamp stands whole, with its time under its date
 FLATTENS = 10  # times the limit: on a linear axis, a larger value hides all that is under the limit
 
 
@@ -54,6 +55,7 @@ def row_axis(ax: Axes, table: NamedRows | None, rows: int, first: int = 1) -> No
     ticks = [int(t) for t in MaxNLocator(4, integer=True).tick_values(first, rows) if first <= t <= rows]
     at = np.array(ticks, int) - 1
     names, numbers = (table.row_names(at), table.numbers(at).tolist()) if table else ([""] * len(at), ticks)
-    labels = [f"{number:,}\n{short(name, 16)}".strip() for number, name in zip(numbers, names, strict=True)]
+    wrapped = (short(name, STAMP, DATE) for name in names)
+    labels = [f"{number:,}\n{name}".strip() for number, name in zip(numbers, wrapped, strict=True)]
     ax.set_xticks(ticks, labels, fontsize=8)
     ax.set_xlabel("" if any(names) else "row")

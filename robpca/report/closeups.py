@@ -133,7 +133,7 @@ class CloseUps:
 
     def _company(self, neighbours: list[int]) -> str:
         names = listing([self.table.columns[j] for j in neighbours])
-        return f"This column usually moves with {names}." if names else "None follows this one closely."
+        return f"This column usually moves with {names}." if names else "No column follows this one closely."
 
     def _label(self, column: int) -> str:
         return with_unit(self.table.columns[column], self.table.units[column])

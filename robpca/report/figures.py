@@ -15,7 +15,7 @@ MOST_COMPARED = 3  # components that get a plot each
 _CAPTIONS = {
     "scree": (
         "Bars are each component's share of the variance, and lines the running total. "
-        "Outliers make standard and robust differ."
+        "Where standard and robust differ, outliers are the cause."
     ),
     "biplot": (
         "Dots are rows. Columns whose arrows point the same way rise together; "

@@ -38,6 +38,7 @@ def monitoring_pictures(result: Monitoring) -> list[Picture]:
 
 
 def _episode_picture(result: Monitoring, episode: Alarm, number: int) -> Picture:
-    caption = f"Rows {episode.span}: the readings of the columns to blame, and what the others predict."
+    rows = "Row" if episode.rows[0] == episode.rows[1] else "Rows"
+    caption = f"{rows} {episode.span}: the readings of the columns to blame, and what the others predict."
     draw = partial(episode_signals, result, episode)
     return Picture(f"episode_{number}", caption, draw, panels=len(signals_shown(episode)))

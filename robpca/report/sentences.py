@@ -63,15 +63,17 @@ def attention(analysis: Analysis) -> str:
 
 
 def components_sentence(diagnosis: Sections) -> str:
-    comparison, k = diagnosis.components, diagnosis.components.count
-    lead = "" if diagnosis.verdict == "ok" else "With the faults set aside, "
-    explain = count(k, "component explains", "components explain")
-    share, columns = percent(comparison.robust.explained_variance_ratio.sum()), len(comparison.columns)
-    stable = sum(component.stable for component in diagnosis.stability.components)
-    which = {0: "None is", k: "Each is"}.get(stable, count(stable, "is", "are"))
+    """Of the chosen method."""
+    comparison, stability, k = diagnosis.components, diagnosis.stability, diagnosis.components.count
+    chosen = comparison.standard if stability.method == "standard" else comparison.robust
+    lead = "With the faults set aside, " if diagnosis.verdict != "ok" and chosen is comparison.robust else ""
+    explain = count(k, f"{chosen.method} component explains", f"{chosen.method} components explain")
+    share, columns = percent(chosen.explained_variance_ratio.sum()), count(len(comparison.columns), "column")
+    stable = sum(component.stable for component in stability.components)
+    which = {0: "None is", k: "Each is"}.get(stable, count(stable, "of them is", "of them are"))
     if k == 1:
         which = "It is" if stable else "It is not"
-    return f"{lead}{explain} {share} of the variance of {count(columns, 'column')}. {which} stable."
+    return f"{lead}{explain} {share} of the variance of {columns}. {which} stable."
 
 
 def angle_sentence(comparison: Comparison) -> str:

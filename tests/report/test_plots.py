@@ -173,6 +173,12 @@ def test_an_estimators_plots_lose_no_spike_of_a_long_table(monkeypatch):
     assert "2026-03-09 13:40" in [text.get_text() for text in plots.outlier_map(pca, axes(), X=frame).texts]
 
 
+def test_a_time_stamp_with_seconds_stands_whole_on_the_axis():
+    frame = steady(200).set_axis(pd.date_range("2026-03-01", periods=200, freq="7s"))
+    labels = [label.get_text() for label in plots.time_steps(Analysis.of(frame), axes()).get_xticklabels()]
+    assert "100\n2026-03-01\n00:11:33" in labels
+
+
 def test_modes_colour_the_scores(two_modes):
     frame = two_modes[0]
     result = diagnose(frame)

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 from robpca import diagnose
+from robpca.wording import percent
 from tests.plants import steady
 
 
@@ -75,6 +77,19 @@ def test_a_mode_is_told_from_each_of_the_others():
     assert {"T2", "T3"} & set(running.columns)
     assert " in A)" in running.summary
     assert " in C)" in running.summary
+
+
+def test_the_error_of_a_lone_column_is_no_more_than_all_of_it(cli, save):
+    assert re.search(r"\n +1 +0% +100% ", cli("rank", save(steady(300)[["T0"]])).stdout)
+
+
+def test_the_page_tells_of_the_components_of_the_chosen_method():
+    frame = steady(600)
+    frame.iloc[100:160] = 0.01 * frame.iloc[100:160]
+    result = diagnose(frame, method="standard", n_components=1)
+    share = result.components.standard.explained_variance_ratio[0]
+    assert share > result.components.robust.explained_variance_ratio[0] + 0.1
+    assert f"<p>1 standard component explains {percent(share)} of" in result.to_html()
 
 
 def test_detectors_are_compared_by_outliers_and_on_request(cli, save):
