@@ -185,7 +185,7 @@ def _out_of_place(batch: Batch) -> list[Break]:
     for j in suspects[(far | doubtful)[suspects]][:MOST_SUSPECTS].tolist():
         if (partner := partner_of(batch, j)) is not None:
             return [Break("swapped", (j, partner), 0, last)]
-        plain = far[j] or _stands_out(batch, j)
+        plain = far[j] or _stands_out(batch, j, outside[j] > OUT)
         if not (plain or (outside[j] > OUT and has_slipped(batch, j))):
             continue
         found = _sized(batch, j, batch.expected([j, *np.flatnonzero(far).tolist()])[:, 0])
@@ -222,14 +222,16 @@ def _mirrored(batch: Batch) -> Bools:
     return one_sided & (low < middle) & (middle < high) & ~batch.profile.kinds.are("state")
 
 
-def _stands_out(batch: Batch, j: int) -> bool:
+def _stands_out(batch: Batch, j: int, out_of_range: bool) -> bool:
     """Where a plant has changed, residuals swing with it. A single large and steady one is a sensor's,
-    if its relation is close and is not stretched past the range in which it was learnt.
+    if the prediction is within the baseline's range, and either is a close one or the column is not.
     """
     if batch.excess[j] <= 1:
         return False
     (low, high), close = batch.profile.ends[:, j], batch.profile.joint.diagonal[j] > CLOSELY
-    trusted = close and low <= np.median(batch.expected([j])[~np.isnan(batch.S[:, j])]) <= high
+    trusted = (close or out_of_range) and low <= np.median(
+        batch.expected([j])[~np.isnan(batch.S[:, j])]
+    ) <= high
     steady = trusted and batch.steadiness[j] > STEADY > batch.without([j]).steadiness.max()
     return bool(steady or batch.excess[j] > _strangeness(batch, j))
 

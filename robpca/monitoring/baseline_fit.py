@@ -88,8 +88,8 @@ def learn_baseline(
     # Neighbouring rows are not independent, so the blocks that are left out are contiguous.
     blocks = np.array_split(np.arange(len(sound)), FOLDS)
     t2, q = np.hstack([_held_out_t2_and_q(sound[:, :p], X, block, components) for block in blocks])
-    distance, residual = fit.held_out(blocks)
     envelope = fit.envelope()
+    distance, residual = fit.held_out(blocks, envelope)
     if first and len(X) < LONG_ROWS:
         limits = Limits.of_borrower(distance, residual, alpha, smoothing)
         profile = moved_to(first.profile, profile)

@@ -100,7 +100,26 @@ class EnvelopeFit:
         spans_modes = len(modes) > 1 and not (modal or lags or first)
         return cls(windows, filled, scale, ridge, signals, modal, spans_modes, loan)
 
-    def envelope(self, left_out: Ints | slice = slice(0)) -> Envelope:
+    def envelope(self) -> Envelope:
+        """Of all the rows. It has modes only if held-out stretches bear out more than one cloud."""
+        found = self._fitted(slice(0))
+        if found.mixture and len(found.mixture) == 1:
+            return replace(found, mixture=None)
+        if found.score_modes and len(found.score_modes.mixture) == 1:
+            return replace(found, score_modes=None)
+        return found
+
+    def held_out(self, blocks: Sequence[Ints], final: Envelope) -> tuple[Floats, Floats]:
+        """The distances and residuals of each block, by a fit on all the others.
+
+        Those fits have the form of the `final` one, or they would set limits for another statistic.
+        """
+        alike = replace(self, with_mixture=bool(final.mixture), with_score_modes=bool(final.score_modes))
+        measured = thread_map(lambda block: alike._fitted(block).measure(self.windows[block]), blocks)
+        distance, residual = map(np.concatenate, zip(*measured, strict=True))
+        return distance, residual
+
+    def _fitted(self, left_out: Ints | slice) -> Envelope:
         rows, q = np.ones(len(self.windows), bool), len(self.scale)
         rows[left_out] = False
         trusted = rows & _trusted(self.windows)
@@ -114,12 +133,6 @@ class EnvelopeFit:
             mixture=_mixture(X, ridge + CLOUD_VARIANCE) if self.with_mixture else None,
             score_modes=_score_modes(X, scale) if self.with_score_modes else None,
         )
-
-    def held_out(self, blocks: Sequence[Ints]) -> tuple[Floats, Floats]:
-        """The distances and residuals of each block, by a fit on all the others."""
-        measured = thread_map(lambda block: self.envelope(block).measure(self.windows[block]), blocks)
-        distance, residual = map(np.concatenate, zip(*measured, strict=True))
-        return distance, residual
 
 
 def _borrowed(first: Envelope, X: Floats, modal: bool) -> tuple[Signals | None, Loan]:
@@ -152,16 +165,13 @@ def _trusted(windows: Floats) -> Bools:
     return complete if complete.mean() >= MOSTLY else np.ones(len(windows), bool)
 
 
-def _score_modes(X: Floats, scale: Floats) -> ScoreModes | None:
+def _score_modes(X: Floats, scale: Floats) -> ScoreModes:
     centred = X - X.mean(axis=0)
     axes = leading_axes(centred / scale, MODE_COMPONENTS)[1] / scale
     weights = axes / mean_and_deviation(centred @ axes.T)[1][:, None]
-    mixture = _mixture(centred @ weights.T, np.full(len(weights), CLOUD_VARIANCE))
-    return None if mixture is None else ScoreModes(weights, mixture)
+    return ScoreModes(weights, _mixture(centred @ weights.T, np.full(len(weights), CLOUD_VARIANCE)))
 
 
-def _mixture(Z: Floats, floor: Floats) -> Mixture | None:
-    """None if held-out stretches bear out only one cloud."""
+def _mixture(Z: Floats, floor: Floats) -> Mixture:
     Z = Z[spread_sample(len(Z), CLOUD_ROWS, 0)]
-    mixture = grow_mixture(Z, floor)
-    return refine(mixture, Z, floor) if len(mixture) > 1 else None
+    return refine(grow_mixture(Z, floor), Z, floor)

@@ -45,6 +45,11 @@ def test_no_kind_of_column_raises_false_alarms(monitor):
     assert monitor.sensor_alarms(frame.assign(purge=0.0, rain=0.0)) == ()
 
 
+@pytest.mark.parametrize("seed", [4, 7])
+def test_limits_hold_where_a_mixture_is_only_just_borne_out(seed):
+    assert Monitor().fit(station(seed)).alarms(station(seed + 1)).mean() < 0.02
+
+
 def test_a_counter_may_be_reset_and_rows_may_be_missed(monitor):
     frame = station(2)
     frame["meter"] %= 1000
