@@ -21,9 +21,9 @@ from robpca.faults.departures import find_departures
 from robpca.faults.edges import rows_at_edges
 from robpca.faults.events import Faults, no_stretches
 from robpca.faults.excerpt import even_rows
+from robpca.faults.groups import are_independent_groups, group_attributes
 from robpca.faults.history import History
 from robpca.faults.holds import Holds
-from robpca.faults.samples import are_independent_groups, group_attributes
 from robpca.faults.stuck import find_stuck
 from robpca.faults.trend import find_trends
 from robpca.models.constraints import Constraints

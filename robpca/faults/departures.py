@@ -14,20 +14,21 @@ import numpy as np
 from robpca.faults.events import Event
 from robpca.faults.history import History
 from robpca.faults.instruments import TOGETHER, channels
-from robpca.faults.isolation import LEAST_ROWS, Isolator
-from robpca.faults.regression import RIDGE, WIDEST, Blocks
+from robpca.faults.isolation import LEAST_ROWS, Hypothesis, Isolator
+from robpca.faults.regression import RIDGE, WIDEST
 from robpca.faults.rests import saturates
 from robpca.numerics.arrays import Bools, Floats, Ints
+from robpca.numerics.dials import TURN
 from robpca.numerics.gaussian import Gaussian
 
 LEAST_COLUMNS = 3  # of two columns that part, neither can be blamed
 ROWS_FOR_COLUMN = 8  # a table that is wider than that allows is searched in groups of neighbouring columns
 MOST_FAULTS = 8  # in one group of columns; each takes another search
-LATER, CERTAIN = 1.25, 1.5  # strengths
+LATER, CERTAIN = 1.25, 1.5  # strengths: of a fault that another one hid; of one that is set aside
 NO_GAIN = 0.01  # a gain under this is a hold
 HELD = 0.9  # share of a setting's steps that are 0
 MOST_DEAD = 1 / 3  # share of the columns; with more, a row has too few witnesses to judge the rest
-LEAP, LEAST_LEAPS = 0.5, 5  # deviations; each way
+LEAP, LEAST_LEAPS = 0.5, 5  # deviations; so many each way show that a column is no total
 
 
 def find_departures(history: History, stuck: Sequence[Event], direction: int) -> list[Event]:
@@ -86,31 +87,35 @@ def _search(history: History, columns: Ints, faults: Sequence[Event], direction:
     for event in faults:
         dead[history.between(event.first, event.last), columns == event.column] = True
     Z, rows = _without(Z, dead)[::direction], history.rows[::direction]
-    turn = 360 * history.kinds.are("angle")[columns] / history.spread[columns]
+    turn = TURN * history.kinds.are("angle")[columns] / history.spread[columns]
     dead[dead.mean(axis=1) > MOST_DEAD] = True
     known, bad = (known & ~dead)[::direction], history.bad[::direction, columns]
-    isolator = Isolator(
-        Z, known, bad, (rows - rows[0]) / (rows[-1] - rows[0]), turn, candidates, Blocks.of(Z)
-    )
+    isolator = Isolator(Z, known, bad, (rows - rows[0]) / (rows[-1] - rows[0]), turn, candidates)
     for found in range(MOST_FAULTS):
         # No mending is perfect, so what comes to light after one must be clearer.
         if (fault := isolator.clearest()) is None or (found and fault.strength < LATER):
             return
         first, last = history.to_the_ends(*sorted(rows[[fault.part.start, fault.part.stop - 1]].tolist()))
-        rival, code = None if fault.rival is None else int(columns[fault.rival]), fault.shapes[0].code
-        for j, shape in zip(columns[fault.columns].tolist(), fault.shapes, strict=True):
-            size = shape.size * (1 if shape.code == "gain" else history.spread[j])
-            size = float(size) if shape.code == code else np.nan
-            event = Event(
-                code, j, first, last, size, rival=rival, certain=fault.strength > CERTAIN and fault.settled
-            )
+        for event in _events(fault, columns, first, last, history.spread):
             if saturates(event, history):  # a prediction goes on past a limit, and a valve cannot
                 continue
-            if code == "gain" and abs(size) < NO_GAIN:
+            if event.code == "gain" and abs(event.size) < NO_GAIN:
                 yield _as_dead(event, history)
             elif not _is_held(event, history):
                 yield event
         isolator = isolator.mended(fault)
+
+
+def _events(fault: Hypothesis, columns: Ints, first: int, last: int, spread: Floats) -> Iterator[Event]:
+    """One for each channel, in the table's units. One whose signature is of another kind has no size."""
+    rival = None if fault.rival is None else int(columns[fault.rival])
+    certain = fault.strength > CERTAIN and fault.settled
+    for j, own in zip(columns[fault.columns].tolist(), fault.signatures, strict=True):
+        size = own.size * (1 if own.code == "gain" else spread[j])
+        alike = own.code in (fault.code, fault.signatures[0].code)
+        yield Event(
+            fault.code, j, first, last, float(size) if alike else np.nan, rival=rival, certain=certain
+        )
 
 
 def _is_held(event: Event, history: History) -> bool:

@@ -35,6 +35,7 @@ LASTING = 1 / 3  # share of the history: a night so long has no other to make it
 ALWAYS_HELD = 0.8  # the same, for a tag that is no running measurement at all
 BRIEF = 20  # rows: so near the least length of a hold that a pause in the process may make one
 FAITHFUL = 0.9  # correlation
+EXPECTED_MOVE, TIMES_USUAL = 0.5, 3.0  # deviations by which a prediction moves; times the usual residual
 STIRRED = 0.25  # deviations
 MOVED, FOLLOWS = 1.5, 0.6  # deviations of another column; the correlation that makes it a witness
 
@@ -115,15 +116,21 @@ def should_have_moved(column: int, part: slice, history: History) -> bool:
     """Whether the columns that otherwise predict this one went on moving while it held."""
     if history.blocks is None or not 0 < part.stop - part.start <= LONGEST * len(history.Z):
         return False
-    residual, least = history.blocks.during(history.Z, column, part)
+    residual, least = _residuals(column, part, history)
     return bool(residual.std() > least)
+
+
+def _residuals(column: int, part: slice, history: History) -> tuple[Floats, float]:
+    """A column's residuals in a hold, and how far they must move to show that it should have."""
+    assert history.blocks is not None
+    (residual,) = history.blocks.without(part).residuals(history.Z, np.array([column]))
+    return residual[part], max(EXPECTED_MOVE, TIMES_USUAL * np.delete(residual, part).std())
 
 
 def _follows_faintly(column: int, part: slice, history: History) -> bool:
     """A reading in too large a unit looks like a flicker, but still moves as the others predict."""
-    assert history.blocks is not None
     z = history.Z[part, column]
-    own, expected = (x - x.mean() for x in (z, z - history.blocks.during(history.Z, column, part)[0]))
+    own, expected = (x - x.mean() for x in (z, z - _residuals(column, part, history)[0]))
     return bool(
         own.std() > 1e-9 and own @ expected > FAITHFUL * np.linalg.norm(own) * np.linalg.norm(expected)
     )
@@ -142,7 +149,7 @@ def _should_have_left(hold: Event, history: History) -> bool:
     correlation[hold.column] = 0
     if np.ptp(Z[part, correlation.argmax()]) < STIRRED:
         return False
-    residual, least = history.blocks.during(Z, hold.column, part)
+    residual, least = _residuals(hold.column, part, history)
     inward = residual * np.sign(z[part].mean() - z.mean())
     return bool(np.quantile(inward, 0.9) - max(inward.min(), 0) > least)
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from robpca.faults.dropouts import find_dropouts, keeps_freezing
 from robpca.faults.events import Event
 from robpca.faults.history import History
 from robpca.faults.holds import (
@@ -20,6 +19,7 @@ from robpca.faults.holds import (
     to_the_row,
 )
 from robpca.faults.instruments import TOGETHER
+from robpca.faults.intermittent import find_dropouts, keeps_freezing
 from robpca.faults.regression import BLOCKS
 from robpca.faults.rests import should_have_moved, without_rests
 from robpca.models.tags import Tag

@@ -13,6 +13,15 @@ from robpca.models.cloud_search import ROWS_FOR_AXIS, ROWS_FOR_COLUMN, Search, s
 from robpca.models.dynamics import first_dynamics, learn_dynamics
 from robpca.models.factor_analysis.fit import fit_factor_model
 from robpca.models.factor_analysis.model import Inspection
+from robpca.models.gross_errors import (
+    APART,
+    DIRTY,
+    HABIT,
+    at_random_times,
+    rejects_a_curve,
+    scattered_spikes,
+    without_gross_errors,
+)
 from robpca.models.kinds import Kinds, infer_kinds
 from robpca.models.mixture.cells import learn_limits
 from robpca.models.mixture.fit import held_out_rows
@@ -21,15 +30,6 @@ from robpca.models.normal import Clouds, Normal
 from robpca.models.outlying import MINORITY, MOST_EVENTS, is_routine
 from robpca.models.scale import Scale
 from robpca.models.steps import Steps, shows_order, usual_steps
-from robpca.models.strays import (
-    APART,
-    DIRTY,
-    HABIT,
-    at_random_times,
-    rejects_a_curve,
-    scattered_spikes,
-    without_strays,
-)
 from robpca.models.tags import Tag, limits_of
 from robpca.numerics.arrays import Bools, Floats, row_sums, rows_at, some_rows, zero_gaps
 
@@ -128,7 +128,7 @@ def _fit_rows(
         return _by_factors(single, kinds, search), rate, single
     rows = first.sound[some]
     if not first.clean:
-        rows, rate = without_strays(rows, factors().inspect(linear[some]), kinds, rate)
+        rows, rate = without_gross_errors(rows, factors().inspect(linear[some]), kinds, rate)
     if not in_order:
         rows = np.where(scattered_spikes(first.sound[some], kinds), np.nan, rows)
     search = search_clouds(rows, kinds, in_order, seed)

@@ -29,7 +29,7 @@ IRREGULAR = 0.5  # the deviation of the waits over their mean, which is 1 for a 
 WIDEST, RIDGE = 6.0, 0.01  # deviations at which a value is cut; of a variance, so that twins stay apart
 
 
-def without_strays(rows: Floats, single: Inspection, kinds: Kinds, rate: float) -> tuple[Floats, float]:
+def without_gross_errors(rows: Floats, single: Inspection, kinds: Kinds, rate: float) -> tuple[Floats, float]:
     """Gaps for the cells that the factor model rejects, unless they are a column's habit; and their share."""
     scale = Scale.of(single.repaired, kinds)
     with np.errstate(over="ignore"):
