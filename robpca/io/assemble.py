@@ -17,8 +17,9 @@ from robpca.io.options import ReadOptions
 from robpca.io.parse import Census, Parsed
 from robpca.io.store import Spool, Store
 from robpca.io.table import Ignored, Selection, Table, TextColumn, Unread
+from robpca.io.values.date_order import day_month_swapped, is_half_swapped, likeliest
 from robpca.io.values.sentinels import true_sentinels
-from robpca.io.values.times import Spelling, day_month_swapped, is_half_swapped, likeliest
+from robpca.io.values.times import Spelling
 from robpca.io.values.units import unit_in
 from robpca.io.values.words import Words
 from robpca.numerics.arrays import Floats, extremes, spread_sample

@@ -32,9 +32,10 @@ from robpca.io.rows.where import holds_in_cells, parse_where
 from robpca.io.shapes.piped_readings import RowBuilder
 from robpca.io.values.cells import all_text
 from robpca.io.values.censored import Censored
+from robpca.io.values.date_order import likeliest
 from robpca.io.values.numbers import decimal_evidence, matches
 from robpca.io.values.stamps import is_time_name
-from robpca.io.values.times import Spelling, joined, likeliest
+from robpca.io.values.times import Spelling, joined
 from robpca.numerics.arrays import Bools, Floats
 
 LATE = "its time is unreadable, or before that of the last row. Send the readings in time order"

@@ -33,8 +33,9 @@ from robpca.io.shapes.sample_form import LEAST_READINGS, REPEATED, Form
 from robpca.io.shapes.time_axis import LEAST_FILLED
 from robpca.io.table import Table
 from robpca.io.values.cells import as_text
+from robpca.io.values.date_order import likeliest
 from robpca.io.values.numbers import matches, parse_numbers, tidy
-from robpca.io.values.times import likeliest, read_times
+from robpca.io.values.times import read_times
 from robpca.numerics.arrays import Bools, Ints
 from robpca.wording import count, listing
 
