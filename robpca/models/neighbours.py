@@ -159,12 +159,13 @@ class _Pool:
 
     def _ranked(self, Z: Floats, near: Ints) -> tuple[Ints, Floats]:
         """Each row's donors in order of their exact distances, and those. Of equals, the earlier is first."""
-        difference = self.values[near]
-        difference -= Z[:, None]
-        apart = np.isnan(difference)
-        difference[apart] = 0.0
-        shared = (Z.shape[1] - np.count_nonzero(apart, axis=2)) * (near >= 0)
-        squares = np.einsum("ijk,ijk->ij", difference, difference)
+        cells = self.values[near]
+        cells -= Z[:, None]
+        with np.errstate(over="ignore"):
+            cells = np.square(cells, out=cells).reshape(near.size, -1)
+            shared = row_sums(cells >= 0).reshape(near.shape) * (near >= 0)
+            # `fmax` makes a gap 0 several times faster than a mask does.
+            squares = np.einsum("ij->i", np.fmax(cells, 0.0, out=cells)).reshape(near.shape)
         distance = np.divide(squares, shared, out=np.full(near.shape, np.inf), where=shared > 0)
         order = np.lexsort((near, distance))
         return _taken(near.clip(0), order), _taken(distance, order)
