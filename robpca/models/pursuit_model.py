@@ -50,7 +50,7 @@ def fit_pursuit(X: Floats, sparsity: float | None = None) -> FactorModel:
         cells = judge_cells(Z, observed, trusted, factors, tails, rounds=1)
         factors = regress(Z, trusted, cells.scores, cells.covariance)
     cells = judge_cells(Z, observed, trusted, factors, tails)
-    tails = learn_tails(cells.z, testable, factors, len(Z))
+    tails = learn_tails(cells.z, testable, factors, observed.sum(axis=0))
     limits = learn_limits(squared_distances(cells), factors)
     return FactorModel(scaling, factors, tails, limits, None, split.steps, split.converged)
 

@@ -118,7 +118,7 @@ def _iterate(X: Floats, ordinary: Floats) -> tuple[FactorModel, Floats, Bools]:
         # A last look is worth its time only if the noise has moved since the limits were learnt.
         if step in TAIL_STEPS and not (settled and factors.change_from(limited) < tolerance):
             limited = factors
-            tails = learn_tails(cells.z, testable & keep[:, None], factors, int(keep.sum()))
+            tails = learn_tails(cells.z, testable & keep[:, None], factors, observed[keep].sum(axis=0))
         limits = learn_limits(squared_distances(cells)[:, keep], factors)
         rows = judge_rows(cells, testable, limits, tails.rate)
         if settled:
@@ -145,7 +145,8 @@ def _relearn(Z: Floats, observed: Bools, cells: Cells, keep: Bools, old: Factors
     new = regress(Z, trusted, scores, cells.covariance[keep])
     # Whiten by the leave-one-out residual: a spare factor drives the noise of some column to zero.
     # Gaps have no residual, so the other cells' stand for them too, or a missing factor could not show.
-    stretch = np.maximum(observed[keep].mean(axis=0), 1 / len(Z)) ** -0.5
+    freedom = np.maximum(np.r_[len(Z), observed[keep].sum(axis=0)] - old.rank - 1, 1)
+    stretch = np.sqrt(freedom[0] / freedom[1:])
     ranked = from_spectrum(fitted + np.where(trusted, Z - fitted, 0) * stretch, new.residual_variance, 1.0)
     return new if ranked.rank == new.rank else ranked
 

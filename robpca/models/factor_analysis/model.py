@@ -93,7 +93,8 @@ class FactorModel:
         """A warm-started refit: the same factors, with the cells' limits learnt again from `X`."""
         found, factors = self.inspect(X), self.factors
         use = found.testable & found.kept[:, None]
-        return replace(self, tails=learn_tails(found.cells.z, use, factors, factors.rows))
+        readings = factors.rows * found.observed.mean(axis=0)
+        return replace(self, tails=learn_tails(found.cells.z, use, factors, readings))
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ SHAPES = np.array(
     + [(freedom, scale) for freedom in (8.0, 4.0, 2.5) for scale in (0.35, 0.5, 0.65, 0.8, 1.0, 1.3, 1.7)]
 )
 EVIDENCE = 4.0  # log-likelihood that any other shape must gain over the default
+SHORT_SIDE = 150  # cells; with fewer, a Student t of 3 degrees of freedom often fails to gain that much
 OWN_RATES = np.array([0.002, 0.02, 0.1, 0.35])  # bad cells of one side alone, tried with each shape
 DISCOUNT = 0.5  # where a heavy tail and many faults explain a side equally well, it is a tail
 POOLED_CELLS = 1000  # how many cells' worth of belief that a side has the table's rate of bad cells
@@ -75,13 +76,17 @@ class Tails:
         return 2 * special.stdtr(self.freedom[side, column], -np.abs(z) / self.scale[side, column])
 
 
-def learn_tails(z: Floats, use: Bools, factors: Factors, rows: int) -> Tails:
-    """Fit the mixture to the studentised residuals `z` of `factors`, whose noise so many `rows` measure."""
-    p, deviation, freedom = z.shape[1], np.sqrt(factors.residual_variance), rows - factors.rank - 1
+def learn_tails(z: Floats, use: Bools, factors: Factors, readings: Floats | Ints) -> Tails:
+    """Fit the mixture to the studentised residuals `z` of `factors`.
+
+    Each column's noise was measured on so many `readings`.
+    """
+    p, deviation = z.shape[1], np.sqrt(factors.residual_variance)
     sides = [_histograms(z[:, part], use[:, part]) for part in blocks(p, len(z))]
     counts = np.hstack(sides, dtype=np.float32).reshape(-1, BINS)
     total = row_sums(counts) + 1e-9
-    shape_freedom, good = _good_masses(max(freedom, 3.0))
+    freedom = np.tile(readings, 2) - factors.rank - 1
+    shape_freedom, good = _good_masses(max(float(freedom.mean().round()), 3.0))
 
     # Columns with about the same deviation see bad sizes in the same bins, and share the work.
     steps, group = np.unique(np.tile(np.round(np.log(deviation) / STEP), 2), return_inverse=True)
@@ -115,7 +120,7 @@ def learn_tails(z: Floats, use: Bools, factors: Factors, rows: int) -> Tails:
     heavy, rate = np.isfinite(SHAPES[shape, :1]), rate[:, None]
     weight = OVERSIGHT_COST * shared + np.where(heavy, DISCOUNT, OVERSIGHT_COST) * (rate - shared)
     odds = np.log(sizes)[group] - np.log(good)[shape] + np.log(weight / (1 - rate))
-    limit = np.maximum(_crossing(odds), max(LEAST_LIMIT, SHORT_LIMIT / max(freedom, 1)))
+    limit = np.maximum(_crossing(odds), np.maximum(LEAST_LIMIT, SHORT_LIMIT / np.maximum(freedom, 1)))
     limit, degrees, scale = (own.reshape(2, p) for own in (limit, shape_freedom[shape], SHAPES[shape, 1]))
     return Tails(limit, degrees, scale, float(pooled))
 
@@ -147,7 +152,10 @@ def _best_shapes(counts: Floats, group: Ints, good: Floats, sizes: Floats, share
     ends, counts = np.cumsum(np.bincount(group)).tolist(), counts[order]
     fit = np.hstack([own @ counts[a:b].T for own, a, b in zip(logs, [0, *ends], ends, strict=False)])
     fit = fit.reshape(len(OWN_RATES), len(good), -1).max(axis=0)
-    fit[0] += EVIDENCE
+    # A short column cannot show its own heavy tail, but many such columns together do.
+    common = fit.sum(axis=1).argmax()
+    short = counts.sum() < SHORT_SIDE * len(counts)
+    fit[common if short and np.isfinite(SHAPES[common, 0]) else 0] += EVIDENCE
     best = np.empty_like(order)
     best[order] = fit.argmax(axis=0)
     return best

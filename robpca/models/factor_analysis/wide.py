@@ -93,7 +93,7 @@ def _fit_columns(X: Floats, ordinary: Floats, keep: Bools, scores: Floats, noise
         z *= factors.noise**-0.5
         z *= factors.doubt(scores)[:, None] ** -0.5
         if settled or tails:
-            tails = learn_tails(z, testable, factors, len(Z))
+            tails = learn_tails(z, testable, factors, observed.sum(axis=0))
         low, high = tails.limit if tails else (plain[min(step, len(plain) - 1)],) * 2
         trusted = observed & (z > -low) & (z < high)
         before, factors = factors, regress(Z, trusted, scores)
