@@ -118,8 +118,8 @@ def low_rank_plus_sparse(
         steps, primal, dual = solver.run(tol, dual_tol, max_steps)
     if not (converged := primal <= tol and dual <= dual_tol):
         warnings.warn(
-            f"pursuit stopped at {steps} steps, with residuals {primal:.1e} and {dual:.1e}. Raise max_steps, "
-            "or give noise if the matrix has dense noise.",
+            f"pursuit stopped at {steps} steps, with residuals {primal:.1e} and {dual:.1e}. The matrix may "
+            "have dense noise: give noise, or leave out --exact. In Python, max_steps can also be raised.",
             ConvergenceWarning,
             stacklevel=2,
         )

@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from robpca.execution.runtime import one_blas_thread
-from robpca.models.factor_analysis.cells import judge_cells
-from robpca.models.factor_analysis.factors import NOISE_FLOOR, from_spectrum, regress
+from robpca.execution.sampling import stretches
+from robpca.models.factor_analysis.cells import Cells, judge_cells
+from robpca.models.factor_analysis.factors import NOISE_FLOOR, Factors, from_spectrum, regress
 from robpca.models.factor_analysis.model import FactorModel, Scaling
 from robpca.models.factor_analysis.rows import learn_limits, squared_distances
 from robpca.models.factor_analysis.tails import Tails, learn_tails
+from robpca.models.modes import visits
+from robpca.models.outlying import MOST_EVENTS
 from robpca.models.pursuit import low_rank_plus_sparse
-from robpca.numerics.arrays import MAD_TO_SD, Floats, quantiles, spread_sample, zero_gaps
+from robpca.numerics.arrays import MAD_TO_SD, Bools, Floats, extremes, quantiles, zero_gaps
 from robpca.numerics.levels import ordinary_ranges
 
 FIRST_NOISE = 0.2  # of a column's spread
 SPARSE_LIMIT = 3.5  # noise deviations
+REFITS = 3  # steps of EM, which starts close to its end
+WIDEST = 50.0  # column spreads; pursuit's tolerance is relative to |M|, and a further spike does not change L
+HABIT = 0.03  # share of a column, past which runs of bad cells are not sparse
 FITTED_ROWS = 5000  # spread over the table; more hardly change the model
 
 
@@ -27,13 +35,12 @@ def fit_pursuit(X: Floats, sparsity: float | None = None) -> FactorModel:
     the clear ones and refitting removes both biases.
     """
     there = np.flatnonzero(~np.isnan(X).all(axis=1))
-    X = X[there[spread_sample(len(there), FITTED_ROWS, 0)]]
+    X = X[there[stretches(len(there), FITTED_ROWS, 0)]]
     if sparsity is not None:  # the same balance as in the whole table
         sparsity *= (max(len(there), X.shape[1]) / max(X.shape)) ** 0.5
     scaling = Scaling.of(X, ordinary_ranges(X))
     Z, observed, testable = scaling.apply(X)
-    # Pursuit's tolerance is relative to |M|, and how far out a spike lies does not change L.
-    M = np.where(observed, np.clip(Z, -50, 50), np.nan)
+    M = np.where(observed, np.clip(Z, -WIDEST, WIDEST), np.nan)
     noise = np.full(X.shape[1], FIRST_NOISE)
     for tolerance in (1e-3, 1e-4):
         level = float(np.median(noise)) * _to_noise_norm(*M.shape)
@@ -45,14 +52,33 @@ def fit_pursuit(X: Floats, sparsity: float | None = None) -> FactorModel:
 
     trusted = residual <= SPARSE_LIMIT * noise
     factors = from_spectrum(np.where(trusted, Z, split.low_rank), noise**2, 1.0)
-    tails = Tails.plain(X.shape[1], SPARSE_LIMIT)
-    for _ in range(3):
-        cells = judge_cells(Z, observed, trusted, factors, tails, rounds=1)
-        factors = regress(Z, trusted, cells.scores, cells.covariance)
-    cells = judge_cells(Z, observed, trusted, factors, tails)
+    factors, cells = _refitted(Z, observed, trusted, factors)
     tails = learn_tails(cells.z, testable, factors, observed.sum(axis=0))
+    habitual = _are_habits(testable & ~judge_cells(Z, observed, cells.trusted, factors, tails).trusted)
+    if habitual.any():
+        scaling = replace(scaling, ordinary=np.where(habitual, extremes(X), scaling.ordinary))
+        factors, cells = _refitted(Z, observed, trusted | (observed & habitual), factors)
+        tails = learn_tails(cells.z, testable, factors, observed.sum(axis=0))
     limits = learn_limits(squared_distances(cells), factors)
     return FactorModel(scaling, factors, tails, limits, None, split.steps, split.converged)
+
+
+def _refitted(Z: Floats, observed: Bools, trusted: Bools, factors: Factors) -> tuple[Factors, Cells]:
+    """By EM on the `trusted` cells; and the verdicts on all cells after that."""
+    tails = Tails.plain(Z.shape[1], SPARSE_LIMIT)
+    for _ in range(REFITS):
+        cells = judge_cells(Z, observed, trusted, factors, tails, rounds=1)
+        factors = regress(Z, trusted, cells.scores, cells.covariance)
+    return factors, judge_cells(Z, observed, trusted, factors, tails)
+
+
+def _are_habits(bad: Bools) -> Bools:
+    """The columns whose bad cells come in runs again and again, as daylight does to a median of the night."""
+    count, going_on = bad.sum(axis=0), (bad[1:] & bad[:-1]).sum(axis=0)
+    habitual = (count > HABIT * len(bad)) & (going_on > count / 2)
+    for column in np.flatnonzero(habitual):
+        habitual[column] = visits(np.flatnonzero(bad[:, column])) > MOST_EVENTS
+    return habitual
 
 
 def _to_noise_norm(n: int, p: int) -> float:

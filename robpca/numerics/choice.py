@@ -153,8 +153,10 @@ def _automatic(components: Components, best: int) -> tuple[int, str]:
     above = max(int((worth >= 1).sum()), 1)
     # A weak last component counts if the spectrum drops after it about as clearly as after the strong ones.
     drop = max(CLEAR_DROP, worth[above - 1] / max(worth[above], 1e-300) / 2)
+    if len(components) == 1:
+        return 1, "the table has no more"
     if k == best and (k <= above or worth[k - 1] >= drop * worth[k]):
-        return k, f"more would predict held-out cells better by under {CLOSE_ENOUGH:.0%} of the variance"
+        return k, f"further ones add under {CLOSE_ENOUGH:.0%} of the variance on held-out cells"
     return min(k, above), "each further one carries less variance than an average column"
 
 

@@ -158,3 +158,17 @@ def test_a_wide_table_that_is_mostly_gaps_is_predicted_and_left_alone(scenario):
 
 def test_a_row_that_spikes_make_noisier_than_the_rest_is_no_factor():
     assert fit.fit_factor_model(make(Scenario(60, 1500, 4, cells=0.1, spike=3.0), 3).X).factors.rank == 4
+
+
+def test_six_readings_a_column_show_the_factors_and_no_spikes():
+    case = make(Scenario(60, 1000, 3, missing=0.9), 0)
+    X = case.X[:, (~np.isnan(case.X)).sum(axis=0) > 1]
+    found = fit.fit_factor_model(X).inspect(X)
+    assert found.model.factors.rank >= 3
+    assert found.cell_flags.sum() < 0.002 * found.observed.sum()
+
+
+def test_short_columns_share_what_they_show_of_heavy_tails():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 3)) @ rng.normal(size=(3, 1000)) + 0.2 * rng.standard_t(3, (60, 1000))
+    assert fit.fit_factor_model(X).inspect(X).cell_flags.mean() < 0.003
