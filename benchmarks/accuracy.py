@@ -7,7 +7,7 @@ import robpca
 from benchmarks.common import main, show
 from benchmarks.historian import Plant
 from benchmarks.scenarios import SCENARIOS, make, score, spoil
-from robpca.models.methods import METHODS
+from robpca.models.pca_methods import METHODS
 
 SEEDS = range(5)
 REAL = {  # path, components, every n-th column, options of read_csv

@@ -43,7 +43,7 @@ def run(
     from robpca import Analysis
     from robpca.documents import document
     from robpca.io.write import write_text
-    from robpca.models.methods import METHODS
+    from robpca.models.pca_methods import METHODS
 
     named = listed(method)
     methods = [name for name in (METHODS if "all" in named else named) if name != "standard"] or ["robust"]

@@ -29,9 +29,9 @@ from robpca.faults.trend import find_trends
 from robpca.models.constraints import Constraints
 from robpca.models.factor_analysis.model import Inspection
 from robpca.models.judgement import Judgement
-from robpca.models.methods import Fit, robust_fit
 from robpca.models.normal import Normal
 from robpca.models.normal_fit import fit_normal
+from robpca.models.pca_methods import Fit, robust_fit
 from robpca.models.scan import Verdicts, judge_chunk
 from robpca.models.tags import Tag
 from robpca.numerics.arrays import Floats, Ints

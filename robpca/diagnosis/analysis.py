@@ -35,8 +35,8 @@ from robpca.io.options import BY_MODE, ReadOptions
 from robpca.io.read import read_table
 from robpca.io.table import Table, TableSummary
 from robpca.io.values.censored import stretches_of
-from robpca.models.methods import Cleaner, Fit, check_method, fit_method, standard_cleaner
-from robpca.models.projection import Projection
+from robpca.models.fitted_pca import FittedPCA
+from robpca.models.pca_methods import Cleaner, Fit, check_method, fit_method, standard_cleaner
 from robpca.models.pursuit import refuse_size
 from robpca.numerics.choice import HeldOut, choose_count, held_out_errors
 from robpca.pipeline import Job, Results
@@ -156,10 +156,10 @@ class Analysis:
         return self.choice[0]
 
     @cached_property
-    def projection(self) -> Projection:
+    def projection(self) -> FittedPCA:
         components, model = self.chosen.components.top(self.k), self.chosen.model
         constraints = self.results.constraints if self.settings.method == "robust" else None
-        return Projection(self.live, self.table.low, components, model, constraints)
+        return FittedPCA(self.live, self.table.low, components, model, constraints)
 
     # The sections.
 

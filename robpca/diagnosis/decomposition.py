@@ -16,7 +16,7 @@ from robpca.execution.runtime import ordered_map
 from robpca.execution.sampling import Sample
 from robpca.io.table import Table
 from robpca.io.write import atomic, numbers_table, write_frames_to
-from robpca.models.projection import split_rows
+from robpca.models.fitted_pca import split_rows
 from robpca.models.pursuit import low_rank_plus_sparse, refuse_size
 from robpca.models.pursuit_model import fit_pursuit
 from robpca.numerics.arrays import Floats, blocks, median_and_spread

@@ -10,7 +10,7 @@ import pandas as pd
 
 from robpca.diagnosis.subject import Subject
 from robpca.io.table import TextColumn
-from robpca.models.methods import Fit
+from robpca.models.pca_methods import Fit
 from robpca.models.tags import Tag
 from robpca.numerics.arrays import Bools, Floats, Ints, spread_sample
 from robpca.numerics.spans import lengths, spans_of

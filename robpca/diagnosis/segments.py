@@ -18,7 +18,7 @@ from robpca.execution.sampling import Sample, sample_rows
 from robpca.execution.timeline import Timeline
 from robpca.io.options import BY_MODE
 from robpca.io.table import TextColumn
-from robpca.models.methods import fit_method
+from robpca.models.pca_methods import fit_method
 from robpca.numerics.arrays import Floats, Ints, extremes, varies
 from robpca.numerics.choice import choose_count, held_out_errors
 from robpca.numerics.components import subspace_angle

@@ -9,7 +9,7 @@ from typing import Any
 from robpca.diagnosis.findings import Shares
 from robpca.errors import InputError
 from robpca.execution.seeds import seed_of
-from robpca.models.methods import check_method
+from robpca.models.pca_methods import check_method
 from robpca.numerics.choice import check_request
 from robpca.numerics.components import RANK_TOLERANCE
 

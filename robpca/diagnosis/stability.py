@@ -13,7 +13,7 @@ from robpca.diagnosis.settings import Settings
 from robpca.diagnosis.subject import LEAST_ROWS
 from robpca.execution.caching import cached_property
 from robpca.execution.runtime import one_blas_thread, thread_map
-from robpca.models.methods import Fit
+from robpca.models.pca_methods import Fit
 from robpca.numerics.arrays import Floats, blocks, some_rows, unit_rows
 from robpca.numerics.components import match_axes, tied_groups
 

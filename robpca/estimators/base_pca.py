@@ -32,9 +32,9 @@ from robpca.execution.sampling import Sample
 from robpca.execution.timeline import Timeline
 from robpca.models.baseline import Baseline
 from robpca.models.constraints import Constraints
-from robpca.models.methods import Fit
+from robpca.models.fitted_pca import FittedPCA
+from robpca.models.pca_methods import Fit
 from robpca.models.period import Period
-from robpca.models.projection import Projection
 from robpca.models.saved import Saved
 from robpca.models.storage import save_model
 from robpca.models.tags import Tag
@@ -65,14 +65,14 @@ class BasePCA(TableEstimator):
     """An estimator with components. Columns that do not vary have zero loadings."""
 
     n_components: float | None
-    _projection: Projection
+    _projection: FittedPCA
     _baselines: Sequence[Baseline] = ()
     _periods: Sequence[Period] = ()
     _constants: Floats | None = None
     _loaded: Saved | None = None  # holds what only the command line uses, which saving again must keep
 
     @property
-    def projection_(self) -> Projection:
+    def projection_(self) -> FittedPCA:
         check_is_fitted(self)
         return self._projection
 
@@ -163,7 +163,7 @@ class BasePCA(TableEstimator):
 
     def _keep(self, fit: Fit, training: Training, constraints: Constraints | None = None) -> None:
         components = self._leading(fit.components, fit.cleaned)
-        self._projection = Projection(training.live, training.level, components, fit.model, constraints)
+        self._projection = FittedPCA(training.live, training.level, components, fit.model, constraints)
 
     def _leading(self, components: Components, cleaned: Floats) -> Components:
         held_out = partial(held_out_errors, components, cleaned)
@@ -275,5 +275,5 @@ class PCATransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BasePCA)
         return np.array(component_names(len(super().get_feature_names_out(input_features))), object)
 
 
-def _prediction_errors(projection: Projection, _: int, X: Floats) -> Floats:
+def _prediction_errors(projection: FittedPCA, _: int, X: Floats) -> Floats:
     return prediction_errors(projection.components, projection.sound(X))[None]

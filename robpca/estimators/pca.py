@@ -20,8 +20,8 @@ from robpca.execution.cluster import DaskRows
 from robpca.execution.sampling import Sample
 from robpca.execution.timeline import Timeline
 from robpca.models.factor_analysis.model import FactorModel
-from robpca.models.methods import fit_method, pursuit_fit
 from robpca.models.normal import Normal
+from robpca.models.pca_methods import fit_method, pursuit_fit
 from robpca.models.steps import shows_order
 from robpca.numerics.arrays import Bools, flags_at
 

@@ -16,8 +16,8 @@ from robpca.errors import InputError
 from robpca.estimators.base_pca import PCATransformer
 from robpca.estimators.chunks import rows_of
 from robpca.estimators.pca import RobustPCA
-from robpca.models.methods import GapFiller, donors_of
-from robpca.models.projection import Projection
+from robpca.models.fitted_pca import FittedPCA
+from robpca.models.gap_filler import GapFiller, donors_of
 from robpca.numerics.arrays import Floats, blocks, varies
 from robpca.numerics.choice import check_request
 from robpca.numerics.components import principal_components, subspace_angle
@@ -224,15 +224,15 @@ class StreamingPCA(PCATransformer):
         self.corrections_.append(subspace_angle(before, self.components_))
 
     @cached_property
-    def _projection(self) -> Projection:  # type: ignore[override]
+    def _projection(self) -> FittedPCA:  # type: ignore[override]
         """Computed when first needed, so that a batch costs no decomposition."""
         state = self._state
         if isinstance(state, Oja):
             leading = state.components(self.scale).top(int(self.n_components or 1))
-            return Projection(np.ones(len(state.mean), bool), state.mean, leading)
+            return FittedPCA(np.ones(len(state.mean), bool), state.mean, leading)
         live = varies(state.mean, state.mean + state.deviation) if state.count else self._observed
         if not live.any():
             raise InputError("no column has varied yet, so there are no components.")
         own = Scatter(state.count, state.mean[live], state.root[:, live], state.hidden[live])
         components = principal_components(own, self.scale)
-        return Projection(live, state.mean, self._leading(components, np.array(self._recent)[:, live]))
+        return FittedPCA(live, state.mean, self._leading(components, np.array(self._recent)[:, live]))

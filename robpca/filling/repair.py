@@ -10,8 +10,8 @@ import numpy as np
 from robpca.execution.chunks import Chunked, merge
 from robpca.execution.timeline import Timeline
 from robpca.filling.tiles import Cells, Filling
+from robpca.models.fitted_pca import FittedPCA
 from robpca.models.normal import Normal
-from robpca.models.projection import Projection
 from robpca.models.scan import judge_chunk
 from robpca.numerics.arrays import Floats, Ints
 
@@ -21,7 +21,7 @@ class Repairs:
     at: Ints  # sorted flat positions among the live columns
     value: Floats
 
-    def put(self, projection: Projection, first: int, X: Floats) -> Floats:
+    def put(self, projection: FittedPCA, first: int, X: Floats) -> Floats:
         """Into a chunk of all the columns."""
         values = projection.narrowed(X).copy()
         start = first * values.shape[1]
@@ -31,7 +31,7 @@ class Repairs:
 
 
 def repairs_in_order(
-    source: Chunked, timeline: Timeline, seconds: Floats | None, projection: Projection
+    source: Chunked, timeline: Timeline, seconds: Floats | None, projection: FittedPCA
 ) -> Repairs:
     """`source` has the live columns."""
     model, constraints, width = projection.model, projection.constraints, int(projection.live.sum())

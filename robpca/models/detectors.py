@@ -3,17 +3,43 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from robpca.errors import InputError
-from robpca.numerics.arrays import Floats, median_and_spread, spread_sample
+from robpca.execution.chunks import Chunked, merge
+from robpca.execution.sampling import Sample
+from robpca.numerics.arrays import (
+    SQUARE_SAFE,
+    Floats,
+    mean_and_deviation,
+    median_and_spread,
+    spread_sample,
+    zero_gaps,
+)
 
 Z_LIMIT, MAD_LIMIT = 3.0, 3.5  # the customary limits, so that results compare with other tools
 FOREST_TREES = 100  # scikit-learn's default
 FOREST_ALPHA = 0.005  # share of clean rows past the cut
 CALIBRATION_ROWS = 5000  # enough to place a cut in the tail of the clean rows' scores
+
+
+def column_moments(source: Chunked, sample: Sample) -> tuple[Floats, Floats]:
+    """Mean and population deviation of each column, over every row."""
+    if sample.whole:
+        return mean_and_deviation(sample.values)
+    centre, unit = mean_and_deviation(sample.values)
+    count, total, squares = merge(source.map(partial(_power_sums, centre, unit))).sum(axis=0)
+    shift = total / np.maximum(count, 1)
+    deviation = unit * np.sqrt(np.maximum(squares / np.maximum(count, 1) - shift**2, 0))
+    return centre + unit * shift, np.where(deviation > 0, deviation, 1.0)
+
+
+def _power_sums(centre: Floats, unit: Floats, _: int, X: Floats) -> Floats:
+    Z = np.clip(zero_gaps((X - centre) / unit), -SQUARE_SAFE, SQUARE_SAFE)
+    return np.array([[(~np.isnan(X)).sum(axis=0), Z.sum(axis=0), np.einsum("ij,ij->j", Z, Z)]])
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ import numpy as np
 
 from robpca.errors import InputError
 from robpca.models.baseline import Baseline
+from robpca.models.fitted_pca import FittedPCA
 from robpca.models.period import Period
-from robpca.models.projection import Projection
 from robpca.numerics.arrays import Floats, Ints
 from robpca.version import __version__
 
@@ -36,7 +36,7 @@ class Saved:
     estimator: str  # the class that `load` gives
     parameters: dict[str, Any]
     columns: list[str] | None  # None if it was fitted on an array
-    projection: Projection
+    projection: FittedPCA
     baselines: Sequence[Baseline] = ()  # one for each period, in the order that they were given
     sentinels: Sequence[tuple[int, float]] = ()  # (live column, code): what meant "no value" in the baseline
     tags: Sequence[dict[str, Any]] = ()  # the rows of its tags file

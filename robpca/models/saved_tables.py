@@ -20,7 +20,7 @@ from robpca.io.rows.resample import resampled
 from robpca.io.table import Table
 from robpca.io.write import numbers_table
 from robpca.models.censoring import estimated_by
-from robpca.models.projection import Projection
+from robpca.models.fitted_pca import FittedPCA
 from robpca.models.saved import Recipe, Saved, all_columns, constants_of, live_columns
 from robpca.numerics.arrays import Floats
 from robpca.wording import component_names, listing
@@ -129,6 +129,6 @@ def transformed(table: Table, model: Saved, reconstruct: bool) -> Iterator[pa.Ta
         yield numbers_table(table.row_frame(np.arange(first, first + len(values))), values, names)
 
 
-def _transform(projection: Projection, reconstruct: bool, first: int, X: Floats) -> tuple[int, Floats]:
+def _transform(projection: FittedPCA, reconstruct: bool, first: int, X: Floats) -> tuple[int, Floats]:
     scores = projection.scores(projection.widened(X, np.nan))
     return first, projection.rebuild(scores) if reconstruct else scores

@@ -15,16 +15,16 @@ from robpca.models.dynamics import Dynamics
 from robpca.models.envelope import Envelope, ScoreModes
 from robpca.models.factor_analysis.factors import Factors
 from robpca.models.factor_analysis.model import FactorModel, Scaling
-from robpca.models.factor_analysis.regime import Mode
+from robpca.models.factor_analysis.regime import Regime
 from robpca.models.factor_analysis.rows import RowLimits
 from robpca.models.factor_analysis.tails import Tails
+from robpca.models.fitted_pca import FittedPCA
 from robpca.models.kinds import Kinds
 from robpca.models.loading_limits import LoadingLimits
 from robpca.models.mixture.clouds import Mixture
 from robpca.models.normal import Clouds, Normal
 from robpca.models.period import Period
 from robpca.models.profile import Profile
-from robpca.models.projection import Projection
 from robpca.models.saved import Recipe, Saved
 from robpca.models.scale import Scale
 from robpca.models.signals import Signals
@@ -82,14 +82,14 @@ SCALING = Record(Scaling, centre="centre", scale="spread", ordinary_range="ordin
 FACTORS = Record(Factors, mean="mean", loadings="loadings", noise_variance="noise", rows="rows")
 RESIDUALS = Record(Tails, cutoff="limit", degrees_of_freedom="freedom", scale="scale", contamination="rate")
 ROW_CUTOFFS = Record(RowLimits, score_distance="score", orthogonal_distance="residual")
-SECOND_REGIME = Record(Mode, shift="shift", share="share")
+SECOND_REGIME = Record(Regime, shift="shift", share="share")
 FACTOR_MODEL = Record(
     FactorModel,
     scaling=("scaling", SCALING),
     factors=("factors", FACTORS),
     residuals=("tails", RESIDUALS),
     row_cutoffs=("limits", ROW_CUTOFFS),
-    second_regime=("mode", SECOND_REGIME),
+    second_regime=("regime", SECOND_REGIME),
     iterations="steps",
     converged="converged",
 )
@@ -148,7 +148,7 @@ NORMAL = Record(
 CONSTRAINTS = Record(Constraints, range="ends", relation_weights="weights", relation_totals="totals")
 
 PROJECTION = Record(
-    Projection,
+    FittedPCA,
     live="live",
     level="level",
     components=("components", COMPONENTS),

@@ -18,8 +18,8 @@ from robpca.execution.sampling import Sample
 from robpca.execution.timeline import Timeline
 from robpca.faults.instruments import instruments_of
 from robpca.io.table import Table
+from robpca.models.fitted_pca import FittedPCA
 from robpca.models.period import Period
-from robpca.models.projection import Projection
 from robpca.models.saved import Saved, all_columns, baseline_of, constants_of, live_columns
 from robpca.models.saved_tables import matched, positions_in
 from robpca.models.tags import Tag, limits_of
@@ -36,7 +36,7 @@ _ESTIMATORS = {"robust": "RobustPCA", "pcp": "PursuitPCA"}
 
 
 def fit_saved(
-    subject: Subject, settings: Settings, reference: Reference, projection: Projection, **options: Any
+    subject: Subject, settings: Settings, reference: Reference, projection: FittedPCA, **options: Any
 ) -> tuple[Saved, str]:
     """The model of a table, and why it cannot monitor, if it cannot. The `options` go to `learn_baseline`."""
     check_options(**options)

@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from benchmarks.scenarios import SCENARIOS, Scenario, make
 from robpca import InputError, KNNImputer, PursuitPCA, RobustPCA, StandardPCA
 from robpca.execution.sampling import sample_rows
-from robpca.models.methods import DONOR_ROWS
+from robpca.models.gap_filler import DONOR_ROWS
 from robpca.numerics.arrays import spread_sample
 from robpca.numerics.components import subspace_angle
 from tests.awkward import awkward_tables

@@ -6,7 +6,7 @@ import pytest
 
 import robpca
 from robpca.datasets import plant
-from robpca.models.methods import METHODS
+from robpca.models.pca_methods import METHODS
 from tests.plants import one_mode
 
 FRAME = plant(rows=400).frame.replace(-9999, np.nan).assign(fixed=14.62)

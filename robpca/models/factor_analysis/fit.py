@@ -12,7 +12,7 @@ from robpca.models.factor_analysis.cells import LEAST_ROWS, Cells, judge_cells, 
 from robpca.models.factor_analysis.factors import MAX_STEPS, TOLERANCE, Factors, from_spectrum, regress
 from robpca.models.factor_analysis.model import FactorModel, Scaling
 from robpca.models.factor_analysis.objective import weigh_group
-from robpca.models.factor_analysis.regime import find_mode
+from robpca.models.factor_analysis.regime import find_regime
 from robpca.models.factor_analysis.rows import judge_rows, learn_limits, squared_distances
 from robpca.models.factor_analysis.start import distant_group, first_factors, first_limits, smaller_side
 from robpca.models.factor_analysis.tails import Tails, learn_tails
@@ -93,10 +93,10 @@ def _others(rows: int, groups: list[Ints]) -> Ints:
 
 
 def _with_groups(model: FactorModel, X: Floats, groups: list[Ints]) -> tuple[FactorModel, list[float]]:
-    """The model with the largest of the groups as its second mode, and the gain of each."""
+    """The model with the largest of the groups as its second regime, and the gain of each."""
     aside = [weigh_group(X[group], len(group) / len(X), model) for group in groups]
     if max(map(len, groups), default=0) >= LEAST_ROWS:
-        model = replace(model, mode=max((mode for mode, _ in aside), key=lambda mode: mode.share))
+        model = replace(model, regime=max((regime for regime, _ in aside), key=lambda regime: regime.share))
     return model, [gain for _, gain in aside]
 
 
@@ -132,8 +132,8 @@ def _iterate(X: Floats, ordinary: Floats) -> tuple[FactorModel, Floats, Bools]:
         if factors.rank != before.rank:
             earliest = max(step + 1, RANK_STEPS[-1])
         settled = step >= earliest and change < slack * tolerance
-    mode = find_mode(Z, testable, cells, rows, factors, tails.rate, len(Z))
-    return FactorModel(scaling, factors, tails, limits, mode, step + 1, bool(settled)), cells.scores, keep
+    regime = find_regime(Z, testable, cells, rows, factors, tails.rate, len(Z))
+    return FactorModel(scaling, factors, tails, limits, regime, step + 1, bool(settled)), cells.scores, keep
 
 
 def _relearn(Z: Floats, observed: Bools, cells: Cells, keep: Bools, old: Factors, rank_too: bool) -> Factors:

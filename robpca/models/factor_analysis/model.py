@@ -10,7 +10,7 @@ from robpca.execution.caching import cached_property
 from robpca.execution.runtime import by_columns
 from robpca.models.factor_analysis.cells import Cells, first_trust, judge_cells, search_again
 from robpca.models.factor_analysis.factors import Factors
-from robpca.models.factor_analysis.regime import Mode, in_mode
+from robpca.models.factor_analysis.regime import Regime, in_regime
 from robpca.models.factor_analysis.rows import RowLimits, Rows, judge_rows
 from robpca.models.factor_analysis.tails import Tails, learn_tails
 from robpca.numerics.arrays import (
@@ -71,7 +71,7 @@ class FactorModel:
     factors: Factors
     tails: Tails
     limits: RowLimits
-    mode: Mode | None
+    regime: Regime | None
     steps: int
     converged: bool
 
@@ -81,7 +81,7 @@ class FactorModel:
         factors, tails = self.factors, self.tails
         cells = judge_cells(Z, observed, first_trust(Z, observed), factors, tails)
         rows = judge_rows(cells, testable, self.limits, tails.rate)
-        second = in_mode(Z, observed, cells, rows.suspect, factors, tails, self.mode)
+        second = in_regime(Z, observed, cells, rows.suspect, factors, tails, self.regime)
         if search_again(Z, observed, cells, ~second & (rows.bad_cells > 0), factors, tails):
             rows = judge_rows(cells, testable, self.limits, tails.rate)
         return Inspection(self, X, observed, testable, cells, rows, second)
@@ -105,11 +105,11 @@ class Inspection:
     testable: Bools
     cells: Cells
     rows: Rows
-    in_mode: Bools
+    in_regime: Bools
 
     @cached_property
     def row_flags(self) -> Bools:
-        return self.rows.far | self.rows.broken | self.in_mode
+        return self.rows.far | self.rows.broken | self.in_regime
 
     @cached_property
     def empty(self) -> Bools:
@@ -120,7 +120,7 @@ class Inspection:
     def cell_flags(self) -> Bools:
         """Bad cells. In a row that is wrong as a whole, only a residual that dwarfs the others counts."""
         flags = self.testable & ~self.cells.trusted
-        flags[self.in_mode] = False
+        flags[self.in_regime] = False
         broken = np.flatnonzero(self.rows.broken)
         size = np.where(self.observed[broken], np.abs(self.cells.z[broken]), np.nan)
         flags[broken] &= size > DWARFS * quantiles(size.T, 0.8)[:, None]
@@ -129,10 +129,10 @@ class Inspection:
     @cached_property
     def expected(self) -> Floats:
         """Each cell as the model sees it, in the table's units."""
-        factors, scaling, mode = self.model.factors, self.model.scaling, self.model.mode
+        factors, scaling, regime = self.model.factors, self.model.scaling, self.model.regime
         fitted = self.cells.scores @ factors.loadings.T + factors.mean
-        if mode is not None:
-            fitted[self.in_mode] = factors.mean + mode.shift
+        if regime is not None:
+            fitted[self.in_regime] = factors.mean + regime.shift
         return fitted * scaling.spread + scaling.centre
 
     @cached_property
@@ -147,11 +147,11 @@ class Inspection:
         return at, self.fitted(at)
 
     def fitted(self, at: Ints) -> Floats:
-        factors, scaling, mode = self.model.factors, self.model.scaling, self.model.mode
+        factors, scaling, regime = self.model.factors, self.model.scaling, self.model.regime
         row, column = np.divmod(at, self.values.shape[1])
         fitted = np.einsum("ij,ij->i", self.cells.scores[row], factors.loadings[column])
-        if mode is not None:
-            fitted = np.where(self.in_mode[row], mode.shift[column], fitted)
+        if regime is not None:
+            fitted = np.where(self.in_regime[row], regime.shift[column], fitted)
         return (fitted + factors.mean[column]) * scaling.spread[column] + scaling.centre[column]
 
     @cached_property

@@ -10,7 +10,7 @@ import numpy as np
 from robpca.models.factor_analysis.cells import first_trust, judge_cells
 from robpca.models.factor_analysis.factors import infer
 from robpca.models.factor_analysis.model import FactorModel
-from robpca.models.factor_analysis.regime import MOST_COMPARED, Mode, shift_of
+from robpca.models.factor_analysis.regime import MOST_COMPARED, Regime, shift_of
 from robpca.models.factor_analysis.rows import judge_rows
 from robpca.numerics.arrays import MAD_TO_SD, Floats, spread_sample
 
@@ -30,8 +30,8 @@ def split_gain(inflation: Floats, share: Floats) -> Floats:
     return 0.5 * np.log(inflation * np.maximum(np.abs(1 - 2 * share), 1e-9)) - entropy - LEAST_GAIN
 
 
-def weigh_group(X: Floats, share: float, model: FactorModel) -> tuple[Mode, float]:
-    """The rows `X` as a second mode, and its gain under a model that was fitted without them."""
+def weigh_group(X: Floats, share: float, model: FactorModel) -> tuple[Regime, float]:
+    """The rows `X` as a second regime, and its gain under a model that was fitted without them."""
     Z, observed, testable = model.scaling.apply(X[spread_sample(len(X), MOST_COMPARED, 0)])
     factors, limits, p = model.factors, model.limits, X.shape[1]
     shift = shift_of(Z, testable, factors)
@@ -56,4 +56,4 @@ def weigh_group(X: Floats, share: float, model: FactorModel) -> tuple[Mode, floa
     apart /= np.clip(MAD_TO_SD * np.median(np.abs(along)), 1, WIDEST) ** 2
     # Only suspect rows can ever be flagged, so leaving out the others gains nothing.
     apart *= judge_rows(unmoved, testable, limits, model.tails.rate).suspect.mean()
-    return Mode(shift, share), float(split_gain(1 + share * (1 - share) * apart, np.array(share)))
+    return Regime(shift, share), float(split_gain(1 + share * (1 - share) * apart, np.array(share)))

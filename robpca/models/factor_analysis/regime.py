@@ -1,4 +1,4 @@
-"""A second mode: rows that are off in the same way, such as a shutdown.
+"""A second regime: rows that are off in the same way, such as a shutdown.
 
 In a narrow table such a row looks like a good one with two or three spikes. What gives it away is
 that many rows have the same ones.
@@ -27,14 +27,14 @@ BEYOND_CHANCE = 5  # times the rows that spikes alone would give one pattern
 
 
 @dataclass(frozen=True)
-class Mode:
+class Regime:
     shift: Floats  # from the majority's mean
     share: float
 
 
-def find_mode(
+def find_regime(
     Z: Floats, observed: Bools, cells: Cells, rows: Rows, factors: Factors, rate: float, n: int
-) -> Mode | None:
+) -> Regime | None:
     """The largest group of suspect rows with one pattern, if it is larger than chance would make it.
 
     `Z` has at least the suspects among the `n` rows of the fit.
@@ -56,7 +56,7 @@ def find_mode(
         or size < max(LEAST_ROWS, LEAST_SHARE * n) + BEYOND_CHANCE * n * rate**shared
     ):
         return None
-    return Mode(shift_of(Z[some[group]], observed[some[group]], factors), size / n)
+    return Regime(shift_of(Z[some[group]], observed[some[group]], factors), size / n)
 
 
 def shift_of(Z: Floats, observed: Bools, factors: Factors) -> Floats:
@@ -64,22 +64,28 @@ def shift_of(Z: Floats, observed: Bools, factors: Factors) -> Floats:
     return zero_gaps(quantiles(np.where(observed, Z, np.nan), 0.5) - factors.mean)
 
 
-def in_mode(
-    Z: Floats, observed: Bools, cells: Cells, among: Bools, factors: Factors, tails: Tails, mode: Mode | None
+def in_regime(
+    Z: Floats,
+    observed: Bools,
+    cells: Cells,
+    among: Bools,
+    factors: Factors,
+    tails: Tails,
+    regime: Regime | None,
 ) -> Bools:
-    """Those `among` the rows that the model explains better once it is moved to the mode."""
+    """Those `among` the rows that the model explains better once it is moved to the regime."""
     found = np.zeros(len(Z), bool)
-    if mode is None or not among.any():
+    if regime is None or not among.any():
         return found
-    heading = np.clip(mode.shift, -CAP, CAP)
+    heading = np.clip(regime.shift, -CAP, CAP)
     near = np.flatnonzero(among)
     near = near[np.clip(Z[near], -CAP, CAP) @ heading > observed[near] @ heading**2 / 2]  # past halfway there
     if not len(near):
         return found
-    moved = (Z[near] - mode.shift) * observed[near]
+    moved = (Z[near] - regime.shift) * observed[near]
     there = judge_cells(moved, observed[near], first_trust(moved, observed[near]), factors, tails, rounds=3)
     gain = cost(cells.of(near), observed[near], factors, tails.rate) - cost(
         there, observed[near], factors, tails.rate
     )
-    found[near] = gain > -2 * np.log(mode.share)
+    found[near] = gain > -2 * np.log(regime.share)
     return found

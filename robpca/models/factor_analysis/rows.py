@@ -1,4 +1,4 @@
-"""Which rows do not belong: too many bad cells, too far out, or part of a second mode."""
+"""Which rows do not belong: too many bad cells, too far out, or part of a second regime."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Rows:
     bad_cells: Floats
     far: Bools  # past either limit
     broken: Bools  # too many bad cells to call them cell faults
-    suspect: Bools  # far, or with enough bad cells to be part of a second mode
+    suspect: Bools  # far, or with enough bad cells to be part of a second regime
 
 
 def learn_limits(squares: Floats, factors: Factors) -> RowLimits:

@@ -22,7 +22,7 @@ from robpca.models.factor_analysis.factors import (
     regress,
 )
 from robpca.models.factor_analysis.model import FactorModel, Scaling
-from robpca.models.factor_analysis.regime import find_mode
+from robpca.models.factor_analysis.regime import find_regime
 from robpca.models.factor_analysis.rows import judge_rows, learn_limits, squared_distances
 from robpca.models.factor_analysis.start import first_limits
 from robpca.models.factor_analysis.tails import Tails, learn_tails
@@ -75,8 +75,8 @@ def fit_wide(X: Floats, ordinary: Floats, keep: Bools, scores: Floats, noise: fl
     Z, observed, testable = scaling.apply(X[~keep])
     cells = judge_cells(Z, observed, first_trust(Z, observed), factors, tails, rounds=2)
     rows, steps = judge_rows(cells, testable, limits, tails.rate), max(fit.steps for fit in fits)
-    mode = find_mode(Z, testable, cells, rows, factors, tails.rate, len(X))
-    return FactorModel(scaling, factors, tails, limits, mode, steps, steps < MAX_STEPS)
+    regime = find_regime(Z, testable, cells, rows, factors, tails.rate, len(X))
+    return FactorModel(scaling, factors, tails, limits, regime, steps, steps < MAX_STEPS)
 
 
 def _fit_columns(X: Floats, ordinary: Floats, keep: Bools, scores: Floats, noise: float) -> _Columns:

@@ -12,9 +12,10 @@ from robpca.errors import InputError
 from robpca.execution.chunks import Chunked, merge
 from robpca.execution.runtime import blas_threads_for
 from robpca.execution.sampling import Sample, sampled_in
-from robpca.models.detectors import Z_LIMIT, Forest
+from robpca.models.detectors import Z_LIMIT, Forest, column_moments
 from robpca.models.factor_analysis.fit import fit_factor_model
 from robpca.models.factor_analysis.model import FactorModel
+from robpca.models.gap_filler import GapFiller, donors_of, filled
 from robpca.models.neighbours import Donors
 from robpca.models.normal import Normal
 from robpca.models.pursuit import refuse_size
@@ -24,20 +25,11 @@ from robpca.numerics.arrays import (
     Bools,
     Floats,
     Ints,
-    extremes,
-    mean_and_deviation,
-    row_sums,
-    some_rows,
-    zero_gaps,
 )
 from robpca.numerics.components import Components, principal_components
-from robpca.numerics.gaussian import Gaussian
 from robpca.numerics.scatter import Scatter
 
 FEW_DONORS = 5  # readings of a column; fewer are not even one set of neighbours
-DONOR_ROWS = 2000  # past this, gaps are filled from a seeded pool of this many rows
-MOST_REGRESSED = 100  # gaps in the average row; solving for more can cost more than finding its neighbours
-RIDGE = 1e-3  # of a column's variance, since a relation that is exact in the sample may not be so elsewhere
 
 # Cleans any rows as a method would: their values with no gap left, and which of them to fit on.
 Cleaner = Callable[[Floats], tuple[Floats, Bools]]
@@ -123,35 +115,6 @@ def _repaired(model: Normal | FactorModel, drop_rows: bool, X: Floats) -> tuple[
     return judged.repaired, judged.kept if drop_rows else ~judged.empty
 
 
-def donors_of(X: Floats, seed: int) -> Donors:
-    mean, deviation = mean_and_deviation(X)
-    return Donors(some_rows(X, DONOR_ROWS, seed), mean, deviation)
-
-
-def filled(donors: Donors, X: Floats) -> tuple[Floats, Bools]:
-    gaps = np.isnan(X)
-    if not gaps.any():
-        return X, np.ones(len(X), bool)
-    values = donors.fill(X)[0]
-    return np.where(np.isnan(values), donors.mean, values), row_sums(gaps) < X.shape[1]
-
-
-def column_moments(source: Chunked, sample: Sample) -> tuple[Floats, Floats]:
-    """Mean and population deviation of each column, over every row."""
-    if sample.whole:
-        return mean_and_deviation(sample.values)
-    centre, unit = mean_and_deviation(sample.values)
-    count, total, squares = merge(source.map(partial(_power_sums, centre, unit))).sum(axis=0)
-    shift = total / np.maximum(count, 1)
-    deviation = unit * np.sqrt(np.maximum(squares / np.maximum(count, 1) - shift**2, 0))
-    return centre + unit * shift, np.where(deviation > 0, deviation, 1.0)
-
-
-def _power_sums(centre: Floats, unit: Floats, _: int, X: Floats) -> Floats:
-    Z = np.clip(zero_gaps((X - centre) / unit), -1e140, 1e140)
-    return np.array([[(~np.isnan(X)).sum(axis=0), Z.sum(axis=0), np.einsum("ij,ij->j", Z, Z)]])
-
-
 def _blanked(mean: Floats, deviation: Floats, X: Floats) -> Floats:
     return np.where(np.abs(X - mean) > Z_LIMIT * deviation, np.nan, X)
 
@@ -162,37 +125,6 @@ def _blank_and_fill(mean: Floats, deviation: Floats, donors: Donors, X: Floats) 
 
 def _fill_and_drop(forest: Forest, donors: Donors, X: Floats) -> tuple[Floats, Bools]:
     return filled(donors, X)[0], forest.scores(X) <= forest.cut
-
-
-@dataclass(frozen=True)
-class GapFiller:
-    """How standard PCA fills gaps: from neighbours, or in many rows by regression on the rest of the row.
-
-    That is learnt from the donors, once they have filled each other, and costs a fraction of a search.
-    """
-
-    donors: Donors
-    rows: int  # that are to be filled in all
-
-    def __call__(self, X: Floats) -> tuple[Floats, Bools]:
-        gaps = np.isnan(X)
-        if not gaps.any() or self._regression is None:
-            return filled(self.donors, X)
-        # Within the donors' range, so that one absurd value does not spread into the rest of its row.
-        gaussian, low, high = self._regression
-        values, at = X.copy(), np.flatnonzero(gaps)
-        values.put(at, gaussian.expected(X).take(at).clip(low[at % len(low)], high[at % len(low)]))
-        return values, row_sums(gaps) < X.shape[1]
-
-    @cached_property
-    def _regression(self) -> tuple[Gaussian, Floats, Floats] | None:
-        pool = self.donors.values
-        if self.rows <= DONOR_ROWS or np.isnan(pool).sum() > MOST_REGRESSED * len(pool):
-            return None
-        X, kept = filled(self.donors, pool)
-        if kept.sum() < 2:
-            return None
-        return Gaussian.of(X[kept], self.donors.unit, np.full(X.shape[1], RIDGE)), *extremes(X)
 
 
 def standard_cleaner(source: Chunked, sample: Sample, seed: int) -> Cleaner:

@@ -34,7 +34,7 @@ def split_rows(model: FactorModel, X: Floats) -> tuple[Floats, Floats, Bools]:
 
 
 @dataclass(frozen=True)
-class Projection:
+class FittedPCA:
     """Methods take and give all the columns. Inside, only those that vary take part."""
 
     live: Bools
