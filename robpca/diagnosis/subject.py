@@ -30,7 +30,8 @@ class Subject:
         """One for each fitted column, stated or not."""
         table, tags = self.fitted, []
         for name, unit in zip(table.columns, table.units, strict=True):
-            tag = Tag(name, unit=unit, kind="sampled" * (name in table.sampled), held=name in table.held)
+            kind = "sampled" if name in table.sampled else ""
+            tag = Tag(name, unit=unit, kind=kind, held=name in table.held)
             if stated := self.tags.get(name):
                 tag = replace(stated, unit=unit, kind=stated.kind or tag.kind, held=tag.held)
             tags.append(tag)

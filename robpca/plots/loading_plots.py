@@ -85,10 +85,8 @@ def compare_loadings(
 
     Parameters
     ----------
-    source : Diagnosis, Analysis or fitted estimator
-    ax : Axes, optional
-    X : DataFrame, array or Table
-        With an estimator: the table, which is diagnosed with that estimator's settings.
+    source, ax, X
+        As for `error_curve`.
     component : int
         Counted from 1.
     comparison : Comparison, optional
@@ -147,10 +145,8 @@ def noise_response(source: Source, ax: Axes | None = None, *, X: Any = None) -> 
 
     Parameters
     ----------
-    source : Diagnosis, Analysis or fitted estimator
-    ax : Axes, optional
-    X : DataFrame, array or Table
-        With an estimator: the table, which is diagnosed with that estimator's settings.
+    source, ax, X
+        As for `error_curve`.
 
     Returns
     -------

@@ -49,12 +49,8 @@ def outlier_map(source: Source, ax: Axes | None = None, *, X: Any = None, color:
 
     Parameters
     ----------
-    source : Diagnosis, Analysis or fitted estimator
-    ax : Axes, optional
-    X : DataFrame, array or Table
-        With an estimator: the rows to draw.
-    color : str or array-like, optional
-        "mode", the name of a column, or a value for each row.
+    source, ax, X, color
+        As for `scores`.
 
     Returns
     -------
@@ -156,10 +152,8 @@ def cell_map(source: Source, ax: Axes | None = None, *, X: Any = None) -> Axes:
 
     Parameters
     ----------
-    source : Diagnosis, Analysis or fitted estimator
-    ax : Axes, optional
-    X : DataFrame, array or Table
-        With an estimator: the table, which is diagnosed with that estimator's settings.
+    source, ax, X
+        As for `error_curve`.
 
     Returns
     -------

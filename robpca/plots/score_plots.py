@@ -58,14 +58,8 @@ def biplot(
 
     Parameters
     ----------
-    source : Diagnosis, Analysis or fitted estimator
-    ax : Axes, optional
-    X : DataFrame, array or Table, optional
-        The rows to draw with an estimator. Without them there are only arrows.
-    color : str or array-like, optional
-        "mode", the name of a column, or a value for each row.
-    components : (int, int)
-        Those across and up, counted from 1.
+    source, ax, X, color, components
+        As for `scores`. With an estimator and no `X`, there are only arrows.
 
     Returns
     -------

@@ -25,12 +25,8 @@ def spectra(source: Source, ax: Axes | None = None, *, X: Any = None, color: Any
 
     Parameters
     ----------
-    source : Diagnosis, Analysis or fitted estimator
-    ax : Axes, optional
-    X : DataFrame, array or Table
-        With an estimator: the rows to draw.
-    color : str or array-like, optional
-        "mode", the name of a column, or a value for each row.
+    source, ax, X, color
+        As for `scores`.
 
     Returns
     -------

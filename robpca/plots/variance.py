@@ -114,10 +114,8 @@ def singular_values(source: Source, ax: Axes | None = None, *, X: Any = None) ->
 
     Parameters
     ----------
-    source : Diagnosis, Analysis or fitted estimator
-    ax : Axes, optional
-    X : DataFrame, array or Table
-        With an estimator: the table, which is diagnosed with that estimator's settings.
+    source, ax, X
+        As for `error_curve`.
 
     Returns
     -------

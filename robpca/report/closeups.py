@@ -7,14 +7,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.codes import FAULTS, OF_CELLS, OF_TIME
 from robpca.diagnosis.findings import Finding
 from robpca.diagnosis.places import row_name, spans_in
+from robpca.diagnosis.rank import Rank
 from robpca.faults.spikes import SUSTAINED_CELLS
+from robpca.io.table import Table
 from robpca.models.kinds import wrapped
 from robpca.numerics.arrays import Floats, Ints, spread_sample
 from robpca.numerics.spans import MOST_SPANS, lengths, within
+from robpca.pipeline import Job, Results
 from robpca.plots.series import view_range
 from robpca.report.charts import Chart, Panel, Range, Tick, bars, line
 from robpca.report.panels import MOST_DOTS, scatter_chart, signal_panel
@@ -44,11 +46,15 @@ LEGEND = {
 class CloseUps:
     """Makes the charts, and counts the cells that they read, so that the page can set a limit."""
 
-    def __init__(self, analysis: Analysis) -> None:
-        self.analysis, self.table, self.results = analysis, analysis.fitted, analysis.results
-        self.direction, self.components = self.results.faults.direction, self.results.robust.components
+    def __init__(
+        self, table: Table, job: Job, results: Results, findings: Sequence[Finding], rank: Rank, spectra: bool
+    ) -> None:
+        """`table` has the fitted columns."""
+        self.table, self.results, self.findings = table, results, findings
+        self.relations, self.spectra = rank.relations, spectra
+        self.direction, self.components = results.faults.direction, results.robust.components
         self.position = {name: j for j, name in enumerate(self.table.columns)}
-        self.sound = analysis.job.without(self.results.faults).source
+        self.sound = job.without(results.faults).source
         self.deviation = self.components.scale * np.sqrt(self.components.column_variances)
         self.most_rows = int(np.clip(CHART_CELLS // len(self.position), 2 * LEAST_MARGIN + 1, MOST_ROWS))
         self.cells_read = 0
@@ -62,7 +68,7 @@ class CloseUps:
         if finding.code == "correlated_columns":
             return self._relation(columns[:2])
         if finding.code == "dependent_columns":
-            drop = next(own.drop for own in self.analysis.rank.relations if own.columns == finding.columns)
+            drop = next(own.drop for own in self.relations if own.columns == finding.columns)
             return self._relation(sorted(columns, key=lambda j: self.table.columns[j] != drop)[:MOST_TERMS])
         if finding.code == "poorly_explained":
             return self._against_expected(columns[:1], np.zeros(0, int))
@@ -74,9 +80,9 @@ class CloseUps:
         focus = spans[lengths(spans).argmax()]
         if len(bad) and np.ptp(focus) + 1 < SUSTAINED_CELLS:
             focus = bad[[0, 0]]
-        if self.analysis.spectra and finding.code == "outlying_rows":
+        if self.spectra and finding.code == "outlying_rows":
             return self._spectra(self._some_rows(spans, MOST_COLUMNS), finding.count)
-        if self.analysis.spectra and len(bad):
+        if self.spectra and len(bad):
             return self._channels(int(bad[0]), columns[0])
         if not self.direction and finding.code == "outlying_rows" and len(self.position) > 1:
             return self._apart(columns, self._some_rows(spans, MOST_MARKED))
@@ -182,7 +188,7 @@ class CloseUps:
         if not whole_rows:
             caption.append(f"Expected is what the other columns predict. {self._company(neighbours)}")
         shaded = axis.covered(spans)
-        behind = {"shade": "" if shaded.all() else bars(shaded), "hole": holes(self.analysis.findings, axis)}
+        behind = {"shade": "" if shaded.all() else bars(shaded), "hole": holes(self.findings, axis)}
         legend = LEGEND | {"usual": "usual range"} if whole_rows else LEGEND
         return Chart(panels, axis.ticks(), legend, " ".join(caption), behind=behind)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.diagnosis.analysis import Analysis
+from robpca.diagnosis.attention import Attention
 from robpca.diagnosis.codes import OF_TIME
 from robpca.diagnosis.findings import Finding, alike
 from robpca.diagnosis.places import Span, span_name, spans_in, when
@@ -65,12 +65,15 @@ class Column:
 
 def diagnosis_page(diagnosis: Sections) -> str:
     analysis = diagnosis.analysis
-    charts, trends = _charts(analysis), _trends(analysis)
+    table, findings, sensors = analysis.table, diagnosis.findings, diagnosis.sensors
+    results, direction = analysis.results, analysis.results.faults.direction
+    close_ups = CloseUps(analysis.fitted, analysis.job, results, findings, diagnosis.rank, analysis.spectra)
+    charts, trends = _charts(close_ups, findings), _trends(table, sensors, direction)
     fixed = {
         "result": diagnosis,
         "table": diagnosis.table,
         "analysis": analysis,
-        "states": States.of(analysis),
+        "states": States.of(analysis.subject, results, findings, sensors, analysis.attention),
         "pictures": figures.diagnosis_pictures(analysis, diagnosis.components),
         "mode_colours": MODE_COLOURS,
         "sections": SECTIONS,
@@ -78,8 +81,8 @@ def diagnosis_page(diagnosis: Sections) -> str:
     }
     share = 1.0
     while True:
-        entries = _entries(analysis, charts, share)
-        columns = _columns(analysis, trends, entries, share)
+        entries = _entries(table, findings, charts, share)
+        columns = _columns(table, sensors, trends, entries, share)
         by_finding = {id(entry.finding): entry for entry in entries}
         folded = len(columns) > OPEN_COLUMNS
         faulty = [column for column in columns if column.sensor.status != "ok"][:OPEN_COLUMNS]
@@ -92,7 +95,7 @@ def diagnosis_page(diagnosis: Sections) -> str:
                 if id(own.finding) in by_finding
             ],
             groups=[[by_finding[id(f)] for f in same] for same in alike(entry.finding for entry in entries)],
-            others=_others(analysis, entries),
+            others=_others(table, 0 if analysis.spectra else direction, analysis.attention, entries),
             entries=entries,
             open_columns=faulty if folded else columns,
             folded_columns=[column for column in columns if column.number not in shown] if folded else [],
@@ -105,10 +108,10 @@ def diagnosis_page(diagnosis: Sections) -> str:
         share *= SHRINK
 
 
-def _charts(analysis: Analysis) -> list[Chart | None]:
+def _charts(close_ups: CloseUps, findings: Sequence[Finding]) -> list[Chart | None]:
     """Of the worst findings, as far as time and room allow."""
-    close_ups, charts, size = CloseUps(analysis), [], 0
-    for finding in analysis.findings[:MOST_FINDINGS]:
+    charts, size = [], 0
+    for finding in findings[:MOST_FINDINGS]:
         charts.append(chart := close_ups.of(finding))
         size += chart.size if chart else 0
         if size > CHART_BYTES or close_ups.cells_read > CHART_CELLS:
@@ -116,8 +119,10 @@ def _charts(analysis: Analysis) -> list[Chart | None]:
     return charts
 
 
-def _entries(analysis: Analysis, charts: list[Chart | None], share: float) -> list[Entry]:
-    findings, table, entries = analysis.findings[: int(share * MOST_FINDINGS)], analysis.table, []
+def _entries(
+    table: Table, findings: Sequence[Finding], charts: list[Chart | None], share: float
+) -> list[Entry]:
+    findings, entries = findings[: int(share * MOST_FINDINGS)], []
     room = share * CHART_BYTES
     most = _fair_share([len(own) for f in findings for own in (f.rows, f.columns)], int(share * MOST_LISTED))
     for number, finding in enumerate(findings):
@@ -137,18 +142,20 @@ def _places(table: Table, spans: Sequence[Span]) -> list[str]:
     return places
 
 
-def _others(analysis: Analysis, entries: list[Entry]) -> list[tuple[Entry, str]]:
+def _others(
+    table: Table, direction: int, attention: Sequence[Attention], entries: list[Entry]
+) -> list[tuple[Entry, str]]:
     """The errors and warnings on no instrument's card: the first of each code, and its columns or times."""
-    listed = {id(own.finding) for own in analysis.attention}
+    listed = {id(own.finding) for own in attention}
     by_code = defaultdict(list)
     for entry in entries:
         if entry.finding.severity != "info" and id(entry.finding) not in listed:
             by_code[entry.finding.code].append(entry)
-    direction, others = 0 if analysis.spectra else analysis.results.faults.direction, []
+    others = []
     for code, same in by_code.items():
         columns = list(dict.fromkeys(name for entry in same for name in entry.finding.columns))
         if (rows := same[0].finding.rows) and (not columns or code in ("outlying_rows", *OF_TIME)):
-            others.append((same[0], when(analysis.table, rows, direction)))
+            others.append((same[0], when(table, rows, direction)))
         else:
             others.append((same[0], listing(columns)))
     return others
@@ -168,27 +175,28 @@ def _worst_first(sensors: Sequence[Sensor]) -> list[int]:
     return sorted(range(len(sensors)), key=lambda j: order[sensors[j].status])[:MOST_COLUMNS]
 
 
-def _trends(analysis: Analysis) -> dict[int, str]:
+def _trends(table: Table, sensors: Sequence[Sensor], direction: int) -> dict[int, str]:
     """Each column's range through time, from rows spread over the table."""
-    table = analysis.table
     most = int(np.clip(TREND_CELLS // len(table.columns), TREND_POINTS, TREND_ROWS))
     rows = spread_sample(table.rows, most, 0)
-    x, X = RowAxis(table, 0, table.rows - 1, analysis.results.faults.direction).share(rows), table.take(rows)
+    x, X = RowAxis(table, 0, table.rows - 1, direction).share(rows), table.take(rows)
     trends = {}
-    for j in _worst_first(analysis.sensors):
+    for j in _worst_first(sensors):
         y = Range(*view_range(X[:, j])).share(X[:, j])
         trends[j] = band(x, y, y, TREND_POINTS)
     return trends
 
 
-def _columns(analysis: Analysis, trends: dict[int, str], entries: list[Entry], share: float) -> list[Column]:
-    table, about = analysis.table, defaultdict(list)
+def _columns(
+    table: Table, sensors: Sequence[Sensor], trends: dict[int, str], entries: list[Entry], share: float
+) -> list[Column]:
+    about = defaultdict(list)
     for entry in entries:
         for name in entry.finding.columns if entry.finding.code != "modes" else ():
             about[name].append(entry)
     columns = []
     for j in sorted(list(trends)[: int(share * MOST_COLUMNS)]):
-        low, high, sensor = float(table.low[j]), float(table.high[j]), analysis.sensors[j]
+        low, high, sensor = float(table.low[j]), float(table.high[j]), sensors[j]
         ends = dict.fromkeys(amount(end, step=high / 2 - low / 2) for end in (low, high) if not np.isnan(end))
         extremes = " to ".join(ends)
         columns.append(Column(j + 1, sensor, table.units[j], extremes, trends[j], about[sensor.column]))

@@ -8,14 +8,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.attention import Attention
 from robpca.diagnosis.codes import OF_CELLS
 from robpca.diagnosis.findings import SEVERITIES, Finding
 from robpca.diagnosis.places import spans_in
 from robpca.diagnosis.sensors import Sensor
+from robpca.diagnosis.subject import Subject
 from robpca.models.scan import Verdicts
 from robpca.numerics.arrays import Bools, Floats
+from robpca.pipeline import Results
 from robpca.report.charts import Tick, bars, rules
 from robpca.report.row_axis import RowAxis
 
@@ -55,11 +56,17 @@ class States:
         return any(path and kind not in LEGEND for lane in self.lanes for kind, path in lane.paths.items())
 
     @classmethod
-    def of(cls, analysis: Analysis) -> States:
-        table, results = analysis.table, analysis.results
-        axis = RowAxis(table, 0, table.rows - 1, results.faults.direction)
-        edges = _lane_edges(analysis.sensors, analysis.attention)
-        shares = _shares(analysis, axis, edges)
+    def of(
+        cls,
+        subject: Subject,
+        results: Results,
+        findings: Sequence[Finding],
+        sensors: Sequence[Sensor],
+        attention: Sequence[Attention],
+    ) -> States:
+        axis = RowAxis(subject.table, 0, subject.table.rows - 1, results.faults.direction)
+        edges = _lane_edges(sensors, attention)
+        shares = _shares(subject, results, findings, axis, edges)
         crowded = {
             state
             for state, own in shares.items()
@@ -67,13 +74,13 @@ class States:
         }
         lanes = []
         for i, (first, end) in enumerate(pairwise(edges)):
-            status = analysis.sensors[first].status if end - first == 1 else ""
+            status = sensors[first].status if end - first == 1 else ""
             paths = _paths({state: own[i] for state, own in shares.items()}, crowded)
             lanes.append(Lane(first, end - first, status, paths))
         legend = {state: label for state, label in LEGEND.items() if shares[state].any()}
-        jumps = holes(analysis.findings, axis)
+        jumps = holes(findings, axis)
         legend = {"healthy": "healthy"} | legend | ({"hole": "hole in time"} if jumps else {})
-        return cls(_modes(results.verdicts, len(analysis.modes), axis), lanes, jumps, axis.ticks(), legend)
+        return cls(_modes(results.verdicts, axis), lanes, jumps, axis.ticks(), legend)
 
 
 def holes(findings: Sequence[Finding], axis: RowAxis) -> str:
@@ -94,11 +101,13 @@ def _lane_edges(sensors: Sequence[Sensor], attention: Sequence[Attention]) -> li
     return sorted({*range(0, len(sensors), -(-len(sensors) // SHARED_LANES)), len(sensors), *alone})
 
 
-def _shares(analysis: Analysis, axis: RowAxis, edges: list[int]) -> dict[str, Floats]:
+def _shares(
+    subject: Subject, results: Results, findings: Sequence[Finding], axis: RowAxis, edges: list[int]
+) -> dict[str, Floats]:
     """(lanes, bins) for each state: the share of the cells that are in it."""
-    table, results, widths = analysis.table, analysis.results, np.diff(edges)
+    table, widths = subject.table, np.diff(edges)
     lane = np.repeat(np.arange(len(widths)), widths)
-    fitted_lane, bin_of = lane[analysis.live], axis.bin(np.arange(table.rows))
+    fitted_lane, bin_of = lane[subject.live], axis.bin(np.arange(table.rows))
     rows = np.bincount(bin_of)
     cells = {state: np.zeros((len(widths), axis.bins)) for state in LEGEND}
 
@@ -107,16 +116,16 @@ def _shares(analysis: Analysis, axis: RowAxis, edges: list[int]) -> dict[str, Fl
 
     outlying = np.bincount(bin_of[results.verdicts.row_flags], minlength=axis.bins)
     cells["outlying"] += widths[:, None] * outlying
-    for j in np.flatnonzero(~analysis.live).tolist():
+    for j in np.flatnonzero(~subject.live).tolist():
         cells["gap" if np.isnan(table.low[j]) else "frozen"][lane[j]] += rows
-    for j in np.flatnonzero((analysis.fitted.gaps > 0) & ~results.model.kinds.are("sampled")).tolist():
+    for j in np.flatnonzero((subject.fitted.gaps > 0) & ~results.model.kinds.are("sampled")).tolist():
         mark("gap", fitted_lane[j], results.census.gaps_in(j))
     for event in results.faults.events:
         state = "frozen" if event.code == "stuck" else "drifting"
         mark(state, fitted_lane[event.column], slice(event.first, event.last + 1))
     # The bad cells of a column that no finding names are as few as chance gives.
-    told = {name for f in analysis.findings if f.code in OF_CELLS for name in f.columns}
-    named, bad = np.array([name in told for name in analysis.fitted.columns]), results.verdicts.cells
+    told = {name for f in findings if f.code in OF_CELLS for name in f.columns}
+    named, bad = np.array([name in told for name in subject.fitted.columns]), results.verdicts.cells
     own = named[bad.column] & ~results.verdicts.row_flags[bad.row]
     np.add.at(cells["spike"], (fitted_lane[bad.column[own]], bin_of[bad.row[own]]), 1)
     return {state: counts / (widths[:, None] * rows) for state, counts in cells.items()}
@@ -131,11 +140,11 @@ def _paths(shares: dict[str, Floats], crowded: set[str]) -> dict[str, str]:
     return paths
 
 
-def _modes(verdicts: Verdicts, modes: int, axis: RowAxis) -> dict[str, str]:
+def _modes(verdicts: Verdicts, axis: RowAxis) -> dict[str, str]:
     """Stacked in each bin by their shares of it."""
-    if modes < 2:
-        return {}
     rows = np.flatnonzero(verdicts.kept)
+    if (modes := int(verdicts.mode[rows].max(initial=0)) + 1) < 2:
+        return {}
     counts = np.bincount(axis.bin(rows) * modes + verdicts.mode[rows], minlength=axis.bins * modes)
     totals = counts.reshape(axis.bins, modes).cumsum(axis=1)
     paths = {f"mode{i}": "" for i in range(modes)}
