@@ -20,6 +20,7 @@ ROWS_FOR_COLUMN = 15  # that a full covariance needs
 LEADING, ROWS_FOR_AXIS = 8, 30  # components in which the clouds of other tables are sought
 GLANCE_CLOUDS = 4  # two rounds of splits, since the first cut may miss
 RIDGE = 1e-2  # of a column's variance: no relation is taken to be tighter
+WIDEST = 6.0  # deviations at which a value is cut, so that a spike cannot bend the single cloud
 SEARCHES = 3  # a shutdown inflates every deviation, and so hides the clouds and any lesser event
 
 
@@ -130,7 +131,7 @@ def _completed(Z: Floats, normal: Bools, floor: Floats, seed: int) -> Floats:
     Z, complete = zero_gaps(Z), normal & observed.all(axis=1)
     enough = complete.sum() >= ROWS_FOR_COLUMN * Z.shape[1]
     for _ in range(1 if enough else 3):
-        known = np.clip(Z[complete if enough else normal], -6, 6)
+        known = np.clip(Z[complete if enough else normal], -WIDEST, WIDEST)
         Z = _drawn(of_groups(known, np.zeros(len(known), int), floor), Z, observed, seed)
     return Z
 

@@ -8,17 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from robpca.models.neighbours import Donors
-from robpca.numerics.arrays import (
-    Bools,
-    Floats,
-    extremes,
-    mean_and_deviation,
-    row_sums,
-    some_rows,
-)
+from robpca.numerics.arrays import Bools, Floats, extremes, mean_and_deviation, row_sums, some_rows
 from robpca.numerics.gaussian import Gaussian
 
-FEW_DONORS = 5  # readings of a column; fewer are not even one set of neighbours
 DONOR_ROWS = 2000  # past this, gaps are filled from a seeded pool of this many rows
 MOST_REGRESSED = 100  # gaps in the average row; solving for more can cost more than finding its neighbours
 RIDGE = 1e-3  # of a column's variance, since a relation that is exact in the sample may not be so elsewhere

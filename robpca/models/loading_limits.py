@@ -10,6 +10,8 @@ from robpca.numerics.arrays import Bools, Floats, leading_axes, mean_and_deviati
 
 COMPONENTS, DEVIATIONS, WINDOWS_IN_A_ROW = 3, 3.0, 5  # watched; of the band; outside it for an alarm
 LEAST_WINDOW, LONGEST_WINDOW, LEAST_WINDOWS = 30, 300, 5  # rows; rows; windows that show a band
+USUAL_WINDOWS = 10  # end to end in a baseline, unless that makes them too short or too long
+OVERLAP, MOST_WINDOWS = 3, 60  # windows that each row lies in; more than so many hardly move the band
 
 
 def participation(X: Floats) -> Floats:
@@ -31,9 +33,11 @@ class LoadingLimits:
 
         Only the `smooth` columns have a lower limit: a state or a burst may rest for any time.
         """
-        window = window or int(np.clip(len(X) // 10, LEAST_WINDOW, LONGEST_WINDOW))
+        window = window or int(np.clip(len(X) // USUAL_WINDOWS, LEAST_WINDOW, LONGEST_WINDOW))
         if len(X) < LEAST_WINDOWS * window or X.shape[1] <= COMPONENTS:
             return None
-        starts = np.unique(np.linspace(0, len(X) - window, min(3 * len(X) // window, 60)).astype(int))
+        starts = np.unique(
+            np.linspace(0, len(X) - window, min(OVERLAP * len(X) // window, MOST_WINDOWS)).astype(int)
+        )
         mean, deviation = mean_and_deviation(np.array([participation(X[i : i + window]) for i in starts]))
         return cls(window, (mean - DEVIATIONS * deviation) * smooth, mean + DEVIATIONS * deviation)

@@ -21,11 +21,7 @@ from robpca.models.normal import Normal
 from robpca.models.pursuit import refuse_size
 from robpca.models.pursuit_model import fit_pursuit
 from robpca.models.scan import Verdicts
-from robpca.numerics.arrays import (
-    Bools,
-    Floats,
-    Ints,
-)
+from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.components import Components, principal_components
 from robpca.numerics.scatter import Scatter
 

@@ -19,6 +19,8 @@ MAX_CELLS = 100_000_000  # about 5 GB
 CACHE_CELLS = 1 << 17  # a block and its temporaries stay in a core's cache
 THREADED_CELLS = 100_000  # a sweep of fewer is over before a thread has woken
 SPARE = 6  # singular vectors tracked beyond the rank, to notice new ones
+FIRST_SHARE = 14  # columns for each vector at first; a recoverable rank is seldom higher
+FIRST_PENALTY = 1.25  # over the largest singular value, as is customary for inexact ALM
 FULL_BASIS = 40  # up to this many columns, every singular vector is tracked
 # The penalty doubles while the primal residual, times a weight, exceeds the dual one. A matrix that is
 # exactly low rank plus sparse is solved within the eager steps; any other needs the two in balance.
@@ -152,11 +154,13 @@ class _Solver:
         self.rng = np.random.default_rng(0)
         self.left, self.right = np.zeros((n, 0)), np.zeros((0, p))
         self.multiplier = np.zeros(M.shape, np.float32)  # divided by the penalty that it was computed with
-        self.basis = self._widened(np.zeros((p, 0)), p if p <= FULL_BASIS else max(2 * SPARE, p // 14))
+        self.basis = self._widened(
+            np.zeros((p, 0)), p if p <= FULL_BASIS else max(2 * SPARE, p // FIRST_SHARE)
+        )
         top = self.basis[:, 0]
         for _ in range(3):
             top = self.M.T @ (self.M @ (top / np.linalg.norm(top)))
-        self.penalty, self.growth = 1.25 / float(np.linalg.norm(top)) ** 0.5, 1.0
+        self.penalty, self.growth = FIRST_PENALTY / float(np.linalg.norm(top)) ** 0.5, 1.0
 
     def run(self, tol: float, dual_tol: float, max_steps: int) -> tuple[int, float, float]:
         n, size = len(self.M), np.linalg.norm(self.M)
@@ -280,6 +284,7 @@ class _Solver:
 
 
 def _growth(primal: float, dual: float, dual_met: bool, eager: bool, step: int) -> float:
+    """What to multiply the penalty by: it doubles for a primal residual that lags, and falls for a dual."""
     if eager:
         return 2.0 if EAGER_WEIGHT * primal > dual else 1.0
     if step > 2 * EAGER_STEPS and step % 10:  # a penalty that changes at every step need not converge

@@ -19,8 +19,9 @@ from robpca.models.pursuit import low_rank_plus_sparse
 from robpca.numerics.arrays import MAD_TO_SD, Bools, Floats, extremes, quantiles, zero_gaps
 from robpca.numerics.levels import ordinary_ranges
 
-FIRST_NOISE = 0.2  # of a column's spread
+FIRST_NOISE = 0.2  # of a column's spread, as is usual for a sensor
 SPARSE_LIMIT = 3.5  # noise deviations
+TOLERANCES = 1e-3, 1e-4  # of a first solution, which only measures the noise, and of the second
 REFITS = 3  # steps of EM, which starts close to its end
 WIDEST = 50.0  # column spreads; pursuit's tolerance is relative to |M|, and a further spike does not change L
 HABIT = 0.03  # share of a column, past which runs of bad cells are not sparse
@@ -42,7 +43,7 @@ def fit_pursuit(X: Floats, sparsity: float | None = None) -> FactorModel:
     Z, observed, testable = scaling.apply(X)
     M = np.where(observed, np.clip(Z, -WIDEST, WIDEST), np.nan)
     noise = np.full(X.shape[1], FIRST_NOISE)
-    for tolerance in (1e-3, 1e-4):
+    for tolerance in TOLERANCES:
         level = float(np.median(noise)) * _to_noise_norm(*M.shape)
         split = low_rank_plus_sparse(
             M, sparsity=sparsity, noise=level, tol=tolerance, dual_tol=10 * tolerance

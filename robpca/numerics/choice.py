@@ -10,6 +10,7 @@ import numpy as np
 
 from robpca.errors import InputError
 from robpca.numerics.arrays import (
+    TINY,
     Floats,
     Ints,
     blocks,
@@ -19,7 +20,7 @@ from robpca.numerics.arrays import (
     unit_rows,
     zero_gaps,
 )
-from robpca.numerics.components import Components
+from robpca.numerics.components import LEAST_NOISE, Components
 from robpca.wording import amount, count, percent
 
 FOLDS = 5  # each fit sees most of the rows, and five of them are cheap
@@ -71,7 +72,7 @@ def held_out_errors(components: Components, cleaned: Floats, at_least: int = 0) 
         )
         for k in range(1, most + 1):
             # Under probabilistic PCA with precision P, the residual of a cell left out is (P z)_j / P_jj.
-            noise = max(values[k:].sum() / max(p - k, 1), 1e-9 * values[0], 1e-300)
+            noise = max(values[k:].sum() / max(p - k, 1), LEAST_NOISE * values[0], TINY)
             pull = axes[:k] * (1 - noise / np.maximum(values[:k], noise))[:, None]
             diagonal = 1 - np.einsum("kp,kp->p", pull, axes[:k])
             press = squares + np.einsum("kp,kp->p", pull, own[:k, :k] @ pull - 2 * both[:k])
@@ -152,7 +153,7 @@ def _automatic(components: Components, best: int) -> tuple[int, str]:
     k = max(min(best, int((worth >= LEAST_COLUMNS).sum())), 1)
     above = max(int((worth >= 1).sum()), 1)
     # A weak last component counts if the spectrum drops after it about as clearly as after the strong ones.
-    drop = max(CLEAR_DROP, worth[above - 1] / max(worth[above], 1e-300) / 2)
+    drop = max(CLEAR_DROP, worth[above - 1] / max(worth[above], TINY) / 2)
     if len(components) == 1:
         return 1, "the table has no more"
     if k == best and (k <= above or worth[k - 1] >= drop * worth[k]):

@@ -14,6 +14,9 @@ from robpca.numerics.scatter import SAFE_CONDITION, Scatter
 
 RANK_TOLERANCE = 1e-12  # of the largest singular value
 LEAST_NOISE = 1e-9  # of the largest variance, where the components leave none
+# The ratio of two sample variances has a standard error of 2 / sqrt(n), so this is two of them. The bounds
+# keep a long table from parting near equals, and a short one from tying everything.
+TIE_ERRORS, TIE_MARGINS = 4.0, (0.05, 0.2)
 PART_CELLS = 1 << 20  # scaled at a time: few enough to reuse memory, and enough for BLAS to share out
 
 
@@ -204,5 +207,5 @@ def match_axes(reference: Floats, other: Floats) -> tuple[Ints, Floats]:
 
 def tied_groups(variances: Floats, rows: float) -> Ints:
     """A group number for each component. Neighbours whose variances a sample cannot tell apart share one."""
-    margin = np.clip(4 / np.sqrt(rows), 0.05, 0.2)
+    margin = np.clip(TIE_ERRORS / np.sqrt(rows), *TIE_MARGINS)
     return np.concatenate([[0], np.cumsum(variances[1:] < (1 - margin) * variances[:-1])])

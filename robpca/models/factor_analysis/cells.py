@@ -13,13 +13,18 @@ from robpca.numerics.arrays import Bools, Floats, Ints, blocks, flags_at, row_su
 
 SUSPECT = 3.5  # cells this many spreads out start as untrusted
 ROUNDS, BOLD_ROUNDS = 12, 4  # of a row's search; the first so many may change several cells
-BLUNT_SUSPECT, BLUNT_NOISE, BLUNT_LIMIT = 1.5, 0.4, 2.0  # of the second search: spreads; added variance; z
+# The second search first trusts the cells within so many spreads of their row's mean size, in which none
+# counts for more than the cap. It then takes a few rounds with added noise variance and a low limit on z.
+BLUNT_SUSPECT, BLUNT_CAP, BLUNT_ROUNDS, BLUNT_NOISE, BLUNT_LIMIT = 1.5, 4.0, 3, 0.4, 2.0
 PLAIN_SHARE, PLAIN_LEVERAGE = 0.08, 0.4  # under both, the first search is trusted
 # A row with this many bad cells is wrong as a whole, or needs a second search: more rounds are wasted.
 HOPELESS, HOPELESS_CELLS, HOPELESS_ROUND = 0.4, 14, 2
 MOST_CELLS, PART_CELLS = 1 << 22, 1 << 19  # more are judged in parts, which stay in cache and share the cores
 LEAST_ROWS = 5  # fewer may share a pattern by chance
 BAD_DENSITY = 0.05  # of a bad cell's value, for each column spread
+LEAST_RATE = 1e-3  # of bad cells: new rows may have some, though the fitted ones had none
+# Of the worst residual in a row: one that is less may be only its spill, and waits for the next round.
+LEAST_SPILL, MOST_SPILL = 0.1, 0.7
 
 
 @dataclass(frozen=True)
@@ -110,8 +115,8 @@ def search_again(
     Z, observed, first = Z[rows], observed[rows], cost(cells.of(rows), observed[rows], factors, tails.rate)
     blunt = replace(factors, noise=factors.noise + BLUNT_NOISE), Tails.plain(Z.shape[1], BLUNT_LIMIT)
     size = np.abs(Z)
-    near = size < BLUNT_SUSPECT + row_sums(np.minimum(size, 4))[:, None] / Z.shape[1]
-    trusted = judge_cells(Z, observed, observed & near, *blunt, rounds=3).trusted
+    near = size < BLUNT_SUSPECT + row_sums(np.minimum(size, BLUNT_CAP))[:, None] / Z.shape[1]
+    trusted = judge_cells(Z, observed, observed & near, *blunt, rounds=BLUNT_ROUNDS).trusted
     other = np.flatnonzero(row_sums(trusted != cells.trusted[rows]))
     second = judge_cells(Z[other], observed[other], trusted[other], factors, tails, patient=True)
     better = cost(second, observed[other], factors, tails.rate) < first[other]
@@ -133,7 +138,7 @@ def saturated(Z: Floats, fitted: Floats, bad: Bools) -> Bools:
 
 def cost(cells: Cells, observed: Bools, factors: Factors, rate: float) -> Floats:
     """Twice the negative log-likelihood of each row, with its bad cells paid for."""
-    bad = -2 * np.log(max(rate, 1e-3) * BAD_DENSITY)
+    bad = -2 * np.log(max(rate, LEAST_RATE) * BAD_DENSITY)
     good = cells.trusted @ np.log(2 * np.pi * factors.noise) + cells.q + cells.log_determinant
     return good + row_sums(cells.scores**2) + bad * row_sums(observed & ~cells.trusted)
 
@@ -171,7 +176,7 @@ def _to_change(
     wrong = np.flatnonzero((excess > 1) == trusted)
     row, column, excess, trusted = row[wrong], column[wrong], excess[wrong], trusted[wrong]
     # One bad cell spills into the other residuals, by up to its leverage, so the worst go first.
-    spill = min(0.1 + 2 * factors.most_leverage, 0.7)
+    spill = min(LEAST_SPILL + 2 * factors.most_leverage, MOST_SPILL)
     merit, best = np.where(trusted, excess, 0.0 if bold else 1 / (1 + excess)), np.zeros(len(observed))
     np.maximum.at(best, row, merit)
     change = ~trusted | (merit > spill * best[row]) if bold else merit == best[row]

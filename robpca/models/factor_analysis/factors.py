@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from robpca.execution.caching import cached_property
-from robpca.numerics.arrays import Bools, Floats, invert, leading_axes, outer
+from robpca.numerics.arrays import TINY, Bools, Floats, invert, leading_axes, outer
 
 NOISE_FLOOR = 1e-3  # of a column's variance: a residual under 3% of its spread is never a surprise
 MAX_RANK = 24  # every row inverts a matrix of this size
 RIDGE = 1e-2  # rows' worth of belief in zero loadings, for a column with fewer cells than factors
 OWN_SHARE = 0.5  # of what single rows add to an eigenvalue, which is discounted; a true factor has some too
+LEAST_STRENGTH = 1e-2  # of the noise variance; EM could not grow a factor that started at zero
 MAX_STEPS = 40  # of EM, which usually settles in under ten
 TOLERANCE = 0.03  # mean change of a log variance, under which it has settled
 EDGE_MARGIN = 2.5  # the largest noise eigenvalue strays past the edge by about n^(-2/3) (Tracy-Widom)
@@ -114,7 +115,7 @@ def from_spectrum(Z: Floats, noise: Floats, least: float) -> Factors:
     white = (Z - mean) / np.sqrt(noise * n)
     values, axes = leading_axes(white, most_factors(n, p))
     k, level = above_noise(values, white @ axes.T, np.vecdot(white, white), p, least)
-    strength = np.sqrt(np.maximum(values[:k] - min(level, 1.0), 1e-2))
+    strength = np.sqrt(np.maximum(values[:k] - min(level, 1.0), LEAST_STRENGTH))
     return Factors(mean, axes[:k].T * strength * np.sqrt(noise)[:, None], noise, n)
 
 
@@ -136,6 +137,6 @@ def above_noise(values: Floats, scores: Floats, squares: Floats, p: int, least: 
     # In a wide table a row that is noisier than the rest passes the edge by itself. That is no factor.
     parts = scores[:, :most] ** 2
     left = squares[:, None] - parts @ np.tri(most, k=-1).T
-    own = np.einsum("ij,ij->j", parts, left - left.mean(axis=0)) / np.maximum(values[:most], 1e-300)
+    own = np.einsum("ij,ij->j", parts, left - left.mean(axis=0)) / np.maximum(values[:most], TINY)
     k = 1 + int(np.cumprod((values[:most] - OWN_SHARE * own)[1:] > edge[:-1]).sum())
     return k, float(level[k - 1])

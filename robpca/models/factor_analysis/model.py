@@ -26,8 +26,8 @@ from robpca.numerics.arrays import (
 )
 from robpca.numerics.scatter import Scatter, compress
 
-DWARFS = 5.0  # times the 80th percentile of the row's residuals
-VAGUE = 0.05  # of a row's variance
+DWARFS, OTHERS = 5.0, 0.8  # a residual dwarfs the others of its row at so many times this quantile of them
+VAGUE = 0.05  # of a row's variance: less doubt about its imputed cells hardly moves a covariance
 FURTHER, FURTHER_TO_SD = 0.7, 0.6  # a quantile of the distances; its part that is under a Gaussian's MAD
 FARTHEST = 1e6  # in column spreads; keeps squares finite, and no verdict depends on more
 
@@ -123,7 +123,7 @@ class Inspection:
         flags[self.in_regime] = False
         broken = np.flatnonzero(self.rows.broken)
         size = np.where(self.observed[broken], np.abs(self.cells.z[broken]), np.nan)
-        flags[broken] &= size > DWARFS * quantiles(size.T, 0.8)[:, None]
+        flags[broken] &= size > DWARFS * quantiles(size.T, OTHERS)[:, None]
         return flags
 
     @cached_property

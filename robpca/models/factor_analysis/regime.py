@@ -23,6 +23,7 @@ AGREEMENT = 0.7  # cosine between two rows' patterns of high and low cells
 FAR_OUT, CAP = 3.0, 4.0
 MOST_OF = 0.6  # share of a group's rows that are off in a column, for that to be the group's
 NEARLY = 0.8  # of the bad cells that make a row wrong as a whole, since gaps hide some
+ROUNDS = 3  # of a row's search; one that belongs there has few bad cells
 BEYOND_CHANCE = 5  # times the rows that spikes alone would give one pattern
 
 
@@ -83,7 +84,9 @@ def in_regime(
     if not len(near):
         return found
     moved = (Z[near] - regime.shift) * observed[near]
-    there = judge_cells(moved, observed[near], first_trust(moved, observed[near]), factors, tails, rounds=3)
+    there = judge_cells(
+        moved, observed[near], first_trust(moved, observed[near]), factors, tails, rounds=ROUNDS
+    )
     gain = cost(cells.of(near), observed[near], factors, tails.rate) - cost(
         there, observed[near], factors, tails.rate
     )

@@ -13,17 +13,21 @@ from robpca.numerics.arrays import Bools, Floats, row_sums
 
 ALPHA = 2e-5  # chance that a distance test rejects a good row
 COUNT_ALPHA = 1e-4  # the same for the count of bad cells
+LEAST_RATE = 0.01  # of bad cells in that test, since even in a clean table they are not independent
 LEAST_BAD_SHARE = 0.25  # fewer bad cells than this are cell faults, however unlikely together
 MOST_BAD_SHARE = 0.7  # more leave too little of a row to repair it from, however dirty the table
 CELL_CAP = 4.0  # on the z of one cell in its row's Q
+LEVELS = 0.5, 0.85, 0.97  # quantiles of a distance: its bulk, its width, and the last before any outliers
+CUBE_ROOT_STEP = 0.24  # 2/9 of the squared z of the second of those
+LEAST_FREEDOM = 3  # a wider spread than that is a heavy tail, which stretches the limit instead
 TAIL_POWER = 2.5  # a chi-square tail needs 1.6, so only a heavier one moves the limit
 MOST_STRETCH = 30.0  # how far a heavy tail may push a squared limit past the Gaussian one
 
 
 @dataclass(frozen=True)
 class RowLimits:
-    score: float
-    residual: float
+    score: float  # on the root of T²
+    residual: float  # on the root of Q for each degree of freedom
 
 
 @dataclass(frozen=True)
@@ -47,17 +51,17 @@ def learn_limits(squares: Floats, factors: Factors) -> RowLimits:
 def judge_rows(cells: Cells, testable: Bools, limits: RowLimits, rate: float) -> Rows:
     score, residual = np.sqrt(squared_distances(cells))
     present, bad = row_sums(testable), row_sums(testable & ~cells.trusted)
+    # Two spikes may meet by chance, unless they are most of a narrow row.
     broken = bad >= np.maximum(LEAST_BAD_SHARE * present, np.clip(present / 2 + 0.5, 2, 3))
-    chance = special.bdtrc(bad[broken] - 1, present[broken].astype(int), max(rate, 0.01))
+    chance = special.bdtrc(bad[broken] - 1, present[broken].astype(int), max(rate, LEAST_RATE))
     broken[broken] = chance < COUNT_ALPHA
     broken |= bad >= np.maximum(MOST_BAD_SHARE * present, 3)
     far = residual > limits.residual
     if far.any():
         far[far] = _squared_residual(cells.of(np.flatnonzero(far)), capped=True) > limits.residual**2
     far |= score > limits.score
-    return Rows(
-        score, residual, bad, far, broken, far | (bad >= np.maximum(present * LEAST_BAD_SHARE / 2, 1))
-    )
+    suspect = far | (bad >= np.maximum(present * LEAST_BAD_SHARE / 2, 1))
+    return Rows(score, residual, bad, far, broken, suspect)
 
 
 def squared_distances(cells: Cells) -> Floats:
@@ -78,9 +82,11 @@ def _squared_residual(cells: Cells, capped: bool = False) -> Floats:
 def _limit(squares: Floats, freedom: float, mean: float) -> float:
     """The F limit of a distance, stretched as far as the rows' own tail runs on unbroken."""
     n = len(squares)
-    median, high, top = np.sort(squares)[(np.array([0.5, 0.85, 0.97]) * (n - 1)).astype(int)]
+    median, high, top = np.sort(squares)[(np.array(LEVELS) * (n - 1)).astype(int)]
     # Correlated noise has fewer degrees of freedom than cells (Wilson and Hilferty's cube root).
-    freedom = min(max(0.24 / max(np.cbrt(high / max(median, 1e-9)) - 1, 1e-3) ** 2, 3), freedom)
+    freedom = min(
+        max(CUBE_ROOT_STEP / max(np.cbrt(high / max(median, 1e-9)) - 1, 1e-3) ** 2, LEAST_FREEDOM), freedom
+    )
     usual, rare = special.fdtri(freedom, max(n - 1, 2), [0.5, 1 - ALPHA])
     gaussian = rare * max(median / usual, mean)
     stretched = top * (top / max(high, 1e-9)) ** TAIL_POWER

@@ -16,7 +16,7 @@ import numpy as np
 from scipy import special
 
 from robpca.models.factor_analysis.factors import Factors
-from robpca.numerics.arrays import Bools, Floats, Ints, blocks, row_sums
+from robpca.numerics.arrays import TINY, Bools, Floats, Ints, blocks, row_sums
 
 # Bins of |z|: one for the core, then geometric steps.
 CORE, STEP, BINS = 0.5, 0.15, 44
@@ -33,6 +33,8 @@ SHAPES = np.array(
 EVIDENCE = 4.0  # log-likelihood that any other shape must gain over the default
 SHORT_SIDE = 150  # cells; with fewer, a Student t of 3 degrees of freedom often fails to gain that much
 OWN_RATES = np.array([0.002, 0.02, 0.1, 0.35])  # bad cells of one side alone, tried with each shape
+FIRST_RATE = 0.02  # of bad cells, half of it shared by all columns
+EM_STEPS, SHAPE_STEPS = 6, (2, 4)  # the rates settle in two steps, before and after each choice of shapes
 DISCOUNT = 0.5  # where a heavy tail and many faults explain a side equally well, it is a tail
 POOLED_CELLS = 1000  # how many cells' worth of belief that a side has the table's rate of bad cells
 MAX_RATE = 0.3  # of bad cells; more would pass for the column's own spread
@@ -98,9 +100,9 @@ def learn_tails(z: Floats, use: Bools, factors: Factors, readings: Floats | Ints
     filled, shared_bin = counts.take(at), group.take(side) * BINS + place
 
     sizes, shape = vague, np.zeros(2 * p, int)
-    shared, rate, as_good = 0.01, np.full(2 * p, 0.02), good[0].take(place)
-    for step in range(6):
-        if step in (2, 4):
+    shared, rate, as_good = FIRST_RATE / 2, np.full(2 * p, FIRST_RATE), good[0].take(place)
+    for step in range(EM_STEPS):
+        if step in SHAPE_STEPS:
             shape = _best_shapes(counts, group, good, sizes, shared)
             as_good = good.take(shape.take(side) * BINS + place)
         as_bad = (rate / (1 - rate)).take(side) * sizes.take(shared_bin)
@@ -129,7 +131,7 @@ def learn_tails(z: Floats, use: Bools, factors: Factors, readings: Floats | Ints
 def _good_masses(most_freedom: float) -> tuple[Floats, Floats]:
     """The degrees of freedom of each shape, and its mass in each bin."""
     freedom = np.minimum(SHAPES[:, 0], most_freedom)
-    return freedom, np.diff(-2 * special.stdtr(freedom[:, None], -EDGES / SHAPES[:, 1:]), axis=1) + 1e-300
+    return freedom, np.diff(-2 * special.stdtr(freedom[:, None], -EDGES / SHAPES[:, 1:]), axis=1) + TINY
 
 
 def _histograms(z: Floats, use: Bools) -> Ints:

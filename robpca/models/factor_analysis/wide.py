@@ -31,6 +31,7 @@ from robpca.numerics.arrays import BLOCK_CELLS, Bools, Floats, blocks, leading_v
 # Times a typical column's noise: the most that any starts with, so that its spikes cannot hide behind their
 # own spread. One that is truly noisier gets its cells back within a few steps.
 FIRST_NOISE = 2.5
+USUAL_STEPS = 5  # after these the tolerance grows, since verdicts on the edge may flip for ever
 LEAST_COLUMNS = 500  # of a block, whose columns pool what they know of bad cells
 
 
@@ -97,7 +98,7 @@ def _fit_columns(X: Floats, ordinary: Floats, keep: Bools, scores: Floats, noise
         low, high = tails.limit if tails else (plain[min(step, len(plain) - 1)],) * 2
         trusted = observed & (z > -low) & (z < high)
         before, factors = factors, regress(Z, trusted, scores)
-        settled = step >= len(plain) and factors.change_from(before) < TOLERANCE * max(step / 5, 1)
+        settled = step >= len(plain) and factors.change_from(before) < TOLERANCE * max(step / USUAL_STEPS, 1)
         if settled and tails:
             break
     repaired = np.where(trusted | saturated(Z, fitted, observed & ~trusted), Z, fitted)
