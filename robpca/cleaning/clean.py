@@ -185,9 +185,8 @@ def clean(
             changes, order = placing.changes(plan, new.value)
             own = originals(changes)
             copy = rehearse(*own) if output is None else rewrite(own, draft(output), output)
-            result = _in_plan_order(
-                Cleaning(analysis, plan, new, copy, fill), order, placing, output is not None
-            )
+            result = Cleaning(analysis, plan, new, copy, fill)
+            result = _in_plan_order(result, order, placing, written=output is not None)
         else:
             in_table = Changes(plan.row, plan.column, new.value)
             copy = _of_numbers(table, in_table)
@@ -196,9 +195,8 @@ def clean(
                 copy = replace(copy, not_kept=(placing.instead(),))
             result = Cleaning(analysis, plan, new, copy, fill)
         if log is not None:
-            write_frames_to(
-                draft(log), log, map(result.log, blocks(max(len(result.plan.row), 1), 1, LOG_ROWS))
-            )
+            parts = blocks(max(len(result.plan.row), 1), 1, LOG_ROWS)
+            write_frames_to(draft(log), log, map(result.log, parts))
         if flags is not None and originals and placing.fits(flags):
             overlays = flag_overlays(placing, result.plan)
             rewrite(originals([Changes.none()] * len(overlays), overlays), draft(flags), flags)

@@ -41,8 +41,9 @@ def blame(baseline: Baseline, windows: Floats, residual: Floats) -> Ints:
             break
         rivals[:, count:] = -1
         rest = _judged_without(baseline, windows[rows], rivals)
-        better = (_cost(rivals, rest.distance) < cost[rows]) & ~rest.unusual
-        blamed[rows[better]], cost[rows[better]] = rivals[better], _cost(rivals, rest.distance)[better]
+        own_cost = _cost(rivals, rest.distance)
+        better = (own_cost < cost[rows]) & (rivals[:, 1] >= 0) & ~rest.unusual
+        blamed[rows[better]], cost[rows[better]] = rivals[better], own_cost[better]
         rows, rivals = rows[~rest.unusual], rivals[~rest.unusual]  # fewer would not clear those either
 
     rows, instrument = np.flatnonzero(blamed[:, 1] >= 0), baseline.instrument
@@ -64,9 +65,11 @@ def _pulling_on(envelope: Envelope, column: Ints, residual: Floats) -> Ints:
     joint, q, row = envelope.joint, envelope.width, np.arange(len(column))
     partial = (joint.axes[:, column].T * joint.weights) @ joint.axes[:, :q] / np.sqrt(joint.diagonal[:q])
     pull = partial * residual * residual[row, column, None]
-    pull = np.pad(np.where(envelope.column == column[:, None], 0, pull), ((0, 0), (0, MOST_BLAMED)))
-    most = np.argsort(-pull, axis=1)[:, :MOST_BLAMED]
-    return np.where(pull[row[:, None], most] > 0, envelope.column.take(most, mode="clip"), -1)
+    by_column = np.zeros((len(row), q + MOST_BLAMED))  # spare columns pad a narrow table
+    np.add.at(by_column.T, envelope.column, pull.T)  # an angle has two signals
+    by_column[row, column] = 0
+    most = np.argsort(-by_column, axis=1)[:, :MOST_BLAMED]
+    return np.where(by_column[row[:, None], most] > 0, most, -1)
 
 
 def _one_by_one(baseline: Baseline, windows: Floats, residual: Floats) -> tuple[Ints, Floats]:
