@@ -17,6 +17,7 @@ from pyarrow import parquet
 
 from robpca import read_table
 from robpca.errors import InputError
+from robpca.io.formats import parts
 
 FRAME = pd.DataFrame(
     np.random.default_rng(0).normal(50, 5, (40, 3)).round(2),
@@ -207,3 +208,13 @@ def test_cyrillic_names():
     assert (
         list(read_table(io.BytesIO(FRAME.set_axis(names, axis=1).to_csv().encode("cp1251"))).columns) == names
     )
+
+
+def test_small_files_with_dated_titles_are_opened_as_one(tmp_path, monkeypatch):
+    rows = pd.DataFrame(np.arange(100).reshape(20, 5) ** 2 + 0.5, columns=list("abcde"))
+    for day in range(4):
+        text = rows[5 * day : 5 * day + 5].to_csv(index=False)
+        (tmp_path / f"{day}.csv").write_text(f"Export {day}\nDate,2026-03-1{day}\n\n{text}")
+    opened, open_grid = [], parts.open_grid
+    monkeypatch.setattr(parts, "open_grid", lambda *given: opened.append(given) or open_grid(*given))
+    assert (read_table(tmp_path).values.tolist(), len(opened)) == (rows.to_numpy().tolist(), 1)

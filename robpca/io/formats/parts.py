@@ -32,6 +32,8 @@ from robpca.wording import count, listing
 SMALL_BYTES, JOINED_FILES = 100_000, 100  # finding a small file's layout costs more than parsing its rows
 # A number, perhaps after a label. Footers are found only at the end of a file, so none may pass for a row.
 ROW = re.compile(rb'^("?(?P<label>[a-zA-Z][\w .-]*)"?[,;\t])?"?-?\d', re.MULTILINE)
+NARROW = 4  # columns: a time, a value, a unit and a quality
+DIGITS = re.compile(rb"\d+")
 Partition = Mapping[str, str | None]
 Opening = AbstractContextManager[Grid]
 
@@ -78,13 +80,20 @@ class _File:
         with suppress(OSError):  # opening it will say what is wrong
             path = Path(source) if is_path(source) and str(source) != STDIN else None
             text = path.read_bytes() if path and path.is_file() and path.stat().st_size < SMALL_BYTES else b""
-        if (first := ROW.search(text)) and first.start() and text.endswith(b"\n") and b"\0" not in text:
-            head, rows = text[: first.start()], text[first.start() :]
-            lines = rows.splitlines()
-            sep = next((sep.encode() for sep in SEPARATORS if sep.encode() in lines[0]), b",")
-            even = len({line.count(sep) for line in [head.splitlines()[-1], *lines]}) == 1
-            if even and rows.isascii() and all(map(_is_plain_row, lines)):
-                return cls(source, partition, (head, partition, b"." in rows, b"," in rows), head, rows)
+        last = text[:-1].rpartition(b"\n")[2]
+        sep = next((sep.encode() for sep in SEPARATORS if sep.encode() in last), b",")
+        cuts, lines = last.count(sep), text.splitlines(keepends=True)
+        first = next((i for i, line in enumerate(lines) if line.count(sep) == cuts and ROW.match(line)), 0)
+        head, rows = b"".join(lines[:first]), b"".join(lines[first:])
+        even = first and all(line.count(sep) == cuts for line in lines[first - 1 :])
+        whole = text.endswith(b"\n") and b"\0" not in text and rows.isascii()
+        if even and whole and all(map(_is_plain_row, lines[first:])):
+            # A title may have each file's date or number. Over a narrow table it may name the file's tag.
+            exact = cuts < NARROW
+            above = [
+                own if exact or own.count(sep) == cuts else DIGITS.sub(b"", own) for own in lines[:first]
+            ]
+            return cls(source, partition, (above, partition, b"." in rows, b"," in rows), head, rows)
         return cls(source, partition, object())
 
 
