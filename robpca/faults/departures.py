@@ -13,8 +13,9 @@ import numpy as np
 
 from robpca.faults.events import Event
 from robpca.faults.history import History
+from robpca.faults.holds import FLICKER_VALUES
 from robpca.faults.instruments import TOGETHER, channels
-from robpca.faults.isolation import LEAST_ROWS, Hypothesis, Isolator
+from robpca.faults.isolation import CERTAIN, LEAST_ROWS, Hypothesis, Isolator
 from robpca.faults.regression import RIDGE, WIDEST
 from robpca.faults.rests import saturates
 from robpca.numerics.arrays import Bools, Floats, Ints
@@ -24,7 +25,7 @@ from robpca.numerics.gaussian import Gaussian
 LEAST_COLUMNS = 3  # of two columns that part, neither can be blamed
 ROWS_FOR_COLUMN = 8  # a table that is wider than that allows is searched in groups of neighbouring columns
 MOST_FAULTS = 8  # in one group of columns; each takes another search
-LATER, CERTAIN = 1.25, 1.5  # strengths: of a fault that another one hid; of one that is set aside
+LATER = 1.25  # the strength that a fault needs if another one hid it
 NO_GAIN = 0.01  # a gain under this is a hold
 HELD = 0.9  # share of a setting's steps that are 0
 MOST_DEAD = 1 / 3  # share of the columns; with more, a row has too few witnesses to judge the rest
@@ -128,7 +129,8 @@ def _as_dead(event: Event, history: History) -> Event:
     """A gain of nothing is a hold, which passed for a rest until the other columns were heard."""
     part = history.between(event.first, event.last)
     values = history.read(history.rows[part][history.observed[part, event.column]])[:, event.column]
-    form = "flicker" if np.ptp(values) else "frozen"
+    count = len(np.unique(values))
+    form = "frozen" if count == 1 else "flicker" if count <= FLICKER_VALUES else "hiss"
     return replace(event, code="stuck", size=float(np.median(values)), form=form, rival=None, certain=True)
 
 

@@ -130,7 +130,7 @@ class Evidence:
     @property
     def _possible(self) -> bool:
         """Whether a sensor can fail so, and the other columns or its own course can show it."""
-        if self.factor < 0 and abs(self.factor + 1) > CROSSED:
+        if self.factor < -UNCOUPLED and abs(self.factor + 1) > CROSSED:
             return False
         if self.code == "gain" and self.extrapolated:  # as likely the relation bends out there
             return False

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from robpca.faults.history import History
-from robpca.faults.regression import BLOCKS, block_means
+from robpca.faults.regression import BLOCKS, TINY, block_means
 from robpca.numerics.arrays import Bools, Floats
 
 MEMORY = 1.0  # median squared change between blocks, over that of independent rows, for which it is 0.45
@@ -21,7 +21,7 @@ def are_independent_groups(history: History) -> bool:
     width = len(Z) // BLOCKS
     if width < 2 or Z.shape[1] < BORDER_COLUMNS:
         return False
-    error = np.sqrt(np.mean(np.diff(Z, axis=0) ** 2, axis=0) / width) + 1e-9
+    error = np.sqrt(np.mean(np.diff(Z, axis=0) ** 2, axis=0) / width) + TINY
     means = block_means(Z, width) / error
     memory = np.median(np.diff(means, axis=0) ** 2, axis=0)
     jumps = np.abs(means[2:] - means[:-2]) > BORDER  # across the block in which a border falls

@@ -16,11 +16,12 @@ from robpca.models.judgement import OUT_OF_RANGE
 from robpca.models.kinds import Kinds
 from robpca.models.normal import Normal
 from robpca.models.scale import Scale
-from robpca.models.scan import Verdicts
+from robpca.models.scan import BadCells, Verdicts
 from robpca.models.tags import Tag
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.gaussian import Gaussian
 
+GOES_ON = 0.25  # of its residual: a bad cell so near the next reading is part of the same movement
 ORDINARY, USUAL_ROWS = 2.0, 2000  # times the squared distance that 99% of so many kept rows stay within
 
 
@@ -54,22 +55,9 @@ class History:
         kept[outlying] = _ordinary_but_for_one(excerpt.repaired[outlying], usual, model.scale, instrument)
         rows, raw, X = excerpt.rows[kept], excerpt.values[kept], excerpt.repaired[kept]
         raw.put(model.kinds.out_of_range(raw), np.nan)
-        # A run of bad cells may be part of a longer fault, so it is put back.
-        cells = verdicts.cells
-        place = np.sort((cells.column * np.int64(length + 1) + cells.row)[cells.grade != OUT_OF_RANGE])
-        starts = place[:-WIDEST_SPIKE][place[WIDEST_SPIKE:] - place[:-WIDEST_SPIKE] == WIDEST_SPIKE]
-        column, row = np.divmod((starts[:, None] + np.arange(WIDEST_SPIKE + 1)).ravel(), length + 1)
-        here = np.isin(row, rows)
-        back = np.searchsorted(rows, row[here]), column[here]
         observed = ~np.isnan(raw)
         bad = observed & (raw != X)
-        X[back] = raw[back]
-        # So may one that goes on from a reading that stands.
-        row, column = np.nonzero(bad)
-        for way in (-1, 1) * (WIDEST_SPIKE - 1):
-            own, beside = (row, column), (np.clip(row + way, 0, len(X) - 1), column)
-            goes_on = (X[beside] == raw[beside]) & (abs(raw[own] - raw[beside]) < abs(raw[own] - X[own]) / 4)
-            X[own] = np.where(goes_on, raw[own], X[own])
+        X = _with_runs_put_back(X, raw, bad, _long_runs(verdicts.cells, rows, length))
         Z, spread = model.scale.linear(X), model.scale.spread
         return cls(rows, Z, observed, bad, raw == 0, spread, model.kinds, instrument, length, read)
 
@@ -94,6 +82,28 @@ class History:
     def to_the_ends(self, first: int, last: int) -> tuple[int, int]:
         """A stretch that reaches an end of the excerpt goes on to that of the table."""
         return 0 if first == self.rows[0] else first, self.length - 1 if last == self.rows[-1] else last
+
+
+def _long_runs(cells: BadCells, rows: Ints, length: int) -> tuple[Ints, Ints]:
+    """The places among these rows, and the columns, of bad cells in runs that are too long for a spike."""
+    place = np.sort((cells.column * np.int64(length + 1) + cells.row)[cells.grade != OUT_OF_RANGE])
+    starts = place[:-WIDEST_SPIKE][place[WIDEST_SPIKE:] - place[:-WIDEST_SPIKE] == WIDEST_SPIKE]
+    column, row = np.divmod((starts[:, None] + np.arange(WIDEST_SPIKE + 1)).ravel(), length + 1)
+    here = np.isin(row, rows)
+    return np.searchsorted(rows, row[here]), column[here]
+
+
+def _with_runs_put_back(X: Floats, raw: Floats, bad: Bools, runs: tuple[Ints, Ints]) -> Floats:
+    """They may be part of a longer fault, and so may a cell that goes on from a reading that stands."""
+    X[runs] = raw[runs]
+    own = row, column = np.nonzero(bad)
+    for way in (-1, 1) * (WIDEST_SPIKE - 1):
+        beside = np.clip(row + way, 0, len(X) - 1), column
+        goes_on = (X[beside] == raw[beside]) & (
+            abs(raw[own] - raw[beside]) < GOES_ON * abs(raw[own] - X[own])
+        )
+        X[own] = np.where(goes_on, raw[own], X[own])
+    return X
 
 
 def _ordinary_but_for_one(X: Floats, usual: Floats, scale: Scale, instrument: Ints) -> Bools:

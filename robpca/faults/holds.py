@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +11,7 @@ import numpy as np
 from robpca.execution.chunks import Chunked, merge
 from robpca.faults.excerpt import even_rows
 from robpca.faults.history import History
+from robpca.faults.regression import tiled
 from robpca.numerics.arrays import Bools, Floats, Ints, quantiles, zero_gaps
 from robpca.numerics.runs import LEAST_RUN, Repeats, Runs
 
@@ -20,6 +23,10 @@ REST_MARGIN = 2.0  # times the longest rest that is the column's habit, for a ho
 HABIT_RUNS = 3  # so many holds make a habit; one or two may all be faults
 LARGE_STEP = 0.8  # quantile: more values than that are a flicker too if they all lie within one such step
 OFTEN, WAVERING = 5, 0.2  # visits to one digit; share of all visits that are brief
+SUSPECT_RUN = 5  # times the mean run: a longer one may be a fault, and says nothing of the usual
+SINGLE_PRECISION = 1e-7  # of a reading: a historian's line is no straighter
+TILE, SHORT_TILE, SHORT_TABLE = 8, 4, 2000  # rows: a short table has short faults, and a long one many tiles
+NEARBY = 64  # rows that nearly always hold the end of a flicker
 LEAST_CLIMB = 10  # digits, for a line to be told from a level
 
 
@@ -51,7 +58,8 @@ class Holds:
     def mean_run(self) -> Floats:
         """Of one repeated value, without the longest few, which are the suspects."""
         frozen, p = self.forms[0], len(self.runs)
-        long = frozen.where(frozen.count > 5 * (self.readings / np.maximum(self.runs, 1))[frozen.column])
+        overall = self.readings / np.maximum(self.runs, 1)
+        long = frozen.where(frozen.count > SUSPECT_RUN * overall[frozen.column])
         runs = np.maximum(self.runs - np.bincount(long.column, minlength=p), 1)
         return np.maximum((self.readings - np.bincount(long.column, long.count, p)) / runs, 1)
 
@@ -97,10 +105,10 @@ def between_digits(frozen: Runs, history: History) -> Bools:
 
 def flickers(rows: Ints, X: Floats, spread: Floats) -> Runs:
     """Runs among a few close values. `X` is the table at `rows`; a run counts its rows, less gaps."""
-    tile = 8 if len(X) > 2000 else 4  # rows: a short table has short faults, a long one many tiles
+    tile = TILE if len(X) > SHORT_TABLE else SHORT_TILE
     if len(X) < LEAST_RUN:
         return _as_runs([])
-    tiles = X[: len(X) // tile * tile].reshape(-1, tile, X.shape[1])
+    tiles = tiled(X, tile)
     low, high = np.fmin.reduce(tiles, axis=1).T, np.fmax.reduce(tiles, axis=1).T
     # A tile goes on from the last if the range of one holds that of the other, or both are quiet.
     width, joint = high - low, np.fmax(high[:, 1:], high[:, :-1]) - np.fmin(low[:, 1:], low[:, :-1])
@@ -113,17 +121,11 @@ def flickers(rows: Ints, X: Floats, spread: Floats) -> Runs:
     moves = varied[column, last + 2] > varied[column, first]
     found: list[tuple[int, int, int, float]] = []
     gaps: list[int] = []
-    for j, start, stop in zip(
-        column[moves].tolist(),
-        (tile * first[moves]).tolist(),
-        (tile * (last[moves] + 2)).tolist(),
-        strict=True,
-    ):
+    for j, start, stop in np.c_[column, tile * first, tile * (last + 2)][moves].tolist():
         x = X[:, j]
         if found and found[-1][0] == j and found[-1][2] >= rows[start]:
             continue
-        values = np.unique(x[start:stop])
-        values = values[~np.isnan(values)]
+        values = sorted({value for value in x[start:stop].tolist() if not math.isnan(value)})
         if len(values) <= FLICKER_VALUES or values[-1] - values[0] <= 2 * quiet[j]:
             start, stop = start - _leading(x[:start][::-1], values), stop + _leading(x[stop:], values)
             found.append((j, rows[start], rows[stop - 1], values[len(values) // 2]))
@@ -133,9 +135,9 @@ def flickers(rows: Ints, X: Floats, spread: Floats) -> Runs:
     return runs.where(runs.count >= LEAST_RUN)
 
 
-def _leading(x: Floats, values: Floats) -> int:
+def _leading(x: Floats, values: Floats | Sequence[float]) -> int:
     """How many readings come before the first that is none of these sorted, close values."""
-    for near in (x[:64], x):  # it is nearly always among the first few
+    for near in (x[:NEARBY], x):
         if (other := (near < values[0]) | (near > values[-1])).any():
             return int(other.argmax())
     return len(x)
@@ -143,21 +145,23 @@ def _leading(x: Floats, values: Floats) -> int:
 
 def lines(rows: Ints, X: Floats) -> Runs:
     """Runs that keep to a slope within their rounding, as a historian draws across an outage."""
-    digit = np.maximum(last_digit(X), 1e-7 * np.fmax.reduce(np.abs(X), axis=0))
+    digit = np.maximum(last_digit(X), SINGLE_PRECISION * np.fmax.reduce(np.abs(X), axis=0))
     step = np.diff(rows)[:, None]
-    slope = np.diff(X, axis=0) / step
-    straight = (np.abs(np.diff(slope, axis=0)) <= 1.01 * digit).T
+    bend = np.abs(np.diff(np.diff(X, axis=0) / step, axis=0))
+    straight = (bend <= 1.01 * digit).T  # a hundredth more, for the rounding of floats
     column, first, last = _runs_of(straight)
     last = last + 2
     climbs = (last - first >= LEAST_RUN - 1) & (
         np.abs(X[last, column] - X[first, column]) > LEAST_CLIMB * digit[column]
     )
     found = []
-    for j, start, end in zip(*(part[climbs].tolist() for part in (column, first, last)), strict=True):
+    for j, start, end in np.c_[column, first, last][climbs].tolist():
         # Its ends may have gone on into readings that happen to be smooth.
         t, x = rows[start : end + 1], X[start : end + 1, j]
         inner = slice(len(t) // 5, len(t) - len(t) // 5)
-        off = np.abs(x - np.polyval(np.polyfit(t[inner] - t[0], x[inner], 1), t - t[0])) > digit[j]
+        time, reading = t - t[inner].mean(), x - x[inner].mean()
+        slope = time[inner] @ reading[inner] / (time[inner] @ time[inner])
+        off = np.abs(reading - slope * time) > digit[j]
         # Any line joins two stretches of a sample, so only the climb from row to row counts.
         climb = abs(np.diff(x[inner])[np.diff(t[inner]) == 1].sum())
         if not off[inner].any() and climb > LEAST_CLIMB * digit[j]:

@@ -1,4 +1,4 @@
-"""Sensors that keep dropping to zero or freezing, which their many holds would pass off as a habit."""
+"""Sensors that fail again and again, which their many holds would otherwise pass off as a habit."""
 
 from __future__ import annotations
 
@@ -10,9 +10,10 @@ from robpca.faults.events import Event
 from robpca.faults.history import History
 from robpca.faults.holds import at_a_fixed_value
 from robpca.faults.instruments import TOGETHER
+from robpca.faults.regression import TINY
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.runs import Runs
-from robpca.numerics.spans import spans_of, within
+from robpca.numerics.spans import spans_of, union, within
 
 LEAST_DROPS = 3  # fewer are judged one by one, as holds
 FALL = 1.0  # deviations of the living readings that the usual drop falls in one step
@@ -21,19 +22,21 @@ RARER = 0.25  # of its usual share of zeros, that a column may have in that time
 RESPONSE, RESPONSE_ROWS = 0.25, 3  # deviations by which another column follows, within so many rows
 BEYOND_CHANCE = 4.0  # standard errors
 LIVING = 0.1  # share of its steps in which a running measurement moves; a laboratory value has fewer
+ROUGH = 0.7  # share of its rows at which a measurement bends by more than its rounding
+LEAST_CLIMB = 0.1  # deviations, of the average line: a flatter one is a quiet spell
 STILL = 3.0  # times as slowly as elsewhere that a column moves when it is at rest
 CATCH_UP, LEAP = 0.4, 3.0  # share of what it usually travels in as many rows; times its usual step
 
 
-def find_dropouts(frozen: Runs, history: History, smooth: Bools) -> Iterator[Event]:
+def find_dropouts(frozen: Runs, history: History, measured: Bools) -> Iterator[Event]:
     """The zeros of the columns that keep dropping, and of those that read 0 with them and seldom else."""
-    holds, zero = frozen.where(smooth[frozen.column] & (frozen.value == 0)), history.zero
+    holds, zero = frozen.where(measured[frozen.column] & (frozen.value == 0)), history.zero
     suspects = np.flatnonzero(np.bincount(holds.column) >= LEAST_DROPS).tolist()
     dropped = np.zeros(zero.shape, bool)
     for j in (j for j in suspects if _keeps_dropping(holds.where(holds.column == j), j, history)):
         down = zero[:, j]
         # A sensor that was failing already has no height to fall from.
-        along = smooth & (zero[down].mean(axis=0) >= TOGETHER) & (zero[~down].mean(axis=0) < 1 - TOGETHER)
+        along = measured & (zero[down].mean(axis=0) >= TOGETHER) & (zero[~down].mean(axis=0) < 1 - TOGETHER)
         dropped[down] |= zero[down] & along
     for j in np.flatnonzero(dropped.any(axis=0)).tolist():
         for first, last in history.rows[spans_of(np.flatnonzero(dropped[:, j]))].tolist():
@@ -55,6 +58,20 @@ def keeps_freezing(holds: Runs, history: History) -> Bools:
         others = np.delete(history.Z, np.flatnonzero(shared >= TOGETHER * len(freezes.last)), axis=1)
         suspect[holds.column == j] &= not _plant_pauses_too(freezes, others, history.rows)
     return suspect
+
+
+def has_outages(lines: Runs, history: History) -> Bools:
+    """The lines of a column that is rough everywhere else. A compressed or a smooth tag is often straight."""
+    drawn = np.zeros(len(lines.column), bool)
+    for j in np.unique(lines.column).tolist():
+        own = lines.where(lines.column == j)
+        steps = np.diff(history.trace(j))
+        bend = np.abs(np.diff(steps))
+        inside = within(history.rows[1:-1], union([np.c_[own.first + 1, own.last - 1]]))
+        climb = np.abs(steps[1:][inside]).sum() / len(own.first)
+        if climb > LEAST_CLIMB and inside.mean() < 1 - ROUGH:
+            drawn[lines.column == j] = np.mean(bend[~inside] > bend[inside].max() + TINY) > ROUGH
+    return drawn
 
 
 def _catches_up(holds: Runs, z: Floats, rows: Ints) -> bool:

@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from robpca.faults.evidence import CLOSELY_PREDICTED, Evidence
+from robpca.faults.evidence import ABRUPT, CLOSELY_PREDICTED, Evidence
 from robpca.faults.regression import BLOCKS, TINY, Blocks, StepRegression, block_means, curved_residuals
-from robpca.faults.signatures import Signature, fit_signature
+from robpca.faults.signatures import LONGEST, Signature, fit_signature
 from robpca.faults.suspects import JUMP_ROWS, LEAST_ERROR, LEAST_SHARE, SUSPECTS, contributions, suspects
 from robpca.models.kinds import wrapped
 from robpca.models.steps import LONGEST_RUN
@@ -24,6 +24,8 @@ CURVE = 0.25  # share of the squared error that is left, if a curved relation ex
 FEW_GAPS = 0.05  # share of the rows
 SHARP, OWN_STEP = 5.0, 0.7  # deviations of a step that the others do not share; its share of the row's
 LARGE_CHANGE = 0.85  # quantile of a column's changes of level: twice that is a jump
+CERTAIN = 1.5  # the strength from which a fault is set aside
+MOST_RELAPSES = 3  # stretches with the same offset; more are equipment that is switched, and so a mode
 HOLE = 10  # usual steps in time
 RIVAL = 0.6  # share of the suspect's contribution that makes another a suspect too
 CONTRIBUTION_WEIGHT, DECISIVE = 8.0, 2.5  # log-likelihoods: for each log of a contribution; that settles it
@@ -35,7 +37,9 @@ class Hypothesis:
     """That one column, or the channels of one instrument, are at fault in a stretch."""
 
     columns: Ints
-    signatures: tuple[Signature, ...]  # one for each
+    rows: Ints  # that it was examined in
+    signatures: tuple[Signature, ...]  # one for each column, in those rows
+    residual: Floats  # of the first column, in those rows
     part: slice
     strength: float  # above 1 if it stands
     evidence: Evidence  # of the first column
@@ -82,7 +86,8 @@ class Isolator:
 
     def clearest(self) -> Hypothesis | None:
         examined = (self._examine(*suspect) for suspect in suspects(self.Z, self.blocks, self.candidates))
-        standing = (fault for fault in examined if fault and fault.strength > 1)
+        faults = (self._apart_from_relapses(fault) for fault in examined if fault)
+        standing = (fault for fault in faults if fault.strength > 1)
         for fault in sorted(standing, key=lambda fault: -fault.strength):
             if fault.code == "noise" or (self._is_alone(fault) and not self._is_curve(fault)):
                 return self._among_rivals(fault)
@@ -92,21 +97,29 @@ class Isolator:
         """With the error taken out, so that it hides no other. What the column says besides is kept, since
         a column that merely repeated its prediction would turn a change of the process into a fault.
         """
-        Z, known, rows = self.Z.copy(), self.known.copy(), self._known_rows(fault.columns)
+        Z, known = self.Z.copy(), self.known.copy()
         for j, signature in zip(fault.columns, fault.signatures, strict=True):
             error = signature.error
             if signature.code == "noise":  # its slow part is the process
                 error = error - np.convolve(error, np.ones(FEWEST_ROWS) / FEWEST_ROWS, "same")
-            Z[rows[signature.part], j] -= error
+            Z[fault.rows[signature.part], j] -= error
         known[fault.part, fault.columns] = False
         return replace(self, Z=Z, known=known)
 
-    def _known_rows(self, columns: Ints) -> Ints:
-        return np.flatnonzero(self.known[:, columns].all(axis=1))
+    def _apart_from_relapses(self, fault: Hypothesis) -> Hypothesis:
+        """An offset that comes two or three times would pass for its own column's wander."""
+        if fault.strength > CERTAIN or fault.signatures[0].code != "offset" or not fault.evidence.abrupt:
+            return fault
+        if not len(relapses := _relapses(fault.residual, fault.signatures[0])):
+            return fault
+        known = self.known.copy()
+        known[np.ix_(fault.rows[relapses], fault.columns)] = False
+        alone = replace(self, known=known)._examine(fault.columns, fault.part)
+        return alone if alone and alone.evidence.related else fault  # a last digit that dithers relapses too
 
     def _examine(self, columns: Ints, part: slice, rounds: int = 2) -> Hypothesis | None:
         """The fit outside the stretch gives a better stretch, and that a better fit."""
-        if len(rows := self._known_rows(columns)) < LEAST_ROWS / 2:
+        if len(rows := np.flatnonzero(self.known[:, columns].all(axis=1))) < LEAST_ROWS / 2:
             return None
         Z, time = self.Z[rows[:, None], columns].T, self.time[rows]
         # What was filled into a long gap has learnt from the fault, and would shrink it.
@@ -129,7 +142,7 @@ class Isolator:
         if length <= LONGEST_RUN and not evidence[0].glaring:
             return None
         strength = float(np.mean([each.strength for each in evidence]))
-        return Hypothesis(columns, found, part, strength, evidence[0])
+        return Hypothesis(columns, rows, found, residuals[0], part, strength, evidence[0])
 
     def _edges(self, part: slice) -> list[int]:
         """Those at which a jump tells."""
@@ -154,7 +167,7 @@ class Isolator:
     def _is_curve(self, fault: Hypothesis) -> bool:
         """A straight line through one part of a curved relation does not fit another part."""
         signature = fault.signatures[0]
-        left = curved_residuals(self.Z[self._known_rows(fault.columns)], fault.columns, signature.part)
+        left = curved_residuals(self.Z[fault.rows], fault.columns, signature.part)
         return bool(left @ left < CURVE * signature.explained)
 
     def _among_rivals(self, fault: Hypothesis) -> Hypothesis:
@@ -179,6 +192,26 @@ class Isolator:
         jumps = -(STEP_FREEDOM + len(self.turn)) / 2 * np.log(STEP_FREEDOM + distance - own).sum()
         contribution = max(self.blocks.without(fault.part).contribution_of(fault.columns)[0], TINY)
         return float((fault.evidence.own_likelihood + jumps) / 2 + CONTRIBUTION_WEIGHT * np.log(contribution))
+
+
+def _relapses(residual: Floats, offset: Signature) -> Ints:
+    """The rows of the few other stretches that the residual jumps into and out of by as much."""
+    level = np.r_[0, np.cumsum(residual / offset.size)] / JUMP_ROWS
+    lasting = np.pad(
+        level[2 * JUMP_ROWS :] - 2 * level[JUMP_ROWS:-JUMP_ROWS] + level[: -2 * JUMP_ROWS], JUMP_ROWS
+    )
+    step = np.diff(residual / offset.size, prepend=np.nan, append=np.nan)
+    edges = np.flatnonzero(
+        (np.abs(np.abs([step, lasting]) - 1) < 1 - ABRUPT).all(axis=0) & (step * lasting > 0)
+    )
+    up = step[edges] > 0
+    if not 2 < len(edges) <= 2 * MOST_RELAPSES or (up[1:] == up[:-1]).any():
+        return edges[:0]
+    inside = np.repeat(np.r_[not up[0], up], np.diff(edges, prepend=0, append=len(residual)))
+    if inside.mean() > LONGEST:
+        return edges[:0]
+    inside[offset.part] = False
+    return np.flatnonzero(inside)
 
 
 def _jumps(Z: Floats, edges: list[int]) -> Bools:

@@ -17,26 +17,30 @@ from robpca.faults.holds import (
     SAME_VALUE,
     at_a_fixed_value,
 )
-from robpca.numerics.arrays import Bools, Floats
+from robpca.faults.regression import TINY
+from robpca.numerics.arrays import Bools, Floats, quantiles
 from robpca.numerics.runs import LEAST_RUN, Runs
 
 Verdict = Literal["alive", "doubtful", "dead"]
 
-AT_THE_END, NEAR_THE_END = 0.02, 0.2  # shares of the column's range, and of its other readings
-PAST_THE_END = 0.03  # share of the readings that may lie past an end
+AT_THE_END = 0.02  # share of the column's range
+NEAR_THE_END = 0.2  # share of its other readings: one among those nearest to an end has come by degrees
+ENDS, PAST_THE_END = 0.002, 0.03  # shares of the readings: left out of the range; that may lie past a rest
+FASTEST = 0.99  # quantile of its movements: the most that a healthy column makes
 LONGEST = 0.9  # share of the history; the rest must show what predicts the column
 BESIDE = 8  # rows on each side of a hold
+ENOUGH_ROWS = 2000  # to show how the plant usually stands and moves
 SUDDEN = 3.0  # times the range of a flicker, that the readings beside it move
 VISITS = 4  # to a limit, that show it to be one
 FREE = 2 / 3  # of its usual share of rows off the limit, that a saturated column may have
-STEPPED = 4.0  # times its usual travel
+STEPPED = 4.0  # times its usual travel, by which another column steps at the edge of a hold
 OFTEN_HELD = 0.25  # share of its other rows that a setting, such as a damper's, spends in holds
-LASTING = 1 / 3  # share of the history: a night so long has no other to make it a habit
 ALWAYS_HELD = 0.8  # the same, for a tag that is no running measurement at all
+LASTING = 1 / 3  # share of the history: a night so long has no other to make it a habit
 BRIEF = 20  # rows: so near the least length of a hold that a pause in the process may make one
-FAITHFUL = 0.9  # correlation
+FAITHFUL = 0.9  # the correlation with its prediction of a reading that is alive, however faint
 EXPECTED_MOVE, TIMES_USUAL = 0.5, 3.0  # deviations by which a prediction moves; times the usual residual
-STIRRED = 0.25  # deviations
+STIRRED = 0.25  # deviations by which the closest column moves, if the plant is not idle
 MOVED, FOLLOWS = 1.5, 0.6  # deviations of another column; the correlation that makes it a witness
 
 
@@ -70,9 +74,9 @@ def _repeats(hold: Event, rest: Event) -> bool:
 
 
 def _witnesses(hold: Event, holds: list[Event], history: History) -> Bools:
-    """The living columns. One that has just died, or come back to life, has stepped too."""
+    """The other, living instruments. One that has just died, or come back to life, has stepped too."""
     held = [e.column for e in holds if e.first <= hold.last + BESIDE and e.last >= hold.first - BESIDE]
-    return ~np.isin(np.arange(len(history.spread)), held)
+    return ~np.isin(history.instrument, history.instrument[[hold.column, *held]])
 
 
 def _verdict(hold: Event, history: History, witness: Bools, every: Runs) -> Verdict:
@@ -88,7 +92,7 @@ def _verdict(hold: Event, history: History, witness: Bools, every: Runs) -> Verd
     if new.sum() > ALWAYS_HELD * elsewhere and hold.rows < REST_MARGIN * new.max():
         return "alive"
 
-    shift, stepped, agrees = _plant_during(history.Z, hold.column, part)
+    shift, stepped, agrees = _plant_during(history, hold.column, part)
     shifted = witness & (np.abs(shift) > MOVED)
     switched = (shifted & stepped[0]).any()
     if at_an_end and (switched or (witness & agrees).any()) and not _should_have_left(hold, history):
@@ -114,10 +118,14 @@ def _verdict(hold: Event, history: History, witness: Bools, every: Runs) -> Verd
 
 def should_have_moved(column: int, part: slice, history: History) -> bool:
     """Whether the columns that otherwise predict this one went on moving while it held."""
-    if history.blocks is None or not 0 < part.stop - part.start <= LONGEST * len(history.Z):
+    if not _can_predict(part, history):
         return False
     residual, least = _residuals(column, part, history)
     return bool(residual.std() > least)
+
+
+def _can_predict(part: slice, history: History) -> bool:
+    return history.blocks is not None and 0 < part.stop - part.start <= LONGEST * len(history.Z)
 
 
 def _residuals(column: int, part: slice, history: History) -> tuple[Floats, float]:
@@ -132,20 +140,20 @@ def _follows_faintly(column: int, part: slice, history: History) -> bool:
     z = history.Z[part, column]
     own, expected = (x - x.mean() for x in (z, z - _residuals(column, part, history)[0]))
     return bool(
-        own.std() > 1e-9 and own @ expected > FAITHFUL * np.linalg.norm(own) * np.linalg.norm(expected)
+        own.std() > TINY and own @ expected > FAITHFUL * np.linalg.norm(own) * np.linalg.norm(expected)
     )
 
 
 def _should_have_left(hold: Event, history: History) -> bool:
     """While a column is at its limit, the others predict it there or past it, and not back inside."""
     Z, part = history.Z, history.between(hold.first, hold.last)
-    if history.blocks is None or not 0 < part.stop - part.start <= LONGEST * len(Z):
+    if not _can_predict(part, history):
         return False
     z = history.trace(hold.column)
     if not z.min() < np.median(z[part]) < z.max():  # the very limit, at which no sensor dies by chance
         return False
     # A line through the running plant says little of an idle one, so the closest column must have moved.
-    correlation = np.abs((Z - Z.mean(axis=0)).T @ z) / (Z.std(axis=0) + 1e-9)
+    correlation = np.abs((Z - Z.mean(axis=0)).T @ z) / (Z.std(axis=0) + TINY)
     correlation[hold.column] = 0
     if np.ptp(Z[part, correlation.argmax()]) < STIRRED:
         return False
@@ -167,7 +175,7 @@ def _by_degrees(hold: Event, history: History) -> bool:
     if distance is None:
         return False
     close = 2.5 * AT_THE_END * distance.max()
-    travel = np.quantile(_travel(np.delete(z, part)), 0.99)
+    travel = np.quantile(_travel(np.delete(z, part)), FASTEST)
     # A sensor may die at any reading, but none comes back to life by degrees.
     away = [abs(np.median(side) - level) for side in sides]
     if part.stop < len(z) and away[-1] <= min(close, travel):
@@ -191,13 +199,13 @@ def saturates(event: Event, history: History) -> bool:
     if np.mean(z[part] != level) > FREE * free.mean():  # ordinary nights excuse no fault by day
         return False
     steps = np.abs(np.diff(z[max(part.start - 1, 0) : part.stop + 1]))
-    return bool(steps.max() <= 2 * np.quantile(np.abs(np.diff(z[z != level])), 0.99))
+    return bool(steps.max() <= 2 * np.quantile(np.abs(np.diff(z[z != level])), FASTEST))
 
 
-def _travel(Z: Floats) -> Floats:
+def _travel(Z: Floats, stride: int = 1) -> Floats:
     """How far the readings move in a few rows."""
     rows = min(BESIDE, len(Z) // 2)
-    return np.abs(Z[rows:] - Z[: len(Z) - rows])
+    return np.abs(Z[rows::stride] - Z[: len(Z) - rows : stride])
 
 
 def _distances_from_an_end(z: Floats, part: slice) -> Floats | None:
@@ -205,7 +213,7 @@ def _distances_from_an_end(z: Floats, part: slice) -> Floats | None:
     level, others = np.median(z[part]), np.delete(z, part)
     if not len(others):
         return None
-    low, high = np.quantile(others, [0.002, 0.998])
+    low, high = np.quantile(others, [ENDS, 1 - ENDS])
     margin = AT_THE_END * (high - low)
     if min(np.mean(others < level - margin / 10), np.mean(others > level + margin / 10)) > PAST_THE_END:
         return None
@@ -214,19 +222,21 @@ def _distances_from_an_end(z: Floats, part: slice) -> Floats | None:
     return distance if len(distance) and not low + margin < level < high - margin else None
 
 
-def _plant_during(Z: Floats, column: int, part: slice) -> tuple[Floats, Bools, Bools]:
+def _plant_during(history: History, column: int, part: slice) -> tuple[Floats, Bools, Bools]:
     """Each column's shift during a hold, in deviations; whether it stepped at each edge; and whether it stood
     where it would if the held column were right.
     """
-    rest = np.delete(Z, part, axis=0)
-    centre, deviation = rest.mean(axis=0), rest.std(axis=0) + 1e-9
+    Z, stride = history.Z, len(history.Z) // ENOUGH_ROWS + 1
+    rest = np.vstack([Z[: part.start : stride], Z[part.stop :: stride]])
+    centre, deviation = rest.mean(axis=0), rest.std(axis=0) + TINY
     shift = (np.median(Z[part], axis=0) - centre) / deviation
     steps = [
         np.median(Z[edge : edge + BESIDE], axis=0) - np.median(Z[max(edge - BESIDE, 0) : edge], axis=0)
         for edge in (part.start, part.stop)
         if 0 < edge < len(Z)
     ]
-    stepped = np.abs(steps) > np.maximum(MOVED / 2 * deviation, STEPPED * np.median(_travel(Z), axis=0))
+    travel = quantiles(_travel(Z, stride), 0.5)
+    stepped = np.abs(steps) > np.maximum(MOVED / 2 * deviation, STEPPED * travel)
     correlation = (rest[:, column] - centre[column]) @ rest / (len(rest) * deviation * deviation[column])
     along = shift * correlation * np.sign(shift[column]) > abs(shift[column]) / 2
     return shift, stepped, along & (np.abs(correlation) > FOLLOWS)

@@ -15,7 +15,9 @@ from robpca.numerics.spans import spans_of, within
 
 CHANCE = 0.005  # that a healthy table gets a spikes finding
 SUSTAINED_CELLS, SUSTAINED_BRIDGE = 5, 2  # so many bad cells in a row, with so few between, are an excursion
-MOST_REREAD = 1000  # cells of one column
+SCATTERED_CHANCE, LEAST_SCATTERED = 1e-4, 5  # the same for cells of many columns, which blame them all
+CHANCE_EXCURSIONS, DENSEST = 0.1, 0.7  # expected in a column by chance; that a spike has another near it
+MOST_REREAD = 1000  # cells of one column, which bounds the reading of a big file
 MOST_TRIED = 1000  # of the worst cells; the many mild ones would show only that the tails are inexact
 
 
@@ -34,9 +36,10 @@ def spike_cells(verdicts: Verdicts, faults: Faults) -> dict[int, BadCells]:
     columns = dict(verdicts.cells_by_column())
     for j in columns.keys() & {*faults.stretches[:, 0].tolist(), *faults.censored[:, 0].tolist()}:
         columns[j] = columns[j].where(~faults.explains(j, columns[j].row))
-    for j, own in columns.items() if not all(event.certain for event in faults.events) else ():
-        sustained = within(own.row, excursions(own.row.astype(int), rows))
-        columns[j] = own.where(~(sustained & faults.may_mislead(own.row)))
+    if not all(event.certain for event in faults.events):
+        for j, own in columns.items():
+            sustained = within(own.row, excursions(own.row.astype(int), rows))
+            columns[j] = own.where(~(sustained & faults.may_mislead(own.row)))
     if not (columns := {j: own for j, own in columns.items() if len(own)}):
         return {}
     chance = np.concatenate([own.chance for own in columns.values()])
@@ -44,7 +47,11 @@ def spike_cells(verdicts: Verdicts, faults: Faults) -> dict[int, BadCells]:
     plain = np.unique(_beyond_chance(chance, column, rows, CHANCE / width))
     # A few cells in each of many columns may add up, but one spiky column is no evidence against the rest.
     rest = chance[~np.isin(column, plain)]
-    if len(_beyond_chance(rest, np.zeros(len(rest), int), rows * (width - len(plain)), CHANCE / 50, least=5)):
+    if len(
+        _beyond_chance(
+            rest, np.zeros(len(rest), int), rows * (width - len(plain)), SCATTERED_CHANCE, LEAST_SCATTERED
+        )
+    ):
         return columns
     return {j: columns[j] for j in plain.tolist()}
 
@@ -69,5 +76,7 @@ def excursions(rows: Ints, total_rows: int) -> Ints:
     cells = np.searchsorted(rows, spans[:, 1], "right") - np.searchsorted(rows, spans[:, 0])
     # Where spikes are common, some fall close together by chance.
     isolated = np.isin(rows, spans[cells < SUSTAINED_CELLS].ravel()).sum() / total_rows
-    chance = np.clip(2 * (SUSTAINED_BRIDGE + 1) * isolated, 1e-9, 0.7)
-    return spans[cells >= max(SUSTAINED_CELLS, np.log(0.1 / max(len(rows), 1)) / np.log(chance))]
+    chance = np.clip(2 * (SUSTAINED_BRIDGE + 1) * isolated, 1e-9, DENSEST)
+    return spans[
+        cells >= max(SUSTAINED_CELLS, np.log(CHANCE_EXCURSIONS / max(len(rows), 1)) / np.log(chance))
+    ]

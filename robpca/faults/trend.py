@@ -9,11 +9,12 @@ from scipy import special
 
 from robpca.faults.events import Event
 from robpca.faults.history import History
+from robpca.faults.regression import block_means
 from robpca.numerics.arrays import Floats
 
 MOST_BINS, LEAST_BINS, LEAST_BIN_ROWS = 480, 12, 4  # of averaged rows; fewer bins show no wander
-UNPREDICTED = 0.5  # share of a column's variance
-TREND_ALPHA, LEAST_TREND = 1e-3, 1.0  # chance; deviations
+UNPREDICTED = 0.5  # share of a column's variance; with less, a drift would show against the others
+TREND_ALPHA, LEAST_TREND = 1e-3, 1.0  # chance; deviations over the table, below which it misleads nobody
 
 
 def find_trends(
@@ -27,8 +28,8 @@ def find_trends(
     bins = len(history.rows) // width
     if bins < LEAST_BINS or not len(columns):
         return
-    t = history.rows[: bins * width].reshape(bins, width).mean(axis=1)
-    y = history.Z[: bins * width, columns].reshape(bins, width, -1).mean(axis=1)
+    t = block_means(history.rows.astype(float), width)
+    y = block_means(history.Z[:, columns], width)
     t, y = t - t.mean(), y - y.mean(axis=0)
     slope = t @ y / (t @ t)
     rest = y - np.outer(t, slope)

@@ -11,8 +11,8 @@ from itertools import filterfalse, islice
 
 import numpy as np
 
-from robpca.faults.holds import Holds
-from robpca.faults.stuck import HABIT_RUNS, REST_MARGIN, SAME_LEVEL, SAME_VALUE, is_dead
+from robpca.faults.habits import is_dead
+from robpca.faults.holds import HABIT_RUNS, REST_MARGIN, SAME_LEVEL, SAME_VALUE, Holds
 from robpca.gate.batch import Batch
 from robpca.gate.mix_ups import MOSTLY, STRANGE, has_slipped, partner_of
 from robpca.models.profile import FORMS, SHORTEST, Profile, stretches_of

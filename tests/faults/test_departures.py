@@ -342,3 +342,19 @@ def test_a_code_with_rare_large_values_has_no_added_noise():
     code = rng.integers(40, size=ROWS).astype(float)
     code[800:1400] += 1e4 * (rng.random(600) < 0.08) * rng.integers(1, 30, 600)
     assert faults(frame.assign(code=code)) == []
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_input_that_gives_only_noise_is_dead(seed):
+    frame = steady(ROWS, seed=seed)
+    frame.iloc[900:1400, 2] = 50 + 0.05 * np.random.default_rng(seed).normal(size=500)
+    (found,) = faults(frame)
+    assert (found.code, found.columns) == ("stuck", ("T2",))
+    assert "only noise" in found.message
+
+
+def test_an_offset_that_comes_twice_does_not_pass_for_wander():
+    frame = steady(ROWS)
+    frame.iloc[np.r_[400:600, 1200:1400], 2] += 2
+    (found,) = faults(frame)
+    assert (found.code, found.columns, found.rows) == ("offset", ("T2",), ((401, 600), (1201, 1400)))

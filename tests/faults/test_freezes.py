@@ -74,3 +74,27 @@ def test_two_stretches_of_a_sample_are_not_joined_by_a_straight_line():
     rows = np.r_[0:10, 400:410]
     battery = np.where(rows < 400, 13.0, 12.5) + 0.01 * (rows == 3)
     assert not len(lines(rows, battery[:, None]).count)
+
+
+def test_the_channels_of_a_dead_instrument_are_no_witnesses_for_each_other():
+    frame = steady(ROWS, 6)
+    death = 2300 + frame.T0.to_numpy()[2300:2500].argmax()
+    speed = np.maximum(frame.T0 - 48, 0) * (np.arange(ROWS) < death)
+    frame = frame.assign(speed=speed, speed_max=1.3 * speed, speed_std=speed * (frame.T5 - 46) / 20)
+    (found,) = stuck(frame)
+    assert (set(found.columns), found.severity) == ({"speed", "speed_max", "speed_std"}, "error")
+
+
+def joined(x, points):
+    return np.interp(np.arange(len(x)), points, x[points])
+
+
+def test_outages_that_a_historian_bridged_are_no_habit_and_compression_is():
+    frame, rows = steady(ROWS, memory=0.8), np.arange(ROWS)
+    read = rows[(rows - STARTS[0]) % STARTS.step >= LENGTH]
+    (found,) = stuck(frame.assign(T3=joined(frame.T3.to_numpy(), np.r_[0, read])))
+    assert (found.columns, len(found.rows)) == (("T3",), 10)
+    points = np.random.default_rng(0).geometric(0.15, 400).cumsum()
+    assert (
+        stuck(frame.assign(T3=joined(frame.T3.to_numpy(), np.r_[0, points[points < ROWS], ROWS - 1]))) == []
+    )

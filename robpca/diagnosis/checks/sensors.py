@@ -15,9 +15,14 @@ from robpca.io.table import Table
 from robpca.models.judgement import OUT_OF_RANGE
 from robpca.models.scan import Verdicts
 from robpca.numerics.spans import lengths, spans_of
-from robpca.wording import amount, count, listing, percent
+from robpca.wording import agreeing, amount, count, listing, percent
 
 DEAD_WEIGHT = 2.5  # a dead stretch is certain, so a shorter one is an error
+DEAD = {
+    "frozen": ("frozen", ""),
+    "flicker": ("dead", ", with only its last digit moving,"),
+    "hiss": ("dead", ", with only noise left,"),
+}
 ADVICE = {
     "drift": "Check its calibration, and whether the process around it changed.",
     "offset": "Check its zero, and what was done to it when this began.",
@@ -64,19 +69,15 @@ def faulty_sensors(subject: Subject, faults: Faults, shares: Shares) -> Iterator
 
 def _dead(table: Table, event: Event, events: list[Event], names: list[str], stretches: int) -> str:
     if event.form == "frozen" and not any(event.size for event in events):
-        return f"{listing(names)} {'read 0 together' if len(names) > 1 else 'reads 0'}"
-    if len(names) > 1:
-        how = {"frozen": "are frozen", "flicker": "are dead", "line": "run in straight lines"}[event.form]
-        return f"{listing(names)} {how} together"
-    value = f"{event.size:.10g} {table.units[event.column]}".strip()
+        return f"{listing(names)} {agreeing(names, 'reads 0', 'read 0 together')}"
     if event.form == "line":
-        return f"{names[0]} runs in a straight line, as if drawn across an outage,"
-    if stretches > 1:
-        how = "frozen" if event.form == "frozen" else "dead, with only its last digit moving,"
-        return f"{names[0]} is {how}"
-    if event.form == "flicker":
-        return f"{names[0]} is dead at {value}, with only its last digit moving,"
-    return f"{names[0]} is frozen at {value}"
+        alone = "runs in a straight line, as if drawn across an outage,"
+        return f"{listing(names)} {agreeing(names, alone, 'run in straight lines together')}"
+    state, detail = DEAD[event.form]
+    if len(names) > 1:
+        return f"{listing(names)} are {state} together"
+    value = f" at {event.size:.10g} {table.units[event.column]}".rstrip() if stretches == 1 else ""
+    return f"{names[0]} is {state}{value}{detail}"
 
 
 def _departure(table: Table, event: Event) -> str:
