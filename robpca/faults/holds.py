@@ -12,7 +12,7 @@ from robpca.execution.chunks import Chunked, merge
 from robpca.faults.excerpt import even_rows
 from robpca.faults.history import History
 from robpca.faults.regression import tiled
-from robpca.numerics.arrays import Bools, Floats, Ints, quantiles, zero_gaps
+from robpca.numerics.arrays import Bools, Floats, Ints, quantiles, some_rows, zero_gaps
 from robpca.numerics.runs import LEAST_RUN, Repeats, Runs
 
 FLICKER_VALUES, FLICKER_RANGE = 3, 0.02  # at most so many values, within this share of the column's deviation
@@ -26,6 +26,11 @@ OFTEN, WAVERING = 5, 0.2  # visits to one digit; share of all visits that are br
 SUSPECT_RUN = 5  # times the mean run: a longer one may be a fault, and says nothing of the usual
 SINGLE_PRECISION = 1e-7  # of a reading: a historian's line is no straighter
 TILE, SHORT_TILE, SHORT_TABLE = 8, 4, 2000  # rows: a short table has short faults, and a long one many tiles
+LEAST_HISS, WHITE = (
+    60,
+    1.5,
+)  # readings; their mean squared step over their variance, which is 2 for white noise
+LIVING = 0.9  # quantile of a column's sizes that is still a living reading
 NEARBY = 64  # rows that nearly always hold the end of a flicker
 LEAST_CLIMB = 10  # digits, for a line to be told from a level
 
@@ -42,7 +47,9 @@ class Holds:
     def of(cls, repeats: Repeats, rows: Ints, X: Floats, spread: Floats) -> Holds:
         """The repeats are those of every row. The rest are sought in `X`, the table at `rows`."""
         frozen, readings, runs = repeats.joined()
-        return cls((frozen, flickers(rows, X, spread), lines(rows, X)), readings, runs)
+        return cls(
+            (frozen, _with_hiss(flickers(rows, X, spread), rows, X, spread), lines(rows, X)), readings, runs
+        )
 
     @classmethod
     def read(cls, source: Chunked, spread: Floats) -> Holds:
@@ -126,6 +133,9 @@ def flickers(rows: Ints, X: Floats, spread: Floats) -> Runs:
         if found and found[-1][0] == j and found[-1][2] >= rows[start]:
             continue
         values = sorted({value for value in x[start:stop].tolist() if not math.isnan(value)})
+        inner = x[start + tile : stop - tile]
+        if len(inner) >= LEAST_HISS and np.fmin.reduce(inner) == np.fmax.reduce(inner):
+            continue  # frozen, with a near reading at its end
         if len(values) <= FLICKER_VALUES or values[-1] - values[0] <= 2 * quiet[j]:
             start, stop = start - _leading(x[:start][::-1], values), stop + _leading(x[stop:], values)
             found.append((j, rows[start], rows[stop - 1], values[len(values) // 2]))
@@ -133,6 +143,35 @@ def flickers(rows: Ints, X: Floats, spread: Floats) -> Runs:
     runs = _as_runs(found)
     runs = replace(runs, count=runs.count - np.array(gaps, int))
     return runs.where(runs.count >= LEAST_RUN)
+
+
+def _with_hiss(flicker: Runs, rows: Ints, X: Floats, spread: Floats) -> Runs:
+    """Also the long runs of faint white noise about zero, which is what an open input reads.
+
+    Its values are as many as any living sensor's, and for a slow one its steps are as large.
+    """
+    size = np.abs(X)
+    # Where most of a column is hiss, so is its spread.
+    faint = FLICKER_RANGE * np.fmax(spread, quantiles(some_rows(size, SHORT_TABLE), LIVING) / 2)
+    column, first, last = _runs_of(~(size > faint).T)
+    found, counts = [], []
+    for j, start, end in np.c_[column, first, last][last - first >= LEAST_HISS].tolist():
+        read = start + np.flatnonzero(~np.isnan(X[start : end + 1, j]))
+        if len(read) >= LEAST_HISS and _is_white(X[read, j]):
+            found.append((j, rows[read[0]], rows[read[-1]], 0.0))
+            counts.append(end - start + 1 - len(read))
+    if not found:
+        return flicker
+    hiss = _as_runs(found)
+    hiss = replace(hiss, count=hiss.count - np.array(counts))
+    both = hiss.plus(flicker.where(~hiss.cover(flicker)))
+    return both.where(np.lexsort((both.first, both.column)))
+
+
+def _is_white(x: Floats) -> bool:
+    """One value with a few blips is a repeat, and no noise."""
+    steps = np.diff(x)
+    return bool(np.mean(steps**2) > WHITE * x.var() and np.median(np.abs(steps)) > 0)
 
 
 def _leading(x: Floats, values: Floats | Sequence[float]) -> int:

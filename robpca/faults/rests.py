@@ -12,6 +12,7 @@ from robpca.faults.history import History
 from robpca.faults.holds import (
     FLICKER_RANGE,
     HABIT_RUNS,
+    LEAST_HISS,
     REST_MARGIN,
     SAME_LEVEL,
     SAME_VALUE,
@@ -29,6 +30,8 @@ ENDS, PAST_THE_END = 0.002, 0.03  # shares of the readings: left out of the rang
 FASTEST = 0.99  # quantile of its movements: the most that a healthy column makes
 LONGEST = 0.9  # share of the history; the rest must show what predicts the column
 BESIDE = 8  # rows on each side of a hold
+LEAP = 2.0  # times that: a step that no running down of the process makes
+RARE = 0.05  # share of a column's other rows
 ENOUGH_ROWS = 2000  # to show how the plant usually stands and moves
 SUDDEN = 3.0  # times the range of a flicker, that the readings beside it move
 VISITS = 4  # to a limit, that show it to be one
@@ -55,7 +58,7 @@ def without_rests(holds: list[Event], certain: list[Event], every: Runs, history
 
     # Nothing rests on a slope, and the history cannot excuse a hold that it has no row of.
     level = [e for e in holds if e.form != "line" and len(history.rows[history.between(e.first, e.last)])]
-    left = [hold for hold in level if dead(hold, _by_degrees(hold, history))]
+    left = [hold for hold in level if dead(hold, _by_degrees(hold, history) and not _final(hold, history))]
     known = [*certain, *set(holds).difference(level), *left]
     verdicts = {hold: _verdict(hold, history, _witnesses(hold, known, history), every) for hold in left}
     rests = [hold for hold in level if verdicts.get(hold, "alive") == "alive"]
@@ -66,6 +69,12 @@ def without_rests(holds: list[Event], certain: list[Event], every: Runs, history
         for hold in holds
         if hold not in rests
     ]
+
+
+def _final(hold: Event, history: History) -> bool:
+    """However it came there, a column that has kept a rare level for the last third may be dead."""
+    ended = history.observed[history.between(hold.last + 1, history.length), hold.column].any()
+    return not ended and hold.rows > LASTING * history.length and _at_a_rare_level(hold, history)
 
 
 def _repeats(hold: Event, rest: Event) -> bool:
@@ -96,7 +105,8 @@ def _verdict(hold: Event, history: History, witness: Bools, every: Runs) -> Verd
     shifted = witness & (np.abs(shift) > MOVED)
     switched = (shifted & stepped[0]).any()
     if at_an_end and (switched or (witness & agrees).any()) and not _should_have_left(hold, history):
-        return "alive"
+        # Seasons agree by chance. Only a step in the plant accounts for a leap.
+        return "doubtful" if _leaps(hold, history) and not (witness & stepped[0]).any() else "alive"
     same = own.count[np.abs(own.value - hold.size) <= SAME_VALUE * spread]
     if at_an_end and (switched or (len(same) >= HABIT_RUNS and hold.rows < REST_MARGIN * same.max())):
         return "doubtful"  # a turbine that is stopped in a good wind, or a spare pump
@@ -105,7 +115,7 @@ def _verdict(hold: Event, history: History, witness: Bools, every: Runs) -> Verd
 
     if hold.rows < BRIEF or np.median(np.abs(others - level)) < SAME_VALUE:
         return "doubtful"  # a pause, or a pump that is mostly off
-    away = [np.median(np.abs(side - level)) for side in _sides(z, part)]
+    away = [np.median(np.abs(side - level)) for side in _sides(hold, history)]
     if len(away) == 2 and max(away) < SAME_VALUE:
         return "doubtful"  # it goes on from where it was, as after a dead band
     if min(away) < SAME_LEVEL or (np.abs(others - level) < SAME_LEVEL).sum() >= LEAST_RUN:
@@ -150,7 +160,8 @@ def _should_have_left(hold: Event, history: History) -> bool:
     if not _can_predict(part, history):
         return False
     z = history.trace(hold.column)
-    if not z.min() < np.median(z[part]) < z.max():  # the very limit, at which no sensor dies by chance
+    # No sensor dies at the very limit by chance, unless that is a zero which it seldom reads.
+    if not (z.min() < np.median(z[part]) < z.max() or (hold.size == 0 and _at_a_rare_level(hold, history))):
         return False
     # A line through the running plant says little of an idle one, so the closest column must have moved.
     correlation = np.abs((Z - Z.mean(axis=0)).T @ z) / (Z.std(axis=0) + TINY)
@@ -162,9 +173,15 @@ def _should_have_left(hold: Event, history: History) -> bool:
     return bool(np.quantile(inward, 0.9) - max(inward.min(), 0) > least)
 
 
+def _at_a_rare_level(hold: Event, history: History) -> bool:
+    z, part = history.trace(hold.column), history.between(hold.first, hold.last)
+    there = np.abs(np.delete(z, part) - np.median(z[part])) <= SAME_VALUE
+    return hold.rows >= LEAST_HISS and there.sum() < RARE * len(there)
+
+
 def _by_degrees(hold: Event, history: History) -> bool:
     z, part = history.trace(hold.column), history.between(hold.first, hold.last)
-    sides = _sides(z, part)
+    sides = _sides(hold, history)
     level = np.median(z[part])
     flicker = np.ptp(np.r_[level, z[part][np.abs(z[part] - level) <= FLICKER_RANGE]])
     if hold.form == "flicker" and any(np.abs(side - level).max() < SUDDEN * flicker for side in sides):
@@ -172,7 +189,7 @@ def _by_degrees(hold: Event, history: History) -> bool:
     if saturates(hold, history):
         return True
     distance = _distances_from_an_end(z, part)
-    if distance is None:
+    if distance is None or _leaps(hold, history):
         return False
     close = 2.5 * AT_THE_END * distance.max()
     travel = np.quantile(_travel(np.delete(z, part)), FASTEST)
@@ -183,10 +200,22 @@ def _by_degrees(hold: Event, history: History) -> bool:
     return bool(max(away) <= min(max(np.quantile(distance, NEAR_THE_END), close), travel))
 
 
-def _sides(z: Floats, part: slice) -> list[Floats]:
-    """The readings just before a hold and just after it, where there are any."""
-    sides = z[max(part.start - BESIDE, 0) : part.start], z[part.stop : part.stop + BESIDE]
-    return [side for side in sides if len(side)]
+def _sides(hold: Event, history: History) -> list[Floats]:
+    """The readings just before a hold and just after it, the nearest first, where there are any."""
+    z, part = history.Z[:, hold.column], history.between(hold.first, hold.last)
+    read = history.observed[:, hold.column]
+    sides = z[: part.start][read[: part.start]][::-1], z[part.stop :][read[part.stop :]]
+    return [side[:BESIDE] for side in sides if len(side)]
+
+
+def _leaps(hold: Event, history: History) -> bool:
+    """Whether a hold is at a level that the column has nowhere else, by steps far larger than it makes."""
+    z, part = history.trace(hold.column), history.between(hold.first, hold.last)
+    level, others = np.median(z[part]), np.delete(z, part)[np.delete(history.observed[:, hold.column], part)]
+    if len(others) < LEAST_RUN or (np.abs(others - level) <= SAME_VALUE).sum() >= LEAST_RUN:
+        return False
+    fastest = np.quantile(np.abs(np.diff(others)), FASTEST)
+    return all(abs(side[0] - level) > LEAP * fastest for side in _sides(hold, history))
 
 
 def saturates(event: Event, history: History) -> bool:
@@ -199,7 +228,7 @@ def saturates(event: Event, history: History) -> bool:
     if np.mean(z[part] != level) > FREE * free.mean():  # ordinary nights excuse no fault by day
         return False
     steps = np.abs(np.diff(z[max(part.start - 1, 0) : part.stop + 1]))
-    return bool(steps.max() <= 2 * np.quantile(np.abs(np.diff(z[z != level])), FASTEST))
+    return bool(steps.max() <= LEAP * np.quantile(np.abs(np.diff(z[z != level])), FASTEST))
 
 
 def _travel(Z: Floats, stride: int = 1) -> Floats:

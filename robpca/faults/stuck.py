@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from robpca.faults.common_cause import frozen_logger, with_their_instrument
 from robpca.faults.events import Event
 from robpca.faults.habits import is_dead, longest_rest, outlasts_its_level
 from robpca.faults.history import History
-from robpca.faults.holds import HABIT_RUNS, SAME_VALUE, Holds, between_digits, to_the_row
+from robpca.faults.holds import HABIT_RUNS, SAME_LEVEL, SAME_VALUE, Holds, between_digits, to_the_row
 from robpca.faults.intermittent import find_dropouts, has_outages, keeps_freezing
 from robpca.faults.regression import BLOCKS
 from robpca.faults.rests import should_have_moved, without_rests
@@ -26,6 +27,8 @@ INTERRUPTION = 0.05  # share of the shorter of two holds, that may lie between t
 def find_stuck(holds: Holds, history: History, outlying: Bools, tags: Sequence[Tag]) -> list[Event]:
     """Where the table is its own baseline. `outlying` are its rows that do not belong."""
     measured, mean_run = history.kinds.are("continuous", "angle", "sampled"), holds.mean_run
+    # A burst's rests at its floor say nothing of how long its peaks last.
+    mean_run = np.where(history.kinds.are("burst"), np.minimum(mean_run, COARSE), mean_run)
     frozen, flicker, line = _judged(holds, history, outlying, tags)
     certain = list(frozen_logger(frozen.where(measured[frozen.column]), measured, history))
     # In a coarse column, even one other reading is a sign of life.
@@ -35,10 +38,10 @@ def find_stuck(holds: Holds, history: History, outlying: Bools, tags: Sequence[T
         certain += _new(found, certain)
     events: list[Event] = []
     # A flicker is a hold as much as a repeat is, so either shows that the column may rest.
-    level = _without_parts(frozen, flicker)
+    level = frozen.where(~flicker.cover(frozen)).plus(flicker)
     for form, runs, others in (("flicker", flicker, level), ("frozen", frozen, level), ("line", line, line)):
         # Each test is dearer than the last, and sees only what that has left.
-        dead = measured[runs.column] & is_dead(runs.count, mean_run[runs.column])
+        dead = _may_be_dead(runs, measured, history) & is_dead(runs.count, mean_run[runs.column])
         long, sudden = runs.where(dead), dead & (form == "frozen" and _sudden_drops(runs, level, history))
         # Chance makes flickers and lines, so a few of those are a habit, whatever share of the rows they are.
         rests = longest_rest(long, others, holds.readings * (form == "frozen"), history.spread)
@@ -50,13 +53,21 @@ def find_stuck(holds: Holds, history: History, outlying: Bools, tags: Sequence[T
         events += _new(
             _events(to_the_row(runs, history) if form == "flicker" else runs, form), certain + events
         )
-    events = certain + without_rests(events, certain, _joined(level, line), history)
+    events = certain + without_rests(events, certain, level.plus(line), history)
     along = frozen.where(with_their_instrument(frozen, events, history.instrument))
     events += _new(_events(along, "frozen"), events)
+    events = [replace(e, form="hiss") if (e.form, e.size) == ("flicker", 0) else e for e in events]
     if (limits := history.kinds.limits) is None:
         return events
     # A value outside the stated limits has its own finding.
     return [e for e in events if not (e.size < limits[0, e.column] or e.size > limits[1, e.column])]
+
+
+def _may_be_dead(runs: Runs, measured: Bools, history: History) -> Bools:
+    """A burst rests at its floor, but no peak of one lasts."""
+    kinds = history.kinds
+    off_the_floor = runs.value > kinds.levels[0, runs.column] + SAME_LEVEL * history.spread[runs.column]
+    return measured[runs.column] | (kinds.are("burst")[runs.column] & off_the_floor)
 
 
 def _judged(holds: Holds, history: History, outlying: Bools, tags: Sequence[Tag]) -> Iterator[Runs]:
@@ -118,19 +129,6 @@ def _bridged(runs: Runs, tolerance: Floats) -> Runs:
     starts = np.flatnonzero(np.r_[True, ~goes_on])
     last, count = np.maximum.reduceat(runs.last, starts), np.add.reduceat(runs.count, starts)
     return Runs(runs.column[starts], runs.first[starts], last, count, runs.value[starts])
-
-
-def _without_parts(frozen: Runs, flicker: Runs) -> Runs:
-    """Both in one, without the repeats that are part of a flicker."""
-    stride = max(frozen.last.max(initial=0), flicker.last.max(initial=0)) + 2
-    edges = (np.column_stack([flicker.first, flicker.last + 1]) + stride * flicker.column[:, None]).ravel()
-    middle = (frozen.first + frozen.last) // 2 + stride * frozen.column
-    frozen = frozen.where(np.searchsorted(np.maximum.accumulate(edges), middle, "right") % 2 == 0)
-    return _joined(frozen, flicker)
-
-
-def _joined(a: Runs, b: Runs) -> Runs:
-    return Runs(*map(np.concatenate, zip(vars(a).values(), vars(b).values(), strict=True)))
 
 
 def _sudden_drops(frozen: Runs, holds: Runs, history: History) -> Bools:

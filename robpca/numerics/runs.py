@@ -24,6 +24,16 @@ class Runs:
     def where(self, mask: Bools | Ints) -> Runs:
         return Runs(*(values[mask] for values in vars(self).values()))
 
+    def plus(self, other: Runs) -> Runs:
+        return Runs(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+
+    def cover(self, other: Runs) -> Bools:
+        """Which of the `other` runs have their middle in one of these, which are in order."""
+        stride = max(self.last.max(initial=0), other.last.max(initial=0)) + 2
+        edges = (np.column_stack([self.first, self.last + 1]) + stride * self.column[:, None]).ravel()
+        middle = (other.first + other.last) // 2 + stride * other.column
+        return np.searchsorted(np.maximum.accumulate(edges), middle, "right") % 2 == 1
+
 
 @dataclass(frozen=True)
 class Repeats:
