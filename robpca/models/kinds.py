@@ -11,8 +11,8 @@ import numpy as np
 from robpca.execution.runtime import by_columns
 from robpca.models.tags import Tag, limits_of
 from robpca.numerics.arrays import Bools, Floats, Ints
-from robpca.numerics.dials import TURN, counts_on, ends_with_the_dial, is_angle, may_be_angle
-from robpca.numerics.levels import MOST_HELD_LEVELS, held_levels
+from robpca.numerics.dials import TURN, counts_on, ends_with_the_dial, is_angle, may_be_angle, passes_north
+from robpca.numerics.levels import MOST_HELD_LEVELS, NEXT_STEP, TIED, held_levels
 
 KINDS = ("continuous", "state", "angle", "counter", "burst", "sampled")
 LEAST_READINGS = 20  # fewer show no habit
@@ -23,7 +23,9 @@ OFTEN_BLANK = 1 / 3  # share of the rows; by chance, as large a share of the bla
 FEWEST = 3  # readings that can show a spacing, or sizes of peak that are more than a state's levels
 # Of peaks: times as far above their median as below it that the outer deciles lie; and the ratio of those.
 SKEWED, VERY_SKEWED, VARIED = 1.5, 2.5, 3.0
-ONE_REST = 0.97  # share of the readings at the floor
+ONE_REST = 0.97  # share of the readings at the floor that one run holds, if the sensor has died there
+BULK = (0.02, 0.98)  # quantiles between which no spike lies
+SECTORS = 12  # of a dial, among which the rarest bearing is sought
 
 
 @dataclass(frozen=True)
@@ -67,8 +69,7 @@ class Kinds:
         testable = ~np.isnan(X) & ~self.are("counter")
         for j in np.flatnonzero(self.are("state", "burst")):
             low, high, step = np.nanmin(self.levels[:, j]), np.nanmax(self.levels[:, j]), self.resolution[j]
-            # The next step of a coarse tag is rare but real.
-            below, above = (1.5 * step, 1.5 * step) if self.are("state")[j] else (0.0, np.inf)
+            below, above = (NEXT_STEP * step,) * 2 if self.are("state")[j] else (0.0, np.inf)
             testable[:, j] &= (X[:, j] < low - below) | (X[:, j] > high + above)
         return testable
 
@@ -121,7 +122,7 @@ def infer_kinds(X: Floats, follows: Bools | None, tags: Sequence[Tag]) -> Kinds:
     kinds, observed = replace(Kinds.continuous(X.shape[1]), limits=limits_of(tags)), ~np.isnan(X)
     stated = np.array([bool(tag.kind) for tag in tags])
     readings, (low, high, ties) = observed.sum(axis=0), by_columns(_ends_and_ties, X)
-    tied = ties > readings / 3
+    tied = ties > TIED * readings
     dial = may_be_angle(low, high)
     steps = np.zeros((0, X.shape[1])) if follows is None else np.diff(X, axis=0)[follows[1:]]
     up, down = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
@@ -134,10 +135,7 @@ def infer_kinds(X: Floats, follows: Bools | None, tags: Sequence[Tag]) -> Kinds:
         levels = held_levels(X[observed[:, j], j]) if tied[j] else None
         if tag.kind or sampled[j]:
             kind = tag.kind or "sampled"
-        elif dial[j] and (
-            is_angle(low[j], high[j], _steps_on_the_dial(X[:, j], follows), f"{tag.name} {tag.unit}")
-            or (follows is None and ends_with_the_dial(values))
-        ):
+        elif dial[j] and _goes_round(values, low[j], high[j], X[:, j], follows, f"{tag.name} {tag.unit}"):
             kind = "angle"
         elif tied[j] and _is_burst(values, X[:, j], follows is not None):
             kind = "burst"
@@ -160,7 +158,7 @@ def infer_kinds(X: Floats, follows: Bools | None, tags: Sequence[Tag]) -> Kinds:
 def _ends_and_ties(X: Floats) -> Floats:
     """Of each column: where all but its outermost readings begin and end, and how many repeat another."""
     ordered, readings = np.sort(X.T), (~np.isnan(X)).sum(axis=0)
-    ends = (ordered[np.arange(len(ordered)), (share * readings).astype(int)] for share in (0.02, 0.98))
+    ends = (ordered[np.arange(len(ordered)), (share * readings).astype(int)] for share in BULK)
     return np.array([*ends, (ordered[:, 1:] == ordered[:, :-1]).sum(axis=1)])
 
 
@@ -169,21 +167,24 @@ def wrapped(difference: Floats, turn: Floats | float) -> Floats:
     return difference - turn * np.round(difference / np.where(turn, turn, np.inf))
 
 
-def _steps_on_the_dial(column: Floats, follows: Bools | None) -> Floats:
-    """Without those to a spike that no vane can give, which could pass for a whole turn."""
+def _goes_round(
+    ordered: Floats, low: float, high: float, column: Floats, follows: Bools | None, name: str
+) -> bool:
+    """`low` and `high` bound the bulk of the readings, which may lie on one side of north."""
+    if passes_north(ordered):
+        low, high = 0.0, TURN
+    if follows is None:
+        return is_angle(low, high, np.zeros(0), name) or ends_with_the_dial(ordered)
+    # A spike that no vane can give could pass for a whole turn.
     column = np.where((column >= -TURN / 2 - 1) & (column <= TURN + 1), column, np.nan)
-    return np.zeros(0) if follows is None else np.diff(column)[follows[1:]]
+    return is_angle(low, high, np.diff(column)[follows[1:]], name)
 
 
-def _opposite_the_rarest(angles: Floats, sectors: int = 12) -> float:
-    counts = np.histogram(angles % TURN, sectors, (0, TURN))[0]
-    around = (
-        2 * counts
-        + np.roll(counts, 1)
-        + np.roll(counts, -1)
-        + (np.roll(counts, 3) + np.roll(counts, -3)) / 100
-    )
-    return float((around.argmin() + 0.5) * TURN / sectors + TURN / 2)
+def _opposite_the_rarest(angles: Floats) -> float:
+    counts = np.histogram(angles % TURN, SECTORS, (0, TURN))[0]
+    # Among empty sectors, the tie goes to the one whose further neighbours are empty too.
+    around = 2 * counts + sum(np.roll(counts, way) + np.roll(counts, 3 * way) / 100 for way in (1, -1))
+    return float((around.argmin() + 0.5) * TURN / SECTORS + TURN / 2)
 
 
 def _commonest(values: Floats, most: int) -> Floats:

@@ -53,13 +53,8 @@ def merge_clouds(
         share, shift = weights[b] / (weights[a] + weights[b]), means[b] - means[a]
         covariances[a] += share * (covariances[b] - covariances[a] + (1 - share) * np.outer(shift, shift))
         means[a] += share * shift
-        weights[a], weights[b], group[group == b], apart[b], apart[:, b] = (
-            weights[a] + weights[b],
-            0,
-            a,
-            np.inf,
-            np.inf,
-        )
+        weights[a], weights[b] = weights[a] + weights[b], 0
+        group[group == b], apart[b], apart[:, b] = a, np.inf, np.inf
         others = live[(live != a) & (live != b)]
         measure(np.full_like(others, a), others)
     return np.argsort(np.argsort(-weights, kind="stable"))[group]

@@ -21,6 +21,7 @@ MOST, WHOLE_PLANT = 0.5, 0.75  # shares of the columns or the rows; a few column
 AT_REST = 0.5  # of the normal rows' deviation
 EVENT_DISTANCE, MOST_EVENTS = 6.0, 2  # Mahalanobis; visits
 GAP = 0.3  # of the way from one centre to the other, which must be all but empty
+NEAREST, FURTHEST = 0.1, 0.99  # quantiles that bound that gap: of the group, which has ramps; of the rest
 COLUMNS_A_SENSOR, MOST_SENSORS = 8, 3  # so few columns in so many are sensors that fail, not the plant
 
 
@@ -28,6 +29,10 @@ COLUMNS_A_SENSOR, MOST_SENSORS = 8, 3  # so few columns in so many are sensors t
 class Aside:
     rows: Bools  # outlying as a whole
     cells: Bools  # of the coordinates: a sensor's excursion, in rows that are otherwise normal
+
+    @classmethod
+    def nothing(cls, rows: Rows) -> Aside:
+        return cls(np.zeros(len(rows.points), bool), np.zeros(rows.points.shape, bool))
 
 
 @dataclass(frozen=True)
@@ -45,15 +50,14 @@ def set_aside(rows: Rows, group: Ints, already: int) -> Aside:
     `already` more rows were set aside before.
     """
     n, (names, counts) = len(group), np.unique(group, return_counts=True)
-    aside = Aside(np.zeros(n, bool), np.zeros(rows.points.shape, bool))
     if len(names) < 2 or rows.levels.shape[1] < 2:
-        return aside
+        return Aside.nothing(rows)
     centre = np.median(rows.levels, axis=0)
     order = np.argsort([np.abs(rows.levels[group == name].mean(axis=0) - centre).mean() for name in names])
     core = np.searchsorted(np.cumsum(counts[order]), n / 2, "right") + 1
     normal, waiting = np.isin(group, names[order[:core]]), names[order[core:]].tolist()
     while waiting:
-        aside = Aside(np.zeros(n, bool), np.zeros(rows.points.shape, bool))
+        aside = Aside.nothing(rows)
         many = (~normal).sum() + already > MINORITY * (n + already)
         for name in waiting:
             own, sizes = _without_strays(rows.levels, group == name, normal), np.bincount(group[normal])
@@ -69,12 +73,15 @@ def set_aside(rows: Rows, group: Ints, already: int) -> Aside:
             break
         normal |= group == name
         waiting.remove(name)
-    return Aside(np.zeros(n, bool), np.zeros(rows.points.shape, bool))
+    return Aside.nothing(rows)
 
 
 def is_routine(own: Bools) -> bool:
     """Whether rows are a large part of the plant's ordinary round, as weekends are."""
-    return bool(own.mean() > ROUTINE and len(spans_of(np.flatnonzero(own))) >= ROUTINE_VISITS)
+    if own.mean() <= ROUTINE or len(spans_of(np.flatnonzero(own))) < ROUTINE_VISITS:
+        return False
+    # One long stretch that is flagged in patches has many spans too, but leaves some quarter free.
+    return all(quarter.mean() > own.mean() / 2 for quarter in np.array_split(own, 4))
 
 
 def _without_strays(levels: Floats, own: Bools, normal: Bools) -> Bools:
@@ -114,7 +121,7 @@ def _culprits(rows: Rows, own: Bools, normal: Bools, many: bool, has_modes: bool
 
     def parted() -> bool:
         axis = precision @ shift
-        gap, squared = np.quantile(inside @ axis, 0.1) - np.quantile(usual @ axis, 0.99), axis @ shift
+        gap, squared = np.quantile(inside @ axis, NEAREST) - np.quantile(usual @ axis, FURTHEST), axis @ shift
         return bool(gap > GAP * squared and (shutdown or squared > EVENT_DISTANCE**2))
 
     if not parted():

@@ -13,6 +13,9 @@ from robpca.numerics.arrays import Bools, Floats, Ints, mean_and_deviation, sort
 FARTHEST = 1e5  # deviations; keeps squares exact enough, and no verdict depends on more
 SKEW = 4.0  # times as far as the lower tail that the upper one must reach
 LONG_TAIL = 3.0  # and so many times the middle half; a Gaussian's reaches 1.4
+LEVELS = (0.005, 0.05, 0.25, 0.5, 0.75, 0.95, 0.995)  # the usual range, its tails, and the middle half
+COUNTER_REACH = 2.0  # deviations: a steady total spans 1.7 each way
+LARGEST_EXPONENT = 20.0  # on the log-like scale: far past FARTHEST, and short of an overflow
 LOG_LIMIT = 4.0  # deviations of the error on a log scale
 UNDERESTIMATE = 1.75  # of the expected height above the centre, on that scale: a line falls short of a tail
 LEAST_TAIL = 0.02  # deviations, for a column that rests at the end of its range
@@ -62,7 +65,7 @@ class Scale:
         """Skewed columns are bent, and angles cut at their rarest bearing."""
         Z, bent, angle = self.linear(X), self.bend > 0, self.turn > 0
         counter = np.isinf(self.usual[1])  # it leaves its history behind, which makes no row strange
-        Z[:, counter] = Z[:, counter].clip(-2, 2)
+        Z[:, counter] = Z[:, counter].clip(-COUNTER_REACH, COUNTER_REACH)
         Z[:, bent] = np.arcsinh(Z[:, bent]) / self.bend[bent]
         Z[:, angle] = wrapped(Z[:, angle], (self.turn / self.spread)[angle])
         return Z
@@ -70,7 +73,7 @@ class Scale:
     def restore(self, z: Floats, deviation: Floats, column: Ints) -> tuple[Floats, Floats]:
         """Values of these columns and their deviations, back in the table's units."""
         bend, spread = self.bend[column], self.spread[column]
-        inner = np.clip(z * bend, -20, 20)
+        inner = np.clip(z * bend, -LARGEST_EXPONENT, LARGEST_EXPONENT)
         z, slope = np.where(bend > 0, [np.sinh(inner), np.cosh(inner) * bend], [z, np.ones_like(z)])
         return self.centre[column] + spread * z, spread * slope * deviation
 
@@ -98,7 +101,7 @@ class Scale:
 def _measures(X: Floats) -> Floats:
     """Of each column: seven quantiles, the deviation within the outermost, and the two fences."""
     ordered = np.sort(X, axis=0)
-    levels = zero_gaps(sorted_quantiles(ordered, [0.005, 0.05, 0.25, 0.5, 0.75, 0.95, 0.995]))
+    levels = zero_gaps(sorted_quantiles(ordered, LEVELS))
     low, high = levels[[0, -1]]
     fences = -_fence(-ordered[::-1], -high, -low), _fence(ordered, low, high)
     inner = ordered.clip(*np.where(high > low, [low, high], [[-np.inf], [np.inf]]), out=ordered)

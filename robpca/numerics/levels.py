@@ -11,6 +11,9 @@ MOST_HELD_LEVELS = 30  # a set point may have more, since it holds each for many
 LEAST_REPEATS = 3  # of a value, for it to be a level
 COMMON, JITTER = 0.03, 0.1  # share of the column; share of the widest step between common values
 MOSTLY = 0.9  # share of a column's readings
+TIED = 1 / 3  # share of its readings that repeat another, from which a column may have levels
+NEXT_STEP = 1.5  # steps past its outermost level that a coarse tag may go: the next is rare but real
+LEAST_REACH, MOST_SKEW = 3.0, 10.0  # times its large peaks that a resting column may reach; more if skewed
 RESTING = 0.4  # share of one value that makes it the column's rest
 
 
@@ -24,7 +27,7 @@ def ordinary_ranges(X: Floats) -> Floats:
     # Where a sample shows no variation at all, nothing is known that would make a value wrong.
     live = varies(*extremes(X))
     ranges = np.where(live, np.nan, [[-np.inf], [np.inf]])
-    for column in np.flatnonzero(live & (ties > (~np.isnan(X)).sum(axis=0) / 3)):
+    for column in np.flatnonzero(live & (ties > TIED * (~np.isnan(X)).sum(axis=0))):
         ranges[:, column] = _ordinary_range(X[~np.isnan(X[:, column]), column])
     return ranges
 
@@ -44,13 +47,12 @@ def held_levels(column: Floats) -> Floats | None:
 def _ordinary_range(column: Floats) -> tuple[float, float]:
     values, counts = np.unique(column, return_counts=True)
     if (levels := held_levels(column)) is not None:
-        # The next step of a coarse tag is rare but real.
-        margin = 1.5 * np.median(np.diff(levels)) if len(values) > 2 else 0.0
+        margin = NEXT_STEP * np.median(np.diff(levels)) if len(values) > 2 else 0.0
         return levels[0] - margin, levels[-1] + margin
     if counts.max() >= RESTING * len(column):  # rain, or a valve that is mostly shut
         rest = values[counts.argmax()]
         usual, large = np.quantile(np.abs(column[column != rest] - rest), [0.5, 0.9], method="lower")
-        reach = large * max(3.0, min(large / usual, 10.0) ** 2)
+        reach = large * max(LEAST_REACH, min(large / usual, MOST_SKEW) ** 2)
         return rest - reach, rest + reach
     return np.nan, np.nan
 

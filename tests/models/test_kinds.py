@@ -167,3 +167,10 @@ def test_a_vane_and_its_signed_copy_vouch_for_each_other_across_north():
     wind.iloc[wind.abs().argmin()] = 100
     signed = wind + 0.3 * np.random.default_rng(1).normal(size=2000)
     assert not np.any(RobustPCA().fit(frame.assign(wd=wind % 360, signed=signed)).cell_flags_)
+
+
+@pytest.mark.parametrize("name", ["wind_dir", "x"])
+def test_a_vane_that_seldom_passes_north_is_an_angle(name):
+    frame = steady(4000, memory=0.8)
+    frame[name] = (36 + 15 * (frame.T0 - 50)) % 360
+    assert robpca.diagnose(frame).to_dict()["sensors"][-1]["kind"] == "angle"

@@ -9,6 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import robpca
 from robpca import RobustPCA, StandardPCA
+from robpca.models.outlying import is_routine
 from tests.plants import cycling, f1, running, spiked, stamped, steady
 
 ROWS = 2880  # 20 days
@@ -228,3 +229,9 @@ def test_weekends_are_a_mode_though_most_columns_are_far_out():
     pca = RobustPCA().fit(frame)
     assert not np.any(pca.row_flags_)
     assert adjusted_rand_score(pca.modes_, weekend) == 1
+
+
+def test_one_long_stretch_that_is_flagged_in_patches_is_no_routine():
+    rows = np.arange(2100)
+    assert is_routine(rows % 7 > 4)
+    assert not is_routine((rows % 10 > 0) & (abs(rows - 1050) < 350))

@@ -13,15 +13,18 @@ from robpca.diagnosis.modes import Mode
 from robpca.diagnosis.places import numbered, place
 from robpca.diagnosis.spectra import are_spectra
 from robpca.io.table import Table, TextColumn
+from robpca.models.modes import VISIT_BRIDGE
 from robpca.numerics.arrays import Floats, Ints, quantiles, spread_sample, zero_gaps
 from robpca.numerics.spans import lengths, spans_of, within
 from robpca.pipeline import Results
 from robpca.wording import amount, count, listing, percent
 
 CHANCE_RATE = 3e-4  # of good rows that the model rejects
-SEQUENCE = 5  # rows
+SEQUENCE = 5  # rows that come again in their order, which chance does not do
 EVENT_ROWS = 5  # fewer may agree by chance
-APART = 2.5  # column spreads
+LEAST_BRIDGE = 2  # ordinary rows that do not end an event; a third of its own, up to those of a visit
+DESCRIBED_ROWS = 500  # enough for their medians
+APART = 2.5  # deviations from which a column is named
 PLAINLY_OUT = 6.0  # column spreads, which chance never reaches
 AS_FAR = 0.7  # as the furthest column, for another to be named with it
 UNLIKELY, UNLIKELY_REPEATS = 1e-3, 0.01  # chances of so many outlying rows, and of so many repeated ones
@@ -34,10 +37,9 @@ def outlying_rows(table: Table, results: Results, shares: Shares) -> Iterator[Fi
     """Stretches of outlying rows are one finding, and scattered ones another."""
     verdicts = results.verdicts
     rows = np.flatnonzero(verdicts.row_flags)
-    spans = spans_of(rows, bridge=int(np.clip(len(rows) // 3, 2, 10)))
-    events = within(
-        rows, spans[np.diff(np.searchsorted(rows, spans + np.array([0, 1])))[:, 0] >= EVENT_ROWS]
-    ) & bool(results.faults.direction)
+    spans = spans_of(rows, bridge=int(np.clip(len(rows) // 3, LEAST_BRIDGE, VISIT_BRIDGE)))
+    sizes = np.searchsorted(rows, spans[:, 1], "right") - np.searchsorted(rows, spans[:, 0])
+    events = within(rows, spans[sizes >= EVENT_ROWS]) & bool(results.faults.direction)
     for group in (rows[events], rows[~events]) if events.sum() > len(rows) / 2 else (rows,):
         if len(group):
             yield _outlying(
@@ -47,7 +49,11 @@ def outlying_rows(table: Table, results: Results, shares: Shares) -> Iterator[Fi
 
 def _outlying(table: Table, results: Results, shares: Shares, rows: Ints, majority: bool) -> Finding:
     usual, spread = results.robust.components.mean, results.model.scale.spread
-    some, spans, share = rows[spread_sample(len(rows), 500, 0)], spans_of(rows), len(rows) / table.rows
+    some, spans, share = (
+        rows[spread_sample(len(rows), DESCRIBED_ROWS, 0)],
+        spans_of(rows),
+        len(rows) / table.rows,
+    )
     Z = np.clip((table.take(some) - usual) / spread, -1e100, 1e100)
     shift = zero_gaps(quantiles(Z, 0.5))
     scatter = zero_gaps(quantiles(np.abs(Z - shift), 0.75))
