@@ -26,6 +26,9 @@ STEP_DEVIATIONS = 1.3  # the same, in those of the column's own steps, or in ste
 PRIOR_ODDS = -5.7  # at the USUAL_RATE of bad cells
 EVIDENCE = 1.4  # the weight of the log of each surprisal and overshoot
 HABIT_SHARE, HABIT_REACH = 0.003, 3.0  # of the rows; times the pulses that are no spikes
+# A held reading is one reading. Each row of it would count as evidence, and its repeats as calm: the log odds
+# fall by so many times the log of its width.
+HELD = 4.0
 UNHEARD = 1.5  # stands in for the row's evidence before there is a model of rows
 HOPELESS = -4.5  # log odds by time alone, from which the row's evidence cannot make a spike
 
@@ -155,7 +158,14 @@ class Dynamics:
         common, rare = self.prominence[:, column]
         odds = PRIOR_ODDS + np.log(max(self.rate / USUAL_RATE, 1)) + np.log(height) - 2 * np.log(doubt)
         odds += EVIDENCE * np.log1p(np.maximum(prominence - rare, 0) / (rare - common + 0.05))
+        odds -= HELD * np.log(width) * _are_held(steps.size.take(at) != 0)
         return odds - np.log(self.habit[1 * (pulses.sign > 0), column] + 0.2) / 2, doubt
+
+
+def _are_held(moves: Bools) -> Bools:
+    """From the steps on each side of some pulses: whether the column is read only every few rows there."""
+    sides = moves.reshape(2, NEARBY, -1)
+    return ~(sides[:, 1:] & sides[:, :-1]).any(axis=(0, 1)) & (moves.sum(axis=0) >= NEARBY // 2)
 
 
 def _prominence(before: Floats, out: Floats, back: Floats, after: Floats) -> Floats:

@@ -292,3 +292,13 @@ def test_a_peak_in_a_column_that_surges_is_bad_if_its_neighbours_show_no_storm()
     planted = rng.random(4000) < 0.01
     frame["a"] += 4 * frame.a.std() * planted
     assert f1(flags(frame)[:, 6], planted) > 0.85
+
+
+def test_a_reading_that_is_held_for_three_rows_is_one_reading():
+    frame = cycling(4500)
+    frame["noisy"] = np.random.default_rng(0).normal(size=len(frame))
+    frame[:] = frame.to_numpy()[np.arange(len(frame)) // 3 * 3]
+    frame.iloc[3000:3003, 2] += 5
+    flags = np.asarray(RobustPCA().fit(frame).cell_flags_)
+    assert flags[3000:3003, 2].all()
+    assert flags.sum() <= 9
