@@ -26,10 +26,8 @@ OFTEN, WAVERING = 5, 0.2  # visits to one digit; share of all visits that are br
 SUSPECT_RUN = 5  # times the mean run: a longer one may be a fault, and says nothing of the usual
 SINGLE_PRECISION = 1e-7  # of a reading: a historian's line is no straighter
 TILE, SHORT_TILE, SHORT_TABLE = 8, 4, 2000  # rows: a short table has short faults, and a long one many tiles
-LEAST_HISS, WHITE = (
-    60,
-    1.5,
-)  # readings; their mean squared step over their variance, which is 2 for white noise
+LEAST_HISS = 60  # readings, to show that they are noise
+WHITE = 1.5  # their mean squared step over their variance, which is 2 for white noise
 LIVING = 0.9  # quantile of a column's sizes that is still a living reading
 NEARBY = 64  # rows that nearly always hold the end of a flicker
 LEAST_CLIMB = 10  # digits, for a line to be told from a level

@@ -21,7 +21,7 @@ from robpca.models.time_evidence import BURSTY, TimeEvidence
 from robpca.numerics.arrays import Bools, Floats, Ints, row_sums
 
 GROSS, ABSURD = 6.0, 20.0  # deviations: of the one bad cell in a familiar row; of any
-PREDICTED = 0.25  # share of its variance that the others leave, at most, of a column that they predict
+PREDICTED = 0.1  # share of its variance that the others leave, at most, of a column whose peaks they can deny
 TWINS_AGREE = 0.25  # of its residual: a cell that is so near its twin is vouched for
 
 
