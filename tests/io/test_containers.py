@@ -142,7 +142,7 @@ def test_an_error_cell_is_a_word(workbook):
     assert [(own.column, own.texts) for own in table.words] == [(1, ("#DIV/0!",))]
 
 
-@pytest.mark.parametrize("place", [(100_000, 5), (3, 16_000)])
+@pytest.mark.parametrize("place", [(100_000, 5), (3, 16_000), (1_048_575, 16_383)])
 def test_a_stray_cell_adds_no_rows_or_columns(workbook, place):
     table = read_table(workbook(lambda _, sheet: sheet.write(*place, "x")))
     assert_whole(table)

@@ -2,33 +2,17 @@
 
 from __future__ import annotations
 
-import io
-import zipfile
 from contextlib import suppress
 from datetime import date, datetime, time
-from typing import IO, Any
+from typing import Any
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, MergedCellsNotSupported
+from python_calamine import CalamineSheet, MergedCellsNotSupported
 
+from robpca.io.formats.books import LONGEST_BLANK
 from robpca.io.options import refuse_width
 from robpca.io.values.cells import spelling
 
-LONGEST_BLANK = 1000  # rows or columns; whatever lies past more than these is a stray, and no part of a table
 DAY_ZERO = {1900: datetime(1899, 12, 31), 1904: datetime(1904, 1, 1)}  # of Excel's two calendars
-
-
-def open_book(stream: IO[bytes]) -> CalamineWorkbook:
-    """Calamine refuses a zip whose directory and entries differ in details. Spreadsheets do not."""
-    try:
-        return CalamineWorkbook.from_filelike(stream)
-    except CalamineError:
-        if not zipfile.is_zipfile(stream):
-            raise
-    with zipfile.ZipFile(stream) as old, zipfile.ZipFile(packed := io.BytesIO(), "w") as new:
-        for name in old.namelist():
-            new.writestr(name, old.read(name), zipfile.ZIP_DEFLATED, 1)
-    packed.seek(0)
-    return CalamineWorkbook.from_filelike(packed)
 
 
 def sheet_cells(sheet: CalamineSheet) -> tuple[list[list[Any]], list[list[str]]]:

@@ -8,8 +8,9 @@ from typing import IO
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from robpca.errors import InputError
+from robpca.io.formats.books import open_book
 from robpca.io.formats.grid import Block, Grid, text_cells
-from robpca.io.formats.sheets import cell_text, open_book, sheet_cells
+from robpca.io.formats.sheets import cell_text, sheet_cells
 from robpca.io.layout.body import MOST_HEADER_LINES
 from robpca.io.layout.search import HEAD_CELLS, HEAD_ROWS, find_layout
 from robpca.io.options import ReadOptions
