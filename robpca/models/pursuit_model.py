@@ -16,7 +16,7 @@ from robpca.models.factor_analysis.tails import Tails, learn_tails
 from robpca.models.modes import visits
 from robpca.models.outlying import MOST_EVENTS
 from robpca.models.pursuit import low_rank_plus_sparse
-from robpca.numerics.arrays import MAD_TO_SD, Bools, Floats, extremes, quantiles, zero_gaps
+from robpca.numerics.arrays import MAD_TO_SD, Bools, Floats, quantiles, zero_gaps
 from robpca.numerics.levels import ordinary_ranges
 
 FIRST_NOISE = 0.2  # of a column's spread, as is usual for a sensor
@@ -25,6 +25,7 @@ TOLERANCES = 1e-3, 1e-4  # of a first solution, which only measures the noise, a
 REFITS = 3  # steps of EM, which starts close to its end
 WIDEST = 50.0  # column spreads; pursuit's tolerance is relative to |M|, and a further spike does not change L
 HABIT = 0.03  # share of a column, past which runs of bad cells are not sparse
+USUAL = 0.01, 0.99  # quantiles of such a column: a spike lies further outside them than they lie apart
 FITTED_ROWS = 5000  # spread over the table; more hardly change the model
 
 
@@ -57,8 +58,11 @@ def fit_pursuit(X: Floats, sparsity: float | None = None) -> FactorModel:
     tails = learn_tails(cells.z, testable, factors, observed.sum(axis=0))
     habitual = _are_habits(testable & ~judge_cells(Z, observed, cells.trusted, factors, tails).trusted)
     if habitual.any():
-        scaling = replace(scaling, ordinary=np.where(habitual, extremes(X), scaling.ordinary))
-        factors, cells = _refitted(Z, observed, trusted | (observed & habitual), factors)
+        low, high = quantiles(X, USUAL)
+        reach = np.where(habitual, [2 * low - high, 2 * high - low], scaling.ordinary)
+        scaling = replace(scaling, ordinary=reach)
+        testable = scaling.apply(X)[2]
+        factors, cells = _refitted(Z, observed, trusted | (observed & habitual & ~testable), factors)
         tails = learn_tails(cells.z, testable, factors, observed.sum(axis=0))
     limits = learn_limits(squared_distances(cells), factors)
     return FactorModel(scaling, factors, tails, limits, None, split.steps, split.converged)

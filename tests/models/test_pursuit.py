@@ -151,7 +151,10 @@ def test_daylight_is_no_sparse_part_but_one_offset_is():
     rng = np.random.default_rng(0)
     sun = np.maximum(np.sin(np.arange(2000) * np.pi / 24) - 0.4, 0)[:, None] * rng.uniform(0.5, 1, (2000, 1))
     solar = sun * [5, 3] + 0.01 * rng.normal(size=(2000, 2))
-    assert PursuitPCA().fit(solar).cell_flags_.mean() < 0.005
+    solar[700, 0] = 500
+    flags = PursuitPCA().fit(solar).cell_flags_
+    assert flags[700, 0]
+    assert flags.mean() < 0.005
     X = make(Scenario(2000, 12, 2), 0).X
     X[500:700, 3] += 5 * X[:, 3].std()
     assert PursuitPCA().fit(X).cell_flags_[500:700, 3].all()
