@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from robpca.durations import MINUTE
 from robpca.errors import InputError
 from robpca.io.columns.matching import Names
 from robpca.io.columns.name_hints import (
@@ -43,6 +44,7 @@ PARTLY = 1.2  # the same for assets on schedules, one of which may start late
 OVERLAPPING = 1.3  # parts under way at the usual reading; those that follow each other give 1
 ALTERNATING = 0.3  # share of the rows that differ from the one before; two parts at random give a half
 ONE_CLOCK = 0.9  # share of the steps that are alike, if the parts only take turns on one schedule
+SCANNED = 0.8  # share of the stamps that hold as many readings as a steady scan gives; some are missed
 APART = 3.0  # deviations between the levels of parts, for them to be different quantities
 
 
@@ -55,6 +57,20 @@ def grouped(keys: Iterable[int], by: Callable[[int], T]) -> dict[T, list[int]]:
 
 def _is_unlikely(name: str) -> bool:
     return (is_quality(name) or is_remark(name) or is_batch(name)) and not is_tag(name)
+
+
+def _repeats(seconds: Floats, dated: bool) -> int:
+    """The readings at a stamp that the series already has, unless the stamps are only too coarse for it.
+
+    A steady scan that has lost its seconds, or their fractions, gives each stamp n or n + 1 readings.
+    """
+    stamps = distinct(seconds)
+    if (again := len(seconds) - len(stamps)) and len(stamps) >= LEAST_READINGS:
+        unbroken = np.isin(np.diff(stamps).round(), (MINUTE, 1) if dated else MINUTE)
+        counts = np.bincount(np.diff(np.searchsorted(seconds, stamps))[1:])  # the ends may be cut short
+        if min(unbroken.mean(), np.convolve(counts, [1, 1]).max() / counts.sum()) >= SCANNED:
+            return 0
+    return again
 
 
 @dataclass(frozen=True)
@@ -70,7 +86,7 @@ class Split:
     stamps: float = 0.0  # of the usual part
 
     @classmethod
-    def of(cls, parts: Sequence[Floats]) -> Split:
+    def of(cls, parts: Sequence[Floats], dated: bool) -> Split:
         end = min((p[-1, TIME] for p in parts if len(p) == MOST_READINGS), default=np.inf)
         parts = [p[p[:, TIME] <= end] for p in parts if p[0, TIME] <= end]
         stamps = [distinct(part[:, TIME]) for part in parts]
@@ -90,7 +106,7 @@ class Split:
         return cls(
             active,
             len(seconds) / (len(seconds) - close.sum()),
-            1 - len(seconds) / sum(map(len, parts)),
+            sum(_repeats(part[:, TIME], dated) for part in parts) / sum(map(len, parts)),
             float(other.mean()),
             between / within if within else np.inf if between else 0.0,
             is_steady(waits) and not is_steady(np.diff(seconds[order]), ONE_CLOCK),
@@ -135,7 +151,7 @@ class KeySearch:
         for parts in groups[:MOST_GROUPS]:
             largest = sorted(parts.values(), key=lambda own: -counts[own].sum())[:MOST_PARTS]
             loaded = (self.collector.load(own)[:MOST_READINGS].copy() for own in largest)
-            splits.append(Split.of([readings for readings in loaded if len(readings)]))
+            splits.append(Split.of([readings for readings in loaded if len(readings)], self.dated))
         return max(splits, key=lambda split: split.together, default=None)
 
     def repeats(self, keys: Sequence[int]) -> float:
@@ -143,7 +159,7 @@ class KeySearch:
         counts = self.collector.store.counts
         longest = max(grouped(self.rows, self.says(keys)).values(), key=lambda own: counts[own].sum())
         seconds = self.collector.load(longest)[:, TIME]
-        return 1 - len(distinct(seconds)) / max(len(seconds), 1)
+        return _repeats(seconds, self.dated) / max(len(seconds), 1)
 
     def keys_of_model(self, wanted: Sequence[str]) -> list[int]:
         """The columns whose text gives most of the names that a model has."""
