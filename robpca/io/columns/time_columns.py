@@ -15,7 +15,7 @@ from robpca.io.formats.grid import Grid
 from robpca.io.values.cells import spelt
 from robpca.io.values.numbers import matches, parse_numbers
 from robpca.io.values.stamps import TIME_NAME, holds_clocks, holds_dates, holds_minutes, respelt
-from robpca.io.values.times import numeric_spelling
+from robpca.io.values.times import numeric_spelling, periods_in
 from robpca.numerics.arrays import Floats
 
 LEAST_ROWS = 10  # in fewer, a measurement may rise steadily by chance
@@ -64,8 +64,10 @@ class TimeColumns:
         return list(parts.values()), () if set(parts) <= {"date", "clock"} else tuple(parts)
 
     def _may_count(self, column: int) -> bool:
-        """A vague name, such as t or ts; or none, over Unix time in the first column."""
+        """A vague name, such as t or ts; none, over Unix time in the first column; or any, over 03.1990."""
         name = self.names[column]
+        if column not in self.wordy and periods_in(self._numbers(column)):
+            return True
         if (
             not (may_count_time(name) if name else column == 0)
             or len(own := self._numbers(column)) < LEAST_ROWS
@@ -126,6 +128,8 @@ def _runs_like_time(values: Floats) -> bool:
     """Whether the values move one way. Only dates may stand still: a set point does that too."""
     if len(values) < 3:
         return False
+    if periods_in(values):
+        return True
     steps = np.diff(values)
     if numeric_spelling(values).dated and steps.any():
         steps = steps[steps != 0]

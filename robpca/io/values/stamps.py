@@ -14,11 +14,19 @@ from robpca.durations import HOUR, MINUTE
 from robpca.io.values.numbers import matches
 
 _MONTH = r"[a-zäçéûū]{3,9}\.?"
+_YEAR = r"(18|19|20)\d\d"
+_MONTH_NAMES = (  # English and German; other languages' would take "Set 2001" for a date
+    "jan(uary?)?|feb(ruary?)?|mar(ch)?|märz?|apr(il)?|ma[yi]|jun[ei]?|jul[yi]?|aug(ust)?"
+    "|sep(t|tember)?|o[ck]t(ober)?|nov(ember)?|de[cz](ember)?"
+)
 _DATE_STARTS = (
     r"\d{1,4}([-/.]\d\d?[-/.]|\. \d\d?\. |年\d\d?月)\d",  # 2024-03-14, 14. 3. 2024
     rf"\d{{1,4}}([-/. ]|\. | de ){_MONTH}([-/. ]| de )\d",  # 14-Mar-24, 14 de marzo de 2024
     rf"{_MONTH} \d\d?,? \d{{4}}",  # March 14, 2024
     r"\d{4}-\d\d$",  # 2024-03
+    rf"((0?[1-9]|1[0-2])[-/]{_YEAR}|{_YEAR}(/|[- ]?m)(0?[1-9]|1[0-2]))$",  # 03/2024, 2024/03, 2024M03
+    rf"({_MONTH_NAMES})\.?[-/ ]{_YEAR}$",  # Mar 2024
+    rf"({_YEAR}[-/ ]?(q[1-4]|[ck]?w ?[0-5]?\d(-[1-7])?)|(q[1-4]|[ck]?w ?[0-5]?\d)[-/ ]{_YEAR})$",  # 2024-W11
     r"\d{8}[T _:]\d\d|\d{10}:\d\d$",  # 20240314 10, 2024031410:30
     r"\d\d?[a-z]{3}((19|20)\d\d\b|\d\d:\d\d:)",  # 14MAR2024, 14MAR24:10:30
     r"(19|20)\d\d[_:][01]\d[_:][0-3]\d($|[ _T]\d\d:)",  # 2024_03_14, 2024:03:14
@@ -38,6 +46,7 @@ TIME_NAME = (
     r"|时间|日期|^t ?[(\[_]m?s[)\]]?$|yymmdd|hh:mm|^x[ _]?(value|axis)$"
 )
 _NO_DATE = r"^\d\d?\.(00|1[3-9]|[2-5]\d)\.\d\d$|^\d+ days? "
+_NO_DATE += r"|^(1[3-9]|[2-9]\d)[-/]\d{4}$|^\d{4}/(00|1[3-9]|[2-9]\d)$"  # samples of a year, and seasons
 LEAST_MINUTES, RISING = 10, 0.8  # stamps, and the share of their steps; by chance half of them rise
 
 _DATES = [f"%Y{s}%m{s}%d" for s in "-/."] + ["%Y年%m月%d日", "%Y%m%d", "%Y-%b-%d", "%d%b%Y"]
@@ -45,6 +54,7 @@ _DATES += [f"%d{s}{month}{s}{year}" for month in ("%m", "%b", "%B") for s in "/.
 _DATES += [f"%m{s}%d{s}{year}" for s in "/.-" for year in ("%Y", "%y")]
 _DATES += [f"%y{s}%m{s}%d" for s in "/.-"]
 _DATES += [f"{month} %d{comma} %Y" for month in ("%b", "%B") for comma in (",", "")]
+_DATES += ["%m/%Y", "%m-%Y", "%Y/%m", "%G-W%V-%u"]
 _CLOCKS = ["%H:%M:%S", "%H:%M", *(f"%H:%M:%S{mark}%f" for mark in ".,:"), "%H.%M.%S", "%H-%M-%S"]
 _CLOCKS += [f"%I:%M{seconds}{space}%p" for seconds in (":%S", "", ":%S.%f") for space in (" ", "")]
 _PACKED_CLOCKS = {4: "%H%M", 6: "%H%M%S"}  # by their digits
@@ -78,6 +88,11 @@ _RESPELLINGS = (
     (r"(?:下午|午後|오후) ?([\d:.]+)$", r"\1 PM"),
     (r"^(\d\d)(\pL{3})(\d\d):", r"\1 \2 \3 "),  # SAS's
     (r"^\pL{3} (\pL{3}) +(\d\d?) ([\d:.]+) [A-Z]*([-+][\d:]+)? ?(\d{4})$", r"\2 \1 \5 \3\4"),  # C's, Java's
+    (r"(?i)^(\d{4})[- ]?m(\d\d?)$", r"\1/\2"),
+    (r"(?i)^(q\d|[ck]?w ?\d\d?)[-/ ](\d{4})$", r"\2-\1"),
+    *((rf"(?i)^(\d{{4}})[-/ ]?q{n + 1}$", rf"\1/{3 * n + 1}") for n in range(4)),
+    (r"(?i)^(\d{4})[-/ ]?[ck]?w ?(\d\d?)$", r"\1-W\2-1"),
+    (r"^(\pL{3,9})\.?[-/ ](\d{4})$", r"1 \1 \2"),
     (r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? (\d)", r"\2"),
     *(
         (rf"(?i)^(\d\d?)(?:[-/. ]|\. | de )(?:{own})\pL*\.?(?: de |[-/. ])", rf"\1 {name} ")

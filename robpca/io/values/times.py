@@ -30,6 +30,7 @@ from robpca.numerics.arrays import Floats
 EXCEL_EPOCH = 25569  # the serial number of 1970-01-01
 SERIALS = (30_000, 60_000)  # 1982 to 2064
 LEAST_STEPS = 5  # fewer may be even by chance
+QUARTER = 3  # months: the longest step of a series that is dated by them
 MOST_FORMATS = 8  # that are sought among the stamps of a block which do not fit the usual one
 
 _CLOCK_PARTS = r"(?i)^(?P<h>\d+)[:.](?P<m>\d\d?)[:.]?(?P<s>[\d.,:]*) ?(?P<half>[ap]?)"
@@ -37,6 +38,8 @@ _LEADING_DAYS = r"^(?P<days>\d+)(?: days?,? |\.)(?P<rest>\d+:.*)"
 _TIME_OF_DAY, _MINUTES = "time of day", "minutes and seconds"
 # Dates as one number, and its size beside that of 20240314.
 _PACKED = {"%Y%m": 1e-2, "%Y%m%d": 1, "%Y%m%d%H": 1e2, "%Y%m%d%H%M": 1e4, "%Y%m%d%H%M%S": 1e6}
+# For 03.1990 and 1990.03: the format of the first day of a month or a week, and how many a year has.
+_PERIODS = {"%Y%m%w": 12, "%G%V%u": 53}
 _EPOCHS = {  # the seconds in one unit, and those from 1970 to the count's start
     ".NET ticks": (1e-7, -62_135_596_800),  # they would pass for nanoseconds in 1990
     "Windows file times": (1e-7, -11_644_473_600),
@@ -86,7 +89,11 @@ class Spelling:
             return _since_midnight(text)
         if self.format == _MINUTES:
             return _since_midnight(pc.utf8_replace_slice(text, 0, 0, "0:"))
-        if self.format is None:
+        if self.format in _PERIODS:
+            year, period = _year_and_period(parse_numbers(text, self.decimal))
+            days = np.nan_to_num(1000 * year + 10 * period + 1).clip(0, 1e7).astype(int)
+            seconds = self._parse(pa.array(days).cast(pa.string()), self.format)
+        elif self.format is None:
             seconds = parse_numbers(text, self.decimal) * self.scale + self.shift
             if not self.dated:
                 return seconds
@@ -236,6 +243,8 @@ def undated(readings: Sequence[Spelling], columns: Sequence[pa.Array]) -> list[S
 
 def numeric_spelling(values: Floats, decimal: str = ".") -> Spelling:
     """Numbers are dates if nearly all of them fall in recent decades, on one of the usual scales."""
+    if form := periods_in(values):
+        return Spelling(form, decimal=decimal, note=f"as {'weeks' if '%V' in form else 'months'}")
     low, high = np.quantile(values, [0.02, 0.98], method="nearest")
     if low > SERIALS[0] and high < SERIALS[1] and _steps_like_days(values):
         return Spelling(None, DAY, -EXCEL_EPOCH * DAY, True, decimal, "as spreadsheet serial dates")
@@ -248,6 +257,28 @@ def numeric_spelling(values: Floats, decimal: str = ".") -> Spelling:
         if low * scale + start > RECENT[0] and high * scale + start < RECENT[1]:
             return Spelling(None, scale, start, True, decimal, f"as {name}")
     return Spelling(dated=False, decimal=decimal)
+
+
+def periods_in(values: Floats) -> str | None:
+    """The format of numbers such as 03.1990 or 1990.03, if they go through the months or the weeks.
+
+    A voltage near 3.1990 does not, as its whole part never moves. Nor are 1.2, 2.2 and 3.2 of 2000.
+    """
+    year, period = _year_and_period(np.unique(values))
+    if len(year) <= LEAST_STEPS or not ((year >= 1800) & (year < 2100) & (period >= 1)).all():
+        return None
+    for form, most in _PERIODS.items():
+        if period.max() <= most and np.ptp(values // 1) and (year % 100).any():
+            return form if np.median(np.diff(np.sort(year * most + period))) <= QUARTER else None
+    return None
+
+
+def _year_and_period(values: Floats) -> tuple[Floats, Floats]:
+    """NaN where there are more digits than those."""
+    whole, year_first = np.trunc(values), values > 100
+    digits = np.modf(values)[0] * np.where(year_first, 100, 10_000)
+    digits = np.where(np.abs(digits - digits.round()) < 1e-6, digits.round(), np.nan)
+    return np.where(year_first, whole, digits), np.where(year_first, digits, whole)
 
 
 def _steps_like_days(values: Floats) -> bool:
