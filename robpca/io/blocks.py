@@ -24,6 +24,7 @@ from robpca.io.parse import Parsed, Parser, begin
 from robpca.io.rows.where import parse_where
 from robpca.io.store import Spool
 from robpca.io.table import Table
+from robpca.io.union import united
 from robpca.io.values.cells import as_text
 from robpca.io.values.numbers import tidy
 from robpca.wording import listing
@@ -63,6 +64,9 @@ def open_blocks(
 ) -> Iterator[tuple[Grid, Parser, Iterator[R]]]:
     """The first file's grid and parser, and `work(part, loader)` for every block of every file."""
     with open_source(source, options) as (grid, others):
+        # A copy reads its source again, and must not begin with fewer columns than the table has.
+        if (parser is None or len(parser.decimals) > len(grid.names)) and (files := united(source, options)):
+            raise _differing(list(files.columns))
         if parser is None:
             parser, grid = begun(grid, options)
         yield grid, parser, _worked(grid, others, parser, work)
@@ -136,9 +140,7 @@ def _work_like(number: int, opening: Opening, first: Grid, parser: Parser, work:
     """Parse a later file of a set. It has a layout of its own, and its columns are matched by name."""
     with opening as grid:
         if differing := sorted(set(grid.names) ^ set(first.names)):
-            raise InputError(
-                f"its columns differ from the first file's in {listing(differing)}. Read it alone."
-            )
+            raise _differing(differing)
         position = {name: i for i, name in enumerate(grid.names)}
         order = [position[name] for name in first.names]
         decimals = [grid.layout.decimals[i] for i in order]
@@ -148,6 +150,13 @@ def _work_like(number: int, opening: Opening, first: Grid, parser: Parser, work:
         yield from ordered_map(
             partial(work, part), (partial(_reordered, load, order) for load in grid.loaders)
         )
+
+
+def _differing(names: Sequence[str]) -> InputError:
+    return InputError(
+        f"the files' columns differ in {listing(names)}. Files are read as one if they share their time and "
+        "most columns, and cleaned as one only if they share all. Give them one at a time."
+    )
 
 
 def _in_order(row: Sequence[str], order: list[int]) -> Sequence[str]:

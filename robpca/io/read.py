@@ -24,6 +24,7 @@ from robpca.io.shapes.preview import Preview
 from robpca.io.shapes.sampling import held_among
 from robpca.io.store import Spool
 from robpca.io.table import Table
+from robpca.io.union import united
 from robpca.wording import listing
 
 
@@ -35,7 +36,7 @@ def read_table(source: Any, **options: Any) -> Table:
     ----------
     source : path, file, DataFrame or array
         A path (delimited text, also compressed; xlsx, xls, ods; Parquet, Feather, npy), a folder or list
-        of files with the same columns, "-" for standard input, an open file, a DataFrame or an array,
+        of files of one export, "-" for standard input, an open file, a DataFrame or an array,
         also from Dask.
 
     Returns
@@ -69,6 +70,16 @@ def read_table(source: Any, **options: Any) -> Table:
 
 
 def _in_its_shape(source: Any, name: str, options: ReadOptions) -> tuple[Table, Preview]:
+    """Files are taken to have the same columns until that fails, which spares most sets a pass."""
+    try:
+        return _as_it_stands(source, name, options)
+    except InputError:
+        if (files := united(source, options)) is None:
+            raise
+    return _as_it_stands(files, name, options)
+
+
+def _as_it_stands(source: Any, name: str, options: ReadOptions) -> tuple[Table, Preview]:
     """A wide table is read once, unless its first rows make it look like another shape."""
     with open_source(source, options) as (grid, others):
         preview, grid = Preview.of(grid, options)

@@ -148,8 +148,8 @@ def test_a_folder_is_one_table_with_columns_matched_by_name(frame, save, tmp_pat
     frame[20:].to_parquet(parts[2])
     assert_same(read_table(tmp_path), frame)
     assert_same(read_table(parts), frame)
-    save(frame.rename(columns={"Flow": "Level"}), "part12.csv")
-    with pytest.raises(InputError, match=r"part12.*Flow and Level"):
+    save(frame.add_suffix(" 2"), "part12.csv")
+    with pytest.raises(InputError, match=r"part12.*Flow, Flow 2"):
         read_table(tmp_path)
 
 

@@ -49,6 +49,10 @@ class Roles:
 
 def guess_roles(grid: Grid, cells: pa.Table, options: ReadOptions) -> Roles:
     names, sample = grid.names, cells.slice(0, SAMPLE_ROWS)
+    for name, own in grid.absent.items():
+        sample = sample.set_column(
+            names.index(name), name, own.head.take(np.arange(len(sample)) % len(own.head))
+        )
     known = Names(names)
     label = known.locate([options.label], "--label")[0] if options.label else None
     chosen = set(known.locate(options.columns, "--columns"))

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -36,6 +36,14 @@ class Block:
         return self.cells.num_columns
 
 
+class Column(NamedTuple):
+    """As one file has it."""
+
+    unit: str
+    decimal: str
+    head: pa.ChunkedArray  # its first cells
+
+
 @dataclass(frozen=True)
 class Grid:
     layout: Layout
@@ -47,6 +55,7 @@ class Grid:
     above: Any = None  # the preamble as it was saved: its text, or the sheet's rows
     sheets: Sequence[str] = ()  # of a workbook; this one comes first
     keys: Sequence[str] = ()  # the last of the names, which folders such as `site=north/` give
+    absent: Mapping[str, Column] = field(default_factory=dict)  # blank here, and as another file has them
 
     @cached_property
     def names(self) -> list[str]:

@@ -15,7 +15,7 @@ from typing import Any
 import pyarrow as pa
 
 from robpca.io.formats.clutter import TOTAL
-from robpca.io.formats.grid import Block, Grid
+from robpca.io.formats.grid import Block, Column, Grid
 from robpca.io.formats.separators import SEPARATORS
 from robpca.io.formats.sources import (
     STDIN,
@@ -38,6 +38,14 @@ Partition = Mapping[str, str | None]
 Opening = AbstractContextManager[Grid]
 
 
+class United(list[Any]):
+    """Files and folders, with the columns that only some of the files have."""
+
+    def __init__(self, paths: Sequence[Any], columns: Mapping[str, Column]) -> None:
+        super().__init__(paths)
+        self.columns = columns
+
+
 @contextmanager
 def open_parts(source: Any, options: ReadOptions) -> Iterator[tuple[Grid, Iterator[Opening]]]:
     """The grid of the first file that has rows, and the later ones, each to be opened in its turn."""
@@ -45,8 +53,10 @@ def open_parts(source: Any, options: ReadOptions) -> Iterator[tuple[Grid, Iterat
     notes = [f"{len(parts)} files read as one table"] * (len(parts) > 1)
     if spare := [file.name for file in left_out_of(source)]:
         notes.append(f"left out {count(len(spare), 'backup or empty file')}: {listing(spare)}")
+    if columns := source.columns if isinstance(source, United) else {}:
+        notes.append(f"only some files have {listing(list(columns))}, so the others have gaps there")
     keys = dict.fromkeys(chain.from_iterable(partitions))
-    openings = _openings(parts, [keys | own for own in partitions], options)
+    openings = _openings(parts, [keys | own for own in partitions], columns, options)
     opening = next(openings)
     while True:
         following = next(openings, None)
@@ -104,41 +114,46 @@ def _is_plain_row(line: bytes) -> bool:
 
 
 def _openings(
-    parts: Sequence[Any], partitions: Sequence[Partition], options: ReadOptions
+    parts: Sequence[Any], partitions: Sequence[Partition], columns: Mapping[str, Column], options: ReadOptions
 ) -> Iterator[Opening]:
     if len(parts) == 1:
-        yield _open([_File(parts[0], partitions[0], None)], options)
+        yield _open([_File(parts[0], partitions[0], None)], columns, options)
         return
     files = enumerate(map(_File.of, parts, partitions))
     for _, run in groupby(files, lambda entry: (entry[0] // JOINED_FILES, entry[1].form)):
-        yield _open([file for _, file in run], options)
+        yield _open([file for _, file in run], columns, options)
 
 
 @contextmanager
-def _open(files: Sequence[_File], options: ReadOptions) -> Iterator[Grid]:
+def _open(files: Sequence[_File], columns: Mapping[str, Column], options: ReadOptions) -> Iterator[Grid]:
     first, name = files[0], name_of([file.source for file in files] if files[1:] else files[0].source)
     joined = io.BytesIO(first.head + b"".join(file.rows for file in files))
     with open_grid(joined if files[1:] else first.source, options, name) as grid:
-        yield _with_partition(grid, {k: v for k, v in first.partition.items() if k not in grid.names})
+        own = set(grid.names)
+        absent = {name: column for name, column in columns.items() if name not in own}
+        yield _widened(grid, absent, {k: v for k, v in first.partition.items() if k not in own})
 
 
-def _with_partition(grid: Grid, partition: Partition) -> Grid:
-    if not partition:
+def _widened(grid: Grid, absent: Mapping[str, Column], partition: Partition) -> Grid:
+    if not (absent or partition):
         return grid
     layout, added = grid.layout, len(partition)
     layout = replace(
         layout,
-        names=(*layout.names, *partition),
-        units=(*layout.units, *[""] * added),
-        decimals=(*layout.decimals, *["."] * added),
+        names=(*layout.names, *absent, *partition),
+        units=(*layout.units, *(own.unit for own in absent.values()), *[""] * added),
+        decimals=(*layout.decimals, *(own.decimal for own in absent.values()), *["."] * added),
     )
-    loaders = (partial(_with_values, load, partition) for load in grid.loaders)
-    return replace(grid, layout=layout, loaders=loaders, keys=tuple(partition))
+    loaders = (partial(_with_values, load, list(absent), partition) for load in grid.loaders)
+    preamble = grid.preamble and [[*row, *[""] * len(absent)] for row in grid.preamble]
+    return replace(
+        grid, layout=layout, loaders=loaders, preamble=preamble, keys=tuple(partition), absent=absent
+    )
 
 
-def _with_values(load: Callable[[], Block], partition: Partition) -> Block:
+def _with_values(load: Callable[[], Block], blank: Sequence[str], partition: Partition) -> Block:
     block = load()
     cells = block.cells
-    for key, value in partition.items():
+    for key, value in {**dict.fromkeys(blank), **partition}.items():
         cells = cells.append_column(key, pa.repeat(pa.scalar(value, pa.string()), len(cells)))
     return replace(block, cells=cells, keys=len(partition))

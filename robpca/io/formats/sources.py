@@ -58,25 +58,25 @@ def _is_list_of_paths(source: Any) -> bool:
 
 def parts_of(source: Any) -> list[Any]:
     """The pieces of one table: the files of a folder or a list, or just the source."""
-    parts = (tables_in(Path(own))[0] if _is_folder(own) else [own] for own in _named(source))
+    parts = (tables_in(Path(own))[0] if _is_folder(own) else [own] for own in named_in(source))
     return list(chain.from_iterable(parts))
 
 
 def left_out_of(source: Any) -> list[Path]:
     """The files of its folders that look like tables, but are no parts."""
-    return [file for own in filter(_is_folder, _named(source)) for file in tables_in(Path(own))[1]]
+    return [file for own in filter(_is_folder, named_in(source)) for file in tables_in(Path(own))[1]]
 
 
 def partitions_of(source: Any) -> list[dict[str, str | None]]:
     """For each of the parts, the columns that the names of its folders give."""
     return [
         partition_of(part, Path(own)) if _is_folder(own) else {}
-        for own in _named(source)
+        for own in named_in(source)
         for part in parts_of(own)
     ]
 
 
-def _named(source: Any) -> list[Any]:
+def named_in(source: Any) -> list[Any]:
     return list(source) if _is_list_of_paths(source) else [source]
 
 
