@@ -35,7 +35,8 @@ def test_an_analyser_whose_cycle_is_under_two_rows_has_no_blanks_to_report():
     assert severities(frame) == []
 
 
-def test_coarse_readings_within_one_coarse_stamp_are_no_duplicates():
-    frame = steady(ROWS, columns=2).round(1)
+@pytest.mark.parametrize("columns", [1, 2])
+def test_coarse_readings_within_one_coarse_stamp_are_no_duplicates(columns):
+    frame = steady(ROWS, columns).round(1)
     frame.index = frame.index[::8].repeat(8)
     assert severities(frame, "duplicate_rows") == []

@@ -128,7 +128,8 @@ def duplicate_rows(table: Table, results: Results, shares: Shares) -> Iterator[F
     if (
         len(repeats)
         and not stamped
-        and special.gammainc(len(repeats), CHANCE_MARGIN * _chance_repeats(results)) > UNLIKELY_REPEATS
+        and special.gammainc(len(repeats), CHANCE_MARGIN * _chance_repeats(results, hashes))
+        > UNLIKELY_REPEATS
     ):
         return
     if results.model.in_order and not table.clock:
@@ -163,13 +164,13 @@ def _repeats(hashes: np.ndarray) -> Ints:
     return np.delete(suspects, np.unique(hashes[suspects], return_index=True)[1])
 
 
-def _chance_repeats(results: Results) -> float:
+def _chance_repeats(results: Results, hashes: np.ndarray) -> float:
     """How many pairs of rows would be equal by chance, given how coarse and how related the columns are."""
     X = results.sample.values
-    X = X[np.unique(results.census.hashes[results.sample.rows], return_index=True)[1]]
+    X = X[np.unique(hashes[results.sample.rows], return_index=True)[1]]
     ordered = np.sort(np.where(np.isnan(X), np.inf, X), axis=0)
     position = np.arange(len(X))[:, None]
     new = np.vstack([np.ones((1, X.shape[1]), bool), ordered[1:] != ordered[:-1]])
     pairs = (position - np.maximum.accumulate(position * new)).sum(axis=0)
     equal = pairs / max(len(X) * (len(X) - 1) / 2, 1) / np.sqrt(np.maximum(results.model.unexplained, 1e-3))
-    return float(np.prod(np.minimum(equal, 1)) * len(results.census.hashes) ** 2 / 2)
+    return float(np.prod(np.minimum(equal, 1)) * len(hashes) ** 2 / 2)
