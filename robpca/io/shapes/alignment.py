@@ -31,9 +31,21 @@ class Alignment:
     samplings: list[Sampling]
     rows: StampRows
     chosen: Ints | slice  # those of the rows that --where leaves
+    in_step: bool = False  # every series has one reading at each row
 
     @classmethod
     def of(cls, series: Sequence[Series], options: AxisOptions) -> Alignment:
+        """Where all the tags have the same stamps, two stand for the rest, which may be thousands."""
+        if series[2:] and not (options.held or options.step or any(s.text or s.thinned for s in series)):
+            seconds = series[0].load()[:, TIME]
+            if all(np.array_equal(own.load()[:, TIME], seconds) for own in series[1:]):
+                pair = cls._of_each(series[:2], options)
+                if pair.axis.exact and np.array_equal(pair.axis.stamps, seconds):
+                    return replace(pair, modes=[PLAIN] * len(series), in_step=True)
+        return cls._of_each(series, options)
+
+    @classmethod
+    def _of_each(cls, series: Sequence[Series], options: AxisOptions) -> Alignment:
         """Readings that --where leaves out have their say in the axis, or a few would show a longer step."""
         samplings = [
             Sampling(0, np.inf, False, False) if own.text else Sampling.of(own.load(), options.in_seconds)
@@ -63,6 +75,8 @@ class Alignment:
 
     def readings_at_rows(self, number: int, readings: Floats) -> Ints:
         """Which of a series' readings each row takes; -1 for none."""
+        if self.in_step:
+            return np.arange(len(readings))
         taken = self._taken(number, readings)[self.chosen]
         return np.where(readings[taken, WORD] == UNCHOSEN, -1, taken)
 

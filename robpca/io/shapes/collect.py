@@ -148,7 +148,7 @@ class Collector:
         readings = self.store.load(keys)
         readings[:, TIME] = self._read_clock(list(readings[:, TIME:].T)).seconds
         seconds = readings[:, TIME]
-        if not (np.diff(seconds, prepend=-np.inf) >= 0).all():
+        if np.isnan(seconds[:1]).any() or not (seconds[1:] >= seconds[:-1]).all():
             readings = readings[np.argsort(seconds, kind="stable")[: np.isfinite(seconds).sum()]]
         return readings[:, : TIME + 1]
 

@@ -79,11 +79,12 @@ def pivot(
     columns, usage = Columns(sum(lengths)), dict[str, _Usage]()
     for tag in units:
         for series, alignment, place, rows in zip(segments, alignments, places, lengths, strict=True):
-            cells = np.tile(BLANK, (rows, 1))
-            if (i := place.get(tag)) is not None:
+            if (i := place.get(tag)) is None:
+                cells = np.tile(BLANK, (rows, 1))
+            else:
                 readings = series[i].load()
                 taken = alignment.readings_at_rows(i, readings)
-                cells[taken >= 0] = readings[taken[taken >= 0], :TIME]
+                cells = np.vstack([readings[:, :TIME], BLANK]).take(taken, axis=0)  # -1 takes the blank
                 cells[1:, CELL][taken[1:] == taken[:-1]] = -1  # a held value has no cell of its own
                 if not series[i].text:
                     chosen, first = int((readings[:, WORD] != UNCHOSEN).sum()), int(np.argmax(taken >= 0))

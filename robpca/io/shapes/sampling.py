@@ -62,7 +62,7 @@ def is_steady(waits: Floats, share: float = ON_TIME) -> bool:
 
 
 def distinct(ordered: Floats) -> Floats:
-    return ordered[np.diff(ordered, prepend=-np.inf) > 0]
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] > ordered[:-1]]])
 
 
 def round_step(pace: float, in_seconds: bool) -> float:
