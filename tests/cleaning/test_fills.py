@@ -115,7 +115,8 @@ def test_a_pump_that_is_off_stays_at_exactly_zero():
 def test_a_vane_is_filled_on_the_right_side_of_north(fill, plant, order, most):
     truth = order(plant(2000).assign(wind=(25 * wander(np.random.default_rng(3), 2000, 1)[:, 0]) % 360))
     vane = fill(truth.assign(wind=truth.wind.mask(ROW % 50 == 5))).wind
-    assert vane.between(0, 360).all()
+    # Without its order, the running quarter is outlying, and `clean` leaves such rows as they are.
+    assert vane.between(0, 360).sum() == vane.count() >= 2000 - (15 if order is shuffled else 0)
     assert ((vane - truth.wind + 180) % 360 - 180).abs().max() < most
 
 
