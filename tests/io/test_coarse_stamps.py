@@ -55,12 +55,17 @@ def test_periods_are_read_by_their_start(stamps, starts):
         (3.19 + np.arange(120) / 1e4).round(4),
         (1990.01 + np.arange(120) / 100).round(2),
         np.arange(120) % 12 + 1.2,
+        np.arange(120) % 3 + 1.195,
         [f"{i + 1}/2024" for i in range(20)] * 6,
         [f"Set {1901 + i}" for i in range(120)],
     ],
 )
 def test_readings_and_numbered_samples_are_no_periods(cells):
     assert read(dated(cells)).clock is None
+
+
+def test_three_months_in_order_are_enough():
+    assert read(dated(MONTHS[:3].repeat(40).strftime("%m.%Y"))).time_column == "When"
 
 
 def stacked(times, name="Turbine"):

@@ -264,12 +264,15 @@ def periods_in(values: Floats) -> str | None:
 
     A voltage near 3.1990 does not, as its whole part never moves. Nor are 1.2, 2.2 and 3.2 of 2000.
     """
-    year, period = _year_and_period(np.unique(values))
-    if len(year) <= LEAST_STEPS or not ((year >= 1800) & (year < 2100) & (period >= 1)).all():
+    year, period = _year_and_period(values)
+    if not (((year >= 1800) & (year < 2100) & (period >= 1)).all() and (year % 100).any()):
         return None
     for form, most in _PERIODS.items():
-        if period.max() <= most and np.ptp(values // 1) and (year % 100).any():
-            return form if np.median(np.diff(np.sort(year * most + period))) <= QUARTER else None
+        if period.max() <= most and np.ptp(values // 1):
+            count = pd.Index(year * most + period)
+            steps, ordered = np.diff(np.unique(count)), count.is_monotonic_increasing
+            enough = len(steps) >= (2 if ordered or count.is_monotonic_decreasing else LEAST_STEPS)
+            return form if enough and np.median(steps) <= QUARTER else None
     return None
 
 
