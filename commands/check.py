@@ -63,7 +63,7 @@ def run(
     from robpca.gate.outcome import GateResult, combined
     from robpca.gate.rules import FILES
     from robpca.io.write import protect, write_text
-    from robpca.models.storage import load_model
+    from robpca.models.saved.storage import load_model
 
     protect(FILES, junit, report)
     rules = Rules.load(config, **take(RULES, options))

@@ -38,9 +38,9 @@ def run(files: list[str], output: Path, add_to: Path | None, json: bool, **optio
     from robpca import Analysis
     from robpca.documents import document
     from robpca.gate.rehearsal import rehearse
-    from robpca.models.saved import describe
-    from robpca.models.saved_tables import recipe_of
-    from robpca.models.storage import save_model
+    from robpca.models.saved.model import describe
+    from robpca.models.saved.storage import save_model
+    from robpca.models.saved.tables import recipe_of
     from robpca.monitoring.baseline_fit import check_options, reference_of
     from robpca.monitoring.saved_fit import fit_saved
 
@@ -78,9 +78,9 @@ def _add(
 ) -> None:
     from robpca import InputError
     from robpca.documents import document
-    from robpca.models.saved import describe
-    from robpca.models.saved_tables import read_for
-    from robpca.models.storage import load_model, save_model
+    from robpca.models.saved.model import describe
+    from robpca.models.saved.storage import load_model, save_model
+    from robpca.models.saved.tables import read_for
     from robpca.monitoring.saved_fit import with_table, with_tags
 
     if reading.keys() - {option.name for option in READING}:

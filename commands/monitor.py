@@ -38,8 +38,8 @@ def run(
     from robpca import InputError
     from robpca.io.options import ReadOptions
     from robpca.io.write import protect, write_frames, write_text
-    from robpca.models.saved_tables import options_for, read_for
-    from robpca.models.storage import load_model
+    from robpca.models.saved.storage import load_model
+    from robpca.models.saved.tables import options_for, read_for
     from robpca.monitoring.live import follow
     from robpca.monitoring.result import monitor_table
     from robpca.monitoring.saved_fit import with_tags

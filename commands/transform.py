@@ -23,9 +23,9 @@ def run(files: list[str], model: Path, output: Path, reconstruct: bool, json: bo
     """
     from robpca.documents import document
     from robpca.io.write import protect, write_frames
-    from robpca.models.saved import describe
-    from robpca.models.saved_tables import read_for, transformed
-    from robpca.models.storage import load_model
+    from robpca.models.saved.model import describe
+    from robpca.models.saved.storage import load_model
+    from robpca.models.saved.tables import read_for, transformed
 
     protect(files, output, tables=True)
     saved = load_model(model)

@@ -6,72 +6,29 @@ Each is a function from the results before it to a frozen result. `RobustPCA`, `
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, TypeVar
 
 import numpy as np
 
-from robpca.execution.chunks import Chunked, Masked, merge
-from robpca.execution.runtime import blas_threads_for, one_blas_thread, report
+from robpca.execution.chunks import merge
+from robpca.execution.runtime import blas_threads_for, report
 from robpca.execution.sampling import Sample
-from robpca.execution.timeline import Timeline
-from robpca.faults.departures import find_departures
-from robpca.faults.edges import rows_at_edges
-from robpca.faults.events import Faults, no_stretches
-from robpca.faults.excerpt import even_rows
-from robpca.faults.groups import are_independent_groups, group_attributes
-from robpca.faults.history import History
-from robpca.faults.holds import Holds
-from robpca.faults.stuck import find_stuck
-from robpca.faults.trend import find_trends
+from robpca.fault_search import excerpt_rows, find_faults
+from robpca.faults.events import Faults
+from robpca.job import Job
 from robpca.models.constraints import Constraints
 from robpca.models.factor_analysis.model import Inspection
-from robpca.models.judgement import Judgement
-from robpca.models.normal import Normal
-from robpca.models.normal_fit import fit_normal
+from robpca.models.normal.fit import fit_normal
+from robpca.models.normal.model import Normal
+from robpca.models.normal.scan import Verdicts
 from robpca.models.pca_methods import Fit, robust_fit
-from robpca.models.scan import Verdicts, judge_chunk
-from robpca.models.tags import Tag
-from robpca.numerics.arrays import Floats, Ints
+from robpca.numerics.arrays import Floats
 from robpca.survey import Census, CensusTaker, Survey, Surveyor
 
-R = TypeVar("R")
 TAUGHT = 0.01  # faults in a larger share of the rows have taught the model, and it learns again without them
-CLOSER_LOOKS = 2  # at the holds of a long table: the rows that are added may show new ones
 KEPT_CELLS = 4_000_000  # of the chunks' scatters; a table with more is scanned again in full
-
-
-@dataclass(frozen=True)
-class Job:
-    """Rows whose columns all vary, and what else is known of them."""
-
-    source: Chunked
-    timeline: Timeline
-    tags: Sequence[Tag]  # one for each column
-    seed: int = 0
-    chunk_rows: int | None = None
-    censored: Ints = field(default_factory=no_stretches)  # (m, 3): column, first row, last row
-
-    def without(self, faults: Faults) -> Job:
-        """With gaps for the stretches in which a sensor was certainly wrong."""
-        stretches = faults.certain.stretches
-        return replace(self, source=Masked(self.source, stretches)) if len(stretches) else self
-
-    def judge(self, model: Normal, summarise: Callable[[int, Judgement], R]) -> R:
-        """The merged summaries of every chunk."""
-        return merge(summary for _, summary in self.scan(model, summarise))
-
-    def scan(
-        self, model: Normal, summarise: Callable[[int, Judgement], R], spans: Ints | None = None
-    ) -> Iterator[tuple[int, Any]]:
-        """Each chunk's first row and summary. That is None if `spans` of rows do not bear on it."""
-        first, work = 0, partial(_summarise, self.timeline, model, summarise, spans)
-        for rows, summary in self.source.map(work, self.chunk_rows, model.margin):
-            report("Scanning", first + rows, self.source.rows)
-            yield first, summary
-            first += rows
 
 
 @dataclass(frozen=True)
@@ -108,7 +65,7 @@ def run(
     job: Job, sample: Sample, scale: bool = True, census: CensusTaker | None = None, scored: bool = False
 ) -> Results:
     model, known = _fit(job, sample)
-    surveyor = Surveyor(model.scale.spread, sample.rows, _excerpt_rows(job, model), census, scored)
+    surveyor = Surveyor(model.scale.spread, sample.rows, excerpt_rows(job, model), census, scored)
     survey, by_chunk = _survey(job, model, surveyor, known if sample.whole and not job.chunk_rows else None)
     del known
     faults = find_faults(job, model, survey).excusing(job.censored)
@@ -124,14 +81,6 @@ def run(
         verdicts = merge(new or by_chunk.pop(first) for first, new in again)
     report("Diagnosing")
     return Results(sample, model, verdicts.renumbered(), faults, scale, taken)
-
-
-def _excerpt_rows(job: Job, model: Normal) -> Ints:
-    """The rows in which sensor faults are sought: all, or else even stretches and those at sudden changes."""
-    rows = even_rows(job.source.rows, len(job.tags), job.seed)
-    if len(rows) == job.source.rows or not model.in_order:
-        return rows
-    return np.union1d(rows, rows_at_edges(job.source, model.kinds, model.scale, len(rows) // 4))
 
 
 def _survey(
@@ -166,45 +115,3 @@ def fit(job: Job, sample: Sample) -> Normal:
 def _fit(job: Job, sample: Sample) -> tuple[Normal, Inspection | None]:
     report("Fitting")
     return fit_normal(sample.values, job.timeline.follows(sample.rows), job.tags, job.seed)
-
-
-@one_blas_thread()
-def find_faults(job: Job, model: Normal, survey: Survey, looks: int = CLOSER_LOOKS) -> Faults:
-    stamped, excerpt = job.timeline.direction, survey.excerpt
-    direction = int(model.in_order) if stamped is None else stamped
-    # A run means nothing where stamps show the rows to be shuffled. Without stamps, it still tells.
-    if stamped == 0 or not (direction or len(survey.repeats.joined()[0].count)):
-        return Faults(0)
-    if stamped is None and job.source.rows < len(job.tags):  # samples, such as spectra, and no history
-        return Faults(direction)
-    history = History.of(excerpt, model, survey.verdicts, job.tags, job.source.take)
-    holds = Holds.of(survey.repeats, excerpt.rows, excerpt.values, history.spread)
-    held = np.array([tag.held for tag in job.tags])
-    if stamped is None:
-        held |= group_attributes(history, holds.longest().max(axis=0) > 0)
-        direction *= not are_independent_groups(history)
-    holds = holds.without(held)
-    events = find_stuck(holds, history, survey.verdicts.row_flags, job.tags)
-    if looks and len(more := excerpt.lacks(events, job.source.rows)):
-        judged = model.inspect(job.source.take(more), job.timeline.follows(more))
-        return find_faults(job, model, replace(survey, excerpt=excerpt.with_more(more, judged)), looks - 1)
-    if not direction:
-        return Faults(0, tuple(events))
-    departures = find_departures(history, events, direction)
-    events += [event for event in departures if not (event.code == "stuck" and held[event.column])]
-    trends = find_trends(history, model.unexplained, events, direction)
-    return Faults(direction, tuple(events), tuple(trends))
-
-
-def _summarise(
-    timeline: Timeline,
-    model: Normal,
-    summarise: Callable[[int, Judgement], R],
-    spans: Ints | None,
-    first: int,
-    X: Floats,
-) -> tuple[int, R | None]:
-    rows, start = len(X) - 2 * model.margin, first - model.margin
-    if spans is not None and not ((spans[:, 1] >= start) & (spans[:, 0] < start + len(X))).any():
-        return rows, None
-    return rows, summarise(first, judge_chunk(timeline, model, first, X))

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from robpca.execution.sampling import sampled_in
 from robpca.faults.excerpt import Excerpt
-from robpca.models.judgement import Judgement
+from robpca.models.normal.judgement import Judgement
+from robpca.models.normal.scan import Verdicts
 from robpca.models.pca_methods import Cleaned
-from robpca.models.scan import Verdicts
 from robpca.numerics.arrays import Bools, Floats, Ints, row_hashes, rows_at
 from robpca.numerics.runs import Repeats
 from robpca.numerics.scatter import Scatter

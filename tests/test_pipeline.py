@@ -6,7 +6,7 @@ import pytest
 
 import robpca
 from robpca import Analysis, Monitor, RobustPCA, pipeline
-from robpca.models.scan import judge_chunk
+from robpca.models.normal.scan import judge_chunk
 from tests.plants import cycling, spiked, steady
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from robpca import Analysis, Table
 from robpca.gate.rehearsal import Rehearsal
-from robpca.models.saved import WRITER, Saved
+from robpca.models.saved.model import WRITER, Saved
 from robpca.wording import amount, count, listing, percent
 
 from .screen import Screen

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from robpca.io.table import Table
-from robpca.models.judgement import CLEAR, OUT_OF_RANGE
-from robpca.models.scan import BadCells
+from robpca.models.normal.judgement import CLEAR, OUT_OF_RANGE
+from robpca.models.normal.scan import BadCells
 from robpca.numerics.arrays import Bools, Ints
 from robpca.numerics.spans import lengths, spans_of, union, within
 from robpca.pipeline import Results

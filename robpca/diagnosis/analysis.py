@@ -35,11 +35,12 @@ from robpca.io.options import BY_MODE, ReadOptions
 from robpca.io.read import read_table
 from robpca.io.table import Table, TableSummary
 from robpca.io.values.censored import stretches_of
+from robpca.job import Job
 from robpca.models.fitted_pca import FittedPCA
 from robpca.models.pca_methods import Cleaner, Fit, check_method, fit_method, standard_cleaner
 from robpca.models.pursuit import refuse_size
 from robpca.numerics.choice import HeldOut, choose_count, held_out_errors
-from robpca.pipeline import Job, Results
+from robpca.pipeline import Results
 from robpca.survey import CensusTaker
 
 FURTHER_COMPONENTS = 3  # past a k that was asked for, whose errors show what more would gain

@@ -9,7 +9,7 @@ from string import ascii_uppercase
 import numpy as np
 
 from robpca.io.table import Table
-from robpca.models.modes import visits
+from robpca.models.normal.modes import visits
 from robpca.numerics.arrays import Floats, quantiles, zero_gaps
 from robpca.pipeline import Results
 from robpca.wording import amount, count, listing, percent

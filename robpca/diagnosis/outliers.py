@@ -16,11 +16,12 @@ from robpca.errors import InputError
 from robpca.execution.chunks import merge
 from robpca.execution.sampling import Sample
 from robpca.io.table import Table, TableSummary
+from robpca.job import Job
 from robpca.models.detectors import MAD_LIMIT, Z_LIMIT, Forest, column_moments
-from robpca.models.judgement import Judgement
-from robpca.models.scan import Scores
+from robpca.models.normal.judgement import Judgement
+from robpca.models.normal.scan import Scores
 from robpca.numerics.arrays import Bools, Floats, Ints, median_and_spread, row_sums
-from robpca.pipeline import Job, Results
+from robpca.pipeline import Results
 
 DETECTORS = ("robust", "zscore", "mad", "isolation-forest")
 

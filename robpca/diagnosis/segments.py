@@ -18,11 +18,12 @@ from robpca.execution.sampling import Sample, sample_rows
 from robpca.execution.timeline import Timeline
 from robpca.io.options import BY_MODE
 from robpca.io.table import TextColumn
+from robpca.job import Job
 from robpca.models.pca_methods import fit_method
 from robpca.numerics.arrays import Floats, Ints, extremes, varies
 from robpca.numerics.choice import choose_count, held_out_errors
 from robpca.numerics.components import subspace_angle
-from robpca.pipeline import Job, Results
+from robpca.pipeline import Results
 
 MOST_SEGMENTS = 50  # since each is a fit of its own
 LEAST_ROWS = 10  # the components of fewer are chance

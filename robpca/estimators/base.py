@@ -26,9 +26,9 @@ from robpca.execution.seeds import seed_of
 from robpca.io.clock import Clock
 from robpca.io.rows.preprocess import preprocess
 from robpca.io.table import Table
-from robpca.models.period import Period
-from robpca.models.saved import Recipe
-from robpca.models.saved_tables import recipe_of
+from robpca.models.saved.model import Recipe
+from robpca.models.saved.period import Period
+from robpca.models.saved.tables import recipe_of
 from robpca.numerics.arrays import Floats
 
 

@@ -30,13 +30,14 @@ from robpca.execution.cluster import column_range, is_dask
 from robpca.execution.runtime import blas_threads_for
 from robpca.execution.sampling import Sample
 from robpca.execution.timeline import Timeline
-from robpca.models.baseline import Baseline
+from robpca.job import Job
+from robpca.models.baseline.model import Baseline
 from robpca.models.constraints import Constraints
 from robpca.models.fitted_pca import FittedPCA
 from robpca.models.pca_methods import Fit
-from robpca.models.period import Period
-from robpca.models.saved import Saved
-from robpca.models.storage import save_model
+from robpca.models.saved.model import Saved
+from robpca.models.saved.period import Period
+from robpca.models.saved.storage import save_model
 from robpca.models.tags import Tag
 from robpca.numerics.arrays import Bools, Floats, extremes, varies
 from robpca.numerics.choice import (
@@ -47,7 +48,6 @@ from robpca.numerics.choice import (
     prediction_errors,
 )
 from robpca.numerics.components import Components
-from robpca.pipeline import Job
 from robpca.wording import component_names
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from robpca.estimators.monitor import Monitor
 from robpca.estimators.pca import PursuitPCA, RobustPCA, StandardPCA
-from robpca.models.storage import load_model
+from robpca.models.saved.storage import load_model
 
 _ESTIMATORS = {kind.__name__: kind for kind in (RobustPCA, PursuitPCA, Monitor)}
 

@@ -15,9 +15,9 @@ from robpca.estimators.base import period_of, seconds_of
 from robpca.estimators.base_pca import BasePCA
 from robpca.estimators.frames import are_positions, index_of
 from robpca.execution.chunks import InMemory
-from robpca.models.baseline import Baseline
-from robpca.models.period import Period
-from robpca.models.saved import Saved, baseline_of, watched_constants
+from robpca.models.baseline.model import Baseline
+from robpca.models.saved.model import Saved, baseline_of, watched_constants
+from robpca.models.saved.period import Period
 from robpca.monitoring.baseline_fit import check_options, learn_baseline, reference_of
 from robpca.monitoring.result import Alarm, Monitoring, monitor_rows
 from robpca.monitoring.saved_fit import with_constants, with_period

@@ -20,9 +20,9 @@ from robpca.execution.cluster import DaskRows
 from robpca.execution.sampling import Sample
 from robpca.execution.timeline import Timeline
 from robpca.models.factor_analysis.model import FactorModel
-from robpca.models.normal import Normal
+from robpca.models.normal.model import Normal
+from robpca.models.normal.steps import shows_order
 from robpca.models.pca_methods import fit_method, pursuit_fit
-from robpca.models.steps import shows_order
 from robpca.numerics.arrays import Bools, flags_at
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from robpca.models.dynamics import WIDEST_SPIKE
+from robpca.models.normal.dynamics import WIDEST_SPIKE
 from robpca.numerics.arrays import Bools, Ints
 from robpca.numerics.spans import union, within
 

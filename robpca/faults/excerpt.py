@@ -9,7 +9,7 @@ import numpy as np
 
 from robpca.execution.sampling import sampled_in, stretches
 from robpca.faults.events import Event
-from robpca.models.judgement import Judgement
+from robpca.models.normal.judgement import Judgement
 from robpca.numerics.arrays import Floats, Ints, rows_at
 
 MOST_CELLS, MOST_ROWS, LEAST_ROWS = 1_000_000, 50_000, 1000  # bound the search's time and memory

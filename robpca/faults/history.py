@@ -11,12 +11,12 @@ import numpy as np
 from robpca.faults.excerpt import Excerpt
 from robpca.faults.instruments import channels, numbered_instruments
 from robpca.faults.regression import BLOCKS, RIDGE, WIDEST, Blocks
-from robpca.models.dynamics import WIDEST_SPIKE
-from robpca.models.judgement import OUT_OF_RANGE
 from robpca.models.kinds import Kinds
-from robpca.models.normal import Normal
+from robpca.models.normal.dynamics import WIDEST_SPIKE
+from robpca.models.normal.judgement import OUT_OF_RANGE
+from robpca.models.normal.model import Normal
+from robpca.models.normal.scan import BadCells, Verdicts
 from robpca.models.scale import Scale
-from robpca.models.scan import BadCells, Verdicts
 from robpca.models.tags import Tag
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.gaussian import Gaussian

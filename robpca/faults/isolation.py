@@ -12,7 +12,7 @@ from robpca.faults.regression import BLOCKS, TINY, Blocks, StepRegression, block
 from robpca.faults.signatures import LONGEST, Signature, fit_signature
 from robpca.faults.suspects import JUMP_ROWS, LEAST_ERROR, LEAST_SHARE, SUSPECTS, contributions, suspects
 from robpca.models.kinds import wrapped
-from robpca.models.steps import LONGEST_RUN
+from robpca.models.normal.steps import LONGEST_RUN
 from robpca.numerics.arrays import Bools, Floats, Ints
 
 LEAST_ROWS = 150  # of a history, for some five in each block

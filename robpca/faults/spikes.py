@@ -8,8 +8,8 @@ import numpy as np
 from scipy import special
 
 from robpca.faults.events import Faults
+from robpca.models.normal.scan import BadCells, Verdicts
 from robpca.models.scale import FARTHEST, Scale
-from robpca.models.scan import BadCells, Verdicts
 from robpca.numerics.arrays import Floats, Ints
 from robpca.numerics.spans import spans_of, within
 

@@ -17,7 +17,7 @@ from robpca.filling.space import Space
 from robpca.models.constraints import Constraints
 from robpca.models.gap_filler import donors_of, filled
 from robpca.models.neighbours import Donors
-from robpca.models.normal import Normal
+from robpca.models.normal.model import Normal
 from robpca.numerics.arrays import Bools, Floats, Ints, quantiles, row_sums, zero_gaps
 
 METHODS = ("model", "linear", "knn", "median")

@@ -11,8 +11,8 @@ from robpca.execution.chunks import Chunked, merge
 from robpca.execution.timeline import Timeline
 from robpca.filling.tiles import Cells, Filling
 from robpca.models.fitted_pca import FittedPCA
-from robpca.models.normal import Normal
-from robpca.models.scan import judge_chunk
+from robpca.models.normal.model import Normal
+from robpca.models.normal.scan import judge_chunk
 from robpca.numerics.arrays import Floats, Ints
 
 

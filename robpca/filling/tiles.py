@@ -20,7 +20,7 @@ from robpca.filling.smoother import Effort
 from robpca.filling.space import Space
 from robpca.filling.trial import Trial, try_methods
 from robpca.models.constraints import Constraints
-from robpca.models.normal import Normal
+from robpca.models.normal.model import Normal
 from robpca.numerics.arrays import Bools, Floats, Ints
 
 SAMPLE_ROWS, SAMPLE_CELLS, LEAST_SAMPLE_ROWS = 30_000, 400_000, 300  # bound the time of learning

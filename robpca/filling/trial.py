@@ -9,7 +9,7 @@ import numpy as np
 
 from robpca.filling.filler import METHODS, Filler, Rows
 from robpca.models.kinds import wrapped
-from robpca.models.normal import Normal
+from robpca.models.normal.model import Normal
 from robpca.models.scale import FARTHEST
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.groups import positions_by_value

@@ -17,9 +17,16 @@ from robpca.gate.sentences import faults_of
 from robpca.gate.time_axis import clock_faults
 from robpca.io.table import Table
 from robpca.io.values.censored import stretches_of
-from robpca.models.profile import Profile
-from robpca.models.saved import Saved, all_columns, baselines_of, constant_limits, constants_of, live_columns
-from robpca.models.saved_tables import matched, positions_in
+from robpca.models.baseline.profile import Profile
+from robpca.models.saved.model import (
+    Saved,
+    all_columns,
+    baselines_of,
+    constant_limits,
+    constants_of,
+    live_columns,
+)
+from robpca.models.saved.tables import matched, positions_in
 from robpca.monitoring.profile_fit import Stretches
 from robpca.monitoring.stream import statistics_of
 from robpca.numerics.arrays import Bools

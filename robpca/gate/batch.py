@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from robpca.models.profile import Behaviour, Course, Profile, signals_of, steps_of, stretches_of
+from robpca.models.baseline.profile import Behaviour, Course, Profile, signals_of, steps_of, stretches_of
 from robpca.numerics.arrays import Bools, Floats, median_and_spread, quantiles, row_sums, zero_gaps
 from robpca.numerics.dials import TURN
 from robpca.numerics.gaussian import FARTHEST

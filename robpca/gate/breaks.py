@@ -15,7 +15,7 @@ from robpca.faults.habits import is_dead
 from robpca.faults.holds import HABIT_RUNS, REST_MARGIN, SAME_LEVEL, SAME_VALUE, Holds
 from robpca.gate.batch import Batch
 from robpca.gate.mix_ups import MOSTLY, STRANGE, has_slipped, partner_of
-from robpca.models.profile import FORMS, SHORTEST, Profile, stretches_of
+from robpca.models.baseline.profile import FORMS, SHORTEST, Profile, stretches_of
 from robpca.numerics.arrays import SQUARE_SAFE, Bools, Floats, Ints, extremes, quantiles, varies, zero_gaps
 from robpca.numerics.gaussian import FARTHEST
 from robpca.numerics.moments import RunningSums

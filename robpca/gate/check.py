@@ -24,10 +24,10 @@ from robpca.io.keywords import keywords
 from robpca.io.options import ReadOptions
 from robpca.io.read import read_table
 from robpca.io.table import Table
-from robpca.models.saved import Saved
-from robpca.models.saved_tables import read_for
-from robpca.models.scan import Verdicts
-from robpca.models.storage import load_model
+from robpca.models.normal.scan import Verdicts
+from robpca.models.saved.model import Saved
+from robpca.models.saved.storage import load_model
+from robpca.models.saved.tables import read_for
 from robpca.models.tags import Tag
 from robpca.monitoring.saved_fit import with_tags
 from robpca.numerics.arrays import varies

@@ -23,15 +23,16 @@ from robpca.gate.audit import Audit
 from robpca.io.columns.matching import Names
 from robpca.io.table import Table
 from robpca.io.values.censored import stretches_of
-from robpca.models.normal import Normal
-from robpca.models.saved import baselines_of
-from robpca.models.saved_tables import positions_in
-from robpca.models.scan import Verdicts
+from robpca.job import Job
+from robpca.models.normal.model import Normal
+from robpca.models.normal.scan import Verdicts
+from robpca.models.saved.model import baselines_of
+from robpca.models.saved.tables import positions_in
 from robpca.models.tags import Tag, limits_of
 from robpca.monitoring.episodes import episodes_of
 from robpca.monitoring.stream import statistics_of
 from robpca.numerics.spans import lengths, spans_of
-from robpca.pipeline import Job, Results
+from robpca.pipeline import Results
 from robpca.survey import CensusTaker, Surveyor
 from robpca.wording import count, listing, percent
 

@@ -14,7 +14,7 @@ from robpca.io.rows.derived import named_as, with_values
 from robpca.io.rows.resample import start_of
 from robpca.io.rows.time_options import length_of
 from robpca.io.table import Table
-from robpca.models.profile import SHORTEST
+from robpca.models.baseline.profile import SHORTEST
 from robpca.numerics.arrays import Ints
 
 MOST_PARTS = 10_000  # each is checked on its own, so more would take many minutes

@@ -12,7 +12,7 @@ from robpca.faults.holds import Holds
 from robpca.gate.batch import Batch
 from robpca.gate.breaks import all_breaks
 from robpca.io.table import Table
-from robpca.models.profile import SHORTEST
+from robpca.models.baseline.profile import SHORTEST
 from robpca.monitoring.profile_fit import FIT_ROWS, Reference
 
 MOST_PARTS, LEAST_PARTS = 10, 3  # enough for a rate in tenths; fewer leave too little to learn from

@@ -11,7 +11,7 @@ from robpca.durations import HOUR
 from robpca.execution.timeline import HOLE, absent_share
 from robpca.gate.outcome import Fault
 from robpca.io.table import Table
-from robpca.models.profile import Profile
+from robpca.models.baseline.profile import Profile
 from robpca.wording import count, percent
 
 SHORTEST_HOLE = HOUR  # a shorter one fails only as a share of the batch

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from robpca.models.constraints import Constraints
 from robpca.models.factor_analysis.model import FactorModel
-from robpca.models.normal import Normal
+from robpca.models.normal.model import Normal
 from robpca.numerics.arrays import Bools, Floats, norms, zero_gaps
 from robpca.numerics.components import Components
 

@@ -21,9 +21,8 @@ from robpca.numerics.arrays import Bools, Floats, Ints, blocks, mean_and_deviati
 GROUP = 16  # the nearest rows lie in the groups with the least minima, which are quick to find
 # Where the list falls short for so many cells of a row, a longer one costs less than their searches.
 MANY_SHORT, LONGER = 10, 4
-LEAST_COVERAGE = (
-    0.25  # a list is made no longer for a column that fewer rows have: its cells are searched again
-)
+# A list is made no longer for a column that fewer rows have: its cells are searched again.
+LEAST_COVERAGE = 0.25
 ROUNDING = 8  # times the precision, for the error of a sum of products
 SEARCH_CELLS, LEAST_BLOCK_ROWS = 1 << 20, 128  # distances at a time, in cache; fewer rows slow the product
 

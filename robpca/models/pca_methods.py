@@ -17,10 +17,10 @@ from robpca.models.factor_analysis.fit import fit_factor_model
 from robpca.models.factor_analysis.model import FactorModel
 from robpca.models.gap_filler import GapFiller, donors_of, filled
 from robpca.models.neighbours import Donors
-from robpca.models.normal import Normal
+from robpca.models.normal.model import Normal
+from robpca.models.normal.scan import Verdicts
 from robpca.models.pursuit import refuse_size
 from robpca.models.pursuit_model import fit_pursuit
-from robpca.models.scan import Verdicts
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.components import Components, principal_components
 from robpca.numerics.scatter import Scatter

@@ -13,8 +13,8 @@ from robpca.models.factor_analysis.factors import NOISE_FLOOR, Factors, from_spe
 from robpca.models.factor_analysis.model import FactorModel, Scaling
 from robpca.models.factor_analysis.rows import learn_limits, squared_distances
 from robpca.models.factor_analysis.tails import Tails, learn_tails
-from robpca.models.modes import visits
-from robpca.models.outlying import MOST_EVENTS
+from robpca.models.normal.modes import visits
+from robpca.models.normal.outlying import MOST_EVENTS
 from robpca.models.pursuit import low_rank_plus_sparse
 from robpca.numerics.arrays import MAD_TO_SD, Bools, Floats, quantiles, zero_gaps
 from robpca.numerics.levels import ordinary_ranges

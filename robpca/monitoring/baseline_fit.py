@@ -11,16 +11,17 @@ from robpca.errors import InputError
 from robpca.execution.runtime import one_blas_thread
 from robpca.execution.sampling import LEAST_SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_ROWS
 from robpca.faults.instruments import numbered_instruments
-from robpca.models.baseline import Baseline, lagged, t2_and_q
-from robpca.models.loading_limits import LoadingLimits
-from robpca.models.signals import COUNTER_ROWS
+from robpca.job import Job
+from robpca.models.baseline.loading_limits import LoadingLimits
+from robpca.models.baseline.model import Baseline, lagged, t2_and_q
+from robpca.models.baseline.signals import COUNTER_ROWS
 from robpca.monitoring.envelope_fit import MOSTLY, EnvelopeFit
 from robpca.monitoring.limits import LONG_ROWS, Limits, check_baseline, distance_limit, held_out_limit
 from robpca.monitoring.profile_fit import Reference, moved_to
 from robpca.numerics.arrays import Bools, Floats, Ints, spread_sample
 from robpca.numerics.components import Components, principal_components
 from robpca.numerics.scatter import Scatter
-from robpca.pipeline import Job, Results
+from robpca.pipeline import Results
 
 FOLDS = 5  # each costs a fit, and with fewer the fits are much worse than the final one
 STRETCHES = 10  # a long baseline is sampled in this many runs of rows

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from robpca.faults.instruments import channels
-from robpca.models.baseline import Baseline
-from robpca.models.envelope import Envelope
+from robpca.models.baseline.envelope import Envelope
+from robpca.models.baseline.model import Baseline
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.contributions import group_contribution
 from robpca.numerics.groups import positions_by_value

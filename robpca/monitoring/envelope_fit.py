@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from robpca.execution.runtime import thread_map
-from robpca.models.baseline import Baseline
-from robpca.models.envelope import Envelope, ScoreModes
+from robpca.models.baseline.envelope import Envelope, ScoreModes
+from robpca.models.baseline.model import Baseline
+from robpca.models.baseline.signals import Signals
 from robpca.models.kinds import Kinds
 from robpca.models.mixture.clouds import Mixture
 from robpca.models.mixture.fit import grow_mixture, refine
-from robpca.models.modes import OUTLYING
-from robpca.models.normal import Normal
-from robpca.models.normal_fit import CLOUD_ROWS, WIDEST_MIXTURE
-from robpca.models.signals import Signals
+from robpca.models.normal.fit import CLOUD_ROWS, WIDEST_MIXTURE
+from robpca.models.normal.model import Normal
+from robpca.models.normal.modes import OUTLYING
 from robpca.monitoring.limits import LEAST_ROWS, LONG_ROWS, independent_rows
 from robpca.numerics.arrays import (
     Bools,

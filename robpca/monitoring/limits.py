@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from robpca.errors import InputError
-from robpca.models.baseline import smoothed
+from robpca.models.baseline.model import smoothed
 from robpca.numerics.arrays import Bools, Floats, leading_axes, mean_and_deviation, quantiles
 
 # Two rows for each held-out block; ten, where rows lean on earlier ones; two beyond the default quantile.

@@ -24,8 +24,8 @@ from robpca.io.rows.preprocess import preprocess, steps_in
 from robpca.io.rows.resample import Means, start_of
 from robpca.io.rows.time_options import length_of
 from robpca.io.values.sentinels import APART_SPREADS, UNMISTAKABLE, blank_codes_far_from, is_code
-from robpca.models.censoring import predictor_of
-from robpca.models.saved import Saved, all_columns, baseline_of, live_columns, watched_constants
+from robpca.models.saved.censoring import predictor_of
+from robpca.models.saved.model import Saved, all_columns, baseline_of, live_columns, watched_constants
 from robpca.monitoring.stream import Follower
 from robpca.numerics.arrays import Bools, Floats
 

@@ -12,10 +12,10 @@ from robpca.execution.chunks import Chunked
 from robpca.execution.sampling import LEAST_SAMPLE_ROWS, stretches
 from robpca.execution.timeline import Timeline
 from robpca.faults.holds import Holds
-from robpca.models.judgement import CLEAR, Judgement
+from robpca.models.baseline.profile import SHORTEST, Course, Profile, signals_of, steps_of, stretches_of
 from robpca.models.kinds import Kinds
-from robpca.models.normal import Normal
-from robpca.models.profile import SHORTEST, Course, Profile, signals_of, steps_of, stretches_of
+from robpca.models.normal.judgement import CLEAR, Judgement
+from robpca.models.normal.model import Normal
 from robpca.models.tags import Tag
 from robpca.numerics.arrays import (
     Bools,

@@ -13,9 +13,9 @@ import pandas as pd
 from robpca.documents import document
 from robpca.execution.chunks import Chunked, merge
 from robpca.io.table import Table
-from robpca.models.baseline import Baseline
-from robpca.models.saved import Saved, all_columns, live_columns, watched_constants
-from robpca.models.saved_tables import matched, positions_in
+from robpca.models.baseline.model import Baseline
+from robpca.models.saved.model import Saved, all_columns, live_columns, watched_constants
+from robpca.models.saved.tables import matched, positions_in
 from robpca.monitoring.blame import expected_of, picked
 from robpca.monitoring.episodes import Departure, Episode, episodes_of
 from robpca.monitoring.stream import Follower, RowStatistics, SensorAlarm

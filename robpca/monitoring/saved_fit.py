@@ -18,16 +18,16 @@ from robpca.execution.sampling import Sample
 from robpca.execution.timeline import Timeline
 from robpca.faults.instruments import instruments_of
 from robpca.io.table import Table
+from robpca.job import Job
 from robpca.models.fitted_pca import FittedPCA
-from robpca.models.period import Period
-from robpca.models.saved import Saved, all_columns, baseline_of, constants_of, live_columns
-from robpca.models.saved_tables import matched, positions_in
+from robpca.models.saved.model import Saved, all_columns, baseline_of, constants_of, live_columns
+from robpca.models.saved.period import Period
+from robpca.models.saved.tables import matched, positions_in
 from robpca.models.tags import Tag, limits_of
 from robpca.monitoring.baseline_fit import check_options, learn_baseline, reference_of
 from robpca.monitoring.profile_fit import Reference
 from robpca.monitoring.stream import statistics_of
 from robpca.numerics.arrays import Floats, extremes
-from robpca.pipeline import Job
 from robpca.wording import count
 
 LEAST_ADDED_ROWS = 50  # so that each held-out block has ten

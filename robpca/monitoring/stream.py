@@ -10,9 +10,9 @@ import numpy as np
 
 from robpca.execution.chunks import Chunked, merge, rows_per_chunk
 from robpca.execution.runtime import blas_threads_for, cores, ordered_map, report
-from robpca.models.baseline import Baseline, alarm_statistic, lagged, smoothed, t2_and_q
-from robpca.models.loading_limits import WINDOWS_IN_A_ROW, participation
-from robpca.models.saved import Saved, baselines_of, constant_limits, constants_of
+from robpca.models.baseline.loading_limits import WINDOWS_IN_A_ROW, participation
+from robpca.models.baseline.model import Baseline, alarm_statistic, lagged, smoothed, t2_and_q
+from robpca.models.saved.model import Saved, baselines_of, constant_limits, constants_of
 from robpca.monitoring.blame import MOST_BLAMED, blame, expected_of, picked
 from robpca.numerics.arrays import Bools, Floats, Ints, blocks, row_sums
 

@@ -16,7 +16,7 @@ from robpca.diagnosis.analysis import Analysis
 from robpca.diagnosis.decomposition import Split, decompose
 from robpca.diagnosis.places import row_name
 from robpca.io.table import Table
-from robpca.models.baseline import t2_and_q
+from robpca.models.baseline.model import t2_and_q
 from robpca.numerics.arrays import Floats, Ints, spread_sample
 from robpca.plots.colouring import Colouring
 from robpca.plots.sources import Rows, Source, analysis_of, is_diagnosis, required, rows_of

@@ -17,7 +17,7 @@ from robpca.io.clock import Clock
 from robpca.io.formats.typed import is_arrow
 from robpca.io.table import Table
 from robpca.models.factor_analysis.model import FactorModel
-from robpca.models.normal import Normal
+from robpca.models.normal.model import Normal
 from robpca.numerics.arrays import Bools, Floats, Ints, spread_sample
 from robpca.numerics.components import Components
 

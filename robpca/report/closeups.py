@@ -13,10 +13,11 @@ from robpca.diagnosis.places import row_name, spans_in
 from robpca.diagnosis.rank import Rank
 from robpca.faults.spikes import SUSTAINED_CELLS
 from robpca.io.table import Table
+from robpca.job import Job
 from robpca.models.kinds import wrapped
 from robpca.numerics.arrays import Floats, Ints, spread_sample
 from robpca.numerics.spans import MOST_SPANS, lengths, within
-from robpca.pipeline import Job, Results
+from robpca.pipeline import Results
 from robpca.plots.series import view_range
 from robpca.report.charts import Chart, Panel, Range, Tick, bars, line
 from robpca.report.panels import MOST_DOTS, scatter_chart, signal_panel

@@ -22,8 +22,8 @@ from robpca.diagnosis.comparison import Comparison
 from robpca.diagnosis.outliers import robust_outliers
 from robpca.diagnosis.sections import Sections
 from robpca.io.write import atomic, numbers_table, protect, write_frames_to
-from robpca.models.saved import Saved
-from robpca.models.saved_tables import transformed
+from robpca.models.saved.model import Saved
+from robpca.models.saved.tables import transformed
 from robpca.monitoring.result import Monitoring
 from robpca.report.figures import general_pictures, loading_pictures
 from robpca.report.monitoring import monitoring_pictures

@@ -14,7 +14,7 @@ from robpca.diagnosis.findings import SEVERITIES, Finding
 from robpca.diagnosis.places import spans_in
 from robpca.diagnosis.sensors import Sensor
 from robpca.diagnosis.subject import Subject
-from robpca.models.scan import Verdicts
+from robpca.models.normal.scan import Verdicts
 from robpca.numerics.arrays import Bools, Floats
 from robpca.pipeline import Results
 from robpca.report.charts import Tick, bars, rules

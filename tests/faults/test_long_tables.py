@@ -16,7 +16,9 @@ ROWS, FIRST = 60_000, 31_234
 def small_excerpt(monkeypatch):
     """Thirty stretches of 200 rows, as far apart as those of a year of minutes."""
 
-    monkeypatch.setattr("robpca.pipeline.even_rows", lambda rows, _, seed: stretches(rows, 6000, seed, 30))
+    monkeypatch.setattr(
+        "robpca.fault_search.even_rows", lambda rows, _, seed: stretches(rows, 6000, seed, 30)
+    )
 
 
 @pytest.fixture

@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 import robpca
-from robpca.models import schema
-from robpca.models.migration import migrate
-from robpca.models.storage import load_model, save_model
+from robpca.models.saved import schema
+from robpca.models.saved.migration import migrate
+from robpca.models.saved.storage import load_model, save_model
 
 HERE = Path(__file__).parent
 RELEASED, MANUAL = HERE / "released", HERE.parents[1] / "docs" / "models.md"

@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import robpca
 from robpca import RobustPCA, StandardPCA
-from robpca.models.outlying import is_routine
+from robpca.models.normal.outlying import is_routine
 from tests.plants import cycling, f1, running, spiked, stamped, steady
 
 ROWS = 2880  # 20 days

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from robpca import RobustPCA, clean
-from robpca.models.gross_errors import scattered_spikes
 from robpca.models.kinds import Kinds
+from robpca.models.normal.gross_errors import scattered_spikes
 from tests.plants import cycling, f1, spiked, stamped, steady, wander
 
 ROWS = 2000

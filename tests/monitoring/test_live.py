@@ -12,8 +12,8 @@ import pytest
 
 from robpca import Monitor
 from robpca.io.options import ReadOptions
-from robpca.models.saved_tables import read_for
-from robpca.models.storage import load_model
+from robpca.models.saved.storage import load_model
+from robpca.models.saved.tables import read_for
 from robpca.monitoring.live import follow
 from robpca.monitoring.result import monitor_table
 from tests.plants import one_mode

@@ -17,9 +17,9 @@ from robpca.execution.timeline import HOLE, Timeline
 from robpca.io.rows.time_options import moment_of
 from robpca.io.table import Table
 from robpca.models.kinds import Kinds, infer_kinds
-from robpca.models.modes import OUTLYING
-from robpca.models.normal_fit import fit_normal
-from robpca.models.steps import LONGEST_RUN, shows_order
+from robpca.models.normal.fit import fit_normal
+from robpca.models.normal.modes import OUTLYING
+from robpca.models.normal.steps import LONGEST_RUN, shows_order
 from robpca.models.tags import Tag
 from robpca.numerics.arrays import Bools, Floats, Ints, extremes, quantiles, varies
 from robpca.wording import count

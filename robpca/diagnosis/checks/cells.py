@@ -14,8 +14,8 @@ from robpca.diagnosis.spectra import are_spectra
 from robpca.diagnosis.subject import Subject
 from robpca.faults.spikes import SUSTAINED_CELLS, excursions, residuals_of, spike_cells
 from robpca.io.table import Table
-from robpca.models.judgement import DOUBTFUL, OUT_OF_RANGE
-from robpca.models.scan import BadCells
+from robpca.models.normal.judgement import DOUBTFUL, OUT_OF_RANGE
+from robpca.models.normal.scan import BadCells
 from robpca.numerics.arrays import Ints
 from robpca.numerics.spans import spans_of, within
 from robpca.pipeline import Results

@@ -13,7 +13,7 @@ from robpca.diagnosis.modes import Mode
 from robpca.diagnosis.places import numbered, place
 from robpca.diagnosis.spectra import are_spectra
 from robpca.io.table import Table, TextColumn
-from robpca.models.modes import VISIT_BRIDGE
+from robpca.models.normal.modes import VISIT_BRIDGE
 from robpca.numerics.arrays import Floats, Ints, quantiles, spread_sample, zero_gaps
 from robpca.numerics.spans import lengths, spans_of, within
 from robpca.pipeline import Results

@@ -12,8 +12,8 @@ from robpca.diagnosis.subject import Subject
 from robpca.faults.events import Event, Faults
 from robpca.faults.instruments import by_cause, instruments_of, spans_of_events
 from robpca.io.table import Table
-from robpca.models.judgement import OUT_OF_RANGE
-from robpca.models.scan import Verdicts
+from robpca.models.normal.judgement import OUT_OF_RANGE
+from robpca.models.normal.scan import Verdicts
 from robpca.numerics.spans import lengths, spans_of
 from robpca.wording import agreeing, amount, count, listing, percent
 

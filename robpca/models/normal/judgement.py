@@ -8,8 +8,8 @@ import numpy as np
 
 from robpca.execution.caching import cached_property
 from robpca.models.kinds import Kinds
-from robpca.models.modes import OUTLYING
-from robpca.models.row_evidence import RowEvidence
+from robpca.models.normal.modes import OUTLYING
+from robpca.models.normal.row_evidence import RowEvidence
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.scatter import Scatter
 

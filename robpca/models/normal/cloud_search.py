@@ -11,8 +11,8 @@ from robpca.models.kinds import Kinds
 from robpca.models.mixture.clouds import Mixture
 from robpca.models.mixture.conditionals import condition
 from robpca.models.mixture.fit import grow_mixture, held_out_rows, of_groups, refine
-from robpca.models.modes import OUTLYING, merge_clouds, modes_of
-from robpca.models.outlying import Rows, set_aside
+from robpca.models.normal.modes import OUTLYING, merge_clouds, modes_of
+from robpca.models.normal.outlying import Rows, set_aside
 from robpca.models.scale import Scale
 from robpca.numerics.arrays import Bools, Floats, Ints, blocks, leading_axes, row_sums, zero_gaps
 

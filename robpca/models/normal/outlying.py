@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robpca.models.modes import LEAST_MODE, visits
+from robpca.models.normal.modes import LEAST_MODE, visits
 from robpca.numerics.arrays import Bools, Floats, Ints
 from robpca.numerics.spans import spans_of
 

@@ -19,9 +19,9 @@ from robpca.io.rows.preprocess import preprocessed, steps_in
 from robpca.io.rows.resample import resampled
 from robpca.io.table import Table
 from robpca.io.write import numbers_table
-from robpca.models.censoring import estimated_by
 from robpca.models.fitted_pca import FittedPCA
-from robpca.models.saved import Recipe, Saved, all_columns, constants_of, live_columns
+from robpca.models.saved.censoring import estimated_by
+from robpca.models.saved.model import Recipe, Saved, all_columns, constants_of, live_columns
 from robpca.numerics.arrays import Floats
 from robpca.wording import component_names, listing
 

@@ -7,17 +7,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from robpca.models.constraints import Constraints
-from robpca.models.dynamics import REACH, Dynamics
 from robpca.models.factor_analysis.model import FactorModel, Inspection
-from robpca.models.judgement import CLEAR, DOUBTFUL, OUT_OF_RANGE, Imputed, Judgement
 from robpca.models.kinds import Kinds, wrapped
 from robpca.models.mixture.cells import USUAL_RATE
 from robpca.models.mixture.clouds import Mixture
-from robpca.models.modes import OUTLYING
-from robpca.models.row_evidence import FactorEvidence, MixtureEvidence, RowEvidence
+from robpca.models.normal.dynamics import REACH, Dynamics
+from robpca.models.normal.judgement import CLEAR, DOUBTFUL, OUT_OF_RANGE, Imputed, Judgement
+from robpca.models.normal.modes import OUTLYING
+from robpca.models.normal.row_evidence import FactorEvidence, MixtureEvidence, RowEvidence
+from robpca.models.normal.steps import LONGEST_RUN
+from robpca.models.normal.time_evidence import BURSTY, TimeEvidence
 from robpca.models.scale import Scale
-from robpca.models.steps import LONGEST_RUN
-from robpca.models.time_evidence import BURSTY, TimeEvidence
 from robpca.numerics.arrays import Bools, Floats, Ints, row_sums
 
 GROSS, ABSURD = 6.0, 20.0  # deviations: of the one bad cell in a familiar row; of any

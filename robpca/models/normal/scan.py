@@ -10,9 +10,9 @@ import numpy as np
 
 from robpca.execution.sampling import sampled_in
 from robpca.execution.timeline import Timeline
-from robpca.models.judgement import Judgement
-from robpca.models.modes import MOST_MODES, OUTLYING
-from robpca.models.normal import Normal
+from robpca.models.normal.judgement import Judgement
+from robpca.models.normal.model import Normal
+from robpca.models.normal.modes import MOST_MODES, OUTLYING
 from robpca.numerics.arrays import Bools, Floats, Ints, rows_at
 from robpca.numerics.scatter import Scatter
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from robpca.models.dynamics import Dynamics
-from robpca.models.judgement import CLEAR, Imputed
 from robpca.models.kinds import Kinds, wrapped
-from robpca.models.row_evidence import RowEvidence
+from robpca.models.normal.dynamics import Dynamics
+from robpca.models.normal.judgement import CLEAR, Imputed
+from robpca.models.normal.row_evidence import RowEvidence
+from robpca.models.normal.steps import stands_alone
 from robpca.models.scale import Scale
-from robpca.models.steps import stands_alone
 from robpca.numerics.arrays import Bools, Floats
 
 AT_EVEN_ODDS = 2e-4  # about this share of a real history's good cells look as much like spikes as not

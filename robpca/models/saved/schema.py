@@ -9,10 +9,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from robpca.models.baseline import Baseline, ColumnStatistics
+from robpca.models.baseline.envelope import Envelope, ScoreModes
+from robpca.models.baseline.loading_limits import LoadingLimits
+from robpca.models.baseline.model import Baseline, ColumnStatistics
+from robpca.models.baseline.profile import Profile
+from robpca.models.baseline.signals import Signals
 from robpca.models.constraints import Constraints
-from robpca.models.dynamics import Dynamics
-from robpca.models.envelope import Envelope, ScoreModes
 from robpca.models.factor_analysis.factors import Factors
 from robpca.models.factor_analysis.model import FactorModel, Scaling
 from robpca.models.factor_analysis.regime import Regime
@@ -20,14 +22,12 @@ from robpca.models.factor_analysis.rows import RowLimits
 from robpca.models.factor_analysis.tails import Tails
 from robpca.models.fitted_pca import FittedPCA
 from robpca.models.kinds import Kinds
-from robpca.models.loading_limits import LoadingLimits
 from robpca.models.mixture.clouds import Mixture
-from robpca.models.normal import Clouds, Normal
-from robpca.models.period import Period
-from robpca.models.profile import Profile
-from robpca.models.saved import Recipe, Saved
+from robpca.models.normal.dynamics import Dynamics
+from robpca.models.normal.model import Clouds, Normal
+from robpca.models.saved.model import Recipe, Saved
+from robpca.models.saved.period import Period
 from robpca.models.scale import Scale
-from robpca.models.signals import Signals
 from robpca.numerics.components import Components
 from robpca.numerics.gaussian import Gaussian
 

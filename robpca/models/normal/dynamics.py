@@ -14,8 +14,8 @@ from scipy import special
 
 from robpca.models.kinds import Kinds
 from robpca.models.mixture.cells import USUAL_RATE
+from robpca.models.normal.steps import BRIDGED_GAP, Steps
 from robpca.models.scale import FARTHEST, Scale
-from robpca.models.steps import BRIDGED_GAP, Steps
 from robpca.numerics.arrays import Bools, Floats, Ints
 
 WIDEST_SPIKE = 3  # rows

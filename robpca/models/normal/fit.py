@@ -9,11 +9,20 @@ from functools import cache, partial
 import numpy as np
 
 from robpca.execution.runtime import one_blas_thread
-from robpca.models.cloud_search import ROWS_FOR_AXIS, ROWS_FOR_COLUMN, Search, search_clouds, several_clouds
-from robpca.models.dynamics import first_dynamics, learn_dynamics
 from robpca.models.factor_analysis.fit import fit_factor_model
 from robpca.models.factor_analysis.model import Inspection
-from robpca.models.gross_errors import (
+from robpca.models.kinds import Kinds, infer_kinds
+from robpca.models.mixture.cells import learn_limits
+from robpca.models.mixture.fit import held_out_rows
+from robpca.models.normal.cloud_search import (
+    ROWS_FOR_AXIS,
+    ROWS_FOR_COLUMN,
+    Search,
+    search_clouds,
+    several_clouds,
+)
+from robpca.models.normal.dynamics import first_dynamics, learn_dynamics
+from robpca.models.normal.gross_errors import (
     APART,
     DIRTY,
     HABIT,
@@ -22,14 +31,11 @@ from robpca.models.gross_errors import (
     scattered_spikes,
     without_gross_errors,
 )
-from robpca.models.kinds import Kinds, infer_kinds
-from robpca.models.mixture.cells import learn_limits
-from robpca.models.mixture.fit import held_out_rows
-from robpca.models.modes import OUTLYING, visits
-from robpca.models.normal import Clouds, Normal
-from robpca.models.outlying import MINORITY, MOST_EVENTS, is_routine
+from robpca.models.normal.model import Clouds, Normal
+from robpca.models.normal.modes import OUTLYING, visits
+from robpca.models.normal.outlying import MINORITY, MOST_EVENTS, is_routine
+from robpca.models.normal.steps import Steps, shows_order, usual_steps
 from robpca.models.scale import Scale
-from robpca.models.steps import Steps, shows_order, usual_steps
 from robpca.models.tags import Tag, limits_of
 from robpca.numerics.arrays import Bools, Floats, row_sums, rows_at, some_rows, zero_gaps
 

@@ -14,9 +14,9 @@ import numpy as np
 
 from robpca.errors import InputError
 from robpca.io.write import atomic
-from robpca.models.migration import migrate
-from robpca.models.saved import WRITER, Saved
-from robpca.models.schema import MODEL, VERSION
+from robpca.models.saved.migration import migrate
+from robpca.models.saved.model import WRITER, Saved
+from robpca.models.saved.schema import MODEL, VERSION
 
 FORMAT = "robpca model"
 INDEX = "model.json"

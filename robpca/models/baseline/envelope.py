@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
+from robpca.models.baseline.signals import Signals
 from robpca.models.mixture.clouds import Mixture
 from robpca.models.mixture.conditionals import marginals
-from robpca.models.signals import Signals
 from robpca.numerics.arrays import Bools, Floats, Ints, row_sums, zero_gaps
 from robpca.numerics.gaussian import Gaussian
 

@@ -10,7 +10,7 @@ import numpy as np
 from robpca.io.columns.matching import Names
 from robpca.io.rows.censored import Predictor, with_estimates
 from robpca.io.table import Table
-from robpca.models.saved import Saved, baseline_of, live_columns
+from robpca.models.saved.model import Saved, baseline_of, live_columns
 from robpca.numerics.arrays import Floats, Ints
 from robpca.numerics.gaussian import Gaussian
 

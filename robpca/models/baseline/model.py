@@ -12,10 +12,10 @@ from functools import cached_property
 import numpy as np
 import scipy
 
-from robpca.models.envelope import Envelope
+from robpca.models.baseline.envelope import Envelope
+from robpca.models.baseline.loading_limits import LoadingLimits
+from robpca.models.baseline.profile import Profile
 from robpca.models.kinds import KINDS, Kinds
-from robpca.models.loading_limits import LoadingLimits
-from robpca.models.profile import Profile
 from robpca.numerics.arrays import Bools, Floats, Ints, row_sums
 from robpca.numerics.components import Components
 from robpca.numerics.gaussian import Gaussian

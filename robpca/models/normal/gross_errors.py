@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 from scipy import special
 
-from robpca.models.dynamics import WIDEST_SPIKE
 from robpca.models.factor_analysis.model import Inspection
 from robpca.models.kinds import Kinds
 from robpca.models.mixture.cells import USUAL_RATE
+from robpca.models.normal.dynamics import WIDEST_SPIKE
 from robpca.models.scale import Scale
 from robpca.numerics.arrays import Bools, Floats, mean_and_deviation, median_and_spread, zero_gaps
 from robpca.numerics.gaussian import Gaussian

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from robpca.errors import InputError
-from robpca.models.baseline import Baseline
+from robpca.models.baseline.model import Baseline
 from robpca.models.fitted_pca import FittedPCA
-from robpca.models.period import Period
+from robpca.models.saved.period import Period
 from robpca.numerics.arrays import Floats, Ints
 from robpca.version import __version__
 

@@ -1,0 +1,1 @@
+"""What a healthy period shows, for the monitor and the gate to hold new rows against."""

@@ -1,0 +1,1 @@
+"""A fitted model as users keep it: its parts, its file, and the tables that it takes."""
