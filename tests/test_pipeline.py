@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import robpca
-from robpca import Analysis, Monitor, RobustPCA, pipeline
+from robpca import Analysis, Monitor, RobustPCA
 from robpca.models.normal.scan import judge_chunk
 from tests.plants import cycling, spiked, steady
 
@@ -77,7 +77,7 @@ def test_a_brief_fault_is_scanned_again_only_in_its_chunks_and_with_the_same_res
     frame.iloc[2950:2995, 3] = frame.iloc[2950, 3]
     whole = Analysis.of(frame).results
     monkeypatch.setattr(
-        pipeline, "judge_chunk", lambda *given: judged.append(given[2]) or judge_chunk(*given)
+        "robpca.job.judge_chunk", lambda *given: judged.append(given[2]) or judge_chunk(*given)
     )
     parts = Analysis.of(frame, chunk_rows=500).results
     assert sorted(judged) == sorted([*range(0, 6000, 500), 2500, 3000])  # the fault is in the latter's margin
