@@ -50,6 +50,8 @@ class InOrder(click.Group):
 def app() -> None:
     # Commands only write files. Under a notebook, this names a backend that may not be installed here.
     os.environ["MPLBACKEND"] = "agg"
+    # Idle BLAS threads spin for 2 to this power of cycles, by default a tenth of a second, beside our own.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
 
 
 for module in (

@@ -35,7 +35,7 @@ def command(*groups: tuple[click.Option, ...]) -> Callable[[Callable[..., None]]
             with (
                 stoppable(),
                 errors_as_messages(),
-                _rare_collections(),
+                _thrifty_memory(),
                 streams.progress(),
                 _cluster(**cluster),
                 _careful_outputs(given),
@@ -48,11 +48,15 @@ def command(*groups: tuple[click.Option, ...]) -> Callable[[Callable[..., None]]
     return decorate
 
 
-def _rare_collections() -> AbstractContextManager[None]:
-    """Imports make objects that live to the end. Searching them for garbage takes a fifth of a short run."""
-    from robpca.execution.garbage import seldom_collecting
+def _thrifty_memory() -> AbstractContextManager[None]:
+    """A command owns its process, so it keeps what it has freed, and seldom searches for garbage.
+
+    Imports make objects that live to the end, and searching those takes a fifth of a short run.
+    """
+    from robpca.execution.garbage import keep_heaps, seldom_collecting
 
     atexit.register(gc.freeze)
+    keep_heaps()
     return seldom_collecting()
 
 

@@ -14,7 +14,7 @@ from robpca.numerics.arrays import Floats, Ints, blocks
 
 R = TypeVar("R")
 CHUNK_CELLS = 1 << 19  # threads that make many short NumPy calls spend their time waiting for each other
-MANY_CHUNKS = 16  # from so many, those that hear time, and so make the most calls, are twice as long
+MANY_CHUNKS = 16  # from so many, they are twice as long, since there are still enough for every core
 # Each chunk of a very wide table leaves a summary of every column, so it should have more than a few rows.
 WIDE_CHUNK_ROWS, WIDE_CHUNK_CELLS = 128, 1 << 21
 FAIRLY_WIDE = 1500  # columns; up to here a chunk with twice as many rows takes under 40 MB
@@ -41,7 +41,7 @@ def chunks_of(
     read: Callable[[int, int], Floats], rows: int, width: int, chunk_rows: int | None, margin: int
 ) -> Iterator[tuple[int, Floats]]:
     """Each chunk's first row, and its values with their margins. `read` gives the rows of a range."""
-    usual = rows_per_chunk(width) * (2 if margin and rows > MANY_CHUNKS * rows_per_chunk(width) else 1)
+    usual = rows_per_chunk(width) * (2 if rows > MANY_CHUNKS * rows_per_chunk(width) else 1)
     for part in blocks(rows, 1, chunk_rows or max(usual, 4 * margin)):
         start, stop = max(part.start - margin, 0), min(part.stop + margin, rows)
         yield part.start, padded(read(start, stop), margin - part.start + start, margin - stop + part.stop)

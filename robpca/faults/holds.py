@@ -85,8 +85,8 @@ def at_a_fixed_value(holds: Runs, spread: float) -> Bools:
 
 def last_digit(X: Floats) -> Floats:
     """The least step between two readings of each column."""
-    steps = np.diff(np.sort(X, axis=0), axis=0)
-    return np.where(steps > 0, steps, np.inf).min(axis=0, initial=np.inf)
+    steps = np.diff(np.sort(np.ascontiguousarray(X.T)))
+    return np.where(steps > 0, steps, np.inf).min(axis=1, initial=np.inf)
 
 
 def between_digits(frozen: Runs, history: History) -> Bools:
