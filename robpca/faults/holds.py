@@ -12,7 +12,7 @@ from robpca.execution.chunks import Chunked, merge
 from robpca.faults.excerpt import even_rows
 from robpca.faults.history import History
 from robpca.faults.regression import tiled
-from robpca.numerics.arrays import Bools, Floats, Ints, quantiles, some_rows, zero_gaps
+from robpca.numerics.arrays import Bools, Floats, Ints, extremes, quantiles, some_rows, zero_gaps
 from robpca.numerics.runs import LEAST_RUN, Repeats, Runs
 
 FLICKER_VALUES, FLICKER_RANGE = 3, 0.02  # at most so many values, within this share of the column's deviation
@@ -182,7 +182,7 @@ def _leading(x: Floats, values: Floats | Sequence[float]) -> int:
 
 def lines(rows: Ints, X: Floats) -> Runs:
     """Runs that keep to a slope within their rounding, as a historian draws across an outage."""
-    digit = np.maximum(last_digit(X), SINGLE_PRECISION * np.fmax.reduce(np.abs(X), axis=0))
+    digit = np.maximum(last_digit(X), SINGLE_PRECISION * np.fmax(*np.abs(extremes(X))))
     step = np.diff(rows)[:, None]
     bend = np.abs(np.diff(np.diff(X, axis=0) / step, axis=0))
     straight = (bend <= 1.01 * digit).T  # a hundredth more, for the rounding of floats

@@ -19,7 +19,7 @@ from robpca.faults.holds import (
     at_a_fixed_value,
 )
 from robpca.faults.regression import TINY
-from robpca.numerics.arrays import Bools, Floats, quantiles
+from robpca.numerics.arrays import Bools, Floats, quantiles, some_rows
 from robpca.numerics.runs import LEAST_RUN, Runs
 
 Verdict = Literal["alive", "doubtful", "dead"]
@@ -32,6 +32,7 @@ LONGEST = 0.9  # share of the history; the rest must show what predicts the colu
 BESIDE = 8  # rows on each side of a hold
 LEAP = 2.0  # times that: a step that no running down of the process makes
 RARE = 0.05  # share of a column's other rows
+CORRELATED_ROWS = 10_000  # enough to rank the columns by their correlation with another
 ENOUGH_ROWS = 2000  # to show how the plant usually stands and moves
 SUDDEN = 3.0  # times the range of a flicker, that the readings beside it move
 VISITS = 4  # to a limit, that show it to be one
@@ -164,7 +165,8 @@ def _should_have_left(hold: Event, history: History) -> bool:
     if not (z.min() < np.median(z[part]) < z.max() or (hold.size == 0 and _at_a_rare_level(hold, history))):
         return False
     # A line through the running plant says little of an idle one, so the closest column must have moved.
-    correlation = np.abs((Z - Z.mean(axis=0)).T @ z) / (Z.std(axis=0) + TINY)
+    some = some_rows(Z, CORRELATED_ROWS)
+    correlation = np.abs((some - some.mean(axis=0)).T @ some_rows(z, len(some))) / (some.std(axis=0) + TINY)
     correlation[hold.column] = 0
     if np.ptp(Z[part, correlation.argmax()]) < STIRRED:
         return False

@@ -163,7 +163,8 @@ class Parser:
                 flat = all_text([columns[i] for i in group])
                 mark = mark_in(flat) if self.decimals_open else mark
                 numbers = self._with_quantities(parse_numbers(flat, mark), flat, group, mark)
-                odd = np.flatnonzero(~np.isfinite(numbers) & flat.is_valid().to_numpy(zero_copy_only=False))
+                odd = np.flatnonzero(~np.isfinite(numbers))
+                odd = odd[flat.take(odd).is_valid().to_numpy(zero_copy_only=False)]
             else:
                 floats = (_as_floats(columns[i]) for i in group)
                 flat = pa.concat_arrays([part for column in floats for part in column.chunks])

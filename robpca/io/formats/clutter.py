@@ -15,7 +15,7 @@ from robpca.io.formats.grid import Block
 from robpca.io.layout.head import Head
 from robpca.io.values.numbers import matches, says_no_value, tidy
 from robpca.io.values.words import UNMEASURED
-from robpca.numerics.arrays import Bools, Floats, Ints
+from robpca.numerics.arrays import Bools, Floats, Ints, row_sums
 from robpca.wording import listing
 
 SUBTOTAL = r"^(grand|sub)?[- ]?total:?$"
@@ -91,7 +91,7 @@ class _Suspects:
     def __init__(
         self, block: Block, values: Floats, timed: Bools | None, lead_words: Ints, headers: list[list[str]]
     ) -> None:
-        numberless = np.isfinite(values).sum(axis=1) == 0
+        numberless = row_sums(np.isfinite(values)) == 0
         misplaced = np.zeros(len(values), bool) if timed is None else ~timed
         misplaced[lead_words] = True
         at_end = np.zeros(len(values), bool)

@@ -102,21 +102,20 @@ def screen(mixture: Mixture, Z: Floats, observed: Bools, z: float) -> tuple[Plac
     (n, p), complete = Z.shape, row_sums(observed) == Z.shape[1]
     placement, conditionals, suspect = Placement.blank(n), Conditionals.blank(Z.shape), np.zeros(n, bool)
 
-    def least_gradient(variances: Floats) -> Floats:
-        return np.maximum(z / np.sqrt(variances), LEAST_RESIDUAL / 2 / variances)
-
-    def look(rows: Ints, cloud: Ints, values: Floats, least: Floats) -> None:
-        distance, gradient = mixture.within(cloud, values)
-        placement.put(rows, Placement(cloud, distance))
+    def look(rows: Ints, cloud: Ints, values: Floats, variances: Floats, which: Ints) -> None:
+        """Each row has the variances that `which` names."""
+        order, distance, gradient = mixture.within(cloud, values)
+        least = np.maximum(z / np.sqrt(variances), LEAST_RESIDUAL / 2 / variances).take(which[order], axis=0)
+        placement.put(rows := rows[order], Placement(cloud[order], distance))
         suspect[rows[np.flatnonzero(np.abs(gradient, out=gradient) > least) // p]] = True
 
     cloud = mixture.likeliest(values := Z.compress(complete, axis=0))
-    look(np.flatnonzero(complete), cloud, values, least_gradient(mixture.variances).take(cloud, axis=0))
+    look(np.flatnonzero(complete), cloud, values, mixture.variances, cloud)
     gappy = np.flatnonzero(~complete)
     for part, block in marginals(mixture, Z.take(gappy, axis=0), observed.take(gappy, axis=0)):
-        rows, (values, variances) = gappy[part], block.in_likeliest()
+        rows = gappy[part]
         conditionals.put(rows[block.gaps[0]] * p + block.gaps[1], block.of_gaps())
-        look(rows, block.placement.cloud, values, least_gradient(variances))
+        look(rows, block.placement.cloud, *block.in_likeliest())
     return placement, conditionals, np.flatnonzero(suspect)
 
 

@@ -81,7 +81,10 @@ class Mixture:
     def place(self, Z: Floats) -> Placement:
         """Of complete rows."""
         cloud = self.likeliest(Z)
-        return Placement(cloud, self.within(cloud, Z)[0])
+        order, ordered, _ = self.within(cloud, Z)
+        distance = np.empty(len(Z))
+        distance[order] = ordered
+        return Placement(cloud, distance)
 
     def likeliest(self, Z: Floats) -> Ints:
         """The cloud of each complete row. A power of the density is itself a quadratic form.
@@ -96,16 +99,16 @@ class Mixture:
             cloud[part] = (quadratic_terms(Z[part], np.float32).T @ coefficients.T).argmin(axis=1)
         return cloud
 
-    def within(self, cloud: Ints, Z: Floats) -> tuple[Floats, Floats]:
-        """Of each complete row in its own `cloud`: the squared distance, and half its gradient, (n, p)."""
+    def within(self, cloud: Ints, Z: Floats) -> tuple[Ints, Floats, Floats]:
+        """The order of complete rows by their `cloud`. In that order, the squared distance of each from its
+        own, and half the gradient of that, (n, p).
+        """
         order = np.argsort(cloud.astype(np.uint16), kind="stable")  # short integers sort in one pass
-        offset, gradient = (Z - self.means.take(cloud, axis=0)).take(order, axis=0), np.empty(Z.shape)
-        edges = np.searchsorted(cloud[order], np.arange(len(self) + 1)).tolist()
-        for precision, (first, last) in zip(self.precisions, pairwise(edges), strict=True):
+        offset, gradient, counts = Z.take(order, axis=0), np.empty(Z.shape), np.bincount(cloud)
+        offset -= self.means[: len(counts)].repeat(counts, axis=0)
+        for precision, (first, last) in zip(self.precisions, pairwise([0, *counts.cumsum()]), strict=False):
             np.matmul(offset[first:last], precision, out=gradient[first:last])
-        back = np.empty_like(order)
-        back[order] = np.arange(len(order))
-        return np.einsum("ij,ij->i", offset, gradient)[back], gradient.take(back, axis=0)
+        return order, np.einsum("ij,ij->i", offset, gradient), gradient
 
 
 def log_kernel(distance: Floats, dimensions: Ints | int) -> Floats:

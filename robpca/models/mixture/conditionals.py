@@ -127,11 +127,17 @@ class Marginals:
             gradient[:, column, row] = -self.fills / _at(self.variances, column, self.pattern[row])
         return gradient
 
-    def in_likeliest(self) -> tuple[Floats, Floats]:
-        """(n, p), under each row's likeliest cloud: its values with the gaps filled, and their variances."""
+    def in_likeliest(self) -> tuple[Floats, Floats, Ints]:
+        """Under each row's likeliest cloud: its values with the gaps filled, a table of variances, and
+        which line of that has those of its cells.
+        """
         cloud, row, filled = self.placement.cloud, self.gaps[0], self.points[:-1].T.copy()
         filled[self.gaps] = self.fills[cloud[row], np.arange(len(row))]
-        return filled, self.variances[cloud, :, self.pattern]
+        return (
+            filled,
+            self.variances.mT.reshape(-1, filled.shape[1]),
+            cloud * self.variances.shape[-1] + self.pattern,
+        )
 
     def surprisal_bound(self) -> Floats:
         """(n, p): no trusted cell's surprisal is higher. It costs a fraction of the exact one.
