@@ -45,10 +45,12 @@ def test_memory_grows_by_a_few_bytes_a_row(tmp_path, monkeypatch):
     monkeypatch.setattr(store, "IN_MEMORY_BYTES", 1000)
     X = make(Scenario(200_000, 20, 3, cells=0.001, missing=0.001), 0).X
     pd.DataFrame(X).add_prefix("t").to_parquet(path := tmp_path / "part.parquet")
-    small, large = (
-        peak_bytes(lambda copies=copies: Analysis.of([path] * copies).results)[0] for copies in (1, 5)
-    )
-    assert (large - small) / 800_000 < 60  # a row of the table is 160 bytes
+
+    def peak(copies):
+        """At one size of chunk, since a long table's are longer, once."""
+        return peak_bytes(lambda: Analysis.of([path] * copies, chunk_rows=20_000).results)[0]
+
+    assert (peak(5) - peak(1)) / 800_000 < 60  # a row of the table is 160 bytes
 
 
 @pytest.mark.parametrize("kind", [StandardPCA, RobustPCA])
