@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields, is_dataclass
 from functools import partial
+from math import ceil
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -41,10 +42,16 @@ def chunks_of(
     read: Callable[[int, int], Floats], rows: int, width: int, chunk_rows: int | None, margin: int
 ) -> Iterator[tuple[int, Floats]]:
     """Each chunk's first row, and its values with their margins. `read` gives the rows of a range."""
-    usual = rows_per_chunk(width) * (2 if rows > MANY_CHUNKS * rows_per_chunk(width) else 1)
-    for part in blocks(rows, 1, chunk_rows or max(usual, 4 * margin)):
+    for part in blocks(rows, 1, chunk_rows or _equal_chunk_rows(rows, width, margin)):
         start, stop = max(part.start - margin, 0), min(part.stop + margin, rows)
         yield part.start, padded(read(start, stop), margin - part.start + start, margin - stop + part.stop)
+
+
+def _equal_chunk_rows(rows: int, width: int, margin: int) -> int:
+    """One chunk, or an even number of equal ones, so that the last does not run by itself."""
+    usual = rows_per_chunk(width)
+    most = max(usual * (2 if rows > MANY_CHUNKS * usual else 1), 4 * margin)
+    return ceil(rows / (2 * ceil(rows / most / 2))) if rows > most else most
 
 
 def padded(X: Floats, before: int, after: int) -> Floats:

@@ -83,7 +83,7 @@ class Spelling:
         if self.parts:
             return self._from_parts(dict(zip(self.parts, columns, strict=True)))
         if pa.types.is_timestamp(kind := columns[0].type):
-            return _seconds(columns[0].cast(pa.timestamp(kind.unit)).to_pandas()) + self.shift
+            return _seconds(columns[0].cast(pa.timestamp(kind.unit))) + self.shift
         text = joined(columns)
         if self.format == _TIME_OF_DAY:
             return _since_midnight(text)
@@ -107,9 +107,9 @@ class Spelling:
     def _parse(self, text: pa.Array, form: str) -> Floats:
         if form == "ISO8601":  # Arrow is quicker and lets other threads run, but refuses zones and any flaw
             with suppress(pa.ArrowInvalid):
-                return _seconds(text.cast(pa.timestamp("us")).to_pandas()) + self.shift
+                return _seconds(text.cast(pa.timestamp("us"))) + self.shift
         stamps = pd.to_datetime(text.to_pandas(), format=form, errors="coerce", utc=True)
-        return _seconds(stamps) + self.shift
+        return _seconds(stamps.dt.tz_localize(None)) + self.shift
 
     def _read_others(self, text: pa.Array) -> Floats:
         """Spreadsheets respell some stamps and drop the time at midnight, and loggers write it as 24:00."""
@@ -178,9 +178,8 @@ def joined(columns: Sequence[pa.Array]) -> pa.Array:
     return parts[0] if len(parts) == 1 else tidy(pc.binary_join_element_wise(*parts, " "))
 
 
-def _seconds(stamps: pd.Series) -> Floats:
-    naive = stamps.dt.tz_localize(None).to_numpy("datetime64[us]")
-    return (naive - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+def _seconds(naive: pa.Array | pd.Series) -> Floats:
+    return (np.asarray(naive).astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
 
 
 def _since_midnight(text: pa.Array) -> Floats:
