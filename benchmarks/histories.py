@@ -1,18 +1,20 @@
 """Real histories, beside the peers: python -m benchmarks.histories [GROUP...] DATA
 
-Needs R with rrcov. Run nothing else during `speed`.
+Needs R with rrcov. Run nothing else during `speed` and `years`.
 """
 
 import io
 import subprocess
+import sys
+from concurrent.futures import ProcessPoolExecutor
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
 import robpca
-from benchmarks.common import main, seconds, show
-from benchmarks.peers import SCRATCH, beside, hubert_seconds
+from benchmarks.common import ROBPCA, main, process, seconds, show
+from benchmarks.peers import BY_HAND, SCRATCH, beside, hubert_seconds
 
 SEEDS = range(3)
 HUBERT_KEEPS = (
@@ -273,5 +275,29 @@ def speed(data):
     show(rows, "RobustPCA against PcaHubert")
 
 
+def write_years(table, path, rows=1_000_000):
+    """The history over and over with fresh noise, spikes in 0.1% of the cells and gaps in 1%."""
+    rng, long = np.random.default_rng(0), table.iloc[np.arange(rows) % len(table)]
+    long = long + table.std().to_numpy() * (
+        rng.normal(0, 0.01, long.shape) + rng.binomial(1, 0.001, long.shape) * 5
+    )
+    long.index = pd.date_range("2000", periods=rows, freq="10min", name="time")
+    long.mask(rng.random(long.shape) < 0.01).to_csv(path, float_format="%.5g")
+
+
+def years(data):
+    rows, path, tables = {}, SCRATCH / "years.csv", dict(histories(data))
+    script = BY_HAND.replace("argv[1]", "argv[1], index_col=0, parse_dates=True")
+    for name in ("wind_farm", "weather", "gas_turbine"):
+        with ProcessPoolExecutor(1) as pool:  # so that this process stays small
+            pool.submit(write_years, tables[name], path).result()
+        peer, peer_peak = process(sys.executable, "-c", script, path)
+        for command, *more in (["diagnose"], ["clean", "-o", SCRATCH / "clean.csv"]):
+            own, own_peak = process(ROBPCA, command, path, *more)
+            peaks = {"robpca, MB": own_peak, "peer, MB": peer_peak}
+            rows[f"{command}, {name} ({tables[name].shape[1]} columns)"] = beside(own, peer) | peaks
+    show(rows, "A million rows")
+
+
 if __name__ == "__main__":
-    main(components, spikes, sensors, alarms, fills, gate, speed)
+    main(years, components, spikes, sensors, alarms, fills, gate, speed)
