@@ -35,7 +35,7 @@ def frozen_logger(frozen: Runs, measured: Bools, history: History) -> Iterator[E
     moved = np.count_nonzero(np.diff(history.Z[:, measured], axis=0), axis=1)
     by_chance = min((moved == 0).sum(), NEAR_MISSES * (moved == 1).sum())
     spans = spans[is_dead(lengths(spans), mean_run(len(moved), by_chance) ** 2)].tolist()
-    parts = [frozen.where((frozen.first <= first) & (frozen.last >= last)) for first, last in spans]
+    parts = [_throughout(frozen, first, last, history) for first, last in spans]
     values = [np.sort(part.value).tobytes() for part in parts]
     for (first, last), part, own in zip(spans, parts, values, strict=True):
         # A column that rests for far longer would have repeated itself anyway.
@@ -44,6 +44,15 @@ def frozen_logger(frozen: Runs, measured: Bools, history: History) -> Iterator[E
         if together and values.count(own) < HABIT_RUNS:
             for j, value in zip(part.column.tolist(), part.value.tolist(), strict=True):
                 yield Event("stuck", j, first, last, value, "frozen")
+
+
+def _throughout(frozen: Runs, first: int, last: int, history: History) -> Runs:
+    """The holds that have all their column's readings in these rows. It may be blank in some."""
+    runs, part = frozen.where((frozen.first < last) & (frozen.last > first)), history.between(first, last)
+    rows = history.rows[part, None]
+    outside = history.observed[part][:, runs.column] & ((rows < runs.first) | (rows > runs.last))
+    whole = (runs.first <= first) & (runs.last >= last)
+    return runs.where(whole | (~outside.any(axis=0) & (len(rows) > last - first)))
 
 
 def with_their_instrument(frozen: Runs, dead: list[Event], instrument: Ints) -> Bools:

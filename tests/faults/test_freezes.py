@@ -62,6 +62,15 @@ def test_a_logger_that_gives_one_reading_between_two_freezes_is_one_finding():
     assert (len(found.columns), found.rows) == (9, ((start + 1, start + 200),))
 
 
+@pytest.mark.parametrize("columns", [5, 8, 12])
+@pytest.mark.parametrize("blank", [slice(1050, 1400), slice(900, 1150)], ids=["end", "start"])
+def test_a_frozen_logger_is_one_finding_though_a_column_is_blank_for_a_part(columns, blank):
+    frame = frozen(steady(ROWS, columns), slice(None), [1000], 200)
+    frame.iloc[blank, 2] = np.nan
+    (found,) = stuck(frame)
+    assert (len(found.columns), found.rows) == (columns, ((1001, 1200),))
+
+
 def test_the_deviation_of_a_dead_instrument_is_dead_too():
     frame = steady(ROWS).rename(columns={"T3": "Dir58mS"})
     frame["Dir58mSStd"] = np.maximum(wander(np.random.default_rng(3), ROWS, 1)[:, 0] + 1, 0)
