@@ -45,12 +45,11 @@ def needing_attention(
     found = []
     for finding in (finding for finding in findings if _blames_an_instrument(finding, least)):
         event = longest.get((finding.code, finding.columns[0]))
-        may_rest = finding.code == "stuck" and finding.severity != "error" and event and not event.certain
         rows = finding.count / len(finding.columns) if finding.code in LOSSES else finding.count
         share = 1.0 if finding.code == "empty_column" else rows / table.rows
         entry = Attention(
             finding,
-            state="dead or at rest" if may_rest else WORDING[finding.code].state,
+            state=_state(finding, event),
             when=when(table, finding.rows, faults.direction),
             size=_size(event, fitted.units[event.column], finding) if event else "",
             extent=f"{_lasting(table, finding.rows)}{percent(share)} of the readings",
@@ -58,6 +57,13 @@ def needing_attention(
         )
         found.append(entry)
     return found
+
+
+def _state(finding: Finding, event: Event | None) -> str:
+    if event and event.form == "clipped":
+        return "clipped"
+    may_rest = finding.code == "stuck" and finding.severity != "error" and event and not event.certain
+    return "dead or at rest" if may_rest else WORDING[finding.code].state
 
 
 def _blames_an_instrument(finding: Finding, least_loss: dict[str, float]) -> bool:

@@ -25,7 +25,9 @@ class Event:
     first: int
     last: int
     size: float
-    form: str = ""  # of a stuck one: "frozen", "flicker" (of its last digit), "hiss" (noise alone) or "line"
+    form: str = (
+        ""  # if stuck: "frozen", "flicker" (of its last digit), "hiss" (noise alone), "line", "clipped"
+    )
     rival: int | None = None  # a column that the data cannot tell from this one as the culprit
     certain: bool = True  # or else the process may be the cause
 

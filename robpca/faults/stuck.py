@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from robpca.faults.clipping import with_clipping
 from robpca.faults.common_cause import frozen_logger, with_their_instrument
 from robpca.faults.events import Event
 from robpca.faults.habits import is_dead, longest_rest, outlasts_its_level
@@ -54,6 +55,7 @@ def find_stuck(holds: Holds, history: History, outlying: Bools, tags: Sequence[T
             _events(to_the_row(runs, history) if form == "flicker" else runs, form), certain + events
         )
     events = certain + without_rests(events, certain, level.plus(line), history)
+    events = with_clipping(events, frozen.where(measured[frozen.column]), history)
     along = frozen.where(with_their_instrument(frozen, events, history.instrument))
     events += _new(_events(along, "frozen"), events)
     events = [replace(e, form="hiss") if (e.form, e.size) == ("flicker", 0) else e for e in events]

@@ -22,6 +22,7 @@ DEAD = {
     "frozen": ("frozen", ""),
     "flicker": ("dead", ", with only its last digit moving,"),
     "hiss": ("dead", ", with only noise left,"),
+    "clipped": ("clipped", ", a level that it passes at other times,"),
 }
 ADVICE = {
     "drift": "Check its calibration, and whether the process around it changed.",
@@ -43,7 +44,9 @@ def faulty_sensors(subject: Subject, faults: Faults, shares: Shares) -> Iterator
             message = f"{how} for {count(rows, 'row')}: {place(table, spans)}."
             cause = "what they share: instrument, link or logger" if names[1:] else "the transmitter"
             advice = f"Check {cause}, and treat those readings as gaps."
-            if not certain:
+            if lead.form == "clipped":
+                advice = "Check the transmitter's range, and whether a limit was set."
+            elif not certain:
                 message += " The data cannot tell whether that is a fault or a rest."
                 advice = f"If the process was moving then, check {cause}."
         else:
@@ -76,7 +79,8 @@ def _dead(table: Table, event: Event, events: list[Event], names: list[str], str
     state, detail = DEAD[event.form]
     if len(names) > 1:
         return f"{listing(names)} are {state} together"
-    value = f" at {event.size:.10g} {table.units[event.column]}".rstrip() if stretches == 1 else ""
+    one_value = stretches == 1 or event.form == "clipped"
+    value = f" at {event.size:.10g} {table.units[event.column]}".rstrip() if one_value else ""
     return f"{names[0]} is {state}{value}{detail}"
 
 
