@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
-from robpca.faults.events import Event
+from robpca.faults.events import Event, stuck_events
 from robpca.faults.history import History
 from robpca.faults.holds import FIXED, HABIT_RUNS, SAME_LEVEL
 from robpca.faults.rests import PAST_THE_END
 from robpca.numerics.arrays import Floats
+from robpca.numerics.levels import most_at_one_value
 from robpca.numerics.runs import LEAST_RUN, Runs
 from robpca.numerics.spans import within
 
@@ -24,11 +24,8 @@ def with_clipping(events: list[Event], holds: Runs, history: History) -> list[Ev
     for own in (own for own in _most_held(holds) if _are_clipped(own, history)):
         j, value = int(own.column[0]), float(own.value[0])
         there = {event for event in events if (event.column, event.size) == (j, value)}
-        clip = Event("stuck", j, 0, 0, value, "clipped", certain=any(event.certain for event in there))
         events = [event for event in events if event not in there]
-        events += [
-            replace(clip, first=first, last=last) for first, last in np.c_[own.first, own.last].tolist()
-        ]
+        events += stuck_events(own, "clipped", certain=any(event.certain for event in there))
     return events
 
 
@@ -49,25 +46,20 @@ def _are_clipped(holds: Runs, history: History) -> bool:
     period = slice(*np.searchsorted(rows, [holds.first[0], holds.last[-1] + 1]))
     if not len(held) or z[period].min() < held[0] < z[period].max():
         return False
-    past = (z - held[0]) * (
-        1 if held[0] == z[period].max() else -1
-    )  # how far each reading is beyond the limit
+    outward = 1 if held[0] == z[period].max() else -1
+    past = outward * (z - held[0])  # how far each reading is beyond the limit
     return _piles_up(past[period]) and _passes_freely(np.delete(past, period))
 
 
 def _piles_up(past: Floats) -> bool:
     """A column that is switched off leaps to its rest, and has no readings near it."""
     near = past[(past < 0) & (past > -SAME_LEVEL)]
-    return len(near) >= LEAST_RUN and int(np.sum(past == 0)) >= PILED * _most_at_one_value(near)
+    return len(near) >= LEAST_RUN and int(np.sum(past == 0)) >= PILED * most_at_one_value(near)
 
 
 def _passes_freely(past: Floats) -> bool:
     """A set point that is higher in another recipe rests there too."""
     beyond = past[past > SAME_LEVEL]
     return len(beyond) >= max(LEAST_RUN, PAST_THE_END * len(past)) and (
-        _most_at_one_value(beyond) < FIXED * len(beyond)
+        most_at_one_value(beyond) < FIXED * len(beyond)
     )
-
-
-def _most_at_one_value(z: Floats) -> int:
-    return int(np.unique(z, return_counts=True)[1].max())

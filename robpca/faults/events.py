@@ -9,6 +9,7 @@ import numpy as np
 
 from robpca.models.normal.dynamics import WIDEST_SPIKE
 from robpca.numerics.arrays import Bools, Ints
+from robpca.numerics.runs import Runs
 from robpca.numerics.spans import union, within
 
 
@@ -25,9 +26,7 @@ class Event:
     first: int
     last: int
     size: float
-    form: str = (
-        ""  # if stuck: "frozen", "flicker" (of its last digit), "hiss" (noise alone), "line", "clipped"
-    )
+    form: str = ""  # if stuck: "frozen", "flicker" (last digit), "hiss" (noise alone), "line" or "clipped"
     rival: int | None = None  # a column that the data cannot tell from this one as the culprit
     certain: bool = True  # or else the process may be the cause
 
@@ -89,3 +88,11 @@ class Faults:
         shares = (_covered(spans, e.column, np.arange(e.first, e.last + 1)).mean() for e in self.events)
         events = tuple(event for event, share in zip(self.events, shares, strict=True) if share < 0.5)
         return replace(self, events=events, censored=censored)
+
+
+def stuck_events(runs: Runs, form: str, certain: bool = True) -> list[Event]:
+    places = (part.tolist() for part in (runs.column, runs.first, runs.last, runs.value))
+    return [
+        Event("stuck", j, first, last, value, form, certain=certain)
+        for j, first, last, value in zip(*places, strict=True)
+    ]

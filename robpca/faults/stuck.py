@@ -9,7 +9,7 @@ import numpy as np
 
 from robpca.faults.clipping import with_clipping
 from robpca.faults.common_cause import frozen_logger, with_their_instrument
-from robpca.faults.events import Event
+from robpca.faults.events import Event, stuck_events
 from robpca.faults.habits import is_dead, longest_rest, outlasts_its_level
 from robpca.faults.history import History
 from robpca.faults.holds import HABIT_RUNS, SAME_LEVEL, SAME_VALUE, Holds, between_digits, to_the_row
@@ -52,12 +52,12 @@ def find_stuck(holds: Holds, history: History, outlying: Bools, tags: Sequence[T
         dead[dead] = outlasts_its_level(runs.where(dead), history, form)
         runs = runs.where(dead | sudden | _longest_if_belied(runs, history))
         events += _new(
-            _events(to_the_row(runs, history) if form == "flicker" else runs, form), certain + events
+            stuck_events(to_the_row(runs, history) if form == "flicker" else runs, form), certain + events
         )
     events = certain + without_rests(events, certain, level.plus(line), history)
     events = with_clipping(events, frozen.where(measured[frozen.column]), history)
     along = frozen.where(with_their_instrument(frozen, events, history.instrument))
-    events += _new(_events(along, "frozen"), events)
+    events += _new(stuck_events(along, "frozen"), events)
     events = [replace(e, form="hiss") if (e.form, e.size) == ("flicker", 0) else e for e in events]
     if (limits := history.kinds.limits) is None:
         return events
@@ -90,17 +90,10 @@ def _past_any_habit(
     """Holds that need not be long, nor rare, to be dead."""
     drops = list(find_dropouts(frozen, history, measured))
     yield drops
-    yield _events(flicker.where(_adjoining(flicker, drops)), "flicker")
-    yield _events(frozen.where(_adjoining(frozen, drops)), "frozen")
+    yield stuck_events(flicker.where(_adjoining(flicker, drops)), "flicker")
+    yield stuck_events(frozen.where(_adjoining(frozen, drops)), "frozen")
     coarse = frozen.where(mean_run[frozen.column] > COARSE)
-    yield _events(coarse.where(between_digits(coarse, history)), "frozen")
-
-
-def _events(runs: Runs, form: str) -> list[Event]:
-    places = (part.tolist() for part in (runs.column, runs.first, runs.last, runs.value))
-    return [
-        Event("stuck", j, first, last, value, form) for j, first, last, value in zip(*places, strict=True)
-    ]
+    yield stuck_events(coarse.where(between_digits(coarse, history)), "frozen")
 
 
 def _adjoining(runs: Runs, drops: list[Event]) -> Bools:

@@ -44,6 +44,10 @@ def held_levels(column: Floats) -> Floats | None:
     return levels[repeated] if few else None
 
 
+def most_at_one_value(readings: Floats) -> int:
+    return int(np.unique(readings, return_counts=True)[1].max())
+
+
 def _ordinary_range(column: Floats) -> tuple[float, float]:
     values, counts = np.unique(column, return_counts=True)
     if (levels := held_levels(column)) is not None:

@@ -31,6 +31,13 @@ def test_a_sensor_that_starts_clipping_is_named_with_its_limit(limit, stop, seed
     assert found.count > 0.5 * (x == limit).sum()
 
 
+def test_a_clipped_sensor_needs_attention_for_its_range():
+    x = np.where(LATER, np.minimum(level(), 20.3), level())
+    (entry,) = diagnose(steady(ROWS).assign(level=x)).analysis.attention
+    assert entry.state == "clipped"
+    assert entry.advice.startswith("Check the transmitter's range")
+
+
 def test_clipping_is_found_in_a_long_table():
     x = 20 + wander(np.random.default_rng(0), 150_000, 1)[:, 0]
     x[100_000:] = x[100_000:].clip(max=20.3)

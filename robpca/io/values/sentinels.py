@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from robpca.numerics.arrays import Bools, Floats
+from robpca.numerics.levels import most_at_one_value
 
 # A field filled with nines; and the fill values of NetCDF, instruments and floats at their limit.
 _NINES = (999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 99999.9, 999999, 9999999, 99999999, 999999999)
@@ -78,7 +79,7 @@ def true_sentinels(found: Sequence[tuple[int, float]], sample: Floats) -> list[t
 
 def _commonest(values: Floats) -> int:
     """How often the commonest reading occurs; 0 if none repeats, so that an exact code is no chance."""
-    most = int(np.unique(values, return_counts=True)[1].max())
+    most = most_at_one_value(values)
     return most if most > 1 or (values == values.round()).all() else 0
 
 
