@@ -98,6 +98,11 @@ class Scale:
         return (values < self.fences[0, column]) | (values > self.fences[1, column])
 
 
+def fences(X: Floats) -> Floats:
+    """(2, p): see `Scale.fences`."""
+    return _measures(X)[-2:]
+
+
 def _measures(X: Floats) -> Floats:
     """Of each column: seven quantiles, the deviation within the outermost, and the two fences."""
     ordered = np.sort(X, axis=0)

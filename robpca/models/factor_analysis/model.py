@@ -9,8 +9,9 @@ import numpy as np
 from robpca.execution.caching import cached_property
 from robpca.execution.runtime import by_columns
 from robpca.models.factor_analysis.cells import Cells, first_trust, judge_cells, search_again
+from robpca.models.factor_analysis.curves import CurveEnds, learn_curve_ends
 from robpca.models.factor_analysis.factors import Factors
-from robpca.models.factor_analysis.regime import Regime, in_regime
+from robpca.models.factor_analysis.regime import Regime, in_regime, is_a_tail
 from robpca.models.factor_analysis.rows import RowLimits, Rows, judge_rows
 from robpca.models.factor_analysis.tails import Tails, learn_tails
 from robpca.numerics.arrays import (
@@ -74,6 +75,7 @@ class FactorModel:
     regime: Regime | None
     steps: int
     converged: bool
+    curves: CurveEnds | None = None
 
     def inspect(self, X: Floats) -> Inspection:
         """Judge each row of `X` on its own: no verdict depends on the other rows."""
@@ -83,6 +85,9 @@ class FactorModel:
         rows = judge_rows(cells, testable, self.limits, tails.rate)
         second = in_regime(Z, observed, cells, rows.suspect, factors, tails, self.regime)
         if search_again(Z, observed, cells, ~second & (rows.bad_cells > 0), factors, tails):
+            rows = judge_rows(cells, testable, self.limits, tails.rate)
+        if self.curves:
+            testable = testable & ~self.curves.explain(Z, cells.scores)
             rows = judge_rows(cells, testable, self.limits, tails.rate)
         return Inspection(self, X, observed, testable, cells, rows, second)
 
@@ -107,6 +112,28 @@ class Inspection:
     rows: Rows
     in_regime: Bools
 
+    def with_curves(self) -> Inspection:
+        """By a model that has learnt which of the rejected cells are only the ends of curves.
+
+        Where several columns bend together, their ends have passed for a second regime.
+        """
+        model = self.model
+        if (
+            model.regime
+            and self.in_regime.any()
+            and is_a_tail(model.scaling.apply(self.values)[0], model.factors, model.regime)
+        ):
+            whole = replace(model, regime=None).inspect(self.values).with_curves()
+            if np.mean((whole.rows.far | (whole.rows.bad_cells > 0))[self.in_regime]) < 1 / 2:
+                return whole
+        rows = np.flatnonzero(~(self.rows.far | self.in_regime | self.empty))
+        Z, observed, testable = model.scaling.apply(self.values[rows])
+        cells = self.cells.of(rows)
+        curves = learn_curve_ends(
+            Z, observed, testable & ~cells.trusted, cells, model.factors, model.tails.rate
+        )
+        return replace(model, curves=curves).inspect(self.values) if curves else self
+
     @cached_property
     def row_flags(self) -> Bools:
         return self.rows.far | self.rows.broken | self.in_regime
@@ -128,7 +155,7 @@ class Inspection:
 
     @cached_property
     def expected(self) -> Floats:
-        """Each cell as the model sees it, in the table's units."""
+        """Each cell as the factors alone see it, in the table's units: the low-rank part."""
         factors, scaling, regime = self.model.factors, self.model.scaling, self.model.regime
         fitted = self.cells.scores @ factors.loadings.T + factors.mean
         if regime is not None:
@@ -152,7 +179,16 @@ class Inspection:
         fitted = np.einsum("ij,ij->i", self.cells.scores[row], factors.loadings[column])
         if regime is not None:
             fitted = np.where(self.in_regime[row], regime.shift[column], fitted)
-        return (fitted + factors.mean[column]) * scaling.spread[column] + scaling.centre[column]
+        fitted = (fitted + factors.mean[column]) * scaling.spread[column] + scaling.centre[column]
+        return fitted + self.bend(at)
+
+    def bend(self, at: Ints) -> Floats | float:
+        """What the end of a curve adds to these cells' straight line, in the table's units."""
+        if self.model.curves is None:
+            return 0.0
+        row, column = np.divmod(at, self.values.shape[1])
+        bend = self.model.curves.bend(self.cells.scores, row, column) * ~self.in_regime[row]
+        return bend * self.model.scaling.spread[column]
 
     @cached_property
     def repaired(self) -> Floats:

@@ -24,6 +24,7 @@ FAR_OUT, CAP = 3.0, 4.0
 MOST_OF = 0.6  # share of a group's rows that are off in a column, for that to be the group's
 NEARLY = 0.8  # of the bad cells that make a row wrong as a whole, since gaps hide some
 ROUNDS = 3  # of a row's search; one that belongs there has few bad cells
+NEAR, VALLEY = 0.25, 0.5  # of the way to a regime; a valley has under this share of the rows that are there
 BEYOND_CHANCE = 5  # times the rows that spikes alone would give one pattern
 
 
@@ -63,6 +64,13 @@ def find_regime(
 def shift_of(Z: Floats, observed: Bools, factors: Factors) -> Floats:
     """From the model's mean to the median of the rows `Z`."""
     return zero_gaps(quantiles(np.where(observed, Z, np.nan), 0.5) - factors.mean)
+
+
+def is_a_tail(Z: Floats, factors: Factors, regime: Regime) -> bool:
+    """Whether the rows only thin out towards the regime, with no valley halfway there."""
+    way = (Z - factors.mean) @ regime.shift / (regime.shift @ regime.shift)
+    halfway, there = (np.count_nonzero(np.abs(way - at) < NEAR) for at in (0.5, 1))
+    return bool(halfway >= VALLEY * there)
 
 
 def in_regime(

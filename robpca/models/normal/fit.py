@@ -126,9 +126,9 @@ def _fit_rows(
     glance = cache(lambda: factors().inspect(rows_at(linear, some_rows(some, GLANCE_ROWS, seed))))
     mixture_first = suits_mixture and (first.clean or rejects_a_curve(glance()))
     if not mixture_first and _is_one_cloud(glance(), kinds, in_order):
-        return _by_factors(glance(), kinds), rate, glance()
+        return _by_one_cloud(glance(), kinds, rate)
     if not suits_mixture:
-        single = factors().inspect(rows_at(linear, some))
+        single = factors().inspect(rows_at(linear, some)).with_curves()
         rows = np.where(_habits(single), single.values, single.standing)
         search = search_clouds(rows, kinds, in_order, seed, single.row_flags)
         return _by_factors(single, kinds, search), rate, single
@@ -142,8 +142,13 @@ def _fit_rows(
     if len(search.mixture) == 1 and (
         search.normal.all() or factors().inspect(linear[some[~search.normal]]).row_flags.mean() > AGREED
     ):
-        return _by_factors(glance(), kinds), rate, glance()
+        return _by_one_cloud(glance(), kinds, rate)
     return _by_mixture(search, kinds, rate), rate, None
+
+
+def _by_one_cloud(single: Inspection, kinds: Kinds, rate: float) -> tuple[Normal, float, Inspection]:
+    single = single.with_curves()
+    return _by_factors(single, kinds), rate, single
 
 
 def _without_spikes(X: Floats, follows: Bools, kinds: Kinds, scale: Scale) -> tuple[Floats, float]:

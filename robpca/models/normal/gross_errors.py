@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy import special
 
 from robpca.models.factor_analysis.model import Inspection
 from robpca.models.kinds import Kinds
@@ -12,6 +11,7 @@ from robpca.models.normal.dynamics import WIDEST_SPIKE
 from robpca.models.scale import Scale
 from robpca.numerics.arrays import Bools, Floats, mean_and_deviation, median_and_spread, zero_gaps
 from robpca.numerics.gaussian import Gaussian
+from robpca.numerics.ranks import normal_scores
 
 REGIME = 0.05  # share of outlying rows from which rejected cells are those of a second regime, not of a curve
 DIRTY = 0.01  # share of bad cells
@@ -78,10 +78,7 @@ def scattered_spikes(X: Floats, kinds: Kinds) -> Bools:
 
 def _rank_residuals(X: Floats) -> Floats:
     """Of each cell's normal score on the others', in robust deviations. Ranks have no skew."""
-    rank = np.argsort(np.argsort(X, axis=0, kind="stable"), axis=0)
-    observed = ~np.isnan(X)
-    scores = special.ndtri(np.where(observed, (rank + 1) / (observed.sum(axis=0) + 1), np.nan))
-    residual, usual = _residuals(scores)
+    residual, usual = _residuals(normal_scores(X))
     return residual / usual
 
 

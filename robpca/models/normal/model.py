@@ -186,7 +186,7 @@ class Normal:
         at = np.flatnonzero(evidence.cell_flags)
         by_row, (chance, clear) = evidence.predict(at), evidence.grade(at)
         bad = Imputed(at, by_row.expected, by_row.deviation, chance, CLEAR * clear)
-        if self.factors is None:
+        if not isinstance(evidence, FactorEvidence):
             return bad
         # The factor model knows no kinds, skew or twins, so it is overruled here.
         X = self.kinds.unwound(X)
@@ -196,7 +196,8 @@ class Normal:
             turn = (self.scale.turn / self.scale.spread)[column]
             stands = trusted[row] & (np.abs(wrapped(residual, turn)) >= np.abs(residual) / 2)
             stands &= ~self.kinds.is_habit(values, column) & ~self.kinds.are("counter")[column]
-            stands &= ~self.scale.in_a_shared_tail(values, by_row.expected, by_row.deviation, column)
+            on_the_line = by_row.expected - evidence.inspection.bend(at)
+            stands &= ~self.scale.in_a_shared_tail(values, on_the_line, by_row.deviation, column)
             if self.twins is not None and len(at):
                 twin, slope, intercept = self.twins[:, column]
                 Z, cell = self.scale.linear(X[row]), np.arange(len(at))

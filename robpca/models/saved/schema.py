@@ -15,6 +15,7 @@ from robpca.models.baseline.model import Baseline, ColumnStatistics
 from robpca.models.baseline.profile import Profile
 from robpca.models.baseline.signals import Signals
 from robpca.models.constraints import Constraints
+from robpca.models.factor_analysis.curves import CurveEnds
 from robpca.models.factor_analysis.factors import Factors
 from robpca.models.factor_analysis.model import FactorModel, Scaling
 from robpca.models.factor_analysis.regime import Regime
@@ -83,6 +84,18 @@ FACTORS = Record(Factors, mean="mean", loadings="loadings", noise_variance="nois
 RESIDUALS = Record(Tails, cutoff="limit", degrees_of_freedom="freedom", scale="scale", contamination="rate")
 ROW_CUTOFFS = Record(RowLimits, score_distance="score", orthogonal_distance="residual")
 SECOND_REGIME = Record(Regime, shift="shift", share="share")
+CURVES = Record(
+    CurveEnds,
+    column="column",
+    direction="direction",
+    sign="sign",
+    knee="knee",
+    error="error",
+    index_quantiles="index",
+    reading_quantiles="reading",
+    slack="slack",
+    fence="fence",
+)
 FACTOR_MODEL = Record(
     FactorModel,
     scaling=("scaling", SCALING),
@@ -92,6 +105,7 @@ FACTOR_MODEL = Record(
     second_regime=("regime", SECOND_REGIME),
     iterations="steps",
     converged="converged",
+    curves=("curves", CURVES),
 )
 
 KINDS = Record(
