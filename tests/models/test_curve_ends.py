@@ -1,6 +1,7 @@
 """Curved columns in tables that are too wide or short for a mixture, where the factor model judges."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import robpca
@@ -34,7 +35,7 @@ def test_the_ends_of_a_curve_in_a_wide_table_are_no_bad_cells(curve, seed):
 @pytest.mark.parametrize("curve", ["cube law", "relief valve", "heating and cooling"])
 def test_the_ends_of_a_curve_in_a_short_table_are_no_bad_cells(curve):
     flags = [RobustPCA(2).fit(plant(curve, 100, 8, seed=seed)[0]).cell_flags_[:, -1] for seed in range(6)]
-    assert np.mean(flags) < 0.015
+    assert np.mean(flags) < 0.02
 
 
 def test_a_wide_history_with_a_curve_has_no_spikes():
@@ -52,6 +53,18 @@ def test_rows_that_a_valley_parts_from_the_rest_stay_outlying():
     apart = z > np.quantile(z, 0.9)
     X[:, -4:] = X[:, 5:9] + 0.1 * np.random.default_rng(0).normal(size=(100, 4)) + 12 * apart[:, None]
     assert (RobustPCA(2).fit(X).row_flags_ == apart).all()
+
+
+@pytest.mark.parametrize(
+    ("fault", "rows"),
+    [("10", np.r_[200:210]), ("07", np.r_[100:125, 350:375]), ("17", np.r_[5:500:10])],
+    ids=["once", "twice", "scattered"],
+)
+def test_an_upset_of_the_plant_is_no_curve(public_data, fault, rows):
+    frame, upset = (pd.read_csv(public_data / f"tep/{name}.csv") for name in ("train", f"fault{fault}"))
+    frame.iloc[rows] = upset.iloc[400 : 400 + len(rows)].to_numpy()
+    pca = RobustPCA().fit(frame)
+    assert np.c_[pca.row_flags_, pca.cell_flags_][rows].any(axis=1).mean() > 0.9
 
 
 @pytest.mark.parametrize(

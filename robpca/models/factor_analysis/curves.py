@@ -36,6 +36,8 @@ LEAST_CELLS, CHANCE = 3, 1e-2  # rejected in a column; that faults at random str
 END_ROWS, LEAST_ROWS = 5, 30  # of an end; of a table, so that a half has some rows besides its end
 MISS = 3.0  # studentised residual of an end's median row, from which the line has left the curve
 MIDDLE = 0.5  # of an index: rows this near the centre show how often a column's faults strike
+STRETCH, NEARLY_ALL = 0.25, 0.8  # share of the table that an upset may last; of an end's cells that it holds
+FOLLOWS = 0.8  # correlation of a column with an index that it measures
 KNOTS = 24  # quantiles of a half, evenly spaced in normal scores
 SLACK, MOST_SLACK = 4.0, 2.0  # deviations of the difference between the two normal scores; and the most
 
@@ -85,18 +87,16 @@ def learn_curve_ends(
     order = np.argsort(-index, axis=0)
     # The commoner faults are, the more rows it takes to show an end.
     last = order[: max(int(rate * len(Z)), END_ROWS)]
-    missed = np.flatnonzero(np.abs(np.median(cells.z[last, column], axis=0)) > MISS)
-    if not len(missed):
-        return None
-    column, direction, sign, rejected = (
-        column[missed],
-        direction[:, missed],
-        sign[missed],
-        rejected[:, missed],
-    )
-    readings, index, order = readings[:, missed], index[:, missed], order[:, missed]
-
+    missed = np.abs(np.median(cells.z[last, column], axis=0)) > MISS
     knee = _knee(np.take_along_axis(index, order, 0), np.take_along_axis(rejected, order, 0), rate)
+    at_the_end = rejected & (index > knee)
+    ends = missed & _recurs(at_the_end)
+    ends[ends] = _is_measured(index[:, ends], ~at_the_end[:, ends], Z * cells.trusted, column[ends])
+    if not ends.any():
+        return None
+    column, direction, sign, knee, readings, index, rejected = (
+        own[..., ends] for own in (column, direction, sign, knee, readings, index, rejected)
+    )
     error = readings - factors.mean[column] - cells.scores @ factors.loadings[column].T
     error_line = _resistant_line(np.where(index > knee, index, np.nan), error)
     index, readings = np.where(index > 0, [index, sign * readings], np.nan)
@@ -138,6 +138,25 @@ def _knee(index: Floats, rejected: Bools, rate: float) -> Floats:
     gain = np.cumsum((rejected - (1 + OVERSIGHT_COST) * faults) * (index > 0), axis=0)
     after = np.minimum(gain.argmax(axis=0) + 1, len(index) - 1)
     return np.fmax(index[after, np.arange(len(after))], 0)
+
+
+def _recurs(at_the_end: Bools) -> Bools:
+    """A process comes back to the end of a curve. What it did in one stretch of rows is an upset."""
+    so_far = np.cumsum(np.pad(at_the_end, ((1, 0), (0, 0))), axis=0)
+    rows = int(STRETCH * len(at_the_end))
+    return (so_far[rows:] - so_far[:-rows]).max(axis=0) < NEARLY_ALL * so_far[-1]
+
+
+def _is_measured(index: Floats, elsewhere: Bools, Z: Floats, column: Ints) -> Bools:
+    """Whether another column follows the index away from the end, as a flow does a pump's load.
+
+    Among many factors, some direction leads to any group of outliers.
+    """
+    rows = elsewhere & ~np.isnan(index)
+    index = np.where(rows, index, 0)
+    cosine = np.abs(Z.T @ index) / np.sqrt((Z**2).T @ rows * (index**2).sum(axis=0) + RIDGE)
+    cosine[column, np.arange(len(column))] = 0
+    return cosine.max(axis=0) > FOLLOWS
 
 
 def _resistant_line(x: Floats, y: Floats) -> Floats:

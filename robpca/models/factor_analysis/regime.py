@@ -9,6 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from robpca.models.factor_analysis.cells import LEAST_ROWS, Cells, cost, first_trust, judge_cells
 from robpca.models.factor_analysis.factors import Factors
@@ -24,7 +25,8 @@ FAR_OUT, CAP = 3.0, 4.0
 MOST_OF = 0.6  # share of a group's rows that are off in a column, for that to be the group's
 NEARLY = 0.8  # of the bad cells that make a row wrong as a whole, since gaps hide some
 ROUNDS = 3  # of a row's search; one that belongs there has few bad cells
-NEAR, VALLEY = 0.25, 0.5  # of the way to a regime; a valley has under this share of the rows that are there
+STOPS, NEAR = (0.5, 0.625, 0.75, 1.0), 0.125  # on the way to a regime, where the rows this near are counted
+VALLEY = 0.05  # chance of so few rows at one stop, were it as full as the last
 BEYOND_CHANCE = 5  # times the rows that spikes alone would give one pattern
 
 
@@ -67,10 +69,10 @@ def shift_of(Z: Floats, observed: Bools, factors: Factors) -> Floats:
 
 
 def is_a_tail(Z: Floats, factors: Factors, regime: Regime) -> bool:
-    """Whether the rows only thin out towards the regime, with no valley halfway there."""
+    """Whether the rows only thin out towards the regime, with no valley on the way."""
     way = (Z - factors.mean) @ regime.shift / (regime.shift @ regime.shift)
-    halfway, there = (np.count_nonzero(np.abs(way - at) < NEAR) for at in (0.5, 1))
-    return bool(halfway >= VALLEY * there)
+    *before, there = (np.count_nonzero(np.abs(way - stop) < NEAR) for stop in STOPS)
+    return bool(special.bdtr(min(before), min(before) + there, 1 / 2) > VALLEY)
 
 
 def in_regime(
