@@ -94,9 +94,8 @@ def learn_curve_ends(
     ends[ends] = _is_measured(index[:, ends], ~at_the_end[:, ends], Z * cells.trusted, column[ends])
     if not ends.any():
         return None
-    column, direction, sign, knee, readings, index, rejected = (
-        own[..., ends] for own in (column, direction, sign, knee, readings, index, rejected)
-    )
+    column, direction, sign, knee = column[ends], direction[:, ends], sign[ends], knee[ends]
+    readings, index, rejected = readings[:, ends], index[:, ends], rejected[:, ends]
     error = readings - factors.mean[column] - cells.scores @ factors.loadings[column].T
     error_line = _resistant_line(np.where(index > knee, index, np.nan), error)
     index, readings = np.where(index > 0, [index, sign * readings], np.nan)
