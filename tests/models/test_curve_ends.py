@@ -89,6 +89,25 @@ def test_spikes_in_a_curved_column_are_found():
     assert flags[~spikes].mean() < 0.01
 
 
+def test_small_spikes_before_the_knee_are_found():
+    X, z = plant(noise=0.1, seed=3)
+    rng = np.random.default_rng(3)
+    spikes = (z > 0) & (z < 0.6) & (rng.random(len(X)) < 0.05)
+    X[spikes, -1] += rng.uniform(0.3, 1, spikes.sum())
+    assert RobustPCA(2).fit(X).cell_flags_[spikes, -1].all()
+
+
+def test_rows_that_are_off_in_one_way_by_any_amount_stay_outlying():
+    X, off = steady(120, 12, 4, 0.3, 0).to_numpy(copy=True), np.arange(120) % 10 == 0
+    X[off, -4:] += X[:, -4:].std(axis=0) * np.random.default_rng(4).uniform(2, 9, (12, 1)) * [1, -1, 1, -1]
+    assert RobustPCA(2).fit(X).row_flags_[off].all()
+
+
+def test_four_samples_with_alcohol_are_no_curve(public_data):
+    spectra = pd.read_csv(public_data / "classic/octane.csv").drop([24, 38])
+    assert spectra.index[RobustPCA(2).fit(spectra).row_flags_].tolist() == [25, 35, 36, 37]
+
+
 def test_a_gap_at_the_end_of_a_curve_is_filled_from_the_curve():
     truth, z = plant(noise=0.1)
     X, gaps = truth.copy(), (z > 1.5) & (np.arange(len(z)) % 5 == 0)

@@ -32,7 +32,7 @@ from robpca.numerics.arrays import (
 )
 from robpca.numerics.ranks import normal_scores
 
-LEAST_CELLS, CHANCE = 3, 1e-2  # rejected in a column; that faults at random strike rows with such scores
+CHANCE = 1e-2  # that faults at random strike rows with such scores
 END_ROWS, LEAST_ROWS = 5, 30  # of an end; of a table, so that a half has some rows besides its end
 MISS = 3.0  # studentised residual of an end's median row, from which the line has left the curve
 MIDDLE = 0.5  # of an index: rows this near the centre show how often a column's faults strike
@@ -85,9 +85,7 @@ def learn_curve_ends(
     direction, sign = _steepest(readings, cells.scores, heading)
     index = np.where(observed[:, column], cells.scores @ direction, np.nan)
     order = np.argsort(-index, axis=0)
-    # The commoner faults are, the more rows it takes to show an end.
-    last = order[: max(int(rate * len(Z)), END_ROWS)]
-    missed = np.abs(np.median(cells.z[last, column], axis=0)) > MISS
+    missed = np.abs(np.median(cells.z[order[:END_ROWS], column], axis=0)) > MISS
     knee = _knee(np.take_along_axis(index, order, 0), np.take_along_axis(rejected, order, 0), rate)
     at_the_end = rejected & (index > knee)
     ends = missed & _recurs(at_the_end)
@@ -107,7 +105,7 @@ def _rejected_at_the_ends(rejected: Bools, scores: Floats) -> tuple[Ints, Floats
     the axis along which those rows lie.
     """
     count, k = rejected.sum(axis=0), scores.shape[1]
-    column = np.flatnonzero(count >= LEAST_CELLS)
+    column = np.flatnonzero(count >= END_ROWS)
     rows, count = rejected[:, column].T.astype(float), count[column]
     one_end = row_sums((rows @ scores) ** 2) > count * special.chdtri(k, CHANCE)
     both_ends = rows @ row_sums(scores**2) > special.chdtri(k * count, CHANCE)
