@@ -10,6 +10,7 @@ The last axis of the arrays here has the ends.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -32,7 +33,7 @@ from robpca.numerics.arrays import (
 )
 from robpca.numerics.ranks import normal_scores
 
-CHANCE = 1e-2  # that faults at random strike rows with such scores
+CHANCE = 0.05  # that faults at random make any column a suspect
 END_ROWS, LEAST_ROWS = 5, 30  # of an end; of a table, so that a half has some rows besides its end
 MISS = 3.0  # studentised residual of an end's median row, from which the line has left the curve
 MIDDLE = 0.5  # of an index: rows this near the centre show how often a column's faults strike
@@ -72,16 +73,37 @@ class CurveEnds:
         return lacks[slot, row] * (bent[slot] == column)
 
 
+class Suspects(NamedTuple):
+    """Each column twice: its rejected cells lie along an axis of the scores, which has two headings."""
+
+    column: Ints
+    heading: Floats
+    rejected: Bools
+
+
+def suspect_ends(rejected: Bools, scores: Floats) -> Suspects | None:
+    """The columns whose rejected cells lie in rows far from the centre. Rows are of the main regime."""
+    count, k = rejected.sum(axis=0), scores.shape[1]
+    column = np.flatnonzero(count >= END_ROWS)
+    if len(scores) < LEAST_ROWS or not len(column):
+        return None
+    rows, count, chance = rejected[:, column].T.astype(float), count[column], CHANCE / len(column)
+    one_end = row_sums((rows @ scores) ** 2) > count * special.chdtri(k, chance)
+    both_ends = rows @ row_sums(scores**2) > special.chdtri(k * count, chance)
+    chosen = one_end | both_ends
+    if not chosen.any():
+        return None
+    axes = np.linalg.eigh((rows[chosen] @ outer(scores)).reshape(-1, k, k))[1][..., -1].T
+    column = np.tile(column[chosen], 2)
+    return Suspects(column, np.hstack([axes, -axes]), rejected[:, column])
+
+
 def learn_curve_ends(
-    Z: Floats, observed: Bools, rejected: Bools, cells: Cells, factors: Factors, rate: float
+    suspects: Suspects, Z: Floats, observed: Bools, cells: Cells, factors: Factors, rate: float
 ) -> CurveEnds | None:
-    """From rows of the main regime, and the factor model's verdict on them. Faults strike at this `rate`."""
-    if len(Z) < LEAST_ROWS:
-        return None
-    column, heading = _rejected_at_the_ends(rejected, cells.scores)
-    if not len(column):
-        return None
-    readings, rejected = np.where(observed[:, column], Z[:, column], np.nan), rejected[:, column]
+    """From the same rows, and the factor model's verdict on them. Faults strike at this `rate`."""
+    column, heading, rejected = suspects
+    readings = np.where(observed[:, column], Z[:, column], np.nan)
     direction, sign = _steepest(readings, cells.scores, heading)
     index = np.where(observed[:, column], cells.scores @ direction, np.nan)
     order = np.argsort(-index, axis=0)
@@ -98,20 +120,6 @@ def learn_curve_ends(
     error_line = _resistant_line(np.where(index > knee, index, np.nan), error)
     index, readings = np.where(index > 0, [index, sign * readings], np.nan)
     return CurveEnds(column, direction, knee, error_line, sign, *_copula(index, readings, rejected))
-
-
-def _rejected_at_the_ends(rejected: Bools, scores: Floats) -> tuple[Ints, Floats]:
-    """The columns whose rejected cells lie in rows far from the centre, each twice; and both headings of
-    the axis along which those rows lie.
-    """
-    count, k = rejected.sum(axis=0), scores.shape[1]
-    column = np.flatnonzero(count >= END_ROWS)
-    rows, count = rejected[:, column].T.astype(float), count[column]
-    one_end = row_sums((rows @ scores) ** 2) > count * special.chdtri(k, CHANCE)
-    both_ends = rows @ row_sums(scores**2) > special.chdtri(k * count, CHANCE)
-    chosen = one_end | both_ends
-    axes = np.linalg.eigh((rows[chosen] @ outer(scores)).reshape(-1, k, k))[1][..., -1].T
-    return np.tile(column[chosen], 2), np.hstack([axes, -axes])
 
 
 def _steepest(readings: Floats, scores: Floats, heading: Floats) -> tuple[Floats, Floats]:

@@ -9,7 +9,7 @@ import numpy as np
 from robpca.execution.caching import cached_property
 from robpca.execution.runtime import by_columns
 from robpca.models.factor_analysis.cells import Cells, first_trust, judge_cells, search_again
-from robpca.models.factor_analysis.curves import CurveEnds, learn_curve_ends
+from robpca.models.factor_analysis.curves import CurveEnds, learn_curve_ends, suspect_ends
 from robpca.models.factor_analysis.factors import Factors
 from robpca.models.factor_analysis.regime import Regime, in_regime, is_a_tail
 from robpca.models.factor_analysis.rows import RowLimits, Rows, judge_rows
@@ -127,11 +127,11 @@ class Inspection:
             if np.mean((whole.rows.far | (whole.rows.bad_cells > 0))[self.in_regime]) < 1 / 2:
                 return whole
         rows = np.flatnonzero(~(self.rows.far | self.in_regime | self.empty))
-        Z, observed, testable = model.scaling.apply(self.values[rows])
-        cells = self.cells.of(rows)
-        curves = learn_curve_ends(
-            Z, observed, testable & ~cells.trusted, cells, model.factors, model.tails.rate
-        )
+        suspects = suspect_ends((self.testable & ~self.cells.trusted)[rows], self.cells.scores[rows])
+        if suspects is None:
+            return self
+        Z, observed, _ = model.scaling.apply(self.values[rows])
+        curves = learn_curve_ends(suspects, Z, observed, self.cells.of(rows), model.factors, model.tails.rate)
         return replace(model, curves=curves).inspect(self.values) if curves else self
 
     @cached_property
