@@ -25,6 +25,7 @@ from robpca.numerics.arrays import (
     Floats,
     Ints,
     flags_at,
+    leading_vectors,
     outer,
     quantiles,
     row_sums,
@@ -93,7 +94,7 @@ def suspect_ends(rejected: Bools, scores: Floats) -> Suspects | None:
     chosen = one_end | both_ends
     if not chosen.any():
         return None
-    axes = np.linalg.eigh((rows[chosen] @ outer(scores)).reshape(-1, k, k))[1][..., -1].T
+    axes = leading_vectors((rows[chosen] @ outer(scores)).reshape(-1, k, k), 1)[1][:, 0].T
     column = np.tile(column[chosen], 2)
     return Suspects(column, np.hstack([axes, -axes]), rejected[:, column])
 

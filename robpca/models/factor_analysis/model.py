@@ -84,10 +84,10 @@ class FactorModel:
         cells = judge_cells(Z, observed, first_trust(Z, observed), factors, tails)
         rows = judge_rows(cells, testable, self.limits, tails.rate)
         second = in_regime(Z, observed, cells, rows.suspect, factors, tails, self.regime)
-        if search_again(Z, observed, cells, ~second & (rows.bad_cells > 0), factors, tails):
-            rows = judge_rows(cells, testable, self.limits, tails.rate)
+        changed = search_again(Z, observed, cells, ~second & (rows.bad_cells > 0), factors, tails)
         if self.curves:
             testable = testable & ~self.curves.explain(Z, cells.scores)
+        if changed or self.curves:
             rows = judge_rows(cells, testable, self.limits, tails.rate)
         return Inspection(self, X, observed, testable, cells, rows, second)
 
